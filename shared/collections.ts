@@ -1,0 +1,37 @@
+/** The item at an index that the caller knows to exist. A miss is a broken invariant. */
+export function at<Item>(items: ArrayLike<Item>, index: number): Item {
+  const item = items[index];
+  if (item === undefined) throw new RangeError(`No item at index ${index} of ${items.length}.`);
+  return item;
+}
+
+export function getOrCreate<Key, Item>(
+  map: { get(key: Key): NoInfer<Item> | undefined; set(key: Key, item: NoInfer<Item>): unknown },
+  key: Key,
+  create: () => Item,
+): Item {
+  let item = map.get(key);
+  if (item === undefined) {
+    item = create();
+    map.set(key, item);
+  }
+  return item;
+}
+
+/** Groups in order of first appearance. `Map.groupBy` needs Node 21. */
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+export function chunks<Item>(items: readonly Item[], size: number): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
+    items.slice(index * size, (index + 1) * size),
+  );
+}

@@ -1,0 +1,67 @@
+/**
+ * The failures that the engine tells apart. Their messages are logged and shown to a Flow's owner,
+ * so they name columns and settings but never a row's values or a secret.
+ */
+
+/** This row can never succeed as it is. It becomes a dead letter, and its neighbours carry on. */
+export class RowError extends Error {
+  override readonly name = 'RowError';
+  /** A stable name for the kind of fault, by which dead letters are grouped. */
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export interface OutageOptions {
+  /** The fault may pass within a second (a dropped connection, a deadlock), so a retry is worthwhile. */
+  readonly transient?: boolean;
+  /** The whole store is affected, so other Flows need not wait for their own timeouts. */
+  readonly storeDown?: boolean;
+  /** The store's own words. They can quote a row, so they go to S3 with the rows and never to a log. */
+  readonly detail?: string;
+}
+
+/** The rows are good but cannot be delivered now. They are parked for another try. */
+export class Outage extends Error {
+  override readonly name = 'Outage';
+  readonly code: string;
+  readonly transient: boolean;
+  readonly storeDown: boolean;
+  readonly detail: string | undefined;
+
+  constructor(code: string, message: string, options: OutageOptions = {}) {
+    super(message);
+    this.code = code;
+    this.transient = options.transient ?? false;
+    this.storeDown = options.storeDown ?? false;
+    this.detail = options.detail;
+  }
+}
+
+/** A manifest, query or setting is wrong. Its author can mend it, so rows that meet it are parked. */
+export class ConfigurationError extends Error {
+  override readonly name: string = 'ConfigurationError';
+}
+
+/** Anything unrecognised is an outage, because a good row must never become a dead letter. */
+export function asOutage(error: unknown): Outage {
+  if (error instanceof Outage) return error;
+  if (error instanceof ConfigurationError) return new Outage('INVALID_FLOW', error.message);
+  const kind = error instanceof Error ? error.name : typeof error;
+  return new Outage('UNEXPECTED', `An unexpected ${kind} stopped the Flow. The parked batch has its text.`, {
+    detail: error instanceof Error ? (error.stack ?? error.message) : String(error),
+  });
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` that Node and most drivers put on their errors. */
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | undefined)?.code;
+  return typeof code === 'string' ? code : undefined;
+}

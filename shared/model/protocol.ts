@@ -1,0 +1,25 @@
+export const DATA_KINDS = ['increment', 'initial', 'backfill'] as const;
+
+/** What a Flow can choose to consume. */
+export type DataKind = (typeof DATA_KINDS)[number];
+
+/** Messages that say something about a source and carry no rows. */
+export type SignalKind = 'heartbeat' | 'termination';
+
+export const DEFAULT_PROTOCOL = 'data_increment_data';
+
+const PROTOCOL_KINDS = new Map<string, DataKind | SignalKind>([
+  [DEFAULT_PROTOCOL, 'increment'],
+  ['data_initial_data', 'initial'],
+  ['data_batch_data', 'backfill'],
+  ['data_increment_heartbeat', 'heartbeat'],
+  ['data_increment_termination', 'termination'],
+  ['data_batch_termination', 'termination'],
+]);
+
+export const PROTOCOLS: readonly string[] = [...PROTOCOL_KINDS.keys()];
+
+/** `internal` is the original Wormhole's control traffic, which may share a topic with data. */
+export function protocolKind(protocol: string): DataKind | SignalKind | 'internal' | undefined {
+  return PROTOCOL_KINDS.get(protocol) ?? (/^(directive|feedback)_/.test(protocol) ? 'internal' : undefined);
+}

@@ -1,0 +1,20 @@
+export interface RecordHeader {
+  readonly name: string;
+  readonly value: Buffer;
+}
+
+/** One Kafka record, as it arrived. */
+export interface KafkaRecord {
+  readonly topic: string;
+  readonly partition: number;
+  readonly offset: number;
+  /** Epoch milliseconds. */
+  readonly timestamp: number;
+  readonly key: Buffer | null;
+  /** Null or empty for a tombstone. */
+  readonly value: Buffer | null;
+  readonly headers: readonly RecordHeader[];
+}
+
+/** For a message from a file that gives no hint of its topic. Kafka allows no such name. */
+export const UNKNOWN_TOPIC = '(unknown)';

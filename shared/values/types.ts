@@ -1,0 +1,99 @@
+import type { Decimal } from './decimal.ts';
+
+/**
+ * How each type is held in memory. Nothing that could round is a `number` or a `Date`. Dates and
+ * datetimes are canonical text, which sorts correctly and reaches a sink without conversion.
+ */
+export interface ValueOf {
+  null: never;
+  boolean: boolean;
+  byte: number;
+  short: number;
+  int: number;
+  long: bigint;
+  float: number;
+  double: number;
+  decimal: Decimal;
+  string: string;
+  binary: Buffer;
+  /** `YYYY-MM-DD`. */
+  date: string;
+  /** `YYYY-MM-DD HH:MM:SS.ffffff`, wall-clock time. */
+  datetime: string;
+  /** JSON text. */
+  jsonobject: string;
+  jsonarray: string;
+}
+
+export type ScalarKind = keyof ValueOf;
+/** A list is an array's elements, a struct's fields in order, or a map's `[key, value]` pairs. */
+export type Present = ValueOf[ScalarKind] | readonly Value[];
+export type Value = Present | null;
+
+export interface DecimalBounds {
+  readonly precision: number;
+  readonly scale: number;
+}
+
+/** A message declares no bounds for its decimals, so each of those values keeps its own scale. */
+export interface DecimalType {
+  readonly kind: 'decimal';
+  readonly bounds?: DecimalBounds;
+}
+
+/** Only SQL makes these. They reach a sink as JSON. */
+export type NestedType =
+  | { readonly kind: 'array'; readonly element: DataType }
+  | { readonly kind: 'map'; readonly key: DataType; readonly value: DataType }
+  | { readonly kind: 'struct'; readonly fields: readonly Column[] };
+
+export type DataType = { readonly kind: Exclude<ScalarKind, 'decimal'> } | DecimalType | NestedType;
+
+export interface Column {
+  readonly name: string;
+  readonly type: DataType;
+}
+
+export type IntegerKind = 'byte' | 'short' | 'int' | 'long';
+
+export const INTEGER_BITS: Readonly<Record<IntegerKind, number>> = { byte: 8, short: 16, int: 32, long: 64 };
+
+export function isInteger(type: DataType): type is { kind: IntegerKind } {
+  return type.kind in INTEGER_BITS;
+}
+
+export function isFloating(type: DataType): boolean {
+  return type.kind === 'float' || type.kind === 'double';
+}
+
+export function isNumeric(type: DataType): boolean {
+  return isInteger(type) || isFloating(type) || type.kind === 'decimal';
+}
+
+export function isTemporal(type: DataType): boolean {
+  return type.kind === 'date' || type.kind === 'datetime';
+}
+
+export function isNested(type: DataType): type is NestedType {
+  return type.kind === 'array' || type.kind === 'map' || type.kind === 'struct';
+}
+
+export function isText({ kind }: DataType): boolean {
+  return kind === 'string' || kind === 'jsonobject' || kind === 'jsonarray';
+}
+
+export function typeName(type: DataType): string {
+  if (type.kind === 'array') return `array<${typeName(type.element)}>`;
+  if (type.kind === 'map') return `map<${typeName(type.key)},${typeName(type.value)}>`;
+  if (type.kind === 'struct') {
+    return `struct<${type.fields.map((field) => `${field.name}:${typeName(field.type)}`).join(',')}>`;
+  }
+  if (type.kind === 'decimal' && type.bounds) return `decimal(${type.bounds.precision},${type.bounds.scale})`;
+  return type.kind;
+}
+
+/** The position of a column, ignoring case, or -1. */
+export function columnIndex(columns: readonly { readonly name: string }[], name: string): number {
+  const wanted = name.toLowerCase();
+  return columns.findIndex((column) => column.name.toLowerCase() === wanted);
+}
