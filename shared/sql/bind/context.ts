@@ -1,0 +1,24 @@
+import type { TimeZone } from '../../values/time-zone.ts';
+import type { FunctionDefinition } from '../functions/definition.ts';
+import type { Execution } from '../run/execution.ts';
+import type { Relation } from '../run/relation.ts';
+import type { VersionOf } from '../run/sets.ts';
+import type { Query } from '../syntax/ast.ts';
+import type { OuterRow } from './scope.ts';
+
+/** What every part of one query is bound against. */
+export interface BindContext {
+  readonly execution: Execution;
+  readonly timeZone: TimeZone;
+  readonly functions: ReadonlyMap<string, FunctionDefinition>;
+  /** The step's input and the tables of enclosing `with` clauses, by lower-case name. */
+  readonly tables: ReadonlyMap<string, Relation>;
+  /** The row of the enclosing query, inside a subquery. */
+  readonly outer: OuterRow | undefined;
+  readonly allowAbsentColumns: boolean;
+  readonly versionOf: VersionOf;
+  /** Counts down the terms that the query may still have. */
+  readonly budget: { terms: number };
+  /** Passed in, so that expressions can hold queries without the two importing each other. */
+  bindQuery(query: Query, context: BindContext): Relation;
+}

@@ -1,0 +1,239 @@
+import { at } from '../../collections.ts';
+import { type DataType, typeName, type Value } from '../../values/types.ts';
+import { findFunction } from '../check.ts';
+import { locate, Refusal, SqlError } from '../errors.ts';
+import { columnAt, constant, type Expression, folded } from '../expression.ts';
+import { addInterval } from '../functions/date-arithmetic.ts';
+import type { Bind, BoundLambda, CallContext, FunctionDefinition } from '../functions/definition.ts';
+import { LIMITS } from '../limits.ts';
+import { BEYOND_THE_ROW } from '../run/project.ts';
+import type { RelationColumn } from '../run/relation.ts';
+import { type Call, type Cast, call, type Lambda, type Name, type Node } from '../syntax/ast.ts';
+import { stringLiteral } from '../syntax/literals.ts';
+import { defaultName } from '../syntax/print.ts';
+import { cast } from '../types/cast.ts';
+import { INT, NULL } from '../types/coercion.ts';
+import type { BindContext } from './context.ts';
+import { resolveColumn, sameName, unknownColumn } from './scope.ts';
+import { bindSubquery } from './subquery.ts';
+
+/** These may be written without brackets, unless a column has the name. */
+const BARE_FUNCTIONS = ['current_date', 'current_timestamp', 'localtimestamp'];
+
+const MISPLACED = {
+  aggregate:
+    'is an aggregate, which belongs in the select list, "having" or "order by", and not inside another',
+  window: 'needs "over (...)", and belongs in the select list or "order by"',
+  generator: 'makes rows, so it belongs in "lateral view" or alone in a select item',
+} as const;
+
+/** Checks the names and types of expressions on one row, and turns them into functions of that row. */
+export class ExpressionBinder {
+  readonly columns: readonly RelationColumn[];
+  readonly context: BindContext;
+  #reads = new Set<number>();
+  /** The parameters of the lambdas that are being bound, innermost last. */
+  readonly #variables: { readonly name: string; readonly expression: Expression }[] = [];
+
+  constructor(columns: readonly RelationColumn[], context: BindContext) {
+    this.columns = columns;
+    this.context = context;
+  }
+
+  bind(node: Node): Expression {
+    if (--this.context.budget.terms < 0) {
+      throw new SqlError(`The query has more than ${LIMITS.terms} terms. Split it into steps.`, node.at);
+    }
+    return locate(node.at, () => this.bindNode(node));
+  }
+
+  condition(node: Node): Expression {
+    const condition = this.bind(node);
+    if (condition.type.kind === 'boolean' || condition.type.kind === 'null') return condition;
+    throw new SqlError(
+      `A condition must be true or false, but this is ${typeName(condition.type)}.`,
+      node.at,
+    );
+  }
+
+  /** Binds an expression, and says which columns it uses. */
+  bindWithReads(node: Node): { expression: Expression; reads: ReadonlySet<number> } {
+    const reads = new Set<number>();
+    this.#reads = reads;
+    const expression = this.bind(node);
+    this.#reads = new Set();
+    return { expression, reads };
+  }
+
+  /** What a name means here, or in an enclosing query; undefined if nothing. */
+  resolve(name: Name): Expression | undefined {
+    const variable = this.#variables.findLast((candidate) => sameName(candidate.name, name.parts[0]));
+    if (variable) return this.#withFields(variable.expression, name.parts.slice(1), name);
+    const column = resolveColumn(this.columns, name);
+    if (column) return this.#withFields(this.column(column.index, name), column.fields, name);
+    const outer = this.context.outer?.resolve(name);
+    if (outer) this.noteRead(BEYOND_THE_ROW);
+    return outer;
+  }
+
+  definitionOf(node: Call): FunctionDefinition {
+    return findFunction(node, this.context.functions);
+  }
+
+  /** Binds a call's arguments and gives them to its function. */
+  apply<Result>(node: Call, definition: FunctionDefinition & { bind: Bind<Result> }): Result {
+    return locate(
+      node.at,
+      () => definition.bind(this.#arguments(node, definition), this.#callContext(node)) as Result,
+    );
+  }
+
+  protected bindNode(node: Node): Expression {
+    switch (node.kind) {
+      case 'literal':
+        return { ...constant(node.type, node.value), isLiteral: true };
+      case 'name':
+        return this.resolve(node) ?? this.#unresolved(node);
+      case 'call':
+        return this.#withInterval(node) ?? this.#call(node);
+      case 'cast':
+        return this.#cast(node);
+      case 'subquery':
+        this.noteRead(BEYOND_THE_ROW);
+        return bindSubquery(node, this);
+      case 'interval':
+        throw new Refusal('An interval can only be added to or subtracted from a date or timestamp.');
+      case 'lambda':
+        throw new Refusal('A lambda belongs in a function that takes one, such as transform or filter.');
+      case 'star':
+        throw new Refusal('"*" belongs in the select list or in count(*).');
+    }
+  }
+
+  protected column(index: number, _name: Name): Expression {
+    this.noteRead(index);
+    return columnAt(index, at(this.columns, index).type);
+  }
+
+  protected noteRead(index: number): void {
+    this.#reads.add(index);
+  }
+
+  protected isVariable(name: Name): boolean {
+    return this.#variables.some((variable) => sameName(variable.name, name.parts[0]));
+  }
+
+  #unresolved(name: Name): Expression {
+    const word = name.parts.join('.').toLowerCase();
+    if (BARE_FUNCTIONS.includes(word)) return this.#call(call(word, [], name.at));
+    if (!this.context.allowAbsentColumns) throw unknownColumn(this.columns, name);
+    this.noteRead(BEYOND_THE_ROW);
+    return { type: NULL, evaluate: () => null };
+  }
+
+  #withFields(expression: Expression, fields: readonly string[], name: Name): Expression {
+    const access = call('[]', [], name.at);
+    return fields.reduce((container, field) => {
+      const key = constant({ kind: 'string' }, field);
+      return (this.definitionOf(access).bind as Bind<Expression>)(
+        [container, key],
+        this.#callContext(access),
+      );
+    }, expression);
+  }
+
+  #call(node: Call): Expression {
+    const definition = this.definitionOf(node);
+    if (definition.kind !== 'scalar') throw new Refusal(`"${node.name}" ${MISPLACED[definition.kind]}.`);
+    if (node.over || node.distinct || node.filter || node.ignoreNulls) {
+      throw new Refusal(
+        `"${node.name}" is not an aggregate, so "over", "distinct" and "filter" do not apply.`,
+      );
+    }
+    const args = this.#arguments(node, definition);
+    const expression = definition.bind(args, this.#callContext(node));
+    const isConstant =
+      !definition.isVolatile && !definition.takesLambda && args.every((argument) => argument.isConstant);
+    return isConstant ? folded(expression) : { type: expression.type, evaluate: expression.evaluate };
+  }
+
+  #arguments(node: Call, definition: FunctionDefinition): Expression[] {
+    return node.args.flatMap((argument, index) => {
+      if (argument.kind === 'lambda' && definition.takesLambda) return [];
+      if (argument.kind === 'star')
+        return node.name === 'count' ? constant(INT, 1) : this.#allColumns(argument);
+      const isUnit =
+        definition.takesUnit && index === 0 && (node.name === 'extract' || node.args.length === 3);
+      return this.bind(
+        isUnit && argument.kind === 'name' ? stringLiteral(argument.parts.join('.'), argument.at) : argument,
+      );
+    });
+  }
+
+  #allColumns({ at: position }: Node): Expression[] {
+    return this.columns.flatMap(({ name, isHidden }, index) =>
+      isHidden ? [] : this.column(index, { kind: 'name', parts: [name], at: position }),
+    );
+  }
+
+  #callContext(node: Call): CallContext {
+    const visibleNames = (): string[] => this.columns.flatMap(({ name, isHidden }) => (isHidden ? [] : name));
+    const nameOf = (argument: Node, index: number): string =>
+      argument.kind === 'name' ? defaultName(argument) : `col${index + 1}`;
+    return {
+      name: node.name,
+      timeZone: this.context.timeZone,
+      clock: this.context.execution,
+      ignoreNulls: node.ignoreNulls ?? false,
+      argumentNames: () =>
+        node.args.flatMap((argument, index) =>
+          argument.kind === 'star' ? visibleNames() : nameOf(argument, index),
+        ),
+      lambda: (types) =>
+        this.#lambda(
+          node.args.filter((argument) => argument.kind === 'lambda'),
+          types,
+        ),
+    };
+  }
+
+  #lambda([lambda, another]: readonly Lambda[], types: readonly DataType[]): BoundLambda {
+    if (!lambda || another || lambda.parameters.length > types.length) {
+      throw new Refusal(
+        `This function takes one lambda, such as x -> x + 1, with up to ${types.length} parameters.`,
+      );
+    }
+    let current: readonly Value[] = [];
+    for (const [index, name] of lambda.parameters.entries()) {
+      this.#variables.push({
+        name,
+        expression: { type: at(types, index), evaluate: () => current[index] ?? null },
+      });
+    }
+    const body = this.bind(lambda.body);
+    this.#variables.length -= lambda.parameters.length;
+    return {
+      type: body.type,
+      apply: (row, ...parameters) => {
+        this.context.execution.spend(1);
+        current = parameters;
+        return body.evaluate(row);
+      },
+    };
+  }
+
+  #withInterval(node: Call): Expression | undefined {
+    const [left, right] =
+      node.name === '+' && node.args[0]?.kind === 'interval' ? node.args.toReversed() : node.args;
+    if (!left || right?.kind !== 'interval' || !['+', '-'].includes(node.name)) return undefined;
+    return addInterval(this.bind(left), right, node.name === '+' ? 1 : -1, this.#callContext(node));
+  }
+
+  #cast({ operand, type, mode }: Cast): Expression {
+    const result = cast(this.bind(operand), type, { timeZone: this.context.timeZone, isTry: mode === 'try' });
+    if (mode === 'literal' && (!result.isConstant || result.evaluate([]) === null)) {
+      throw new Refusal(`This is not a valid ${typeName(type)}. Write it like 2024-03-05 10:20:30.`);
+    }
+    return { ...result, isLiteral: false };
+  }
+}

@@ -1,0 +1,107 @@
+import { suggestion } from '../../suggest.ts';
+import { SqlError } from '../errors.ts';
+import { generate } from '../run/generate.ts';
+import type { Relation, RelationColumn } from '../run/relation.ts';
+import type { Name, Node, SelectItem, Star, TableAlias } from '../syntax/ast.ts';
+import { defaultName } from '../syntax/print.ts';
+import type { BindContext } from './context.ts';
+import { ExpressionBinder } from './expression-binder.ts';
+import { resolveColumn, sameName, unknownColumn } from './scope.ts';
+import type { Alias } from './select-binder.ts';
+
+/** No user can write this qualifier, so the columns of a generator in the select list clash with none. */
+const GENERATED = '\0generated';
+
+/** Spells out each `*`, and turns a function such as `explode` into columns of the input. */
+export function expandItems(
+  items: readonly SelectItem[],
+  input: Relation,
+  context: BindContext,
+): { input: Relation; items: Alias[] } {
+  let extended = input;
+  const expanded = items.flatMap(({ node, aliases }, position): Alias[] => {
+    if (node.kind === 'star') return expandStar(node, input.columns);
+    if (node.kind === 'call' && context.functions.get(node.name)?.kind === 'generator') {
+      const before = extended.columns.length;
+      const alias = { name: `${GENERATED}${position}`, columns: aliases };
+      extended = bindGenerator(extended, node, { alias, outer: false, isHidden: true }, context);
+      return extended.columns
+        .slice(before)
+        .map((column) => ({ name: column.name, node: nameOf(column, node) }));
+    }
+    if (aliases.length > 1) throw new SqlError('This gives one column, so it takes one name.', node.at);
+    return [{ name: aliases[0] ?? defaultName(node), node }];
+  });
+  return { input: extended, items: expanded };
+}
+
+export function bindGenerator(
+  input: Relation,
+  node: Node,
+  { alias, outer, isHidden }: { alias: TableAlias; outer: boolean; isHidden: boolean },
+  context: BindContext,
+): Relation {
+  const binder = new ExpressionBinder(input.columns, context);
+  const definition = node.kind === 'call' ? binder.definitionOf(node) : undefined;
+  if (node.kind !== 'call' || definition?.kind !== 'generator' || node.over || node.distinct || node.filter) {
+    throw new SqlError('Expected a function that makes rows, such as explode.', node.at);
+  }
+  const generator = binder.apply(node, definition);
+  const columns = renamed(generator.columns, alias, node).map((column) => ({ ...column, isHidden }));
+  return generate(
+    input,
+    generator,
+    { columns, outer: outer || node.name.endsWith('_outer') },
+    context.execution,
+  );
+}
+
+/** The columns under a table alias, and under its column names if it gives them. */
+export function renamed(
+  columns: readonly RelationColumn[],
+  alias: TableAlias,
+  { at }: Pick<Node, 'at'>,
+): RelationColumn[] {
+  if (alias.columns.length > 0 && alias.columns.length !== columns.length) {
+    throw new SqlError(
+      `There are ${columns.length} column(s), but ${alias.columns.length} name(s) for them.`,
+      at,
+    );
+  }
+  return columns.map(({ name, type }, index) => ({
+    name: alias.columns[index] ?? name,
+    type,
+    qualifier: alias.name,
+  }));
+}
+
+function expandStar(star: Star, columns: readonly RelationColumn[]): Alias[] {
+  const excepted = star.except.map((name) => {
+    const column = resolveColumn(columns, name);
+    if (!column) throw unknownColumn(columns, name);
+    return columns[column.index];
+  });
+  const covered = columns.filter(({ qualifier, isHidden }) =>
+    star.qualifier ? sameName(qualifier, star.qualifier) : !isHidden,
+  );
+  if (covered.length > 0) {
+    return covered
+      .filter((column) => !excepted.includes(column))
+      .map((column) => ({ name: column.name, node: nameOf(column, star) }));
+  }
+  if (!star.qualifier) throw new SqlError('"*" needs a "from" clause.', star.at);
+  const struct = columns.find(({ name }) => sameName(name, star.qualifier));
+  if (struct?.type.kind === 'struct') {
+    const { parts, at } = nameOf(struct, star);
+    return struct.type.fields.map(({ name }) => ({
+      name,
+      node: { kind: 'name', parts: [...parts, name], at },
+    }));
+  }
+  const qualifiers = columns.flatMap(({ qualifier }) => qualifier ?? []);
+  throw new SqlError(`Unknown table "${star.qualifier}".${suggestion(star.qualifier, qualifiers)}`, star.at);
+}
+
+function nameOf({ qualifier, name }: RelationColumn, { at }: Node): Name {
+  return { kind: 'name', parts: qualifier === undefined ? [name] : [qualifier, name], at };
+}

@@ -1,0 +1,36 @@
+import { ConfigurationError, RowError } from '../errors.ts';
+
+export interface Position {
+  readonly line: number;
+  readonly column: number;
+}
+
+/** A query that cannot be run as Spark would run it. */
+export class SqlError extends ConfigurationError {
+  override readonly name = 'SqlError';
+  readonly position: Position;
+
+  constructor(problem: string, position: Position) {
+    super(`Line ${position.line}, column ${position.column}: ${problem}`);
+    this.position = position;
+  }
+}
+
+/** A refusal from code that knows types but not the query's text. `locate` makes it a SqlError. */
+export class Refusal extends Error {}
+
+export function locate<Result>(position: Position, attempt: () => Result): Result {
+  try {
+    return attempt();
+  } catch (error) {
+    throw error instanceof Refusal ? new SqlError(error.message, position) : error;
+  }
+}
+
+/** Spark would wrap around or give null here, and either would be a wrong amount in silence. */
+export function overflow(operation: string, type: string): RowError {
+  return new RowError(
+    'OVERFLOW',
+    `The result of ${operation} does not fit ${type}. Cast to a wider type first.`,
+  );
+}

@@ -1,0 +1,267 @@
+import { at } from '../../collections.ts';
+import { addDays } from '../../values/calendar.ts';
+import { Decimal } from '../../values/decimal.ts';
+import {
+  type DataType,
+  type DecimalType,
+  INTEGER_BITS,
+  type IntegerKind,
+  isFloating,
+  isInteger,
+  isTemporal,
+  type Value,
+} from '../../values/types.ts';
+import { overflow, Refusal } from '../errors.ts';
+import { type Expression, nullStrict } from '../expression.ts';
+import { cast, fitInteger } from '../types/cast.ts';
+import { commonType, DOUBLE, LONG } from '../types/coercion.ts';
+import {
+  asDecimalType,
+  checkedDecimal,
+  type DecimalOperator,
+  decimalResultType,
+  decimalType,
+  UNBOUNDED,
+  UNBOUNDED_QUOTIENT_SCALE,
+} from '../types/decimal-types.ts';
+import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
+import { numeric, requireCount, wrongType } from './signature.ts';
+
+/** One operator in each of the three ways that numbers are held. Null stands for division by zero. */
+interface Operation {
+  readonly typing: DecimalOperator;
+  number(left: number, right: number): number | null;
+  long(left: bigint, right: bigint): bigint | null;
+  decimal(left: Decimal, right: Decimal): Decimal | null;
+}
+
+const ADD: Operation = {
+  typing: '+',
+  number: (left, right) => left + right,
+  long: (left, right) => left + right,
+  decimal: (left, right) => left.add(right),
+};
+
+const SUBTRACT: Operation = {
+  typing: '-',
+  number: (left, right) => left - right,
+  long: (left, right) => left - right,
+  decimal: (left, right) => left.add(right.negate()),
+};
+
+const MULTIPLY: Operation = {
+  typing: '*',
+  number: (left, right) => left * right,
+  long: (left, right) => left * right,
+  decimal: (left, right) => left.multiply(right),
+};
+
+const REMAINDER: Operation = {
+  typing: '%',
+  number: (left, right) => (right === 0 ? null : left % right),
+  long: (left, right) => (right === 0n ? null : left % right),
+  decimal: (left, right) => (right.sign === 0 ? null : left.remainder(right)),
+};
+
+const POSITIVE_REMAINDER: Operation = {
+  typing: '%',
+  number: (left, right) => REMAINDER.number(left % right < 0 ? (left % right) + right : left, right),
+  long: (left, right) => (right === 0n ? null : (left % right < 0n ? (left % right) + right : left) % right),
+  decimal(left, right) {
+    const remainder = REMAINDER.decimal(left, right);
+    return remainder && remainder.sign < 0 ? remainder.add(right).remainder(right) : remainder;
+  },
+};
+
+export function checkedLong(value: bigint, operation: string): bigint {
+  if (BigInt.asIntN(64, value) !== value) throw overflow(operation, 'bigint');
+  return value;
+}
+
+/** Holds a result as its type does: floats are rounded, and an integer that does not fit fails the row. */
+export function checkedNumber(type: DataType, operation: string): (value: number) => number {
+  if (!isInteger(type)) return type.kind === 'float' ? Math.fround : (value) => value;
+  const limit = 2 ** (INTEGER_BITS[type.kind] - 1);
+  return (value) => {
+    if (value >= limit || value < -limit) throw overflow(operation, type.kind);
+    return value | 0;
+  };
+}
+
+function operands(args: readonly Expression[], context: CallContext): [Expression, Expression] {
+  requireCount(args, context, 2);
+  const typed = (argument: Expression, other: Expression): Expression =>
+    numeric(argument.type.kind === 'null' ? cast(argument, other.type, context) : argument, context);
+  return [typed(at(args, 0), at(args, 1)), typed(at(args, 1), at(args, 0))];
+}
+
+function isDecimalPair(pair: readonly Expression[]): boolean {
+  return pair.some(({ type }) => type.kind === 'decimal') && !pair.some(({ type }) => isFloating(type));
+}
+
+/** Beside a decimal, an integer literal counts only the digits that it has. */
+function operandType({ type, isLiteral, evaluate }: Expression): DecimalType {
+  if (!isLiteral || !isInteger(type) || type.kind === 'byte') return asDecimalType(type);
+  return decimalType(String(evaluate([])).replace('-', '').length, 0);
+}
+
+function decimalOperation(
+  [left, right]: [Expression, Expression],
+  typing: DecimalOperator,
+  context: CallContext,
+  compute: (left: Decimal, right: Decimal, type: DecimalType) => Decimal | null,
+): Expression {
+  const type = decimalResultType(typing, operandType(left), operandType(right));
+  const args = [left, right].map((operand) =>
+    operand.type.kind === 'decimal' ? operand : cast(operand, UNBOUNDED, context),
+  );
+  return nullStrict(type, args, (first: Decimal, second: Decimal) => {
+    const result = compute(first, second, type);
+    return result && checkedDecimal(result, type, `"${context.name}"`);
+  });
+}
+
+function binary(operation: Operation): Bind<Expression> {
+  return (args, context) => {
+    const pair = operands(args, context);
+    if (isDecimalPair(pair)) return decimalOperation(pair, operation.typing, context, operation.decimal);
+    const type = commonType(
+      pair.map((operand) => operand.type),
+      'The operands',
+    );
+    const converted = pair.map((operand) => cast(operand, type, context));
+    const label = `"${context.name}"`;
+    if (type.kind === 'long') {
+      return nullStrict(type, converted, (left: bigint, right: bigint) => {
+        const result = operation.long(left, right);
+        return result === null ? null : checkedLong(result, label);
+      });
+    }
+    const check = checkedNumber(type, label);
+    return nullStrict(type, converted, (left: number, right: number) => {
+      const result = operation.number(left, right);
+      return result === null ? null : check(result);
+    });
+  };
+}
+
+/** `+` and `-` also move a date by days. Intervals are the binder's business. */
+function additive(operation: Operation, sign: 1 | -1): Bind<Expression> {
+  return (args, context) => {
+    if (!args.some(({ type }) => isTemporal(type))) return binary(operation)(args, context);
+    const [date, days] = sign === 1 && args[1]?.type.kind === 'date' ? args.toReversed() : args;
+    if (date?.type.kind !== 'date' || !days || !['byte', 'short', 'int'].includes(days.type.kind)) {
+      throw new Refusal(
+        'A date takes an int or an interval. For a difference, use datediff or timestampdiff.',
+      );
+    }
+    return nullStrict(date.type, [date, days], (value: string, count: number) =>
+      addDays(value, sign * count),
+    );
+  };
+}
+
+export function divideDecimals(left: Decimal, right: Decimal, { bounds }: DecimalType): Decimal | null {
+  if (right.sign === 0) return null;
+  return left.divide(right, bounds?.scale ?? Math.max(UNBOUNDED_QUOTIENT_SCALE, left.scale));
+}
+
+const divide: Bind<Expression> = (args, context) => {
+  const pair = operands(args, context);
+  if (isDecimalPair(pair)) return decimalOperation(pair, '/', context, divideDecimals);
+  const doubles = pair.map((operand) => cast(operand, DOUBLE, context));
+  return nullStrict(DOUBLE, doubles, (left: number, right: number) => (right === 0 ? null : left / right));
+};
+
+const integerDivide: Bind<Expression> = (args, context) => {
+  const pair = operands(args, context);
+  const floating = pair.find(({ type }) => isFloating(type));
+  if (floating) throw wrongType(floating, 'integers or decimals', context);
+  const decimals = pair.map((operand) => cast(operand, UNBOUNDED, context));
+  return nullStrict(LONG, decimals, (left: Decimal, right: Decimal) =>
+    right.sign === 0 ? null : checkedLong(left.divide(right, 0, 'down').unscaled, '"div"'),
+  );
+};
+
+/** Negates the values that pass a test: all of them for `-x`, the negative ones for `abs`. */
+function negateIf(test: (sign: number) => boolean): Bind<Expression> {
+  return (args, context) => {
+    requireCount(args, context, 1);
+    const operand = numeric(at(args, 0), context);
+    const check = checkedNumber(operand.type, `"${context.name}"`);
+    return nullStrict(operand.type, [operand], (value: number | bigint | Decimal): Value => {
+      if (value instanceof Decimal) return test(value.sign) ? value.negate() : value;
+      if (!test(Object.is(value, -0) ? -1 : Number(value))) return value;
+      return typeof value === 'bigint' ? checkedLong(-value, `"${context.name}"`) : check(-value);
+    });
+  };
+}
+
+function bitwise(count: number, compute: (...values: bigint[]) => bigint): Bind<Expression> {
+  return (args, context) => {
+    requireCount(args, context, count);
+    const wrong = args.find(({ type }) => !isInteger(type) && type.kind !== 'null');
+    if (wrong) throw wrongType(wrong, 'integers', context);
+    const common = commonType(
+      args.map(({ type }) => type),
+      'The operands',
+    );
+    const kind: IntegerKind = isInteger(common) ? common.kind : 'int';
+    return nullStrict({ kind }, args, (...values: (number | bigint)[]) =>
+      fitInteger(compute(...values.map(BigInt)), kind),
+    );
+  };
+}
+
+export const ARITHMETIC: readonly FunctionDefinition[] = [
+  scalar('a + b', 'The sum; or a date moved on by days or an interval.', additive(ADD, 1), { names: ['+'] }),
+  scalar('a - b', 'The difference; or a date moved back by days or an interval.', additive(SUBTRACT, -1), {
+    names: ['-'],
+  }),
+  scalar('a * b', 'The product.', binary(MULTIPLY), { names: ['*'] }),
+  scalar('a / b', 'The quotient: a decimal for decimals, else a double. Null if b is 0.', divide, {
+    names: ['/'],
+  }),
+  scalar('a div b', 'The whole part of the quotient, as a bigint.', integerDivide, { names: ['div'] }),
+  scalar('mod(a, b)', 'The remainder, with the sign of a.', binary(REMAINDER), { names: ['%'] }),
+  scalar('pmod(a, b)', 'The remainder, made positive.', binary(POSITIVE_REMAINDER)),
+  scalar(
+    'negative(x)',
+    'The same as -x.',
+    negateIf(() => true),
+  ),
+  scalar(
+    'positive(x)',
+    'The same as +x.',
+    negateIf(() => false),
+  ),
+  scalar(
+    'abs(x)',
+    'The magnitude.',
+    negateIf((sign) => sign < 0),
+  ),
+  scalar(
+    'a & b',
+    'Bitwise and.',
+    bitwise(2, (left, right) => left & right),
+    { names: ['&'] },
+  ),
+  scalar(
+    'a | b',
+    'Bitwise or.',
+    bitwise(2, (left, right) => left | right),
+    { names: ['|'] },
+  ),
+  scalar(
+    'a ^ b',
+    'Bitwise exclusive or.',
+    bitwise(2, (left, right) => left ^ right),
+    { names: ['^'] },
+  ),
+  scalar(
+    '~a',
+    'Bitwise not.',
+    bitwise(1, (value) => ~value),
+    { names: ['~'] },
+  ),
+];

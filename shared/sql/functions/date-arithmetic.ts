@@ -1,0 +1,237 @@
+import { at } from '../../collections.ts';
+import { suggestion } from '../../suggest.ts';
+import {
+  addDays,
+  addMonths,
+  dateFields,
+  daysInMonth,
+  epochDays,
+  formatDate,
+  MIDNIGHT,
+  SECONDS_PER_DAY,
+  wallSeconds,
+  weekday,
+} from '../../values/calendar.ts';
+import { TimeZone } from '../../values/time-zone.ts';
+import { isInteger, isText } from '../../values/types.ts';
+import { Refusal } from '../errors.ts';
+import { constantValue, type Expression, nullStrict } from '../expression.ts';
+import type { Interval } from '../syntax/ast.ts';
+import { MICROS_PER_UNIT } from '../syntax/literals.ts';
+import { cast } from '../types/cast.ts';
+import { STRING } from '../types/coercion.ts';
+import { quarterOf, WEEKDAYS } from './date-parts.ts';
+import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
+import { coerce, requireCount, strict, strictIn, wrongType } from './signature.ts';
+
+const MICROS_PER_DAY = BigInt(SECONDS_PER_DAY) * 1_000_000n;
+const MONTHS_PER_UNIT = new Map([
+  ['year', 12],
+  ['quarter', 3],
+  ['month', 1],
+]);
+const UNITS = [...MONTHS_PER_UNIT.keys(), ...MICROS_PER_UNIT.keys()];
+
+/** Whole days move the calendar and the rest moves the clock, which differ when the clocks change. */
+function addMicros(datetime: string, micros: bigint, timeZone: TimeZone): string {
+  const moved = addDays(datetime, Number(micros / MICROS_PER_DAY));
+  return timeZone.datetimeAtMicros(timeZone.epochMicros(moved) + (micros % MICROS_PER_DAY));
+}
+
+/** `operand + interval`, or with a sign of -1, `operand - interval`. */
+export function addInterval(
+  operand: Expression,
+  interval: Interval,
+  sign: 1 | -1,
+  context: CallContext,
+): Expression {
+  const [months, micros] = [interval.months * sign, interval.micros * BigInt(sign)];
+  if (operand.type.kind === 'date' && !interval.hasTime) {
+    const days = Number(micros / MICROS_PER_DAY);
+    return nullStrict(operand.type, [operand], (date: string) => addDays(addMonths(date, months), days));
+  }
+  if (isText(operand.type) && months !== 0)
+    throw wrongType(operand, 'a date or timestamp beside months', context);
+  const moved = nullStrict({ kind: 'datetime' }, [coerce(operand, 'datetime', context)], (datetime: string) =>
+    addMicros(addMonths(datetime, months), micros, context.timeZone),
+  );
+  return isText(operand.type) ? cast(moved, STRING, context) : moved;
+}
+
+function moveDays(sign: 1 | -1): Bind<Expression> {
+  return (args, context) => {
+    const days = args[1];
+    if (
+      days &&
+      !(isInteger(days.type) && days.type.kind !== 'long') &&
+      days.type.kind !== 'null' &&
+      !isText(days.type)
+    ) {
+      throw wrongType(days, 'an int for the days', context);
+    }
+    return strict(['date', 'int'], 'date', (date, count) => addDays(date, sign * count))(args, context);
+  };
+}
+
+function unitOf(args: readonly Expression[], context: CallContext): string {
+  requireCount(args, context, 3);
+  const unit = String(constantValue(at(args, 0), 'The unit')).toLowerCase();
+  if (!UNITS.includes(unit)) throw new Refusal(`Unknown unit "${unit}".${suggestion(unit, UNITS)}`);
+  return unit;
+}
+
+const timestampAdd: Bind<Expression> = (args, context) => {
+  const unit = unitOf(args, context);
+  const [months, micros] = [MONTHS_PER_UNIT.get(unit) ?? 0, MICROS_PER_UNIT.get(unit) ?? 0n];
+  return strict(['long', 'datetime'], 'datetime', (count, datetime) =>
+    addMicros(addMonths(datetime, months * Number(count)), micros * count, context.timeZone),
+  )(args.slice(1), context);
+};
+
+const timestampDiff: Bind<Expression> = (args, context) => {
+  const unit = unitOf(args, context);
+  const micros = MICROS_PER_UNIT.get(unit);
+  return strict(['datetime', 'datetime'], 'long', (start, end) =>
+    micros
+      ? (TimeZone.UTC.epochMicros(end) - TimeZone.UTC.epochMicros(start)) / micros
+      : BigInt(wholeMonths(start, end)) / BigInt(MONTHS_PER_UNIT.get(unit) ?? 1),
+  )(args.slice(1), context);
+};
+
+/** As Java counts them: a last month that is not complete does not count. */
+function wholeMonths(start: string, end: string): number {
+  const [startDate, endDate] = [start.slice(0, 10), end.slice(0, 10)];
+  const [startTime, endTime] = [start.slice(10), end.slice(10)];
+  const shortfall =
+    Number(endDate < startDate && endTime > startTime) - Number(endDate > startDate && endTime < startTime);
+  const packed = (date: string): number => {
+    const { year, month, day } = dateFields(date);
+    return (year * 12 + month) * 32 + day;
+  };
+  return Math.trunc((packed(addDays(endDate, shortfall)) - packed(startDate)) / 32);
+}
+
+function lastDay(date: string): string {
+  const { year, month } = dateFields(date);
+  return formatDate({ year, month, day: daysInMonth(year, month) });
+}
+
+function monthsBetween(end: string, start: string, roundOff = true): number {
+  const [to, from] = [dateFields(end), dateFields(start)];
+  const months = (to.year - from.year) * 12 + to.month - from.month;
+  if (to.day === from.day || [end, start].every((datetime) => datetime.startsWith(lastDay(datetime))))
+    return months;
+  const secondOfDay = (datetime: string): number =>
+    wallSeconds(datetime) - epochDays(datetime) * SECONDS_PER_DAY;
+  const seconds = (to.day - from.day) * SECONDS_PER_DAY + secondOfDay(end) - secondOfDay(start);
+  const exact = months + seconds / (31 * SECONDS_PER_DAY);
+  return roundOff ? Math.round(exact * 1e8) / 1e8 + 0 : exact;
+}
+
+function nextDay(date: string, dayName: string): string | null {
+  const wanted = WEEKDAYS.findIndex((name) =>
+    [name.slice(0, 2), name.slice(0, 3), name].some((form) => form.toLowerCase() === dayName.toLowerCase()),
+  );
+  return wanted < 0 ? null : addDays(date, ((wanted - weekday(date) + 6) % 7) + 1);
+}
+
+function truncateDate(date: string, unit: string): string | null {
+  if (/^(year|yyyy|yy)$/i.test(unit)) return `${date.slice(0, 4)}-01-01`;
+  if (/^quarter$/i.test(unit))
+    return formatDate({ year: dateFields(date).year, month: quarterOf(date) * 3 - 2, day: 1 });
+  if (/^(month|mon|mm)$/i.test(unit)) return `${date.slice(0, 7)}-01`;
+  return /^week$/i.test(unit) ? addDays(date, -weekday(date)) : null;
+}
+
+/** How much of a datetime's text each unit keeps. */
+const KEPT_LENGTHS = new Map([
+  ['day', 10],
+  ['dd', 10],
+  ['hour', 13],
+  ['minute', 16],
+  ['second', 19],
+  ['millisecond', 23],
+  ['microsecond', 26],
+]);
+
+function truncateDatetime(unit: string, datetime: string): string | null {
+  const kept = KEPT_LENGTHS.get(unit.toLowerCase());
+  if (kept) return datetime.slice(0, kept) + MIDNIGHT.slice(kept - 10);
+  const date = truncateDate(datetime.slice(0, 10), unit);
+  return date && date + MIDNIGHT;
+}
+
+function current(kind: 'date' | 'datetime'): Bind<Expression> {
+  return strictIn([], kind, ({ clock, timeZone }) => {
+    let last = { nowMs: Number.NaN, text: '' };
+    return () => {
+      if (last.nowMs !== clock.nowMs) {
+        const datetime = timeZone.datetimeAtMicros(BigInt(clock.nowMs) * 1000n);
+        last = { nowMs: clock.nowMs, text: kind === 'date' ? datetime.slice(0, 10) : datetime };
+      }
+      return last.text;
+    };
+  });
+}
+
+/** With three arguments, the first a unit, these names mean the timestamp functions. */
+function orWithUnit(plain: Bind<Expression>, withUnit: Bind<Expression>): Bind<Expression> {
+  return (args, context) => (args.length === 3 ? withUnit : plain)(args, context);
+}
+
+export const DATE_ARITHMETIC: readonly FunctionDefinition[] = [
+  scalar('current_date()', "Today, in the source's time zone.", current('date'), {
+    names: ['curdate'],
+    isVolatile: true,
+  }),
+  scalar('current_timestamp()', 'When the batch began.', current('datetime'), {
+    names: ['now', 'localtimestamp'],
+    isVolatile: true,
+  }),
+  scalar('date_add(date, days)', 'A later date.', orWithUnit(moveDays(1), timestampAdd), {
+    names: ['dateadd'],
+    takesUnit: true,
+  }),
+  scalar('date_sub(date, days)', 'An earlier date.', moveDays(-1)),
+  scalar(
+    'add_months(date, months)',
+    "Moves by months, stopping at a month's last day.",
+    strict(['date', 'int'], 'date', addMonths),
+  ),
+  scalar(
+    'datediff(end, start)',
+    'The days from start to end.',
+    orWithUnit(
+      strict(['date', 'date'], 'int', (end, start) => epochDays(end) - epochDays(start)),
+      timestampDiff,
+    ),
+    { names: ['date_diff'], takesUnit: true },
+  ),
+  scalar(
+    'months_between(end, start[, round])',
+    'Months from start to end, with a fraction in 31sts.',
+    strict(['datetime', 'datetime', 'boolean?'], 'double', monthsBetween),
+  ),
+  scalar('timestampadd(unit, count, timestamp)', 'Moves by a unit from microsecond to year.', timestampAdd, {
+    takesUnit: true,
+  }),
+  scalar('timestampdiff(unit, start, end)', 'The whole units from start to end.', timestampDiff, {
+    takesUnit: true,
+  }),
+  scalar('last_day(date)', "The month's last day.", strict(['date'], 'date', lastDay)),
+  scalar(
+    'next_day(date, day)',
+    'The next date that falls on a day such as "Mon".',
+    strict(['date', 'string'], 'date', nextDay),
+  ),
+  scalar(
+    'trunc(date, unit)',
+    'The start of the year, quarter, month or week.',
+    strict(['date', 'string'], 'date', truncateDate),
+  ),
+  scalar(
+    'date_trunc(unit, timestamp)',
+    'The start of a unit from microsecond to year.',
+    strict(['string', 'datetime'], 'datetime', truncateDatetime),
+  ),
+];

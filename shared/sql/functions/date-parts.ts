@@ -1,0 +1,106 @@
+import { at } from '../../collections.ts';
+import { suggestion } from '../../suggest.ts';
+import { addDays, daysOfFields, digitsAt, epochDays, microOf, weekday } from '../../values/calendar.ts';
+import { Decimal } from '../../values/decimal.ts';
+import { Refusal } from '../errors.ts';
+import { constantValue, type Expression } from '../expression.ts';
+import { decimalType } from '../types/decimal-types.ts';
+import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
+import { requireCount, strict } from './signature.ts';
+
+const MONTH_NAMES = 'January February March April May June July August September October November December';
+export const MONTHS: readonly string[] = MONTH_NAMES.split(' ');
+export const WEEKDAYS: readonly string[] = 'Monday Tuesday Wednesday Thursday Friday Saturday Sunday'.split(
+  ' ',
+);
+
+const yearOf = (date: string): number => digitsAt(date, 0, 4);
+const monthOf = (date: string): number => digitsAt(date, 5, 7);
+
+export function quarterOf(date: string): number {
+  return Math.ceil(monthOf(date) / 3);
+}
+
+export function dayOfYear(date: string): number {
+  return epochDays(date) - daysOfFields({ year: yearOf(date), month: 1, day: 1 }) + 1;
+}
+
+/** An ISO week belongs to the year that its Thursday falls in. */
+function thursdayOf(date: string): string {
+  return addDays(date, 3 - weekday(date));
+}
+
+const datePart = (compute: (date: string) => number): Bind<Expression> => strict(['date'], 'int', compute);
+const timePart = (start: number): Bind<Expression> =>
+  strict(['datetime'], 'int', (datetime) => digitsAt(datetime, start, start + 2));
+
+const year = datePart(yearOf);
+const quarter = datePart(quarterOf);
+const month = datePart(monthOf);
+const week = datePart((date) => Math.ceil(dayOfYear(thursdayOf(date)) / 7));
+const day = datePart((date) => digitsAt(date, 8, 10));
+const dayFromSunday = datePart((date) => ((weekday(date) + 1) % 7) + 1);
+const [hour, minute] = [timePart(11), timePart(14)];
+
+const exactSecond = strict(
+  ['datetime'],
+  decimalType(8, 6),
+  (datetime) => new Decimal(BigInt(digitsAt(datetime, 17, 19) * 1e6 + microOf(datetime)), 6),
+);
+
+const FIELD_SPELLINGS: readonly [string, Bind<Expression>][] = [
+  ['year y years yr yrs', year],
+  ['yearofweek', datePart((date) => yearOf(thursdayOf(date)))],
+  ['quarter qtr', quarter],
+  ['month mon mons months', month],
+  ['week w weeks', week],
+  ['day d days', day],
+  ['dayofweek dow', dayFromSunday],
+  ['dayofweek_iso dow_iso', datePart((date) => weekday(date) + 1)],
+  ['doy', datePart(dayOfYear)],
+  ['hour h hours hr hrs', hour],
+  ['minute m min mins minutes', minute],
+  ['second s sec seconds secs', exactSecond],
+];
+
+const FIELDS = new Map(
+  FIELD_SPELLINGS.flatMap(([names, bind]) => names.split(' ').map((name) => [name, bind] as const)),
+);
+
+const extract: Bind<Expression> = (args, context) => {
+  requireCount(args, context, 2);
+  const field = String(constantValue(at(args, 0), 'The field')).toLowerCase();
+  const bind = FIELDS.get(field);
+  if (!bind) throw new Refusal(`Unknown field "${field}".${suggestion(field, FIELDS.keys())}`);
+  return bind(args.slice(1), context);
+};
+
+export const DATE_PARTS: readonly FunctionDefinition[] = [
+  scalar('year(date)', 'The year.', year),
+  scalar('quarter(date)', 'The quarter, 1 to 4.', quarter),
+  scalar('month(date)', 'The month, 1 to 12.', month),
+  scalar('weekofyear(date)', 'The ISO week, 1 to 53.', week),
+  scalar('day(date)', 'The day of the month.', day, { names: ['dayofmonth'] }),
+  scalar('dayofyear(date)', 'The day of the year, from 1.', datePart(dayOfYear)),
+  scalar('dayofweek(date)', '1 for Sunday to 7 for Saturday.', dayFromSunday),
+  scalar('weekday(date)', '0 for Monday to 6 for Sunday.', datePart(weekday)),
+  scalar(
+    'dayname(date)',
+    'The day in three letters.',
+    strict(['date'], 'string', (date) => at(WEEKDAYS, weekday(date)).slice(0, 3)),
+  ),
+  scalar(
+    'monthname(date)',
+    'The month in three letters.',
+    strict(['date'], 'string', (date) => at(MONTHS, monthOf(date) - 1).slice(0, 3)),
+  ),
+  scalar('hour(timestamp)', 'The hour.', hour),
+  scalar('minute(timestamp)', 'The minute.', minute),
+  scalar('second(timestamp)', 'The whole second.', timePart(17)),
+  scalar('extract(field from source)', 'One field, such as year, week, dow, doy or second.', extract, {
+    takesUnit: true,
+  }),
+  scalar('date_part(field, source)', 'The same as extract, with the field as a string.', extract, {
+    names: ['datepart'],
+  }),
+];

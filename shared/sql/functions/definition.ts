@@ -1,0 +1,89 @@
+import type { Row } from '../../model/row.ts';
+import type { TimeZone } from '../../values/time-zone.ts';
+import type { Column, DataType, Value } from '../../values/types.ts';
+import type { Expression, Values } from '../expression.ts';
+
+/** What a function may know about its call besides the arguments. */
+export interface CallContext {
+  /** The name that it was called by. */
+  readonly name: string;
+  readonly timeZone: TimeZone;
+  /** Holds the batch's instant while the query runs. */
+  readonly clock: { readonly nowMs: number };
+  readonly ignoreNulls: boolean;
+  /** The names that the arguments would have as columns. */
+  argumentNames(): readonly string[];
+  /** Binds the call's lambda to parameters of these types, of which it may use the first few. */
+  lambda(parameterTypes: readonly DataType[]): BoundLambda;
+}
+
+export interface BoundLambda {
+  readonly type: DataType;
+  apply(row: Values, ...parameters: Value[]): Value;
+}
+
+export interface Aggregate {
+  readonly type: DataType;
+  /** The arguments after any conversion. Their values for each row are given to `add`. */
+  readonly args: readonly Expression[];
+  start(): { add(args: Values): void; result(): Value };
+}
+
+/** The rows that share a window's `partition by` values, in its order. */
+export interface Partition {
+  readonly rows: readonly Row[];
+  /** For each row, the first and the last of the rows that sort equal to it. */
+  readonly peerStarts: readonly number[];
+  readonly peerEnds: readonly number[];
+  evaluate(expression: Expression): Value[];
+}
+
+export interface WindowFunction {
+  readonly type: DataType;
+  compute(partition: Partition): Value[];
+}
+
+export interface Generator {
+  readonly columns: readonly Column[];
+  generate(row: Values): readonly Values[];
+}
+
+/** @throws Refusal if the arguments do not fit. */
+export type Bind<Result> = (args: readonly Expression[], context: CallContext) => Result;
+
+interface Declaration {
+  /** As the reference shows it. The first word is the function's name. */
+  readonly usage: string;
+  readonly summary: string;
+  /** Other names, and the names of an operator, whose usage does not start with one. */
+  readonly names?: readonly string[];
+  /** Its result is not decided by its arguments, so a replay can give another. */
+  readonly isVolatile?: boolean;
+  /** Its first argument may be a bare word, as in `timestampdiff(day, a, b)`. */
+  readonly takesUnit?: boolean;
+  readonly takesLambda?: boolean;
+}
+
+export type FunctionDefinition = Declaration &
+  (
+    | { readonly kind: 'scalar'; readonly bind: Bind<Expression> }
+    | { readonly kind: 'aggregate'; readonly bind: Bind<Aggregate> }
+    | { readonly kind: 'window'; readonly bind: Bind<WindowFunction> }
+    | { readonly kind: 'generator'; readonly bind: Bind<Generator> }
+  );
+
+export type Traits = Omit<Declaration, 'usage' | 'summary'>;
+
+export function scalar(
+  usage: string,
+  summary: string,
+  bind: Bind<Expression>,
+  traits: Traits = {},
+): FunctionDefinition {
+  return { kind: 'scalar', usage, summary, bind, ...traits };
+}
+
+export function namesOf({ usage, names = [] }: FunctionDefinition): string[] {
+  const own = /^(\w+)\(/.exec(usage)?.[1];
+  return own ? [own, ...names] : [...names];
+}

@@ -1,0 +1,162 @@
+import { at } from '../../collections.ts';
+import { RowError } from '../../errors.ts';
+import {
+  type DataType,
+  isNested,
+  isNumeric,
+  isTemporal,
+  isText,
+  type Present,
+  typeName,
+  type Value,
+  type ValueOf,
+} from '../../values/types.ts';
+import { Refusal } from '../errors.ts';
+import { type Expression, nullStrict } from '../expression.ts';
+import { LIMITS } from '../limits.ts';
+import { cast } from '../types/cast.ts';
+import { commonType, DOUBLE } from '../types/coercion.ts';
+import type { Bind, CallContext } from './definition.ts';
+
+/** Checking and converting arguments, shared by the functions' declarations. */
+
+export type ParameterKind = 'boolean' | 'int' | 'long' | 'double' | 'string' | 'binary' | 'date' | 'datetime';
+type Parameter = ParameterKind | `${ParameterKind}?`;
+
+type ArgumentOf<Declared> = Declared extends `${infer Kind extends ParameterKind}?`
+  ? ValueOf[Kind] | undefined
+  : ValueOf[Declared & ParameterKind];
+
+export type ArgumentsOf<Parameters extends readonly Parameter[]> = {
+  -readonly [Index in keyof Parameters]: ArgumentOf<Parameters[Index]>;
+};
+
+/** The types that Spark converts to a parameter's type without being asked. */
+const ACCEPTS: Readonly<Record<ParameterKind, (type: DataType) => boolean>> = {
+  boolean: () => false,
+  int: (type) => isNumeric(type) || isText(type),
+  long: (type) => isNumeric(type) || isText(type),
+  double: (type) => isNumeric(type) || isText(type),
+  string: (type) => !isNested(type),
+  binary: isText,
+  date: (type) => isTemporal(type) || isText(type),
+  datetime: (type) => isTemporal(type) || isText(type),
+};
+
+/** A function with fixed parameter types that is null when any argument is. `?` marks an optional one. */
+export function strict<const Parameters extends readonly Parameter[]>(
+  parameters: Parameters,
+  result: ParameterKind | DataType,
+  compute: (...args: ArgumentsOf<Parameters>) => Value,
+): Bind<Expression> {
+  return strictIn(parameters, result, () => compute);
+}
+
+/** The same for a function that first looks at its call, for the time zone or a constant argument. */
+export function strictIn<const Parameters extends readonly Parameter[]>(
+  parameters: Parameters,
+  result: ParameterKind | DataType,
+  prepare: (context: CallContext, args: readonly Expression[]) => (...args: ArgumentsOf<Parameters>) => Value,
+): Bind<Expression> {
+  return (args, context) => {
+    requireCount(
+      args,
+      context,
+      parameters.filter((parameter) => !parameter.endsWith('?')).length,
+      parameters.length,
+    );
+    const converted = args.map((argument, index) =>
+      coerce(argument, at(parameters, index).replace('?', '') as ParameterKind, context),
+    );
+    const compute = prepare(context, converted) as unknown as (...values: Present[]) => Value;
+    return nullStrict(typeof result === 'string' ? { kind: result } : result, converted, compute);
+  };
+}
+
+export function requireCount(
+  args: readonly unknown[],
+  { name }: CallContext,
+  least: number,
+  most = least,
+): void {
+  if (args.length >= least && args.length <= most) return;
+  const range = most === Number.POSITIVE_INFINITY ? `at least ${least}` : `${least} to ${most}`;
+  const wanted = least === most ? String(least) : range;
+  throw new Refusal(
+    `"${name}" takes ${wanted} argument${wanted === '1' ? '' : 's'}, but is given ${args.length}.`,
+  );
+}
+
+export function wrongType(
+  argument: Expression,
+  wanted: string,
+  { name }: { readonly name: string },
+): Refusal {
+  return new Refusal(`"${name}" needs ${wanted}, but is given ${typeName(argument.type)}.`);
+}
+
+export function coerce(
+  argument: Expression,
+  kind: ParameterKind,
+  context: Pick<CallContext, 'name' | 'timeZone'>,
+): Expression {
+  const { type } = argument;
+  if (type.kind !== kind && type.kind !== 'null' && !ACCEPTS[kind](type))
+    throw wrongType(argument, kind, context);
+  return cast(argument, { kind }, context);
+}
+
+/** A number of any type. Text and an untyped null count as doubles. */
+export function numeric(argument: Expression, context: CallContext): Expression {
+  if (isNumeric(argument.type)) return argument;
+  if (isText(argument.type) || argument.type.kind === 'null') return cast(argument, DOUBLE, context);
+  throw wrongType(argument, 'a number', context);
+}
+
+/** Converts all the expressions to one type that holds them. */
+export function unify(
+  args: readonly Expression[],
+  context: CallContext,
+  viaText = true,
+): { type: DataType; args: Expression[] } {
+  const type = commonType(
+    args.map((argument) => argument.type),
+    `The values of "${context.name}"`,
+    viaText,
+  );
+  return { type, args: args.map((argument) => cast(argument, type, context)) };
+}
+
+export function requireStringRoom(length: number): void {
+  if (length <= LIMITS.stringLength) return;
+  throw new RowError('TOO_LONG', `A function would make a string of over ${LIMITS.stringLength} characters.`);
+}
+
+export function requireArrayRoom(length: number): void {
+  if (length <= LIMITS.arrayLength) return;
+  throw new RowError('TOO_LONG', `A function would make an array of over ${LIMITS.arrayLength} elements.`);
+}
+
+/**
+ * Compiles an argument such as a pattern. A constant one is compiled now, so that a bad one refuses the
+ * query; a bad one that comes from a row fails that row.
+ */
+export function compiled<Compiled>(
+  argument: Expression | undefined,
+  what: string,
+  compile: (text: string) => Compiled,
+): (text: string) => Compiled {
+  const fixed = argument?.isConstant ? argument.evaluate([]) : null;
+  let last = typeof fixed === 'string' ? { text: fixed, compiled: compile(fixed) } : undefined;
+  return (text) => {
+    try {
+      if (last?.text !== text) last = { text, compiled: compile(text) };
+      return last.compiled;
+    } catch (error) {
+      // The refusal may quote the text, which here is a row's value.
+      throw error instanceof Refusal
+        ? new RowError('BAD_ARGUMENT', `The row holds an invalid ${what}.`)
+        : error;
+    }
+  };
+}

@@ -1,0 +1,18 @@
+/** Each is far above real use, and low enough that reaching it is quick and fits a small Lambda. */
+export const LIMITS = {
+  queryCharacters: 100_000,
+  /** Brackets, subqueries and `case` inside one another. */
+  nesting: 40,
+  /** Operators in one chain, such as `a + b + c`, or branches in one union. */
+  depth: 400,
+  /** Terms in a query, counting an alias once for each use. */
+  terms: 50_000,
+  /** Rows that one join or explode may make of one batch. */
+  rows: 500_000,
+  /** Rows, and pairs of rows, that a query may look at for one batch. */
+  work: 20_000_000,
+  /** Characters in a string that a function makes. */
+  stringLength: 10_000_000,
+  /** Elements in an array that a function makes. */
+  arrayLength: 100_000,
+} as const;

@@ -1,0 +1,59 @@
+import { getOrCreate } from '../../collections.ts';
+import { Outage, RowError } from '../../errors.ts';
+import type { Origin, Row } from '../../model/row.ts';
+import { LIMITS } from '../limits.ts';
+
+/** The state of one run of a query. A run is synchronous, so a compiled query needs only one. */
+export class Execution {
+  input: readonly Row[] = [];
+  /** Epoch milliseconds, the same for the whole batch. */
+  nowMs = 0;
+  failures: [Origin, RowError][] = [];
+  #work = 0;
+  readonly #remembered = new Map<object, unknown>();
+
+  reset(input: readonly Row[], nowMs: number): void {
+    this.input = input;
+    this.nowMs = nowMs;
+    this.failures = [];
+    this.#work = 0;
+    this.#remembered.clear();
+  }
+
+  /** Wraps work on one row, so that its failure is noted and gives undefined instead of ending the run. */
+  guard<Input extends { readonly origin: Origin }, Result>(
+    work: (row: Input) => Result,
+  ): (row: Input) => Result | undefined {
+    return (row) => {
+      try {
+        return work(row);
+      } catch (error) {
+        if (!(error instanceof RowError)) throw error;
+        this.failures.push([row.origin, error]);
+        return undefined;
+      }
+    };
+  }
+
+  /** Computes something once per run. */
+  remember<Result>(key: object, compute: () => Result): Result {
+    return getOrCreate(this.#remembered, key, compute as () => unknown) as Result;
+  }
+
+  spend(work: number): void {
+    this.#work += work;
+    // Steps that only map and filter cost a few units a row, however large the batch is.
+    if (this.#work <= LIMITS.work + 20 * this.input.length) return;
+    const fix = "Join on equal keys, or lower the Stream's batch size.";
+    throw new Outage(
+      'QUERY_TOO_LARGE',
+      `The query looks at over ${LIMITS.work} rows or pairs in one batch. ${fix}`,
+    );
+  }
+
+  requireRoom(rowCount: number): void {
+    if (rowCount <= Math.max(LIMITS.rows, this.input.length)) return;
+    const fix = "Narrow its joins and explodes, or lower the Stream's batch size.";
+    throw new Outage('QUERY_TOO_LARGE', `The query makes over ${LIMITS.rows} rows of one batch. ${fix}`);
+  }
+}

@@ -1,0 +1,101 @@
+import { at, groupBy } from '../../collections.ts';
+import { canonicalKey } from '../../values/text.ts';
+import type { Value } from '../../values/types.ts';
+import type { Expression, Values } from '../expression.ts';
+import type { JoinType } from '../syntax/ast.ts';
+import { joinKeys } from './alasql.ts';
+import type { Execution } from './execution.ts';
+import { carriedBy, derive, mergeOrigins, NOTHING_CARRIED, type Relation, type SqlRow } from './relation.ts';
+
+export interface JoinCondition {
+  /** Expressions on the left row and on the right row, of equal types, that must be equal. */
+  readonly keys: readonly (readonly [Expression, Expression])[];
+  /** Whatever else must hold, on the left row followed by the right. */
+  readonly residual: readonly Expression[];
+}
+
+/** A joined row carries the system fields of its left row, or of its right one if the left has none. */
+export function join(
+  type: JoinType,
+  left: Relation,
+  right: Relation,
+  condition: JoinCondition,
+  execution: Execution,
+): Relation {
+  const onlyTests = type === 'semi' || type === 'anti';
+  const nulls = ({ columns }: Relation): Value[] => columns.map(() => null);
+  return {
+    columns: onlyTests ? left.columns : [...left.columns, ...right.columns],
+    carries: left.carries || (right.carries && !onlyTests),
+    run() {
+      const [leftRows, rightRows] = [left.run(), right.run()];
+      const pairs = matchingPairs(leftRows, rightRows, condition, execution);
+      const matches = groupBy(pairs, ({ l }) => l);
+      if (onlyTests) return leftRows.filter((_, index) => matches.has(index) === (type === 'semi'));
+
+      const rows = leftRows.flatMap((row, index) => {
+        const partners = matches.get(index)?.map(({ r }) => combine(row, at(rightRows, r)));
+        return (
+          partners ??
+          (type === 'left' || type === 'full' ? [derive(row, [...row.values, ...nulls(right)])] : [])
+        );
+      });
+      if (type !== 'right' && type !== 'full') return rows;
+      const matched = new Set(pairs.map(({ r }) => r));
+      const unmatched = rightRows.filter((_, index) => !matched.has(index));
+      return rows.concat(unmatched.map((row) => derive(row, [...nulls(left), ...row.values])));
+    },
+    narrow: (wanted) =>
+      [...wanted].every((index) => index < left.columns.length) ? left.narrow?.(wanted) : undefined,
+  };
+}
+
+function combine(left: SqlRow, right: SqlRow): SqlRow {
+  const carried = carriedBy(left) === NOTHING_CARRIED ? carriedBy(right) : carriedBy(left);
+  // The partner's origin matters only where there is no other: a row joined to its group's total stays itself.
+  const origin =
+    carriedBy(right) === NOTHING_CARRIED && carried !== NOTHING_CARRIED
+      ? left.origin
+      : mergeOrigins([left, right]);
+  return { values: [...left.values, ...right.values], origin, carried };
+}
+
+function matchingPairs(
+  left: readonly SqlRow[],
+  right: readonly SqlRow[],
+  { keys, residual }: JoinCondition,
+  execution: Execution,
+): readonly { l: number; r: number }[] {
+  const keysOf = (rows: readonly SqlRow[], side: 0 | 1): (string | null)[] => {
+    const keyOf = execution.guard((row: SqlRow) =>
+      joinKey(keys.map((pair) => pair[side].evaluate(row.values))),
+    );
+    return rows.map((row) => keyOf(row) ?? null);
+  };
+  const [leftKeys, rightKeys] = [keysOf(left, 0), keysOf(right, 1)];
+  const candidates = countCandidates(leftKeys, rightKeys);
+  execution.spend(candidates + left.length + right.length);
+  if (residual.length === 0) execution.requireRoom(candidates);
+
+  const holds = execution.guard(({ values }: SqlRow) =>
+    residual.every(({ evaluate }) => evaluate(values) === true),
+  );
+  let found = 0;
+  return joinKeys(leftKeys, rightKeys, (leftIndex, rightIndex) => {
+    if (residual.length === 0) return true;
+    const { values, origin } = at(left, leftIndex);
+    const isMatch = holds({ values: values.concat(at(right, rightIndex).values), origin }) === true;
+    if (isMatch) execution.requireRoom(++found);
+    return isMatch;
+  });
+}
+
+function joinKey(values: Values): string | null {
+  return values.includes(null) ? null : canonicalKey(values);
+}
+
+/** Known before the join runs, so that one that is too large is refused at once. */
+function countCandidates(left: readonly (string | null)[], right: readonly (string | null)[]): number {
+  const byKey = groupBy(right, (key) => key);
+  return left.reduce((total, key) => total + (key === null ? 0 : (byKey.get(key)?.length ?? 0)), 0);
+}

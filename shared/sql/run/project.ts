@@ -1,0 +1,85 @@
+import { at } from '../../collections.ts';
+import { RowError } from '../../errors.ts';
+import type { Column, Value } from '../../values/types.ts';
+import { constant, type Expression } from '../expression.ts';
+import { selectRows } from './alasql.ts';
+import type { Execution } from './execution.ts';
+import { derive, NOTHING_CARRIED, type Relation, type RelationColumn, type SqlRow } from './relation.ts';
+
+/** Among an output's `reads`, this stands for something other than a column of its input row. */
+export const BEYOND_THE_ROW = -1;
+
+export interface Output {
+  readonly name: string;
+  readonly expression: Expression;
+  /** The input columns that it uses. */
+  readonly reads: ReadonlySet<number>;
+}
+
+export function scan(columns: readonly Column[], execution: Execution): Relation {
+  const run = (): readonly SqlRow[] => execution.input;
+  return { columns, carries: true, run, narrow: (reads) => ({ reads, run }) };
+}
+
+/** What a select without `from` reads. */
+export const SINGLE_ROW: Relation = {
+  columns: [],
+  carries: false,
+  run: () => [{ values: [], origin: [], carried: NOTHING_CARRIED }],
+};
+
+export function filter(input: Relation, condition: Expression, execution: Execution): Relation {
+  const test = execution.guard((row: SqlRow) => condition.evaluate(row.values));
+  return {
+    ...input,
+    run() {
+      const rows = input.run();
+      execution.spend(rows.length);
+      return selectRows(
+        rows,
+        (row) => test(row) === true,
+        (row) => row,
+      );
+    },
+  };
+}
+
+export function project(input: Relation, outputs: readonly Output[], execution: Execution): Relation {
+  const columns: RelationColumn[] = outputs.map(({ name, expression }) => ({ name, type: expression.type }));
+  return {
+    columns,
+    carries: input.carries,
+    run: projection(input.run, outputs, execution),
+    narrow(wanted) {
+      const reads = new Set(outputs.flatMap((output, index) => (wanted.has(index) ? [...output.reads] : [])));
+      const narrowed = reads.has(BEYOND_THE_ROW) ? undefined : input.narrow?.(reads);
+      const kept = outputs.map((output, index) =>
+        wanted.has(index) ? output : { ...output, expression: constant(output.expression.type, null) },
+      );
+      return narrowed && { reads: narrowed.reads, run: projection(narrowed.run, kept, execution) };
+    },
+  };
+}
+
+function projection(
+  input: () => readonly SqlRow[],
+  outputs: readonly Output[],
+  execution: Execution,
+): () => SqlRow[] {
+  const evaluators = outputs.map(({ expression }) => expression.evaluate);
+  const map = execution.guard((row: SqlRow) => {
+    const values: Value[] = [];
+    try {
+      for (const evaluate of evaluators) values.push(evaluate(row.values));
+    } catch (error) {
+      if (!(error instanceof RowError)) throw error;
+      throw new RowError(error.code, `Column "${at(outputs, values.length).name}": ${error.message}`);
+    }
+    return derive(row, values);
+  });
+  return () => {
+    const rows = input();
+    execution.spend(rows.length);
+    return selectRows(rows, () => true, map);
+  };
+}

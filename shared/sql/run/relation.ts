@@ -1,0 +1,48 @@
+import { type Origin, type Row, sourcesOf } from '../../model/row.ts';
+import type { Column } from '../../values/types.ts';
+import type { Values } from '../expression.ts';
+
+export interface SqlRow extends Row {
+  /** The query's input row whose system fields this row carries. Absent on that input row itself. */
+  readonly carried?: Values;
+}
+
+/** For a row that stands for no one input row, such as an aggregate. */
+export const NOTHING_CARRIED: Values = [];
+
+export interface RelationColumn extends Column {
+  /** The table or alias that may stand before its name. */
+  readonly qualifier?: string;
+  /** Reached only with its qualifier, and left out of `*`, like the second copy of a `using` column. */
+  readonly isHidden?: boolean;
+}
+
+/** A bound table expression: it knows its columns, and gives its rows for the current execution. */
+export interface Relation {
+  readonly columns: readonly RelationColumn[];
+  /** Whether its rows stand for single input rows, and so have system fields. */
+  readonly carries: boolean;
+  run(): readonly SqlRow[];
+  /** The same without filters, computing only the wanted columns. See `BoundStep.narrow`. */
+  narrow?(wanted: ReadonlySet<number>): Narrowed | undefined;
+}
+
+export interface Narrowed {
+  /** The columns of the query's input that it needs. */
+  readonly reads: ReadonlySet<number>;
+  run(): readonly SqlRow[];
+}
+
+export function carriedBy(row: SqlRow): Values {
+  return row.carried ?? row.values;
+}
+
+/** A row with other values that stands for the same input row. */
+export function derive(row: SqlRow, values: Values): SqlRow {
+  return { values, origin: row.origin, carried: row.carried ?? row.values };
+}
+
+export function mergeOrigins(rows: readonly Row[]): Origin {
+  const sources = [...new Set(rows.flatMap(({ origin }) => sourcesOf(origin)))];
+  return sources.length === 1 ? (sources[0] as number) : sources;
+}

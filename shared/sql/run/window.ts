@@ -1,0 +1,106 @@
+import { at } from '../../collections.ts';
+import { canonicalKey } from '../../values/text.ts';
+import type { Value } from '../../values/types.ts';
+import type { Expression } from '../expression.ts';
+import type { Partition, WindowFunction } from '../functions/definition.ts';
+import type { Frame } from '../syntax/ast.ts';
+import { type AggregateCall, argumentRows } from './aggregate.ts';
+import { groupByKey } from './alasql.ts';
+import type { Execution } from './execution.ts';
+import { derive, mergeOrigins, type Relation, type SqlRow } from './relation.ts';
+import { type SortKey, sorter } from './sort.ts';
+
+export interface WindowCall {
+  readonly slot: number;
+  readonly partitionBy: readonly Expression[];
+  readonly orderBy: readonly SortKey[];
+  readonly function: WindowFunction;
+}
+
+export function windowed(input: Relation, calls: readonly WindowCall[], execution: Execution): Relation {
+  if (calls.length === 0) return input;
+  const fillers = calls.map((call) => slotFiller(call, execution));
+  return {
+    ...input,
+    run() {
+      const rows = input.run().map((row) => derive(row, [...row.values]));
+      for (const fill of fillers) fill(rows);
+      return rows;
+    },
+  };
+}
+
+function slotFiller(call: WindowCall, execution: Execution): (rows: readonly SqlRow[]) => void {
+  const order = sorter(call.orderBy, execution);
+  const keyOf = execution.guard((row: SqlRow) =>
+    canonicalKey(call.partitionBy.map(({ evaluate }) => evaluate(row.values))),
+  );
+  const compute = execution.guard(({ partition }: { partition: Partition; origin: SqlRow['origin'] }) =>
+    call.function.compute(partition),
+  );
+  return (rows) => {
+    execution.spend(rows.length);
+    for (const members of groupByKey(rows, (row) => keyOf(row) ?? null)) {
+      const sorted = order.sort(members);
+      const peerStarts: number[] = [];
+      for (const [index, { key }] of sorted.entries()) {
+        const isPeer = index > 0 && order.compare(at(sorted, index - 1).key, key) === 0;
+        peerStarts.push(isPeer ? at(peerStarts, index - 1) : index);
+      }
+      const partition = partitionOf(
+        sorted.map(({ row }) => row),
+        peerStarts,
+        execution,
+      );
+      const results = compute({ partition, origin: mergeOrigins(members) });
+      for (const [index, row] of partition.rows.entries())
+        (row.values as Value[])[call.slot] = results?.[index] ?? null;
+    }
+  };
+}
+
+function partitionOf(
+  rows: readonly SqlRow[],
+  peerStarts: readonly number[],
+  execution: Execution,
+): Partition {
+  const peerEnds: number[] = [];
+  for (let index = rows.length - 1; index >= 0; index--) {
+    peerEnds[index] = peerStarts[index + 1] === peerStarts[index] ? at(peerEnds, index + 1) : index;
+  }
+  const evaluate = (expression: Expression): Value[] => {
+    const valueOfRow = execution.guard((row: SqlRow) => expression.evaluate(row.values));
+    return rows.map((row) => valueOfRow(row) ?? null);
+  };
+  return { rows, peerStarts, peerEnds, evaluate };
+}
+
+/** An aggregate over each row's frame. A frame that only grows is added to, not computed again. */
+export function overFrame(
+  call: Omit<AggregateCall, 'slot'>,
+  frame: Frame,
+  execution: Execution,
+): WindowFunction {
+  const bound = (offset: number, index: number, peers: readonly number[]): number =>
+    frame.unit === 'range' && offset === 0 ? at(peers, index) : index + offset;
+  return {
+    type: call.aggregate.type,
+    compute({ rows, peerStarts, peerEnds }) {
+      const args = argumentRows(call, rows, execution);
+      let [accumulator, start, next] = [call.aggregate.start(), 0, 0];
+      let result: Value | undefined;
+      return rows.map((_, index) => {
+        const first = Math.max(bound(frame.start, index, peerStarts), 0);
+        const last = Math.min(bound(frame.end, index, peerEnds), rows.length - 1);
+        if (first !== start)
+          [accumulator, start, next, result] = [call.aggregate.start(), first, first, undefined];
+        if (result !== undefined && next > last) return result;
+        execution.spend(Math.max(last - next, 0));
+        for (; next <= last; next++) if (args[next]) accumulator.add(at(args, next) as Value[]);
+        result = accumulator.result();
+        if (Array.isArray(result)) execution.spend(result.length);
+        return result;
+      });
+    },
+  };
+}

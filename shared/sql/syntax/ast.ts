@@ -1,0 +1,180 @@
+import type { DataType, Value } from '../../values/types.ts';
+import type { Position } from '../errors.ts';
+
+/** The SQL that the engine understands. The parser's tree is translated to this, or refused. */
+
+interface Located {
+  readonly at: Position;
+}
+
+export interface Literal extends Located {
+  readonly kind: 'literal';
+  readonly type: DataType;
+  readonly value: Value;
+}
+
+export interface Interval extends Located {
+  readonly kind: 'interval';
+  readonly months: number;
+  readonly micros: bigint;
+  /** It has a unit below a day, so adding it to a date gives a timestamp. */
+  readonly hasTime: boolean;
+}
+
+export interface Name extends Located {
+  readonly kind: 'name';
+  readonly parts: readonly string[];
+}
+
+/** A function or an operator. The name is in lower case. */
+export interface Call extends Located {
+  readonly kind: 'call';
+  readonly name: string;
+  readonly args: readonly Node[];
+  readonly distinct?: boolean;
+  readonly ignoreNulls?: boolean;
+  readonly filter?: Node;
+  readonly over?: Window;
+}
+
+export interface Cast extends Located {
+  readonly kind: 'cast';
+  readonly operand: Node;
+  readonly type: DataType;
+  /** `literal` is `date '2024-03-05'`, which must be valid. */
+  readonly mode: 'cast' | 'try' | 'literal';
+}
+
+export interface Subquery extends Located {
+  readonly kind: 'subquery';
+  readonly use: 'scalar' | 'exists' | 'in';
+  readonly query: Query;
+  /** What stands before `in`. */
+  readonly operands: readonly Node[];
+}
+
+export interface Lambda extends Located {
+  readonly kind: 'lambda';
+  readonly parameters: readonly string[];
+  readonly body: Node;
+}
+
+export interface Star extends Located {
+  readonly kind: 'star';
+  readonly qualifier?: string;
+  readonly except: readonly Name[];
+}
+
+export type Node = Literal | Interval | Name | Call | Cast | Subquery | Lambda | Star;
+
+export interface Ordering {
+  readonly node: Node;
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
+
+/** Offsets from the current row: negative before it, and infinite for "unbounded". */
+export interface Frame {
+  readonly unit: 'rows' | 'range';
+  readonly start: number;
+  readonly end: number;
+}
+
+export interface Window {
+  readonly partitionBy: readonly Node[];
+  readonly orderBy: readonly Ordering[];
+  readonly frame?: Frame;
+}
+
+export interface SelectItem {
+  readonly node: Node;
+  /** Several only for a function that makes several columns, such as `posexplode`. */
+  readonly aliases: readonly string[];
+}
+
+export interface TableAlias {
+  readonly name: string;
+  readonly columns: readonly string[];
+}
+
+export type JoinType = 'inner' | 'left' | 'right' | 'full' | 'semi' | 'anti';
+
+export interface Join extends Located {
+  readonly kind: 'join';
+  readonly type: JoinType;
+  readonly left: From;
+  readonly right: From;
+  readonly on?: Node;
+  readonly using?: readonly Name[];
+}
+
+export interface LateralView extends Located {
+  readonly kind: 'lateral';
+  readonly input: From | undefined;
+  readonly generator: Node;
+  readonly alias: TableAlias;
+  readonly outer: boolean;
+}
+
+export type From =
+  | (Located & { readonly kind: 'table'; readonly name: string; readonly alias?: TableAlias })
+  | (Located & { readonly kind: 'derived'; readonly query: Query; readonly alias?: TableAlias })
+  | Join
+  | LateralView;
+
+export interface Select extends Located {
+  readonly kind: 'select';
+  readonly distinct: boolean;
+  readonly items: readonly SelectItem[];
+  readonly from?: From;
+  readonly where?: Node;
+  readonly groupBy: readonly Node[] | 'all';
+  readonly having?: Node;
+}
+
+export interface SetOperation extends Located {
+  readonly kind: 'set';
+  readonly operator: 'union' | 'intersect' | 'except';
+  readonly all: boolean;
+  readonly left: QueryBody;
+  readonly right: QueryBody;
+}
+
+export type QueryBody = Select | SetOperation | Query;
+
+export interface Query extends Located {
+  readonly kind: 'query';
+  readonly with: readonly { readonly alias: TableAlias; readonly query: Query }[];
+  readonly body: QueryBody;
+  readonly orderBy: readonly Ordering[];
+  readonly limit?: Node;
+  readonly offset?: Node;
+}
+
+export function call(name: string, args: readonly Node[], at: Position): Call {
+  return { kind: 'call', name, args, at };
+}
+
+/** The expressions directly inside a node. A subquery's own expressions belong to its own scope. */
+export function childrenOf(node: Node): readonly Node[] {
+  switch (node.kind) {
+    case 'call': {
+      const window = node.over
+        ? [...node.over.partitionBy, ...node.over.orderBy.map((order) => order.node)]
+        : [];
+      return [...node.args, ...(node.filter ? [node.filter] : []), ...window];
+    }
+    case 'cast':
+      return [node.operand];
+    case 'subquery':
+      return node.operands;
+    case 'lambda':
+      return [node.body];
+    default:
+      return [];
+  }
+}
+
+export function contains(node: Node, test: (node: Node) => boolean): boolean {
+  return test(node) || childrenOf(node).some((child) => contains(child, test));
+}

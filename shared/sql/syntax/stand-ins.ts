@@ -1,0 +1,199 @@
+import { at } from '../../collections.ts';
+import { type Position, SqlError } from '../errors.ts';
+import { LIMITS } from '../limits.ts';
+import type { Node } from './ast.ts';
+import {
+  binaryLiteral,
+  intervalLiteral,
+  intervalUnit,
+  numberLiteral,
+  stringLiteral,
+  stringValue,
+} from './literals.ts';
+import { type Token, tokenize } from './tokens.ts';
+
+/**
+ * The parser knows Spark's grammar but not all of its tokens: it would read `1D` as `1 as D`, and it
+ * stops at `'it\'s'`. So such tokens are read here and replaced by plain ones of the same width. The
+ * parser's lines and columns then still hold for the original, and lead back to what was read.
+ */
+export interface Prepared {
+  readonly text: string;
+  readonly tokens: readonly Token[];
+  nodeAt(position: Position): Node | undefined;
+  nameAt(position: Position): string | undefined;
+}
+
+/** Functions with a grammar of their own, and the keywords in it that amount to commas. */
+const KEYWORD_SEPARATORS = new Map([
+  ['extract', ['from']],
+  ['substring', ['from', 'for']],
+  ['substr', ['from', 'for']],
+  ['position', ['in']],
+  ['overlay', ['placing', 'from', 'for']],
+  ['trim', ['from']],
+  ['ceil', []],
+  ['floor', []],
+  ['struct', []],
+]);
+
+const TRIM_SIDES = new Map([
+  ['both', 'trim'],
+  ['leading', 'ltrim'],
+  ['trailing', 'rtrim'],
+]);
+
+const TYPED_LITERALS = new Map<string, 'date' | 'datetime'>([
+  ['date', 'date'],
+  ['timestamp', 'datetime'],
+  ['timestamp_ntz', 'datetime'],
+]);
+
+export function prepare(sql: string): Prepared {
+  return new Preparation(sql);
+}
+
+class Preparation implements Prepared {
+  readonly tokens: readonly Token[];
+  readonly #sql: string;
+  readonly #nodes = new Map<string, Node>();
+  readonly #names = new Map<string, string>();
+  /** New text for tokens, by index. */
+  readonly #replacements = new Map<number, string>();
+
+  constructor(sql: string) {
+    this.#sql = sql;
+    this.tokens = tokenize(sql);
+    requireShallow(this.tokens);
+    for (let index = 0; index < this.tokens.length; ) index += this.#visit(index);
+  }
+
+  get text(): string {
+    const blank = (text: string): string => text.replace(/[^\n]/gu, ' ');
+    const pieces = this.tokens.map((token, index) => {
+      const gap = blank(this.#sql.slice(this.tokens[index - 1]?.end ?? 0, token.start));
+      const replacement = this.#replacements.get(index);
+      return (
+        gap +
+        (replacement === undefined ? token.text : replacement + blank(token.text).slice(replacement.length))
+      );
+    });
+    return pieces.join('');
+  }
+
+  nodeAt({ line, column }: Position): Node | undefined {
+    return this.#nodes.get(`${line}:${column}`);
+  }
+
+  nameAt({ line, column }: Position): string | undefined {
+    return this.#names.get(`${line}:${column}`);
+  }
+
+  /** Returns how many tokens it dealt with. */
+  #visit(index: number): number {
+    const token = at(this.tokens, index);
+    if (token.kind === 'string') return this.#string(index);
+    if (token.kind === 'number' && /[a-z]/i.test(token.text)) {
+      return this.#standIn(index, 1, numberLiteral(token.text, token.at));
+    }
+    if (token.kind !== 'word') return 1;
+
+    const word = token.text.toLowerCase();
+    const next = this.tokens[index + 1];
+    const literalKind = TYPED_LITERALS.get(word);
+    if (literalKind && next?.kind === 'string') {
+      const operand = stringLiteral(stringValue(next.text), next.at);
+      return this.#standIn(index, 2, {
+        kind: 'cast',
+        operand,
+        type: { kind: literalKind },
+        mode: 'literal',
+        at: token.at,
+      });
+    }
+    if (word === 'interval') return this.#interval(index);
+    if (KEYWORD_SEPARATORS.has(word) && next?.text === '(') this.#plainCall(index, word);
+    else if (!/^[a-z_]\w*$/.test(word)) this.#rename(index, token.text);
+    return 1;
+  }
+
+  /** Neighbouring strings are one literal. */
+  #string(index: number): number {
+    const token = at(this.tokens, index);
+    if (/^x/i.test(token.text)) return this.#standIn(index, 1, binaryLiteral(token.text, token.at));
+    let end = index + 1;
+    while (this.tokens[end]?.kind === 'string') end++;
+    const value = this.tokens
+      .slice(index, end)
+      .map(({ text }) => stringValue(text))
+      .join('');
+    return this.#standIn(
+      index,
+      end - index,
+      stringLiteral(value, token.at),
+      token.text[1] === '\n' ? '0' : "''",
+    );
+  }
+
+  #interval(index: number): number {
+    const position = at(this.tokens, index).at;
+    const amountText = (token: Token): string =>
+      token.kind === 'string' ? stringValue(token.text) : token.text;
+    const parts: string[] = [];
+    let end = index + 1;
+    for (;;) {
+      const sign = ['-', '+'].find((symbol) => symbol === this.tokens[end]?.text) ?? '';
+      const [amount, unit] = this.tokens.slice(end + sign.length, end + sign.length + 2);
+      if (!amount || !['number', 'string'].includes(amount.kind) || !intervalUnit(unit?.text ?? '')) break;
+      parts.push(`${sign}${amountText(amount)} ${unit?.text}`);
+      end += sign.length + 2;
+    }
+    if (parts.length === 0 && this.tokens[end]?.kind === 'string')
+      parts.push(amountText(at(this.tokens, end++)));
+    if (parts.length > 0)
+      return this.#standIn(index, end - index, intervalLiteral(parts.join(' '), position));
+    this.#rename(index, at(this.tokens, index).text);
+    return 1;
+  }
+
+  /** Turns `substring(a from 1 for 2)` and its kin into ordinary calls. */
+  #plainCall(index: number, name: string): void {
+    const side =
+      name === 'trim' ? TRIM_SIDES.get(this.tokens[index + 2]?.text.toLowerCase() ?? '') : undefined;
+    this.#rename(index, side ?? name);
+    if (side) this.#replacements.set(index + 2, '');
+    const firstArgument = index + (side ? 3 : 2);
+    for (let inner = firstArgument, depth = 1; depth > 0 && inner < this.tokens.length; inner++) {
+      const text = at(this.tokens, inner).text.toLowerCase();
+      depth += Number(text === '(') - Number(text === ')');
+      if (depth === 1 && KEYWORD_SEPARATORS.get(name)?.includes(text)) {
+        this.#replacements.set(inner, inner === firstArgument ? '' : ',');
+      }
+    }
+  }
+
+  #rename(index: number, name: string): void {
+    const { at: position } = at(this.tokens, index);
+    this.#names.set(`${position.line}:${position.column}`, name);
+    this.#replacements.set(index, 'z');
+  }
+
+  #standIn(index: number, count: number, node: Node, text = '0'): number {
+    this.#nodes.set(`${node.at.line}:${node.at.column}`, node);
+    for (let offset = 0; offset < count; offset++)
+      this.#replacements.set(index + offset, offset === 0 ? text : '');
+    return count;
+  }
+}
+
+/** The parser recurses, and takes exponential time on some deep nests, so depth is checked before it runs. */
+function requireShallow(tokens: readonly Token[]): void {
+  let depth = 0;
+  for (const { text, at: position } of tokens) {
+    if (/^([([]|case)$/i.test(text)) depth++;
+    if (/^([)\]]|end)$/i.test(text)) depth = Math.max(depth - 1, 0);
+    if (depth > LIMITS.nesting) {
+      throw new SqlError(`The query nests more than ${LIMITS.nesting} deep. Split it into steps.`, position);
+    }
+  }
+}

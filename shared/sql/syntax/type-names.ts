@@ -1,0 +1,108 @@
+import { suggestion } from '../../suggest.ts';
+import type { Column, DataType, ScalarKind } from '../../values/types.ts';
+import { Refusal } from '../errors.ts';
+import { LIMITS } from '../limits.ts';
+import { MAX_PRECISION } from '../types/decimal-types.ts';
+
+const SPELLINGS: Readonly<Partial<Record<ScalarKind, readonly string[]>>> = {
+  boolean: ['boolean'],
+  byte: ['tinyint', 'byte'],
+  short: ['smallint', 'short'],
+  int: ['int', 'integer'],
+  long: ['bigint', 'long'],
+  float: ['float', 'real'],
+  double: ['double'],
+  decimal: ['decimal', 'dec', 'numeric'],
+  string: ['string', 'varchar', 'char'],
+  binary: ['binary'],
+  date: ['date'],
+  datetime: ['timestamp', 'timestamp_ntz', 'timestampntz', 'timestamp_ltz', 'datetime'],
+};
+
+const KINDS = new Map(
+  Object.entries(SPELLINGS).flatMap(([kind, names]) =>
+    names.map((name) => [name, kind as ScalarKind] as const),
+  ),
+);
+
+/** Reads a type as Spark spells it: `decimal(10,2)`, `array<struct<id: int>>`. */
+export function parseType(text: string): DataType {
+  const reader = new TypeReader(text);
+  return reader.whole(() => reader.type(0));
+}
+
+/** Reads a type, or the fields of a struct without the `struct<>` around them: `id int, tags array<string>`. */
+export function parseSchema(text: string): DataType {
+  if (/^\s*(array|map|struct)\s*</i.test(text)) return parseType(text);
+  const reader = new TypeReader(text);
+  return reader.whole(() => ({ kind: 'struct', fields: reader.fields(0) }));
+}
+
+class TypeReader {
+  readonly #words: string[];
+
+  constructor(text: string) {
+    this.#words = text.match(/`[^`]*`|[\p{L}\p{N}_]+|\S/gu) ?? [];
+  }
+
+  whole(read: () => DataType): DataType {
+    const type = read();
+    if (this.#words.length > 0) throw new Refusal(`The type has an unexpected "${this.#words[0]}".`);
+    return type;
+  }
+
+  type(depth: number): DataType {
+    if (depth > LIMITS.nesting) throw new Refusal(`The type nests more than ${LIMITS.nesting} deep.`);
+    const name = (this.#words.shift() ?? '').toLowerCase();
+    if (!['array', 'map', 'struct'].includes(name)) return this.#scalar(name);
+    this.#expect('<');
+    const type = this.#nested(name, depth + 1);
+    this.#expect('>');
+    return type;
+  }
+
+  fields(depth: number): Column[] {
+    const fields: Column[] = [];
+    do {
+      const name = (this.#words.shift() ?? '').replaceAll('`', '');
+      this.#accept(':');
+      fields.push({ name, type: this.type(depth) });
+    } while (this.#accept(','));
+    return fields;
+  }
+
+  #nested(name: string, depth: number): DataType {
+    if (name === 'struct') return { kind: 'struct', fields: this.fields(depth) };
+    const first = this.type(depth);
+    if (name === 'array') return { kind: 'array', element: first };
+    this.#expect(',');
+    return { kind: 'map', key: first, value: this.type(depth) };
+  }
+
+  #scalar(name: string): DataType {
+    const kind = KINDS.get(name);
+    if (!kind) throw new Refusal(`Unknown type "${name}".${suggestion(name, KINDS.keys())}`);
+    const numbers: number[] = [];
+    if (['decimal', 'string'].includes(kind) && this.#accept('(')) {
+      do numbers.push(Number(this.#words.shift()));
+      while (this.#accept(','));
+      this.#expect(')');
+    }
+    if (kind !== 'decimal') return { kind };
+    const [precision = 10, scale = 0] = numbers;
+    if (!(precision >= 1 && precision <= MAX_PRECISION && scale >= 0 && scale <= precision)) {
+      throw new Refusal(
+        `A decimal has a precision from 1 to ${MAX_PRECISION}, and a scale no greater than that.`,
+      );
+    }
+    return { kind, bounds: { precision, scale } };
+  }
+
+  #accept(symbol: string): boolean {
+    return this.#words[0] === symbol && this.#words.shift() !== undefined;
+  }
+
+  #expect(symbol: string): void {
+    if (!this.#accept(symbol)) throw new Refusal(`The type lacks a "${symbol}".`);
+  }
+}

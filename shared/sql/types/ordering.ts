@@ -1,0 +1,64 @@
+import type { Decimal } from '../../values/decimal.ts';
+import { type DataType, isFloating, isText, type Present, type Value } from '../../values/types.ts';
+import { Refusal } from '../errors.ts';
+
+export type Comparator = (left: Present, right: Present) => number;
+
+/** Spark's order for a type: strings by code point, and NaN equal to itself and above all numbers. */
+export function comparator(type: DataType): Comparator {
+  if (isText(type)) return compareText as Comparator;
+  if (isFloating(type)) return compareFloating as Comparator;
+  switch (type.kind) {
+    case 'decimal':
+      return (left, right) => (left as Decimal).compare(right as Decimal);
+    case 'binary':
+      return (left, right) => Buffer.compare(left as Buffer, right as Buffer);
+    case 'array': {
+      const compare = nullsFirst(comparator(type.element));
+      return listComparator(() => compare);
+    }
+    case 'struct': {
+      const comparators = type.fields.map((field) => nullsFirst(comparator(field.type)));
+      return listComparator((index) => comparators[index]);
+    }
+    case 'map':
+      throw new Refusal('Maps cannot be compared, sorted or grouped.');
+    default:
+      return (left, right) => (left < right ? -1 : Number(left > right));
+  }
+}
+
+export function nullsFirst(compare: Comparator): (left: Value, right: Value) => number {
+  return (left, right) =>
+    left === null || right === null ? Number(left !== null) - Number(right !== null) : compare(left, right);
+}
+
+function compareFloating(left: number, right: number): number {
+  if (left < right) return -1;
+  return left > right ? 1 : Number(Number.isNaN(left)) - Number(Number.isNaN(right));
+}
+
+/** JavaScript's `<` compares UTF-16 units, which puts emoji before the last of the basic plane. */
+function compareText(left: string, right: string): number {
+  if (left === right) return 0;
+  const length = Math.min(left.length, right.length);
+  for (let index = 0; index < length; index++) {
+    if (left.charCodeAt(index) !== right.charCodeAt(index)) {
+      return (left.codePointAt(index) ?? 0) - (right.codePointAt(index) ?? 0);
+    }
+  }
+  return left.length - right.length;
+}
+
+function listComparator(
+  comparatorAt: (index: number) => ((left: Value, right: Value) => number) | undefined,
+): Comparator {
+  return (leftList, rightList) => {
+    const [left, right] = [leftList as readonly Value[], rightList as readonly Value[]];
+    for (let index = 0; index < Math.min(left.length, right.length); index++) {
+      const order = comparatorAt(index)?.(left[index] ?? null, right[index] ?? null);
+      if (order) return order;
+    }
+    return left.length - right.length;
+  };
+}
