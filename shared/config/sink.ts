@@ -1,0 +1,52 @@
+import * as z from 'zod';
+import { findConnector, SYSTEMS } from '../connectors/registry.ts';
+import { namesOneTable, parseNamespace } from '../model/namespace.ts';
+import { choice, list, namespaceSchema, unknownKeyMessage } from './fields.ts';
+
+const commonSettings = z.looseObject({
+  namespace: namespaceSchema.describe('The table to write to.'),
+  mode: choice(['upsert', 'append'], {
+    revision: 'upsert',
+    idempotent: 'upsert',
+    iud: 'upsert',
+    event: 'append',
+    insertonly: 'append',
+    i: 'append',
+  })
+    .default('upsert')
+    .describe('Keep the newest version of each key, or add every row.'),
+  keys: list(z.string().min(1)).default([]).describe('The result fields that identify a row.'),
+  keepUid: z.boolean().default(false).describe('Also write ums_uid_.'),
+});
+
+/** The settings that every store has, beside those that the store's connector declares. */
+export type SinkSettings = z.output<typeof commonSettings>;
+
+export const sinkSchema = commonSettings.superRefine((sink, context) => {
+  const report = (path: PropertyKey[], message: string): void =>
+    context.addIssue({ code: 'custom', path, message });
+  const namespace = parseNamespace(sink.namespace);
+  if (!namespace) return;
+  if (!namesOneTable(namespace)) report(['namespace'], 'A sink is one table, so parts 1 to 4 cannot be "*".');
+
+  const connector = findConnector(namespace.system);
+  if (!connector) {
+    return report(
+      ['namespace'],
+      `There is no sink for "${namespace.system}". Use one of: ${SYSTEMS.join(', ')}.`,
+    );
+  }
+  const validKeys = [...Object.keys(commonSettings.shape), ...Object.keys(connector.sinkSettings.shape)];
+  for (const key of Object.keys(sink).filter((key) => !validKeys.includes(key))) {
+    report([key], unknownKeyMessage([key], validKeys));
+  }
+  for (const issue of connector.sinkSettings.safeParse(sink).error?.issues ?? [])
+    report(issue.path, issue.message);
+
+  if (sink.mode === 'upsert' && sink.keys.length === 0) {
+    report(['keys'], 'An upsert needs the columns that identify a row. List them, or use mode: append.');
+  }
+  if (new Set(sink.keys.map((key) => key.toLowerCase())).size < sink.keys.length) {
+    report(['keys'], 'A key is listed twice.');
+  }
+});

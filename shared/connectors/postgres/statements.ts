@@ -1,0 +1,91 @@
+import type { Field } from './layout.ts';
+import { quoteName, type Table } from './table.ts';
+
+/**
+ * Each statement takes one array per column, so its number of parameters does not grow with the rows.
+ * The guarded ones return the ordinals, from 1, of the rows that lost to a stored version.
+ */
+
+export function appendStatement(table: Table, fields: readonly Field[]): string {
+  return `with ${incoming(fields)} ${insert(table, fields)}`;
+}
+
+export function upsertStatement(table: Table, fields: readonly Field[]): string {
+  return `with ${incoming(fields)},
+    written as (${insert(table, fields)} ${guardedConflict(fields)} returning ${keyList(fields)})
+    select ordinal from incoming where not exists (select from written where ${sameKey('written', fields)})`;
+}
+
+/**
+ * Postgres checks NOT NULL before it looks for a conflict, so a plain upsert of a bare key would fail
+ * even when the row exists. Stored rows are therefore updated, and only the others are inserted.
+ */
+export function keyOnlyDeleteStatement(table: Table, fields: readonly Field[]): string {
+  const value = (field: Field): string => `incoming.${alias(fields, field)}`;
+  return `with ${incoming(fields)},
+    updated as (
+      update ${table.sqlName} as stored set ${assignments(fields, value)} from incoming
+      where ${sameKey('stored', fields)} and ${guard(fields, value)} returning incoming.ordinal),
+    inserted as (
+      ${insert(table, fields)}
+      where not exists (select from ${table.sqlName} as existing where ${sameKey('existing', fields)})
+      ${guardedConflict(fields)} returning ${keyList(fields)})
+    select ordinal from incoming
+    where not exists (select from updated where updated.ordinal = incoming.ordinal)
+      and not exists (select from inserted where ${sameKey('inserted', fields)})`;
+}
+
+/** The text of a `text[]` parameter. */
+export function arrayLiteral(cells: readonly (string | null)[]): string {
+  let literal = '';
+  for (const cell of cells) {
+    if (cell === null) literal += ',NULL';
+    else literal += `,"${cell.includes('"') || cell.includes('\\') ? cell.replace(/["\\]/g, '\\$&') : cell}"`;
+  }
+  return `{${literal.slice(1)}}`;
+}
+
+function alias(fields: readonly Field[], field: Field): string {
+  return `c${fields.indexOf(field)}`;
+}
+
+function name({ column }: Field): string {
+  return quoteName(column.name);
+}
+
+function incoming(fields: readonly Field[]): string {
+  const arrays = fields.map((_, index) => `unnest($${index + 1}::text[]) as c${index}`);
+  const casts = fields.map(({ column }, index) => `c${index}::${column.castType} as c${index}`);
+  const ordinals = 'generate_series(1, cardinality($1::text[])) as ordinal';
+  return `incoming as (select ${casts.join(', ')}, ordinal from (select ${arrays.join(', ')}, ${ordinals}) as cells)`;
+}
+
+function insert(table: Table, fields: readonly Field[]): string {
+  const aliases = fields.map((_, index) => `c${index}`).join(', ');
+  const target = `${table.sqlName} as stored (${fields.map(name).join(', ')})`;
+  return `insert into ${target} overriding system value select ${aliases} from incoming`;
+}
+
+function guardedConflict(fields: readonly Field[]): string {
+  const value = (field: Field): string => `excluded.${name(field)}`;
+  return `on conflict (${keyList(fields)}) do update set ${assignments(fields, value)} where ${guard(fields, value)}`;
+}
+
+/** A stored row without a version was there before the Flow, and any change overwrites it. */
+function guard(fields: readonly Field[], value: (field: Field) => string): string {
+  const version = fields.find(({ isVersion }) => isVersion) as Field;
+  return `(stored.${name(version)} is null or stored.${name(version)} < ${value(version)})`;
+}
+
+function assignments(fields: readonly Field[], value: (field: Field) => string): string {
+  return fields.flatMap((field) => (field.isKey ? [] : `${name(field)} = ${value(field)}`)).join(', ');
+}
+
+function keyList(fields: readonly Field[]): string {
+  return fields.flatMap((field) => (field.isKey ? name(field) : [])).join(', ');
+}
+
+function sameKey(relation: string, fields: readonly Field[]): string {
+  const keys = fields.filter(({ isKey }) => isKey);
+  return keys.map((key) => `${relation}.${name(key)} = incoming.${alias(fields, key)}`).join(' and ');
+}

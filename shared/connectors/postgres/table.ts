@@ -1,0 +1,131 @@
+import pg from 'pg';
+import { Outage } from '../../errors.ts';
+import type { UmsType } from '../../formats/ums/cells.ts';
+import { umsType } from '../../formats/ums/encode.ts';
+import type { Column } from '../../values/types.ts';
+
+export interface TableName {
+  readonly schema: string | undefined;
+  readonly table: string;
+}
+
+export interface TableColumn {
+  readonly name: string;
+  /** The type under any domains, as the catalog spells it: `int8`, `varchar`. */
+  readonly baseType: string;
+  /** The same as SQL, without a length, because an explicit cast to `varchar(3)` cuts text silently. */
+  readonly castType: string;
+  /** The packed length, precision or scale; -1 when there is none. */
+  readonly modifier: number;
+  /** The type as its owner wrote it, for messages. */
+  readonly declaredType: string;
+  /** An insert has to give it a value. */
+  readonly required: boolean;
+}
+
+export interface Table {
+  /** Quoted and qualified, ready for a statement. */
+  readonly sqlName: string;
+  readonly columns: readonly TableColumn[];
+  /** The columns of each index that `on conflict` can use. */
+  readonly uniqueKeys: readonly (readonly string[])[];
+}
+
+const MAX_NAME_BYTES = 63;
+
+const COLUMN_TYPES: Readonly<Record<UmsType, string>> = {
+  string: 'text',
+  int: 'integer',
+  long: 'bigint',
+  float: 'real',
+  double: 'double precision',
+  decimal: 'numeric',
+  boolean: 'boolean',
+  binary: 'bytea',
+  date: 'date',
+  datetime: 'timestamp(6)',
+  jsonobject: 'jsonb',
+  jsonarray: 'jsonb',
+};
+
+const describe = (nameCondition: string): string => `
+  select format('%I.%I', n.nspname, c.relname) as "sqlName",
+    (select coalesce(json_agg(json_build_object(
+        'name', a.attname,
+        'baseType', base.typname,
+        'castType', format_type(base.oid, -1),
+        'modifier', base.modifier,
+        'declaredType', format_type(a.atttypid, a.atttypmod),
+        'required', a.attnotnull and not a.atthasdef and a.attidentity = '') order by a.attnum), '[]')
+      from pg_attribute a, lateral (
+        with recursive chain as (
+          select t.oid, t.typname, t.typbasetype, t.typtypmod, a.atttypmod as modifier
+            from pg_type t where t.oid = a.atttypid
+          union all
+          select t.oid, t.typname, t.typbasetype, t.typtypmod, greatest(chain.modifier, chain.typtypmod)
+            from chain join pg_type t on t.oid = chain.typbasetype)
+        select * from chain where typbasetype = 0) base
+      where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped) as columns,
+    (select coalesce(json_agg(array(
+        select attname from pg_attribute
+        where attrelid = c.oid and attnum = any((i.indkey::int2[])[0:i.indnkeyatts - 1]))), '[]')
+      from pg_index i
+      where i.indrelid = c.oid and i.indisunique and i.indisvalid and i.indimmediate
+        and i.indpred is null and i.indexprs is null) as "uniqueKeys"
+  from pg_class c join pg_namespace n on n.oid = c.relnamespace
+  where ${nameCondition} and c.relkind in ('r', 'p', 'v', 'f')
+    and case when $2::text is null then pg_table_is_visible(c.oid) else lower(n.nspname) = lower($2) end
+  order by c.relname = $1::text desc, n.nspname = $2::text desc, c.relname desc
+  limit 1`;
+
+/** Read for every batch, so that an `alter table` takes effect at once. Names match ignoring case. */
+export async function readTable(
+  client: pg.ClientBase,
+  { schema, table }: TableName,
+): Promise<Table | undefined> {
+  // The first condition can use the catalog's index; the second has to scan it.
+  for (const condition of [
+    'c.relname in ($1::text::name, lower($1)::name)',
+    'lower(c.relname) = lower($1::text)',
+  ]) {
+    const { rows } = await client.query<Table>(describe(condition), [checkedName(table), schema ?? null]);
+    if (rows[0]) return rows[0];
+  }
+  return undefined;
+}
+
+export async function createTable(
+  client: pg.ClientBase,
+  name: TableName,
+  columns: readonly Column[],
+  keys: readonly string[],
+): Promise<void> {
+  // Lower case, so that people can query the table without quotes.
+  const [schema, table] = [name.schema, name.table].map((part) => part && quoteName(part.toLowerCase()));
+  // "if not exists" alone fails when two writers create the same table at once.
+  await client.query("select pg_advisory_xact_lock(hashtext('wormhole create table'))");
+  if (schema) {
+    const { rows } = await client.query('select to_regnamespace($1) is null as missing', [schema]);
+    if (rows[0].missing) await client.query(`create schema if not exists ${schema}`);
+  }
+  const parts = columns.map(columnDefinition);
+  if (keys.length > 0) parts.push(`primary key (${keys.map(quoteName).join(', ')})`);
+  await client.query(
+    `create table if not exists ${schema ? `${schema}.` : ''}${table} (${parts.join(', ')})`,
+  );
+}
+
+export function columnDefinition({ name, type }: Column): string {
+  return `${quoteName(name)} ${COLUMN_TYPES[umsType(type)]}`;
+}
+
+export function quoteName(name: string): string {
+  return pg.escapeIdentifier(checkedName(name));
+}
+
+/** Postgres would cut a long name without a word, and two names could then meet. */
+function checkedName(name: string): string {
+  if (Buffer.byteLength(name) <= MAX_NAME_BYTES && !name.includes('\0')) return name;
+  const rule = `Postgres names have at most ${MAX_NAME_BYTES} bytes and no NUL`;
+  throw new Outage('BAD_NAME', `${rule}, so ${JSON.stringify(name)} needs another name in the Flow.`);
+}
