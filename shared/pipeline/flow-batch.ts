@@ -1,0 +1,105 @@
+import { at, getOrCreate, groupBy } from '../collections.ts';
+import { Outage, RowError } from '../errors.ts';
+import type { DecodedMessage } from '../formats/ums/message.ts';
+import type { KafkaRecord } from '../model/record.ts';
+import { type Origin, type Row, sourcesOf } from '../model/row.ts';
+import type { Failure, HeldRecord } from '../storage/held-rows.ts';
+import type { Column } from '../values/types.ts';
+import { type Counts, type Outcome, zeroCounts } from './counts.ts';
+
+/** One record as a Flow receives it. Flows with the same source settings share its content. */
+export interface Delivery {
+  readonly record: KafkaRecord;
+  readonly content: DecodedMessage | RowError | 'tombstone';
+}
+
+/** A source row that became several rows has the outcome that comes last here. */
+const PRECEDENCE: readonly Outcome[] = ['filtered', 'skipped', 'stale', 'written', 'deadLettered', 'parked'];
+const UNDECIDED = -1;
+
+/** One Flow's share of a batch: its source rows, numbered in order of arrival, and each one's outcome. */
+export class FlowBatch {
+  /** The readable rows, grouped by the schema of their messages. */
+  readonly rowsBySchema = new Map<readonly Column[], Row[]>();
+  readonly #deliveries: Delivery[] = [];
+  /** For each source row, its position in its message. */
+  readonly #positions: number[] = [];
+  readonly #outcomes: number[] = [];
+  readonly #failures = new Map<number, RowError | Outage>();
+
+  constructor(deliveries: readonly Delivery[]) {
+    for (const delivery of deliveries) {
+      const { content } = delivery;
+      if (content === 'tombstone') this.decide(this.#add(delivery, 0), 'skipped');
+      else if (content instanceof RowError) this.fail(this.#add(delivery, 0), content);
+      else this.#addRows(delivery, content);
+    }
+  }
+
+  decide(origin: Origin, outcome: Outcome): void {
+    const rank = PRECEDENCE.indexOf(outcome);
+    if (typeof origin !== 'number') for (const source of origin) this.decide(source, outcome);
+    else if (rank > at(this.#outcomes, origin)) this.#outcomes[origin] = rank;
+  }
+
+  fail(origin: Origin, error: RowError | Outage): void {
+    const isOutage = error instanceof Outage;
+    this.decide(origin, isOutage ? 'parked' : 'deadLettered');
+    for (const source of sourcesOf(origin)) {
+      const earlier = this.#failures.get(source);
+      if (!earlier || (isOutage && earlier instanceof RowError)) this.#failures.set(source, error);
+    }
+  }
+
+  hasFailed(origin: Origin): boolean {
+    return this.#failures.size > 0 && sourcesOf(origin).some((source) => this.#failures.has(source));
+  }
+
+  /** @throws if a row has no outcome, because then the batch must not be acknowledged. */
+  counts(): Counts {
+    const counts = { ...zeroCounts(), read: this.#outcomes.length };
+    for (const rank of this.#outcomes) counts[at(PRECEDENCE, rank)]++;
+    return counts;
+  }
+
+  /** The records that hold rows with this outcome, in order of arrival, with the reasons. */
+  held(outcome: 'deadLettered' | 'parked'): HeldRecord[] {
+    const sources = [...this.#failures.keys()]
+      .filter((source) => PRECEDENCE[at(this.#outcomes, source)] === outcome)
+      .sort((left, right) => left - right);
+    return [...groupBy(sources, (source) => at(this.#deliveries, source))].map(([delivery, failed]) => ({
+      record: delivery.record,
+      failures: this.#describe(delivery, failed),
+    }));
+  }
+
+  #describe(delivery: Delivery, sources: readonly number[]): Failure[] {
+    const errorOf = (source: number): RowError | Outage => this.#failures.get(source) as RowError | Outage;
+    return [...groupBy(sources, (source) => errorOf(source).message).values()].map((alike) => {
+      const error = errorOf(at(alike, 0));
+      return {
+        rows:
+          delivery.content instanceof RowError
+            ? undefined
+            : alike.map((source) => at(this.#positions, source)),
+        code: error.code,
+        reason: error.message,
+        detail: error instanceof Outage ? error.detail : undefined,
+      };
+    });
+  }
+
+  #addRows(delivery: Delivery, message: DecodedMessage): void {
+    message.rows.forEach((values, position) => {
+      const origin = this.#add(delivery, position);
+      if (values instanceof RowError) this.fail(origin, values);
+      else getOrCreate(this.rowsBySchema, message.columns, (): Row[] => []).push({ values, origin });
+    });
+  }
+
+  #add(delivery: Delivery, position: number): number {
+    this.#deliveries.push(delivery);
+    this.#positions.push(position);
+    return this.#outcomes.push(UNDECIDED) - 1;
+  }
+}

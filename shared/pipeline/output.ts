@@ -1,0 +1,153 @@
+import { at } from '../collections.ts';
+import type { Flow } from '../config/flow.ts';
+import type { Change, Shape } from '../connectors/sink.ts';
+import { ConfigurationError, RowError } from '../errors.ts';
+import {
+  ACTIVE_FIELD,
+  ID_FIELD,
+  isOperation,
+  OPERATION_FIELD,
+  type Origin,
+  type Row,
+  SYSTEM_FIELDS,
+  TIME_FIELD,
+  UID_FIELD,
+} from '../model/row.ts';
+import { suggestion } from '../suggest.ts';
+import { canonicalKey } from '../values/text.ts';
+import { type Column, columnIndex, type DataType, isInteger, typeName } from '../values/types.ts';
+
+export interface FlowChange extends Change {
+  readonly shape: Shape;
+  /** Equal for changes to the same sink row; empty for an append. */
+  readonly key: string;
+  readonly origin: Origin;
+}
+
+/** A column of the sink, and the position in the last step's rows that it is taken from. */
+interface Selected {
+  readonly column: Column;
+  readonly from: number;
+}
+
+const SYSTEM_TYPE_RULES: readonly [string, string, (type: DataType) => boolean][] = [
+  [ID_FIELD, 'bigint', isInteger],
+  [TIME_FIELD, 'timestamp', ({ kind }) => kind === 'datetime'],
+  [OPERATION_FIELD, 'string', ({ kind }) => kind === 'string'],
+];
+
+/** Turns the last step's rows into changes for the sink: result fields, keys and system fields. */
+export class Output {
+  readonly shape: Shape;
+  /** The positions that it reads in the last step's rows. */
+  readonly reads: readonly number[];
+  readonly #isUpsert: boolean;
+  readonly #versionIndex: number;
+  readonly #operationIndex: number;
+
+  /** @throws ConfigurationError if a result field, a key or a system field does not fit the columns. */
+  constructor(flow: Flow, input: readonly Column[], { keyOnly }: { keyOnly: boolean }) {
+    const keyNames = flow.sink.keys.map((key) => key.toLowerCase());
+    const isWanted = (name: string): boolean => !keyOnly || keyNames.includes(name.toLowerCase());
+    const selected = [...resultFields(flow, input, isWanted), ...systemFields(flow, input)];
+    const columns = selected.map(({ column }) => column);
+    requireDistinctNames(columns);
+
+    this.shape = { columns, keys: keyNames.map((name) => keyIndex(columns, name)), keyOnly };
+    this.reads = selected.map(({ from }) => from);
+    this.#isUpsert = flow.sink.mode === 'upsert';
+    this.#versionIndex = columnIndex(columns, ID_FIELD);
+    this.#operationIndex = columnIndex(columns, OPERATION_FIELD);
+  }
+
+  /** @throws RowError if the row lacks what the sink's mode needs. */
+  change(row: Row): FlowChange {
+    const values = this.reads.map((from) => row.values[from] ?? null);
+    if (typeof values[this.#versionIndex] === 'number') {
+      values[this.#versionIndex] = BigInt(values[this.#versionIndex] as number);
+    }
+    if (this.shape.keyOnly) values[this.#operationIndex] = 'd';
+    const version = (values[this.#versionIndex] ?? null) as bigint | null;
+    const operation = values[this.#operationIndex] ?? (this.#isUpsert ? null : 'i');
+
+    if (!isOperation(operation)) {
+      throw new RowError('BAD_OPERATION', `"${OPERATION_FIELD}" must be i, u, d or b, and cannot be null.`);
+    }
+    if (this.#isUpsert && version === null) {
+      throw new RowError(
+        'NO_VERSION',
+        `"${ID_FIELD}" is null, but an upsert needs it to find the newest row.`,
+      );
+    }
+    const key = this.#isUpsert ? this.#key(values) : '';
+    return { values, version: version ?? 0n, operation, shape: this.shape, key, origin: row.origin };
+  }
+
+  #key(values: Change['values']): string {
+    const key = this.shape.keys.map((index) => values[index] ?? null);
+    if (!key.includes(null)) return canonicalKey(key);
+    const { name } = at(this.shape.columns, at(this.shape.keys, key.indexOf(null)));
+    throw new RowError(
+      'NULL_KEY',
+      `Key "${name}" is null. Filter such rows out, or give them a key in a SQL step.`,
+    );
+  }
+}
+
+function resultFields(flow: Flow, input: readonly Column[], isWanted: (name: string) => boolean): Selected[] {
+  const renames =
+    flow.resultFields.length > 0
+      ? flow.resultFields.map((field) => field.split(':').map((part) => part.trim()))
+      : input.map(({ name }) => [name]);
+  return renames.flatMap(([oldName = '', newName = oldName]) => {
+    // UMS names are lower case, and an alias should not make a column that needs quotes.
+    const name = newName.toLowerCase();
+    if (SYSTEM_FIELDS.includes(name) && oldName.toLowerCase() !== name) {
+      throw new ConfigurationError(`A result field cannot be renamed to "${name}". Use "as" in a SQL step.`);
+    }
+    if (SYSTEM_FIELDS.includes(name) || name === ACTIVE_FIELD || !isWanted(name)) return [];
+    const from = columnIndex(input, oldName);
+    if (from >= 0) return [{ column: { name, type: at(input, from).type }, from }];
+    const hint = suggestion(
+      oldName,
+      input.map((column) => column.name),
+    );
+    throw new ConfigurationError(`The result field "${oldName}" is not among the Flow's columns.${hint}`);
+  });
+}
+
+function systemFields(flow: Flow, input: readonly Column[]): Selected[] {
+  for (const [name, sqlType, isAccepted] of SYSTEM_TYPE_RULES) {
+    const column = input[columnIndex(input, name)];
+    if (column && !isAccepted(column.type)) {
+      throw new ConfigurationError(`"${name}" is ${typeName(column.type)}. Cast it to ${sqlType}.`);
+    }
+    if (!column && flow.sink.mode === 'upsert') {
+      throw new ConfigurationError(
+        `An upsert needs "${name}". Select it in a SQL step, or use mode: append.`,
+      );
+    }
+  }
+  return SYSTEM_FIELDS.filter((name) => name !== UID_FIELD || flow.sink.keepUid).flatMap((name) => {
+    const from = columnIndex(input, name);
+    if (from < 0) return [];
+    return [{ column: { name, type: name === ID_FIELD ? { kind: 'long' } : at(input, from).type }, from }];
+  });
+}
+
+function requireDistinctNames(columns: readonly Column[]): void {
+  const repeated = columns.find(({ name }, index) => columnIndex(columns, name) !== index);
+  if (repeated) throw new ConfigurationError(`Two result fields are named "${repeated.name}". Rename one.`);
+}
+
+function keyIndex(columns: readonly Column[], name: string): number {
+  if (name === OPERATION_FIELD)
+    throw new ConfigurationError(`"${name}" cannot be a key: a delete would miss its row.`);
+  const index = columnIndex(columns, name);
+  if (index >= 0) return index;
+  const hint = suggestion(
+    name,
+    columns.map((column) => column.name),
+  );
+  throw new ConfigurationError(`The sink's key "${name}" is not among the Flow's result fields.${hint}`);
+}

@@ -1,0 +1,118 @@
+import { at, groupBy } from '../collections.ts';
+import type { Flow } from '../config/flow.ts';
+import { asOutage, ConfigurationError, RowError } from '../errors.ts';
+import { ID_FIELD, OPERATION_FIELD, type Row, sourcesOf } from '../model/row.ts';
+import type { StepContext } from '../steps/step.ts';
+import { type Column, columnIndex } from '../values/types.ts';
+import type { FlowBatch } from './flow-batch.ts';
+import type { FlowPlan, KeyPath, Path } from './flow-plan.ts';
+import type { FlowChange } from './output.ts';
+
+/** Takes the source rows of one schema through a Flow's steps, and decides those that go no further. */
+export class Transformation {
+  readonly #flow: Flow;
+  readonly #plan: FlowPlan;
+  readonly #schema: readonly Column[];
+  readonly #batch: FlowBatch;
+  readonly #context: StepContext;
+  readonly #operationIndex: number;
+
+  constructor(flow: Flow, plan: FlowPlan, schema: readonly Column[], batch: FlowBatch, nowMs: number) {
+    this.#flow = flow;
+    this.#plan = plan;
+    this.#schema = schema;
+    this.#batch = batch;
+    this.#context = { nowMs, reject: (origin, error) => batch.fail(origin, error) };
+    this.#operationIndex = columnIndex(schema, OPERATION_FIELD);
+  }
+
+  async run(rows: readonly Row[]): Promise<FlowChange[]> {
+    const { keysOnly } = this.#plan;
+    if (!keysOnly) return this.#runWholeRows(rows);
+    const byKind = groupBy(rows, (row) => this.#isBareDelete(row, keysOnly));
+    const changes = await this.#runWholeRows(byKind.get(false) ?? []);
+    return changes.concat(await this.#runPath(keysOnly, byKind.get(true) ?? []));
+  }
+
+  async #runWholeRows(rows: readonly Row[]): Promise<FlowChange[]> {
+    const { wholeRows, keysOnly } = this.#plan;
+    if (wholeRows instanceof ConfigurationError) {
+      const failure = this.#missingSystemField() ?? asOutage(wholeRows);
+      for (const row of rows) this.#batch.fail(row.origin, failure);
+      return [];
+    }
+    const changes = await this.#runPath(wholeRows, rows);
+    const rejected = this.#withoutOutput(rows, changes);
+    for (const row of rejected)
+      this.#batch.decide(row.origin, this.#isBeforeImage(row) ? 'skipped' : 'filtered');
+    if (this.#flow.sink.mode === 'append') return changes;
+
+    const deletes: Row[] =
+      this.#flow.onFiltered === 'delete' ? rejected.filter((row) => !this.#isBeforeImage(row)) : [];
+    const deletions = keysOnly ? await this.#runPath(keysOnly, deletes) : [];
+    return this.#resolveBeforeImages(changes.concat(deletions));
+  }
+
+  async #runPath(path: Path, input: readonly Row[]): Promise<FlowChange[]> {
+    let rows = input;
+    for (const step of path.steps) {
+      if (input.length === 0) break;
+      rows = (await step.run(rows, this.#context)).filter((row) => !this.#batch.hasFailed(row.origin));
+    }
+    const changes: FlowChange[] = [];
+    for (const row of rows) {
+      try {
+        changes.push(path.output.change(row));
+      } catch (error) {
+        if (!(error instanceof RowError)) throw error;
+        this.#batch.fail(row.origin, error);
+      }
+    }
+    // A source row that became several rows fails as a whole, so that a redrive repeats none of them.
+    return changes.filter((change) => !this.#batch.hasFailed(change.origin));
+  }
+
+  /**
+   * An upsert has no use for a before-image, unless its update, the next source row, has another key.
+   * Then the row has moved, and the before-image is the only word of the key to delete.
+   */
+  #resolveBeforeImages(changes: FlowChange[]): FlowChange[] {
+    if (!changes.some(({ operation }) => operation === 'b')) return changes;
+    const bySource = groupBy(changes, ({ origin }) => origin);
+    return changes.flatMap((change) => {
+      if (change.operation !== 'b') return [change];
+      const { origin, version, key, shape, values } = change;
+      const update = (typeof origin === 'number' && bySource.get(origin + 1)) || [];
+      const hasMoved =
+        update.length > 0 &&
+        update.every((next) => next.version === version && next.key !== key && next.operation !== 'b');
+      this.#batch.decide(origin, 'skipped');
+      if (!hasMoved) return [];
+      return [
+        { ...change, operation: 'd', values: values.with(columnIndex(shape.columns, OPERATION_FIELD), 'd') },
+      ];
+    });
+  }
+
+  #withoutOutput(rows: readonly Row[], changes: readonly FlowChange[]): Row[] {
+    const reached = new Uint8Array(rows.length > 0 ? (at(rows, rows.length - 1).origin as number) + 1 : 0);
+    for (const { origin } of changes) for (const source of sourcesOf(origin)) reached[source] = 1;
+    return rows.filter(({ origin }) => !reached[origin as number] && !this.#batch.hasFailed(origin));
+  }
+
+  #isBareDelete({ values }: Row, { otherColumns }: KeyPath): boolean {
+    return values[this.#operationIndex] === 'd' && otherColumns.every((index) => values[index] === null);
+  }
+
+  #isBeforeImage({ values }: Row): boolean {
+    return values[this.#operationIndex] === 'b';
+  }
+
+  /** No edit of the Flow's SQL was at fault if the message itself cannot be upserted. */
+  #missingSystemField(): RowError | undefined {
+    const missing = [ID_FIELD, OPERATION_FIELD].find((name) => columnIndex(this.#schema, name) < 0);
+    if (!missing || this.#flow.sink.mode === 'append') return undefined;
+    const fix = 'Add the field, compute it in a SQL step, or use mode: append.';
+    return new RowError('NO_SYSTEM_FIELD', `The message lacks "${missing}", which an upsert needs. ${fix}`);
+  }
+}

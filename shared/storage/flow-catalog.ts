@@ -1,0 +1,104 @@
+import pLimit from 'p-limit';
+import { groupBy } from '../collections.ts';
+import type { FlowDefinition } from '../config/flow.ts';
+import { ConfigurationError } from '../errors.ts';
+import type { ItemKey, ItemTable } from './item-table.ts';
+import { contentId } from './stored-format.ts';
+
+/** For each project on a Stream, the revisions of its Flows. */
+type FlowList = readonly { readonly project: string; readonly revisions: readonly string[] }[];
+
+interface Pointer {
+  readonly list: string;
+}
+
+const POINTERS = 'streams';
+const PARALLEL_REQUESTS = 16;
+const PUBLISH_ATTEMPTS = 20;
+/** Below DynamoDB's 400 KB, with room for the key. A list of this size names over 10,000 Flows. */
+const MAX_ITEM_BYTES = 390_000;
+
+/**
+ * Which Flows each Stream runs. Revisions and lists are immutable and named by their content, so the one
+ * conditional write of a Stream's pointer publishes a whole change, and a reader never sees half of it.
+ */
+export class FlowCatalog {
+  readonly #table: ItemTable;
+
+  constructor(table: ItemTable) {
+    this.#table = table;
+  }
+
+  /** Makes these the project's only Flows, leaving other projects' alone. */
+  async publish(project: string, definitions: readonly FlowDefinition[]): Promise<void> {
+    const byStream = groupBy(definitions, ({ flow }) => flow.stream);
+    // Streams that gain Flows go first, so that a Flow that moves is never on neither.
+    const streams = new Set(byStream.keys());
+    for await (const pointer of this.#table.list(POINTERS)) streams.add(pointer.sort);
+
+    for (const stream of streams) {
+      const revisions = await pLimit(PARALLEL_REQUESTS).map(byStream.get(stream) ?? [], (definition) =>
+        this.#store('revision', definition, `Flow "${definition.flow.name}"`),
+      );
+      await this.#point(stream, project, revisions);
+    }
+  }
+
+  /** The projects that have a Flow on any Stream. */
+  async projects(): Promise<Set<string>> {
+    const projects = new Set<string>();
+    for await (const { body } of this.#table.list<Pointer>(POINTERS)) {
+      for (const { project } of await this.#load<FlowList>('list', body.list)) projects.add(project);
+    }
+    return projects;
+  }
+
+  /** The id of the Stream's current list of Flows, or undefined if none was ever published. */
+  async currentList(stream: string): Promise<string | undefined> {
+    return (await this.#table.get<Pointer>({ partition: POINTERS, sort: stream }))?.body.list;
+  }
+
+  async revisionsIn(list: string): Promise<string[]> {
+    return (await this.#load<FlowList>('list', list)).flatMap(({ revisions }) => revisions);
+  }
+
+  definition(revision: string): Promise<FlowDefinition> {
+    return this.#load('revision', revision);
+  }
+
+  async #point(stream: string, project: string, revisions: readonly string[]): Promise<void> {
+    const key = { partition: POINTERS, sort: stream };
+    for (let attempt = 0; attempt < PUBLISH_ATTEMPTS; attempt++) {
+      const pointer = await this.#table.get<Pointer>(key);
+      const before = pointer ? await this.#load<FlowList>('list', pointer.body.list) : [];
+      const after = [...before.filter((entry) => entry.project !== project), { project, revisions }]
+        .filter((entry) => entry.revisions.length > 0)
+        .sort((left, right) => (left.project < right.project ? -1 : 1));
+      const list = await this.#store('list', after, `The list of Flows on Stream "${stream}"`);
+      if (list === pointer?.body.list) return;
+      if (await this.#table.putIfNewer({ ...key, version: (pointer?.version ?? 0) + 1, body: { list } }))
+        return;
+    }
+    throw new Error(`Stream "${stream}" kept changing while its Flows were being published. Try again.`);
+  }
+
+  async #store(kind: 'revision' | 'list', body: unknown, what: string): Promise<string> {
+    const text = JSON.stringify(body);
+    if (Buffer.byteLength(text) > MAX_ITEM_BYTES) {
+      throw new ConfigurationError(`${what} is larger than ${MAX_ITEM_BYTES} bytes. Split it.`);
+    }
+    const id = contentId(text);
+    await this.#table.putIfNewer({ ...immutableKey(kind, id), version: 1, body });
+    return id;
+  }
+
+  async #load<Body>(kind: 'revision' | 'list', id: string): Promise<Body> {
+    const item = await this.#table.get<Body>(immutableKey(kind, id));
+    if (!item) throw new Error(`The ${kind} ${id} is missing from the table. Publish the Flows again.`);
+    return item.body;
+  }
+}
+
+function immutableKey(kind: string, id: string): ItemKey {
+  return { partition: `${kind}#${id}`, sort: kind };
+}

@@ -1,0 +1,58 @@
+import { at } from '../collections.ts';
+import type { KafkaRecord } from '../model/record.ts';
+import type { ObjectStore } from './object-store.ts';
+import { contentId, requireFormat } from './stored-format.ts';
+import { restoreRecord, type StoredRecord, storeRecord } from './stored-record.ts';
+
+/** Dead letters and parked batches share one format: whole records, and which of their rows failed. */
+export type Shelf = 'dead-letters' | 'parked';
+
+export interface Failure {
+  /** Positions in the message's payload, from 0. Absent when the message as a whole is meant. */
+  readonly rows?: readonly number[];
+  readonly code: string;
+  readonly reason: string;
+  readonly detail?: string;
+}
+
+export interface HeldRecord {
+  readonly record: KafkaRecord;
+  readonly failures: readonly Failure[];
+}
+
+export interface HeldBatch {
+  readonly project: string;
+  readonly flow: string;
+  /** The revision of the Flow that met the failures. */
+  readonly revision: string;
+  readonly storedAt: string;
+  readonly entries: readonly HeldRecord[];
+}
+
+const FORMAT = 1;
+
+export function shelfPrefix(shelf: Shelf, project: string, flow: string): string {
+  return `${shelf}/${project}/${flow}/`;
+}
+
+/** The key depends only on the rows, so a batch that Kafka delivers again is stored once. */
+export async function storeHeldBatch(objects: ObjectStore, shelf: Shelf, batch: HeldBatch): Promise<string> {
+  const entries = batch.entries.map(({ record, failures }) => ({ failures, record: storeRecord(record) }));
+  const identity = entries.map(({ record, failures }) => [record, failures.map(({ rows }) => rows)]);
+  const arrival = String(Math.max(at(entries, 0).record.timestamp, 0)).padStart(13, '0');
+  const key = `${shelfPrefix(shelf, batch.project, batch.flow)}${arrival}-${contentId(JSON.stringify(identity))}.json`;
+  await objects.put(key, Buffer.from(JSON.stringify({ format: FORMAT, ...batch, entries })));
+  return key;
+}
+
+export async function readHeldBatch(objects: ObjectStore, key: string): Promise<HeldBatch | undefined> {
+  const body = await objects.get(key);
+  if (!body) return undefined;
+  const { format, entries, ...batch } = JSON.parse(body.toString());
+  requireFormat(format, FORMAT, key);
+  const restore = (entry: { record: StoredRecord; failures: Failure[] }): HeldRecord => ({
+    record: restoreRecord(entry.record),
+    failures: entry.failures,
+  });
+  return { ...batch, entries: entries.map(restore) };
+}

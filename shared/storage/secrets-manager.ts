@@ -1,0 +1,36 @@
+import type { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { Outage } from '../errors.ts';
+import { isObject } from '../formats/json.ts';
+import type { Secrets } from '../ports.ts';
+
+/** Reads the secrets under one prefix. The client loads on first use, as many Streams need none. */
+export function secretsManager(prefix: string): Secrets {
+  let client: SecretsManagerClient | undefined;
+  return {
+    async read(name) {
+      const sdk = await import('@aws-sdk/client-secrets-manager');
+      client ??= new sdk.SecretsManagerClient({});
+      try {
+        const { SecretString } = await client.send(
+          new sdk.GetSecretValueCommand({ SecretId: prefix + name }),
+        );
+        return passwordIn(SecretString ?? '');
+      } catch (error) {
+        const problem = `Cannot read the secret "${prefix}${name}" (${(error as Error).name}).`;
+        throw new Outage('NO_SECRET', `${problem} Check that it exists in Secrets Manager.`, {
+          storeDown: true,
+        });
+      }
+    },
+  };
+}
+
+/** A secret is the password itself, or a JSON object with a `password`, as RDS writes them. */
+function passwordIn(secret: string): string {
+  try {
+    const parsed: unknown = JSON.parse(secret);
+    return isObject(parsed) && typeof parsed.password === 'string' ? parsed.password : secret;
+  } catch {
+    return secret;
+  }
+}
