@@ -1,0 +1,80 @@
+import { at } from '../../shared/collections.ts';
+import type { RowError } from '../../shared/errors.ts';
+import { encodeUms } from '../../shared/formats/ums/encode.ts';
+import { sourcesOf } from '../../shared/model/row.ts';
+import { SqlError } from '../../shared/sql/errors.ts';
+import { createSqlStep } from '../../shared/sql/sql-step.ts';
+import type { Step } from '../../shared/steps/step.ts';
+import { TimeZone } from '../../shared/values/time-zone.ts';
+import { EXIT, UsageError } from '../errors.ts';
+import { type FileTable, readTables } from '../input/file-tables.ts';
+import { formatTable, printable } from '../output/table.ts';
+
+export interface SqlCommandOptions {
+  readonly input: string;
+  readonly timeZone: string;
+  readonly json?: boolean;
+}
+
+export async function sqlCommand(query: string, options: SqlCommandOptions): Promise<number> {
+  const timeZone = TimeZone.named(options.timeZone);
+  if (!timeZone)
+    throw new UsageError(`"${options.timeZone}" is not a time zone. Use one such as Europe/Oslo or +08:00.`);
+  let status: number = EXIT.delivered;
+  const reject = (line: number, { message }: RowError): void => {
+    console.error(`${options.input}:${line}: ${printable(message)}`);
+    status = EXIT.undelivered;
+  };
+
+  const tables = await readTables(options.input, timeZone, reject);
+  if (tables.length === 0) throw new UsageError(`${options.input} holds no readable UMS data message.`);
+  try {
+    const { step, table } = await chooseTable(query, tables, timeZone);
+    for (const [line, error] of table.faults) reject(line, error);
+    const bound = await step.bind(table.columns, { allowAbsentColumns: false });
+    const rows = await bound.run(table.rows, {
+      nowMs: Date.now(),
+      reject: (origin, error) => reject(at(table.lines, sourcesOf(origin)[0] ?? 0), error),
+    });
+    const message = encodeUms(
+      table.namespace,
+      bound.columns,
+      rows.map(({ values }) => values),
+    );
+    const headings = bound.columns.map(({ name }) => name);
+    console.log(
+      options.json
+        ? JSON.stringify(message)
+        : formatTable(
+            headings,
+            message.payload.map(({ tuple }) => tuple),
+          ),
+    );
+    return status;
+  } catch (error) {
+    throw error instanceof SqlError ? new UsageError(withCaret(query, error)) : error;
+  }
+}
+
+/** A file may hold several tables, and the query names the one that it reads. */
+async function chooseTable(
+  query: string,
+  tables: readonly FileTable[],
+  timeZone: TimeZone,
+): Promise<{ step: Step; table: FileTable }> {
+  const stepOn = (tableNames: readonly string[]): Promise<Step> =>
+    createSqlStep(query, { tableNames, timeZone });
+  const generic = tables.length === 1 ? ['increment'] : [];
+  await stepOn([...tables.map(({ name }) => name), ...generic]);
+  for (const table of tables) {
+    const step = await stepOn([table.name, ...generic]).catch(() => undefined);
+    if (step) return { step, table };
+  }
+  throw new UsageError('A query reads one table, as it does in a Flow. A lookup step brings in another.');
+}
+
+function withCaret(query: string, { message, position }: SqlError): string {
+  const line = [...(query.split('\n')[position.line - 1] ?? '').replace(/\s/g, ' ')];
+  const start = Math.max(position.column - 61, 0);
+  return `${message}\n  ${printable(line.slice(start, start + 100).join(''))}\n  ${' '.repeat(position.column - 1 - start)}^`;
+}

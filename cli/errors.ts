@@ -1,0 +1,22 @@
+/** The exit statuses that scripts can rely on. */
+export const EXIT = {
+  delivered: 0,
+  /** Something was dead-lettered or parked, or the run could not finish. */
+  undelivered: 1,
+  wrongCall: 2,
+} as const;
+
+/** The call or one of its files is wrong. */
+export class UsageError extends Error {
+  override readonly name = 'UsageError';
+}
+
+export function unreadableFile(path: string, error: unknown): UsageError {
+  const reasons: Record<string, string> = {
+    ENOENT: 'there is no such file',
+    EISDIR: 'it is a folder',
+    EACCES: 'permission is denied',
+  };
+  const { code = '', message } = error as NodeJS.ErrnoException;
+  return new UsageError(`Cannot read ${path}: ${reasons[code] ?? message}.`);
+}

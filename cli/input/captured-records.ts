@@ -1,0 +1,59 @@
+import { isUtf8 } from 'node:buffer';
+import { stringify } from 'lossless-json';
+import { chunks } from '../../shared/collections.ts';
+import { isObject, parseJsonExactly } from '../../shared/formats/json.ts';
+import type { KafkaRecord } from '../../shared/model/record.ts';
+import { isKafkaEvent, recordsOf } from '../../shared/stream/kafka-event.ts';
+
+/** The records in a Lambda event or a line of `kcat -J`, at their own positions. Undefined for a bare message. */
+export function capturedRecords(bytes: Buffer): KafkaRecord[] | undefined {
+  // Most pieces are bare messages, and this spares them a parse.
+  const mayBeCaptured = bytes.includes('"partition"') || bytes.includes('"records"');
+  if (!mayBeCaptured || !isUtf8(bytes)) return undefined;
+  const text = bytes.toString();
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+  if (isKafkaEvent(value) && !Array.isArray(value.records)) return recordsOf(value);
+  return isKcatLine(value) ? [kcatRecord(value, text)] : undefined;
+}
+
+interface KcatLine {
+  readonly topic: string;
+  readonly partition: number;
+  readonly offset: number;
+  readonly ts?: unknown;
+  readonly key?: unknown;
+  readonly payload?: unknown;
+  /** Names and values in turn; older versions write an object. */
+  readonly headers?: unknown;
+}
+
+function isKcatLine(value: unknown): value is KcatLine {
+  if (!isObject(value) || !('payload' in value)) return false;
+  return (
+    typeof value.topic === 'string' && Number.isInteger(value.partition) && Number.isInteger(value.offset)
+  );
+}
+
+function kcatRecord(line: KcatLine, text: string): KafkaRecord {
+  const bytesOf = (field: 'key' | 'payload'): Buffer | null => {
+    const value = line[field] ?? null;
+    if (value === null || typeof value === 'string') return value === null ? null : Buffer.from(value);
+    // kcat embeds JSON when it has decoded Avro, and its numbers must keep their digits.
+    return Buffer.from(stringify((parseJsonExactly(text) as KcatLine)[field]) ?? '');
+  };
+  const pairs = Array.isArray(line.headers) ? chunks(line.headers, 2) : Object.entries(line.headers ?? {});
+  return {
+    topic: line.topic,
+    partition: line.partition,
+    offset: line.offset,
+    timestamp: typeof line.ts === 'number' ? line.ts : 0,
+    key: bytesOf('key'),
+    value: bytesOf('payload'),
+    headers: pairs.map(([name, value]) => ({ name: String(name), value: Buffer.from(String(value ?? '')) })),
+  };
+}

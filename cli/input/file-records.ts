@@ -1,0 +1,100 @@
+import type { FlowDefinition } from '../../shared/config/flow.ts';
+import { topicOf } from '../../shared/config/source.ts';
+import { parseKafkaKey } from '../../shared/formats/kafka-key.ts';
+import {
+  matchesNamespace,
+  type Namespace,
+  namespaceOf,
+  parseNamespace,
+} from '../../shared/model/namespace.ts';
+import { type KafkaRecord, UNKNOWN_TOPIC } from '../../shared/model/record.ts';
+import type { ObjectStore } from '../../shared/storage/object-store.ts';
+import { capturedRecords } from './captured-records.ts';
+import type { InputFile } from './input-file.ts';
+import { claimOffsets } from './offsets.ts';
+
+export interface FileRecord {
+  readonly record: KafkaRecord;
+  /** The offset that its piece of the file was given, even if the record brought a position of its own. */
+  readonly fileOffset: number;
+}
+
+/** A file's messages as the Kafka records that they would have been. */
+export async function* fileRecords(
+  file: InputFile,
+  flows: readonly FlowDefinition[],
+  objects: ObjectStore,
+): AsyncIterable<FileRecord> {
+  const topics = new TopicFinder(flows);
+  const segments = [...(await claimOffsets(file, objects))];
+  let [segment, used] = [segments.shift(), 0];
+  for await (const { bytes } of file.pieces()) {
+    if (used === segment?.count) [segment, used] = [segments.shift(), 0];
+    // The file has grown since its offsets were claimed. The rest is for the next time that it is fed.
+    if (!segment) return;
+    const offset = segment.firstOffset + used++;
+    const records = capturedRecords(bytes)?.map((record) => topics.adopt(record)) ?? [
+      {
+        topic: topics.forMessage(bytes),
+        partition: 0,
+        offset,
+        timestamp: segment.timestamp,
+        key: null,
+        value: bytes,
+        headers: [],
+      },
+    ];
+    for (const record of records) yield { record, fileOffset: offset };
+  }
+}
+
+/** The topic decides whose dead letter an unreadable message is, so a file's messages need the right one. */
+class TopicFinder {
+  readonly #sources: readonly { readonly namespace: Namespace; readonly topic: string | undefined }[];
+  readonly #fallback: string;
+  readonly #found = new Map<string, string>();
+
+  constructor(flows: readonly FlowDefinition[]) {
+    this.#sources = flows.map(({ source }) => ({
+      namespace: namespaceOf(source.namespace),
+      topic: topicOf(source),
+    }));
+    const [only, another] = new Set(this.#sources.map(({ topic }) => topic));
+    this.#fallback = only !== undefined && another === undefined ? only : UNKNOWN_TOPIC;
+  }
+
+  forMessage(bytes: Buffer): string {
+    const text = namespaceText(bytes);
+    const known = this.#found.get(text);
+    if (known) return known;
+    const namespace = parseNamespace(text);
+    const source = namespace && this.#sources.find((own) => matchesNamespace(own.namespace, namespace));
+    const topic = source ? (source.topic ?? source.namespace.database) : this.#fallback;
+    if (source) this.#found.set(text, topic);
+    return topic;
+  }
+
+  /** A captured record that says nothing of its table, on a topic that no source names, is treated like a bare one. */
+  adopt(record: KafkaRecord): KafkaRecord {
+    const isClaimed = this.#sources.some(
+      ({ topic }) => topic === undefined || topic.toLowerCase() === record.topic.toLowerCase(),
+    );
+    if (isClaimed || parseKafkaKey(String(record.key)) || (record.value && isAddressed(record.value)))
+      return record;
+    return { ...record, topic: this.#fallback };
+  }
+}
+
+function isAddressed(bytes: Buffer): boolean {
+  return (
+    parseNamespace(namespaceText(bytes)) !== undefined && bytes.toString('latin1').trimEnd().endsWith('}')
+  );
+}
+
+/** Found without parsing, so that it works on a broken message too. */
+function namespaceText(bytes: Buffer): string {
+  const start = bytes.indexOf('"namespace"');
+  return (
+    (start >= 0 && /^"namespace"\s*:\s*"([^"]*)"/.exec(bytes.toString('utf8', start, start + 600))?.[1]) || ''
+  );
+}

@@ -1,0 +1,111 @@
+import { at, groupBy } from '../../shared/collections.ts';
+import { RowError } from '../../shared/errors.ts';
+import type { DecodedMessage } from '../../shared/formats/ums/message.ts';
+import { formatNamespace, type Namespace, namespaceOf } from '../../shared/model/namespace.ts';
+import { DATA_KINDS, protocolKind } from '../../shared/model/protocol.ts';
+import type { KafkaRecord } from '../../shared/model/record.ts';
+import type { Row } from '../../shared/model/row.ts';
+import { IncomingRecord, orRowError } from '../../shared/pipeline/incoming-record.ts';
+import { conversion } from '../../shared/sql/types/cast.ts';
+import { widerType } from '../../shared/sql/types/coercion.ts';
+import type { TimeZone } from '../../shared/values/time-zone.ts';
+import { type Column, columnIndex, isFloating, typeName, type Value } from '../../shared/values/types.ts';
+import { UsageError } from '../errors.ts';
+import { capturedRecords } from './captured-records.ts';
+import { InputFile } from './input-file.ts';
+
+/** All the rows of one table in a file, under the columns of all its messages. */
+export interface FileTable {
+  readonly name: string;
+  readonly namespace: string;
+  readonly columns: readonly Column[];
+  readonly rows: readonly Row[];
+  /** The line of the file for each row's origin. */
+  readonly lines: readonly number[];
+  readonly faults: readonly [line: number, error: RowError][];
+}
+
+interface FileMessage extends DecodedMessage {
+  readonly namespace: Namespace;
+  readonly line: number;
+}
+
+const NAMELESS = namespaceOf('file.local.input.increment');
+
+export async function readTables(
+  path: string,
+  timeZone: TimeZone,
+  reject: (line: number, error: RowError) => void,
+): Promise<FileTable[]> {
+  const file = await InputFile.open(path);
+  const messages: FileMessage[] = [];
+  try {
+    for await (const { bytes, line } of file.pieces()) {
+      const bare = { topic: '', partition: 0, offset: 0, timestamp: 0, key: null, value: bytes, headers: [] };
+      for (const record of capturedRecords(bytes) ?? [bare]) {
+        const message = orRowError(() => decode(record, timeZone));
+        if (message instanceof RowError) reject(line, message);
+        else if (message) messages.push({ ...message, line });
+      }
+    }
+  } finally {
+    await file.close();
+  }
+  return [...groupBy(messages, ({ namespace }) => namespace.table).values()].map((alike) =>
+    tableOf(alike, timeZone),
+  );
+}
+
+/** Undefined for a record that carries no rows. */
+function decode(record: KafkaRecord, timeZone: TimeZone): Omit<FileMessage, 'line'> | undefined {
+  const incoming = new IncomingRecord(record);
+  const [{ message }, address] = [incoming, incoming.address()];
+  if (message instanceof RowError) throw message;
+  if (address instanceof RowError) throw address;
+  if (message === 'tombstone') return undefined;
+  const kind = protocolKind(address?.protocol ?? message.protocol);
+  if (kind && !DATA_KINDS.some((dataKind) => dataKind === kind)) return undefined;
+  return {
+    ...message.decode({ timeZone, subMicroseconds: 'reject' }),
+    namespace: address?.namespace ?? NAMELESS,
+  };
+}
+
+function tableOf(messages: readonly FileMessage[], timeZone: TimeZone): FileTable {
+  const { namespace } = at(messages, 0);
+  const columns = unitedColumns(new Set(messages.map((message) => message.columns)));
+  const [rows, lines, faults]: [Row[], number[], [number, RowError][]] = [[], [], []];
+  for (const message of messages) {
+    const readers = columns.map((column) => cellOf(column, message.columns, timeZone));
+    for (const row of message.rows) {
+      if (row instanceof RowError) faults.push([message.line, row]);
+      else rows.push({ values: readers.map((read) => read(row)), origin: lines.push(message.line) - 1 });
+    }
+  }
+  return { name: namespace.table, namespace: formatNamespace(namespace), columns, rows, lines, faults };
+}
+
+function unitedColumns(schemas: ReadonlySet<readonly Column[]>): Column[] {
+  return [...groupBy([...schemas].flat(), ({ name }) => name).values()].map((versions) =>
+    versions.reduce((united, { name, type }) => {
+      const wider =
+        isFloating(united.type) === isFloating(type) ? widerType(united.type, type, false) : undefined;
+      if (wider) return { name, type: wider };
+      const types = `${typeName(united.type)} in one message and ${typeName(type)} in another`;
+      throw new UsageError(`Field "${name}" is ${types}. Query them in separate files.`);
+    }),
+  );
+}
+
+function cellOf(
+  { name, type }: Column,
+  schema: readonly Column[],
+  timeZone: TimeZone,
+): (row: readonly Value[]) => Value {
+  const index = columnIndex(schema, name);
+  const convert = conversion(schema[index]?.type ?? type, type, { timeZone });
+  return (row) => {
+    const value = row[index] ?? null;
+    return value === null ? null : convert(value);
+  };
+}

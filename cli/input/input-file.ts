@@ -1,0 +1,64 @@
+import { createReadStream, createWriteStream } from 'node:fs';
+import { access, constants, mkdtemp, rm, stat } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { unreadableFile } from '../errors.ts';
+import { asUtf8 } from './encoding.ts';
+import { type Piece, type Splitter, splitterFor } from './split.ts';
+
+const CHUNK_BYTES = 256 * 1024;
+/** Above Lambda's largest event, so that any one message or event is seen whole. */
+const HEAD_BYTES = 8 * 1024 * 1024;
+
+/** A file of messages that can be read more than once, even if it came through a pipe. */
+export class InputFile {
+  /** As the user wrote it. */
+  readonly name: string;
+  readonly #path: string;
+  readonly #spool: string | undefined;
+
+  private constructor(name: string, spool: string | undefined) {
+    this.name = name;
+    this.#spool = spool;
+    this.#path = spool ? join(spool, 'input') : name;
+  }
+
+  /** @throws UsageError if it cannot be read. */
+  static async open(name: string): Promise<InputFile> {
+    try {
+      const stats = name === '-' ? undefined : await stat(name);
+      if (stats?.isDirectory()) throw Object.assign(new Error(), { code: 'EISDIR' });
+      if (stats) await access(name, constants.R_OK);
+      if (stats?.isFile()) return new InputFile(name, undefined);
+
+      const file = new InputFile(name, await mkdtemp(join(tmpdir(), 'wormhole-input-')));
+      const isStandardInput = name === '-' || name === '/dev/stdin';
+      await pipeline(isStandardInput ? process.stdin : createReadStream(name), createWriteStream(file.#path));
+      return file;
+    } catch (error) {
+      throw unreadableFile(name, error);
+    }
+  }
+
+  async *pieces(): AsyncIterable<Piece> {
+    let head: Buffer[] = [];
+    let headBytes = 0;
+    let splitter: Splitter | undefined;
+    for await (const chunk of asUtf8(createReadStream(this.#path, { highWaterMark: CHUNK_BYTES }))) {
+      head.push(chunk);
+      headBytes += chunk.length;
+      if (!splitter && headBytes < HEAD_BYTES) continue;
+      splitter ??= splitterFor(Buffer.concat(head), false);
+      for (const held of head) yield* splitter.push(held);
+      head = [];
+    }
+    splitter ??= splitterFor(Buffer.concat(head), true);
+    for (const held of head) yield* splitter.push(held);
+    yield* splitter.end();
+  }
+
+  async close(): Promise<void> {
+    if (this.#spool) await rm(this.#spool, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,77 @@
+import { createHash } from 'node:crypto';
+import { resolve } from 'node:path';
+import type { ObjectStore } from '../../shared/storage/object-store.ts';
+import { requireFormat } from '../../shared/storage/stored-format.ts';
+import type { InputFile } from './input-file.ts';
+
+/** A run of a file's messages that were first fed together. */
+export interface Segment {
+  readonly firstOffset: number;
+  readonly count: number;
+  /** When they were first fed, in epoch milliseconds. */
+  readonly timestamp: number;
+}
+
+/** The offsets of a file as it once was. A file that has grown since starts with the same segments. */
+interface Claim {
+  readonly format: number;
+  readonly path: string;
+  readonly hash: string;
+  readonly segments: readonly Segment[];
+}
+
+const FORMAT = 1;
+const PREFIX = 'inputs/';
+
+/**
+ * Gives a file's messages offsets that continue from the files before it. Messages that were fed before
+ * keep their offsets, so that feeding them again is a redelivery, just as it would be from Kafka.
+ */
+export async function claimOffsets(file: InputFile, objects: ObjectStore): Promise<readonly Segment[]> {
+  const path = resolve(file.name);
+  for (;;) {
+    const claims = await readClaims(objects);
+    const earlierVersions = file.name === '-' ? [] : claims.filter((claim) => claim.path === path);
+    const { hash, count, prefixHashes } = await fingerprint(file, new Set(earlierVersions.map(lengthOf)));
+    const same = claims.find((claim) => claim.hash === hash);
+    if (same || count === 0) return same?.segments ?? [];
+
+    const before = earlierVersions.findLast((claim) => prefixHashes.has(claim.hash));
+    const last = claims.at(-1)?.segments.at(-1);
+    const firstOffset = last ? last.firstOffset + last.count : 0;
+    const added = { firstOffset, count: count - (before ? lengthOf(before) : 0), timestamp: Date.now() };
+    const claim: Claim = { format: FORMAT, path, hash, segments: [...(before?.segments ?? []), added] };
+    const key = `${PREFIX}${String(firstOffset).padStart(16, '0')}.json`;
+    // Another run on the same folder may have claimed these offsets first.
+    if (await objects.create(key, Buffer.from(JSON.stringify(claim)))) return claim.segments;
+  }
+}
+
+async function readClaims(objects: ObjectStore): Promise<Claim[]> {
+  const claims: Claim[] = [];
+  for await (const { key } of objects.list(PREFIX)) {
+    const claim: Claim = JSON.parse(String(await objects.get(key)));
+    requireFormat(claim.format, FORMAT, key);
+    claims.push(claim);
+  }
+  return claims;
+}
+
+function lengthOf({ segments }: Claim): number {
+  return segments.reduce((total, { count }) => total + count, 0);
+}
+
+/** Hashes the messages and not the file, so that line endings and blank lines make no difference. */
+async function fingerprint(
+  file: InputFile,
+  prefixLengths: ReadonlySet<number>,
+): Promise<{ hash: string; count: number; prefixHashes: Set<string> }> {
+  const hash = createHash('sha256');
+  const prefixHashes = new Set<string>();
+  let count = 0;
+  for await (const { bytes } of file.pieces()) {
+    hash.update(`${bytes.length}:`).update(bytes);
+    if (prefixLengths.has(++count)) prefixHashes.add(hash.copy().digest('hex'));
+  }
+  return { hash: hash.digest('hex'), count, prefixHashes };
+}

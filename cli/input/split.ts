@@ -1,0 +1,135 @@
+import { withoutMark } from './encoding.ts';
+
+/** One top-level piece of an input file, byte for byte, and the line that it starts on. */
+export interface Piece {
+  readonly bytes: Buffer;
+  readonly line: number;
+}
+
+/** Takes a file a chunk at a time, so that memory does not grow with the file. */
+export interface Splitter {
+  push(chunk: Buffer): Piece[];
+  end(): Piece[];
+}
+
+const [NEWLINE, SPACE, QUOTE, COMMA, BACKSLASH] = [10, 32, 34, 44, 92];
+const [OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRACE, CLOSE_BRACE] = [91, 93, 123, 125];
+
+/** Chooses between one message a line and JSON that spans lines, from the start of the file. */
+export function splitterFor(head: Buffer, isWholeFile: boolean): Splitter {
+  const text = head.toString().trimStart();
+  const firstLine = text.split('\n', 1)[0]?.trim() ?? '';
+  const spansLines =
+    (isWholeFile && isJson(text)) ||
+    firstLine === '{' ||
+    (/^\[\s*(\{|$)/.test(firstLine) && !isJson(firstLine));
+  return spansLines ? new ValueSplitter() : new LineSplitter();
+}
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** A broken line stays one piece, so it cannot take its neighbours with it. */
+class LineSplitter implements Splitter {
+  #unfinished: Buffer[] = [];
+  #line = 1;
+
+  push(chunk: Buffer): Piece[] {
+    const pieces: Piece[] = [];
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+      this.#unfinished.push(chunk.subarray(start, end));
+      for (const piece of this.end()) pieces.push(piece);
+      start = end + 1;
+    }
+    this.#unfinished.push(chunk.subarray(start));
+    return pieces;
+  }
+
+  end(): Piece[] {
+    // Files that were joined with `cat` have a byte-order mark wherever one of them began.
+    const bytes = trim(withoutMark(Buffer.concat(this.#unfinished)));
+    const line = this.#line++;
+    this.#unfinished = [];
+    if (bytes[0] !== OPEN_BRACKET || !isJson(bytes.toString()))
+      return bytes.length > 0 ? [{ bytes, line }] : [];
+    const elements = new ValueSplitter();
+    return [...elements.push(bytes), ...elements.end()].map((element) => ({ ...element, line }));
+  }
+}
+
+/** Finds the top-level JSON values, or the elements of a top-level array, by counting brackets. */
+class ValueSplitter implements Splitter {
+  #unfinished: Buffer[] = [];
+  #line = 1;
+  /** The line on which the current value began; undefined between values. */
+  #startLine: number | undefined;
+  #depth = 0;
+  #inArray = false;
+  #inString = false;
+  #isEscaped = false;
+
+  push(chunk: Buffer): Piece[] {
+    const pieces: Piece[] = [];
+    let start = 0;
+    for (let index = 0; index < chunk.length; index++) {
+      const byte = chunk[index] as number;
+      if (byte === NEWLINE) this.#line++;
+      const isFirst = this.#startLine === undefined;
+      if (isFirst) {
+        if (this.#isBetweenValues(byte)) continue;
+        [start, this.#startLine] = [index, this.#line];
+      }
+      const endsBefore =
+        !this.#inString && this.#depth === 0 && !isFirst && [COMMA, CLOSE_BRACKET, NEWLINE].includes(byte);
+      if (endsBefore || this.#closesValue(byte)) {
+        this.#unfinished.push(chunk.subarray(start, endsBefore ? index : index + 1));
+        pieces.push(...this.end());
+        if (endsBefore) this.#isBetweenValues(byte);
+      }
+    }
+    if (this.#startLine !== undefined) this.#unfinished.push(chunk.subarray(start));
+    return pieces;
+  }
+
+  end(): Piece[] {
+    const [bytes, line] = [trim(Buffer.concat(this.#unfinished)), this.#startLine];
+    [this.#unfinished, this.#startLine] = [[], undefined];
+    return line === undefined ? [] : [{ bytes, line }];
+  }
+
+  #isBetweenValues(byte: number): boolean {
+    if (byte === (this.#inArray ? CLOSE_BRACKET : OPEN_BRACKET)) this.#inArray = !this.#inArray;
+    else if (byte > SPACE && byte !== COMMA) return false;
+    return true;
+  }
+
+  #closesValue(byte: number): boolean {
+    if (this.#inString) {
+      // JSON has no line break inside a string, so an unclosed one ends with its line.
+      this.#inString = byte !== NEWLINE && (this.#isEscaped || byte !== QUOTE);
+      this.#isEscaped = !this.#isEscaped && byte === BACKSLASH;
+      return false;
+    }
+    if (byte === QUOTE) this.#inString = true;
+    if (byte === OPEN_BRACE || byte === OPEN_BRACKET) this.#depth++;
+    if (byte !== CLOSE_BRACE && byte !== CLOSE_BRACKET) return false;
+    this.#depth = Math.max(this.#depth - 1, 0);
+    return this.#depth === 0;
+  }
+}
+
+function trim(bytes: Buffer): Buffer {
+  let [start, end] = [0, bytes.length];
+  const isSpace = (byte: number | undefined): boolean =>
+    byte === SPACE || byte === 9 || byte === 13 || byte === NEWLINE;
+  while (start < end && isSpace(bytes[start])) start++;
+  while (end > start && isSpace(bytes[end - 1])) end--;
+  return bytes.subarray(start, end);
+}

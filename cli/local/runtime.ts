@@ -1,0 +1,128 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { getOrCreate } from '../../shared/collections.ts';
+import type { FlowDefinition } from '../../shared/config/flow.ts';
+import { defineFlow, type Manifest } from '../../shared/config/manifest.ts';
+import { Connections, connectWith } from '../../shared/connectors/connections.ts';
+import { messageOf } from '../../shared/errors.ts';
+import type { KafkaRecord } from '../../shared/model/record.ts';
+import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
+import { type Logger, systemClock } from '../../shared/ports.ts';
+import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
+import type { ObjectStore } from '../../shared/storage/object-store.ts';
+import { createStreamHandler, type StreamHandler, type StreamPorts } from '../../shared/stream/handler.ts';
+import { eventOf } from '../../shared/stream/kafka-event.ts';
+import { UsageError } from '../errors.ts';
+import { EMBEDDED_URL, type LocalManifest } from '../input/manifest-file.ts';
+import type { EmbeddedPostgres } from './embedded-postgres.ts';
+import { lockFolder } from './folder-lock.ts';
+import { FolderObjectStore } from './folder-object-store.ts';
+import { LocalSecrets } from './local-secrets.ts';
+import { type LocalTable, startLocalTable } from './local-table.ts';
+
+export interface RuntimeOptions {
+  readonly folder: string;
+  /** Whether the table is kept in the folder. If not, several processes can share that folder. */
+  readonly keepsTable: boolean;
+  readonly postgresPort?: number;
+}
+
+/** The commands print the handler's reports, which say all that its log would. */
+const SILENT: Logger = { info() {}, warn() {} };
+
+/** The real Stream handlers, in this process, on local stand-ins for DynamoDB and S3. */
+export class LocalRuntime {
+  readonly objects: ObjectStore;
+  flows: readonly FlowDefinition[] = [];
+  embeddedPostgres: EmbeddedPostgres | undefined;
+  readonly #options: RuntimeOptions;
+  readonly #table: LocalTable;
+  readonly #secrets = new LocalSecrets();
+  readonly #ports: StreamPorts;
+  readonly #handlers = new Map<string, StreamHandler>();
+  #unlock: (() => Promise<void>) | undefined;
+
+  private constructor(options: RuntimeOptions, table: LocalTable) {
+    this.#options = options;
+    this.#table = table;
+    this.objects = new FolderObjectStore(options.folder);
+    const connections = new Connections(connectWith(this.#secrets), systemClock);
+    this.#ports = {
+      table: table.table,
+      objects: this.objects,
+      connections,
+      clock: systemClock,
+      logger: SILENT,
+    };
+  }
+
+  static async start(options: RuntimeOptions): Promise<LocalRuntime> {
+    await mkdir(options.folder, { recursive: true }).catch((error: unknown) => {
+      throw new UsageError(`Cannot use ${options.folder} as the data folder: ${messageOf(error)}`);
+    });
+    const unlock = options.keepsTable ? await lockFolder(options.folder) : undefined;
+    const table = await startLocalTable(options.keepsTable ? join(options.folder, 'table') : undefined);
+    const runtime = new LocalRuntime(options, table);
+    runtime.#unlock = unlock;
+    return runtime;
+  }
+
+  get streams(): string[] {
+    return [...new Set(this.flows.map(({ flow }) => flow.stream))];
+  }
+
+  /** Makes the manifest's Flows the only ones that run, from the next batch on. */
+  async apply({ manifest, passwords }: LocalManifest): Promise<void> {
+    const resolved = await this.#withEmbeddedUrl(manifest);
+    const flows = resolved.flows.map((flow) => defineFlow(resolved, flow));
+    const catalog = new FlowCatalog(this.#table.table);
+    this.#secrets.fromManifest = passwords;
+    await catalog.publish(manifest.project, flows);
+    for (const project of await catalog.projects())
+      if (project !== manifest.project) await catalog.publish(project, []);
+    this.flows = flows;
+  }
+
+  /** Invokes one Stream's handler, as Lambda would. */
+  invoke(stream: string, records: readonly KafkaRecord[]): Promise<BatchReport> {
+    return this.#handler(stream)(eventOf(records));
+  }
+
+  /** Gives the records to every Stream. A row is unmatched only if no Stream wanted it. */
+  async broadcast(records: readonly KafkaRecord[]): Promise<BatchReport> {
+    const event = eventOf(records);
+    const reports: BatchReport[] = [];
+    for (const stream of this.streams) reports.push(await this.#handler(stream)(event));
+    const isUnmatchedEverywhere = ({ address }: { address: string }): boolean =>
+      reports.every(({ unmatched }) => unmatched.some((other) => other.address === address));
+    return {
+      flows: reports.flatMap(({ flows }) => flows),
+      signals: reports[0]?.signals ?? [],
+      unmatched: reports[0]?.unmatched.filter(isUnmatchedEverywhere) ?? [],
+    };
+  }
+
+  async close(): Promise<void> {
+    await this.#ports.connections.close();
+    await this.embeddedPostgres?.close();
+    await this.#table.close();
+    await this.#unlock?.();
+  }
+
+  #handler(stream: string): StreamHandler {
+    return getOrCreate(this.#handlers, stream, () => createStreamHandler(stream, this.#ports));
+  }
+
+  async #withEmbeddedUrl(manifest: Manifest): Promise<Manifest> {
+    if (!manifest.instances.some(({ url }) => url === EMBEDDED_URL)) return manifest;
+    const { folder, postgresPort: port } = this.#options;
+    const { startEmbeddedPostgres } = await import('./embedded-postgres.ts');
+    this.#unlock ??= await lockFolder(folder);
+    this.embeddedPostgres ??= await startEmbeddedPostgres({ path: join(folder, 'postgres'), port });
+    const { url } = this.embeddedPostgres;
+    return {
+      ...manifest,
+      instances: manifest.instances.map((own) => (own.url === EMBEDDED_URL ? { ...own, url } : own)),
+    };
+  }
+}

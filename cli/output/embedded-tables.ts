@@ -1,0 +1,47 @@
+import pg from 'pg';
+import type { FlowDefinition } from '../../shared/config/flow.ts';
+import { findInstance } from '../../shared/config/instance.ts';
+import { sinkSettings } from '../../shared/connectors/postgres/settings.ts';
+import { quoteName, readTable } from '../../shared/connectors/postgres/table.ts';
+import { namespaceOf } from '../../shared/model/namespace.ts';
+import { formatTable } from './table.ts';
+
+const MAX_ROWS = 20;
+
+/** The first rows of each table that these Flows write in the embedded Postgres. */
+export async function embeddedTables(url: string, flows: readonly FlowDefinition[]): Promise<string[]> {
+  // Postgres's own text keeps every digit, which the driver's numbers and dates would not.
+  const asText = { getTypeParser: () => (text: string) => text };
+  const client = new pg.Client({ connectionString: url, ssl: false });
+  const tables = new Map<string, string>();
+  await client.connect();
+  try {
+    // PGlite has one session, and only a transaction keeps other connections' messages out of ours.
+    await client.query('begin');
+    for (const { flow, instances } of flows) {
+      const namespace = namespaceOf(flow.sink.namespace);
+      if (findInstance(instances, namespace)?.url !== url) continue;
+      const table = await readTable(client, {
+        schema: sinkSettings.parse(flow.sink).schema,
+        table: namespace.table,
+      });
+      if (!table) continue;
+      const order = table.uniqueKeys[0]?.map(quoteName).join(', ') ?? 'ctid';
+      const text = `select *, count(*) over () from ${table.sqlName} order by ${order} limit ${MAX_ROWS}`;
+      const { rows } = await client.query<(string | null)[]>({ text, rowMode: 'array', types: asText });
+      const total = Number(rows[0]?.at(-1) ?? 0);
+      const title = `${flow.sink.namespace}${total > MAX_ROWS ? ` (${MAX_ROWS} of ${total} rows)` : ''}`;
+      tables.set(
+        table.sqlName,
+        `${title}\n${formatTable(
+          table.columns.map(({ name }) => name),
+          rows.map((row) => row.slice(0, -1)),
+        )}`,
+      );
+    }
+    await client.query('commit');
+  } finally {
+    await client.end();
+  }
+  return [...tables.values()];
+}

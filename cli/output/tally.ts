@@ -1,0 +1,76 @@
+import { join } from 'node:path';
+import { getOrCreate } from '../../shared/collections.ts';
+import { addCounts, type Counts, zeroCounts } from '../../shared/pipeline/counts.ts';
+import type { BatchReport, Trouble } from '../../shared/pipeline/run-batch.ts';
+import type { Signal } from '../../shared/storage/signal-log.ts';
+import { formatTable, plural, printable } from './table.ts';
+
+/** A run with a million different faults should not print, or remember, them all. */
+const MAX_NOTES = 20;
+
+/** Adds up the reports of many batches. */
+export class Tally {
+  readonly flows: Map<string, Counts>;
+  unmatched = 0;
+  readonly #troubles = new Map<string, Trouble & { flow: string; rows: number }>();
+  readonly #unmatchedAddresses = new Set<string>();
+  readonly #signals = new Map<string, Signal>();
+
+  constructor(flowNames: readonly string[]) {
+    this.flows = new Map(flowNames.map((name) => [name, zeroCounts()]));
+  }
+
+  get isAllDelivered(): boolean {
+    return [...this.flows.values()].every(({ deadLettered, parked }) => deadLettered + parked === 0);
+  }
+
+  add({ flows, signals, unmatched }: BatchReport): void {
+    for (const { flow, counts, troubles } of flows) {
+      addCounts(getOrCreate(this.flows, flow, zeroCounts), counts);
+      for (const trouble of troubles) this.#addTrouble(flow, trouble);
+    }
+    for (const { address, rows } of unmatched) {
+      this.unmatched += rows;
+      if (this.#unmatchedAddresses.size < MAX_NOTES) this.#unmatchedAddresses.add(address);
+    }
+    for (const signal of signals) this.#signals.set(`${signal.kind} ${signal.namespace}`, signal);
+  }
+
+  toJSON(): { flows: Record<string, Counts>; unmatched: number } {
+    return { flows: Object.fromEntries(this.flows), unmatched: this.unmatched };
+  }
+
+  table(): string {
+    const headings = ['flow', 'read', 'written', 'stale', 'filtered', 'skipped', 'dead letters', 'parked'];
+    return formatTable(
+      headings,
+      [...this.flows].map(([name, counts]) => [name, ...Object.values(counts).map(String)]),
+    );
+  }
+
+  /** What needs a person's attention, and where to look. */
+  notes(folder: string): string[] {
+    const troubles = [...this.#troubles.values()].map(({ flow, shelf, rows, reason, key }) => {
+      const what = shelf === 'parked' ? `${plural(rows, 'row')} parked` : plural(rows, 'dead letter');
+      return `${flow}: ${what}. ${printable(reason)}\n  See ${join(folder, key)}`;
+    });
+    const addresses = printable([...this.#unmatchedAddresses].join(', '));
+    const signals = [...this.#signals.values()]
+      .slice(0, MAX_NOTES)
+      .map(({ kind, namespace, eventTime }) =>
+        printable(`Last ${kind} from ${namespace}${eventTime ? `: ${eventTime}` : ''}`),
+      );
+    return [
+      ...troubles,
+      ...(this.unmatched > 0 ? [`${plural(this.unmatched, 'row')} matched no Flow: ${addresses}`] : []),
+      ...signals,
+    ];
+  }
+
+  #addTrouble(flow: string, trouble: Trouble): void {
+    const key = `${flow} ${trouble.reason}`;
+    const earlier = this.#troubles.get(key);
+    if (earlier) earlier.rows += trouble.rows;
+    else if (this.#troubles.size < MAX_NOTES) this.#troubles.set(key, { ...trouble, flow });
+  }
+}
