@@ -1,0 +1,14 @@
+import { App } from 'aws-cdk-lib';
+import { messageOf } from '../shared/errors.ts';
+import { readEnvironment } from './environment.ts';
+import { WormholeStack } from './wormhole-stack.ts';
+
+const app = new App();
+
+try {
+  const environment = readEnvironment(app.node.tryGetContext('env') ?? 'dev');
+  new WormholeStack(app, `Wormhole-${environment.name}`, environment);
+} catch (error) {
+  console.error(messageOf(error));
+  process.exit(2);
+}

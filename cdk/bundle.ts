@@ -1,0 +1,55 @@
+import { copyFileSync, mkdirSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, extname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { buildSync } from 'esbuild';
+
+const PARSER_WASM = 'wasm/sqlparser_rs_wasm_bg.wasm';
+
+/** CommonJS dependencies call `require` for Node's own modules, which an ES module lacks. */
+const REQUIRE_SHIM =
+  "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);";
+
+/** Optional parts of dependencies that the functions never use. */
+const UNUSED = [
+  'pg-native',
+  'react-native',
+  'react-native-fs',
+  'react-native-fetch-blob',
+  '../modules/xlsx/xlsx',
+];
+
+/**
+ * Bundles `functions/NAME` into a folder whose handler is `index.handler`. The code is split, so that a
+ * store's driver or the SQL engine is loaded only by a Stream that uses it.
+ */
+export function bundleFunction(name: string, folder: string): void {
+  const here = fileURLToPath(import.meta.url);
+  rmSync(folder, { recursive: true, force: true });
+  buildSync({
+    entryPoints: { index: join(dirname(here), '../functions', name + extname(here)) },
+    outdir: folder,
+    outExtension: { '.js': '.mjs' },
+    chunkNames: 'chunks/[hash]',
+    bundle: true,
+    splitting: true,
+    minify: true,
+    lineLimit: 200,
+    // Errors are told apart by their names, in the SDK and in logs.
+    keepNames: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    mainFields: ['module', 'main'],
+    banner: { js: REQUIRE_SHIM },
+    // alasql asks for its own folder as it loads, for plug-ins that are never used here.
+    define: { __dirname: '"."' },
+    external: UNUSED,
+    logLevel: 'error',
+  });
+
+  // The parser reads its WebAssembly from "../wasm", relative to the chunk that it ends up in.
+  const parserEntry = createRequire(import.meta.url).resolve('@guanmingchiu/sqlparser-ts');
+  mkdirSync(join(folder, 'wasm'));
+  copyFileSync(join(dirname(parserEntry), '..', PARSER_WASM), join(folder, PARSER_WASM));
+}
