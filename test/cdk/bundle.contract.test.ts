@@ -1,0 +1,54 @@
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, inject, it, onTestFinished } from 'vitest';
+import { startLocalTable } from '../../cli/local/local-table.ts';
+import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
+import { eventOf } from '../../shared/stream/kafka-event.ts';
+import { freePort } from '../services/servers.ts';
+import { resourcesOf, run, synthesize } from '../support/cdk.ts';
+import { query, uniqueName } from '../support/database.ts';
+import { recordOf, ums } from '../support/messages.ts';
+import { heldOn, newBucket, temporaryFolder } from '../support/objects.ts';
+import { definitionsOf, flowInto } from '../support/stream.ts';
+
+it('the synthesized bundle takes a Kafka event into Postgres', { timeout: 120_000 }, async () => {
+  const [assembly, code] = [temporaryFolder(), temporaryFolder()];
+  const [{ Properties, Metadata }] = resourcesOf(await synthesize(assembly), 'AWS::Lambda::Function');
+  // Far from any node_modules, the bundle has only itself.
+  cpSync(join(assembly, Metadata['aws:asset:path']), code, { recursive: true });
+
+  const [local, table] = [await startLocalTable(), uniqueName()];
+  onTestFinished(() => local.close());
+  const flow = flowInto(table, { sql: 'select id, price * 3 as total from orders' });
+  await new FlowCatalog(local.table).publish('shop', await definitionsOf({ flows: [flow] }));
+  const bucket = inject('s3Endpoint') && (await newBucket());
+  const references = { WORMHOLE_TABLE: local.name, WORMHOLE_BUCKET: bucket?.name ?? 'absent' };
+  const variables = Object.entries(Properties.Environment.Variables).filter(
+    ([name]) => name !== 'NODE_EXTRA_CA_CERTS',
+  );
+  const env = {
+    ...process.env,
+    ...Object.fromEntries(variables.map(([name, value]) => [name, value.Ref ? references[name] : value])),
+    AWS_ENDPOINT_URL: inject('s3Endpoint') ?? `http://127.0.0.1:${await freePort()}`,
+    AWS_ENDPOINT_URL_DYNAMODB: local.endpoint,
+  };
+  const [file, exported] = Properties.Handler.split('.');
+  const script = `await (await import('./${file}.mjs')).${exported}(JSON.parse(process.argv[1]))`;
+  const invoke = (message) =>
+    run(
+      process.execPath,
+      ['--input-type=module', '--eval', script, JSON.stringify(eventOf([recordOf(message)]))],
+      { cwd: code, env },
+    );
+
+  const { stdout } = await invoke(ums('id:long, price:decimal', [['i', 1, '9007199254740993', '0.10']]));
+  expect(await query(`select id, total from ${table}`)).toEqual([['9007199254740993', '0.30']]);
+  expect(JSON.parse(stdout)).toMatchObject({ level: 'INFO', stream: 'main', flow: 'orders', written: 1 });
+
+  if (bucket) {
+    await invoke('{"op":');
+    expect(await heldOn(bucket.objects, 'dead-letters')).toMatchObject([{ code: 'NOT_JSON' }]);
+  } else {
+    await expect(invoke('{"op":')).rejects.toThrow('cannot store its rows');
+  }
+});

@@ -1,0 +1,111 @@
+import { join } from 'node:path';
+import kafkajs from 'kafkajs';
+import { expect, inject, it, onTestFinished } from 'vitest';
+import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
+import { freePort, startKafka, waitUntil } from '../services/servers.ts';
+import { save, startWormhole, wormhole } from '../support/cli.ts';
+import { query, SYSTEM_COLUMNS, uniqueName } from '../support/database.ts';
+import { ORDERS, ums } from '../support/messages.ts';
+import { heldOn, temporaryFolder } from '../support/objects.ts';
+import { seededRandom } from '../support/random.ts';
+import { flowInto } from '../support/stream.ts';
+
+const manifestOf = (table) => ({
+  project: 'shop',
+  instances: [{ system: 'postgresql', name: 'dw', url: inject('postgresUrl') }],
+  flows: [flowInto(table, { sql: 'select id, qty * 2 as twice from orders' })],
+});
+
+async function openProducer(brokers) {
+  const kafka = new kafkajs.Kafka({ brokers: [brokers], logLevel: kafkajs.logLevel.NOTHING });
+  const producer = kafka.producer({ createPartitioner: kafkajs.Partitioners.DefaultPartitioner });
+  await producer.connect();
+  onTestFinished(() => producer.disconnect());
+  return producer;
+}
+
+it('a consumer killed in mid-stream and restarted ends in the same table', { timeout: 180_000 }, async () => {
+  const cluster = await startKafka();
+  onTestFinished(() => cluster.stop());
+  const [random, folder, table] = [seededRandom(7), temporaryFolder(), uniqueName()];
+  const changes = Array.from({ length: 20_000 }, (_, version) => [
+    random.pick(['u', 'u', 'd']),
+    version,
+    random.below(8000),
+    random.below(100),
+  ]);
+  const newest = new Map(changes.map((change) => [change[2], change]));
+  const expected = [...newest.values()]
+    .sort((left, right) => left[2] - right[2])
+    .map(([operation, version, id, qty]) => [id, qty * 2, version, operation === 'd' ? 0 : 1].map(String));
+
+  const producer = await openProducer(cluster.brokers);
+  const messages = random.split(random.shuffle(changes), 40).map((tuples, index) => ({
+    key: `data_increment_data.${ORDERS}.*.*.*...${index}`,
+    value: ums('id:int, qty:int', tuples),
+  }));
+  messages.splice(500, 0, { key: null, value: '{"op":' }, { key: null, value: null });
+  for (const some of random.split(messages, 100)) await producer.send({ topic: 'shop', messages: some });
+
+  // The trigger holds the third write open, so that the kill falls inside a batch with more to come.
+  await query(`
+    create table ${table} (id int primary key, twice int, ${SYSTEM_COLUMNS});
+    create sequence ${table}_writes;
+    create function ${table}_stall() returns trigger language plpgsql
+      as 'begin if nextval(''${table}_writes'') = 3 then perform pg_sleep(3); end if; return null; end';
+    create trigger stall after insert on ${table} execute function ${table}_stall()`);
+  const args = [
+    'dev',
+    save(folder, 'manifest.json', manifestOf(table)),
+    '--kafka',
+    cluster.brokers,
+    '--data',
+    join(folder, 'data'),
+  ];
+  const rows = () => query(`select id, twice, ums_id_, ums_active_ from ${table} order by id`);
+
+  const first = startWormhole(args);
+  await waitUntil(
+    'the third write has begun',
+    async () => (await query(`select last_value from ${table}_writes`))[0][0] === '3',
+  );
+  first.child.kill('SIGKILL');
+  await first.finished;
+  expect((await rows()).length).toBeGreaterThan(0);
+  expect(await rows()).not.toEqual(expected);
+
+  const second = startWormhole(args);
+  await waitUntil(
+    'the table is whole',
+    async () => JSON.stringify(await rows()) === JSON.stringify(expected),
+    90_000,
+  );
+  second.child.kill('SIGTERM');
+  const { status, stdout } = await second.finished;
+
+  expect(status).toBe(0);
+  const readAgain = [...stdout.matchAll(/^orders +(\d+)/gm)].reduce(
+    (total, [, read]) => total + Number(read),
+    0,
+  );
+  expect(readAgain).toBeGreaterThan(0);
+  expect(readAgain).toBeLessThan(changes.length);
+  const letters = await heldOn(new FolderObjectStore(join(folder, 'data')), 'dead-letters');
+  expect(new Set(letters.map(({ record }) => String(record.value)))).toEqual(new Set(['{"op":']));
+});
+
+it('says so when the brokers cannot be reached', async () => {
+  const folder = temporaryFolder();
+  const args = [
+    'dev',
+    save(folder, 'manifest.json', manifestOf('t')),
+    '--kafka',
+    `127.0.0.1:${await freePort()}`,
+    '--data',
+    folder,
+  ];
+  expect(await wormhole(args)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('Check that the brokers are running'),
+  });
+});

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Installs the servers that the tests run against, from conda-forge, without Docker or root.
+set -euo pipefail
+
+here="$(cd "$(dirname "$0")" && pwd)"
+# Outside the checkout, because Postgres drops root's rights and still has to read its own files.
+tools="${WORMHOLE_TEST_TOOLS:-/tmp/wormhole-test-tools}"
+mkdir -p "$tools"
+
+need() {
+  command -v "$1" >/dev/null || { echo "The service tests need $1 on the PATH. $2" >&2; exit 2; }
+}
+
+# Usage: conda_install FOLDER PACKAGE...
+conda_install() {
+  local folder="$tools/$1"
+  shift
+  [ -f "$folder/.installed" ] && return
+  need micromamba "See https://mamba.readthedocs.io."
+  echo "Installing $*"
+  rm -rf "$folder"
+  micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@"
+  touch "$folder/.installed"
+}
+
+[ -x "$(pg_config --bindir 2>/dev/null)/postgres" ] || conda_install postgres postgresql
+conda_install minio minio-server
+conda_install rdkafka librdkafka
+
+if [ ! "$tools/kafka-mock" -nt "$here/kafka-mock.c" ]; then
+  need cc "Install a C compiler."
+  cc "$here/kafka-mock.c" -o "$tools/kafka-mock" \
+    -I"$tools/rdkafka/include" -L"$tools/rdkafka/lib" -Wl,-rpath,"$tools/rdkafka/lib" -lrdkafka
+fi

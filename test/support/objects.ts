@@ -1,0 +1,44 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
+import { inject, onTestFinished } from 'vitest';
+import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
+import { readHeldBatch } from '../../shared/storage/held-rows.ts';
+import { S3ObjectStore } from '../../shared/storage/s3-object-store.ts';
+import { uniqueName } from './database.ts';
+
+export function temporaryFolder() {
+  const folder = mkdtempSync(join(tmpdir(), 'wormhole-test-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+export async function newBucket() {
+  const credentials = { accessKeyId: 'testtest', secretAccessKey: 'testtest' };
+  const client = new S3Client({ endpoint: inject('s3Endpoint'), forcePathStyle: true, credentials });
+  const name = uniqueName('bucket').replace('_', '-');
+  await client.send(new CreateBucketCommand({ Bucket: name }));
+  return { name, objects: new S3ObjectStore(client, name) };
+}
+
+/** An empty bucket on MinIO in the service tests, and an empty folder otherwise. */
+export async function newObjectStore() {
+  return inject('s3Endpoint') ? (await newBucket()).objects : new FolderObjectStore(temporaryFolder());
+}
+
+export async function keysUnder(objects, prefix, startAfter) {
+  const keys = [];
+  for await (const { key } of objects.list(prefix, startAfter)) keys.push(key);
+  return keys;
+}
+
+/** One entry for each record and reason on a shelf. */
+export async function heldOn(objects, shelf) {
+  const batches = await Promise.all(
+    (await keysUnder(objects, `${shelf}/`)).map((key) => readHeldBatch(objects, key)),
+  );
+  return batches.flatMap(({ flow, entries }) =>
+    entries.flatMap(({ record, failures }) => failures.map((failure) => ({ flow, record, ...failure }))),
+  );
+}

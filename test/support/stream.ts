@@ -1,0 +1,92 @@
+import { expect, inject, onTestFinished } from 'vitest';
+import { startLocalTable } from '../../cli/local/local-table.ts';
+import { defineFlow, manifestProblems, manifestSchema } from '../../shared/config/manifest.ts';
+import { Connections, connectWith } from '../../shared/connectors/connections.ts';
+import { systemClock } from '../../shared/ports.ts';
+import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
+import { createStreamHandler } from '../../shared/stream/handler.ts';
+import { eventOf } from '../../shared/stream/kafka-event.ts';
+import { query, SYSTEM_COLUMNS, uniqueName } from './database.ts';
+import { ORDERS, recordOf } from './messages.ts';
+import { heldOn, newObjectStore } from './objects.ts';
+
+export function flowInto(table, { sql, sink, instance = 'dw', ...flow } = {}) {
+  return {
+    name: 'orders',
+    source: ORDERS,
+    steps: [sql ?? []].flat().map((text) => ({ sql: text })),
+    sink: { namespace: `postgresql.${instance}.postgres.${table}`, keys: ['id'], createTable: true, ...sink },
+    ...flow,
+  };
+}
+
+export async function definitionsOf({ instances = [], ...parts }) {
+  const dw = { system: 'postgresql', name: 'dw', url: inject('postgresUrl') };
+  const manifest = manifestSchema.parse({ project: 'shop', instances: [dw, ...instances], ...parts });
+  expect(await manifestProblems(manifest)).toEqual([]);
+  return manifest.flows.map((flow) => defineFlow(manifest, flow));
+}
+
+/** The production handler on dynalite, with this run's Postgres and object store. */
+export async function openStream(manifest, { secrets = {}, ...overrides } = {}) {
+  const local = await startLocalTable();
+  onTestFinished(() => local.close());
+  const objects = overrides.objects ?? (await newObjectStore());
+  const logs = [];
+  const log = (message, fields) => logs.push({ message, ...fields });
+  const catalog = new FlowCatalog(local.table);
+
+  /** Each call stands for another Lambda instance, with its own caches and connections. */
+  const newHandler = () => {
+    const connections = new Connections(connectWith({ read: async (name) => secrets[name] }), systemClock);
+    onTestFinished(() => connections.close());
+    const ports = {
+      table: local.table,
+      objects,
+      connections,
+      clock: systemClock,
+      logger: { info: log, warn: log },
+    };
+    return createStreamHandler('main', { ...ports, ...overrides });
+  };
+  const handler = newHandler();
+  let nextOffset = 0;
+  const stream = {
+    table: local.table,
+    objects,
+    logs,
+    handler,
+    newHandler,
+    publish: async (parts) => catalog.publish(parts.project ?? 'shop', await definitionsOf(parts)),
+    /** Sends one batch, and gives each Flow's counts without the zeros. */
+    async send(...messages) {
+      const report = await handler(eventOf(messages.map((message) => recordOf(message, nextOffset++))));
+      return {
+        ...Object.fromEntries(report.flows.map(({ flow, counts }) => [flow, checkedCounts(counts)])),
+        report,
+      };
+    },
+    deadLetters: () => heldOn(objects, 'dead-letters'),
+    parked: () => heldOn(objects, 'parked'),
+  };
+  if (manifest) await stream.publish(manifest);
+  return stream;
+}
+
+export function checkedCounts({ read, ...outcomes }) {
+  expect(Object.values(outcomes).reduce((total, count) => total + count)).toBe(read);
+  return Object.fromEntries(Object.entries(outcomes).filter(([, count]) => count > 0));
+}
+
+/** One Flow into a table of its own, which exists already if `columns` is given. */
+export async function openFlow({ columns, sources, instances, ports, ...flow } = {}) {
+  const name = uniqueName();
+  if (columns) await query(`create table ${name} (${columns}, ${SYSTEM_COLUMNS})`);
+  const stream = await openStream({ sources, instances, flows: [flowInto(name, flow)] }, ports);
+  return {
+    ...stream,
+    name,
+    write: async (...messages) => (await stream.send(...messages)).orders,
+    rows: (select) => query(`select ${select} from ${name} order by 1`),
+  };
+}
