@@ -26,7 +26,7 @@ export async function deliverUpserts(
   const bareDeletes = changes.filter(({ shape }) => shape.keyOnly);
   const newestDeletes = collapse(bareDeletes).winners;
   const deleteAfter = (change: FlowChange): FlowChange | undefined => {
-    const deletion = newestDeletes.get(change.key);
+    const deletion = newestDeletes.size > 0 ? newestDeletes.get(change.key) : undefined;
     return deletion && beats(deletion, change) ? deletion : undefined;
   };
   const wholeRows = changes.filter((change) => {

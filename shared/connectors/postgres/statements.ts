@@ -35,14 +35,16 @@ export function keyOnlyDeleteStatement(table: Table, fields: readonly Field[]): 
       and not exists (select from inserted where ${sameKey('inserted', fields)})`;
 }
 
+const NEEDS_ESCAPE = /["\\]/;
+
 /** The text of a `text[]` parameter. */
 export function arrayLiteral(cells: readonly (string | null)[]): string {
-  let literal = '';
-  for (const cell of cells) {
-    if (cell === null) literal += ',NULL';
-    else literal += `,"${cell.includes('"') || cell.includes('\\') ? cell.replace(/["\\]/g, '\\$&') : cell}"`;
+  // Most columns have nothing to escape and no nulls, and one join is several times faster than a loop.
+  if (cells.length > 0 && !cells.includes(null) && !NEEDS_ESCAPE.test(cells.join(''))) {
+    return `{"${cells.join('","')}"}`;
   }
-  return `{${literal.slice(1)}}`;
+  const elements = cells.map((cell) => (cell === null ? 'NULL' : `"${cell.replace(/["\\]/g, '\\$&')}"`));
+  return `{${elements.join()}}`;
 }
 
 function alias(fields: readonly Field[], field: Field): string {
