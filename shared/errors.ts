@@ -8,10 +8,13 @@ export class RowError extends Error {
   override readonly name = 'RowError';
   /** A stable name for the kind of fault, by which dead letters are grouped. */
   readonly code: string;
+  /** The words of a user's own code. They can quote the row, so they go to S3 with it and never to a log. */
+  readonly detail: string | undefined;
 
-  constructor(code: string, message: string) {
+  constructor(code: string, message: string, detail?: string) {
     super(message);
     this.code = code;
+    this.detail = detail;
   }
 }
 

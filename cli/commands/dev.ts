@@ -29,6 +29,7 @@ export async function devCommand(givenManifest: string | undefined, options: Dev
   const brokers = options.kafka && brokersOf(options.kafka, local.manifest);
   const files: InputFile[] = [];
   for (const name of inputs) files.push(await InputFile.open(name));
+  for (const file of files) file.isBeingWritten = !options.once && file.name !== '-';
 
   const runtime = await LocalRuntime.start({
     folder: options.data,

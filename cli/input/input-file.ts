@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { unreadableFile } from '../errors.ts';
 import { asUtf8 } from './encoding.ts';
-import { type Piece, type Splitter, splitterFor } from './split.ts';
+import { isJson, type Piece, type Splitter, splitterFor } from './split.ts';
 
 const CHUNK_BYTES = 256 * 1024;
 /** Above Lambda's largest event, so that any one message or event is seen whole. */
@@ -15,6 +15,8 @@ const HEAD_BYTES = 8 * 1024 * 1024;
 export class InputFile {
   /** As the user wrote it. */
   readonly name: string;
+  /** An unfinished last line then waits for its end, instead of becoming a dead letter. */
+  isBeingWritten = false;
   readonly #path: string;
   readonly #spool: string | undefined;
 
@@ -55,7 +57,7 @@ export class InputFile {
     }
     splitter ??= splitterFor(Buffer.concat(head), true);
     for (const held of head) yield* splitter.push(held);
-    yield* splitter.end();
+    yield* splitter.end().filter(({ bytes }) => !this.isBeingWritten || isJson(bytes.toString()));
   }
 
   async close(): Promise<void> {

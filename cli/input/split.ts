@@ -21,12 +21,12 @@ export function splitterFor(head: Buffer, isWholeFile: boolean): Splitter {
   const firstLine = text.split('\n', 1)[0]?.trim() ?? '';
   const spansLines =
     (isWholeFile && isJson(text)) ||
-    firstLine === '{' ||
+    /^\{[ \t\r]*\n\s*"/.test(text) ||
     (/^\[\s*(\{|$)/.test(firstLine) && !isJson(firstLine));
   return spansLines ? new ValueSplitter() : new LineSplitter();
 }
 
-function isJson(text: string): boolean {
+export function isJson(text: string): boolean {
   try {
     JSON.parse(text);
     return true;

@@ -36,6 +36,8 @@ export const sinkSchema = commonSettings.superRefine((sink, context) => {
       `There is no sink for "${namespace.system}". Use one of: ${SYSTEMS.join(', ')}.`,
     );
   }
+  const problem = connector.namespaceProblem?.(namespace);
+  if (problem) report(['namespace'], problem);
   const validKeys = [...Object.keys(commonSettings.shape), ...Object.keys(connector.sinkSettings.shape)];
   for (const key of Object.keys(sink).filter((key) => !validKeys.includes(key))) {
     report([key], unknownKeyMessage([key], validKeys));

@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import type { Instance } from '../config/instance.ts';
+import type { Namespace } from '../model/namespace.ts';
 import type { Secrets } from '../ports.ts';
 import type { Sink, SinkTarget } from './sink.ts';
 
@@ -11,6 +12,8 @@ export interface Connector {
   readonly sinkSettings: z.ZodObject;
   /** @throws ConfigurationError if the instance's address cannot be used. It does not connect. */
   checkInstance(instance: Instance): void;
+  /** Why the store cannot have a table at this address, if that is so. */
+  namespaceProblem?(namespace: Namespace): string | undefined;
   connect(instance: Instance, database: string, secrets: Secrets): Promise<Store>;
 }
 

@@ -44,12 +44,15 @@ describe('input files', () => {
     );
   });
 
-  it.each(['{"op":', '[1, 2', 'garbage', '"'])('keeps the broken first line %s to itself', async (broken) => {
-    expect((await read([broken, ...MESSAGES].join('\n'))).map(({ value }) => String(value))).toEqual([
-      broken,
-      ...MESSAGES,
-    ]);
-  });
+  it.each(['{"op":', '{', '[1, 2', 'garbage', '"'])(
+    'keeps the broken first line %s to itself',
+    async (broken) => {
+      expect((await read([broken, ...MESSAGES].join('\n'))).map(({ value }) => String(value))).toEqual([
+        broken,
+        ...MESSAGES,
+      ]);
+    },
+  );
 
   it('splits the same wherever a chunk ends', () => {
     const bytes = Buffer.from(pretty(`[${MESSAGES}, 12, "x"]`));

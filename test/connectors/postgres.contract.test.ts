@@ -68,6 +68,10 @@ describe('a column of an existing table', () => {
     ['datetime', '2024-03-05 10:20:30.123456', 'timestamp(3)', 'would round'],
     ['datetime', '2024-03-05 10:20:30', 'date', 'would round'],
     ['string', 'abc ', 'varchar(3)', 'too short'],
+    ['string', '{1.005}', 'numeric(5,2)[]', 'would round'],
+    ['string', '10:00:00.7', 'time(0)', 'would round'],
+    ['datetime', '2024-03-05 10:20:30', 'time', 'would round'],
+    ['string', 'x'.repeat(64), 'name', 'too short'],
     ['string', 'now', 'timestamp', 'needs a date'],
     ['string', 'secret', 'uuid', 'cannot hold'],
     ['string', 'a\ud800', 'text', 'surrogate'],
@@ -136,14 +140,46 @@ describe('an existing table', () => {
   });
 
   it('settles two keys that only the table takes for one', async () => {
-    const flow = await openFlow({ columns: 'id int primary key, name text' });
+    const flow = await openFlow({ columns: 'id char(3) primary key, name text' });
     await flow.write(
       ums('id:string, name:string', [
-        ['i', 2, '01', 'newer'],
-        ['i', 1, '1', 'older'],
+        ['i', 2, 'a', 'newer'],
+        ['i', 1, 'a ', 'older'],
       ]),
     );
-    expect(await flow.rows('id, name')).toEqual([['1', 'newer']]);
+    expect(await flow.rows('name')).toEqual([['newer']]);
+  });
+
+  it('does not let the key "007" overwrite 7', async () => {
+    const flow = await openFlow({ columns: 'id int primary key, name text' });
+    const message = ums('id:string, name:string', [
+      ['i', 1, '7', 'seven'],
+      ['i', 2, '007', 'other'],
+    ]);
+    expect(await flow.write(message)).toEqual({ written: 1, deadLettered: 1 });
+  });
+
+  it('lets a row take a unique value that an earlier change of the batch has freed', async () => {
+    const flow = await openFlow({ columns: 'id int primary key, name text unique' });
+    await flow.write(named(['i', 1, 1, 'a'], ['i', 2, 2, 'b']));
+    expect(await flow.write(named(['u', 3, 2, 'c'], ['u', 4, 1, 'b']))).toEqual({ written: 2 });
+  });
+
+  it('parks rows that its own trigger fails on', async () => {
+    const flow = await openFlow({ columns: 'id int primary key, name text' });
+    await query(`
+      create function ${flow.name}_fail() returns trigger language plpgsql as 'begin perform 1 / (new.id - 2); return new; end';
+      create trigger fail before insert on ${flow.name} for each row execute function ${flow.name}_fail()`);
+    expect(await flow.write(named(['i', 1, 1, 'a'], ['i', 2, 2, 'b']))).toEqual({ written: 1, parked: 1 });
+    expect((await flow.parked())[0].detail).toContain('division by zero');
+  });
+
+  it.each([
+    ['name text not null', { written: 1 }],
+    ["name text not null check (name <> '')", { parked: 1 }],
+  ])('with %s takes a bare delete of an unknown key as %j', async (column, counts) => {
+    const flow = await openFlow({ columns: `id int primary key, ${column}` });
+    expect(await flow.write(named(['d', 2, 1, null]))).toEqual(counts);
   });
 });
 

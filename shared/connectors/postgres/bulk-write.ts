@@ -1,9 +1,9 @@
 import type pg from 'pg';
 import { at } from '../../collections.ts';
 import { type Outage, RowError } from '../../errors.ts';
-import type { Change, WriteResult } from '../sink.ts';
+import type { Change, SinkBatch, WriteResult } from '../sink.ts';
 import { misfit } from './cells.ts';
-import { isBadValue, isCausedByRows, rowFailure } from './errors.ts';
+import { dependsOnNeighbours, isBadValue, isCausedByRows, rowFailure } from './errors.ts';
 import type { Field } from './layout.ts';
 import { arrayLiteral } from './statements.ts';
 
@@ -12,7 +12,12 @@ interface EncodedRow {
   readonly cells: readonly (string | null)[];
 }
 
-const UNIQUE_VIOLATION = '23505';
+interface Refusal {
+  readonly row: EncodedRow;
+  readonly error: pg.DatabaseError;
+}
+
+const MAX_RETRY_ROUNDS = 5;
 
 /** Runs one statement for many rows inside a transaction, and finds the rows that Postgres refuses. */
 export class BulkWrite {
@@ -28,9 +33,12 @@ export class BulkWrite {
     this.#fields = fields;
   }
 
-  async run(changes: readonly Change[]): Promise<WriteResult> {
+  async run({ changes, shape }: SinkBatch): Promise<WriteResult> {
     const rows = this.#encode(changes);
-    if (rows.length > 0) await this.#writeOrSplit(rows);
+    const refusals = await this.#retryAfterNeighbours(rows.length > 0 ? await this.#writeOrSplit(rows) : []);
+    for (const { row, error } of refusals) {
+      this.#failed.set(row.change, (await this.#findBadCell(error, row)) ?? rowFailure(error, shape.keyOnly));
+    }
     return { stale: this.#stale, failed: this.#failed };
   }
 
@@ -48,16 +56,25 @@ export class BulkWrite {
   }
 
   /** Postgres does not say which row it refused, so a refused statement is halved until one is left. */
-  async #writeOrSplit(rows: readonly EncodedRow[]): Promise<void> {
-    let error = await this.#write(rows);
-    if (error && rows.length > 1) {
-      const half = rows.length >> 1;
-      await this.#writeOrSplit(rows.slice(0, half));
-      return this.#writeOrSplit(rows.slice(half));
+  async #writeOrSplit(rows: readonly EncodedRow[]): Promise<Refusal[]> {
+    const error = await this.#write(rows);
+    if (!error || rows.length === 1) return error ? [{ row: at(rows, 0), error }] : [];
+    const half = rows.length >> 1;
+    return (await this.#writeOrSplit(rows.slice(0, half))).concat(await this.#writeOrSplit(rows.slice(half)));
+  }
+
+  /** Rows are written in order of key, but they were valid in order of version. */
+  async #retryAfterNeighbours(refusals: readonly Refusal[], round = 1): Promise<readonly Refusal[]> {
+    const remaining: Refusal[] = [];
+    const inVersionOrder = refusals.toSorted((left, right) =>
+      Number(left.row.change.version - right.row.change.version),
+    );
+    for (const { row, error } of inVersionOrder) {
+      const again = dependsOnNeighbours(error) ? await this.#write([row]) : error;
+      if (again) remaining.push({ row, error: again });
     }
-    // Two writers that insert the same key at once can meet in another unique index first.
-    if (error?.code === UNIQUE_VIOLATION) error = await this.#write(rows);
-    if (error) this.#failed.set(at(rows, 0).change, await this.#explain(error, at(rows, 0)));
+    const isSettled = remaining.length === refusals.length || round === MAX_RETRY_ROUNDS;
+    return isSettled ? remaining : this.#retryAfterNeighbours(remaining, round + 1);
   }
 
   async #write(rows: readonly EncodedRow[]): Promise<pg.DatabaseError | undefined> {
@@ -71,8 +88,8 @@ export class BulkWrite {
   }
 
   /** A failed cast does not name its column either, so each cell is tried alone. */
-  async #explain(error: pg.DatabaseError, row: EncodedRow): Promise<RowError | Outage> {
-    if (!isBadValue(error)) return rowFailure(error);
+  async #findBadCell(error: pg.DatabaseError, row: EncodedRow): Promise<RowError | undefined> {
+    if (!isBadValue(error)) return undefined;
     for (const [index, { column }] of this.#fields.entries()) {
       const answer = await this.#attempt(`select $1::text::${column.castType} is null`, [row.cells[index]]);
       if (Array.isArray(answer)) continue;
@@ -82,7 +99,7 @@ export class BulkWrite {
           : 'cannot hold the value';
       return misfit(column, 'BAD_VALUE', `${problem} (error ${answer.code}). Convert it in a SQL step.`);
     }
-    return rowFailure(error);
+    return undefined;
   }
 
   async #attempt(

@@ -29,6 +29,11 @@ const INTEGER_BITS = new Map([
   ['int8', 64],
 ]);
 
+const MAX_BYTES = new Map([
+  ['name', 63],
+  ['char', 1],
+]);
+
 /** The catalog adds this to lengths and to packed precisions. */
 const MODIFIER_OFFSET = 4;
 
@@ -53,6 +58,21 @@ export function cellWriter(type: DataType, column: TableColumn, options: CellOpt
     default:
       return textWriter(fit);
   }
+}
+
+/** As a number, the key "007" would overwrite the row of "7". */
+export function keyWriter(type: DataType, column: TableColumn, options: CellOptions): CellWriter {
+  const write = cellWriter(type, column, options);
+  if (type.kind !== 'string' || !(INTEGER_BITS.has(column.baseType) || column.baseType === 'numeric'))
+    return write;
+  return (value) => {
+    if (/^(0|-?[1-9]\d*|-?(0|[1-9]\d*)\.\d+)$/.test(value as string)) return write(value);
+    throw misfit(
+      column,
+      'BAD_VALUE',
+      'is a key, and its text is not a plain number. Make it text, or cast it in a SQL step.',
+    );
+  };
 }
 
 export function misfit(column: TableColumn, code: string, problem: string): RowError {
@@ -158,11 +178,25 @@ function toDatetime(value: Present, fit: Fit): string {
   throw misfit(fit.column, 'BAD_VALUE', 'needs a date like 2024-03-05 10:20:30. Convert it in a SQL step.');
 }
 
-function textWriter({ type, column }: Fit): CellWriter {
+/** Finds a fraction that a column of times, or an array of numbers or times, has too few places for. */
+function excessFraction(column: TableColumn): RegExp | undefined {
+  if (/^_?(time|timetz|timestamp|timestamptz|interval)$/.test(column.baseType)) {
+    return new RegExp(`\\.\\d{${Math.min(column.modifier & 0xffff, 6)},}[1-9]`);
+  }
+  const bounds = column.baseType === '_numeric' ? numericBounds(column) : undefined;
+  return bounds && new RegExp(`\\.\\d{${Math.max(bounds.scale, 0)},}[1-9]`);
+}
+
+function textWriter(fit: Fit): CellWriter {
+  const { type, column } = fit;
   const hasLength = ['varchar', 'bpchar'].includes(column.baseType) && column.modifier >= 0;
   const maxLength = hasLength ? column.modifier - MODIFIER_OFFSET : Number.POSITIVE_INFINITY;
+  const maxBytes = MAX_BYTES.get(column.baseType);
+  const excess = fit.mayRound ? undefined : excessFraction(column);
+  const losesDate = !fit.mayRound && isTemporal(type) && /^time(tz)?$/.test(column.baseType);
   return (value) => {
     const text = valueText(value, type);
+    if (losesDate || excess?.test(text)) throw wouldRound(fit);
     if (text.includes('\0')) {
       const fix = 'Remove it in a SQL step, or use a bytea column.';
       throw misfit(column, 'NUL_IN_TEXT', `is given a NUL character, which Postgres cannot store. ${fix}`);
@@ -170,7 +204,10 @@ function textWriter({ type, column }: Fit): CellWriter {
     if (!text.isWellFormed()) {
       throw misfit(column, 'BROKEN_UNICODE', 'is given half a surrogate pair, which UTF-8 cannot hold.');
     }
-    if (text.length > maxLength && [...text].length > maxLength) {
+    if (
+      (text.length > maxLength && [...text].length > maxLength) ||
+      (maxBytes && Buffer.byteLength(text) > maxBytes)
+    ) {
       throw misfit(column, 'TOO_LONG', 'is too short for the text. Widen it, or cut the text in a SQL step.');
     }
     return text;

@@ -2,7 +2,7 @@ import pg from 'pg';
 import { asOutage, codeOf, messageOf, Outage, RowError } from '../../errors.ts';
 
 /** The SQLSTATE classes whose messages speak of the server and its tables, never of a row's values. */
-const QUOTABLE = /^(08|0A|25|28|3D|3F|40|42|53|55|57|58)/;
+const QUOTABLE = /^(08|0A|2200H|25|28|3D|3F|40|42|53|55|57|58)/;
 const CONNECTION_LOST = /^(08|57P0[1-3]|53300)/;
 const CONFLICT = /^(40001|40P01)/;
 const SOCKET_LOST = new Set(['ECONNREFUSED', 'ECONNRESET', 'EPIPE', 'EAI_AGAIN']);
@@ -11,6 +11,7 @@ const FIXES = new Map([
   ['28P01', "Check the instance's user and the secret that holds its password."],
   ['3D000', "Create the database, or correct part 3 of the sink's namespace."],
   ['42501', 'Grant the user what it lacks.'],
+  ['428C9', 'Leave the generated column out of the Flow, with resultFields.'],
   ['55P03', 'Another session holds a lock on the table or its rows.'],
 ]);
 
@@ -48,7 +49,12 @@ function serverOutage(error: pg.DatabaseError, store: string, connecting: boolea
  * value, a constraint, an oversized index entry, or two rows that the table takes for the same key.
  */
 export function isCausedByRows(error: unknown): error is pg.DatabaseError {
-  return error instanceof pg.DatabaseError && /^(21000|22|23|54000|54001)/.test(error.code ?? '');
+  return error instanceof pg.DatabaseError && /^(21000|22(?!00H)|23|54000|54001)/.test(error.code ?? '');
+}
+
+/** Whether another row of the batch can clear the error, by freeing a unique value or by being the parent. */
+export function dependsOnNeighbours(error: pg.DatabaseError): boolean {
+  return error.code === '23505' || error.code === '23503';
 }
 
 export function isBadValue(error: pg.DatabaseError): boolean {
@@ -56,7 +62,19 @@ export function isBadValue(error: pg.DatabaseError): boolean {
 }
 
 /** What becomes of the one row that caused an error. */
-export function rowFailure(error: pg.DatabaseError): RowError | Outage {
+export function rowFailure(error: pg.DatabaseError, isBareDelete: boolean): RowError | Outage {
+  // Every cell fits its column by now, so a bad value was made by a trigger, a default or a check.
+  if (isBadValue(error) || /(PL\/\w+|SQL) function/.test(error.where ?? '')) {
+    const problem = `A trigger, default or check of the table failed with error ${error.code}.`;
+    return new Outage(`POSTGRES_${error.code}`, `${problem} The parked batch has its message.`, {
+      detail: `${error.message}\n${error.where ?? ''}`.trim(),
+    });
+  }
+  if (isBareDelete && error.code?.startsWith('23')) {
+    const rule = error.constraint ? `constraint "${error.constraint}"` : `NOT NULL on "${error.column}"`;
+    const problem = `A delete with only its key must leave a deleted row, which ${rule} forbids.`;
+    return new Outage('NO_ROOM_FOR_DELETE', `${problem} Let the table's other columns take nulls.`);
+  }
   if (error.code === '23503') {
     const problem = `The row refers to a parent that foreign key "${error.constraint}" cannot find yet.`;
     return new Outage('MISSING_PARENT', `${problem} It can be written once the parent is there.`);

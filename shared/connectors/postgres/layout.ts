@@ -3,7 +3,7 @@ import { Outage } from '../../errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS } from '../../model/row.ts';
 import { type Column, columnIndex } from '../../values/types.ts';
 import type { Change, Shape } from '../sink.ts';
-import { type CellOptions, cellWriter } from './cells.ts';
+import { type CellOptions, cellWriter, keyWriter } from './cells.ts';
 import { columnDefinition, quoteName, type Table, type TableColumn } from './table.ts';
 
 /** One column of the table, and how a change fills it. */
@@ -34,14 +34,15 @@ export function layOut(shape: Shape, table: Table, isUpsert: boolean, options: C
   const fields = wanted.map((source): Field => {
     const column = findColumn(table, source.name) as TableColumn;
     const index = shape.columns.indexOf(source);
-    const write = cellWriter(source.type, column, options);
+    const isKey = isUpsert && shape.keys.includes(index);
+    const write = (isKey ? keyWriter : cellWriter)(source.type, column, options);
     const cell = ({ values }: Change): string | null => {
       const value = values[index] ?? null;
       return value === null ? null : write(value);
     };
     return {
       column,
-      isKey: isUpsert && shape.keys.includes(index),
+      isKey,
       isVersion: source.name === ID_FIELD,
       text: source === ACTIVE_COLUMN ? ({ operation }) => (operation === 'd' ? '0' : '1') : cell,
     };
@@ -75,10 +76,15 @@ function missingColumns(table: Table, missing: readonly Column[]): Outage {
   );
 }
 
-function requireAllFilled(table: Table, fields: readonly Field[]): void {
-  const unfilled = table.columns.find(
+/** The NOT NULL columns without a default that these fields leave out. */
+export function unfilledColumns(table: Table, fields: readonly Field[]): TableColumn[] {
+  return table.columns.filter(
     (column) => column.required && !fields.some((field) => field.column === column),
   );
+}
+
+function requireAllFilled(table: Table, fields: readonly Field[]): void {
+  const [unfilled] = unfilledColumns(table, fields);
   if (!unfilled) return;
   const problem = `Column "${unfilled.name}" of ${table.sqlName} is NOT NULL, but the Flow does not produce it.`;
   throw new Outage('UNFILLED_COLUMN', `${problem} Select it, or give the column a default.`);

@@ -30,7 +30,7 @@ export class PostgresSink implements Sink {
     return this.#transaction(async (client) => {
       const table = await this.#table(client, batch);
       const fields = layOut(batch.shape, table, isUpsert, cellOptions);
-      return new BulkWrite(client, statementFor(table, fields), fields).run(batch.changes);
+      return new BulkWrite(client, statementFor(table, fields), fields).run(batch);
     });
   }
 

@@ -1,10 +1,18 @@
-import type { Field } from './layout.ts';
-import { quoteName, type Table } from './table.ts';
+import { type Field, unfilledColumns } from './layout.ts';
+import { quoteName, type Table, type TableColumn } from './table.ts';
 
 /**
  * Each statement takes one array per column, so its number of parameters does not grow with the rows.
  * The guarded ones return the ordinals, from 1, of the rows that lost to a stored version.
  */
+
+const BLANKS: readonly [RegExp, string][] = [
+  [/^(int[248]|float[48]|numeric|money|bool)$/, '0'],
+  [/^(text|varchar|bpchar|citext|bytea)$/, ''],
+  [/^(date|timestamp|timestamptz)$/, 'epoch'],
+  [/^(jsonb?|_\w+)$/, '{}'],
+  [/^uuid$/, '00000000-0000-0000-0000-000000000000'],
+];
 
 export function appendStatement(table: Table, fields: readonly Field[]): string {
   return `with ${incoming(fields)} ${insert(table, fields)}`;
@@ -22,12 +30,13 @@ export function upsertStatement(table: Table, fields: readonly Field[]): string 
  */
 export function keyOnlyDeleteStatement(table: Table, fields: readonly Field[]): string {
   const value = (field: Field): string => `incoming.${alias(fields, field)}`;
+  const unfilled = unfilledColumns(table, fields).filter(({ baseType }) => blankFor(baseType) !== undefined);
   return `with ${incoming(fields)},
     updated as (
       update ${table.sqlName} as stored set ${assignments(fields, value)} from incoming
       where ${sameKey('stored', fields)} and ${guard(fields, value)} returning incoming.ordinal),
     inserted as (
-      ${insert(table, fields)}
+      ${insert(table, fields, unfilled)}
       where not exists (select from ${table.sqlName} as existing where ${sameKey('existing', fields)})
       ${guardedConflict(fields)} returning ${keyList(fields)})
     select ordinal from incoming
@@ -62,10 +71,19 @@ function incoming(fields: readonly Field[]): string {
   return `incoming as (select ${casts.join(', ')}, ordinal from (select ${arrays.join(', ')}, ${ordinals}) as cells)`;
 }
 
-function insert(table: Table, fields: readonly Field[]): string {
-  const aliases = fields.map((_, index) => `c${index}`).join(', ');
-  const target = `${table.sqlName} as stored (${fields.map(name).join(', ')})`;
-  return `insert into ${target} overriding system value select ${aliases} from incoming`;
+function insert(table: Table, fields: readonly Field[], blanks: readonly TableColumn[] = []): string {
+  const names = [...fields.map(name), ...blanks.map((column) => quoteName(column.name))];
+  const values = [
+    ...fields.map((_, index) => `c${index}`),
+    ...blanks.map(({ baseType, castType }) => `'${blankFor(baseType)}'::${castType}`),
+  ];
+  return `insert into ${table.sqlName} as stored (${names.join(', ')})
+    overriding system value select ${values.join(', ')} from incoming`;
+}
+
+/** What a deleted row that never had values holds in a NOT NULL column. */
+function blankFor(baseType: string): string | undefined {
+  return BLANKS.find(([types]) => types.test(baseType))?.[1];
 }
 
 function guardedConflict(fields: readonly Field[]): string {

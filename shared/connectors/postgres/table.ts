@@ -3,6 +3,7 @@ import { Outage } from '../../errors.ts';
 import type { UmsType } from '../../formats/ums/cells.ts';
 import { umsType } from '../../formats/ums/encode.ts';
 import type { Column } from '../../values/types.ts';
+import { MAX_NAME_BYTES } from './settings.ts';
 
 export interface TableName {
   readonly schema: string | undefined;
@@ -30,8 +31,6 @@ export interface Table {
   /** The columns of each index that `on conflict` can use. */
   readonly uniqueKeys: readonly (readonly string[])[];
 }
-
-const MAX_NAME_BYTES = 63;
 
 const COLUMN_TYPES: Readonly<Record<UmsType, string>> = {
   string: 'text',
