@@ -32,6 +32,12 @@ export function requireKnownNames(query: Query, tableNames: readonly string[], f
   }
 }
 
+export function functionsIn(root: Part, functions: Functions): FunctionDefinition[] {
+  return [
+    ...new Set(partsOf(root).flatMap((part) => (part.kind === 'call' ? findFunction(part, functions) : []))),
+  ];
+}
+
 /** Every expression, table and query within a query, at any depth. */
 export function partsOf(root: Part): Part[] {
   // `case x when` repeats one node in each branch, so nodes are visited once.

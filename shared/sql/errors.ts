@@ -8,10 +8,12 @@ export interface Position {
 /** A query that cannot be run as Spark would run it. */
 export class SqlError extends ConfigurationError {
   override readonly name = 'SqlError';
+  readonly problem: string;
   readonly position: Position;
 
   constructor(problem: string, position: Position) {
     super(`Line ${position.line}, column ${position.column}: ${problem}`);
+    this.problem = problem;
     this.position = position;
   }
 }
@@ -27,10 +29,13 @@ export function locate<Result>(position: Position, attempt: () => Result): Resul
   }
 }
 
-/** Spark would wrap around or give null here, and either would be a wrong amount in silence. */
+/** Spark would wrap around here, which would be a wrong amount in silence. */
 export function overflow(operation: string, type: string): RowError {
   return new RowError(
     'OVERFLOW',
     `The result of ${operation} does not fit ${type}. Cast to a wider type first.`,
   );
 }
+
+/** A row failure that took long, or broke a sandbox. The run ends at once, and starts again without the row. */
+export class CostlyFailure extends RowError {}

@@ -3,7 +3,9 @@ export const LIMITS = {
   queryCharacters: 100_000,
   /** Brackets, subqueries and `case` inside one another. */
   nesting: 40,
-  /** Operators in one chain, such as `a + b + c`, or branches in one union. */
+  /** Words and signs in one expression, between two commas. */
+  chainTokens: 1000,
+  /** Operators in one chain, such as `a + b + c`; and selects, joins and unions in one query. */
   depth: 400,
   /** Terms in a query, counting an alias once for each use. */
   terms: 50_000,
@@ -11,6 +13,14 @@ export const LIMITS = {
   rows: 500_000,
   /** Rows, and pairs of rows, that a query may look at for one batch. */
   work: 20_000_000,
+  /** Characters in a regular expression. */
+  patternCharacters: 2000,
+  /** One search by a regular expression, or one call of a JavaScript function. */
+  callMilliseconds: 500,
+  /** All such searches and calls in one batch. */
+  batchMilliseconds: 30_000,
+  /** The memory of one JavaScript function's sandbox. */
+  sandboxMegabytes: 48,
   /** Characters in a string that a function makes. */
   stringLength: 10_000_000,
   /** Elements in an array that a function makes. */

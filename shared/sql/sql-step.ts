@@ -3,17 +3,18 @@ import { ID_FIELD, type Row, SYSTEM_FIELDS, sourcesOf } from '../model/row.ts';
 import type { BindOptions, BoundStep, Step, StepContext } from '../steps/step.ts';
 import type { TimeZone } from '../values/time-zone.ts';
 import { type Column, columnIndex } from '../values/types.ts';
+import { emptyContext } from './bind/alone.ts';
 import type { BindContext } from './bind/context.ts';
 import { bindQuery } from './bind/query.ts';
-import { requireKnownNames } from './check.ts';
+import { functionsIn, requireKnownNames } from './check.ts';
 import type { FunctionDefinition } from './functions/definition.ts';
 import { BUILT_IN_FUNCTIONS } from './functions/registry.ts';
-import { LIMITS } from './limits.ts';
-import { Execution } from './run/execution.ts';
+import { type Execution, RunAbandoned } from './run/execution.ts';
 import { scan } from './run/project.ts';
 import { carriedBy, type Relation, type SqlRow } from './run/relation.ts';
 import type { Query } from './syntax/ast.ts';
 import { parseQuery } from './syntax/parse.ts';
+import { queryWarnings } from './warnings.ts';
 
 export interface SqlOptions {
   /** The names by which the query may call its input. */
@@ -22,14 +23,24 @@ export interface SqlOptions {
   readonly functions?: ReadonlyMap<string, FunctionDefinition>;
 }
 
-/** Each pass but the last removes at least one failed row; nearly always the second is the last. */
-const MAX_PASSES = 25;
+interface Runnable {
+  readonly execution: Execution;
+  run(): readonly SqlRow[];
+  prepare(): Promise<unknown>;
+}
+
+/** Nearly always the second pass is the last. Only a timeout or the like makes a pass find one failure alone. */
+const MAX_PASSES = 10;
 
 /** @throws SqlError if the text is not a query that the engine can run. */
 export async function createSqlStep(sql: string, options: SqlOptions): Promise<Step> {
   const query = await parseQuery(sql);
-  requireKnownNames(query, options.tableNames, options.functions ?? BUILT_IN_FUNCTIONS);
-  return { bind: async (input, bindOptions) => bindStep(query, input, options, bindOptions) };
+  const functions = options.functions ?? BUILT_IN_FUNCTIONS;
+  requireKnownNames(query, options.tableNames, functions);
+  return {
+    warnings: queryWarnings(query, functions),
+    bind: async (input, bindOptions) => bindStep(query, input, options, bindOptions),
+  };
 }
 
 function bindStep(
@@ -38,11 +49,14 @@ function bindStep(
   options: SqlOptions,
   bindOptions: BindOptions,
 ): BoundStep {
-  const execution = new Execution();
-  const relation = bindQuery(query, rootContext(input, execution, options, bindOptions));
+  const context = rootContext(input, options, bindOptions);
+  const { execution } = context;
+  const relation = bindQuery(query, context);
   const carried = carriedFields(relation, input);
-  const runner = (run: () => readonly SqlRow[]) => (rows: readonly Row[], context: StepContext) =>
-    runWithoutFailures(run, rows, execution, context).map((row) => ({
+  const used = functionsIn(query, context.functions);
+  const prepare = (): Promise<unknown> => Promise.all(used.map((definition) => definition.prepare?.()));
+  const runner = (run: () => readonly SqlRow[]) => async (rows: readonly Row[], stepContext: StepContext) =>
+    (await runWithoutFailures({ run, execution, prepare }, rows, stepContext)).map((row) => ({
       values: carried.map((index) => carriedBy(row)[index] ?? null).concat(row.values),
       origin: row.origin,
     }));
@@ -61,24 +75,15 @@ function bindStep(
   };
 }
 
-function rootContext(
-  input: readonly Column[],
-  execution: Execution,
-  options: SqlOptions,
-  bindOptions: BindOptions,
-): BindContext {
-  const table = scan(input, execution);
+function rootContext(input: readonly Column[], options: SqlOptions, bindOptions: BindOptions): BindContext {
+  const context = emptyContext(options.timeZone, options.functions ?? BUILT_IN_FUNCTIONS);
+  const table = scan(input, context.execution);
   const versionIndex = columnIndex(input, ID_FIELD);
   return {
+    ...context,
     ...bindOptions,
-    execution,
-    timeZone: options.timeZone,
-    functions: options.functions ?? BUILT_IN_FUNCTIONS,
     tables: new Map(options.tableNames.map((name) => [name.toLowerCase(), table])),
-    outer: undefined,
     versionOf: (values) => (values[versionIndex] ?? undefined) as bigint | undefined,
-    budget: { terms: LIMITS.terms },
-    bindQuery,
   };
 }
 
@@ -90,29 +95,39 @@ function carriedFields(relation: Relation, input: readonly Column[]): number[] {
 }
 
 /** A failed row may already be part of a join or a total, so the query runs again without it. */
-function runWithoutFailures(
-  run: () => readonly SqlRow[],
+async function runWithoutFailures(
+  { run, execution, prepare }: Runnable,
   rows: readonly Row[],
-  execution: Execution,
   context: StepContext,
-): readonly SqlRow[] {
+): Promise<readonly SqlRow[]> {
   let input = rows;
-  try {
-    for (let pass = 0; pass < MAX_PASSES; pass++) {
-      execution.reset(input, context.nowMs);
-      const output = run();
-      if (execution.failures.length === 0) return output;
+  for (let pass = 1; ; pass++) {
+    await prepare();
+    const { output, failures } = runOnce(run, execution, input, context.nowMs);
+    const [, firstError] = failures[0] ?? [];
+    if (!firstError) return output;
 
-      const failed = new Set(execution.failures.flatMap(([origin]) => sourcesOf(origin)));
-      if (failed.size === 0)
-        throw new Outage(
-          'QUERY_FAILED',
-          `The query fails whatever its rows. ${execution.failures[0]?.[1].message}`,
-        );
-      for (const [origin, error] of execution.failures) context.reject(origin, error);
-      input = input.filter(({ origin }) => !sourcesOf(origin).some((source) => failed.has(source)));
+    const failed = new Set(failures.flatMap(([origin]) => sourcesOf(origin)));
+    for (const [origin, error] of failures) context.reject(origin, error);
+    input = input.filter(({ origin }) => !sourcesOf(origin).some((source) => failed.has(source)));
+    if (failed.size === 0 || pass === MAX_PASSES) {
+      throw new Outage('QUERY_FAILED', `The query keeps failing. ${firstError.message}`, firstError);
     }
-    throw new Outage('QUERY_FAILED', 'Each time that failed rows are taken out of the query, others fail.');
+  }
+}
+
+function runOnce(
+  run: () => readonly SqlRow[],
+  execution: Execution,
+  input: readonly Row[],
+  nowMs: number,
+): { output: readonly SqlRow[]; failures: Execution['failures'] } {
+  execution.reset(input, nowMs);
+  try {
+    return { output: run(), failures: execution.failures };
+  } catch (error) {
+    if (error instanceof RunAbandoned) return { output: [], failures: execution.failures };
+    throw error;
   } finally {
     execution.reset([], 0);
   }

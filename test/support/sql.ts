@@ -26,6 +26,7 @@ export async function runSql(sql, message, { timeZone = 'UTC', table = 'orders',
   return {
     columns: bound.columns.filter(isOwn),
     rows: all.map((row) => row.filter(isOwn)),
+    values: output.map(({ values }) => values.filter(isOwn)),
     withSystemFields: all.map((row) =>
       Object.fromEntries(bound.columns.map(({ name }, index) => [name, row[index]])),
     ),

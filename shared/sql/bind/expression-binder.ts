@@ -2,7 +2,7 @@ import { at } from '../../collections.ts';
 import { type DataType, typeName, type Value } from '../../values/types.ts';
 import { findFunction } from '../check.ts';
 import { locate, Refusal, SqlError } from '../errors.ts';
-import { columnAt, constant, type Expression, folded } from '../expression.ts';
+import { columnAt, constant, constantValue, type Expression, folded } from '../expression.ts';
 import { addInterval } from '../functions/date-arithmetic.ts';
 import type { Bind, BoundLambda, CallContext, FunctionDefinition } from '../functions/definition.ts';
 import { LIMITS } from '../limits.ts';
@@ -152,8 +152,8 @@ export class ExpressionBinder {
     }
     const args = this.#arguments(node, definition);
     const expression = definition.bind(args, this.#callContext(node));
-    const isConstant =
-      !definition.isVolatile && !definition.takesLambda && args.every((argument) => argument.isConstant);
+    const isPure = !definition.isVolatile?.(args.length) && !definition.prepare && !definition.takesLambda;
+    const isConstant = isPure && args.every((argument) => argument.isConstant);
     return isConstant ? folded(expression) : { type: expression.type, evaluate: expression.evaluate };
   }
 
@@ -183,7 +183,17 @@ export class ExpressionBinder {
     return {
       name: node.name,
       timeZone: this.context.timeZone,
-      clock: this.context.execution,
+      meter: this.context.execution,
+      cast: (expression, type) => cast(expression, type, this.context),
+      constant: constantValue,
+      body: (body, parameters, functions) =>
+        new ExpressionBinder(parameters, {
+          ...this.context,
+          functions,
+          tables: new Map(),
+          outer: undefined,
+          allowAbsentColumns: false,
+        }).bind(body),
       ignoreNulls: node.ignoreNulls ?? false,
       argumentNames: () =>
         node.args.flatMap((argument, index) =>

@@ -21,6 +21,8 @@ import {
   type DecimalOperator,
   decimalResultType,
   decimalType,
+  fitDecimal,
+  fitsSpark,
   UNBOUNDED,
   UNBOUNDED_QUOTIENT_SCALE,
 } from '../types/decimal-types.ts';
@@ -117,7 +119,10 @@ function decimalOperation(
   );
   return nullStrict(type, args, (first: Decimal, second: Decimal) => {
     const result = compute(first, second, type);
-    return result && checkedDecimal(result, type, `"${context.name}"`);
+    if (!result || type.bounds) return result && fitDecimal(result, type);
+    // Spark could not have held such an operand, so there is no answer of its own to agree with.
+    const overflowsInSpark = !fitsSpark(result) && fitsSpark(first) && fitsSpark(second);
+    return overflowsInSpark ? null : checkedDecimal(result, type, `"${context.name}"`);
   });
 }
 

@@ -7,7 +7,7 @@ import { BOOLEAN, comparisonType } from '../types/coercion.ts';
 import { UNBOUNDED } from '../types/decimal-types.ts';
 import { comparator, nullsFirst } from '../types/ordering.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
-import { coerce, requireCount, unify } from './signature.ts';
+import { coerce, MANY, requireCount, unify } from './signature.ts';
 
 /** Converts two operands to the type in which they are compared. */
 export function comparable(
@@ -93,7 +93,7 @@ export function membership(candidates: readonly Value[]): (value: Value) => bool
 }
 
 const inList: Bind<Expression> = (args, context) => {
-  requireCount(args, context, 2, Number.POSITIVE_INFINITY);
+  requireCount(args, context, 2, MANY);
   const unified = unify(args, context);
   if (isNested(unified.type)) comparator(unified.type);
   const [operand, list] = [at(unified.args, 0), unified.args.slice(1)];

@@ -6,9 +6,7 @@ import { BOOLEAN, INT, NULL } from '../types/coercion.ts';
 import { comparator } from '../types/ordering.ts';
 import { equals } from './comparison.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
-import { coerce, requireCount, unify } from './signature.ts';
-
-const MANY = Number.POSITIVE_INFINITY;
+import { coerce, MANY, requireCount, unify } from './signature.ts';
 
 /** The arguments are condition, result, condition, result, and perhaps a last result. Only one is computed. */
 const caseWhen: Bind<Expression> = (args, context) => {

@@ -162,12 +162,12 @@ function truncateDatetime(unit: string, datetime: string): string | null {
 }
 
 function current(kind: 'date' | 'datetime'): Bind<Expression> {
-  return strictIn([], kind, ({ clock, timeZone }) => {
+  return strictIn([], kind, ({ meter, timeZone }) => {
     let last = { nowMs: Number.NaN, text: '' };
     return () => {
-      if (last.nowMs !== clock.nowMs) {
-        const datetime = timeZone.datetimeAtMicros(BigInt(clock.nowMs) * 1000n);
-        last = { nowMs: clock.nowMs, text: kind === 'date' ? datetime.slice(0, 10) : datetime };
+      if (last.nowMs !== meter.nowMs) {
+        const datetime = timeZone.datetimeAtMicros(BigInt(meter.nowMs) * 1000n);
+        last = { nowMs: meter.nowMs, text: kind === 'date' ? datetime.slice(0, 10) : datetime };
       }
       return last.text;
     };
@@ -182,11 +182,11 @@ function orWithUnit(plain: Bind<Expression>, withUnit: Bind<Expression>): Bind<E
 export const DATE_ARITHMETIC: readonly FunctionDefinition[] = [
   scalar('current_date()', "Today, in the source's time zone.", current('date'), {
     names: ['curdate'],
-    isVolatile: true,
+    isVolatile: () => true,
   }),
   scalar('current_timestamp()', 'When the batch began.', current('datetime'), {
     names: ['now', 'localtimestamp'],
-    isVolatile: true,
+    isVolatile: () => true,
   }),
   scalar('date_add(date, days)', 'A later date.', orWithUnit(moveDays(1), timestampAdd), {
     names: ['dateadd'],

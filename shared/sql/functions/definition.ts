@@ -2,19 +2,36 @@ import type { Row } from '../../model/row.ts';
 import type { TimeZone } from '../../values/time-zone.ts';
 import type { Column, DataType, Value } from '../../values/types.ts';
 import type { Expression, Values } from '../expression.ts';
+import type { Node } from '../syntax/ast.ts';
 
 /** What a function may know about its call besides the arguments. */
 export interface CallContext {
   /** The name that it was called by. */
   readonly name: string;
   readonly timeZone: TimeZone;
-  /** Holds the batch's instant while the query runs. */
-  readonly clock: { readonly nowMs: number };
+  readonly meter: Meter;
   readonly ignoreNulls: boolean;
+  cast(expression: Expression, type: DataType): Expression;
+  /** The value of an argument that has to be a constant. `what` starts the refusal if it is not. */
+  constant(argument: Expression, what: string): Value;
+  /** Binds the body of a user's function to its parameters. */
+  body(
+    node: Node,
+    parameters: readonly Column[],
+    functions: ReadonlyMap<string, FunctionDefinition>,
+  ): Expression;
   /** The names that the arguments would have as columns. */
   argumentNames(): readonly string[];
   /** Binds the call's lambda to parameters of these types, of which it may use the first few. */
   lambda(parameterTypes: readonly DataType[]): BoundLambda;
+}
+
+/** The current run of the query. */
+export interface Meter {
+  /** Epoch milliseconds, the same for the whole batch. */
+  readonly nowMs: number;
+  /** Does work whose time a user's pattern or code decides, and counts it against the batch's limit. */
+  timed<Result>(work: () => Result): Result;
 }
 
 export interface BoundLambda {
@@ -58,7 +75,9 @@ interface Declaration {
   /** Other names, and the names of an operator, whose usage does not start with one. */
   readonly names?: readonly string[];
   /** Its result is not decided by its arguments, so a replay can give another. */
-  readonly isVolatile?: boolean;
+  isVolatile?(argumentCount: number): boolean;
+  /** Called before each run, by a function that has something to load. It is never run while binding. */
+  prepare?(): Promise<void>;
   /** Its first argument may be a bare word, as in `timestampdiff(day, a, b)`. */
   readonly takesUnit?: boolean;
   readonly takesLambda?: boolean;

@@ -68,7 +68,10 @@ function towards(rounding: 'floor' | 'ceiling'): Bind<Expression> {
     if (places === null) throw new Refusal('The number of places cannot be null.');
     const operand = numeric(at(args, 0), context);
     const { type } = operand;
-    if (type.kind === 'decimal') return roundDecimal(operand, places, rounding, context);
+    if (type.kind === 'decimal') {
+      const isWholeAlready = args.length === 1 && type.bounds?.scale === 0;
+      return isWholeAlready ? operand : roundDecimal(operand, places, rounding, context);
+    }
     if (args.length === 2) {
       const floating = type.kind === 'float' ? decimalType(14, 7) : decimalType(30, 15);
       const decimal = cast(operand, isInteger(type) ? asDecimalType(type) : floating, context);

@@ -20,6 +20,8 @@ import type { Bind, CallContext } from './definition.ts';
 
 /** Checking and converting arguments, shared by the functions' declarations. */
 
+export const MANY: number = Number.POSITIVE_INFINITY;
+
 export type ParameterKind = 'boolean' | 'int' | 'long' | 'double' | 'string' | 'binary' | 'date' | 'datetime';
 type Parameter = ParameterKind | `${ParameterKind}?`;
 
@@ -80,7 +82,7 @@ export function requireCount(
   most = least,
 ): void {
   if (args.length >= least && args.length <= most) return;
-  const range = most === Number.POSITIVE_INFINITY ? `at least ${least}` : `${least} to ${most}`;
+  const range = most === MANY ? `at least ${least}` : `${least} to ${most}`;
   const wanted = least === most ? String(least) : range;
   throw new Refusal(
     `"${name}" takes ${wanted} argument${wanted === '1' ? '' : 's'}, but is given ${args.length}.`,

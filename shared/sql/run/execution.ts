@@ -1,7 +1,11 @@
 import { getOrCreate } from '../../collections.ts';
 import { Outage, RowError } from '../../errors.ts';
 import type { Origin, Row } from '../../model/row.ts';
+import { CostlyFailure } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
+
+/** Ends a run whose `failures` say why. */
+export class RunAbandoned extends Error {}
 
 /** The state of one run of a query. A run is synchronous, so a compiled query needs only one. */
 export class Execution {
@@ -10,6 +14,7 @@ export class Execution {
   nowMs = 0;
   failures: [Origin, RowError][] = [];
   #work = 0;
+  #timedMs = 0;
   readonly #remembered = new Map<object, unknown>();
 
   reset(input: readonly Row[], nowMs: number): void {
@@ -17,6 +22,7 @@ export class Execution {
     this.nowMs = nowMs;
     this.failures = [];
     this.#work = 0;
+    this.#timedMs = 0;
     this.#remembered.clear();
   }
 
@@ -30,6 +36,7 @@ export class Execution {
       } catch (error) {
         if (!(error instanceof RowError)) throw error;
         this.failures.push([row.origin, error]);
+        if (error instanceof CostlyFailure) throw new RunAbandoned();
         return undefined;
       }
     };
@@ -38,6 +45,15 @@ export class Execution {
   /** Computes something once per run. */
   remember<Result>(key: object, compute: () => Result): Result {
     return getOrCreate(this.#remembered, key, compute as () => unknown) as Result;
+  }
+
+  timed<Result>(work: () => Result): Result {
+    const startedMs = performance.now();
+    const result = work();
+    this.#timedMs += performance.now() - startedMs;
+    if (this.#timedMs <= LIMITS.batchMilliseconds) return result;
+    const problem = `Regular expressions and JavaScript took over ${LIMITS.batchMilliseconds} ms in one batch.`;
+    throw new Outage('QUERY_TOO_SLOW', `${problem} Simplify them, or lower the Stream's batch size.`);
   }
 
   spend(work: number): void {

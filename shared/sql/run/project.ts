@@ -72,8 +72,9 @@ function projection(
     try {
       for (const evaluate of evaluators) values.push(evaluate(row.values));
     } catch (error) {
-      if (!(error instanceof RowError)) throw error;
-      throw new RowError(error.code, `Column "${at(outputs, values.length).name}": ${error.message}`);
+      if (error instanceof RowError)
+        error.message = `Column "${at(outputs, values.length).name}": ${error.message}`;
+      throw error;
     }
     return derive(row, values);
   });

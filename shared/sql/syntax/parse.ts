@@ -2,7 +2,7 @@ import { init, parse } from '@guanmingchiu/sqlparser-ts';
 import { messageOf } from '../../errors.ts';
 import { SqlError } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
-import type { Query } from './ast.ts';
+import type { Node, Query } from './ast.ts';
 import { QueryReader } from './read-query.ts';
 import { type Prepared, prepare } from './stand-ins.ts';
 import { advance } from './tokens.ts';
@@ -31,6 +31,19 @@ export async function parseQuery(sql: string): Promise<Query> {
   return new QueryReader(reader).query(
     statement.Query ?? reader.refuse(reader.variant(statement)[0], statement),
   );
+}
+
+/** @throws SqlError unless the text is one expression. */
+export async function parseExpression(sql: string): Promise<Node> {
+  const query = await parseQuery(`select ${sql}`);
+  const { body } = query;
+  const [item, another] =
+    body.kind === 'select' && !body.from && !body.where && !body.having && !body.distinct ? body.items : [];
+  const hasClauses =
+    query.orderBy.length > 0 || query.limit || (body.kind === 'select' && body.groupBy.length > 0);
+  if (!item || another || item.aliases.length > 0 || hasClauses)
+    throw new SqlError('Write one expression, without "select" or "from".', START);
+  return item.node;
 }
 
 function parseStatements(prepared: Prepared): Tree[] {

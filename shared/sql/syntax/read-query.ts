@@ -1,3 +1,5 @@
+import { SqlError } from '../errors.ts';
+import { LIMITS } from '../limits.ts';
 import type {
   From,
   Join,
@@ -146,6 +148,9 @@ export class QueryReader {
 
   #from(select: Tree, expressions: ExpressionReader): From | undefined {
     let from: From | undefined;
+    if (select.from.length > LIMITS.depth) {
+      throw new SqlError(`A select reads more than ${LIMITS.depth} tables.`, this.#reader.position(select));
+    }
     for (const tree of select.from) {
       const right = this.#joined(tree, expressions);
       from = from ? { kind: 'join', type: 'inner', left: from, right, at: right.at } : right;

@@ -1,7 +1,7 @@
 import { at } from '../../collections.ts';
-import { type Position, SqlError } from '../errors.ts';
-import { LIMITS } from '../limits.ts';
+import type { Position } from '../errors.ts';
 import type { Node } from './ast.ts';
+import { requireShallow } from './depth.ts';
 import {
   binaryLiteral,
   intervalLiteral,
@@ -112,7 +112,10 @@ class Preparation implements Prepared {
       });
     }
     if (word === 'interval') return this.#interval(index);
-    if (KEYWORD_SEPARATORS.has(word) && next?.text === '(') this.#plainCall(index, word);
+    const isArrayExists =
+      word === 'exists' && !/^(select|with|values|\()$/i.test(this.tokens[index + 2]?.text ?? '(');
+    if (isArrayExists) this.#rename(index, word);
+    else if (KEYWORD_SEPARATORS.has(word) && next?.text === '(') this.#plainCall(index, word);
     else if (!/^[a-z_]\w*$/.test(word)) this.#rename(index, token.text);
     return 1;
   }
@@ -183,17 +186,5 @@ class Preparation implements Prepared {
     for (let offset = 0; offset < count; offset++)
       this.#replacements.set(index + offset, offset === 0 ? text : '');
     return count;
-  }
-}
-
-/** The parser recurses, and takes exponential time on some deep nests, so depth is checked before it runs. */
-function requireShallow(tokens: readonly Token[]): void {
-  let depth = 0;
-  for (const { text, at: position } of tokens) {
-    if (/^([([]|case)$/i.test(text)) depth++;
-    if (/^([)\]]|end)$/i.test(text)) depth = Math.max(depth - 1, 0);
-    if (depth > LIMITS.nesting) {
-      throw new SqlError(`The query nests more than ${LIMITS.nesting} deep. Split it into steps.`, position);
-    }
   }
 }

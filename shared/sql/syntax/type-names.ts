@@ -1,5 +1,5 @@
 import { suggestion } from '../../suggest.ts';
-import type { Column, DataType, ScalarKind } from '../../values/types.ts';
+import type { Column, DataType, DecimalType, ScalarKind } from '../../values/types.ts';
 import { Refusal } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
 import { MAX_PRECISION } from '../types/decimal-types.ts';
@@ -25,27 +25,38 @@ const KINDS = new Map(
   ),
 );
 
+/** What Spark means by `decimal` with no precision. */
+const SPARK_DECIMAL: DecimalType = { kind: 'decimal', bounds: { precision: 10, scale: 0 } };
+
 /** Reads a type as Spark spells it: `decimal(10,2)`, `array<struct<id: int>>`. */
-export function parseType(text: string): DataType {
-  const reader = new TypeReader(text);
+export function parseType(text: string, bareDecimal: DecimalType = SPARK_DECIMAL): DataType {
+  const reader = new TypeReader(text, bareDecimal);
   return reader.whole(() => reader.type(0));
 }
 
-/** Reads a type, or the fields of a struct without the `struct<>` around them: `id int, tags array<string>`. */
+/** Reads names and types: `id int, tags array<string>`. */
+export function parseFields(text: string, bareDecimal: DecimalType = SPARK_DECIMAL): Column[] {
+  const reader = new TypeReader(text, bareDecimal);
+  return reader.whole(() => reader.fields(0));
+}
+
+/** Reads a nested type, or the fields of a struct without the `struct<>` around them. */
 export function parseSchema(text: string): DataType {
-  if (/^\s*(array|map|struct)\s*</i.test(text)) return parseType(text);
-  const reader = new TypeReader(text);
-  return reader.whole(() => ({ kind: 'struct', fields: reader.fields(0) }));
+  return /^\s*(array|map|struct)\s*</i.test(text)
+    ? parseType(text)
+    : { kind: 'struct', fields: parseFields(text) };
 }
 
 class TypeReader {
   readonly #words: string[];
+  readonly #bareDecimal: DecimalType;
 
-  constructor(text: string) {
+  constructor(text: string, bareDecimal: DecimalType) {
     this.#words = text.match(/`[^`]*`|[\p{L}\p{N}_]+|\S/gu) ?? [];
+    this.#bareDecimal = bareDecimal;
   }
 
-  whole(read: () => DataType): DataType {
+  whole<Result>(read: () => Result): Result {
     const type = read();
     if (this.#words.length > 0) throw new Refusal(`The type has an unexpected "${this.#words[0]}".`);
     return type;
@@ -89,7 +100,8 @@ class TypeReader {
       this.#expect(')');
     }
     if (kind !== 'decimal') return { kind };
-    const [precision = 10, scale = 0] = numbers;
+    const [precision, scale = 0] = numbers;
+    if (precision === undefined) return this.#bareDecimal;
     if (!(precision >= 1 && precision <= MAX_PRECISION && scale >= 0 && scale <= precision)) {
       throw new Refusal(
         `A decimal has a precision from 1 to ${MAX_PRECISION}, and a scale no greater than that.`,

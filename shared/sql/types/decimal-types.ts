@@ -73,6 +73,11 @@ export function fitDecimal(value: Decimal, { bounds }: DecimalType): Decimal | n
   return rounded.fitsDigits(bounds.precision) ? rounded : null;
 }
 
+/** Whether some decimal type of Spark's holds the whole part, beside the places that Spark never gives up. */
+export function fitsSpark(value: Decimal): boolean {
+  return value.fitsDigits(MAX_PRECISION + Math.max(value.scale - MIN_ADJUSTED_SCALE, 0));
+}
+
 export function checkedDecimal(value: Decimal, type: DecimalType, operation: string): Decimal {
   const fitted = fitDecimal(value, type);
   if (fitted === null) throw overflow(operation, typeName(type));

@@ -81,6 +81,6 @@ export function readDatetime(text: string, timeZone: TimeZone): string | null {
   };
   if (year === undefined || !isRealDatetime(fields)) return null;
   if (zoneName === undefined) return formatDatetime(fields);
-  const zone = TimeZone.named(zoneName.trim());
+  const zone = TimeZone.named(zoneName.trim().replace(/:(\d)$/, ':0$1'));
   return zone ? timeZone.convertFrom(zone, formatDatetime(fields)) : null;
 }

@@ -1,0 +1,39 @@
+import { TimeZone } from '../../values/time-zone.ts';
+import type { Column, DataType } from '../../values/types.ts';
+import type { FunctionDefinition } from '../functions/definition.ts';
+import { LIMITS } from '../limits.ts';
+import { Execution } from '../run/execution.ts';
+import type { Node } from '../syntax/ast.ts';
+import { cast } from '../types/cast.ts';
+import type { BindContext } from './context.ts';
+import { ExpressionBinder } from './expression-binder.ts';
+import { bindQuery } from './query.ts';
+
+/** The context of a query's outermost level, before it is given any table. */
+export function emptyContext(
+  timeZone: TimeZone,
+  functions: ReadonlyMap<string, FunctionDefinition>,
+): BindContext {
+  return {
+    execution: new Execution(),
+    timeZone,
+    functions,
+    tables: new Map(),
+    outer: undefined,
+    allowAbsentColumns: false,
+    versionOf: () => undefined,
+    budget: { terms: LIMITS.terms },
+    bindQuery,
+  };
+}
+
+/** Checks that an expression on these columns can give this type. */
+export function bindAlone(
+  node: Node,
+  columns: readonly Column[],
+  type: DataType,
+  functions: ReadonlyMap<string, FunctionDefinition>,
+): void {
+  const context = emptyContext(TimeZone.UTC, functions);
+  cast(new ExpressionBinder(columns, context).bind(node), type, context);
+}

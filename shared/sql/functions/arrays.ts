@@ -1,0 +1,317 @@
+import { at } from '../../collections.ts';
+import { RowError } from '../../errors.ts';
+import { addDays, epochDays } from '../../values/calendar.ts';
+import { canonicalKey } from '../../values/text.ts';
+import { type DataType, isInteger, type Present, type Value } from '../../values/types.ts';
+import { type Expression, nullStrict, type Values } from '../expression.ts';
+import { fitInteger } from '../types/cast.ts';
+import { BOOLEAN, commonType, INT, LONG, STRING } from '../types/coercion.ts';
+import { comparator, nullsFirst } from '../types/ordering.ts';
+import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
+import {
+  coerce,
+  MANY,
+  requireArrayRoom,
+  requireCount,
+  requireStringRoom,
+  unify,
+  wrongType,
+} from './signature.ts';
+
+export const arrayOf = (element: DataType): DataType => ({ kind: 'array', element });
+const keyOf = (value: Value): string => canonicalKey([value]);
+
+export function elementType(array: Expression, context: CallContext): DataType {
+  if (array.type.kind !== 'array') throw wrongType(array, 'an array', context);
+  return array.type.element;
+}
+
+/** A function of one array. Without a result type it gives an array of the same type. */
+function onArray(
+  prepare: (element: DataType) => (items: Values) => Value,
+  result?: (element: DataType) => DataType,
+): Bind<Expression> {
+  return (args, context) => {
+    requireCount(args, context, 1);
+    const element = elementType(at(args, 0), context);
+    return nullStrict((result ?? arrayOf)(element), args, prepare(element));
+  };
+}
+
+/** Converts an array and a value so that the value could be an element. */
+function withElement(args: readonly Expression[], context: CallContext): [Expression, Expression] {
+  requireCount(args, context, 2);
+  const [array, value] = [at(args, 0), at(args, 1)];
+  const element = commonType(
+    [elementType(array, context), value.type],
+    `The values of "${context.name}"`,
+    false,
+  );
+  return [context.cast(array, arrayOf(element)), context.cast(value, element)];
+}
+
+function searching(
+  result: DataType | undefined,
+  compute: (items: Values, isWanted: (item: Value) => boolean) => Value,
+): Bind<Expression> {
+  return (args, context) => {
+    const operands = withElement(args, context);
+    const compare = comparator(operands[1].type);
+    return nullStrict(result ?? operands[0].type, operands, (items: Values, wanted: Present) =>
+      compute(items, (item) => item !== null && compare(item, wanted) === 0),
+    );
+  };
+}
+
+function adding(combine: (items: Values, value: Value) => Values): Bind<Expression> {
+  return (args, context) => {
+    const [array, value] = withElement(args, context);
+    return {
+      type: array.type,
+      evaluate(row) {
+        const items = array.evaluate(row) as Values | null;
+        return items && combine(items, value.evaluate(row));
+      },
+    };
+  };
+}
+
+function onArrays(
+  compute: (...arrays: Values[]) => Value,
+  { count, result }: { count?: number; result?: DataType } = {},
+): Bind<Expression> {
+  return (args, context) => {
+    requireCount(args, context, count ?? 1, count ?? MANY);
+    for (const argument of args) elementType(argument, context);
+    const unified = unify(args, context, count === undefined);
+    return nullStrict(result ?? unified.type, unified.args, compute);
+  };
+}
+
+function distinctItems(items: Values): Values {
+  const seen = new Set<string>();
+  return items.filter((item) => seen.size < seen.add(keyOf(item)).size);
+}
+
+function sharedWith(others: Values, isKept: boolean): (item: Value) => boolean {
+  const keys = new Set(others.map(keyOf));
+  return (item) => keys.has(keyOf(item)) === isKept;
+}
+
+function overlap(left: Values, right: Values): boolean | null {
+  if (left.filter((item) => item !== null).some(sharedWith(right, true))) return true;
+  return left.length > 0 && right.length > 0 && (left.includes(null) || right.includes(null)) ? null : false;
+}
+
+function flattened(arrays: readonly Values[]): Values {
+  requireArrayRoom(arrays.reduce((total, items) => total + items.length, 0));
+  return arrays.flat();
+}
+
+export const concatenateArrays: Bind<Expression> = onArrays((...arrays) => flattened(arrays));
+export const reverseArray: Bind<Expression> = onArray(() => (items) => items.toReversed());
+
+const makeArray: Bind<Expression> = (args, context) => {
+  const unified = unify(args, context);
+  return {
+    type: arrayOf(unified.type),
+    evaluate: (row) => unified.args.map(({ evaluate }) => evaluate(row)),
+  };
+};
+
+function size(ofNull: number | null): Bind<Expression> {
+  return (args, context) => {
+    requireCount(args, context, 1);
+    const { type, evaluate } = at(args, 0);
+    if (type.kind !== 'map') elementType(at(args, 0), context);
+    return { type: INT, evaluate: (row) => (evaluate(row) as Values | null)?.length ?? ofNull };
+  };
+}
+
+function extreme(sign: 1 | -1): Bind<Expression> {
+  return onArray(
+    (element) => {
+      const compare = comparator(element);
+      return (items) =>
+        items.reduce(
+          (best, item) => (best === null || (item !== null && sign * compare(item, best) > 0) ? item : best),
+          null,
+        );
+    },
+    (element) => element,
+  );
+}
+
+const sortArray: Bind<Expression> = (args, context) => {
+  requireCount(args, context, 1, 2);
+  const sign = !args[1] || context.constant(coerce(args[1], 'boolean', context), 'The direction') ? 1 : -1;
+  return onArray((element) => {
+    const compare = nullsFirst(comparator(element));
+    return (items) => items.toSorted((left, right) => sign * compare(left, right));
+  })(args.slice(0, 1), context);
+};
+
+const sortNullsLast = onArray((element) => {
+  const compare = comparator(element);
+  return (items) => [
+    ...items.filter((item) => item !== null).sort(compare),
+    ...items.filter((item) => item === null),
+  ];
+});
+
+const arrayJoin: Bind<Expression> = (args, context) => {
+  requireCount(args, context, 2, 3);
+  elementType(at(args, 0), context);
+  const operands = [
+    context.cast(at(args, 0), arrayOf(STRING)),
+    ...args.slice(1).map((text) => coerce(text, 'string', context)),
+  ];
+  return nullStrict(STRING, operands, (items: Values, separator: string, ...forNull: string[]) => {
+    const texts = items.flatMap((item) => (item as string | null) ?? forNull);
+    requireStringRoom(texts.reduce((total, text) => total + text.length + separator.length, 0));
+    return texts.join(separator);
+  });
+};
+
+const sliceArray: Bind<Expression> = (args, context) => {
+  requireCount(args, context, 3);
+  const operands = args.map((argument, index) => (index === 0 ? argument : coerce(argument, 'int', context)));
+  return nullStrict(
+    arrayOf(elementType(at(args, 0), context)),
+    operands,
+    (items: Values, start: number, length: number) => {
+      if (start === 0 || length < 0)
+        throw new RowError('BAD_ARGUMENT', 'A slice starts from 1 or -1, and its length is not negative.');
+      const first = start > 0 ? start - 1 : items.length + start;
+      return first < 0 ? [] : items.slice(first, first + length);
+    },
+  );
+};
+
+const flatten: Bind<Expression> = (args, context) => {
+  requireCount(args, context, 1);
+  const inner = elementType(at(args, 0), context);
+  if (inner.kind !== 'array') throw wrongType(at(args, 0), 'an array of arrays', context);
+  return nullStrict(inner, args, (arrays: Values) =>
+    arrays.includes(null) ? null : flattened(arrays as Values[]),
+  );
+};
+
+const arrayRepeat: Bind<Expression> = (args, context) => {
+  requireCount(args, context, 2);
+  const [value, count] = [at(args, 0), coerce(at(args, 1), 'int', context)];
+  return {
+    type: arrayOf(value.type),
+    evaluate(row) {
+      const length = count.evaluate(row) as number | null;
+      if (length === null) return null;
+      const item = value.evaluate(row);
+      // The item may be an array itself, and later steps pay for every copy.
+      requireArrayRoom(length);
+      requireStringRoom(length * keyOf(item).length);
+      return new Array<Value>(Math.max(length, 0)).fill(item);
+    },
+  };
+};
+
+function steps(start: bigint, stop: bigint, step = stop < start ? -1n : 1n): bigint[] {
+  if (start !== stop && (step === 0n || step < 0n !== stop < start)) {
+    throw new RowError('BAD_ARGUMENT', "A sequence's step must lead from its start towards its end.");
+  }
+  const length = start === stop ? 1 : Number((stop - start) / step) + 1;
+  requireArrayRoom(length);
+  return Array.from({ length }, (_, index) => start + BigInt(index) * step);
+}
+
+const sequence: Bind<Expression> = (args, context) => {
+  requireCount(args, context, 2, 3);
+  const { type, args: bounds } = unify(args, context, false);
+  if (type.kind === 'date' && args.length === 2) {
+    return nullStrict(arrayOf(type), bounds, (start: string, stop: string) =>
+      steps(0n, BigInt(epochDays(stop) - epochDays(start))).map((days) => addDays(start, Number(days))),
+    );
+  }
+  if (!isInteger(type)) throw wrongType(at(bounds, 0), 'integers, or two dates', context);
+  return nullStrict(
+    arrayOf(type),
+    bounds.map((bound) => context.cast(bound, LONG)),
+    (start: bigint, stop: bigint, ...step: bigint[]) =>
+      steps(start, stop, step[0]).map((value) => fitInteger(value, type.kind)),
+  );
+};
+
+export const ARRAYS: readonly FunctionDefinition[] = [
+  scalar('array(a, ...)', 'An array of the values.', makeArray),
+  scalar('size(array)', 'The number of elements or entries; -1 for null.', size(-1), {
+    names: ['cardinality'],
+  }),
+  scalar('array_size(array)', 'The number of elements; null for null.', size(null)),
+  scalar(
+    'array_contains(array, value)',
+    'Whether it holds the value; null if it may, as a null.',
+    searching(BOOLEAN, (items, isWanted) => items.some(isWanted) || (items.includes(null) ? null : false)),
+  ),
+  scalar(
+    'array_position(array, value)',
+    'The position of the value from 1, or 0.',
+    searching(LONG, (items, isWanted) => BigInt(items.findIndex(isWanted) + 1)),
+  ),
+  scalar(
+    'array_remove(array, value)',
+    'Without that value.',
+    searching(undefined, (items, isWanted) => items.filter((item) => !isWanted(item))),
+  ),
+  scalar(
+    'array_append(array, value)',
+    'With the value at the end.',
+    adding((items, value) => [...items, value]),
+  ),
+  scalar(
+    'array_prepend(array, value)',
+    'With the value at the start.',
+    adding((items, value) => [value, ...items]),
+  ),
+  scalar(
+    'array_compact(array)',
+    'Without nulls.',
+    onArray(() => (items) => items.filter((item) => item !== null)),
+  ),
+  scalar(
+    'array_distinct(array)',
+    'Without repeats.',
+    onArray(() => distinctItems),
+  ),
+  scalar(
+    'array_union(a, b)',
+    'The elements of either, once each.',
+    onArrays((left, right) => distinctItems(flattened([left, right])), { count: 2 }),
+  ),
+  scalar(
+    'array_intersect(a, b)',
+    'The elements of both, once each.',
+    onArrays((left, right) => distinctItems(left.filter(sharedWith(right, true))), { count: 2 }),
+  ),
+  scalar(
+    'array_except(a, b)',
+    'The elements of a that are not in b, once each.',
+    onArrays((left, right) => distinctItems(left.filter(sharedWith(right, false))), { count: 2 }),
+  ),
+  scalar(
+    'arrays_overlap(a, b)',
+    'Whether they share an element.',
+    onArrays(overlap, { count: 2, result: BOOLEAN }),
+  ),
+  scalar('array_max(array)', 'The greatest element.', extreme(1)),
+  scalar('array_min(array)', 'The least element.', extreme(-1)),
+  scalar('sort_array(array[, ascending])', 'Sorted, with nulls as the least.', sortArray),
+  scalar('array_sort(array)', 'Sorted, with nulls last.', sortNullsLast),
+  scalar('array_join(array, separator[, forNull])', 'The elements as one string.', arrayJoin),
+  scalar(
+    'slice(array, start, length)',
+    'A part, from a start that counts from 1, or back from the end.',
+    sliceArray,
+  ),
+  scalar('flatten(arrays)', 'One array of an array of arrays.', flatten),
+  scalar('array_repeat(value, count)', 'The value, that many times.', arrayRepeat),
+  scalar('sequence(start, stop[, step])', 'Integers or dates from start to stop, inclusive.', sequence),
+];

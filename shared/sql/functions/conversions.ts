@@ -1,0 +1,53 @@
+import { at } from '../../collections.ts';
+import { type DataType, typeName } from '../../values/types.ts';
+import { constant, type Expression } from '../expression.ts';
+import { parseType } from '../syntax/type-names.ts';
+import { STRING } from '../types/coercion.ts';
+import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
+import { requireCount } from './signature.ts';
+
+function castFunction(name: string): FunctionDefinition {
+  return scalar(`${name}(x)`, `The same as cast(x as ${name}).`, (args, context) => {
+    requireCount(args, context, 1);
+    return context.cast(at(args, 0), parseType(name));
+  });
+}
+
+export function sparkTypeName(type: DataType): string {
+  const names: Record<string, string> = {
+    byte: 'tinyint',
+    short: 'smallint',
+    long: 'bigint',
+    datetime: 'timestamp',
+    null: 'void',
+    jsonobject: 'string',
+    jsonarray: 'string',
+  };
+  return typeName(type).replace(
+    /\b(byte|short|long|datetime|null|jsonobject|jsonarray)\b(?!:)/g,
+    (name) => names[name] ?? name,
+  );
+}
+
+const typeOf: Bind<Expression> = (args, context) => {
+  requireCount(args, context, 1);
+  return constant(STRING, sparkTypeName(at(args, 0).type));
+};
+
+export const CONVERSIONS: readonly FunctionDefinition[] = [
+  ...[
+    'boolean',
+    'tinyint',
+    'smallint',
+    'int',
+    'bigint',
+    'float',
+    'double',
+    'decimal',
+    'string',
+    'binary',
+    'date',
+    'timestamp',
+  ].map(castFunction),
+  scalar('typeof(x)', 'The name of the type.', typeOf),
+];

@@ -1,0 +1,133 @@
+import { sparkText } from '../types/to-text.ts';
+
+/**
+ * JSON as Spark's functions read it, which `JSON.parse` does not: numbers keep their text, a key may come
+ * twice, single quotes and raw line breaks are allowed, and whatever follows the first value is ignored.
+ */
+export type Json =
+  | { readonly kind: 'object'; readonly entries: readonly (readonly [string, Json])[] }
+  | { readonly kind: 'array'; readonly items: readonly Json[] }
+  | { readonly kind: 'string' | 'number' | 'boolean' | 'null'; readonly text: string };
+
+const MAX_DEPTH = 1000;
+const SPACE = /[ \t\r\n]*/y;
+const SCALAR = /(?:(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)(?![\d.eE])|(true|false)\b|null\b)/y;
+const STRINGS = new Map([
+  ['"', /"([^"\\]*(?:\\(?:["'\\/bfnrt]|u[\da-fA-F]{4})[^"\\]*)*)"/y],
+  ["'", /'([^'\\]*(?:\\(?:["'\\/bfnrt]|u[\da-fA-F]{4})[^'\\]*)*)'/y],
+]);
+const ESCAPES: Readonly<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
+
+/** Undefined if the text does not start with a whole JSON value. */
+export function readJson(text: string): Json | undefined {
+  return new JsonReader(text).value(0);
+}
+
+class JsonReader {
+  readonly #text: string;
+  #position = 0;
+
+  constructor(text: string) {
+    this.#text = text;
+  }
+
+  value(depth: number): Json | undefined {
+    if (depth > MAX_DEPTH) return undefined;
+    if (this.#accept('[')) {
+      const items = this.#list(']', () => this.value(depth + 1));
+      return items && { kind: 'array', items };
+    }
+    if (this.#accept('{')) {
+      const entries = this.#list('}', () => this.#entry(depth + 1));
+      return entries && { kind: 'object', entries };
+    }
+    const text = this.#string();
+    if (text !== undefined) return { kind: 'string', text };
+    const [word, number, truth] = this.#match(SCALAR) ?? [];
+    return word === undefined
+      ? undefined
+      : { kind: number ? 'number' : truth ? 'boolean' : 'null', text: word };
+  }
+
+  #entry(depth: number): [string, Json] | undefined {
+    const key = this.#string();
+    const value = key !== undefined && this.#accept(':') ? this.value(depth) : undefined;
+    return value && [key ?? '', value];
+  }
+
+  #list<Item>(closing: string, read: () => Item | undefined): Item[] | undefined {
+    const items: Item[] = [];
+    if (this.#accept(closing)) return items;
+    do {
+      const item = read();
+      if (item === undefined) return undefined;
+      items.push(item);
+    } while (this.#accept(','));
+    return this.#accept(closing) ? items : undefined;
+  }
+
+  #string(): string | undefined {
+    this.#match(SPACE);
+    const pattern = STRINGS.get(this.#text[this.#position] ?? '');
+    return (pattern && this.#match(pattern))?.[1]?.replace(
+      /\\(?:u(....)|(.))/g,
+      (_, code?: string, letter = '') =>
+        code ? String.fromCharCode(Number.parseInt(code, 16)) : (ESCAPES[letter] ?? letter),
+    );
+  }
+
+  #accept(symbol: string): boolean {
+    this.#match(SPACE);
+    const isNext = this.#text[this.#position] === symbol;
+    if (isNext) this.#position++;
+    return isNext;
+  }
+
+  #match(pattern: RegExp): RegExpExecArray | undefined {
+    pattern.lastIndex = this.#position;
+    const match = pattern.exec(this.#text) ?? undefined;
+    if (match) this.#position = pattern.lastIndex;
+    return match;
+  }
+}
+
+/** Writes JSON back as Spark does: compactly, and with a number that has a fraction as a double. */
+export function writeJson(json: Json): string {
+  switch (json.kind) {
+    case 'object':
+      return `{${json.entries.map(([key, value]) => `${quoteInBytes(key)}:${writeJson(value)}`).join()}}`;
+    case 'array':
+      return `[${json.items.map(writeJson).join()}]`;
+    case 'string':
+      return quoteInBytes(json.text);
+    case 'number':
+      return /^-?\d+$/.test(json.text)
+        ? json.text.replace(/^-0$/, '0')
+        : doubleJson(Number(json.text), 'double');
+    default:
+      return json.text;
+  }
+}
+
+export function doubleJson(value: number, kind: 'float' | 'double'): string {
+  return Number.isFinite(value) ? sparkText(value, { kind }) : `"${value}"`;
+}
+
+export function quoteJson(text: string): string {
+  return JSON.stringify(text).replace(/\\(?:u(....)|.)/g, (whole, code?: string) =>
+    code ? `\\u${code.toUpperCase()}` : whole,
+  );
+}
+
+/** When Spark copies JSON it writes bytes, and that writer also escapes emoji and the like. */
+function quoteInBytes(text: string): string {
+  return quoteJson(text).replace(
+    /[\ud800-\udfff]/g,
+    (half) => `\\u${half.charCodeAt(0).toString(16).toUpperCase()}`,
+  );
+}
+
+/** A string without its quotes, and anything else as JSON. */
+export function plainText(json: Json): string {
+  return json.kind === 'string' ? json.text : writeJson(json);
+}

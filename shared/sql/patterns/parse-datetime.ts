@@ -1,0 +1,101 @@
+import { addDays, daysInMonth, formatDatetime, isRealDatetime } from '../../values/calendar.ts';
+import { TimeZone } from '../../values/time-zone.ts';
+import { Refusal } from '../errors.ts';
+import { MONTHS } from '../functions/date-parts.ts';
+import { type PatternPart, readPattern } from './datetime-pattern.ts';
+
+type Field = Extract<PatternPart, { letter: string }>;
+
+/** The text that was read for each letter. */
+type Readings = ReadonlyMap<string, string>;
+
+/** Compiles a pattern into a strict parser, which gives null for text that does not fit it exactly. */
+export function datetimeParser(pattern: string, timeZone: TimeZone): (text: string) => string | null {
+  const fields: Field[] = [];
+  const matcher = new RegExp(`^${sourceOf(readPattern(pattern), fields)}$`, 'i');
+  requireOneOfEach(fields);
+  const hasShortYear = fields.some(({ letter, count }) => letter === 'y' && count === 2);
+  return (text) => {
+    const groups = matcher.exec(text)?.slice(1);
+    if (!groups) return null;
+    const readings = new Map(
+      fields.flatMap(({ letter }, index) => (groups[index] ? [[letter, groups[index]]] : [])),
+    );
+    const datetime = assemble(readings, hasShortYear);
+    const offset = readings.get('X') ?? readings.get('x') ?? readings.get('Z');
+    if (!datetime || !offset) return datetime;
+    const zone = TimeZone.named(offset.toUpperCase());
+    return zone ? timeZone.convertFrom(zone, datetime) : null;
+  };
+}
+
+function sourceOf(parts: readonly PatternPart[], fields: Field[]): string {
+  let isInOpenRun = false;
+  const sources = parts.map((part) => {
+    const isNumber = 'letter' in part && fieldSource(part).startsWith('\\d');
+    const isOpen = isNumber && fieldSource(part).includes(',');
+    // Java gives the first of two such fields all the digits, so nothing could ever be read.
+    if (isOpen && isInOpenRun)
+      throw new Refusal('Two fields of varying width need a separator. Write MMdd, not Md.');
+    isInOpenRun = isNumber && (isInOpenRun || isOpen);
+    if ('text' in part) return part.text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+    if ('optional' in part) return `(?:${sourceOf(part.optional, fields)})?`;
+    fields.push(part);
+    return `(${fieldSource(part)})`;
+  });
+  return sources.join('');
+}
+
+function fieldSource({ letter, count }: Field): string {
+  if ('EQq'.includes(letter)) throw new Refusal(`"${letter}" can be written but not read in a date pattern.`);
+  if ('ML'.includes(letter) && count > 2)
+    return MONTHS.map((name) => (count === 4 ? name : name.slice(0, 3))).join('|');
+  if (letter === 'a') return 'AM|PM';
+  if (letter === 'S') return count === 1 ? '\\d' : `\\d{1,${count}}`;
+  if (letter === 'Z') return '[+-]\\d{4}';
+  if ('Xx'.includes(letter))
+    return `${letter === 'X' ? 'Z|' : ''}[+-]\\d\\d${['(?:\\d\\d)?', '\\d\\d', ':\\d\\d'][count - 1]}`;
+  if (letter === 'D' && count === 2) return '\\d{2,3}';
+  return count === 1 || (letter === 'y' && count === 3) ? `\\d{${count},9}` : `\\d{${count}}`;
+}
+
+function requireOneOfEach(fields: readonly Field[]): void {
+  for (const letters of ['y', 'MLD', 'dD', 'HhKk', 'm', 's', 'S', 'a', 'XxZ']) {
+    if (fields.filter(({ letter }) => letters.includes(letter)).length > 1) {
+      throw new Refusal(
+        'The date pattern gives one field twice. MM is the month, mm the minute and dd the day.',
+      );
+    }
+  }
+}
+
+function assemble(readings: Readings, hasShortYear: boolean): string | null {
+  const number = (letter: string, fallback: number): number => Number(readings.get(letter) ?? fallback);
+  const monthText = (readings.get('M') ?? readings.get('L') ?? '1').toLowerCase();
+  const fields = {
+    year: number('y', 1970) + (hasShortYear && readings.has('y') ? 2000 : 0),
+    month: /^\d/.test(monthText)
+      ? Number(monthText)
+      : MONTHS.findIndex((name) => name.toLowerCase().startsWith(monthText)) + 1,
+    day: number('d', 1),
+    hour: hourOf(readings),
+    minute: number('m', 0),
+    second: number('s', 0),
+    micro: Number((readings.get('S') ?? '').padEnd(6, '0').slice(0, 6)),
+  };
+  const dayOfYear = number('D', 1);
+  if (!isRealDatetime(fields) || dayOfYear < 1 || dayOfYear > 337 + daysInMonth(fields.year, 2)) return null;
+  return addDays(formatDatetime(fields), dayOfYear - 1);
+}
+
+/** -1 if the hour is out of range, or disagrees with AM or PM. */
+function hourOf(readings: Readings): number {
+  const half = readings.get('a')?.toUpperCase();
+  const letter = [...'HkKh'].find((own) => readings.has(own)) ?? 'K';
+  const written = Number(readings.get(letter) ?? 0);
+  const [least, span] = [Number('kh'.includes(letter)), 'Hk'.includes(letter) ? 24 : 12];
+  if (written < least || written >= least + span) return -1;
+  const hour = written % span;
+  if (span === 12) return half === 'PM' ? hour + 12 : hour;
+  return half === undefined || (half === 'PM') === hour >= 12 ? hour : -1;
+}
