@@ -3,12 +3,9 @@ import { createRequire } from 'node:module';
 import { dirname, extname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
+import { EXTENSIONS_FOLDER, PACKAGE_NAME, REQUIRE_SHIM } from '../shared/extensions/bundling.ts';
 
 const PARSER_WASM = 'wasm/sqlparser_rs_wasm_bg.wasm';
-
-/** CommonJS dependencies call `require` for Node's own modules, which an ES module lacks. */
-const REQUIRE_SHIM =
-  "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);";
 
 /** Optional parts of dependencies that the functions never use. */
 const UNUSED = [
@@ -23,11 +20,21 @@ const UNUSED = [
  * Bundles `functions/NAME` into a folder whose handler is `index.handler`. The code is split, so that a
  * store's driver or the SQL engine is loaded only by a Stream that uses it.
  */
-export function bundleFunction(name: string, folder: string): void {
+export function bundleFunction(
+  name: string,
+  folder: string,
+  extensions: Readonly<Record<string, string>>,
+): void {
   const here = fileURLToPath(import.meta.url);
+  const ownModule = (path: string): string => join(dirname(here), '..', path + extname(here));
+  const extensionEntries = Object.entries(extensions).map(([own, path]) => [
+    `${EXTENSIONS_FOLDER}/${own}`,
+    path,
+  ]);
   rmSync(folder, { recursive: true, force: true });
   buildSync({
-    entryPoints: { index: join(dirname(here), '../functions', name + extname(here)) },
+    entryPoints: { index: ownModule(`functions/${name}`), ...Object.fromEntries(extensionEntries) },
+    alias: { [PACKAGE_NAME]: ownModule('shared/index') },
     outdir: folder,
     outExtension: { '.js': '.mjs' },
     chunkNames: 'chunks/[hash]',

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { choice, settings } from '../shared/config/fields.ts';
+import { choice, nameSchema, settings } from '../shared/config/fields.ts';
 import { topicSchema } from '../shared/config/source.ts';
 import { packagePath } from '../shared/package-path.ts';
 
@@ -68,6 +69,7 @@ export const environmentSchema = settings({
   retainData: z.boolean().default(true).describe('Keep the table and the bucket when the stack is deleted.'),
   network: networkSchema.optional().describe('Where the functions run, if the sinks are private.'),
   kafka: kafkaSchema,
+  extensions: z.record(nameSchema, z.string()).default({}).describe('The file of each custom step and sink.'),
   streams: z
     .array(streamSchema)
     .min(1)
@@ -84,5 +86,9 @@ export function readEnvironment(nameOrPath: string): Environment {
   if (!existsSync(path)) throw new Error(`There is no environment file ${path}. Copy dev.yaml to make one.`);
   const parsed = environmentSchema.safeParse(parse(readFileSync(path, 'utf8')));
   if (!parsed.success) throw new Error(`${path}\n${z.prettifyError(parsed.error)}`);
-  return parsed.data;
+  const extensions = Object.entries(parsed.data.extensions).map(([name, file]) => [
+    name,
+    resolve(dirname(path), file),
+  ]);
+  return { ...parsed.data, extensions: Object.fromEntries(extensions) };
 }

@@ -15,7 +15,7 @@ export class WormholeStack extends Stack {
   constructor(scope: Construct, id: string, environment: Environment) {
     super(scope, id, { env: { account: environment.account, region: environment.region } });
     const storage = new Storage(this, 'Storage', environment);
-    const code = this.#bundle('stream');
+    const code = this.#bundle('stream', environment);
     this.storage = storage;
     this.streams = environment.streams.map(
       (settings) => new Stream(this, `Stream-${settings.name}`, { environment, settings, storage, code }),
@@ -24,9 +24,9 @@ export class WormholeStack extends Stack {
     new CfnOutput(this, 'BucketName', { value: storage.bucket.bucketName });
   }
 
-  #bundle(name: string): Code {
+  #bundle(name: string, { extensions }: Environment): Code {
     const folder = join(Stage.of(this)?.outdir ?? 'cdk.out', 'bundles', this.stackName, name);
-    bundleFunction(name, folder);
+    bundleFunction(name, folder, extensions);
     return Code.fromAsset(folder);
   }
 }

@@ -37,6 +37,7 @@ program
   .argument('<query>', "Spark SQL. The table is part 4 of the messages' namespace.")
   .requiredOption('--input <file>', 'the messages')
   .option('--time-zone <zone>', "the zone of the messages' datetimes", 'UTC')
+  .option('--manifest <file>', 'a manifest whose UDFs the query may call')
   .option('--json', 'print one UMS message instead of a table')
   .addHelpText('after', INPUT_HELP)
   .action(async (query, options) => {

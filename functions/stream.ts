@@ -2,6 +2,7 @@ import { Logger } from '@aws-lambda-powertools/logger';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { S3Client } from '@aws-sdk/client-s3';
 import { Connections, connectWith } from '../shared/connectors/connections.ts';
+import { deployedExtensions } from '../shared/extensions/deployed.ts';
 import { systemClock } from '../shared/ports.ts';
 import { ItemTable } from '../shared/storage/item-table.ts';
 import { S3ObjectStore } from '../shared/storage/s3-object-store.ts';
@@ -14,10 +15,12 @@ const requestHandler = { connectionTimeout: 5000, requestTimeout: 30_000, throwO
 
 const stream = requireVariable(STREAM_VARIABLES.stream);
 const secrets = secretsManager(requireVariable(STREAM_VARIABLES.secretPrefix));
+const extensions = deployedExtensions(import.meta.url);
 const handleEvent = createStreamHandler(stream, {
   table: new ItemTable(new DynamoDBClient({ requestHandler }), requireVariable(STREAM_VARIABLES.table)),
   objects: new S3ObjectStore(new S3Client({ requestHandler }), requireVariable(STREAM_VARIABLES.bucket)),
-  connections: new Connections(connectWith(secrets), systemClock),
+  connections: new Connections(connectWith({ secrets, extensions }), systemClock),
+  extensions,
   clock: systemClock,
   logger: new Logger({ serviceName: 'wormhole', persistentKeys: { stream } }),
 });

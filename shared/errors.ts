@@ -44,6 +44,13 @@ export class Outage extends Error {
   }
 }
 
+/** A store's columns are no longer those that the Flow was compiled for, so it has to be compiled again. */
+export class StalePlan extends Outage {
+  constructor(message: string) {
+    super('STALE_PLAN', message);
+  }
+}
+
 /** A manifest, query or setting is wrong. Its author can mend it, so rows that meet it are parked. */
 export class ConfigurationError extends Error {
   override readonly name: string = 'ConfigurationError';

@@ -3,8 +3,11 @@ import type { RowError } from '../../shared/errors.ts';
 import { encodeUms } from '../../shared/formats/ums/encode.ts';
 import { sourcesOf } from '../../shared/model/row.ts';
 import { SqlError } from '../../shared/sql/errors.ts';
-import { createSqlStep } from '../../shared/sql/sql-step.ts';
+import type { FunctionDefinition } from '../../shared/sql/functions/definition.ts';
+import { createSqlStep, type SqlOptions } from '../../shared/sql/sql-step.ts';
+import { GENERIC_TABLE } from '../../shared/steps/create-step.ts';
 import type { Step } from '../../shared/steps/step.ts';
+import { functionsWith } from '../../shared/udfs/functions.ts';
 import { TimeZone } from '../../shared/values/time-zone.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { type FileTable, readTables } from '../input/file-tables.ts';
@@ -13,6 +16,7 @@ import { formatTable, printable } from '../output/table.ts';
 export interface SqlCommandOptions {
   readonly input: string;
   readonly timeZone: string;
+  readonly manifest?: string;
   readonly json?: boolean;
 }
 
@@ -21,15 +25,19 @@ export async function sqlCommand(query: string, options: SqlCommandOptions): Pro
   if (!timeZone)
     throw new UsageError(`"${options.timeZone}" is not a time zone. Use one such as Europe/Oslo or +08:00.`);
   let status: number = EXIT.delivered;
-  const reject = (line: number, { message }: RowError): void => {
-    console.error(`${options.input}:${line}: ${printable(message)}`);
+  const reject = (line: number, { message, detail }: RowError): void => {
+    console.error(`${options.input}:${line}: ${printable(`${message} ${detail ?? ''}`.trim())}`);
     status = EXIT.undelivered;
   };
 
   const tables = await readTables(options.input, timeZone, reject);
   if (tables.length === 0) throw new UsageError(`${options.input} holds no readable UMS data message.`);
   try {
-    const { step, table } = await chooseTable(query, tables, timeZone);
+    const { step, table } = await chooseTable(query, tables, {
+      timeZone,
+      functions: await functionsOf(options),
+    });
+    for (const warning of step.warnings) console.error(`Warning: in a Flow: ${warning}`);
     for (const [line, error] of table.faults) reject(line, error);
     const bound = await step.bind(table.columns, { allowAbsentColumns: false });
     const rows = await bound.run(table.rows, {
@@ -56,15 +64,23 @@ export async function sqlCommand(query: string, options: SqlCommandOptions): Pro
   }
 }
 
+async function functionsOf({
+  manifest,
+}: SqlCommandOptions): Promise<ReadonlyMap<string, FunctionDefinition>> {
+  if (!manifest) return functionsWith([]);
+  const { readManifest } = await import('../input/manifest-file.ts');
+  return functionsWith((await readManifest(manifest)).manifest.udfs);
+}
+
 /** A file may hold several tables, and the query names the one that it reads. */
 async function chooseTable(
   query: string,
   tables: readonly FileTable[],
-  timeZone: TimeZone,
+  options: Omit<SqlOptions, 'tableNames'>,
 ): Promise<{ step: Step; table: FileTable }> {
   const stepOn = (tableNames: readonly string[]): Promise<Step> =>
-    createSqlStep(query, { tableNames, timeZone });
-  const generic = tables.length === 1 ? ['increment'] : [];
+    createSqlStep(query, { tableNames, ...options });
+  const generic = tables.length === 1 ? [GENERIC_TABLE] : [];
   await stepOn([...tables.map(({ name }) => name), ...generic]);
   for (const table of tables) {
     const step = await stepOn([table.name, ...generic]).catch(() => undefined);

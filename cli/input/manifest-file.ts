@@ -3,15 +3,13 @@ import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { type Document, isMap, isNode, LineCounter, parseDocument } from 'yaml';
 import type * as z from 'zod';
-import {
-  type Manifest,
-  manifestProblems,
-  manifestSchema,
-  type Problem,
-} from '../../shared/config/manifest.ts';
+import { type Manifest, manifestSchema } from '../../shared/config/manifest.ts';
+import { type Remark, reviewManifest } from '../../shared/config/review.ts';
 import { messageOf } from '../../shared/errors.ts';
+import type { Extensions } from '../../shared/extensions/host.ts';
 import { isObject } from '../../shared/formats/json.ts';
 import { UsageError, unreadableFile } from '../errors.ts';
+import { localExtensions } from '../local/extensions.ts';
 import { asUtf8 } from './encoding.ts';
 
 /** Stands for `url: embedded` until the embedded Postgres has a port. */
@@ -21,6 +19,9 @@ export interface LocalManifest {
   readonly manifest: Manifest;
   /** Passwords that were written in URLs, under the secret names that replaced them. */
   readonly passwords: ReadonlyMap<string, string>;
+  readonly extensions: Extensions;
+  /** Each with its file and line. */
+  readonly warnings: readonly string[];
 }
 
 /** @throws UsageError that lists every problem with its file and line. */
@@ -38,12 +39,14 @@ export async function readManifest(path: string): Promise<LocalManifest> {
   const raw = plainValue(document, path);
   const passwords = localizeInstances(raw);
   const parsed = manifestSchema.safeParse(raw, { error: describeMissing });
-  const problems = parsed.success ? await manifestProblems(parsed.data) : parsed.error.issues.map(problemOf);
-  if (parsed.success && problems.length === 0) return { manifest: parsed.data, passwords };
-
-  const describe = ({ path: keys, message }: Problem): string =>
+  const describe = ({ path: keys, message }: Remark): string =>
     `${place(offsetOf(document, keys))}: ${keys.length > 0 ? `${pathText(keys)}: ` : ''}${message}`;
-  throw new UsageError(problems.map(describe).join('\n'));
+  if (!parsed.success) throw new UsageError(parsed.error.issues.map(problemOf).map(describe).join('\n'));
+
+  const extensions = localExtensions(parsed.data.extensions, path);
+  const { problems, warnings } = await reviewManifest(parsed.data, extensions);
+  if (problems.length > 0) throw new UsageError(problems.map(describe).join('\n'));
+  return { manifest: parsed.data, passwords, extensions, warnings: warnings.map(describe) };
 }
 
 async function readText(path: string): Promise<string> {
@@ -95,7 +98,7 @@ function describeMissing(issue: z.core.$ZodRawIssue): string | undefined {
   return issue.code === 'invalid_type' && issue.input === undefined ? 'This setting is required.' : undefined;
 }
 
-function problemOf(issue: z.core.$ZodIssue): Problem {
+function problemOf(issue: z.core.$ZodIssue): Remark {
   const path = issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
   return { path, message: issue.message };
 }

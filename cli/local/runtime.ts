@@ -5,6 +5,7 @@ import type { FlowDefinition } from '../../shared/config/flow.ts';
 import { defineFlow, type Manifest } from '../../shared/config/manifest.ts';
 import { Connections, connectWith } from '../../shared/connectors/connections.ts';
 import { messageOf } from '../../shared/errors.ts';
+import { type Extensions, NO_EXTENSIONS } from '../../shared/extensions/host.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
 import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
 import { type Logger, systemClock } from '../../shared/ports.ts';
@@ -40,17 +41,20 @@ export class LocalRuntime {
   readonly #secrets = new LocalSecrets();
   readonly #ports: StreamPorts;
   readonly #handlers = new Map<string, StreamHandler>();
+  #extensions: Extensions = NO_EXTENSIONS;
   #unlock: (() => Promise<void>) | undefined;
 
   private constructor(options: RuntimeOptions, table: LocalTable) {
     this.#options = options;
     this.#table = table;
     this.objects = new FolderObjectStore(options.folder);
-    const connections = new Connections(connectWith(this.#secrets), systemClock);
+    const extensions: Extensions = (name) => this.#extensions(name);
+    const connections = new Connections(connectWith({ secrets: this.#secrets, extensions }), systemClock);
     this.#ports = {
       table: table.table,
       objects: this.objects,
       connections,
+      extensions,
       clock: systemClock,
       logger: SILENT,
     };
@@ -72,11 +76,13 @@ export class LocalRuntime {
   }
 
   /** Makes the manifest's Flows the only ones that run, from the next batch on. */
-  async apply({ manifest, passwords }: LocalManifest): Promise<void> {
+  async apply({ manifest, passwords, extensions, warnings }: LocalManifest): Promise<void> {
     const resolved = await this.#withEmbeddedUrl(manifest);
     const flows = resolved.flows.map((flow) => defineFlow(resolved, flow));
     const catalog = new FlowCatalog(this.#table.table);
+    for (const warning of warnings) console.error(`Warning: ${warning}`);
     this.#secrets.fromManifest = passwords;
+    this.#extensions = extensions;
     await catalog.publish(manifest.project, flows);
     for (const project of await catalog.projects())
       if (project !== manifest.project) await catalog.publish(project, []);

@@ -1,6 +1,7 @@
 import pg from 'pg';
 import type { FlowDefinition } from '../../shared/config/flow.ts';
 import { findInstance } from '../../shared/config/instance.ts';
+import { AS_TEXT } from '../../shared/connectors/postgres/read-values.ts';
 import { sinkSettings } from '../../shared/connectors/postgres/settings.ts';
 import { quoteName, readTable } from '../../shared/connectors/postgres/table.ts';
 import { namespaceOf } from '../../shared/model/namespace.ts';
@@ -10,8 +11,6 @@ const MAX_ROWS = 20;
 
 /** The first rows of each table that these Flows write in the embedded Postgres. */
 export async function embeddedTables(url: string, flows: readonly FlowDefinition[]): Promise<string[]> {
-  // Postgres's own text keeps every digit, which the driver's numbers and dates would not.
-  const asText = { getTypeParser: () => (text: string) => text };
   const client = new pg.Client({ connectionString: url, ssl: false });
   const tables = new Map<string, string>();
   await client.connect();
@@ -28,7 +27,7 @@ export async function embeddedTables(url: string, flows: readonly FlowDefinition
       if (!table) continue;
       const order = table.uniqueKeys[0]?.map(quoteName).join(', ') ?? 'ctid';
       const text = `select *, count(*) over () from ${table.sqlName} order by ${order} limit ${MAX_ROWS}`;
-      const { rows } = await client.query<(string | null)[]>({ text, rowMode: 'array', types: asText });
+      const { rows } = await client.query<(string | null)[]>({ text, rowMode: 'array', types: AS_TEXT });
       const total = Number(rows[0]?.at(-1) ?? 0);
       const title = `${flow.sink.namespace}${total > MAX_ROWS ? ` (${MAX_ROWS} of ${total} rows)` : ''}`;
       tables.set(

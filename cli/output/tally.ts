@@ -50,9 +50,10 @@ export class Tally {
 
   /** What needs a person's attention, and where to look. */
   notes(folder: string): string[] {
-    const troubles = [...this.#troubles.values()].map(({ flow, shelf, rows, reason, key }) => {
+    const troubles = [...this.#troubles.values()].map(({ flow, shelf, rows, reason, detail, key }) => {
+      const words = detail && !reason.includes(detail) ? `\n  ${printable(detail.split('\n')[0] ?? '')}` : '';
       const what = shelf === 'parked' ? `${plural(rows, 'row')} parked` : plural(rows, 'dead letter');
-      return `${flow}: ${what}. ${printable(reason)}\n  See ${join(folder, key)}`;
+      return `${flow}: ${what}. ${printable(reason)}${words}\n  See ${join(folder, key)}`;
     });
     const addresses = printable([...this.#unmatchedAddresses].join(', '));
     const signals = [...this.#signals.values()]

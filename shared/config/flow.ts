@@ -4,12 +4,8 @@ import { choice, list, nameSchema, namespaceSchema, settings } from './fields.ts
 import { instanceSchema } from './instance.ts';
 import { sinkSchema } from './sink.ts';
 import { sourceSchema } from './source.ts';
-
-export const stepSchema = settings({
-  sql: z.string().describe('A Spark SQL query on the rows of the step before.'),
-});
-
-export type StepSettings = z.output<typeof stepSchema>;
+import { stepSchema } from './step.ts';
+import { udfSchema } from './udf.ts';
 
 export const flowSchema = settings({
   name: nameSchema,
@@ -50,6 +46,7 @@ export const flowDefinitionSchema = z.object({
   flow: flowSchema,
   source: sourceSchema,
   instances: z.array(instanceSchema),
+  udfs: z.array(udfSchema),
 });
 
 export type FlowDefinition = z.output<typeof flowDefinitionSchema>;

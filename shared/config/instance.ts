@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { ConfigurationError } from '../errors.ts';
+import { suggestion } from '../suggest.ts';
 import { nameSchema, settings } from './fields.ts';
 
 export const instanceSchema = settings({
@@ -22,4 +24,15 @@ export function findInstance(
     ({ system, name }) =>
       system === wanted.system.toLowerCase() && name.toLowerCase() === wanted.instance.toLowerCase(),
   );
+}
+
+export function requireInstance(
+  instances: readonly Instance[],
+  wanted: Parameters<typeof findInstance>[1],
+): Instance {
+  const instance = findInstance(instances, wanted);
+  if (instance) return instance;
+  const names = instances.filter(({ system }) => system === wanted.system).map(({ name }) => name);
+  const problem = `No ${wanted.system} instance is named "${wanted.instance}".`;
+  throw new ConfigurationError(`${problem} Add it to "instances".${suggestion(wanted.instance, names)}`);
 }

@@ -2,8 +2,8 @@ import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../collections.ts';
 import type { Instance } from '../config/instance.ts';
 import { asOutage, ConfigurationError, type Outage } from '../errors.ts';
-import type { Clock, Secrets } from '../ports.ts';
-import type { Store } from './connector.ts';
+import type { Clock } from '../ports.ts';
+import type { ConnectorPorts, Store } from './connector.ts';
 import { findConnector } from './registry.ts';
 
 const MAX_OPEN_STORES = 64;
@@ -19,11 +19,11 @@ interface Connection {
 
 export type Connect = (instance: Instance, database: string) => Promise<Store>;
 
-export function connectWith(secrets: Secrets): Connect {
+export function connectWith(ports: ConnectorPorts): Connect {
   return async (instance, database) => {
     const connector = findConnector(instance.system);
     if (!connector) throw new ConfigurationError(`There is no connector for "${instance.system}".`);
-    return connector.connect(instance, database, secrets);
+    return connector.connect(instance, database, ports);
   };
 }
 

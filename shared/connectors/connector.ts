@@ -1,8 +1,15 @@
 import type * as z from 'zod';
 import type { Instance } from '../config/instance.ts';
+import type { Extensions } from '../extensions/host.ts';
 import type { Namespace } from '../model/namespace.ts';
 import type { Secrets } from '../ports.ts';
+import type { Lookup, LookupKey, LookupTarget } from './lookup.ts';
 import type { Sink, SinkTarget } from './sink.ts';
+
+export interface ConnectorPorts {
+  readonly secrets: Secrets;
+  readonly extensions: Extensions;
+}
 
 /** Everything about one kind of store. Declaring it loads no driver; `connect` does. */
 export interface Connector {
@@ -14,11 +21,19 @@ export interface Connector {
   checkInstance(instance: Instance): void;
   /** Why the store cannot have a table at this address, if that is so. */
   namespaceProblem?(namespace: Namespace): string | undefined;
-  connect(instance: Instance, database: string, secrets: Secrets): Promise<Store>;
+  /** The instance to use where a manifest declares none, for a store that needs no address. */
+  implicitInstance?(name: string): Instance;
+  /**
+   * Present if the store has lookups: the parts of a query's key.
+   * @throws ConfigurationError if the query cannot be used.
+   */
+  lookupKeys?(sql: string): readonly LookupKey[];
+  connect(instance: Instance, database: string, ports: ConnectorPorts): Promise<Store>;
 }
 
 /** One database of one instance. All the Flows that use it share its few connections. */
 export interface Store {
   sink(target: SinkTarget): Sink;
+  lookup?(target: LookupTarget): Lookup;
   close(): Promise<void>;
 }

@@ -1,9 +1,10 @@
 import type { FlowDefinition } from '../config/flow.ts';
 import { timeSettingsOf, topicOf } from '../config/source.ts';
+import { ConfigurationError } from '../errors.ts';
 import type { TimeSettings } from '../formats/ums/datetime.ts';
 import { type Namespace, namespaceOf } from '../model/namespace.ts';
 import { createStep } from '../steps/create-step.ts';
-import type { Step } from '../steps/step.ts';
+import type { Step, StepPorts } from '../steps/step.ts';
 import type { Column } from '../values/types.ts';
 import { type FlowPlan, planFlow } from './flow-plan.ts';
 
@@ -30,11 +31,17 @@ export class CompiledFlow {
     this.decodingKey = JSON.stringify(decoding);
   }
 
-  async plan(schema: readonly Column[]): Promise<FlowPlan> {
+  async plan(schema: readonly Column[], ports: StepPorts): Promise<FlowPlan> {
     const { flow } = this.definition;
-    this.#steps ??= await Promise.all(flow.steps.map((step) => createStep(step, this.definition)));
+    this.#steps ??= await Promise.all(flow.steps.map((step) => createStep(step, this.definition, ports)));
     const plan = this.#plans.get(schema) ?? (await planFlow(flow, this.#steps, schema));
-    this.#plans.set(schema, plan);
+    // A misfit with a lookup's columns may be mended in the store, without a new revision of the Flow.
+    const mayHeal = plan.wholeRows instanceof ConfigurationError && flow.steps.some(({ lookup }) => lookup);
+    if (!mayHeal) this.#plans.set(schema, plan);
     return plan;
+  }
+
+  forget(schema: readonly Column[]): void {
+    this.#plans.delete(schema);
   }
 }

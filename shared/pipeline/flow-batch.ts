@@ -75,18 +75,20 @@ export class FlowBatch {
 
   #describe(delivery: Delivery, sources: readonly number[]): Failure[] {
     const errorOf = (source: number): RowError | Outage => this.#failures.get(source) as RowError | Outage;
-    return [...groupBy(sources, (source) => errorOf(source).message).values()].map((alike) => {
-      const error = errorOf(at(alike, 0));
-      return {
-        rows:
-          delivery.content instanceof RowError
-            ? undefined
-            : alike.map((source) => at(this.#positions, source)),
-        code: error.code,
-        reason: error.message,
-        detail: error instanceof Outage ? error.detail : undefined,
-      };
-    });
+    return [...groupBy(sources, (source) => errorOf(source).message + errorOf(source).detail).values()].map(
+      (alike) => {
+        const error = errorOf(at(alike, 0));
+        return {
+          rows:
+            delivery.content instanceof RowError
+              ? undefined
+              : alike.map((source) => at(this.#positions, source)),
+          code: error.code,
+          reason: error.message,
+          detail: error.detail,
+        };
+      },
+    );
   }
 
   #addRows(delivery: Delivery, message: DecodedMessage): void {

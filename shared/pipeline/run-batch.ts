@@ -21,6 +21,8 @@ export interface Trouble {
   readonly shelf: Shelf;
   readonly code: string;
   readonly reason: string;
+  /** The first row's. It may quote that row, so it must not be logged. */
+  readonly detail: string | undefined;
   readonly rows: number;
   readonly key: string;
 }
@@ -101,6 +103,7 @@ async function shelve(
     shelf,
     code: alike[0]?.code ?? '',
     reason,
+    detail: alike[0]?.detail,
     rows: alike.reduce((total, { rows }) => total + (rows?.length ?? 1), 0),
     key,
   }));

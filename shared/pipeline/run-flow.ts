@@ -1,9 +1,10 @@
-import { findInstance } from '../config/instance.ts';
+import { requireInstance } from '../config/instance.ts';
 import type { Connections } from '../connectors/connections.ts';
 import type { Shape } from '../connectors/sink.ts';
-import { asOutage, ConfigurationError } from '../errors.ts';
+import { asOutage, ConfigurationError, StalePlan } from '../errors.ts';
 import { namespaceOf } from '../model/namespace.ts';
 import type { Clock } from '../ports.ts';
+import type { StepPorts } from '../steps/step.ts';
 import { type Column, columnIndex } from '../values/types.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
 import { deliverAppends, deliverUpserts, type Write } from './deliver.ts';
@@ -12,8 +13,7 @@ import type { FlowPlan } from './flow-plan.ts';
 import type { FlowChange } from './output.ts';
 import { Transformation } from './transform.ts';
 
-export interface FlowPorts {
-  readonly connections: Connections;
+export interface FlowPorts extends StepPorts {
   readonly clock: Clock;
 }
 
@@ -29,11 +29,18 @@ export async function runFlow(
   const wholeShapes: Shape[] = [];
 
   for (const [schema, rows] of batch.rowsBySchema) {
-    try {
-      const plan = await flow.plan(schema);
+    const transform = async (): Promise<void> => {
+      const plan = await flow.plan(schema, ports);
       const changes = await new Transformation(flow.definition.flow, plan, schema, batch, nowMs).run(rows);
       changeLists.push(changes);
       wholeShapes.push(...tableShape(plan, changes));
+    };
+    try {
+      await transform().catch((error: unknown) => {
+        if (!(error instanceof StalePlan)) throw error;
+        flow.forget(schema);
+        return transform();
+      });
     } catch (error) {
       const outage = asOutage(error);
       for (const { origin } of rows) if (!batch.hasFailed(origin)) batch.fail(origin, outage);
@@ -53,9 +60,7 @@ function sinkWriter(
   const namespace = namespaceOf(sink.namespace);
   const target = { namespace, mode: sink.mode, settings: sink, time };
   return async (shape, changes) => {
-    const instance = findInstance(definition.instances, namespace);
-    if (!instance)
-      throw new ConfigurationError(`The sink's instance "${namespace.instance}" is not declared.`);
+    const instance = requireInstance(definition.instances, namespace);
     return connections.use(instance, namespace.database, (store) =>
       store.sink(target).write({ shape, changes, allColumns }),
     );

@@ -1,18 +1,40 @@
-import type { FlowDefinition, StepSettings } from '../config/flow.ts';
+import type { FlowDefinition } from '../config/flow.ts';
 import { timeSettingsOf } from '../config/source.ts';
+import type { StepSettings } from '../config/step.ts';
+import { udfsNamedIn } from '../config/udf.ts';
+import { loadStep } from '../extensions/host.ts';
 import { namespaceOf, WILDCARD } from '../model/namespace.ts';
-import type { Step } from './step.ts';
+import { createCustomStep } from './custom-step.ts';
+import { createLookupStep } from './lookup-step.ts';
+import type { Step, StepPorts } from './step.ts';
 
 /** The name that the original's Jobs give their input. It also serves when the source's table is "*". */
-const GENERIC_TABLE = 'increment';
+export const GENERIC_TABLE = 'increment';
 
-/** @throws ConfigurationError for whatever can be found wrong before a message's schema is known. */
-export async function createStep(settings: StepSettings, definition: FlowDefinition): Promise<Step> {
-  const { table } = namespaceOf(definition.flow.source);
+/**
+ * It connects to nothing.
+ * @throws ConfigurationError for whatever can be found wrong before a message's schema is known.
+ */
+export async function createStep(
+  settings: StepSettings,
+  definition: FlowDefinition,
+  ports: StepPorts,
+): Promise<Step> {
+  const { sql = '', lookup, custom, options = {} } = settings;
+  const time = timeSettingsOf(definition.source);
+  if (lookup) return createLookupStep(lookup, definition, ports);
+  if (custom)
+    return createCustomStep({ name: custom, step: await loadStep(ports.extensions, custom), options, time });
+
   // A Stream that only copies tables never pays for loading the SQL engine.
-  const { createSqlStep } = await import('../sql/sql-step.ts');
-  return createSqlStep(settings.sql, {
+  const [{ createSqlStep }, { functionsWith }] = await Promise.all([
+    import('../sql/sql-step.ts'),
+    import('../udfs/functions.ts'),
+  ]);
+  const { table } = namespaceOf(definition.flow.source);
+  return createSqlStep(sql, {
     tableNames: table === WILDCARD ? [GENERIC_TABLE] : [table, GENERIC_TABLE],
-    timeZone: timeSettingsOf(definition.source).timeZone,
+    timeZone: time.timeZone,
+    functions: await functionsWith(udfsNamedIn([sql], definition.udfs)),
   });
 }

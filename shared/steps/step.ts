@@ -1,11 +1,20 @@
+import type { Connections } from '../connectors/connections.ts';
 import type { RowError } from '../errors.ts';
+import type { Extensions } from '../extensions/host.ts';
 import type { Origin, Row } from '../model/row.ts';
 import type { Column } from '../values/types.ts';
 
 /** A transformation, checked as far as it can be without knowing its input's columns. */
 export interface Step {
+  /** What its author should know before trusting it. */
+  readonly warnings: readonly string[];
   /** @throws ConfigurationError if the step does not fit these columns. */
   bind(input: readonly Column[], options: BindOptions): Promise<BoundStep>;
+}
+
+export interface StepPorts {
+  readonly connections: Connections;
+  readonly extensions: Extensions;
 }
 
 export interface BindOptions {
@@ -36,4 +45,18 @@ export interface BoundStep extends RunnableStep {
 export interface NarrowedStep extends RunnableStep {
   /** The input columns that it needs. */
   readonly reads: ReadonlySet<number>;
+}
+
+/** `narrow` for a step that leaves some columns as they are: those of its output that are the input's own. */
+export function passingThrough(input: readonly Column[], output: readonly Column[]): BoundStep['narrow'] {
+  const sources = output.map((column) => input.indexOf(column));
+  return (wanted) => {
+    const reads = new Set(sources.filter((_, index) => wanted.has(index)));
+    if (reads.has(-1)) return undefined;
+    return {
+      reads,
+      run: (rows) =>
+        rows.map(({ values, origin }) => ({ values: sources.map((index) => values[index] ?? null), origin })),
+    };
+  };
 }

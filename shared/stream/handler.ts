@@ -55,7 +55,7 @@ async function record(signal: Signal, signals: SignalLog, logger: Logger): Promi
 function logReport({ flows, unmatched }: BatchReport, logger: Logger): void {
   for (const { project, flow, counts, troubles } of flows) {
     logger.info('Flow finished a batch', { project, flow, ...counts });
-    for (const trouble of troubles.slice(0, MAX_LOGGED_ITEMS)) {
+    for (const { detail: _detail, ...trouble } of troubles.slice(0, MAX_LOGGED_ITEMS)) {
       logger.warn('Rows were set aside', { project, flow, ...trouble });
     }
   }

@@ -7,7 +7,7 @@ import { packagePath } from '../../shared/package-path.ts';
 export const run = promisify(execFile);
 
 /** Runs `cdk synth` as a user would, and gives the template. */
-export async function synthesize(folder, environment = 'dev') {
+export async function synthesize(folder, environment) {
   const flags = [
     '--no-notices',
     '--no-lookups',
@@ -28,7 +28,7 @@ export async function synthesize(folder, environment = 'dev') {
     npm_config_update_notifier: 'false',
   };
   await run(packagePath('node_modules/.bin/cdk'), ['synth', ...flags], { cwd: packagePath('.'), env });
-  return JSON.parse(readFileSync(join(folder, `Wormhole-${environment}.template.json`), 'utf8'));
+  return JSON.parse(readFileSync(join(folder, 'Wormhole-dev.template.json'), 'utf8'));
 }
 
 export const resourcesOf = (template, type) =>

@@ -1,6 +1,7 @@
 import { expect, inject, onTestFinished } from 'vitest';
 import { startLocalTable } from '../../cli/local/local-table.ts';
-import { defineFlow, manifestProblems, manifestSchema } from '../../shared/config/manifest.ts';
+import { defineFlow, manifestSchema } from '../../shared/config/manifest.ts';
+import { reviewManifest } from '../../shared/config/review.ts';
 import { Connections, connectWith } from '../../shared/connectors/connections.ts';
 import { systemClock } from '../../shared/ports.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
@@ -15,15 +16,22 @@ export function flowInto(table, { sql, sink, instance = 'dw', ...flow } = {}) {
     name: 'orders',
     source: ORDERS,
     steps: [sql ?? []].flat().map((text) => ({ sql: text })),
-    sink: { namespace: `postgresql.${instance}.postgres.${table}`, keys: ['id'], createTable: true, ...sink },
+    sink: {
+      namespace: `postgresql.${instance}.postgres.${table}`,
+      keys: ['id'],
+      ...(!sink?.namespace && { createTable: true }),
+      ...sink,
+    },
     ...flow,
   };
 }
 
-export async function definitionsOf({ instances = [], ...parts }) {
+const extensionsOf = (modules) => async (name) => ({ default: modules[name] });
+
+export async function definitionsOf({ instances = [], modules = {}, ...parts }) {
   const dw = { system: 'postgresql', name: 'dw', url: inject('postgresUrl') };
   const manifest = manifestSchema.parse({ project: 'shop', instances: [dw, ...instances], ...parts });
-  expect(await manifestProblems(manifest)).toEqual([]);
+  expect((await reviewManifest(manifest, extensionsOf(modules))).problems).toEqual([]);
   return manifest.flows.map((flow) => defineFlow(manifest, flow));
 }
 
@@ -38,7 +46,9 @@ export async function openStream(manifest, { secrets = {}, ...overrides } = {}) 
 
   /** Each call stands for another Lambda instance, with its own caches and connections. */
   const newHandler = () => {
-    const connections = new Connections(connectWith({ read: async (name) => secrets[name] }), systemClock);
+    const extensions = extensionsOf(manifest?.modules ?? {});
+    const connect = connectWith({ secrets: { read: async (name) => secrets[name] }, extensions });
+    const connections = new Connections(connect, systemClock);
     onTestFinished(() => connections.close());
     const ports = {
       table: local.table,
@@ -47,7 +57,7 @@ export async function openStream(manifest, { secrets = {}, ...overrides } = {}) 
       clock: systemClock,
       logger: { info: log, warn: log },
     };
-    return createStreamHandler('main', { ...ports, ...overrides });
+    return createStreamHandler('main', { ...ports, extensions, ...overrides });
   };
   const handler = newHandler();
   let nextOffset = 0;
@@ -79,10 +89,13 @@ export function checkedCounts({ read, ...outcomes }) {
 }
 
 /** One Flow into a table of its own, which exists already if `columns` is given. */
-export async function openFlow({ columns, sources, instances, ports, ...flow } = {}) {
+export async function openFlow({ columns, sources, instances, udfs, modules, ports, ...flow } = {}) {
   const name = uniqueName();
   if (columns) await query(`create table ${name} (${columns}, ${SYSTEM_COLUMNS})`);
-  const stream = await openStream({ sources, instances, flows: [flowInto(name, flow)] }, ports);
+  const stream = await openStream(
+    { sources, instances, udfs, modules, flows: [flowInto(name, flow)] },
+    ports,
+  );
   return {
     ...stream,
     name,

@@ -12,6 +12,8 @@ const FIXES = new Map([
   ['3D000', "Create the database, or correct part 3 of the sink's namespace."],
   ['42501', 'Grant the user what it lacks.'],
   ['428C9', 'Leave the generated column out of the Flow, with resultFields.'],
+  ['25006', 'A lookup can only read, and a sink needs a server that takes writes.'],
+  ['57014', "It took too long. Index a lookup's key, or raise its timeoutSeconds."],
   ['55P03', 'Another session holds a lock on the table or its rows.'],
 ]);
 

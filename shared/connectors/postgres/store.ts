@@ -4,9 +4,11 @@ import type { Instance } from '../../config/instance.ts';
 import { Outage } from '../../errors.ts';
 import type { Secrets } from '../../ports.ts';
 import type { Store } from '../connector.ts';
+import type { Lookup, LookupTarget } from '../lookup.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
 import { readAddress } from './address.ts';
 import { postgresOutage } from './errors.ts';
+import { PostgresLookup } from './lookup.ts';
 import { PostgresSink } from './sink.ts';
 
 /** Lambda runs up to one process per partition, and each of them has a pool. */
@@ -48,20 +50,28 @@ export class PostgresStore implements Store {
   }
 
   sink(target: SinkTarget): Sink {
-    return new PostgresSink(target, (work) => this.#queue(() => this.#transaction(work)));
+    return new PostgresSink(target, (work) => this.#queue(() => this.#transaction('write', work)));
+  }
+
+  lookup(target: LookupTarget): Lookup {
+    return new PostgresLookup(target, (work) => this.#queue(() => this.#transaction('read', work)));
   }
 
   close(): Promise<void> {
     return this.#pool.end();
   }
 
-  async #transaction<Result>(work: (client: pg.ClientBase) => Promise<Result>): Promise<Result> {
+  async #transaction<Result>(
+    access: 'read' | 'write',
+    work: (client: pg.ClientBase) => Promise<Result>,
+  ): Promise<Result> {
     let client: pg.PoolClient | undefined;
     try {
       client = await this.#pool.connect();
-      await client.query(BEGIN);
+      await client.query(access === 'read' ? `${BEGIN}; set transaction read only` : BEGIN);
       const result = await work(client);
-      await client.query('commit');
+      // Rolling back also undoes any setting that a lookup's query has changed.
+      await client.query(access === 'read' ? 'rollback' : 'commit');
       client.release();
       return result;
     } catch (error) {

@@ -1,0 +1,107 @@
+import { Connections } from '../connectors/connections.ts';
+import { findConnector } from '../connectors/registry.ts';
+import { ConfigurationError } from '../errors.ts';
+import { type Extensions, loadSink, NO_EXTENSIONS } from '../extensions/host.ts';
+import { formatNamespace, namespaceOf } from '../model/namespace.ts';
+import { systemClock } from '../ports.ts';
+import { createStep } from '../steps/create-step.ts';
+import type { Flow } from './flow.ts';
+import { requireInstance } from './instance.ts';
+import { defineFlow, type Manifest } from './manifest.ts';
+import { udfsNamedIn } from './udf.ts';
+
+export interface Remark {
+  readonly path: readonly PropertyKey[];
+  readonly message: string;
+}
+
+export interface Review {
+  readonly problems: Remark[];
+  readonly warnings: Remark[];
+}
+
+/** Checks how the parts of a well-formed manifest fit together. It connects to nothing. */
+export async function reviewManifest(
+  manifest: Manifest,
+  extensions: Extensions = NO_EXTENSIONS,
+): Promise<Review> {
+  const problems = [
+    ...repeats('instances', manifest.instances, ({ system, name }) => `${system}.${name}`),
+    ...repeats('sources', manifest.sources, ({ namespace }) => formatNamespace(namespaceOf(namespace))),
+    ...repeats('udfs', manifest.udfs, ({ name }) => name),
+    ...repeats('flows', manifest.flows, ({ name }) => name),
+  ];
+  const review: Review = { problems, warnings: [] };
+  for (const [index, instance] of manifest.instances.entries()) {
+    await check(review, ['instances', index, 'url'], () =>
+      findConnector(instance.system)?.checkInstance(instance),
+    );
+  }
+  const before = problems.length;
+  await reviewUdfs(review, manifest);
+  // Each Flow that uses a broken UDF would only say the same again.
+  if (problems.length > before) return review;
+  for (const [index, flow] of manifest.flows.entries()) {
+    await reviewFlow(review, ['flows', index], manifest, flow, extensions);
+  }
+  return review;
+}
+
+async function reviewUdfs(review: Review, { udfs }: Manifest): Promise<void> {
+  for (const [index, udf] of udfs.entries()) {
+    const { functionsWith } = await import('../udfs/functions.ts');
+    const needed = [...udfsNamedIn([udf.sql ?? ''], udfs.slice(0, index)), udf];
+    await check(review, ['udfs', index], () => functionsWith(needed));
+  }
+}
+
+async function reviewFlow(
+  review: Review,
+  path: PropertyKey[],
+  manifest: Manifest,
+  flow: Flow,
+  extensions: Extensions,
+): Promise<void> {
+  // With every instance, so that an error about a wrong name can suggest the right one.
+  const defined = defineFlow(manifest, flow);
+  const definition = { ...defined, instances: [...defined.instances, ...manifest.instances] };
+  const sink = namespaceOf(flow.sink.namespace);
+  await check(review, [...path, 'sink', 'namespace'], async () => {
+    const instance = requireInstance(definition.instances, sink);
+    if (instance.system === 'custom') await loadSink(extensions, instance.name);
+  });
+  const connections = new Connections(
+    () => Promise.reject(new Error('A review does not connect.')),
+    systemClock,
+  );
+  for (const [index, settings] of flow.steps.entries()) {
+    const stepPath = [...path, 'steps', index];
+    await check(review, stepPath, async () => {
+      const { warnings } = await createStep(settings, definition, { connections, extensions });
+      review.warnings.push(...warnings.map((message) => ({ path: stepPath, message })));
+    });
+  }
+}
+
+async function check(
+  { problems }: Review,
+  path: readonly PropertyKey[],
+  attempt: () => unknown,
+): Promise<void> {
+  try {
+    await attempt();
+  } catch (error) {
+    if (!(error instanceof ConfigurationError)) throw error;
+    problems.push({ path, message: error.message });
+  }
+}
+
+function repeats<Item>(section: string, items: readonly Item[], nameOf: (item: Item) => string): Remark[] {
+  const seen = new Set<string>();
+  return items.flatMap((item, index) => {
+    const name = nameOf(item).toLowerCase();
+    const isRepeat = seen.has(name);
+    seen.add(name);
+    return isRepeat ? [{ path: [section, index], message: `"${nameOf(item)}" is declared twice.` }] : [];
+  });
+}

@@ -1,0 +1,55 @@
+import type pg from 'pg';
+import { RowError } from '../../errors.ts';
+import { cellReader, type UmsType } from '../../formats/ums/cells.ts';
+import type { TimeSettings } from '../../formats/ums/datetime.ts';
+import type { Column, Value } from '../../values/types.ts';
+
+/** Makes Postgres write values in the forms that are read here, whatever the server's defaults are. */
+export const OUTPUT_SETTINGS = `
+  set local datestyle = 'ISO'; set local timezone = 'UTC';
+  set local bytea_output = 'hex'; set local extra_float_digits = 3`;
+
+/** Leaves every value as Postgres's text, because the driver's numbers and dates would round. */
+export const AS_TEXT = { getTypeParser: () => (text: string) => text } as pg.CustomTypesConfig;
+
+/** By type id. Any other type is read as a string. */
+const KINDS = new Map<number, UmsType>([
+  [16, 'boolean'],
+  [17, 'binary'],
+  [20, 'long'],
+  [21, 'int'],
+  [23, 'int'],
+  [700, 'float'],
+  [701, 'double'],
+  [1082, 'date'],
+  [1114, 'datetime'],
+  [1184, 'datetime'],
+  [1700, 'decimal'],
+]);
+
+export function columnsOf(fields: readonly pg.FieldDef[]): Column[] {
+  return fields.map(({ name, dataTypeID }) => ({ name, type: { kind: KINDS.get(dataTypeID) ?? 'string' } }));
+}
+
+/** @throws RowError for a value such as `infinity` or a numeric NaN. */
+export function readRow(
+  cells: readonly (string | null)[],
+  columns: readonly Column[],
+  time: TimeSettings,
+): Value[] {
+  return columns.map(({ name, type: { kind } }, index) => {
+    const text = cells[index] ?? null;
+    if (text === null) return null;
+    if (kind === 'boolean') return text === 't';
+    if (kind === 'binary') return Buffer.from(text.slice(2), 'hex');
+    try {
+      return cellReader(kind as UmsType)(text, time);
+    } catch (error) {
+      if (!(error instanceof RowError)) throw error;
+      throw new RowError(
+        'BAD_LOOKUP_VALUE',
+        `The looked-up column "${name}" is not a plain ${kind}. Cast it in the lookup.`,
+      );
+    }
+  });
+}
