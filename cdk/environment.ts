@@ -56,6 +56,10 @@ const streamSchema = settings({
   timeoutSeconds: z.int().min(90).max(840).default(300).describe('Kafka mappings allow 14 minutes at most.'),
   batchSize: z.int().min(1).max(10_000).default(10_000),
   batchWindowSeconds: z.int().min(0).max(300).default(1),
+  failureDestination: z
+    .boolean()
+    .default(false)
+    .describe('Keep in S3 what Lambda gives up on, such as a record over 4.5 MB.'),
   startingPosition: choice(['earliest', 'latest']).default('earliest'),
 });
 
@@ -67,6 +71,11 @@ export const environmentSchema = settings({
     .optional(),
   region: z.string().optional(),
   retainData: z.boolean().default(true).describe('Keep the table and the bucket when the stack is deleted.'),
+  backupRetentionDays: z
+    .int()
+    .min(1)
+    .optional()
+    .describe('How long a backup object is kept. For ever, if absent.'),
   network: networkSchema.optional().describe('Where the functions run, if the sinks are private.'),
   kafka: kafkaSchema,
   extensions: z.record(nameSchema, z.string()).default({}).describe('The file of each custom step and sink.'),

@@ -2,14 +2,17 @@ import { Duration, RemovalPolicy } from 'aws-cdk-lib';
 import { AttributeType, BillingMode, Table } from 'aws-cdk-lib/aws-dynamodb';
 import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
+import { BACKUP_ROOT } from '../shared/backup/layout.ts';
+import { RESUMABLE_DAYS, WORK_ROOT } from '../shared/jobs/run-store.ts';
 import { TABLE_KEYS } from '../shared/storage/item-table.ts';
+import type { Environment } from './environment.ts';
 
 /** The table of Flows and the bucket of rows. Both are billed by use, so they cost nothing while idle. */
 export class Storage extends Construct {
   readonly table: Table;
   readonly bucket: Bucket;
 
-  constructor(scope: Construct, id: string, { retainData }: { readonly retainData: boolean }) {
+  constructor(scope: Construct, id: string, { retainData, backupRetentionDays }: Environment) {
     super(scope, id);
     const removalPolicy = retainData ? RemovalPolicy.RETAIN : RemovalPolicy.DESTROY;
     this.table = new Table(this, 'Table', {
@@ -25,7 +28,13 @@ export class Storage extends Construct {
       encryption: BucketEncryption.S3_MANAGED,
       blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
       enforceSSL: true,
-      lifecycleRules: [{ abortIncompleteMultipartUploadAfter: Duration.days(1) }],
+      lifecycleRules: [
+        { abortIncompleteMultipartUploadAfter: Duration.days(1) },
+        { prefix: WORK_ROOT, expiration: Duration.days(RESUMABLE_DAYS) },
+        ...(backupRetentionDays
+          ? [{ prefix: BACKUP_ROOT, expiration: Duration.days(backupRetentionDays) }]
+          : []),
+      ],
       removalPolicy,
     });
   }

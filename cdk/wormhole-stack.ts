@@ -4,12 +4,15 @@ import { Code } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
 import { bundleFunction } from './bundle.ts';
 import type { Environment } from './environment.ts';
+import { Jobs } from './jobs.ts';
+import { Recovery } from './recovery.ts';
 import { Storage } from './storage.ts';
 import { Stream } from './stream.ts';
 
-/** One environment: its table, its bucket and its Streams. */
+/** One environment: its table, its bucket, its Streams, and the recovery and Jobs that they share. */
 export class WormholeStack extends Stack {
   readonly storage: Storage;
+  readonly jobs: Jobs;
   readonly streams: readonly Stream[];
 
   constructor(scope: Construct, id: string, environment: Environment) {
@@ -20,6 +23,9 @@ export class WormholeStack extends Stack {
     this.streams = environment.streams.map(
       (settings) => new Stream(this, `Stream-${settings.name}`, { environment, settings, storage, code }),
     );
+    new Recovery(this, 'Recovery', { environment, storage, code: this.#bundle('recovery', environment) });
+    this.jobs = new Jobs(this, 'Jobs', { environment, storage, code: this.#bundle('job', environment) });
+    new CfnOutput(this, 'JobsStateMachineArn', { value: this.jobs.stateMachine.stateMachineArn });
     new CfnOutput(this, 'TableName', { value: storage.table.tableName });
     new CfnOutput(this, 'BucketName', { value: storage.bucket.bucketName });
   }

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { ConfigurationError, messageOf } from '../shared/errors.ts';
 import { EXIT, UsageError } from './errors.ts';
 
@@ -19,10 +19,11 @@ const EXIT_HELP = `
 Exit status: 0 when all was delivered, 1 when something was dead-lettered or parked,
 2 for a wrong call or manifest.`;
 
-function port(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) > 65_535)
-    throw new InvalidArgumentError('Give a port from 0 to 65535.');
-  return Number(text);
+function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
 }
 
 // Each command loads only what it uses, which keeps --help and `wormhole sql` quick.
@@ -46,15 +47,61 @@ program
 
 program
   .command('run')
-  .description("Feed files through a manifest's Flows into its real sinks.")
+  .description("Feed files through a manifest's Flows into its real sinks, or run one of its Jobs.")
   .argument('<manifest>', 'a YAML or JSON file')
-  .requiredOption('--input <file...>', 'the messages, fed in this order')
-  .option('--data <dir>', 'where dead letters, parked batches and offsets go (default: a temporary folder)')
+  .addOption(new Option('--input <file...>', 'the messages, fed in this order').conflicts('job'))
+  .option('--job <name>', 'run this Job on the backup in the data folder; Ctrl-C stops it')
+  .addOption(new Option('--resume', "carry on with the Job's last run").conflicts('input'))
+  .option('--data <dir>', 'where backups, dead letters and parked batches go (default: a temporary folder)')
   .option('--json', 'print the counts as JSON')
   .addHelpText('after', `${INPUT_HELP}\n${EXIT_HELP}`)
   .action(async (manifest, options) => {
-    process.exitCode = await (await import('./commands/run.ts')).runCommand(manifest, options);
+    if (!options.job && !options.input) throw new UsageError('Give --input FILE... or --job NAME.');
+    process.exitCode = options.job
+      ? await (await import('./commands/run-job.ts')).runJobCommand(manifest, options)
+      : await (await import('./commands/run.ts')).runCommand(manifest, options);
   });
+
+const deadLetters = program
+  .command('dead-letters')
+  .description("List, show, redrive or discard a Flow's dead letters.");
+const letterCommands = (): Promise<typeof import('./commands/dead-letters.ts')> =>
+  import('./commands/dead-letters.ts');
+
+function letterCommand(name: string, description: string): Command {
+  return deadLetters
+    .command(name)
+    .description(description)
+    .argument('<manifest>', 'a YAML or JSON file')
+    .requiredOption('--flow <name>', 'the Flow, or job.NAME for a Job with logic of its own')
+    .option('--data <dir>', 'the data folder', '.wormhole')
+    .option('--json', 'print JSON');
+}
+
+letterCommand('list', 'List them, a page at a time.')
+  .option('--limit <count>', 'the size of a page', wholeNumber(1, 10_000), 50)
+  .option('--after <id>', 'the last id of the page before')
+  .action(async (manifest, options) => {
+    process.exitCode = await (await letterCommands()).listLetters(manifest, options);
+  });
+
+letterCommand('show', 'Print one, with its original message.')
+  .argument('<id>')
+  .action(async (manifest, id, options) => {
+    process.exitCode = await (await letterCommands()).showLetter(manifest, id, options);
+  });
+
+for (const [name, action, description] of [
+  ['redrive', 'redriveLetters', 'Run their failed rows through the Flow as it now is.'],
+  ['discard', 'discardLetters', 'Delete them for good.'],
+] as const) {
+  letterCommand(name, description)
+    .argument('[id...]')
+    .option('--all', 'all of them')
+    .action(async (manifest, ids, options) => {
+      process.exitCode = await (await letterCommands())[action](manifest, ids, options);
+    });
+}
 
 program
   .command('dev')
@@ -66,7 +113,7 @@ program
   .option(
     '--postgres-port <port>',
     'the port of the embedded Postgres (default: 54329, or any free one)',
-    port,
+    wholeNumber(0, 65_535),
   )
   .option('--once', 'stop when the input files are done')
   .addHelpText('after', INPUT_HELP)

@@ -23,6 +23,8 @@ export interface OutageOptions {
   readonly transient?: boolean;
   /** The whole store is affected, so other Flows need not wait for their own timeouts. */
   readonly storeDown?: boolean;
+  /** Particular rows, or their number, may be the cause, so a part of the batch might succeed. */
+  readonly mayBeRows?: boolean;
   /** The store's own words. They can quote a row, so they go to S3 with the rows and never to a log. */
   readonly detail?: string;
 }
@@ -33,6 +35,7 @@ export class Outage extends Error {
   readonly code: string;
   readonly transient: boolean;
   readonly storeDown: boolean;
+  readonly mayBeRows: boolean;
   readonly detail: string | undefined;
 
   constructor(code: string, message: string, options: OutageOptions = {}) {
@@ -40,7 +43,15 @@ export class Outage extends Error {
     this.code = code;
     this.transient = options.transient ?? false;
     this.storeDown = options.storeDown ?? false;
+    this.mayBeRows = options.mayBeRows ?? false;
     this.detail = options.detail;
+  }
+}
+
+/** An outage that a smaller batch may not meet. */
+export class Overload extends Outage {
+  constructor(code: string, message: string, detail?: string) {
+    super(code, message, { mayBeRows: true, detail });
   }
 }
 
@@ -62,6 +73,7 @@ export function asOutage(error: unknown): Outage {
   if (error instanceof ConfigurationError) return new Outage('INVALID_FLOW', error.message);
   const kind = error instanceof Error ? error.name : typeof error;
   return new Outage('UNEXPECTED', `An unexpected ${kind} stopped the Flow. The parked batch has its text.`, {
+    mayBeRows: true,
     detail: error instanceof Error ? (error.stack ?? error.message) : String(error),
   });
 }

@@ -40,7 +40,7 @@ export async function devCommand(givenManifest: string | undefined, options: Dev
   try {
     await session.apply(local);
     for (const file of files) await session.feed(file);
-    if (options.once) await session.catchUp();
+    if (options.once) await session.catchUp().then(() => session.settle());
     else await serve(session, manifestPath, files);
     return options.once && !session.isAllDelivered ? EXIT.undelivered : EXIT.delivered;
   } finally {

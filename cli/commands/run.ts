@@ -1,6 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Manifest } from '../../shared/config/manifest.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { fileRecords } from '../input/file-records.ts';
@@ -8,6 +9,7 @@ import { InputFile } from '../input/input-file.ts';
 import { type LocalManifest, readManifest } from '../input/manifest-file.ts';
 import { batches } from '../local/batches.ts';
 import { LocalRuntime } from '../local/runtime.ts';
+import { isClean, jobNotes } from '../output/job-report.ts';
 import { Tally } from '../output/tally.ts';
 
 export interface RunOptions {
@@ -24,35 +26,60 @@ export async function runCommand(manifestPath: string, options: RunOptions): Pro
   const files: InputFile[] = [];
   for (const name of options.input) files.push(await InputFile.open(name));
 
+  if (!options.data && local.manifest.flows.some(({ kind }) => kind === 'backup')) {
+    console.error('Warning: without --data, the backup is not kept.');
+  }
   const folder = options.data ?? (await mkdtemp(join(tmpdir(), 'wormhole-')));
   const tally = new Tally(local.manifest.flows.map(({ name }) => name));
+  let isBacklogClean = false;
   try {
-    await feed(files, local, folder, tally);
+    isBacklogClean = await feed(files, local, folder, tally);
   } finally {
     await Promise.all(files.map((file) => file.close()));
     if (!options.data && tally.isAllDelivered) await rm(folder, { recursive: true, force: true });
   }
   console.log(options.json ? JSON.stringify(tally) : tally.table());
   for (const note of tally.notes(folder)) console.error(note);
-  return tally.isAllDelivered ? EXIT.delivered : EXIT.undelivered;
+  return tally.isAllDelivered && isBacklogClean ? EXIT.delivered : EXIT.undelivered;
 }
 
+/** False if work from before this run, which the tally leaves out, ended badly. */
 async function feed(
   files: readonly InputFile[],
   local: LocalManifest,
   folder: string,
   tally: Tally,
-): Promise<void> {
+): Promise<boolean> {
+  const startedMs = Date.now();
   const runtime = await LocalRuntime.start({ folder, keepsTable: false, postgresPort: 0 });
   async function* records(file: InputFile): AsyncIterable<KafkaRecord> {
     for await (const { record } of fileRecords(file, runtime.flows, runtime.objects)) yield record;
   }
   try {
-    await runtime.apply(local);
+    const manifest = await runtime.apply(local);
     for (const file of files) {
       for await (const batch of batches(records(file))) tally.add(await runtime.broadcast(batch));
     }
+    const outcomes = [await drain(runtime, folder, startedMs), await fillHistories(runtime, manifest)];
+    return !outcomes.includes(false);
   } finally {
     await runtime.close();
   }
+}
+
+async function drain({ recovery }: LocalRuntime, folder: string, parkedBeforeMs: number): Promise<boolean> {
+  const drained = new Tally([]);
+  await recovery.run({ parkedBeforeMs, report: (report) => drained.addFlow(report) });
+  if (drained.flows.size > 0)
+    console.error(['Parked by earlier runs:', drained.table(), ...drained.notes(folder), ''].join('\n'));
+  return drained.isAllDelivered;
+}
+
+async function fillHistories({ jobs, launcher }: LocalRuntime, manifest: Manifest): Promise<boolean> {
+  const runs = await jobs.fillHistories(manifest);
+  await launcher.idle();
+  const statuses = await Promise.all(runs.map((address) => jobs.status(address)));
+  for (const status of statuses)
+    console.error([`History of ${status.job}: ${status.counts.read} rows.`, ...jobNotes(status)].join('\n'));
+  return statuses.every(isClean);
 }

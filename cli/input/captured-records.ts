@@ -48,6 +48,7 @@ function kcatRecord(line: KcatLine, text: string): KafkaRecord {
   };
   const pairs = Array.isArray(line.headers) ? chunks(line.headers, 2) : Object.entries(line.headers ?? {});
   return {
+    cluster: '',
     topic: line.topic,
     partition: line.partition,
     offset: line.offset,

@@ -1,4 +1,4 @@
-import type { FlowDefinition } from '../../shared/config/flow.ts';
+import { type AnyDefinition, isBackup } from '../../shared/config/flow.ts';
 import { topicOf } from '../../shared/config/source.ts';
 import { parseKafkaKey } from '../../shared/formats/kafka-key.ts';
 import {
@@ -9,6 +9,7 @@ import {
 } from '../../shared/model/namespace.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../../shared/model/record.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
+import { folderIdentity } from '../local/folder-identity.ts';
 import { capturedRecords } from './captured-records.ts';
 import type { InputFile } from './input-file.ts';
 import { claimOffsets } from './offsets.ts';
@@ -22,10 +23,11 @@ export interface FileRecord {
 /** A file's messages as the Kafka records that they would have been. */
 export async function* fileRecords(
   file: InputFile,
-  flows: readonly FlowDefinition[],
+  flows: readonly AnyDefinition[],
   objects: ObjectStore,
 ): AsyncIterable<FileRecord> {
   const topics = new TopicFinder(flows);
+  const cluster = await folderIdentity(objects);
   const segments = [...(await claimOffsets(file, objects))];
   let [segment, used] = [segments.shift(), 0];
   for await (const { bytes } of file.pieces()) {
@@ -33,8 +35,11 @@ export async function* fileRecords(
     // The file has grown since its offsets were claimed. The rest is for the next time that it is fed.
     if (!segment) return;
     const offset = segment.firstOffset + used++;
-    const records = capturedRecords(bytes)?.map((record) => topics.adopt(record)) ?? [
+    const records = capturedRecords(bytes)?.map((record) =>
+      topics.adopt({ ...record, cluster: `${cluster}-captured` }),
+    ) ?? [
       {
+        cluster,
         topic: topics.forMessage(bytes),
         partition: 0,
         offset,
@@ -54,12 +59,14 @@ class TopicFinder {
   readonly #fallback: string;
   readonly #found = new Map<string, string>();
 
-  constructor(flows: readonly FlowDefinition[]) {
+  constructor(flows: readonly AnyDefinition[]) {
     this.#sources = flows.map(({ source }) => ({
       namespace: namespaceOf(source.namespace),
       topic: topicOf(source),
     }));
-    const [only, another] = new Set(this.#sources.map(({ topic }) => topic));
+    // A wildcard backup has no topic of its own, and takes a message from any.
+    const named = flows.filter((own) => !isBackup(own) || topicOf(own.source) !== undefined);
+    const [only, another] = new Set(named.map(({ source }) => topicOf(source)));
     this.#fallback = only !== undefined && another === undefined ? only : UNKNOWN_TOPIC;
   }
 
@@ -69,7 +76,7 @@ class TopicFinder {
     if (known) return known;
     const namespace = parseNamespace(text);
     const source = namespace && this.#sources.find((own) => matchesNamespace(own.namespace, namespace));
-    const topic = source ? (source.topic ?? source.namespace.database) : this.#fallback;
+    const topic = source ? (source.topic ?? namespace.database) : this.#fallback;
     if (source) this.#found.set(text, topic);
     return topic;
   }

@@ -41,7 +41,16 @@ export async function readTables(
   const messages: FileMessage[] = [];
   try {
     for await (const { bytes, line } of file.pieces()) {
-      const bare = { topic: '', partition: 0, offset: 0, timestamp: 0, key: null, value: bytes, headers: [] };
+      const bare = {
+        cluster: '',
+        topic: '',
+        partition: 0,
+        offset: 0,
+        timestamp: 0,
+        key: null,
+        value: bytes,
+        headers: [],
+      };
       for (const record of capturedRecords(bytes) ?? [bare]) {
         const message = orRowError(() => decode(record, timeZone));
         if (message instanceof RowError) reject(line, message);

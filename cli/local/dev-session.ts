@@ -1,4 +1,4 @@
-import { defineFlow } from '../../shared/config/manifest.ts';
+import { defineFlows } from '../../shared/config/manifest.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
 import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
 import { fileRecords } from '../input/file-records.ts';
@@ -7,6 +7,7 @@ import type { LocalManifest } from '../input/manifest-file.ts';
 import { embeddedTables } from '../output/embedded-tables.ts';
 import { plural } from '../output/table.ts';
 import { Tally } from '../output/tally.ts';
+import { Background } from './background.ts';
 import { batches } from './batches.ts';
 import { KafkaFeed, requireTopic } from './kafka-feed.ts';
 import type { LocalRuntime } from './runtime.ts';
@@ -20,6 +21,7 @@ export class DevSession {
   readonly #runtime: LocalRuntime;
   readonly #folder: string;
   readonly #log: TopicLog;
+  readonly #background: Background;
   readonly #kafka: KafkaFeed | undefined;
   /** For each file, the last offset that this process has fed. */
   readonly #fedUpTo = new Map<InputFile, number>();
@@ -35,6 +37,7 @@ export class DevSession {
     this.failure.catch(() => {});
     this.#runtime = runtime;
     this.#folder = folder;
+    this.#background = new Background(runtime, folder);
     this.#log = new TopicLog(runtime.objects);
     this.#kafka =
       brokers && new KafkaFeed(runtime, brokers, { report: this.#note, warn: this.warn, stopped });
@@ -42,9 +45,9 @@ export class DevSession {
 
   async apply(local: LocalManifest): Promise<void> {
     const { manifest } = local;
-    if (this.#kafka) for (const flow of manifest.flows) requireTopic(defineFlow(manifest, flow));
+    if (this.#kafka) for (const definition of defineFlows(manifest)) requireTopic(definition);
     const hadPostgres = this.#runtime.embeddedPostgres !== undefined;
-    await this.#runtime.apply(local);
+    const applied = await this.#runtime.apply(local);
     this.#lastWarning = '';
     console.log(
       `Project ${manifest.project}: ${plural(manifest.flows.length, 'Flow')}, with data in ${this.#folder}`,
@@ -52,6 +55,7 @@ export class DevSession {
     const postgres = this.#runtime.embeddedPostgres;
     if (postgres && !hadPostgres) console.log(`Embedded Postgres: psql ${postgres.url}`);
     if (this.#kafka) console.log(`Reading from Kafka: ${(await this.#kafka.update()).join(', ')}`);
+    await this.#background.apply(applied);
   }
 
   /** Puts a file's messages on the topic log, except those that this process has already put there. */
@@ -66,6 +70,12 @@ export class DevSession {
       await this.#log.drain(async (records) => this.#note(await this.#runtime.broadcast(records)));
     }
     await this.#show();
+    await this.#background.tick();
+  }
+
+  /** Waits for the Jobs that are running. */
+  async settle(): Promise<void> {
+    this.isAllDelivered &&= await this.#background.idle();
   }
 
   /** A fault that is retried every second is told once. */
@@ -76,6 +86,7 @@ export class DevSession {
 
   async close(): Promise<void> {
     await this.#kafka?.stop();
+    await this.#background.stop();
     await this.#runtime.close();
   }
 

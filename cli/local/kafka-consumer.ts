@@ -64,10 +64,13 @@ export class KafkaConsumer {
 
   async #consume(payload: EachBatchPayload): Promise<void> {
     const { topic, partition, messages } = payload.batch;
+    const cluster = this.#options.brokers.toSorted().join();
     // A failed heartbeat means a rebalance, which the next fetch finds for itself.
     const beating = setInterval(() => payload.heartbeat().catch(() => {}), HEARTBEAT_INTERVAL_MS);
     try {
-      for await (const records of batches(messages.map((message) => recordOf(topic, partition, message)))) {
+      for await (const records of batches(
+        messages.map((message) => recordOf({ cluster, topic, partition }, message)),
+      )) {
         if (!(await this.#deliver(records, payload))) return;
         payload.resolveOffset(String(at(records, records.length - 1).offset));
       }
@@ -95,13 +98,11 @@ export class KafkaConsumer {
 }
 
 function recordOf(
-  topic: string,
-  partition: number,
+  place: Pick<KafkaRecord, 'cluster' | 'topic' | 'partition'>,
   { offset, timestamp, key, value, headers }: KafkaMessage,
 ): KafkaRecord {
   return {
-    topic,
-    partition,
+    ...place,
     offset: Number(offset),
     timestamp: Number(timestamp),
     key,

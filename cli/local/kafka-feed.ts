@@ -1,10 +1,10 @@
-import { randomUUID } from 'node:crypto';
 import { groupBy } from '../../shared/collections.ts';
-import type { FlowDefinition } from '../../shared/config/flow.ts';
+import type { AnyDefinition } from '../../shared/config/flow.ts';
 import type { Manifest } from '../../shared/config/manifest.ts';
 import { topicOf } from '../../shared/config/source.ts';
 import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
 import { UsageError } from '../errors.ts';
+import { folderIdentity } from './folder-identity.ts';
 import { KafkaConsumer } from './kafka-consumer.ts';
 import type { LocalRuntime } from './runtime.ts';
 
@@ -13,8 +13,6 @@ export interface FeedListener {
   warn(message: string): void;
   stopped(error: Error): void;
 }
-
-const IDENTITY_KEY = 'consumer-group';
 
 /** Keeps one consumer per Stream, on the topics that its Flows read. */
 export class KafkaFeed {
@@ -53,7 +51,7 @@ export class KafkaFeed {
   async #start(key: string, stream: string, topics: readonly string[]): Promise<void> {
     const consumer = new KafkaConsumer({
       brokers: this.#brokers,
-      groupId: `${await this.#groupPrefix()}-${stream}`,
+      groupId: `${await folderIdentity(this.#runtime.objects)}-${stream}`,
       topics,
       handle: async (records) => this.#listener.report(await this.#runtime.invoke(stream, records)),
       warn: this.#listener.warn,
@@ -61,16 +59,9 @@ export class KafkaFeed {
     await consumer.start(this.#listener.stopped);
     this.#consumers.set(key, consumer);
   }
-
-  /** Belongs to the data folder, so that a restart resumes, and two people on one cluster do not share a group. */
-  async #groupPrefix(): Promise<string> {
-    const { objects } = this.#runtime;
-    await objects.create(IDENTITY_KEY, Buffer.from(`wormhole-dev-${randomUUID().slice(0, 8)}`));
-    return String(await objects.get(IDENTITY_KEY));
-  }
 }
 
-export function requireTopic({ flow, source }: Pick<FlowDefinition, 'flow' | 'source'>): string {
+export function requireTopic({ flow, source }: AnyDefinition): string {
   const topic = topicOf(source);
   if (topic) return topic;
   throw new UsageError(

@@ -1,14 +1,17 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { getOrCreate } from '../../shared/collections.ts';
-import type { FlowDefinition } from '../../shared/config/flow.ts';
-import { defineFlow, type Manifest } from '../../shared/config/manifest.ts';
+import type { AnyDefinition } from '../../shared/config/flow.ts';
+import { defineFlows, type Manifest } from '../../shared/config/manifest.ts';
 import { Connections, connectWith } from '../../shared/connectors/connections.ts';
 import { messageOf } from '../../shared/errors.ts';
 import { type Extensions, NO_EXTENSIONS } from '../../shared/extensions/host.ts';
+import { JobHandler } from '../../shared/jobs/handler.ts';
+import { Jobs } from '../../shared/jobs/jobs.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
 import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
 import { type Logger, systemClock } from '../../shared/ports.ts';
+import { Recovery } from '../../shared/recovery/recovery.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
 import { createStreamHandler, type StreamHandler, type StreamPorts } from '../../shared/stream/handler.ts';
@@ -18,6 +21,7 @@ import { EMBEDDED_URL, type LocalManifest } from '../input/manifest-file.ts';
 import type { EmbeddedPostgres } from './embedded-postgres.ts';
 import { lockFolder } from './folder-lock.ts';
 import { FolderObjectStore } from './folder-object-store.ts';
+import { LocalLauncher } from './local-launcher.ts';
 import { LocalSecrets } from './local-secrets.ts';
 import { type LocalTable, startLocalTable } from './local-table.ts';
 
@@ -28,18 +32,32 @@ export interface RuntimeOptions {
   readonly postgresPort?: number;
 }
 
-/** The commands print the handler's reports, which say all that its log would. */
-const SILENT: Logger = { info() {}, warn() {} };
+/** The commands print reports, which say most of what the log would. Parked rows that are passed over are the rest. */
+function terminalLogger(): Logger {
+  const told = new Set<string>();
+  return {
+    info() {},
+    warn(message, fields) {
+      const line = `${message}: ${Object.values(fields).join(' ')}`;
+      if (!message.startsWith('Parked rows') || told.has(line)) return;
+      told.add(line);
+      console.error(line);
+    },
+  };
+}
 
 /** The real Stream handlers, in this process, on local stand-ins for DynamoDB and S3. */
 export class LocalRuntime {
   readonly objects: ObjectStore;
-  flows: readonly FlowDefinition[] = [];
+  flows: readonly AnyDefinition[] = [];
   embeddedPostgres: EmbeddedPostgres | undefined;
   readonly #options: RuntimeOptions;
   readonly #table: LocalTable;
   readonly #secrets = new LocalSecrets();
-  readonly #ports: StreamPorts;
+  readonly ports: StreamPorts;
+  readonly recovery: Recovery;
+  readonly launcher: LocalLauncher;
+  readonly jobs: Jobs;
   readonly #handlers = new Map<string, StreamHandler>();
   #extensions: Extensions = NO_EXTENSIONS;
   #unlock: (() => Promise<void>) | undefined;
@@ -50,14 +68,17 @@ export class LocalRuntime {
     this.objects = new FolderObjectStore(options.folder);
     const extensions: Extensions = (name) => this.#extensions(name);
     const connections = new Connections(connectWith({ secrets: this.#secrets, extensions }), systemClock);
-    this.#ports = {
+    this.ports = {
       table: table.table,
       objects: this.objects,
       connections,
       extensions,
       clock: systemClock,
-      logger: SILENT,
+      logger: terminalLogger(),
     };
+    this.recovery = new Recovery(this.ports);
+    this.launcher = new LocalLauncher(new JobHandler(this.ports), this.ports);
+    this.jobs = new Jobs({ ...this.ports, launcher: this.launcher });
   }
 
   static async start(options: RuntimeOptions): Promise<LocalRuntime> {
@@ -75,10 +96,10 @@ export class LocalRuntime {
     return [...new Set(this.flows.map(({ flow }) => flow.stream))];
   }
 
-  /** Makes the manifest's Flows the only ones that run, from the next batch on. */
-  async apply({ manifest, passwords, extensions, warnings }: LocalManifest): Promise<void> {
+  /** Makes the manifest's Flows the only ones that run, from the next batch on. Gives it as it is run. */
+  async apply({ manifest, passwords, extensions, warnings }: LocalManifest): Promise<Manifest> {
     const resolved = await this.#withEmbeddedUrl(manifest);
-    const flows = resolved.flows.map((flow) => defineFlow(resolved, flow));
+    const flows = defineFlows(resolved);
     const catalog = new FlowCatalog(this.#table.table);
     for (const warning of warnings) console.error(`Warning: ${warning}`);
     this.#secrets.fromManifest = passwords;
@@ -87,6 +108,7 @@ export class LocalRuntime {
     for (const project of await catalog.projects())
       if (project !== manifest.project) await catalog.publish(project, []);
     this.flows = flows;
+    return resolved;
   }
 
   /** Invokes one Stream's handler, as Lambda would. */
@@ -109,14 +131,14 @@ export class LocalRuntime {
   }
 
   async close(): Promise<void> {
-    await this.#ports.connections.close();
+    await this.ports.connections.close();
     await this.embeddedPostgres?.close();
     await this.#table.close();
     await this.#unlock?.();
   }
 
   #handler(stream: string): StreamHandler {
-    return getOrCreate(this.#handlers, stream, () => createStreamHandler(stream, this.#ports));
+    return getOrCreate(this.#handlers, stream, () => createStreamHandler(stream, this.ports));
   }
 
   async #withEmbeddedUrl(manifest: Manifest): Promise<Manifest> {

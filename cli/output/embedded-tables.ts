@@ -1,5 +1,5 @@
 import pg from 'pg';
-import type { FlowDefinition } from '../../shared/config/flow.ts';
+import { type AnyDefinition, type FlowDefinition, isBackup } from '../../shared/config/flow.ts';
 import { findInstance } from '../../shared/config/instance.ts';
 import { AS_TEXT } from '../../shared/connectors/postgres/read-values.ts';
 import { sinkSettings } from '../../shared/connectors/postgres/settings.ts';
@@ -10,14 +10,14 @@ import { formatTable } from './table.ts';
 const MAX_ROWS = 20;
 
 /** The first rows of each table that these Flows write in the embedded Postgres. */
-export async function embeddedTables(url: string, flows: readonly FlowDefinition[]): Promise<string[]> {
+export async function embeddedTables(url: string, flows: readonly AnyDefinition[]): Promise<string[]> {
   const client = new pg.Client({ connectionString: url, ssl: false });
   const tables = new Map<string, string>();
   await client.connect();
   try {
     // PGlite has one session, and only a transaction keeps other connections' messages out of ours.
     await client.query('begin');
-    for (const { flow, instances } of flows) {
+    for (const { flow, instances } of flows.filter((own): own is FlowDefinition => !isBackup(own))) {
       const namespace = namespaceOf(flow.sink.namespace);
       if (findInstance(instances, namespace)?.url !== url) continue;
       const table = await readTable(client, {

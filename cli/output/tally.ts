@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { getOrCreate } from '../../shared/collections.ts';
 import { addCounts, type Counts, zeroCounts } from '../../shared/pipeline/counts.ts';
-import type { BatchReport, Trouble } from '../../shared/pipeline/run-batch.ts';
+import type { BatchReport, FlowReport } from '../../shared/pipeline/run-batch.ts';
+import type { Trouble } from '../../shared/pipeline/shelve.ts';
 import type { Signal } from '../../shared/storage/signal-log.ts';
 import { formatTable, plural, printable } from './table.ts';
 
@@ -25,15 +26,17 @@ export class Tally {
   }
 
   add({ flows, signals, unmatched }: BatchReport): void {
-    for (const { flow, counts, troubles } of flows) {
-      addCounts(getOrCreate(this.flows, flow, zeroCounts), counts);
-      for (const trouble of troubles) this.#addTrouble(flow, trouble);
-    }
+    for (const report of flows) this.addFlow(report);
     for (const { address, rows } of unmatched) {
       this.unmatched += rows;
       if (this.#unmatchedAddresses.size < MAX_NOTES) this.#unmatchedAddresses.add(address);
     }
     for (const signal of signals) this.#signals.set(`${signal.kind} ${signal.namespace}`, signal);
+  }
+
+  addFlow({ flow, counts, troubles }: FlowReport): void {
+    addCounts(getOrCreate(this.flows, flow, zeroCounts), counts);
+    for (const trouble of troubles) this.#addTrouble(flow, trouble);
   }
 
   toJSON(): { flows: Record<string, Counts>; unmatched: number } {

@@ -1,6 +1,8 @@
 import * as z from 'zod';
+import { parseDatetime } from '../formats/ums/datetime.ts';
 import { parseNamespace } from '../model/namespace.ts';
 import { suggestion } from '../suggest.ts';
+import { TimeZone } from '../values/time-zone.ts';
 
 /** Safe as a part of an S3 key, a file name, a URL and a DynamoDB key. */
 export const nameSchema = z
@@ -11,6 +13,24 @@ export const namespaceSchema = z
   .string()
   .trim()
   .refine(parseNamespace, 'Write a namespace as system.instance.database.table, or with all seven parts.');
+
+/** An event time, in any of the forms that UMS accepts. */
+export const momentSchema = z
+  .string('Write a time in quotes, like "2026-03-01 00:00:00".')
+  .trim()
+  .refine(isMoment, 'Write a time like "2026-03-01 00:00:00".');
+
+function isMoment(text: string): boolean {
+  try {
+    return parseDatetime(text, { timeZone: TimeZone.UTC, subMicroseconds: 'reject' }) !== null;
+  } catch {
+    return false;
+  }
+}
+
+export const timeZoneSchema = z
+  .string()
+  .refine((name) => TimeZone.named(name), 'Use a region such as Europe/Oslo, or an offset such as +08:00.');
 
 /** An object whose unknown keys are errors that suggest the key that was meant. */
 export function settings<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {

@@ -1,16 +1,17 @@
 import * as z from 'zod';
+import { isObject } from '../formats/json.ts';
 import { DATA_KINDS } from '../model/protocol.ts';
-import { choice, list, nameSchema, namespaceSchema, settings } from './fields.ts';
-import { instanceSchema } from './instance.ts';
+import { choice, list, momentSchema, nameSchema, namespaceSchema, settings } from './fields.ts';
+import type { Instance } from './instance.ts';
 import { sinkSchema } from './sink.ts';
-import { sourceSchema } from './source.ts';
+import type { Source } from './source.ts';
 import { stepSchema } from './step.ts';
-import { udfSchema } from './udf.ts';
+import type { Udf } from './udf.ts';
 
-export const flowSchema = settings({
+/** What every kind of Flow has. */
+export const reading = {
   name: nameSchema,
   stream: nameSchema.default('main').describe('The Stream that runs it.'),
-  kind: choice(['default']).default('default'),
   source: namespaceSchema.describe('The messages that it reads. "*" matches any value.'),
   protocols: list(
     choice(DATA_KINDS, {
@@ -22,6 +23,10 @@ export const flowSchema = settings({
     .refine((protocols) => protocols.length > 0, 'List at least one protocol.')
     .default([...DATA_KINDS])
     .describe('The kinds of data that it consumes.'),
+};
+
+/** What a Flow does with its rows. A Job can have these too. */
+export const logic = {
   steps: z.array(stepSchema).max(50).default([]),
   resultFields: list(z.string().regex(/^[^:]+(:[^:]+)?$/, 'Write a result field as name, or as old:new.'))
     .default([])
@@ -30,6 +35,14 @@ export const flowSchema = settings({
   onFiltered: choice(['drop', 'delete'])
     .default('drop')
     .describe('Whether a row that the steps reject is dropped, or deletes its key from the sink.'),
+};
+
+export const flowSchema = settings({
+  ...reading,
+  kind: z.literal('default'),
+  ...logic,
+  paused: z.boolean().default(false).describe('Park its rows until this is turned off again.'),
+  startFrom: momentSchema.optional().describe('An event time from which a Job fills in the history, once.'),
   onOutage: choice(['park', 'block'])
     .default('park')
     .describe('Whether an outage parks the rows in S3, or holds up the whole Stream.'),
@@ -38,15 +51,52 @@ export const flowSchema = settings({
   error: 'Only an upsert can delete a row. Use onFiltered: drop, or mode: upsert.',
 });
 
+export const backupFlowSchema = settings({ ...reading, kind: z.literal('backup') });
+
+const KINDS = new Map([
+  ['default', 'default'],
+  ['backup', 'backup'],
+  ['hdfslog', 'backup'],
+]);
+
+export const anyFlowSchema = z.preprocess(
+  (flow) =>
+    isObject(flow)
+      ? { ...flow, kind: KINDS.get(String(flow.kind ?? 'default').toLowerCase()) ?? flow.kind }
+      : flow,
+  z.discriminatedUnion('kind', [flowSchema, backupFlowSchema], 'Use one of: default, backup.'),
+);
+
 export type Flow = z.output<typeof flowSchema>;
+export type BackupFlow = z.output<typeof backupFlowSchema>;
 
 /** A Flow with everything that it refers to, so that one immutable item is enough to run it. */
-export const flowDefinitionSchema = z.object({
-  project: nameSchema,
-  flow: flowSchema,
-  source: sourceSchema,
-  instances: z.array(instanceSchema),
-  udfs: z.array(udfSchema),
-});
+export interface FlowDefinition {
+  readonly project: string;
+  readonly flow: Flow;
+  readonly source: Source;
+  readonly instances: readonly Instance[];
+  readonly udfs: readonly Udf[];
+}
 
-export type FlowDefinition = z.output<typeof flowDefinitionSchema>;
+export interface BackupDefinition {
+  readonly project: string;
+  readonly flow: BackupFlow;
+  readonly source: Source;
+}
+
+export type AnyDefinition = FlowDefinition | BackupDefinition;
+
+export function isBackup(definition: AnyDefinition): definition is BackupDefinition {
+  return definition.flow.kind === 'backup';
+}
+
+/** With a failure destination, Lambda gives up after ten tries and moves on, so `block` could not keep order. */
+export function destinationConflict(
+  { flow }: AnyDefinition,
+  streamsWithDestination: readonly string[],
+): string | undefined {
+  if (flow.kind === 'backup' || flow.onOutage !== 'block' || !streamsWithDestination.includes(flow.stream))
+    return undefined;
+  return `Flow "${flow.name}" has onOutage: block, but its Stream has a failure destination. Give up one of the two.`;
+}

@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { findConnector } from '../connectors/registry.ts';
 import { matchesNamespace, namespaceOf, WILDCARD } from '../model/namespace.ts';
 import { nameSchema, settings } from './fields.ts';
-import { type Flow, type FlowDefinition, flowSchema } from './flow.ts';
+import { type AnyDefinition, anyFlowSchema, type Flow, type FlowDefinition } from './flow.ts';
 import { findInstance, instanceSchema } from './instance.ts';
+import { jobSchema } from './job.ts';
 import { type Source, sourceSchema } from './source.ts';
 import { storeOf } from './step.ts';
 import { udfSchema, udfsNamedIn } from './udf.ts';
@@ -17,10 +18,19 @@ export const manifestSchema = settings({
     .record(nameSchema, z.string())
     .default({})
     .describe('For local runs, the file of each extension.'),
-  flows: z.array(flowSchema).default([]),
+  flows: z.array(anyFlowSchema).default([]),
+  jobs: z.array(jobSchema).default([]),
 });
 
 export type Manifest = z.output<typeof manifestSchema>;
+
+export function defineFlows(manifest: Manifest): AnyDefinition[] {
+  return manifest.flows.map((flow) =>
+    flow.kind === 'backup'
+      ? { project: manifest.project, flow, source: sourceFor(manifest, flow.source) }
+      : defineFlow(manifest, flow),
+  );
+}
 
 export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
   const stores = [

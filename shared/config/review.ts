@@ -2,9 +2,11 @@ import { Connections } from '../connectors/connections.ts';
 import { findConnector } from '../connectors/registry.ts';
 import { ConfigurationError } from '../errors.ts';
 import { type Extensions, loadSink, NO_EXTENSIONS } from '../extensions/host.ts';
-import { formatNamespace, namespaceOf } from '../model/namespace.ts';
+import { rangeOf } from '../jobs/range.ts';
+import { formatNamespace, matchesNamespace, namespaceOf } from '../model/namespace.ts';
 import { systemClock } from '../ports.ts';
 import { createStep } from '../steps/create-step.ts';
+import { defineJob } from './define-jobs.ts';
 import type { Flow } from './flow.ts';
 import { requireInstance } from './instance.ts';
 import { defineFlow, type Manifest } from './manifest.ts';
@@ -29,6 +31,7 @@ export async function reviewManifest(
     ...repeats('instances', manifest.instances, ({ system, name }) => `${system}.${name}`),
     ...repeats('sources', manifest.sources, ({ namespace }) => formatNamespace(namespaceOf(namespace))),
     ...repeats('udfs', manifest.udfs, ({ name }) => name),
+    ...repeats('jobs', manifest.jobs, ({ name }) => name),
     ...repeats('flows', manifest.flows, ({ name }) => name),
   ];
   const review: Review = { problems, warnings: [] };
@@ -42,9 +45,36 @@ export async function reviewManifest(
   // Each Flow that uses a broken UDF would only say the same again.
   if (problems.length > before) return review;
   for (const [index, flow] of manifest.flows.entries()) {
+    if (flow.kind === 'backup') continue;
     await reviewFlow(review, ['flows', index], manifest, flow, extensions);
+    await check(
+      review,
+      ['flows', index, 'startFrom'],
+      () => flow.startFrom && requireBackupBeside(manifest, flow),
+    );
+  }
+  for (const [index, job] of manifest.jobs.entries()) {
+    await check(review, ['jobs', index], async () => {
+      const definition = defineJob(manifest, job);
+      rangeOf(definition, 0);
+      if (job.schedule) (await import('../jobs/next-run.ts')).nextRunMs(job.schedule, 0);
+      if (job.steps || job.sink)
+        await reviewFlow(review, ['jobs', index], manifest, definition.flow.flow, extensions);
+    });
   }
   return review;
+}
+
+/** A backup on another Stream may lag, and then some rows would be in neither the Job nor the live Flow. */
+function requireBackupBeside({ flows }: Manifest, { source, stream }: Flow): void {
+  const covers = (other: Manifest['flows'][number]): boolean =>
+    other.kind === 'backup' &&
+    other.stream === stream &&
+    matchesNamespace(namespaceOf(other.source), namespaceOf(source));
+  if (!flows.some(covers))
+    throw new ConfigurationError(
+      `The history comes from a backup. Add a backup Flow of ${source} on Stream "${stream}".`,
+    );
 }
 
 async function reviewUdfs(review: Review, { udfs }: Manifest): Promise<void> {

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { TimeSettings } from '../formats/ums/datetime.ts';
 import { namespaceOf, WILDCARD } from '../model/namespace.ts';
 import { TimeZone } from '../values/time-zone.ts';
-import { choice, namespaceSchema, settings } from './fields.ts';
+import { choice, namespaceSchema, settings, timeZoneSchema } from './fields.ts';
 
 export const topicSchema = z
   .string()
@@ -12,9 +12,7 @@ export const sourceSchema = settings({
   namespace: namespaceSchema.describe('The tables that these settings apply to.'),
   format: choice(['ums']).default('ums').describe('How messages are written.'),
   topic: topicSchema.optional().describe('The Kafka topic. For a kafka.* namespace it defaults to part 3.'),
-  timeZone: z
-    .string()
-    .refine((name) => TimeZone.named(name), 'Use a region such as Europe/Oslo, or an offset such as +08:00.')
+  timeZone: timeZoneSchema
     .default('UTC')
     .describe('The zone of its wall-clock datetimes. One that has an offset is converted to it.'),
   subMicroseconds: choice(['reject', 'truncate'])

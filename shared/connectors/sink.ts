@@ -1,7 +1,7 @@
 import type { Outage, RowError } from '../errors.ts';
 import type { TimeSettings } from '../formats/ums/datetime.ts';
 import type { Namespace } from '../model/namespace.ts';
-import type { Operation } from '../model/row.ts';
+import type { Operation, Origin, SourcePosition } from '../model/row.ts';
 import type { Column, Value } from '../values/types.ts';
 
 export interface SinkTarget {
@@ -11,6 +11,10 @@ export interface SinkTarget {
   readonly settings: Readonly<Record<string, unknown>>;
   /** What the source's wall-clock datetimes mean, for stores that keep instants. */
   readonly time: TimeSettings;
+  /** For a repair: an upsert also overwrites an equal version. */
+  readonly overwritesEqual: boolean;
+  /** `project/flow`, under which an append records what it has written. */
+  readonly writer: string;
 }
 
 /** The columns of a set of changes. */
@@ -31,6 +35,7 @@ export interface Change {
   /** `ums_id_`. An upsert always has one; an append without one has zero. */
   readonly version: bigint;
   readonly operation: Operation;
+  readonly origin: Origin;
 }
 
 export interface SinkBatch {
@@ -39,6 +44,8 @@ export interface SinkBatch {
   readonly changes: readonly Change[];
   /** The columns of every shape in the Flow's batch, for a sink that has to create its table. */
   readonly allColumns: readonly Column[];
+  /** Where in Kafka one of the source rows in a change's origin is. */
+  positionOf(source: number): SourcePosition;
 }
 
 /** A change that is in neither collection was written. */
@@ -47,7 +54,25 @@ export interface WriteResult {
   readonly stale: ReadonlySet<Change>;
   /** A RowError makes the change a dead letter; an Outage parks it. Its neighbours are written. */
   readonly failed: ReadonlyMap<Change, RowError | Outage>;
+  /**
+   * For an append that writes each source row wholly and once. If present, nothing was written, because
+   * a change shares a source row with one that failed or was written before. It lists the source rows
+   * that were written before. The steps then run again without those and without the failed ones.
+   */
+  readonly undone?: readonly number[];
 }
+
+/** How the stored row of a key stands to a change. */
+export type Comparison =
+  | { readonly kind: 'absent' }
+  /** The store could not have taken the change. */
+  | { readonly kind: 'unwritable' }
+  | {
+      readonly kind: 'stored';
+      readonly version: bigint | null;
+      readonly isLive: boolean;
+      readonly differing: readonly string[];
+    };
 
 /**
  * An upsert must compare versions and write in one atomic step inside the store, and must keep deleted
@@ -55,4 +80,6 @@ export interface WriteResult {
  */
 export interface Sink {
   write(batch: SinkBatch): Promise<WriteResult>;
+  /** Reads the rows of these changes' keys and writes nothing. The answers are in the changes' order. */
+  compare?(shape: Shape, changes: readonly Change[]): Promise<Comparison[]>;
 }

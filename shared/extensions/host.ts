@@ -1,4 +1,4 @@
-import { ConfigurationError, messageOf, Outage } from '../errors.ts';
+import { ConfigurationError, messageOf, Outage, Overload } from '../errors.ts';
 import type { Column, Value } from '../values/types.ts';
 import type { CustomSink, CustomStep, Fields } from './api.ts';
 
@@ -35,16 +35,14 @@ export async function runExtension(name: string, work: () => void | Promise<void
     timer = setTimeout(
       reject,
       TIMEOUT_MS,
-      new Outage('EXTENSION_TIMEOUT', `The extension "${name}" took over ${TIMEOUT_MS} ms.`),
+      new Overload('EXTENSION_TIMEOUT', `The extension "${name}" took over ${TIMEOUT_MS} ms.`),
     );
   });
   try {
     await Promise.race([work(), timeout]);
   } catch (error) {
     if (error instanceof Outage || error instanceof ConfigurationError) throw error;
-    throw new Outage('EXTENSION_FAILED', `The extension "${name}" threw an error.`, {
-      detail: messageOf(error),
-    });
+    throw new Overload('EXTENSION_FAILED', `The extension "${name}" threw an error.`, messageOf(error));
   } finally {
     clearTimeout(timer);
   }

@@ -5,6 +5,8 @@ export interface RecordHeader {
 
 /** One Kafka record, as it arrived. */
 export interface KafkaRecord {
+  /** Tells apart clusters, or input files, whose topics and offsets would otherwise look alike. */
+  readonly cluster: string;
   readonly topic: string;
   readonly partition: number;
   readonly offset: number;

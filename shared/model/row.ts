@@ -1,4 +1,5 @@
 import type { Value } from '../values/types.ts';
+import type { KafkaRecord } from './record.ts';
 
 export const ID_FIELD = 'ums_id_';
 export const TIME_FIELD = 'ums_ts_';
@@ -30,4 +31,15 @@ export interface Row {
 
 export function sourcesOf(origin: Origin): readonly number[] {
   return typeof origin === 'number' ? [origin] : origin;
+}
+
+/** More than fit in any event that Lambda delivers. */
+export const MAX_ROWS_PER_MESSAGE = 1_000_000;
+
+/** Where a source row is in Kafka, which is the same however often and by whatever way it is delivered. */
+export interface SourcePosition {
+  readonly record: Pick<KafkaRecord, 'cluster' | 'topic' | 'partition' | 'offset' | 'timestamp'>;
+  /** Its place in the message, from 0. */
+  readonly row: number;
+  readonly isLastRow: boolean;
 }

@@ -1,6 +1,6 @@
-import type { FlowDefinition } from '../config/flow.ts';
+import { type AnyDefinition, type FlowDefinition, isBackup } from '../config/flow.ts';
 import { timeSettingsOf, topicOf } from '../config/source.ts';
-import { ConfigurationError } from '../errors.ts';
+import { ConfigurationError, Outage } from '../errors.ts';
 import type { TimeSettings } from '../formats/ums/datetime.ts';
 import { type Namespace, namespaceOf } from '../model/namespace.ts';
 import { createStep } from '../steps/create-step.ts';
@@ -8,33 +8,55 @@ import type { Step, StepPorts } from '../steps/step.ts';
 import type { Column } from '../values/types.ts';
 import { type FlowPlan, planFlow } from './flow-plan.ts';
 
-/** One revision of a Flow. Its steps are compiled when its first rows come, and once per schema. */
-export class CompiledFlow {
-  readonly definition: FlowDefinition;
+/** What routing needs to know of a Flow of any kind. */
+export class Reader<Definition extends AnyDefinition = AnyDefinition> {
+  readonly definition: Definition;
   readonly revision: string;
   readonly source: Namespace;
   readonly topic: string | undefined;
   readonly time: TimeSettings;
   /** Equal for Flows that read a message in the same way, and so can share one decoding. */
   readonly decodingKey: string;
+
+  constructor(definition: Definition, revision: string) {
+    // Backups all index by UTC, so that a Job knows what it will find whichever of them stored a record.
+    const source = isBackup(definition) ? { ...definition.source, timeZone: 'UTC' } : definition.source;
+    const { namespace: _namespace, topic: _topic, ...decoding } = source;
+    this.definition = definition;
+    this.revision = revision;
+    this.source = namespaceOf(definition.flow.source);
+    this.topic = topicOf(source);
+    this.time = timeSettingsOf(source);
+    this.decodingKey = JSON.stringify(decoding);
+  }
+}
+
+/** One revision of a Flow. Its steps are compiled when its first rows come, and once per schema. */
+export class CompiledFlow extends Reader<FlowDefinition> {
+  /** Why it parks all its rows without trying them, if it does. */
+  readonly hold: Outage | undefined;
   #steps: Step[] | undefined;
   // The decoder's cache of schemas is bounded, and that bounds this one.
   readonly #plans = new WeakMap<readonly Column[], FlowPlan>();
 
-  constructor(definition: FlowDefinition, revision: string) {
-    const { namespace: _namespace, topic: _topic, ...decoding } = definition.source;
-    this.definition = definition;
-    this.revision = revision;
-    this.source = namespaceOf(definition.flow.source);
-    this.topic = topicOf(definition.source);
-    this.time = timeSettingsOf(definition.source);
-    this.decodingKey = JSON.stringify(decoding);
+  constructor(definition: FlowDefinition, revision: string, refusal?: string) {
+    super(definition, revision);
+    const paused = definition.flow.paused
+      ? new Outage('PAUSED', 'The Flow is paused. Its rows land when it is resumed.')
+      : undefined;
+    this.hold = refusal ? new Outage('INVALID_FLOW', refusal) : paused;
+  }
+
+  async steps(ports: StepPorts): Promise<readonly Step[]> {
+    this.#steps ??= await Promise.all(
+      this.definition.flow.steps.map((step) => createStep(step, this.definition, ports)),
+    );
+    return this.#steps;
   }
 
   async plan(schema: readonly Column[], ports: StepPorts): Promise<FlowPlan> {
     const { flow } = this.definition;
-    this.#steps ??= await Promise.all(flow.steps.map((step) => createStep(step, this.definition, ports)));
-    const plan = this.#plans.get(schema) ?? (await planFlow(flow, this.#steps, schema));
+    const plan = this.#plans.get(schema) ?? (await planFlow(flow, await this.steps(ports), schema));
     // A misfit with a lookup's columns may be mended in the store, without a new revision of the Flow.
     const mayHeal = plan.wholeRows instanceof ConfigurationError && flow.steps.some(({ lookup }) => lookup);
     if (!mayHeal) this.#plans.set(schema, plan);

@@ -9,12 +9,24 @@ export type Write = (shape: Shape, changes: readonly FlowChange[]) => Promise<Wr
 
 type Verdict = 'written' | 'stale' | RowError | Outage;
 
+/** False if the sink undid a write, and the steps have to run again on the rows that are still open. */
 export async function deliverAppends(
   changes: readonly FlowChange[],
   write: Write,
   batch: FlowBatch,
-): Promise<void> {
-  await writeByShape(changes, write, (change, verdict) => settle(batch, change, verdict));
+): Promise<boolean> {
+  let isComplete = true;
+  for (const [shape, alike] of groupBy(changes, (change) => change.shape)) {
+    const result = await write(shape, alike).catch(asOutage);
+    if (result instanceof Error || !result.undone) {
+      for (const change of alike) settle(batch, change, verdictOn(change, result));
+      continue;
+    }
+    isComplete = false;
+    batch.decide(result.undone, 'stale');
+    for (const [{ origin }, failure] of result.failed) batch.fail(origin, failure);
+  }
+  return isComplete;
 }
 
 /** Whole rows go first, so that a deleted row keeps its last values just as it would across batches. */
@@ -103,11 +115,13 @@ async function writeByShape(
 ): Promise<void> {
   for (const [shape, alike] of groupBy(changes, (change) => change.shape)) {
     const result = await write(shape, alike).catch(asOutage);
-    for (const change of alike) {
-      if (result instanceof Error) report(change, result);
-      else report(change, result.failed.get(change) ?? (result.stale.has(change) ? 'stale' : 'written'));
-    }
+    for (const change of alike) report(change, verdictOn(change, result));
   }
+}
+
+function verdictOn(change: FlowChange, result: WriteResult | Outage): Verdict {
+  if (result instanceof Error) return result;
+  return result.failed.get(change) ?? (result.stale.has(change) ? 'stale' : 'written');
 }
 
 function settle(batch: FlowBatch, { origin }: FlowChange, verdict: Verdict): void {

@@ -2,7 +2,7 @@ import { at, getOrCreate, groupBy } from '../collections.ts';
 import { Outage, RowError } from '../errors.ts';
 import type { DecodedMessage } from '../formats/ums/message.ts';
 import type { KafkaRecord } from '../model/record.ts';
-import { type Origin, type Row, sourcesOf } from '../model/row.ts';
+import { type Origin, type Row, type SourcePosition, sourcesOf } from '../model/row.ts';
 import type { Failure, HeldRecord } from '../storage/held-rows.ts';
 import type { Column } from '../values/types.ts';
 import { type Counts, type Outcome, zeroCounts } from './counts.ts';
@@ -11,6 +11,10 @@ import { type Counts, type Outcome, zeroCounts } from './counts.ts';
 export interface Delivery {
   readonly record: KafkaRecord;
   readonly content: DecodedMessage | RowError | 'tombstone';
+  /** The positions of the only rows that are meant, as in a redrive or a Job's range. */
+  readonly only?: readonly number[];
+  /** Each row's position in its first message, if this one was made of some of that one's rows. */
+  readonly firstPositions?: readonly number[];
 }
 
 /** A source row that became several rows has the outcome that comes last here. */
@@ -19,8 +23,7 @@ const UNDECIDED = -1;
 
 /** One Flow's share of a batch: its source rows, numbered in order of arrival, and each one's outcome. */
 export class FlowBatch {
-  /** The readable rows, grouped by the schema of their messages. */
-  readonly rowsBySchema = new Map<readonly Column[], Row[]>();
+  readonly #rowsBySchema = new Map<readonly Column[], Row[]>();
   readonly #deliveries: Delivery[] = [];
   /** For each source row, its position in its message. */
   readonly #positions: number[] = [];
@@ -34,6 +37,40 @@ export class FlowBatch {
       else if (content instanceof RowError) this.fail(this.#add(delivery, 0), content);
       else this.#addRows(delivery, content);
     }
+  }
+
+  /** The readable rows that have not reached the sink or failed, by the schema of their messages. */
+  openRows(): [schema: readonly Column[], rows: Row[]][] {
+    const isOpen = ({ origin }: Row): boolean =>
+      at(this.#outcomes, origin as number) < PRECEDENCE.indexOf('stale');
+    return [...this.#rowsBySchema].flatMap(([schema, rows]) => {
+      const open = rows.filter(isOpen);
+      return open.length > 0 ? [[schema, open]] : [];
+    });
+  }
+
+  deliveryOf(source: number): Delivery {
+    return at(this.#deliveries, source);
+  }
+
+  readonly positionOf = (source: number): SourcePosition => {
+    const [{ record, content, firstPositions }, row] = [this.deliveryOf(source), at(this.#positions, source)];
+    if (firstPositions) return { record, row: at(firstPositions, row), isLastRow: false };
+    return {
+      record,
+      row,
+      isLastRow: typeof content === 'object' && 'rows' in content && row === content.rows.length - 1,
+    };
+  };
+
+  /** The distinct reasons for which rows are parked. */
+  outages(): Outage[] {
+    return [...new Set(this.#failures.values())].filter((failure) => failure instanceof Outage);
+  }
+
+  parkOpenRows(outage: Outage): this {
+    for (const [, rows] of this.openRows()) for (const { origin } of rows) this.fail(origin, outage);
+    return this;
   }
 
   decide(origin: Origin, outcome: Outcome): void {
@@ -92,11 +129,12 @@ export class FlowBatch {
   }
 
   #addRows(delivery: Delivery, message: DecodedMessage): void {
-    message.rows.forEach((values, position) => {
+    for (const position of delivery.only ?? message.rows.keys()) {
+      const values = at(message.rows, position);
       const origin = this.#add(delivery, position);
       if (values instanceof RowError) this.fail(origin, values);
-      else getOrCreate(this.rowsBySchema, message.columns, (): Row[] => []).push({ values, origin });
-    });
+      else getOrCreate(this.#rowsBySchema, message.columns, (): Row[] => []).push({ values, origin });
+    }
   }
 
   #add(delivery: Delivery, position: number): number {

@@ -70,7 +70,7 @@ async function bindSteps(
   return bound;
 }
 
-async function planKeyPath(
+export async function planKeyPath(
   flow: Flow,
   steps: readonly Step[],
   input: readonly Column[],

@@ -3,13 +3,14 @@ import { RowError } from '../errors.ts';
 import { type Address, parseKafkaKey } from '../formats/kafka-key.ts';
 import { type DecodedMessage, UmsMessage } from '../formats/ums/message.ts';
 import type { KafkaRecord } from '../model/record.ts';
-import type { CompiledFlow } from './compiled-flow.ts';
+import type { Reader } from './compiled-flow.ts';
 import type { Delivery } from './flow-batch.ts';
 
 /** A record on its way to its Flows. Its body is parsed at most once, and only if something needs it. */
 export class IncomingRecord {
   readonly record: KafkaRecord;
   #message: UmsMessage | RowError | 'tombstone' | undefined;
+  #address: Address | RowError | undefined;
   readonly #contents = new Map<string, DecodedMessage | RowError>();
 
   constructor(record: KafkaRecord) {
@@ -24,13 +25,18 @@ export class IncomingRecord {
 
   /** The key decides; without a usable one, the body does. Undefined if neither names a namespace. */
   address(): Address | RowError | undefined {
+    this.#address ??= this.#findAddress();
+    return this.#address;
+  }
+
+  #findAddress(): Address | RowError | undefined {
     const fromKey = this.record.key && parseKafkaKey(this.record.key.toString());
     if (fromKey) return fromKey;
     const { message } = this;
     return message instanceof UmsMessage ? orRowError(() => message.address()) : undefined;
   }
 
-  contentFor(flow: CompiledFlow): Delivery['content'] {
+  contentFor(flow: Reader): Delivery['content'] {
     const { message } = this;
     if (!(message instanceof UmsMessage)) return message;
     return getOrCreate(this.#contents, flow.decodingKey, () => orRowError(() => message.decode(flow.time)));

@@ -7,7 +7,6 @@ import {
   ID_FIELD,
   isOperation,
   OPERATION_FIELD,
-  type Origin,
   type Row,
   SYSTEM_FIELDS,
   TIME_FIELD,
@@ -21,7 +20,6 @@ export interface FlowChange extends Change {
   readonly shape: Shape;
   /** Equal for changes to the same sink row; empty for an append. */
   readonly key: string;
-  readonly origin: Origin;
 }
 
 /** A column of the sink, and the position in the last step's rows that it is taken from. */
@@ -107,7 +105,7 @@ function resultFields(flow: Flow, input: readonly Column[], isWanted: (name: str
     }
     if (SYSTEM_FIELDS.includes(name) || name === ACTIVE_FIELD || !isWanted(name)) return [];
     const from = columnIndex(input, oldName);
-    if (from >= 0) return [{ column: { name, type: at(input, from).type }, from }];
+    if (from >= 0) return [{ column: { ...at(input, from), name }, from }];
     const hint = suggestion(
       oldName,
       input.map((column) => column.name),
@@ -131,7 +129,16 @@ function systemFields(flow: Flow, input: readonly Column[]): Selected[] {
   return SYSTEM_FIELDS.filter((name) => name !== UID_FIELD || flow.sink.keepUid).flatMap((name) => {
     const from = columnIndex(input, name);
     if (from < 0) return [];
-    return [{ column: { name, type: name === ID_FIELD ? { kind: 'long' } : at(input, from).type }, from }];
+    return [
+      {
+        column: {
+          ...at(input, from),
+          name,
+          type: name === ID_FIELD ? { kind: 'long' } : at(input, from).type,
+        },
+        from,
+      },
+    ];
   });
 }
 

@@ -1,21 +1,25 @@
 import { getOrCreate } from '../collections.ts';
+import { isBackup } from '../config/flow.ts';
 import { RowError } from '../errors.ts';
 import type { Address } from '../formats/kafka-key.ts';
 import { countTuples, UmsMessage } from '../formats/ums/message.ts';
 import { formatNamespace, namesOneTable, tableAddress } from '../model/namespace.ts';
 import { PROTOCOLS, protocolKind, type SignalKind } from '../model/protocol.ts';
 import type { KafkaRecord } from '../model/record.ts';
-import { TIME_FIELD } from '../model/row.ts';
 import type { Signal } from '../storage/signal-log.ts';
 import { TimeZone } from '../values/time-zone.ts';
-import { columnIndex } from '../values/types.ts';
-import type { CompiledFlow } from './compiled-flow.ts';
+import type { Reader } from './compiled-flow.ts';
 import type { Delivery } from './flow-batch.ts';
 import type { FlowIndex } from './flow-index.ts';
 import { IncomingRecord, orRowError } from './incoming-record.ts';
 
+export interface AddressedDelivery extends Delivery {
+  /** What the key or the body says, if either does. */
+  readonly address: Address | undefined;
+}
+
 export interface Routing {
-  readonly deliveries: ReadonlyMap<CompiledFlow, readonly Delivery[]>;
+  readonly deliveries: ReadonlyMap<Reader, readonly AddressedDelivery[]>;
   /** The latest of each kind for each table. */
   readonly signals: readonly Signal[];
   /** The rows that no Flow wanted, by `protocol.namespace`, or by topic if they had no address. */
@@ -43,7 +47,7 @@ export function route(records: readonly KafkaRecord[], flows: FlowIndex): Routin
 }
 
 class Router {
-  readonly deliveries = new Map<CompiledFlow, Delivery[]>();
+  readonly deliveries = new Map<Reader, AddressedDelivery[]>();
   readonly signals = new Map<string, Signal>();
   readonly unmatched = new Map<string, number>();
   readonly #flows: FlowIndex;
@@ -58,7 +62,7 @@ class Router {
     else this.#routeTo(address, incoming, this.#flows.reading(address.namespace));
   }
 
-  #routeTo(address: Address, incoming: IncomingRecord, readers: readonly CompiledFlow[]): void {
+  #routeTo(address: Address, incoming: IncomingRecord, readers: readonly Reader[]): void {
     const kind = protocolKind(address.protocol);
     if (kind === 'heartbeat' || kind === 'termination') {
       this.#signal(kind, address, incoming, readers[0]);
@@ -75,14 +79,16 @@ class Router {
   #routeByTopic(incoming: IncomingRecord, fault: RowError | undefined): void {
     const { message, record } = incoming;
     const flows = this.#flows.onTopic(record.topic);
-    const namespace = flows[0]?.source;
+    // A backup takes whatever comes, so it has no say in whose message this is.
+    const owners = flows.filter(({ definition }) => !isBackup(definition));
+    const namespace = (owners[0] ?? flows[0])?.source;
     if (!namespace) {
       this.#countUnmatched(`topic ${record.topic}`, record);
     } else if (fault || !(message instanceof UmsMessage)) {
       this.#deliver(incoming, flows, fault);
     } else if (
       namesOneTable(namespace) &&
-      flows.every(({ source }) => tableAddress(source) === tableAddress(namespace))
+      owners.every(({ source }) => tableAddress(source) === tableAddress(namespace))
     ) {
       this.#routeTo({ protocol: message.protocol, namespace }, incoming, flows);
     } else {
@@ -90,19 +96,20 @@ class Router {
     }
   }
 
-  #deliver(incoming: IncomingRecord, flows: readonly CompiledFlow[], fault: RowError | undefined): void {
+  #deliver(incoming: IncomingRecord, flows: readonly Reader[], fault: RowError | undefined): void {
+    const address = incoming.address();
     for (const flow of flows) {
-      const delivery = { record: incoming.record, content: fault ?? incoming.contentFor(flow) };
-      getOrCreate(this.deliveries, flow, (): Delivery[] => []).push(delivery);
+      const content = (isBackup(flow.definition) ? undefined : fault) ?? incoming.contentFor(flow);
+      const delivery = {
+        record: incoming.record,
+        content,
+        address: address instanceof RowError ? undefined : address,
+      };
+      getOrCreate(this.deliveries, flow, (): AddressedDelivery[] => []).push(delivery);
     }
   }
 
-  #signal(
-    kind: SignalKind,
-    address: Address,
-    incoming: IncomingRecord,
-    reader: CompiledFlow | undefined,
-  ): void {
+  #signal(kind: SignalKind, address: Address, incoming: IncomingRecord, reader: Reader | undefined): void {
     const namespace = tableAddress(address.namespace);
     const { timestamp } = incoming.record;
     const key = `${kind} ${namespace}`;
@@ -116,12 +123,11 @@ class Router {
   }
 }
 
-function eventTimeOf({ message }: IncomingRecord, reader: CompiledFlow | undefined): string | null {
+function eventTimeOf({ message }: IncomingRecord, reader: Reader | undefined): string | null {
   if (!(message instanceof UmsMessage)) return null;
   const decoded = orRowError(() =>
     message.decode({ timeZone: reader?.time.timeZone ?? TimeZone.UTC, subMicroseconds: 'truncate' }),
   );
   if (decoded instanceof RowError) return null;
-  const row = decoded.rows.at(-1);
-  return Array.isArray(row) ? String(row[columnIndex(decoded.columns, TIME_FIELD)]) : null;
+  return decoded.timeOf(decoded.rows.length - 1) ?? null;
 }

@@ -1,30 +1,17 @@
 import pLimit from 'p-limit';
-import { groupBy } from '../collections.ts';
-import { messageOf } from '../errors.ts';
+import { backUp } from '../backup/write.ts';
 import type { KafkaRecord } from '../model/record.ts';
-import { type HeldRecord, type Shelf, storeHeldBatch } from '../storage/held-rows.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 import type { Signal } from '../storage/signal-log.ts';
-import type { CompiledFlow } from './compiled-flow.ts';
+import { CompiledFlow, type Reader } from './compiled-flow.ts';
 import type { Counts } from './counts.ts';
-import type { FlowBatch } from './flow-batch.ts';
 import type { FlowIndex } from './flow-index.ts';
-import { route } from './route.ts';
+import { type AddressedDelivery, route } from './route.ts';
 import { type FlowPorts, runFlow } from './run-flow.ts';
+import { shelve, type Trouble } from './shelve.ts';
 
 export interface PipelinePorts extends FlowPorts {
   readonly objects: ObjectStore;
-}
-
-/** The rows of a batch that failed for one reason, and the object that holds them. */
-export interface Trouble {
-  readonly shelf: Shelf;
-  readonly code: string;
-  readonly reason: string;
-  /** The first row's. It may quote that row, so it must not be logged. */
-  readonly detail: string | undefined;
-  readonly rows: number;
-  readonly key: string;
 }
 
 export interface FlowReport {
@@ -45,7 +32,7 @@ export interface BatchReport {
 const PARALLEL_FLOWS = 8;
 
 /**
- * The one pipeline. It returns only when every row is in its sink, was dropped by a rule, or is in S3.
+ * It returns only when every row is in its sink, was dropped by a rule, or is in S3.
  * @throws otherwise, once all the Flows have finished, so that the caller delivers the batch again.
  */
 export async function runBatch(
@@ -55,9 +42,10 @@ export async function runBatch(
 ): Promise<BatchReport> {
   const { deliveries, signals, unmatched } = route(records, flows);
   const limit = pLimit(PARALLEL_FLOWS);
+  // A backup has nowhere to park, so it does not wait its turn behind slow stores.
   const results = await Promise.allSettled(
     [...deliveries].map(([flow, share]) =>
-      limit(async () => settle(flow, await runFlow(flow, share, ports), ports)),
+      flow instanceof CompiledFlow ? limit(runShare, flow, share, ports) : runBackup(flow, share, ports),
     ),
   );
   const reports = results.map((result) => {
@@ -67,44 +55,29 @@ export async function runBatch(
   return { flows: reports, signals, unmatched: [...unmatched].map(([address, rows]) => ({ address, rows })) };
 }
 
-async function settle(flow: CompiledFlow, batch: FlowBatch, ports: PipelinePorts): Promise<FlowReport> {
+async function runBackup(
+  { definition }: Reader,
+  share: readonly AddressedDelivery[],
+  ports: PipelinePorts,
+): Promise<FlowReport> {
+  const { project, flow } = definition;
+  return { project, flow: flow.name, counts: await backUp(project, share, ports.objects), troubles: [] };
+}
+
+async function runShare(
+  flow: CompiledFlow,
+  share: readonly AddressedDelivery[],
+  ports: PipelinePorts,
+): Promise<FlowReport> {
   const { name, onOutage } = flow.definition.flow;
-  const parked = batch.held('parked');
-  const outage = parked[0]?.failures[0];
-  if (outage && onOutage === 'block') {
-    throw new Error(`Flow "${name}" has onOutage: block, and holds up its Stream. ${outage.reason}`);
+  const batch = await runFlow(flow, share, ports);
+  const [outage] = batch.outages();
+  if (outage && onOutage === 'block' && !flow.hold) {
+    throw new Error(`Flow "${name}" has onOutage: block, and holds up its Stream. ${outage.message}`);
   }
   const troubles = [
-    ...(await shelve(flow, 'parked', parked, ports)),
+    ...(await shelve(flow, 'parked', batch.held('parked'), ports)),
     ...(await shelve(flow, 'dead-letters', batch.held('deadLettered'), ports)),
   ];
   return { project: flow.definition.project, flow: name, counts: batch.counts(), troubles };
-}
-
-async function shelve(
-  { definition, revision }: CompiledFlow,
-  shelf: Shelf,
-  entries: readonly HeldRecord[],
-  { objects, clock }: PipelinePorts,
-): Promise<Trouble[]> {
-  if (entries.length === 0) return [];
-  const storedAt = new Date(clock.now()).toISOString();
-  const held = { project: definition.project, flow: definition.flow.name, revision, storedAt, entries };
-  const key = await storeHeldBatch(objects, shelf, held).catch((cause: unknown) => {
-    throw new Error(`Flow "${held.flow}" cannot store its rows under ${shelf}/: ${messageOf(cause)}`, {
-      cause,
-    });
-  });
-  const byReason = groupBy(
-    entries.flatMap(({ failures }) => failures),
-    ({ reason }) => reason,
-  );
-  return [...byReason].map(([reason, alike]) => ({
-    shelf,
-    code: alike[0]?.code ?? '',
-    reason,
-    detail: alike[0]?.detail,
-    rows: alike.reduce((total, { rows }) => total + (rows?.length ?? 1), 0),
-    key,
-  }));
 }

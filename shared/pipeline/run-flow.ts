@@ -1,8 +1,8 @@
 import { requireInstance } from '../config/instance.ts';
-import type { Connections } from '../connectors/connections.ts';
-import type { Shape } from '../connectors/sink.ts';
-import { asOutage, ConfigurationError, StalePlan } from '../errors.ts';
+import type { Shape, Sink } from '../connectors/sink.ts';
+import { asOutage, ConfigurationError, Overload, StalePlan } from '../errors.ts';
 import { namespaceOf } from '../model/namespace.ts';
+import type { Row } from '../model/row.ts';
 import type { Clock } from '../ports.ts';
 import type { StepPorts } from '../steps/step.ts';
 import { type Column, columnIndex } from '../values/types.ts';
@@ -15,56 +15,123 @@ import { Transformation } from './transform.ts';
 
 export interface FlowPorts extends StepPorts {
   readonly clock: Clock;
+  /** When to stop and park what is left, in epoch milliseconds. */
+  readonly deadlineMs?: number;
 }
+
+export interface RunOptions {
+  /** Overwrite an equal version too, which is how corrected SQL mends a table. */
+  readonly repair?: boolean;
+}
+
+interface Transformed {
+  readonly changes: FlowChange[];
+  /** The shapes that say what columns the table needs. */
+  readonly shapes: Shape[];
+}
+
+const MAX_APPEND_PASSES = 10;
+
+export const DEADLINE = new Overload('DEADLINE', 'The invocation was about to run out of time.');
 
 /** Takes one Flow's share of a batch to its sink. Whatever goes wrong becomes an outcome of its rows. */
 export async function runFlow(
   flow: CompiledFlow,
   deliveries: readonly Delivery[],
   ports: FlowPorts,
+  options: RunOptions = {},
 ): Promise<FlowBatch> {
-  const batch = new FlowBatch(deliveries);
-  const nowMs = ports.clock.now();
-  const changeLists: FlowChange[][] = [];
-  const wholeShapes: Shape[] = [];
+  const remainingMs = (ports.deadlineMs ?? Number.POSITIVE_INFINITY) - ports.clock.now();
+  const hold = flow.hold ?? (remainingMs <= 0 ? DEADLINE : undefined);
+  if (hold) return new FlowBatch(deliveries).parkOpenRows(hold);
+  const running = runToSink(flow, new FlowBatch(deliveries), ports, options);
+  if (!Number.isFinite(remainingMs)) return running;
 
-  for (const [schema, rows] of batch.rowsBySchema) {
-    const transform = async (): Promise<void> => {
-      const plan = await flow.plan(schema, ports);
-      const changes = await new Transformation(flow.definition.flow, plan, schema, batch, nowMs).run(rows);
-      changeLists.push(changes);
-      wholeShapes.push(...tableShape(plan, changes));
+  // A write that is under way may still land. All the rows are parked, since trying them again is harmless.
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<FlowBatch>((resolve) => {
+    timer = setTimeout(() => resolve(new FlowBatch(deliveries).parkOpenRows(DEADLINE)), remainingMs);
+  });
+  return Promise.race([running, late]).finally(() => clearTimeout(timer));
+}
+
+async function runToSink(
+  flow: CompiledFlow,
+  batch: FlowBatch,
+  ports: FlowPorts,
+  options: RunOptions,
+): Promise<FlowBatch> {
+  const nowMs = ports.clock.now();
+  for (let pass = 0; pass < MAX_APPEND_PASSES; pass++) {
+    const { changes, shapes } = await transformBatch(flow, batch, ports, nowMs);
+    const allColumns = unionOfColumns(shapes);
+    const write: Write = async (shape, alike) => {
+      if (ports.clock.now() >= (ports.deadlineMs ?? Number.POSITIVE_INFINITY)) throw DEADLINE;
+      return useSink(flow, ports, options, (sink) =>
+        sink.write({ shape, changes: alike, allColumns, positionOf: batch.positionOf }),
+      );
     };
+    if (flow.definition.flow.sink.mode === 'upsert') await deliverUpserts(changes, write, batch);
+    else if (!(await deliverAppends(changes, write, batch))) continue;
+    return batch;
+  }
+  return batch.parkOpenRows(
+    new Overload('APPEND_UNSETTLED', 'Each time that failed rows are taken out, others fail.'),
+  );
+}
+
+/** Runs the steps on the batch's open rows. Those that give no change get their outcome here. */
+export async function transformBatch(
+  flow: CompiledFlow,
+  batch: FlowBatch,
+  ports: StepPorts,
+  nowMs: number,
+): Promise<Transformed> {
+  const transform = async (schema: readonly Column[], rows: readonly Row[]): Promise<Transformed> => {
+    const plan = await flow.plan(schema, ports);
+    const changes = await new Transformation(flow.definition.flow, plan, schema, batch, nowMs).run(rows);
+    return { changes, shapes: tableShape(plan, changes) };
+  };
+  const results: Transformed[] = [];
+  for (const [schema, rows] of batch.openRows()) {
     try {
-      await transform().catch((error: unknown) => {
+      const result = await transform(schema, rows).catch((error: unknown) => {
         if (!(error instanceof StalePlan)) throw error;
         flow.forget(schema);
-        return transform();
+        return transform(schema, rows);
       });
+      results.push(result);
     } catch (error) {
       const outage = asOutage(error);
       for (const { origin } of rows) if (!batch.hasFailed(origin)) batch.fail(origin, outage);
     }
   }
-  const deliver = flow.definition.flow.sink.mode === 'upsert' ? deliverUpserts : deliverAppends;
-  await deliver(changeLists.flat(), sinkWriter(flow, unionOfColumns(wholeShapes), ports.connections), batch);
-  return batch;
+  return {
+    changes: results.flatMap(({ changes }) => changes),
+    shapes: results.flatMap(({ shapes }) => shapes),
+  };
 }
 
-function sinkWriter(
+/** @throws Outage, whatever went wrong. */
+export async function useSink<Result>(
   { definition, time }: CompiledFlow,
-  allColumns: readonly Column[],
-  connections: Connections,
-): Write {
-  const { sink } = definition.flow;
+  { connections }: StepPorts,
+  { repair = false }: RunOptions,
+  work: (sink: Sink) => Promise<Result>,
+): Promise<Result> {
+  const { name, sink } = definition.flow;
   const namespace = namespaceOf(sink.namespace);
-  const target = { namespace, mode: sink.mode, settings: sink, time };
-  return async (shape, changes) => {
-    const instance = requireInstance(definition.instances, namespace);
-    return connections.use(instance, namespace.database, (store) =>
-      store.sink(target).write({ shape, changes, allColumns }),
-    );
+  const target = {
+    namespace,
+    mode: sink.mode,
+    settings: sink,
+    time,
+    overwritesEqual: repair,
+    writer: `${definition.project}/${name}`,
   };
+  return connections.use(requireInstance(definition.instances, namespace), namespace.database, (store) =>
+    work(store.sink(target)),
+  );
 }
 
 /** The shape of whole rows, unless all that came was deletes whose schema lists nothing but the key. */

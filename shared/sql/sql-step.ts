@@ -1,4 +1,4 @@
-import { Outage } from '../errors.ts';
+import { Overload } from '../errors.ts';
 import { ID_FIELD, type Row, SYSTEM_FIELDS, sourcesOf } from '../model/row.ts';
 import type { BindOptions, BoundStep, Step, StepContext } from '../steps/step.ts';
 import type { TimeZone } from '../values/time-zone.ts';
@@ -63,7 +63,7 @@ function bindStep(
   return {
     columns: [
       ...carried.map((index) => input[index] as Column),
-      ...relation.columns.map(({ name, type }) => ({ name, type })),
+      ...relation.columns.map(({ name, type, isVolatile }) => ({ name, type, isVolatile })),
     ],
     run: runner(relation.run),
     narrow(wanted) {
@@ -111,7 +111,7 @@ async function runWithoutFailures(
     for (const [origin, error] of failures) context.reject(origin, error);
     input = input.filter(({ origin }) => !sourcesOf(origin).some((source) => failed.has(source)));
     if (failed.size === 0 || pass === MAX_PASSES) {
-      throw new Outage('QUERY_FAILED', `The query keeps failing. ${firstError.message}`, firstError);
+      throw new Overload('QUERY_FAILED', `The query keeps failing. ${firstError.message}`, firstError.detail);
     }
   }
 }

@@ -21,7 +21,8 @@ export function createCustomStep(custom: Custom): Step {
 }
 
 function bind(custom: Custom, input: readonly Column[]): BoundStep {
-  const added = addedColumns(custom, input);
+  const isVolatile = input.some((column) => column.isVolatile);
+  const added = addedColumns(custom, input).map((column) => ({ ...column, isVolatile }));
   const kept = input.flatMap(({ name }, index) => (columnIndex(added, name) < 0 ? [index] : []));
   const columns = [...input.filter((_, index) => kept.includes(index)), ...added];
   return {

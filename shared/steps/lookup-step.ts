@@ -5,7 +5,7 @@ import { timeSettingsOf } from '../config/source.ts';
 import { type LookupSettings, storeOf } from '../config/step.ts';
 import type { LookupKey } from '../connectors/lookup.ts';
 import { findConnector, LOOKUP_SYSTEMS } from '../connectors/registry.ts';
-import { ConfigurationError, Outage, RowError } from '../errors.ts';
+import { ConfigurationError, Overload, RowError } from '../errors.ts';
 import type { Row } from '../model/row.ts';
 import { suggestion } from '../suggest.ts';
 import { canonicalKey } from '../values/text.ts';
@@ -59,7 +59,7 @@ export function createLookupStep(
         settings.join === 'union'
           ? uniting(input, source.columns, target.time)
           : joining(settings.join, input, source.columns, keys);
-      const columns = [...input, ...combination.added];
+      const columns = [...input, ...combination.added.map((column) => ({ ...column, isVolatile: true }))];
       return {
         columns,
         run: (rows, context) => lookUp(rows, keyIndexes, source, combination, context),
@@ -109,7 +109,7 @@ async function lookUp(
       context.reject(origin, error);
     }
     if (output.length > MAX_LOOKUP_ROWS + rows.length) {
-      throw new Outage(
+      throw new Overload(
         'LOOKUP_TOO_LARGE',
         `The lookup makes over ${MAX_LOOKUP_ROWS} rows of one batch. Narrow it.`,
       );

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { groupBy } from '../collections.ts';
-import type { FlowDefinition } from '../config/flow.ts';
+import { type AnyDefinition, destinationConflict } from '../config/flow.ts';
 import { ConfigurationError } from '../errors.ts';
 import type { ItemKey, ItemTable } from './item-table.ts';
 import { contentId } from './stored-format.ts';
@@ -25,16 +25,23 @@ const MAX_ITEM_BYTES = 390_000;
 export class FlowCatalog {
   readonly #table: ItemTable;
 
-  constructor(table: ItemTable) {
+  readonly streamsWithDestination: readonly string[];
+
+  constructor(table: ItemTable, streamsWithDestination: readonly string[] = []) {
+    this.streamsWithDestination = streamsWithDestination;
     this.#table = table;
   }
 
   /** Makes these the project's only Flows, leaving other projects' alone. */
-  async publish(project: string, definitions: readonly FlowDefinition[]): Promise<void> {
+  async publish(project: string, definitions: readonly AnyDefinition[]): Promise<void> {
+    const [conflict] = definitions.flatMap(
+      (own) => destinationConflict(own, this.streamsWithDestination) ?? [],
+    );
+    if (conflict) throw new ConfigurationError(conflict);
     const byStream = groupBy(definitions, ({ flow }) => flow.stream);
     // Streams that gain Flows go first, so that a Flow that moves is never on neither.
     const streams = new Set(byStream.keys());
-    for await (const pointer of this.#table.list(POINTERS)) streams.add(pointer.sort);
+    for (const stream of await this.streams()) streams.add(stream);
 
     for (const stream of streams) {
       const revisions = await pLimit(PARALLEL_REQUESTS).map(byStream.get(stream) ?? [], (definition) =>
@@ -42,6 +49,13 @@ export class FlowCatalog {
       );
       await this.#point(stream, project, revisions);
     }
+  }
+
+  /** Every Stream that has ever had a Flow. */
+  async streams(): Promise<string[]> {
+    const streams: string[] = [];
+    for await (const pointer of this.#table.list(POINTERS)) streams.push(pointer.sort);
+    return streams;
   }
 
   /** The projects that have a Flow on any Stream. */
@@ -62,7 +76,7 @@ export class FlowCatalog {
     return (await this.#load<FlowList>('list', list)).flatMap(({ revisions }) => revisions);
   }
 
-  definition(revision: string): Promise<FlowDefinition> {
+  definition(revision: string): Promise<AnyDefinition> {
     return this.#load('revision', revision);
   }
 

@@ -35,14 +35,33 @@ export function shelfPrefix(shelf: Shelf, project: string, flow: string): string
   return `${shelf}/${project}/${flow}/`;
 }
 
-/** The key depends only on the rows, so a batch that Kafka delivers again is stored once. */
-export async function storeHeldBatch(objects: ObjectStore, shelf: Shelf, batch: HeldBatch): Promise<string> {
-  const entries = batch.entries.map(({ record, failures }) => ({ failures, record: storeRecord(record) }));
-  const identity = entries.map(({ record, failures }) => [record, failures.map(({ rows }) => rows)]);
-  const arrival = String(Math.max(at(entries, 0).record.timestamp, 0)).padStart(13, '0');
-  const key = `${shelfPrefix(shelf, batch.project, batch.flow)}${arrival}-${contentId(JSON.stringify(identity))}.json`;
-  await objects.put(key, Buffer.from(JSON.stringify({ format: FORMAT, ...batch, entries })));
+/**
+ * The key depends only on the rows, so a batch that Kafka delivers again is stored once. Rows that come
+ * from another held batch name it in `from`. Their key is then new, and no one can be about to delete it.
+ */
+export async function storeHeldBatch(
+  objects: ObjectStore,
+  shelf: Shelf,
+  batch: HeldBatch,
+  from = '',
+): Promise<string> {
+  const identity = batch.entries.map(({ record, failures }) => [
+    storeRecord(record),
+    failures.map(({ rows }) => rows),
+  ]);
+  const arrival = String(Math.max(at(batch.entries, 0).record.timestamp, 0)).padStart(13, '0');
+  const key = `${shelfPrefix(shelf, batch.project, batch.flow)}${arrival}-${contentId(from + JSON.stringify(identity))}.json`;
+  await writeHeldBatch(objects, key, batch);
   return key;
+}
+
+export async function writeHeldBatch(objects: ObjectStore, key: string, batch: HeldBatch): Promise<void> {
+  const entries = batch.entries.map(({ record, failures }) => ({ failures, record: storeRecord(record) }));
+  await objects.put(key, Buffer.from(JSON.stringify({ format: FORMAT, ...batch, entries })));
+}
+
+export function rowCount(failures: readonly Failure[]): number {
+  return failures.reduce((total, { rows }) => total + (rows?.length ?? 1), 0);
 }
 
 export async function readHeldBatch(objects: ObjectStore, key: string): Promise<HeldBatch | undefined> {

@@ -13,3 +13,21 @@ export interface StoredObject {
   readonly key: string;
   readonly bytes: number;
 }
+
+/** The folders directly under a prefix, found by skipping past each one's objects. */
+export async function* foldersUnder(objects: ObjectStore, prefix: string): AsyncIterable<string> {
+  for (let key = await firstKey(objects, prefix); key; ) {
+    const name = key.slice(prefix.length).split('/', 1)[0] ?? '';
+    if (key.length > prefix.length + name.length) yield name;
+    key = await firstKey(objects, prefix, key === prefix + name ? key : `${prefix}${name}/\uffff`);
+  }
+}
+
+export async function firstKey(
+  objects: ObjectStore,
+  prefix: string,
+  startAfter?: string,
+): Promise<string | undefined> {
+  for await (const { key } of objects.list(prefix, startAfter)) return key;
+  return undefined;
+}

@@ -5,6 +5,7 @@ import type { KafkaRecord } from '../model/record.ts';
 export type StoredBytes = string | { readonly base64: string };
 
 export interface StoredRecord {
+  readonly cluster: string;
   readonly topic: string;
   readonly partition: number;
   readonly offset: number;
@@ -14,20 +15,9 @@ export interface StoredRecord {
   readonly headers: readonly { readonly name: string; readonly value: StoredBytes }[];
 }
 
-export function storeRecord({
-  topic,
-  partition,
-  offset,
-  timestamp,
-  key,
-  value,
-  headers,
-}: KafkaRecord): StoredRecord {
+export function storeRecord({ key, value, headers, ...position }: KafkaRecord): StoredRecord {
   return {
-    topic,
-    partition,
-    offset,
-    timestamp,
+    ...position,
     key: key && storeBytes(key),
     value: value && storeBytes(value),
     headers: headers.map((header) => ({ name: header.name, value: storeBytes(header.value) })),

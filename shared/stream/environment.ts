@@ -1,13 +1,24 @@
-/** The environment variables through which the deployment configures a Stream's function. */
-export const STREAM_VARIABLES = {
+/** The environment variables through which the deployment configures its functions. */
+export const VARIABLES = {
   stream: 'WORMHOLE_STREAM',
   table: 'WORMHOLE_TABLE',
   bucket: 'WORMHOLE_BUCKET',
   secretPrefix: 'WORMHOLE_SECRETS_PREFIX',
+  /** Separated by commas. */
+  streamsWithDestination: 'WORMHOLE_DESTINATION_STREAMS',
 } as const;
 
 export function requireVariable(name: string): string {
   const value = process.env[name];
   if (!value) throw new Error(`The environment variable ${name} is not set. Deploy the function with CDK.`);
   return value;
+}
+
+/** A batch in the failure destination tells its Stream only by the function's name. */
+export function streamFunctionName(environment: string, stream: string): string {
+  return `wormhole_${environment}_${stream}`;
+}
+
+export function streamOfFunction(arn: string): string | undefined {
+  return /:function:wormhole_[^_:]+_([^_:]+)/.exec(arn)?.[1];
 }

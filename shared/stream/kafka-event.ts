@@ -4,10 +4,14 @@ import type { KafkaRecord } from '../model/record.ts';
 /** What Lambda sends for MSK (`aws:kafka`) and for a self-managed cluster (`SelfManagedKafka`). */
 export interface KafkaEvent {
   readonly eventSource?: string;
+  /** MSK only. A self-managed cluster's brokers can change, so they are no name for it. */
+  readonly eventSourceArn?: string;
   readonly records: Readonly<Record<string, readonly KafkaEventRecord[]>>;
 }
 
 export interface KafkaEventRecord {
+  /** Not Lambda's: the local runtime mixes files and clusters in one event. */
+  readonly cluster?: string;
   readonly topic: string;
   readonly partition: number;
   readonly offset: number;
@@ -41,7 +45,8 @@ export function recordsOf(event: KafkaEvent): KafkaRecord[] {
     typeof base64 === 'string' ? Buffer.from(base64, 'base64') : null;
   return Object.values(event.records)
     .flat()
-    .map(({ topic, partition, offset, timestamp, key, value, headers }) => ({
+    .map(({ cluster, topic, partition, offset, timestamp, key, value, headers }) => ({
+      cluster: cluster ?? event.eventSourceArn ?? '',
       topic,
       partition,
       offset,

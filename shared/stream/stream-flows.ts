@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
-import { CompiledFlow } from '../pipeline/compiled-flow.ts';
+import { destinationConflict, isBackup } from '../config/flow.ts';
+import { CompiledFlow, Reader } from '../pipeline/compiled-flow.ts';
 import { FlowIndex } from '../pipeline/flow-index.ts';
 import type { FlowCatalog } from '../storage/flow-catalog.ts';
 
@@ -25,11 +26,21 @@ export class StreamFlows {
     const unchanged = new Map(this.#loaded?.index.flows.map((flow) => [flow.revision, flow]));
     const flows = await pLimit(PARALLEL_READS).map(
       await this.#catalog.revisionsIn(list),
-      async (revision) =>
-        unchanged.get(revision) ?? new CompiledFlow(await this.#catalog.definition(revision), revision),
+      async (revision) => unchanged.get(revision) ?? (await this.#compile(revision)),
     );
     const index = new FlowIndex(flows);
     this.#loaded = { list, index };
     return index;
+  }
+
+  async #compile(revision: string): Promise<Reader> {
+    const definition = await this.#catalog.definition(revision);
+    if (isBackup(definition)) return new Reader(definition, revision);
+    // The destination may have been deployed after the Flow was published.
+    return new CompiledFlow(
+      definition,
+      revision,
+      destinationConflict(definition, this.#catalog.streamsWithDestination),
+    );
   }
 }

@@ -52,6 +52,8 @@ export type DataType = { readonly kind: Exclude<ScalarKind, 'decimal'> } | Decim
 export interface Column {
   readonly name: string;
   readonly type: DataType;
+  /** Its values do not follow from the source row alone, so a replay may give others. */
+  readonly isVolatile?: boolean;
 }
 
 export type IntegerKind = 'byte' | 'short' | 'int' | 'long';

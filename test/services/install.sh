@@ -26,6 +26,8 @@ conda_install() {
 [ -x "$(pg_config --bindir 2>/dev/null)/postgres" ] || conda_install postgres postgresql
 conda_install minio minio-server
 conda_install rdkafka librdkafka
+conda_install moto python=3.12 moto flask flask-cors antlr4-python3-runtime jsonpath-ng docker-py joserfc \
+  openapi-spec-validator pyparsing cfn-lint
 
 if [ ! "$tools/kafka-mock" -nt "$here/kafka-mock.c" ]; then
   need cc "Install a C compiler."

@@ -25,6 +25,7 @@ export function recordOf(message, offset = 0) {
   const { key = null, value = null, ...rest } = typeof message === 'string' ? { value: message } : message;
   const bytes = (content) => (content === null ? null : Buffer.from(content));
   return {
+    cluster: '',
     topic: 'shop',
     partition: 0,
     offset,

@@ -1,6 +1,6 @@
 import { expect, inject, onTestFinished } from 'vitest';
 import { startLocalTable } from '../../cli/local/local-table.ts';
-import { defineFlow, manifestSchema } from '../../shared/config/manifest.ts';
+import { defineFlows, manifestSchema } from '../../shared/config/manifest.ts';
 import { reviewManifest } from '../../shared/config/review.ts';
 import { Connections, connectWith } from '../../shared/connectors/connections.ts';
 import { systemClock } from '../../shared/ports.ts';
@@ -32,7 +32,7 @@ export async function definitionsOf({ instances = [], modules = {}, ...parts }) 
   const dw = { system: 'postgresql', name: 'dw', url: inject('postgresUrl') };
   const manifest = manifestSchema.parse({ project: 'shop', instances: [dw, ...instances], ...parts });
   expect((await reviewManifest(manifest, extensionsOf(modules))).problems).toEqual([]);
-  return manifest.flows.map((flow) => defineFlow(manifest, flow));
+  return defineFlows(manifest);
 }
 
 /** The production handler on dynalite, with this run's Postgres and object store. */

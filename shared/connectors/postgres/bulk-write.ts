@@ -20,11 +20,10 @@ interface Refusal {
 const MAX_RETRY_ROUNDS = 5;
 
 /** Runs one statement for many rows inside a transaction, and finds the rows that Postgres refuses. */
-export class BulkWrite {
+export class BulkWrite<Answer extends { ordinal: number }> {
   readonly #client: pg.ClientBase;
   readonly #statement: string;
   readonly #fields: readonly Field[];
-  readonly #stale = new Set<Change>();
   readonly #failed = new Map<Change, RowError | Outage>();
 
   constructor(client: pg.ClientBase, statement: string, fields: readonly Field[]) {
@@ -33,13 +32,16 @@ export class BulkWrite {
     this.#fields = fields;
   }
 
-  async run({ changes, shape }: SinkBatch): Promise<WriteResult> {
+  /** The rows that the statement returned, each for the change that its ordinal names. */
+  readonly answers = new Map<Change, Answer>();
+
+  async run({ changes, shape }: Pick<SinkBatch, 'changes' | 'shape'>): Promise<WriteResult> {
     const rows = this.#encode(changes);
     const refusals = await this.#retryAfterNeighbours(rows.length > 0 ? await this.#writeOrSplit(rows) : []);
     for (const { row, error } of refusals) {
       this.#failed.set(row.change, (await this.#findBadCell(error, row)) ?? rowFailure(error, shape.keyOnly));
     }
-    return { stale: this.#stale, failed: this.#failed };
+    return { stale: new Set(this.answers.keys()), failed: this.#failed };
   }
 
   #encode(changes: readonly Change[]): EncodedRow[] {
@@ -83,7 +85,7 @@ export class BulkWrite {
     );
     const answer = await this.#attempt(this.#statement, arrays);
     if (!Array.isArray(answer)) return answer;
-    for (const { ordinal } of answer) this.#stale.add(at(rows, ordinal - 1).change);
+    for (const own of answer) this.answers.set(at(rows, own.ordinal - 1).change, own);
     return undefined;
   }
 
@@ -102,10 +104,7 @@ export class BulkWrite {
     return undefined;
   }
 
-  async #attempt(
-    statement: string,
-    parameters: unknown[],
-  ): Promise<{ ordinal: number }[] | pg.DatabaseError> {
+  async #attempt(statement: string, parameters: unknown[]): Promise<Answer[] | pg.DatabaseError> {
     await this.#client.query('savepoint attempt');
     try {
       const { rows } = await this.#client.query(statement, parameters);

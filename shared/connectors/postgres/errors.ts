@@ -42,6 +42,7 @@ function serverOutage(error: pg.DatabaseError, store: string, connecting: boolea
   return new Outage(`POSTGRES_${code}`, message, {
     transient: CONNECTION_LOST.test(code) || CONFLICT.test(code),
     storeDown: connecting || CONNECTION_LOST.test(code),
+    mayBeRows: !connecting && (!QUOTABLE.test(code) || code === '57014'),
     detail: error.message,
   });
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type pg from 'pg';
 import { at } from '../../collections.ts';
-import { Outage, RowError } from '../../errors.ts';
+import { Overload, RowError } from '../../errors.ts';
 import type { Present, Value } from '../../values/types.ts';
 import type { Lookup, LookupRequest, LookupResult, LookupTarget } from '../lookup.ts';
 import type { LookupQuery } from '../lookup-query.ts';
@@ -48,7 +48,7 @@ export class PostgresLookup implements Lookup {
         ...keyArrays(keyColumns, keys),
       ]);
       if (rows.length > request.maxRows) {
-        throw new Outage(
+        throw new Overload(
           'LOOKUP_TOO_LARGE',
           "The lookup finds too many rows for one batch. Narrow it, or lower the Stream's batch size.",
         );

@@ -1,3 +1,4 @@
+import { ACTIVE_FIELD } from '../../model/row.ts';
 import { type Field, unfilledColumns } from './layout.ts';
 import { quoteName, type Table, type TableColumn } from './table.ts';
 
@@ -5,6 +6,9 @@ import { quoteName, type Table, type TableColumn } from './table.ts';
  * Each statement takes one array per column, so its number of parameters does not grow with the rows.
  * The guarded ones return the ordinals, from 1, of the rows that lost to a stored version.
  */
+
+/** How a stored version must stand to an incoming one to be overwritten. */
+type Older = '<' | '<=';
 
 const BLANKS: readonly [RegExp, string][] = [
   [/^(int[248]|float[48]|numeric|money|bool)$/, '0'],
@@ -18,9 +22,9 @@ export function appendStatement(table: Table, fields: readonly Field[]): string 
   return `with ${incoming(fields)} ${insert(table, fields)}`;
 }
 
-export function upsertStatement(table: Table, fields: readonly Field[]): string {
+export function upsertStatement(table: Table, fields: readonly Field[], older: Older): string {
   return `with ${incoming(fields)},
-    written as (${insert(table, fields)} ${guardedConflict(fields)} returning ${keyList(fields)})
+    written as (${insert(table, fields)} ${guardedConflict(fields, older)} returning ${keyList(fields)})
     select ordinal from incoming where not exists (select from written where ${sameKey('written', fields)})`;
 }
 
@@ -28,20 +32,35 @@ export function upsertStatement(table: Table, fields: readonly Field[]): string 
  * Postgres checks NOT NULL before it looks for a conflict, so a plain upsert of a bare key would fail
  * even when the row exists. Stored rows are therefore updated, and only the others are inserted.
  */
-export function keyOnlyDeleteStatement(table: Table, fields: readonly Field[]): string {
+export function keyOnlyDeleteStatement(table: Table, fields: readonly Field[], older: Older): string {
   const value = (field: Field): string => `incoming.${alias(fields, field)}`;
   const unfilled = unfilledColumns(table, fields).filter(({ baseType }) => blankFor(baseType) !== undefined);
   return `with ${incoming(fields)},
     updated as (
       update ${table.sqlName} as stored set ${assignments(fields, value)} from incoming
-      where ${sameKey('stored', fields)} and ${guard(fields, value)} returning incoming.ordinal),
+      where ${sameKey('stored', fields)} and ${guard(fields, value, older)} returning incoming.ordinal),
     inserted as (
       ${insert(table, fields, unfilled)}
       where not exists (select from ${table.sqlName} as existing where ${sameKey('existing', fields)})
-      ${guardedConflict(fields)} returning ${keyList(fields)})
+      ${guardedConflict(fields, older)} returning ${keyList(fields)})
     select ordinal from incoming
     where not exists (select from updated where updated.ordinal = incoming.ordinal)
       and not exists (select from inserted where ${sameKey('inserted', fields)})`;
+}
+
+/** Gives each stored row's ordinal, version and liveness, and the positions of the fields that differ. */
+export function compareStatement(table: Table, fields: readonly Field[]): string {
+  const stored = (test: (field: Field) => boolean): string => `stored.${name(fields.find(test) as Field)}`;
+  // As JSON, numbers compare by value, and so do types that have no equality of their own.
+  const differences = fields.map(
+    (field, index) =>
+      `case when to_jsonb(stored.${name(field)}) is distinct from to_jsonb(incoming.c${index}::${field.column.declaredType}) then ${index} end`,
+  );
+  return `with ${incoming(fields)}
+    select ordinal, ${stored(({ isVersion }) => isVersion)}::text as version,
+      ${stored(({ column }) => column.name.toLowerCase() === ACTIVE_FIELD)}::text in ('1', 'true') as live,
+      array_remove(array[${differences.join(', ')}], null) as differing
+    from incoming join ${table.sqlName} as stored on ${sameKey('stored', fields)}`;
 }
 
 const NEEDS_ESCAPE = /["\\]/;
@@ -86,15 +105,15 @@ function blankFor(baseType: string): string | undefined {
   return BLANKS.find(([types]) => types.test(baseType))?.[1];
 }
 
-function guardedConflict(fields: readonly Field[]): string {
+function guardedConflict(fields: readonly Field[], older: Older): string {
   const value = (field: Field): string => `excluded.${name(field)}`;
-  return `on conflict (${keyList(fields)}) do update set ${assignments(fields, value)} where ${guard(fields, value)}`;
+  return `on conflict (${keyList(fields)}) do update set ${assignments(fields, value)} where ${guard(fields, value, older)}`;
 }
 
 /** A stored row without a version was there before the Flow, and any change overwrites it. */
-function guard(fields: readonly Field[], value: (field: Field) => string): string {
+function guard(fields: readonly Field[], value: (field: Field) => string, older: Older): string {
   const version = fields.find(({ isVersion }) => isVersion) as Field;
-  return `(stored.${name(version)} is null or stored.${name(version)} < ${value(version)})`;
+  return `(stored.${name(version)} is null or stored.${name(version)} ${older} ${value(version)})`;
 }
 
 function assignments(fields: readonly Field[], value: (field: Field) => string): string {

@@ -27,10 +27,16 @@ export interface TableColumn {
 export interface Table {
   /** Quoted and qualified, ready for a statement. */
   readonly sqlName: string;
+  readonly sqlSchema: string;
+  /** The id of its file, which changes when it is truncated or rewritten. */
+  readonly storage: string;
   readonly columns: readonly TableColumn[];
   /** The columns of each index that `on conflict` can use. */
   readonly uniqueKeys: readonly (readonly string[])[];
 }
+
+/** "if not exists" alone fails when two writers create the same table at once. */
+export const LOCK_FOR_CREATING = "select pg_advisory_xact_lock(hashtext('wormhole create table'))";
 
 const COLUMN_TYPES: Readonly<Record<UmsType, string>> = {
   string: 'text',
@@ -49,6 +55,7 @@ const COLUMN_TYPES: Readonly<Record<UmsType, string>> = {
 
 const describe = (nameCondition: string): string => `
   select format('%I.%I', n.nspname, c.relname) as "sqlName",
+    format('%I', n.nspname) as "sqlSchema", c.relfilenode::text as storage,
     (select coalesce(json_agg(json_build_object(
         'name', a.attname,
         'baseType', base.typname,
@@ -101,8 +108,7 @@ export async function createTable(
 ): Promise<void> {
   // Lower case, so that people can query the table without quotes.
   const [schema, table] = [name.schema, name.table].map((part) => part && quoteName(part.toLowerCase()));
-  // "if not exists" alone fails when two writers create the same table at once.
-  await client.query("select pg_advisory_xact_lock(hashtext('wormhole create table'))");
+  await client.query(LOCK_FOR_CREATING);
   if (schema) {
     const { rows } = await client.query('select to_regnamespace($1) is null as missing', [schema]);
     if (rows[0].missing) await client.query(`create schema if not exists ${schema}`);

@@ -2,18 +2,20 @@ import { at } from '../../collections.ts';
 import { RowError } from '../../errors.ts';
 import { parseNamespace } from '../../model/namespace.ts';
 import { DEFAULT_PROTOCOL } from '../../model/protocol.ts';
-import { isOperation, OPERATION_FIELD, TIME_FIELD } from '../../model/row.ts';
+import { isOperation, MAX_ROWS_PER_MESSAGE, OPERATION_FIELD, TIME_FIELD } from '../../model/row.ts';
 import type { Column, Value } from '../../values/types.ts';
 import { isObject, messageText, parseJson, parseJsonExactly } from '../json.ts';
 import type { Address } from '../kafka-key.ts';
 import { cellReader, cellText, mayBeRounded } from './cells.ts';
-import type { TimeSettings } from './datetime.ts';
+import { parseDatetime, type TimeSettings } from './datetime.ts';
 import { readSchema, type UmsColumn } from './schema.ts';
 
 export interface DecodedMessage {
   readonly columns: readonly Column[];
   /** One entry per tuple, in order. A bad tuple does not spoil its neighbours. */
   readonly rows: readonly (Value[] | RowError)[];
+  /** A row's `ums_ts_`, which can often be read even when the row as a whole cannot. */
+  timeOf(position: number): string | undefined;
 }
 
 /** A message whose JSON has been read, once, for both routing and decoding. */
@@ -56,7 +58,13 @@ export class UmsMessage {
       tuples = tuplesOf(parseJsonExactly(this.#text) as Record<string, unknown>);
     }
     const readTuple = tupleReader(columns, settings);
-    return { columns, rows: tuples.map(readTuple) };
+    const rows = tuples.map(readTuple);
+    const timeIndex = columns.findIndex(({ name }) => name === TIME_FIELD);
+    const salvaged = new Map<number, string | undefined>();
+    for (const [position, row] of rows.entries()) {
+      if (row instanceof RowError) salvaged.set(position, salvageTime(tuples[position], timeIndex, settings));
+    }
+    return { columns, rows, timeOf: timeReader(rows, timeIndex, salvaged) };
   }
 
   get #schema(): Record<string, unknown> {
@@ -70,10 +78,36 @@ export function countTuples(bytes: Buffer): number {
   return bytes.toString('latin1').match(/"tuple"\s*:/g)?.length ?? 0;
 }
 
+/** Apart from `decode`, so that the closure does not keep the parsed JSON alive. */
+function timeReader(
+  rows: DecodedMessage['rows'],
+  timeIndex: number,
+  salvaged: ReadonlyMap<number, string | undefined>,
+): DecodedMessage['timeOf'] {
+  return (position) => {
+    const row = rows[position];
+    return Array.isArray(row) ? (row[timeIndex] as string) : salvaged.get(position);
+  };
+}
+
+function salvageTime(tuple: unknown, timeIndex: number, settings: TimeSettings): string | undefined {
+  try {
+    return (
+      parseDatetime(String((tuple as unknown[])[timeIndex]), { ...settings, subMicroseconds: 'truncate' }) ??
+      undefined
+    );
+  } catch {
+    return undefined;
+  }
+}
+
 function tuplesOf(body: Record<string, unknown>): unknown[] {
   const payload = body.payload ?? [];
   if (!Array.isArray(payload)) {
     throw new RowError('NOT_UMS', 'The message\'s "payload" must be a list of {"tuple": [...]} objects.');
+  }
+  if (payload.length > MAX_ROWS_PER_MESSAGE) {
+    throw new RowError('TOO_MANY_ROWS', `A message holds at most ${MAX_ROWS_PER_MESSAGE} rows. Split it.`);
   }
   return payload.map((entry) => entry?.tuple);
 }

@@ -152,6 +152,7 @@ export class ExpressionBinder {
     }
     const args = this.#arguments(node, definition);
     const expression = definition.bind(args, this.#callContext(node));
+    if (definition.isVolatile?.(args.length)) this.noteRead(BEYOND_THE_ROW);
     const isPure = !definition.isVolatile?.(args.length) && !definition.prepare && !definition.takesLambda;
     const isConstant = isPure && args.every((argument) => argument.isConstant);
     return isConstant ? folded(expression) : { type: expression.type, evaluate: expression.evaluate };

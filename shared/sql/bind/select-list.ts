@@ -47,7 +47,13 @@ export function bindGenerator(
     throw new SqlError('Expected a function that makes rows, such as explode.', node.at);
   }
   const generator = binder.apply(node, definition);
-  const columns = renamed(generator.columns, alias, node).map((column) => ({ ...column, isHidden }));
+  const reads = node.args.flatMap((argument) => [...binder.bindWithReads(argument).reads]);
+  const isVolatile = reads.some((index) => input.columns[index]?.isVolatile ?? index < 0);
+  const columns = renamed(generator.columns, alias, node).map((column) => ({
+    ...column,
+    isHidden,
+    isVolatile,
+  }));
   return generate(
     input,
     generator,
@@ -68,9 +74,10 @@ export function renamed(
       at,
     );
   }
-  return columns.map(({ name, type }, index) => ({
+  return columns.map(({ name, type, isVolatile }, index) => ({
     name: alias.columns[index] ?? name,
     type,
+    isVolatile,
     qualifier: alias.name,
   }));
 }

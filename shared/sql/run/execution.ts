@@ -1,5 +1,5 @@
 import { getOrCreate } from '../../collections.ts';
-import { Outage, RowError } from '../../errors.ts';
+import { Overload, RowError } from '../../errors.ts';
 import type { Origin, Row } from '../../model/row.ts';
 import { CostlyFailure } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
@@ -53,7 +53,7 @@ export class Execution {
     this.#timedMs += performance.now() - startedMs;
     if (this.#timedMs <= LIMITS.batchMilliseconds) return result;
     const problem = `Regular expressions and JavaScript took over ${LIMITS.batchMilliseconds} ms in one batch.`;
-    throw new Outage('QUERY_TOO_SLOW', `${problem} Simplify them, or lower the Stream's batch size.`);
+    throw new Overload('QUERY_TOO_SLOW', `${problem} Simplify them, or lower the Stream's batch size.`);
   }
 
   spend(work: number): void {
@@ -61,7 +61,7 @@ export class Execution {
     // Steps that only map and filter cost a few units a row, however large the batch is.
     if (this.#work <= LIMITS.work + 20 * this.input.length) return;
     const fix = "Join on equal keys, or lower the Stream's batch size.";
-    throw new Outage(
+    throw new Overload(
       'QUERY_TOO_LARGE',
       `The query looks at over ${LIMITS.work} rows or pairs in one batch. ${fix}`,
     );
@@ -70,6 +70,6 @@ export class Execution {
   requireRoom(rowCount: number): void {
     if (rowCount <= Math.max(LIMITS.rows, this.input.length)) return;
     const fix = "Narrow its joins and explodes, or lower the Stream's batch size.";
-    throw new Outage('QUERY_TOO_LARGE', `The query makes over ${LIMITS.rows} rows of one batch. ${fix}`);
+    throw new Overload('QUERY_TOO_LARGE', `The query makes over ${LIMITS.rows} rows of one batch. ${fix}`);
   }
 }

@@ -45,7 +45,11 @@ export function filter(input: Relation, condition: Expression, execution: Execut
 }
 
 export function project(input: Relation, outputs: readonly Output[], execution: Execution): Relation {
-  const columns: RelationColumn[] = outputs.map(({ name, expression }) => ({ name, type: expression.type }));
+  const columns: RelationColumn[] = outputs.map(({ name, expression, reads }) => ({
+    name,
+    type: expression.type,
+    isVolatile: [...reads].some((index) => index === BEYOND_THE_ROW || input.columns[index]?.isVolatile),
+  }));
   return {
     columns,
     carries: input.carries,

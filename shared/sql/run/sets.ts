@@ -28,7 +28,10 @@ export function unionAll(left: Relation, right: Relation, execution: Execution):
     return first.concat(second);
   };
   return {
-    columns: left.columns,
+    columns: left.columns.map((column, index) => ({
+      ...column,
+      isVolatile: column.isVolatile || right.columns[index]?.isVolatile,
+    })),
     carries: left.carries || right.carries,
     run: () => concatenate(left.run(), right.run()),
     narrow(wanted) {

@@ -1,0 +1,30 @@
+import { Duration } from 'aws-cdk-lib';
+import { Rule, Schedule } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
+import { Construct } from 'constructs';
+import { DESTINATION_PREFIX } from '../shared/recovery/failure-destination.ts';
+import { EngineFunction, type EngineProps } from './engine-function.ts';
+import { STREAM_PREFIXES } from './stream.ts';
+
+/** The function that drains parked batches and the failure destination, once a minute. */
+export class Recovery extends Construct {
+  constructor(scope: Construct, id: string, props: EngineProps) {
+    super(scope, id);
+    // Its passes end at about the time that the next begins, so they seldom do the same work twice.
+    const engine = new EngineFunction(this, 'Engine', props, {
+      description: 'Wormhole recovery',
+      memoryMb: 1024,
+      timeoutSeconds: 70,
+    });
+    engine.allowListing();
+    engine.allowObjects(['s3:GetObject', 's3:DeleteObject'], ['parked/', DESTINATION_PREFIX]);
+    engine.allowObjects(['s3:PutObject'], STREAM_PREFIXES);
+    engine.allowItems(['dynamodb:Query'], ['streams']);
+    engine.allowItems(['dynamodb:PutItem'], ['recovery#*', 'signals#*']);
+    engine.function.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
+    new Rule(this, 'EveryMinute', {
+      schedule: Schedule.rate(Duration.minutes(1)),
+      targets: [new LambdaFunction(engine.function)],
+    });
+  }
+}

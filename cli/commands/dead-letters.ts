@@ -1,0 +1,113 @@
+import { existsSync } from 'node:fs';
+import { type DeadLetter, DeadLetters } from '../../shared/recovery/dead-letters.ts';
+import { rowCount } from '../../shared/storage/held-rows.ts';
+import { foldersUnder } from '../../shared/storage/object-store.ts';
+import { storeRecord } from '../../shared/storage/stored-record.ts';
+import { suggestion } from '../../shared/suggest.ts';
+import { EXIT, UsageError } from '../errors.ts';
+import { type LocalManifest, readManifest } from '../input/manifest-file.ts';
+import { FolderObjectStore } from '../local/folder-object-store.ts';
+import { LocalRuntime } from '../local/runtime.ts';
+import { formatTable, plural } from '../output/table.ts';
+import { Tally } from '../output/tally.ts';
+
+export interface DeadLetterOptions {
+  readonly flow: string;
+  readonly data: string;
+  readonly json?: boolean;
+  readonly after?: string;
+  readonly limit?: number;
+  readonly all?: boolean;
+}
+
+export async function listLetters(manifestPath: string, options: DeadLetterOptions): Promise<number> {
+  const { letters, next } = await (await open(manifestPath, options)).letters.list(options);
+  if (options.json) {
+    console.log(JSON.stringify({ letters: letters.map(summary), next }));
+  } else {
+    const rows = letters.map(({ id, record, failures }) => [
+      id,
+      `${record.topic}/${record.partition}/${record.offset}`,
+      String(rowCount(failures)),
+      failures[0]?.reason ?? '',
+    ]);
+    console.log(
+      rows.length > 0
+        ? formatTable(['id', 'position', 'rows', 'reason'], rows)
+        : 'There are no dead letters.',
+    );
+    if (next) console.error(`For the next page, add: --after ${next}`);
+  }
+  return EXIT.delivered;
+}
+
+export async function showLetter(
+  manifestPath: string,
+  id: string,
+  options: DeadLetterOptions,
+): Promise<number> {
+  const { record, ...letter } = await (await open(manifestPath, options)).letters.get(id);
+  console.log(JSON.stringify({ ...letter, record: storeRecord(record) }, null, 2));
+  return EXIT.delivered;
+}
+
+export async function discardLetters(
+  manifestPath: string,
+  ids: readonly string[],
+  options: DeadLetterOptions,
+): Promise<number> {
+  const rows = await (await open(manifestPath, options)).letters.discard(chosen(ids, options));
+  console.log(options.json ? JSON.stringify({ discarded: rows }) : `Discarded ${plural(rows, 'row')}.`);
+  return EXIT.delivered;
+}
+
+export async function redriveLetters(
+  manifestPath: string,
+  ids: readonly string[],
+  options: DeadLetterOptions,
+): Promise<number> {
+  const selection = chosen(ids, options);
+  const { letters, local } = await open(manifestPath, options);
+  const runtime = await LocalRuntime.start({ folder: options.data, keepsTable: false, postgresPort: 0 });
+  const tally = new Tally([options.flow]);
+  try {
+    await runtime.apply(local);
+    const flow = (await runtime.recovery.flows()).get(`${local.manifest.project}/${options.flow}`);
+    if (!flow)
+      throw new UsageError(
+        `"${options.flow}" is not a Flow with a sink. For a Job's dead letters, run the Job again.`,
+      );
+    for await (const report of letters.redrive(flow, selection, runtime.ports)) tally.addFlow(report);
+  } finally {
+    await runtime.close();
+  }
+  console.log(options.json ? JSON.stringify(tally) : tally.table());
+  for (const note of tally.notes(options.data)) console.error(note);
+  return tally.isAllDelivered ? EXIT.delivered : EXIT.undelivered;
+}
+
+async function open(
+  manifestPath: string,
+  { flow, data }: DeadLetterOptions,
+): Promise<{ letters: DeadLetters; local: LocalManifest }> {
+  const local = await readManifest(manifestPath);
+  const { project, flows } = local.manifest;
+  if (!existsSync(data))
+    throw new UsageError(
+      `There is no folder ${data}. Give --data the folder of the run that made the dead letters.`,
+    );
+  const objects = new FolderObjectStore(data);
+  const names = flows.map(({ name }) => name);
+  for await (const name of foldersUnder(objects, `dead-letters/${project}/`)) names.push(name);
+  if (!names.includes(flow)) throw new UsageError(`There is no Flow "${flow}".${suggestion(flow, names)}`);
+  return { letters: new DeadLetters(objects, project, flow), local };
+}
+
+function chosen(ids: readonly string[], { all = false }: DeadLetterOptions): readonly string[] | 'all' {
+  if (all === ids.length > 0) throw new UsageError('Give either the ids of some dead letters, or --all.');
+  return all ? 'all' : ids;
+}
+
+function summary({ id, storedAt, record: { topic, partition, offset }, failures }: DeadLetter): object {
+  return { id, storedAt, topic, partition, offset, failures };
+}

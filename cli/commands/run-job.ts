@@ -1,0 +1,114 @@
+import { existsSync } from 'node:fs';
+import { defineJob } from '../../shared/config/define-jobs.ts';
+import type { Job } from '../../shared/config/job.ts';
+import type { Manifest } from '../../shared/config/manifest.ts';
+import type { Jobs, RunStatus } from '../../shared/jobs/jobs.ts';
+import type { RunAddress } from '../../shared/jobs/run.ts';
+import { suggestion } from '../../shared/suggest.ts';
+import { EXIT, UsageError } from '../errors.ts';
+import { readManifest } from '../input/manifest-file.ts';
+import { LocalRuntime } from '../local/runtime.ts';
+import { isClean, jobNotes, progressBar, verificationReport } from '../output/job-report.ts';
+import { Tally } from '../output/tally.ts';
+
+export interface RunJobOptions {
+  readonly job: string;
+  readonly data?: string;
+  readonly resume?: boolean;
+  readonly json?: boolean;
+}
+
+const PROGRESS_INTERVAL_MS = 250;
+
+export async function runJobCommand(manifestPath: string, options: RunJobOptions): Promise<number> {
+  const local = await readManifest(manifestPath);
+  const job = findJob(local.manifest, options.job);
+  const folder = options.data;
+  if (!folder || !existsSync(folder))
+    throw new UsageError('A Job replays a backup. Give --data the folder of the runs that made it.');
+
+  const runtime = await LocalRuntime.start({ folder, keepsTable: false, postgresPort: 0 });
+  try {
+    const manifest = await runtime.apply(local);
+    const address = options.resume
+      ? await resumeLatest(runtime.jobs, manifest.project, job.name)
+      : await runtime.jobs.start(defineJob(manifest, job));
+    const status = await follow(runtime, address);
+    print(status, job.flow ?? job.name, folder, options);
+    return isClean(status) ? EXIT.delivered : EXIT.undelivered;
+  } finally {
+    await runtime.close();
+  }
+}
+
+function findJob({ jobs }: Manifest, name: string): Job {
+  const job = jobs.find((own) => own.name === name);
+  if (!job)
+    throw new UsageError(
+      `The manifest has no Job "${name}".${suggestion(
+        name,
+        jobs.map((own) => own.name),
+      )}`,
+    );
+  return job;
+}
+
+async function resumeLatest(jobs: Jobs, project: string, job: string): Promise<RunAddress> {
+  let latest: RunAddress | undefined;
+  for await (const address of jobs.runs(project, job)) latest = address;
+  if (!latest)
+    throw new UsageError(`Job "${job}" has not run in this folder, so there is nothing to resume.`);
+  await jobs.resume(latest);
+  return latest;
+}
+
+/** Ctrl-C asks the Job to stop, and a second one ends the process. */
+async function follow({ jobs, launcher }: LocalRuntime, address: RunAddress): Promise<RunStatus> {
+  const stop = (): void => void jobs.stop(address);
+  process.once('SIGINT', stop).once('SIGTERM', stop);
+  let isRunning = true;
+  const draw = (status: RunStatus): void =>
+    void (isRunning && process.stderr.write(`\r\x1b[K${progressBar(status)}`));
+  const timer = process.stderr.isTTY
+    ? setInterval(() => jobs.status(address).then(draw, () => {}), PROGRESS_INTERVAL_MS)
+    : undefined;
+  try {
+    await launcher.idle();
+    const status = await jobs.status(address);
+    if (timer) process.stderr.write(`\r\x1b[K${progressBar(status)}\n`);
+    return status;
+  } finally {
+    isRunning = false;
+    clearInterval(timer);
+    process.off('SIGINT', stop).off('SIGTERM', stop);
+  }
+}
+
+function print(status: RunStatus, flow: string, folder: string, { json }: RunJobOptions): void {
+  const {
+    project,
+    counts,
+    troubles = [],
+    job: name,
+    runId,
+    state,
+    error,
+    range,
+    gaps,
+    verification,
+  } = status;
+  const tally = new Tally([flow]);
+  tally.addFlow({
+    project,
+    flow,
+    counts,
+    troubles: troubles.filter(({ shelf }) => shelf === 'dead-letters'),
+  });
+  if (json)
+    console.log(
+      JSON.stringify({ ...tally.toJSON(), job: { name, runId, state, error, range, gaps, verification } }),
+    );
+  else console.log(verification ? verificationReport(verification) : tally.table());
+  for (const note of [...tally.notes(folder), ...jobNotes(status)]) console.error(note);
+  if (state !== 'done' && status.units > 0) console.error('Add --resume to carry on from where it is.');
+}

@@ -1,0 +1,82 @@
+import type { Manifest } from '../../shared/config/manifest.ts';
+import { messageOf } from '../../shared/errors.ts';
+import type { RunAddress } from '../../shared/jobs/run.ts';
+import { runIdAt } from '../../shared/jobs/scheduled.ts';
+import { isClean, jobNotes } from '../output/job-report.ts';
+import { Tally } from '../output/tally.ts';
+import { LocalScheduler } from './local-scheduler.ts';
+import type { LocalRuntime } from './runtime.ts';
+
+/** A pass leaves off after this long, so that a backlog does not hold up new messages. */
+const DRAIN_MS = 30_000;
+
+/** What `wormhole dev` does unasked: drains parked rows, fills in histories and runs schedules. */
+export class Background {
+  readonly #runtime: LocalRuntime;
+  readonly #folder: string;
+  readonly #scheduler: LocalScheduler;
+  readonly #runs = new Map<RunAddress, Promise<boolean>>();
+
+  constructor(runtime: LocalRuntime, folder: string) {
+    this.#runtime = runtime;
+    this.#folder = folder;
+    this.#scheduler = new LocalScheduler(runtime.ports.clock);
+  }
+
+  async apply(manifest: Manifest): Promise<void> {
+    const { jobs, launcher } = this.#runtime;
+    await jobs.schedule(manifest, this.#scheduler);
+    for (const address of await jobs.fillHistories(manifest)) this.#watch(address, launcher.idle());
+  }
+
+  async tick(): Promise<void> {
+    for (const trigger of this.#scheduler.due()) {
+      const address = {
+        project: trigger.project,
+        runId: runIdAt(trigger.job, Date.parse(trigger.scheduledTime)),
+      };
+      this.#watch(address, this.#runtime.launcher.execute(trigger));
+    }
+    const drained = new Tally([]);
+    await this.#runtime.recovery.run(
+      { report: (report) => report.counts.parked < report.counts.read && drained.addFlow(report) },
+      Date.now() + DRAIN_MS,
+    );
+    if (drained.flows.size > 0)
+      console.log(['', 'Parked earlier:', drained.table(), ...drained.notes(this.#folder), ''].join('\n'));
+  }
+
+  /** Resolves, once the running Jobs have ended, to whether they all ended well. */
+  async idle(): Promise<boolean> {
+    return !(await Promise.all(this.#runs.values())).includes(false);
+  }
+
+  async stop(): Promise<void> {
+    for (const address of this.#runs.keys()) await this.#runtime.jobs.stop(address);
+    await this.idle();
+  }
+
+  #watch(address: RunAddress, execution: Promise<unknown>): void {
+    const report = async (): Promise<boolean> => {
+      await execution;
+      const status = await this.#runtime.jobs.status(address);
+      console.log(
+        [
+          `Run ${address.runId}: ${status.counts.read} rows read, ${status.counts.written} written.`,
+          ...jobNotes(status),
+        ].join('\n'),
+      );
+      return isClean(status);
+    };
+    const failed = (error: unknown): boolean => {
+      console.error(`Run ${address.runId}: ${messageOf(error)}`);
+      return false;
+    };
+    this.#runs.set(
+      address,
+      report()
+        .catch(failed)
+        .finally(() => this.#runs.delete(address)),
+    );
+  }
+}

@@ -1,0 +1,45 @@
+import type { RunStatus } from '../../shared/jobs/jobs.ts';
+import type { Verification } from '../../shared/jobs/run.ts';
+import { formatTable, printable } from './table.ts';
+
+const BAR_WIDTH = 30;
+const MAX_LINES = 10;
+
+export function progressBar({ phase, unitsDone, units, counts }: RunStatus): string {
+  const filled = units > 0 ? Math.round((unitsDone / units) * BAR_WIDTH) : 0;
+  const verb = phase === 'read' ? 'Reading' : 'Merging';
+  return `${verb} [${'#'.repeat(filled)}${'-'.repeat(BAR_WIDTH - filled)}] ${unitsDone}/${units} parts, ${counts.read} rows`;
+}
+
+export function isClean({ state, counts, verification }: RunStatus): boolean {
+  const { missing = 0, stale = 0, differing = 0 } = verification?.keys ?? {};
+  return state === 'done' && counts.deadLettered + missing + stale + differing === 0;
+}
+
+/** How the run ended, and what the backup did not cover. */
+export function jobNotes({ job, state, error, gaps }: RunStatus): string[] {
+  const time = (datetime: string): string => datetime.replace('.000000', '');
+  const shown = gaps.length > MAX_LINES ? [...gaps.slice(0, MAX_LINES - 1), ...gaps.slice(-1)] : gaps;
+  const notes = shown.map(({ from, to }) => `The backup does not cover ${time(from)} to ${time(to)}.`);
+  if (shown.length < gaps.length)
+    notes.push(`It has ${gaps.length - shown.length} more gaps; --json lists them.`);
+  return [
+    ...notes,
+    `Job ${job} ${state === 'done' ? 'is done' : state}.${error ? ` ${printable(error)}` : ''}`,
+  ];
+}
+
+export function verificationReport({ keys, examples, ignoredColumns }: Verification): string {
+  const sections = [formatTable(Object.keys(keys), [Object.values(keys).map(String)])];
+  const rows = examples.slice(0, MAX_LINES).map(({ finding, key, columns = [] }) => [
+    finding,
+    Object.entries(key)
+      .map((pair) => pair.join('='))
+      .join(', '),
+    columns.join(', '),
+  ]);
+  if (rows.length > 0) sections.push(formatTable(['finding', 'key', 'columns'], rows));
+  if (ignoredColumns.length > 0)
+    sections.push(`Not compared, as a replay can change them: ${ignoredColumns.join(', ')}`);
+  return sections.join('\n\n');
+}

@@ -1,0 +1,11 @@
+import { JobHandler, type Task } from '../shared/jobs/handler.ts';
+import { awsPorts, deadlineOf, type LambdaContext } from './ports.ts';
+
+/** Enough for one more batch against a slow store, and a checkpoint. */
+const RESERVE_MS = 240_000;
+
+const jobs = new JobHandler(awsPorts(import.meta.url, { function: 'job' }));
+
+export function handler(task: Task, context?: LambdaContext): Promise<unknown> {
+  return jobs.handle(task, deadlineOf(context, RESERVE_MS));
+}

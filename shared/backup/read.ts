@@ -1,0 +1,117 @@
+import { gunzipSync } from 'node:zlib';
+import { messageOf, Outage } from '../errors.ts';
+import {
+  matchesNamespace,
+  type Namespace,
+  namesOneTable,
+  parseNamespace,
+  WILDCARD,
+} from '../model/namespace.ts';
+import { type KafkaRecord, UNKNOWN_TOPIC } from '../model/record.ts';
+import { foldersUnder, type ObjectStore } from '../storage/object-store.ts';
+import { restoreRecord } from '../storage/stored-record.ts';
+import {
+  AREAS,
+  addressOfFolder,
+  type BackupObject,
+  isTopicFolder,
+  parseKey,
+  projectPrefix,
+  type TimeRange,
+  tableFolder,
+  topicFolder,
+} from './layout.ts';
+
+export interface BackupSource {
+  readonly project: string;
+  readonly namespace: Namespace;
+  readonly topic: string | undefined;
+}
+
+/** An object to replay, and the earlier ones that may hold some of its records from another delivery. */
+export interface Replayable {
+  readonly key: string;
+  readonly overlapping: readonly string[];
+}
+
+/** A source's objects that are filed under the range's days or reach into them, in order of key. */
+export async function* listBackup(
+  objects: ObjectStore,
+  source: BackupSource,
+  range: TimeRange,
+): AsyncIterable<BackupObject> {
+  for await (const folder of foldersOf(objects, source)) {
+    for (const area of AREAS) {
+      const prefix = `${projectPrefix(source.project)}${folder}/${area}/`;
+      for await (const { key } of objects.list(prefix, prefix + range.from.slice(0, 10))) {
+        // A span is filed under its last day, so any later one may still reach back into the range.
+        if (area === 'days' && key.slice(prefix.length, prefix.length + 10) > range.to.slice(0, 10)) break;
+        const object = parseKey(key);
+        if (object) yield object;
+      }
+    }
+  }
+}
+
+async function* foldersOf(
+  objects: ObjectStore,
+  { project, namespace, topic }: BackupSource,
+): AsyncIterable<string> {
+  if (namesOneTable(namespace) && topic !== undefined) {
+    yield* [tableFolder(namespace), topicFolder(topic), topicFolder(UNKNOWN_TOPIC)];
+    return;
+  }
+  const anyVersion = { ...namespace, version: WILDCARD, dbPartition: WILDCARD, tablePartition: WILDCARD };
+  for await (const folder of foldersUnder(objects, projectPrefix(project))) {
+    const table = isTopicFolder(folder) ? undefined : parseNamespace(addressOfFolder(folder) ?? '');
+    // Routing sorts out the records of a folder whose name does not tell.
+    if (!table || matchesNamespace(anyVersion, table)) yield folder;
+  }
+}
+
+/** Finds overlaps among objects that come in order of key, remembering only those whose offsets are still open. */
+export class OverlapFinder {
+  #open: BackupObject[] = [];
+
+  next(object: BackupObject): Replayable {
+    this.#open = this.#open.filter(
+      ({ lane, lastOffset }) => lane === object.lane && lastOffset >= object.firstOffset,
+    );
+    const overlapping = this.#open.map(({ key }) => key);
+    this.#open.push(object);
+    return { key: object.key, overlapping };
+  }
+}
+
+/** A record belongs to the first object that holds it, so a batch that was delivered twice replays once. */
+export async function readOnce(
+  objects: ObjectStore,
+  { key, overlapping }: Replayable,
+): Promise<KafkaRecord[]> {
+  // With the timestamp, because a topic that is made again repeats its offsets.
+  const identity = ({ offset, timestamp }: KafkaRecord): string => `${offset} ${timestamp}`;
+  const seen = new Set<string>();
+  for (const earlier of overlapping)
+    for (const record of await readObject(objects, earlier)) seen.add(identity(record));
+  return (await readObject(objects, key)).filter((record) => seen.size < seen.add(identity(record)).size);
+}
+
+async function readObject(objects: ObjectStore, key: string): Promise<KafkaRecord[]> {
+  const body = await objects.get(key);
+  if (!body)
+    throw new Outage(
+      'BACKUP_GONE',
+      `The backup object ${key} has gone since the Job was planned. Start the Job again.`,
+    );
+  try {
+    return gunzipSync(body)
+      .toString()
+      .trimEnd()
+      .split('\n')
+      .map((line) => restoreRecord(JSON.parse(line)));
+  } catch (error) {
+    throw new Outage('BACKUP_DAMAGED', `The backup object ${key} cannot be read. Restore it, or remove it.`, {
+      detail: messageOf(error),
+    });
+  }
+}

@@ -1,0 +1,56 @@
+import { ConfigurationError } from '../errors.ts';
+import { contentId } from '../storage/stored-format.ts';
+import { suggestion } from '../suggest.ts';
+import { type Flow, flowSchema } from './flow.ts';
+import { type Job, type JobDefinition, jobSchema } from './job.ts';
+import { defineFlow, type Manifest } from './manifest.ts';
+
+/** The Flow that a Job runs: the one that it names, with the Job's own settings in place of that one's. */
+export function flowOfJob(manifest: Manifest, job: Job): Flow {
+  const flows = manifest.flows.filter((flow) => flow.kind === 'default');
+  const base = flows.find(({ name }) => name === job.flow);
+  if (job.flow && !base) {
+    throw new ConfigurationError(
+      `No Flow with a sink is named "${job.flow}".${suggestion(
+        job.flow,
+        flows.map(({ name }) => name),
+      )}`,
+    );
+  }
+  const { source, protocols, steps, resultFields, sink, onFiltered } = job;
+  const own = Object.entries({ source, protocols, steps, resultFields, sink, onFiltered }).filter(
+    ([, value]) => value,
+  );
+  const parsed = flowSchema.safeParse({
+    name: job.name,
+    ...base,
+    ...Object.fromEntries(own),
+    kind: 'default',
+    paused: false,
+  });
+  if (!parsed.success)
+    throw new ConfigurationError(parsed.error.issues.map(({ message }) => message).join(' '));
+  if (parsed.data.sink.mode === 'append' && (job.verify || job.repair)) {
+    throw new ConfigurationError(
+      'Only an upsert can be verified or repaired. To rebuild an append table, drop it and replay.',
+    );
+  }
+  // No Flow's name has a dot, so a Job's appends are never taken for a Flow's.
+  return base ? parsed.data : { ...parsed.data, name: `job.${job.name}` };
+}
+
+export function defineJob(manifest: Manifest, job: Job): JobDefinition {
+  return { job, flow: defineFlow(manifest, flowOfJob(manifest, job)) };
+}
+
+/** The Jobs that fill in history for Flows with `startFrom`, each with the one run id that it may have. */
+export function historyJobs(
+  manifest: Manifest,
+): { readonly runId: string; readonly definition: JobDefinition }[] {
+  return manifest.flows.flatMap((flow) => {
+    if (flow.kind !== 'default' || !flow.startFrom || flow.paused) return [];
+    const job = jobSchema.parse({ name: flow.name, flow: flow.name, from: flow.startFrom });
+    const runId = `${flow.name}.history-${contentId(`${flow.startFrom} ${flow.sink.namespace}`).slice(0, 8)}`;
+    return [{ runId, definition: defineJob(manifest, job) }];
+  });
+}

@@ -1,0 +1,64 @@
+import * as z from 'zod';
+import { list, momentSchema, nameSchema, namespaceSchema, settings } from './fields.ts';
+import { type FlowDefinition, logic, reading } from './flow.ts';
+import { scheduleSchema } from './schedule.ts';
+
+export const MAX_JOB_CONCURRENCY = 100;
+
+export const jobSchema = settings({
+  name: nameSchema,
+  flow: nameSchema
+    .optional()
+    .describe('The Flow whose source, steps and sink it uses, unless it gives its own.'),
+  source: namespaceSchema.optional(),
+  protocols: reading.protocols.unwrap().optional(),
+  steps: logic.steps.unwrap().optional(),
+  resultFields: logic.resultFields.unwrap().optional(),
+  sink: logic.sink.optional(),
+  onFiltered: logic.onFiltered.unwrap().optional(),
+  from: momentSchema.optional().describe('The first event time.'),
+  to: momentSchema.optional().describe('The last event time. A date alone means the end of that day.'),
+  versions: list(z.coerce.string())
+    .optional()
+    .describe('The table versions to replay. All of them, if absent.'),
+  repair: z.boolean().default(false).describe('Also overwrite rows that have the same ums_id_.'),
+  snapshot: z
+    .boolean()
+    .default(false)
+    .describe("Replay only each key's last state, unless that is a delete."),
+  verify: z.boolean().default(false).describe('Write nothing, and compare the sink with the replay.'),
+  sourceKeys: list(z.string().min(1))
+    .optional()
+    .describe("The source's key, where the sink's keys do not give it."),
+  concurrency: z.int().min(1).max(MAX_JOB_CONCURRENCY).default(4).describe('How many workers run at once.'),
+  rowsPerSecond: z.number().positive().optional().describe('A limit for all the workers together.'),
+  schedule: scheduleSchema.optional(),
+})
+  .refine(
+    ({ flow, source, sink }) => flow || (source && sink),
+    'Name a "flow", or give a "source" and a "sink".',
+  )
+  .refine(({ verify, repair, snapshot }) => !(verify && (repair || snapshot)), {
+    path: ['verify'],
+    error: 'A verify Job writes nothing, so it cannot also repair or take a snapshot.',
+  })
+  .refine(({ schedule, from, to }) => !schedule || (!from && !to), {
+    path: ['schedule'],
+    error: 'The window sets the range of a scheduled Job. Leave out "from" and "to".',
+  });
+
+export type Job = z.output<typeof jobSchema>;
+
+/** A Job with the Flow that it runs, so that a run does not change when the manifest does. */
+export interface JobDefinition {
+  readonly job: Job;
+  readonly flow: FlowDefinition;
+}
+
+/** Rows that fail in the Flow's own logic are that Flow's dead letters. Any others are the Job's. */
+export function shelfName({ job, flow }: JobDefinition): string {
+  const { source, protocols, steps, resultFields, sink, onFiltered, snapshot, repair } = job;
+  return source || protocols || steps || resultFields || sink || onFiltered || snapshot || repair
+    ? `job.${job.name}`
+    : flow.flow.name;
+}

@@ -1,0 +1,150 @@
+import { crc32 } from 'node:zlib';
+import pLimit from 'p-limit';
+import { groupBy } from '../collections.ts';
+import { asOutage } from '../errors.ts';
+import { encodeUms } from '../formats/ums/encode.ts';
+import { UmsMessage } from '../formats/ums/message.ts';
+import { formatNamespace } from '../model/namespace.ts';
+import { OPERATION_FIELD, type Row } from '../model/row.ts';
+import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
+import type { Counts } from '../pipeline/counts.ts';
+import { type Delivery, FlowBatch } from '../pipeline/flow-batch.ts';
+import type { ObjectStore } from '../storage/object-store.ts';
+import { requireFormat } from '../storage/stored-format.ts';
+import { restoreRecord, type StoredRecord, storeRecord } from '../storage/stored-record.ts';
+import { type Column, columnIndex } from '../values/types.ts';
+import type { RunStore } from './run-store.ts';
+import type { SourceKeys } from './source-keys.ts';
+
+/** Sorting rows into buckets by the hash of their key, through S3, so that one worker sees all of a key's rows. */
+
+/** Some rows of one message, as a message of their own at the same position. */
+interface Piece {
+  readonly record: StoredRecord;
+  readonly firstPositions: readonly number[];
+  readonly keys: readonly string[];
+}
+
+export interface KeyedDelivery extends Delivery {
+  readonly only: readonly number[];
+  readonly keys: readonly string[];
+}
+
+interface Sorting {
+  readonly flow: CompiledFlow;
+  readonly keys: SourceKeys;
+  readonly store: RunStore;
+  readonly buckets: number;
+}
+
+const FORMAT = 1;
+const PARALLEL_WRITES = 16;
+
+/** Gives the batch and the counts of the rows that end here. The others are counted when their bucket is merged. */
+export async function sortIntoBuckets(
+  deliveries: readonly Delivery[],
+  name: string,
+  sorting: Sorting,
+): Promise<{ batch: FlowBatch; counts: Counts }> {
+  const batch = new FlowBatch(deliveries);
+  const pieces: [bucket: number, piece: Piece][] = [];
+  for (const [schema, rows] of batch.openRows()) {
+    try {
+      for (const piece of piecesOf(schema, rows, await sorting.keys.of(schema, rows, batch), batch, sorting))
+        pieces.push(piece);
+    } catch (error) {
+      const outage = asOutage(error);
+      for (const { origin } of rows) batch.fail(origin, outage);
+    }
+  }
+  await pLimit(PARALLEL_WRITES).map(
+    groupBy(pieces, ([bucket]) => bucket),
+    ([bucket, own]) => {
+      const body = JSON.stringify({ format: FORMAT, pieces: own.map(([, piece]) => piece) });
+      return sorting.store.objects.put(
+        `${sorting.store.bucketPrefix(bucket)}${name}.json`,
+        Buffer.from(body),
+      );
+    },
+  );
+  const { written, ...counts } = batch.counts();
+  return { batch, counts: { ...batch.counts(), read: counts.read - written, written: 0 } };
+}
+
+function piecesOf(
+  schema: readonly Column[],
+  rows: readonly Row[],
+  keys: ReadonlyMap<number, string>,
+  batch: FlowBatch,
+  { flow, buckets }: Sorting,
+): [number, Piece][] {
+  const operation = columnIndex(schema, OPERATION_FIELD);
+  const keyOf = ({ origin }: Row): string => keys.get(origin as number) ?? '';
+  const sorted = rows.flatMap((row, index) => {
+    if (batch.hasFailed(row.origin)) return [];
+    const next = rows[index + 1];
+    const isBeforeImage = row.values[operation] === 'b';
+    // A before-image matters only when its update has another key. Then it is that key's delete.
+    const hasMoved =
+      isBeforeImage &&
+      next?.origin === (row.origin as number) + 1 &&
+      next.values[operation] === 'u' &&
+      keyOf(next) !== keyOf(row);
+    batch.decide(row.origin, isBeforeImage && !hasMoved ? 'skipped' : 'written');
+    if (!isBeforeImage) return [row];
+    return hasMoved ? [{ ...row, values: row.values.with(operation, 'd') }] : [];
+  });
+  return [...groupBy(sorted, ({ origin }) => batch.deliveryOf(origin as number))].flatMap(
+    ([{ record }, ofMessage]) =>
+      [...groupBy(ofMessage, (row) => hashOf(keyOf(row)) % buckets)].map(([bucket, own]): [number, Piece] => {
+        const value = Buffer.from(
+          JSON.stringify(
+            encodeUms(
+              formatNamespace(flow.source),
+              schema,
+              own.map(({ values }) => values),
+            ),
+          ),
+        );
+        const firstPositions = own.map(({ origin }) => batch.positionOf(origin as number).row);
+        return [bucket, { record: storeRecord({ ...record, value }), firstPositions, keys: own.map(keyOf) }];
+      }),
+  );
+}
+
+function hashOf(key: string): number {
+  // CRC alone is linear, and would put regular keys in few buckets.
+  return Math.imul(crc32(key), 0x9e3779b1) >>> 4;
+}
+
+/** The rows of one slice of a bucket, a stored batch at a time. */
+export async function* readSlice(
+  objects: ObjectStore,
+  prefix: string,
+  flow: CompiledFlow,
+  { buckets, slice, slices }: { buckets: number; slice: number; slices: number },
+): AsyncIterable<KeyedDelivery[]> {
+  for await (const { key } of objects.list(prefix)) {
+    const { format, pieces } = JSON.parse(String(await objects.get(key))) as {
+      format: number;
+      pieces: Piece[];
+    };
+    requireFormat(format, FORMAT, key);
+    yield pieces.flatMap(({ record: stored, firstPositions, keys }) => {
+      const only = keys.flatMap((own, position) =>
+        Math.floor(hashOf(own) / buckets) % slices === slice ? [position] : [],
+      );
+      if (only.length === 0) return [];
+      const record = restoreRecord(stored);
+      return [
+        {
+          record,
+          content: new UmsMessage(record.value as Buffer).decode(flow.time),
+          only,
+          firstPositions,
+          keys,
+        },
+      ];
+    });
+  }
+}

@@ -1,0 +1,74 @@
+import type { Flow } from '../config/flow.ts';
+import { ConfigurationError, RowError } from '../errors.ts';
+import type { Row } from '../model/row.ts';
+import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
+import type { FlowBatch } from '../pipeline/flow-batch.ts';
+import { type KeyPath, planKeyPath } from '../pipeline/flow-plan.ts';
+import type { Step, StepPorts } from '../steps/step.ts';
+import type { Column } from '../values/types.ts';
+
+/**
+ * Finds the key by which a snapshot or a verify groups source rows: those of the sink's keys that follow
+ * from a source row alone. Rows that reach the same sink row therefore always share it.
+ */
+export class SourceKeys {
+  readonly #flow: CompiledFlow;
+  readonly #named: readonly string[] | undefined;
+  readonly #ports: StepPorts;
+  readonly #paths = new WeakMap<readonly Column[], KeyPath>();
+
+  constructor(flow: CompiledFlow, named: readonly string[] | undefined, ports: StepPorts) {
+    this.#flow = flow;
+    this.#named = named;
+    this.#ports = ports;
+  }
+
+  /** Each row's key by its origin. A row that has none fails in the batch. */
+  async of(schema: readonly Column[], rows: readonly Row[], batch: FlowBatch): Promise<Map<number, string>> {
+    const path = this.#paths.get(schema) ?? (await this.#plan(schema));
+    this.#paths.set(schema, path);
+    let narrowed = rows;
+    for (const step of path.steps)
+      narrowed = await step.run(narrowed, { nowMs: 0, reject: (origin, error) => batch.fail(origin, error) });
+
+    const keys = new Map<number, string>();
+    for (const row of narrowed) {
+      try {
+        const { key } = path.output.change(row);
+        if (!keys.has(row.origin as number)) keys.set(row.origin as number, key);
+      } catch (error) {
+        if (!(error instanceof RowError)) throw error;
+        batch.fail(row.origin, error);
+      }
+    }
+    return keys;
+  }
+
+  async #plan(schema: readonly Column[]): Promise<KeyPath> {
+    const { flow } = this.#flow.definition;
+    const pathTo = (
+      keys: readonly string[],
+      steps: readonly Step[],
+      resultFields: Flow['resultFields'],
+    ): Promise<KeyPath | undefined> =>
+      planKeyPath(
+        { ...flow, resultFields, sink: { ...flow.sink, mode: 'upsert', keys: [...keys] } },
+        steps,
+        schema,
+        undefined,
+      );
+
+    const steps = await this.#flow.steps(this.#ports);
+    const reachable = await Promise.all(flow.sink.keys.map((key) => pathTo([key], steps, flow.resultFields)));
+    const keys = flow.sink.keys.filter((_, index) => reachable[index]);
+    const path = this.#named
+      ? await pathTo(this.#named, [], [])
+      : keys.length > 0 && (await pathTo(keys, steps, flow.resultFields));
+    if (path) return path;
+    const plan = await this.#flow.plan(schema, this.#ports);
+    if (plan.wholeRows instanceof ConfigurationError) throw plan.wholeRows;
+    throw new ConfigurationError(
+      'The Job cannot tell which source rows share a key. List the source\'s key columns in "sourceKeys".',
+    );
+  }
+}

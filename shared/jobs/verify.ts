@@ -1,0 +1,110 @@
+import { at, chunks, groupBy } from '../collections.ts';
+import type { Comparison } from '../connectors/sink.ts';
+import { ConfigurationError } from '../errors.ts';
+import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
+import type { Counts } from '../pipeline/counts.ts';
+import { FlowBatch } from '../pipeline/flow-batch.ts';
+import type { FlowChange } from '../pipeline/output.ts';
+import { type FlowPorts, transformBatch, useSink } from '../pipeline/run-flow.ts';
+import { troublesOf } from '../pipeline/shelve.ts';
+import { valueText } from '../values/text.ts';
+import { columnIndex, type Present } from '../values/types.ts';
+import type { KeyedDelivery } from './buckets.ts';
+import {
+  addTotals,
+  emptyTotals,
+  emptyVerification,
+  type FINDINGS,
+  MAX_EXAMPLES,
+  type Totals,
+  type Verification,
+} from './run.ts';
+
+type Finding = (typeof FINDINGS)[number];
+
+const KEYS_PER_QUERY = 2000;
+
+/** Works out what one slice's keys should hold, and compares the sink with that. It writes nothing. */
+export async function verifySlice(
+  flow: CompiledFlow,
+  slice: AsyncIterable<KeyedDelivery[]>,
+  ports: FlowPorts,
+  pace: (rows: number) => Promise<void>,
+): Promise<Totals> {
+  const totals = emptyTotals();
+  const expected = new Map<string, FlowChange>();
+  for await (const deliveries of slice) {
+    const batch = new FlowBatch(deliveries);
+    const { changes } = await transformBatch(flow, batch, ports, ports.clock.now());
+    for (const change of changes) {
+      if (change.version >= (expected.get(change.key)?.version ?? change.version))
+        expected.set(change.key, change);
+      batch.decide(change.origin, 'skipped');
+    }
+    const storeDown = batch.outages().find((outage) => outage.storeDown);
+    if (storeDown) throw storeDown;
+    addTotals(totals, {
+      counts: unwritten(batch.counts()),
+      troubles: troublesOf('parked', '', batch.held('parked')),
+    });
+  }
+
+  const verification = emptyVerification();
+  for (const [shape, alike] of groupBy(expected.values(), (change) => change.shape)) {
+    for (const changes of chunks(alike, KEYS_PER_QUERY)) {
+      const comparisons = await useSink(flow, ports, {}, async (sink) => {
+        if (!sink.compare)
+          throw new ConfigurationError("This sink's rows cannot be read back, so it cannot be verified.");
+        return sink.compare(shape, changes);
+      });
+      for (const [index, change] of changes.entries()) note(verification, change, at(comparisons, index));
+      await pace(changes.length);
+    }
+  }
+  return { ...totals, verification };
+}
+
+/** A row that the Flow would make a dead letter is in no sink, and a verify stores no dead letters. */
+export function unwritten(counts: Counts): Counts {
+  return { ...counts, skipped: counts.skipped + counts.deadLettered, deadLettered: 0 };
+}
+
+function note(
+  { keys, examples, ignoredColumns }: Verification,
+  change: FlowChange,
+  comparison: Comparison,
+): void {
+  const { columns } = change.shape;
+  for (const { name, isVolatile } of columns)
+    if (isVolatile && !ignoredColumns.includes(name)) ignoredColumns.push(name);
+  const differing =
+    comparison.kind === 'stored'
+      ? comparison.differing.filter((name) => !columns[columnIndex(columns, name)]?.isVolatile)
+      : [];
+  const finding = judge(change, comparison, differing);
+  keys[finding]++;
+  if (finding === 'matching' || finding === 'newer' || examples.length === MAX_EXAMPLES) return;
+  const key = change.shape.keys.map((index) => [
+    at(columns, index).name,
+    valueText(change.values[index] as Present, at(columns, index).type),
+  ]);
+  examples.push({
+    finding,
+    key: Object.fromEntries(key),
+    columns: finding === 'differing' ? differing : undefined,
+  });
+}
+
+function judge(
+  { version, operation }: FlowChange,
+  comparison: Comparison,
+  differing: readonly string[],
+): Finding {
+  const isDelete = operation === 'd';
+  if (comparison.kind === 'unwritable') return 'unwritable';
+  if (comparison.kind === 'absent') return isDelete ? 'matching' : 'missing';
+  if (comparison.version === null || comparison.version < version) return 'stale';
+  if (comparison.version > version) return 'newer';
+  // What else a deleted row holds depends on the order in which its changes came.
+  return (isDelete ? comparison.isLive : differing.length > 0) ? 'differing' : 'matching';
+}

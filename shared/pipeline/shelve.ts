@@ -1,0 +1,70 @@
+import { groupBy } from '../collections.ts';
+import { messageOf } from '../errors.ts';
+import type { Clock } from '../ports.ts';
+import {
+  type HeldBatch,
+  type HeldRecord,
+  rowCount,
+  type Shelf,
+  storeHeldBatch,
+} from '../storage/held-rows.ts';
+import type { ObjectStore } from '../storage/object-store.ts';
+import type { Reader } from './compiled-flow.ts';
+
+/** The rows of a batch that failed for one reason, and the object that holds them. */
+export interface Trouble {
+  readonly shelf: Shelf;
+  readonly code: string;
+  readonly reason: string;
+  /** The first row's. It may quote that row, so it must not be logged. */
+  readonly detail: string | undefined;
+  readonly rows: number;
+  readonly key: string;
+}
+
+export function heldBatch(
+  { definition, revision }: Reader,
+  entries: readonly HeldRecord[],
+  clock: Clock,
+): HeldBatch {
+  return {
+    project: definition.project,
+    flow: definition.flow.name,
+    revision,
+    storedAt: new Date(clock.now()).toISOString(),
+    entries,
+  };
+}
+
+/** Stores rows in S3. `from` is the key of the held batch that they were taken from, if any. */
+export async function shelve(
+  flow: Reader,
+  shelf: Shelf,
+  entries: readonly HeldRecord[],
+  { objects, clock }: { readonly objects: ObjectStore; readonly clock: Clock },
+  from?: string,
+): Promise<Trouble[]> {
+  if (entries.length === 0) return [];
+  const held = heldBatch(flow, entries, clock);
+  const key = await storeHeldBatch(objects, shelf, held, from).catch((cause: unknown) => {
+    throw new Error(`Flow "${held.flow}" cannot store its rows under ${shelf}/: ${messageOf(cause)}`, {
+      cause,
+    });
+  });
+  return troublesOf(shelf, key, entries);
+}
+
+export function troublesOf(shelf: Shelf, key: string, entries: readonly HeldRecord[]): Trouble[] {
+  const byReason = groupBy(
+    entries.flatMap(({ failures }) => failures),
+    ({ reason }) => reason,
+  );
+  return [...byReason].map(([reason, alike]) => ({
+    shelf,
+    code: alike[0]?.code ?? '',
+    reason,
+    detail: alike[0]?.detail,
+    rows: rowCount(alike),
+    key,
+  }));
+}

@@ -1,0 +1,91 @@
+import pLimit from 'p-limit';
+import { getOrCreate } from '../collections.ts';
+import { messageOf } from '../errors.ts';
+import { CompiledFlow } from '../pipeline/compiled-flow.ts';
+import type { FlowReport } from '../pipeline/run-batch.ts';
+import { FlowCatalog } from '../storage/flow-catalog.ts';
+import { foldersUnder } from '../storage/object-store.ts';
+import { createStreamHandler, type StreamHandler, type StreamPorts } from '../stream/handler.ts';
+import { StreamFlows } from '../stream/stream-flows.ts';
+import { type DrainOptions, drainFlow } from './drain.ts';
+import { DESTINATION_PREFIX, readDiscarded } from './failure-destination.ts';
+
+const PARALLEL_FLOWS = 4;
+
+/** Delivers what Streams could not. Running it twice at once is safe, only wasteful. */
+export class Recovery {
+  readonly #ports: StreamPorts;
+  readonly #catalog: FlowCatalog;
+  readonly #streams = new Map<string, StreamFlows>();
+  readonly #handlers = new Map<string, StreamHandler>();
+
+  constructor(ports: StreamPorts) {
+    this.#ports = ports;
+    this.#catalog = new FlowCatalog(ports.table, ports.streamsWithDestination);
+  }
+
+  /** With nothing to do, this is one listing of S3, and one more if any Stream has a destination. */
+  async run(options: DrainOptions, deadlineMs?: number): Promise<void> {
+    const { objects, logger } = this.#ports;
+    const waiting: [project: string, flow: string][] = [];
+    for await (const project of foldersUnder(objects, 'parked/')) {
+      for await (const flow of foldersUnder(objects, `parked/${project}/`)) waiting.push([project, flow]);
+    }
+    const flows = waiting.length > 0 ? await this.flows() : new Map<string, CompiledFlow>();
+    await pLimit(PARALLEL_FLOWS).map(waiting, async ([project, name]) => {
+      const flow = flows.get(`${project}/${name}`);
+      if (!flow)
+        return logger.warn('Parked rows belong to a Flow that no longer exists', { project, flow: name });
+      if (this.#isPast(deadlineMs)) return;
+      await drainFlow(flow, { ...this.#ports, deadlineMs }, options).catch((error: unknown) =>
+        logger.warn('Parked rows could not be drained', { project, flow: name, error: messageOf(error) }),
+      );
+    });
+    if (this.#ports.streamsWithDestination?.length) await this.#drainDestination(options.report, deadlineMs);
+  }
+
+  /** The current revision of every Flow that has a sink, by `project/name`. */
+  async flows(): Promise<Map<string, CompiledFlow>> {
+    const flows = new Map<string, CompiledFlow>();
+    for (const stream of await this.#catalog.streams()) {
+      const index = await getOrCreate(
+        this.#streams,
+        stream,
+        () => new StreamFlows(this.#catalog, stream),
+      ).current();
+      for (const flow of index?.flows ?? []) {
+        if (flow instanceof CompiledFlow)
+          flows.set(`${flow.definition.project}/${flow.definition.flow.name}`, flow);
+      }
+    }
+    return flows;
+  }
+
+  /** The Stream's own handler takes the event again, and parks what it still cannot deliver. */
+  async #drainDestination(
+    report: (report: FlowReport) => void,
+    deadlineMs: number | undefined,
+  ): Promise<void> {
+    const { objects, logger } = this.#ports;
+    for await (const { key } of objects.list(DESTINATION_PREFIX)) {
+      if (this.#isPast(deadlineMs)) return;
+      try {
+        const body = await objects.get(key);
+        const discarded = body && readDiscarded(body);
+        if (body && !discarded) logger.warn('A discarded batch holds no event that can be replayed', { key });
+        if (!discarded) continue;
+        const handler = getOrCreate(this.#handlers, discarded.stream, () =>
+          createStreamHandler(discarded.stream, this.#ports),
+        );
+        for (const flowReport of (await handler(discarded.event, deadlineMs)).flows) report(flowReport);
+        await objects.delete(key);
+      } catch (error) {
+        logger.warn('A discarded batch could not be replayed', { key, error: messageOf(error) });
+      }
+    }
+  }
+
+  #isPast(deadlineMs: number | undefined): boolean {
+    return deadlineMs !== undefined && this.#ports.clock.now() >= deadlineMs;
+  }
+}
