@@ -25,8 +25,8 @@ export async function sqlCommand(query: string, options: SqlCommandOptions): Pro
   if (!timeZone)
     throw new UsageError(`"${options.timeZone}" is not a time zone. Use one such as Europe/Oslo or +08:00.`);
   let status: number = EXIT.delivered;
-  const reject = (line: number, { message, detail }: RowError): void => {
-    console.error(`${options.input}:${line}: ${printable(`${message} ${detail ?? ''}`.trim())}`);
+  const reject = (place: string, { message, detail }: RowError): void => {
+    console.error(`${options.input}:${place}: ${printable(`${message} ${detail ?? ''}`.trim())}`);
     status = EXIT.undelivered;
   };
 
@@ -38,11 +38,13 @@ export async function sqlCommand(query: string, options: SqlCommandOptions): Pro
       functions: await functionsOf(options),
     });
     for (const warning of step.warnings) console.error(`Warning: in a Flow: ${warning}`);
-    for (const [line, error] of table.faults) reject(line, error);
+    for (const [place, error] of table.faults) reject(place, error);
     const bound = await step.bind(table.columns, { allowAbsentColumns: false });
     const rows = await bound.run(table.rows, {
       nowMs: Date.now(),
-      reject: (origin, error) => reject(at(table.lines, sourcesOf(origin)[0] ?? 0), error),
+      reject(origin, error) {
+        for (const source of sourcesOf(origin)) reject(at(table.places, source), error);
+      },
     });
     const message = encodeUms(
       table.namespace,

@@ -20,9 +20,9 @@ export interface FileTable {
   readonly namespace: string;
   readonly columns: readonly Column[];
   readonly rows: readonly Row[];
-  /** The line of the file for each row's origin. */
-  readonly lines: readonly number[];
-  readonly faults: readonly [line: number, error: RowError][];
+  /** For each row's origin, the line of its message and its number within that. */
+  readonly places: readonly string[];
+  readonly faults: readonly [place: string, error: RowError][];
 }
 
 interface FileMessage extends DecodedMessage {
@@ -35,7 +35,7 @@ const NAMELESS = namespaceOf('file.local.input.increment');
 export async function readTables(
   path: string,
   timeZone: TimeZone,
-  reject: (line: number, error: RowError) => void,
+  reject: (place: string, error: RowError) => void,
 ): Promise<FileTable[]> {
   const file = await InputFile.open(path);
   const messages: FileMessage[] = [];
@@ -53,7 +53,7 @@ export async function readTables(
       };
       for (const record of capturedRecords(bytes) ?? [bare]) {
         const message = orRowError(() => decode(record, timeZone));
-        if (message instanceof RowError) reject(line, message);
+        if (message instanceof RowError) reject(String(line), message);
         else if (message) messages.push({ ...message, line });
       }
     }
@@ -83,15 +83,16 @@ function decode(record: KafkaRecord, timeZone: TimeZone): Omit<FileMessage, 'lin
 function tableOf(messages: readonly FileMessage[], timeZone: TimeZone): FileTable {
   const { namespace } = at(messages, 0);
   const columns = unitedColumns(new Set(messages.map((message) => message.columns)));
-  const [rows, lines, faults]: [Row[], number[], [number, RowError][]] = [[], [], []];
+  const [rows, places, faults]: [Row[], string[], [string, RowError][]] = [[], [], []];
   for (const message of messages) {
     const readers = columns.map((column) => cellOf(column, message.columns, timeZone));
-    for (const row of message.rows) {
-      if (row instanceof RowError) faults.push([message.line, row]);
-      else rows.push({ values: readers.map((read) => read(row)), origin: lines.push(message.line) - 1 });
+    for (const [index, row] of message.rows.entries()) {
+      const place = `${message.line}: row ${index + 1}`;
+      if (row instanceof RowError) faults.push([place, row]);
+      else rows.push({ values: readers.map((read) => read(row)), origin: places.push(place) - 1 });
     }
   }
-  return { name: namespace.table, namespace: formatNamespace(namespace), columns, rows, lines, faults };
+  return { name: namespace.table, namespace: formatNamespace(namespace), columns, rows, places, faults };
 }
 
 function unitedColumns(schemas: ReadonlySet<readonly Column[]>): Column[] {

@@ -1,12 +1,12 @@
 import { ConfigurationError } from '../errors.ts';
 import type { LookupKey } from './lookup.ts';
 
-/** A SQL lookup, cut around its key condition so that a store can put its own in that place. */
+/** A SQL lookup, cut around its placeholders so that a store can put its own parameters in their places. */
 export interface LookupQuery {
-  readonly before: string;
-  readonly after: string;
-  /** Empty if the query has no condition, and so joins every row with every other. */
-  readonly keys: readonly (LookupKey & { readonly expression: string })[];
+  /** Text, or the positions in `keys` of one condition's parts. */
+  readonly pieces: readonly (string | readonly number[])[];
+  /** Empty if the query joins every row with every other. A key without an `expression` is a bare value. */
+  readonly keys: readonly (LookupKey & { readonly expression?: string })[];
 }
 
 const NAME = String.raw`[\p{L}\p{N}_$]+`;
@@ -14,46 +14,49 @@ const COLUMN = new RegExp(String.raw`(?:${NAME}\s*\.\s*)*${NAME}$`, 'u');
 /** `${field}`, or the original's `system.instance.database.table.field`, with four or seven parts before the field. */
 const PLACEHOLDER = String.raw`\$\{[^}]+\}|(?:[\p{L}\p{N}_*!-]+\.){4}(?:(?:[\p{L}\p{N}_*-]+\.){3})?[\p{L}\p{N}_]+`;
 const CONDITION = new RegExp(
-  String.raw`(?:\bin|(?<![<>!])=)\s*(?:\(\s*((?:${PLACEHOLDER})(?:\s*,\s*(?:${PLACEHOLDER}))*)\s*\)|(${PLACEHOLDER}))`,
-  'iu',
+  String.raw`(?:\bin|(?<![<>!])=)\s*(?:\(\s*((?:${PLACEHOLDER})(?:\s*,\s*(?:${PLACEHOLDER}))*)\s*\)|(${PLACEHOLDER})(?=\s*(?:$|\)|\b[a-z])))|(\$\{[^}]+\})`,
+  'giu',
 );
-const FORM = 'Write the key once, as (a, b) in (${x}, ${y}).';
+const PLAIN_COLUMN = /^(?:\w+\.)?["`]?([\p{L}\p{N}_ ]+)["`]?$/u;
+const FORM = 'Write the key as (a, b) in (${x}, ${y}).';
 
 /**
  * `quoting` matches the dialect's strings, quoted names and comments, in which nothing is looked for.
- * @throws ConfigurationError unless the text is one query with at most one key condition.
+ * @throws ConfigurationError unless the text is one query whose placeholders can all be bound.
  */
 export function readLookupQuery(text: string, quoting: RegExp): LookupQuery {
-  const masked = text
-    .replace(quoting, (quoted) => (/^(--|\/\*)/.test(quoted) ? ' ' : '_').repeat(quoted.length))
-    .replace(/[;\s]+$/, '');
-  const sql = text.slice(0, masked.length);
+  const masked = text.replace(quoting, mask).replace(/[;\s]+$/, '');
   requireOneQuery(masked);
-  const match = CONDITION.exec(masked);
-  const [start, end] = match
-    ? [operandStart(masked, match.index), match.index + match[0].length]
-    : [sql.length, sql.length];
-  const rest = masked.slice(0, start) + masked.slice(end);
-  if (
-    /\$\{|(?<![\w$])\$\d/.test(rest) ||
-    CONDITION.test(rest) ||
-    /\bnot\s*$/i.test(masked.slice(0, match?.index ?? 0))
-  ) {
-    throw new ConfigurationError(`The lookup has a placeholder that is not its key. ${FORM}`);
-  }
-  if (!match) return { before: sql, after: '', keys: [] };
+  if (/(?<![\w$])\$\d/.test(masked))
+    throw new ConfigurationError(`A lookup has no numbered parameters. ${FORM}`);
 
-  const fields = (match[1] ?? match[2] ?? '').split(',').map(fieldOf);
-  const expressions = operands(sql.slice(start, match.index).trim(), masked.slice(start, match.index).trim());
-  if (expressions.length !== fields.length || expressions.includes('')) {
-    throw new ConfigurationError(`The lookup's key needs as many columns as placeholders. ${FORM}`);
+  const [pieces, keys]: [(string | number[])[], LookupQuery['keys'][number][]] = [[], []];
+  let end = 0;
+  for (const { 0: whole, 1: list, 2: single, 3: bare, index } of masked.matchAll(CONDITION)) {
+    const start = bare ? index : operandStart(masked, index);
+    const fields = (list ?? single ?? bare ?? '').split(',').map(fieldOf);
+    const expressions = bare
+      ? [undefined]
+      : operands(text.slice(start, index).trim(), masked.slice(start, index).trim());
+    if (expressions.length !== fields.length || expressions.includes('') || start < end) {
+      throw new ConfigurationError(`The lookup's key needs as many columns as placeholders. ${FORM}`);
+    }
+    const positions = fields.map((field, part) => {
+      const expression = expressions[part];
+      return keys.push({ field, expression, column: PLAIN_COLUMN.exec(expression ?? '')?.[1] }) - 1;
+    });
+    pieces.push(text.slice(end, start), positions);
+    end = index + whole.length;
   }
-  const keys = expressions.map((expression, index) => ({
-    expression,
-    field: fields[index] ?? '',
-    column: /^(?:\w+\.)?["`]?([\p{L}\p{N}_ ]+)["`]?$/u.exec(expression)?.[1],
-  }));
-  return { before: sql.slice(0, start), after: sql.slice(end), keys };
+  return { pieces: [...pieces, text.slice(end, masked.length)], keys };
+}
+
+function mask(quoted: string): string {
+  const isComment = /^(--|\/\*)/.test(quoted);
+  // It would be plain text, and every row would miss.
+  if (!isComment && /\$\{[^}]+\}/.test(quoted))
+    throw new ConfigurationError('Take the quotes off the placeholder. It is sent as a parameter.');
+  return (isComment ? ' ' : '_').repeat(quoted.length);
 }
 
 function requireOneQuery(masked: string): void {
@@ -85,7 +88,7 @@ function operandStart(masked: string, end: number): number {
   return start;
 }
 
-function operands(text: string, masked: string): string[] {
+function operands(text: string, masked: string): (string | undefined)[] {
   if (!masked.startsWith('(')) return [text];
   const cuts = [0];
   let depth = 0;

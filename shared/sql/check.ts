@@ -8,9 +8,21 @@ import type { Call, From, Node, Query, QueryBody } from './syntax/ast.ts';
 type Functions = ReadonlyMap<string, FunctionDefinition>;
 type Part = Node | From | QueryBody;
 
+/** Spark has these, so to suggest a function with a similar name would only mislead. */
+const LEFT_OUT = new Set(
+  `approx_count_distinct approx_percentile arrays_zip bit_and bit_count bit_or corr covar_pop covar_samp from_csv
+  grouping kurtosis listagg make_interval map_concat map_entries map_filter map_from_entries mode
+  monotonically_increasing_id nth_value parse_json parse_url percentile_approx randn schema_of_json shuffle skewness
+  soundex stack string_agg to_binary to_char to_csv to_number to_varchar transform_keys transform_values try_avg
+  try_sum try_to_number width_bucket window xpath zip_with`.split(/\s+/),
+);
+
 export function findFunction({ name, at }: Call, functions: Functions): FunctionDefinition {
   const definition = functions.get(name);
   if (definition) return definition;
+  if (LEFT_OUT.has(name)) {
+    throw new SqlError(`Spark's function "${name}" is not supported here. A UDF can take its place.`, at);
+  }
   const names = [...functions.keys()].filter((known) => /^\w+$/.test(known));
   throw new SqlError(`Unknown function "${name}".${suggestion(name, names)}`, at);
 }
@@ -36,6 +48,16 @@ export function functionsIn(root: Part, functions: Functions): FunctionDefinitio
   return [
     ...new Set(partsOf(root).flatMap((part) => (part.kind === 'call' ? findFunction(part, functions) : []))),
   ];
+}
+
+/** Whether one output row can depend on, or stand in for, many input rows. */
+export function summarizesRows(query: Query, functions: Functions): boolean {
+  return partsOf(query).some((part) => {
+    if (part.kind === 'call') return ['aggregate', 'window'].includes(findFunction(part, functions).kind);
+    if (part.kind === 'select') return part.distinct || part.groupBy.length > 0;
+    if (part.kind === 'set') return part.operator !== 'union' || !part.all;
+    return part.kind === 'query' && (part.limit ?? part.offset) !== undefined;
+  });
 }
 
 /** Every expression, table and query within a query, at any depth. */

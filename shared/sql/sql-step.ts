@@ -6,7 +6,7 @@ import { type Column, columnIndex } from '../values/types.ts';
 import { emptyContext } from './bind/alone.ts';
 import type { BindContext } from './bind/context.ts';
 import { bindQuery } from './bind/query.ts';
-import { functionsIn, requireKnownNames } from './check.ts';
+import { functionsIn, requireKnownNames, summarizesRows } from './check.ts';
 import type { FunctionDefinition } from './functions/definition.ts';
 import { BUILT_IN_FUNCTIONS } from './functions/registry.ts';
 import { type Execution, RunAbandoned } from './run/execution.ts';
@@ -25,6 +25,8 @@ export interface SqlOptions {
 
 interface Runnable {
   readonly execution: Execution;
+  /** It has an aggregate or the like, whose result a failed row must not be part of. */
+  readonly summarizes: boolean;
   run(): readonly SqlRow[];
   prepare(): Promise<unknown>;
 }
@@ -53,10 +55,11 @@ function bindStep(
   const { execution } = context;
   const relation = bindQuery(query, context);
   const carried = carriedFields(relation, input);
+  const summarizes = summarizesRows(query, context.functions);
   const used = functionsIn(query, context.functions);
   const prepare = (): Promise<unknown> => Promise.all(used.map((definition) => definition.prepare?.()));
   const runner = (run: () => readonly SqlRow[]) => async (rows: readonly Row[], stepContext: StepContext) =>
-    (await runWithoutFailures({ run, execution, prepare }, rows, stepContext)).map((row) => ({
+    (await runWithoutFailures({ run, execution, prepare, summarizes }, rows, stepContext)).map((row) => ({
       values: carried.map((index) => carriedBy(row)[index] ?? null).concat(row.values),
       origin: row.origin,
     }));
@@ -94,9 +97,9 @@ function carriedFields(relation: Relation, input: readonly Column[]): number[] {
   return unselected.map((name) => columnIndex(input, name)).filter((index) => index >= 0);
 }
 
-/** A failed row may already be part of a join or a total, so the query runs again without it. */
+/** A failed row may already be part of a total, and then the query runs again without it. */
 async function runWithoutFailures(
-  { run, execution, prepare }: Runnable,
+  { run, execution, prepare, summarizes }: Runnable,
   rows: readonly Row[],
   context: StepContext,
 ): Promise<readonly SqlRow[]> {
@@ -105,13 +108,19 @@ async function runWithoutFailures(
     await prepare();
     const { output, failures } = runOnce(run, execution, input, context.nowMs);
     const [, firstError] = failures[0] ?? [];
-    if (!firstError) return output;
+    if (output && !firstError) return output;
 
     const failed = new Set(failures.flatMap(([origin]) => sourcesOf(origin)));
     for (const [origin, error] of failures) context.reject(origin, error);
-    input = input.filter(({ origin }) => !sourcesOf(origin).some((source) => failed.has(source)));
+    const survives = ({ origin }: Row): boolean => !sourcesOf(origin).some((source) => failed.has(source));
+    if (output && !summarizes && failed.size > 0) return output.filter(survives);
+    input = input.filter(survives);
     if (failed.size === 0 || pass === MAX_PASSES) {
-      throw new Overload('QUERY_FAILED', `The query keeps failing. ${firstError.message}`, firstError.detail);
+      throw new Overload(
+        'QUERY_FAILED',
+        `The query keeps failing. ${firstError?.message}`,
+        firstError?.detail,
+      );
     }
   }
 }
@@ -121,12 +130,12 @@ function runOnce(
   execution: Execution,
   input: readonly Row[],
   nowMs: number,
-): { output: readonly SqlRow[]; failures: Execution['failures'] } {
+): { output?: readonly SqlRow[]; failures: Execution['failures'] } {
   execution.reset(input, nowMs);
   try {
     return { output: run(), failures: execution.failures };
   } catch (error) {
-    if (error instanceof RunAbandoned) return { output: [], failures: execution.failures };
+    if (error instanceof RunAbandoned) return { failures: execution.failures };
     throw error;
   } finally {
     execution.reset([], 0);

@@ -9,7 +9,7 @@ import { LIMITS } from '../sql/limits.ts';
 import { checkedDecimal } from '../sql/types/decimal-types.ts';
 import { Decimal } from '../values/decimal.ts';
 import { valueText } from '../values/text.ts';
-import { type DataType, isFloating, isNested, isNumeric, typeName, type Value } from '../values/types.ts';
+import { type DataType, isNested, typeName, type Value } from '../values/types.ts';
 import { Sandbox } from './sandbox.ts';
 import { convertArguments, type Signature } from './signature.ts';
 
@@ -33,6 +33,7 @@ export async function javascriptUdf(
   if (unsupported)
     throw new Refusal(`JavaScript cannot take or give ${typeName(unsupported)}. Use int, or JSON text.`);
 
+  if (!/\breturn\b/.test(body)) throw new Refusal('Its JavaScript is a function body, and needs a "return".');
   const source = wrap(signature, body);
   let sandbox: Sandbox | undefined = await start(source);
   const call = (values: Values, context: CallContext): Value => {
@@ -95,7 +96,7 @@ function readResult(name: string, json: string, type: DataType, { timeZone }: Ca
   if (kind === undefined || text === undefined) return null;
   if (!['string', 'number', 'bigint', 'boolean'].includes(kind))
     throw wrong(`is ${kind === 'object' ? 'an' : 'a'} ${kind}. Return text, a number or a boolean`);
-  if (kind === 'number' && isNumeric(type) && !isFloating(type) && !Number.isSafeInteger(Number(text))) {
+  if (kind === 'number' && ['long', 'decimal'].includes(type.kind) && !Number.isSafeInteger(Number(text))) {
     throw wrong(
       `is a JavaScript number, which may have been rounded. Return an exact ${typeName(type)} as text or a BigInt`,
     );

@@ -76,3 +76,17 @@ it('an exploded row counts once, and fails as a whole', async () => {
     ['1', 'bb'],
   ]);
 });
+
+it('a joined row that fails is one dead letter, and changes no other row', async () => {
+  const flow = await openFlow({
+    sql: 'select a.id, b.qty * 2 as twice from orders a left join orders b on b.id = a.id + 1',
+  });
+  const counts = await flow.write(
+    orders(['i', 1, 1, 'a', 1], ['i', 2, 2, 'a', 2], ['i', 3, 3, 'a', 2 ** 31 - 1]),
+  );
+  expect(counts).toEqual({ written: 2, deadLettered: 1 });
+  expect(await flow.rows('id, twice')).toEqual([
+    ['1', '4'],
+    ['3', null],
+  ]);
+});

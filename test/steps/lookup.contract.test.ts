@@ -90,8 +90,9 @@ describe('joins', () => {
 describe('keys', () => {
   it.each([
     '(a, b) in (${X}, ${y})',
+    'a = ${x} and b=${y}',
     '(a,b) IN (kafka.local.shop.orders.x,kafka.local.shop.orders.*.*.*.y)',
-    "hit <> ') in (${z}); --' /* ${z} */ and (t.a, lower(b)) in (${kafka.local.shop.orders.x}, ${y}) -- done",
+    "hit <> ') in (z); --' /* ${z} */ and (t.a, lower(b)) in (${kafka.local.shop.orders.x}, ${y}) -- done",
   ])('composite, written as %s', async (condition) => {
     const table =
       "(a text, b text, hit text); insert into TABLE values ('a_b', 'c', 'first'), ('a', 'b_c', 'second')";
@@ -141,6 +142,17 @@ describe('keys', () => {
       'found',
       ...misses.map(() => null),
     ]);
+  });
+
+  it('can be compared in other ways, as for the rate on a given day', async () => {
+    const table =
+      "(id int, day date, rate numeric); insert into TABLE values (1, '2024-03-01', 1.1), (1, '2024-03-05', 1.2), (1, '2024-03-06', 1.3)";
+    const flow = await open({
+      table,
+      sql: 'select rate from TABLE where id = ${customer} and day <= ${ums_ts_} order by day desc limit 1',
+    });
+    await flow.write(orders('int', 1));
+    expect(await flow.rows('rate')).toEqual([['1.2']]);
   });
 
   it('are sent once each, in batches', async () => {
@@ -219,6 +231,7 @@ describe('failures park the batch, and never give nulls', () => {
     ['select tier from TABLE where (id) in (${custmer})', 'Did you mean "customer"?'],
     ['select id, tier from TABLE where (id) in (${customer})', 'Rename it with "as"'],
     ["select nextval('TABLE_n_seq') as n from TABLE where (id) in (${customer})", 'read-only'],
+    ['select 1::money as m from TABLE where (id) in (${customer})', 'Cast it to numeric'],
     ['with gone as (delete from TABLE returning tier) select * from gone', '0A000'],
   ])('%s', async (sql, reason) => {
     const flow = await open({ sql, table: CUSTOMERS.replace('text)', 'text, n serial)') });
@@ -251,9 +264,8 @@ it.each([
   ['select 1; drop table t', 'one query'],
   ['select 1) as x; (select 2', 'one query'],
   ['select * from t where (a, b) in (${a})', 'as many columns'],
-  ['select * from t where a in (${a}) and b in (${b})', 'not its key'],
-  ['select * from t where a > ${a}', 'not its key'],
-  ['select * from t where a not in (${a})', /not its key|in brackets/],
+  ["select * from t where a = '${a}'", 'Take the quotes off'],
+  ['select * from t where a not in (${a})', 'in brackets'],
   ['select * from t where a + 1 in (${a})', 'in brackets'],
 ])('refuses %s', (sql, message) => {
   expect(() => readPostgresLookup(sql)).toThrow(message);

@@ -43,6 +43,7 @@ describe('in SQL', () => {
     [{ sql: 'array(x)' }, 'Cannot cast array<int> to int'],
     [{ sql: 'x', parameters: 'x integr' }, 'Did you mean "integer"?'],
     [{ sql: 'x', name: 'not' }, 'keyword'],
+    [{ javascript: 'x + 1' }, 'needs a "return"'],
     [{ javascript: 'return (' }, 'SyntaxError'],
   ])('refuses %j', async (udf, message) => {
     await expect(define(udf)).rejects.toThrow(message);
@@ -127,7 +128,7 @@ describe('in JavaScript', () => {
   });
 
   it('parks the rest of a batch in which row after row runs out of time', async () => {
-    const udfs = [{ name: 'spin', returns: 'int', javascript: 'for (;;);' }];
+    const udfs = [{ name: 'spin', returns: 'int', javascript: 'for (;;); return 1' }];
     const flow = await openFlow({ udfs, sql: 'select id, spin() as x from orders' });
     const changes = Array.from({ length: 30 }, (_, id) => ['i', id, id]);
     expect(await flow.write(ums('id:int', changes))).toEqual({ deadLettered: 10, parked: 20 });

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { asOutage, codeOf, messageOf, Outage, RowError } from '../../errors.ts';
+import { asOutage, ConfigurationError, codeOf, messageOf, Outage, RowError } from '../../errors.ts';
 
 /** The SQLSTATE classes whose messages speak of the server and its tables, never of a row's values. */
 const QUOTABLE = /^(08|0A|2200H|25|28|3D|3F|40|42|53|55|57|58)/;
@@ -18,7 +18,7 @@ const FIXES = new Map([
 ]);
 
 export function postgresOutage(error: unknown, store: string, phase: { connecting: boolean }): Outage {
-  if (error instanceof Outage) return error;
+  if (error instanceof Outage || error instanceof ConfigurationError) return asOutage(error);
   if (error instanceof pg.DatabaseError) return serverOutage(error, store, phase.connecting);
 
   const message = messageOf(error) || (codeOf(error) ?? '');

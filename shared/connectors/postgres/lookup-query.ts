@@ -7,8 +7,11 @@ export function readPostgresLookup(sql: string): LookupQuery {
   return readLookupQuery(sql, QUOTING);
 }
 
-/** The user's query, with each key column compared to one of these expressions. */
-export function withCondition({ before, after, keys }: LookupQuery, values: readonly string[]): string {
-  const equalities = keys.map(({ expression }, index) => `(${expression}\n) = ${values[index]}`);
-  return `${before}${keys.length > 0 ? `(${equalities.join(' and ')})` : ''}${after}\n`;
+/** The user's query, with these expressions for its keys. */
+export function withKeys({ pieces, keys }: LookupQuery, values: readonly string[]): string {
+  const bound = (index: number): string => {
+    const expression = keys[index]?.expression;
+    return expression ? `(${expression}\n) = ${values[index]}` : `${values[index]}`;
+  };
+  return `${pieces.map((piece) => (typeof piece === 'string' ? piece : `(${piece.map(bound).join(' and ')})`)).join('')}\n`;
 }

@@ -7,11 +7,11 @@ import type { Lookup, LookupRequest, LookupResult, LookupTarget } from '../looku
 import type { LookupQuery } from '../lookup-query.ts';
 import { cellWriter } from './cells.ts';
 import { isCausedByRows } from './errors.ts';
-import { readPostgresLookup, withCondition } from './lookup-query.ts';
+import { readPostgresLookup, withKeys } from './lookup-query.ts';
 import { AS_TEXT, columnsOf, OUTPUT_SETTINGS, readRow } from './read-values.ts';
 import type { Transaction } from './sink.ts';
 import { arrayLiteral } from './statements.ts';
-import type { TableColumn } from './table.ts';
+import { columnType, type TableColumn } from './table.ts';
 
 interface EncodedKey {
   /** Its position in the request. */
@@ -41,7 +41,7 @@ export class PostgresLookup implements Lookup {
       await client.query(
         `${OUTPUT_SETTINGS}; set local statement_timeout = ${Math.ceil(this.#target.timeoutMs)}`,
       );
-      const keyColumns = await this.#keyColumns(client);
+      const keyColumns = await this.#keyColumns(client, request);
       const keys = await readableKeys(client, keyColumns, this.#encode(request, keyColumns));
       const { fields, rows } = await single<Cells>(client, this.#statement(keyColumns, request.maxRows + 1), [
         arrayLiteral(keys.map(({ index }) => String(index))),
@@ -58,14 +58,14 @@ export class PostgresLookup implements Lookup {
   }
 
   /** Postgres tells the types that it would give the key's parameters. */
-  async #keyColumns(client: pg.ClientBase): Promise<TableColumn[]> {
+  async #keyColumns(client: pg.ClientBase, { keyTypes }: LookupRequest): Promise<TableColumn[]> {
     if (this.#query.keys.length === 0) return [];
     const name = `wormhole_${randomUUID().replaceAll('-', '')}`;
-    const parameters = this.#query.keys.map((_, index) => `$${index + 1}`);
-    await single(
-      client,
-      `prepare ${name} as select from (${withCondition(this.#query, parameters)}) as found`,
+    const parameters = this.#query.keys.map(({ expression }, index) =>
+      // Only for equality is a value that does not fit the column's type the same as a miss.
+      expression ? `$${index + 1}` : `$${index + 1}::${columnType(at(keyTypes, index))}`,
     );
+    await single(client, `prepare ${name} as select from (${withKeys(this.#query, parameters)}) as found`);
     const [types] = (await client.query(`
       select typname as "baseType", format_type(t.oid, -1) as "castType"
       from pg_prepared_statements, unnest(parameter_types::oid[]) with ordinality as p(type, position), pg_type t
@@ -98,7 +98,7 @@ export class PostgresLookup implements Lookup {
     const names = keyColumns.map((_, index) => `wormhole_key_${index}`);
     return `select wormhole_ordinal, found.*
       from unnest($1::int[]${arrays}) as wormhole_keys(${['wormhole_ordinal', ...names]}),
-      lateral (${withCondition(this.#query, names)}) as found limit ${limit}`;
+      lateral (${withKeys(this.#query, names)}) as found limit ${limit}`;
   }
 
   #result(columns: LookupResult['columns'], rows: readonly Cells[], keyCount: number): LookupResult {

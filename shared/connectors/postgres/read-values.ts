@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { RowError } from '../../errors.ts';
+import { ConfigurationError, RowError } from '../../errors.ts';
 import { cellReader, type UmsType } from '../../formats/ums/cells.ts';
 import type { TimeSettings } from '../../formats/ums/datetime.ts';
 import type { Column, Value } from '../../values/types.ts';
@@ -27,7 +27,13 @@ const KINDS = new Map<number, UmsType>([
   [1700, 'decimal'],
 ]);
 
+const MONEY = 790;
+
 export function columnsOf(fields: readonly pg.FieldDef[]): Column[] {
+  const money = fields.find(({ dataTypeID }) => dataTypeID === MONEY);
+  // Its text depends on the server's locale, and as a string it would turn to null in arithmetic.
+  if (money)
+    throw new ConfigurationError(`The looked-up column "${money.name}" is money. Cast it to numeric.`);
   return fields.map(({ name, dataTypeID }) => ({ name, type: { kind: KINDS.get(dataTypeID) ?? 'string' } }));
 }
 

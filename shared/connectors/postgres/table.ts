@@ -2,7 +2,7 @@ import pg from 'pg';
 import { Outage } from '../../errors.ts';
 import type { UmsType } from '../../formats/ums/cells.ts';
 import { umsType } from '../../formats/ums/encode.ts';
-import type { Column } from '../../values/types.ts';
+import type { Column, DataType } from '../../values/types.ts';
 import { MAX_NAME_BYTES } from './settings.ts';
 
 export interface TableName {
@@ -121,7 +121,11 @@ export async function createTable(
 }
 
 export function columnDefinition({ name, type }: Column): string {
-  return `${quoteName(name)} ${COLUMN_TYPES[umsType(type)]}`;
+  return `${quoteName(name)} ${columnType(type)}`;
+}
+
+export function columnType(type: DataType): string {
+  return COLUMN_TYPES[umsType(type)];
 }
 
 export function quoteName(name: string): string {

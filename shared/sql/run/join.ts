@@ -50,14 +50,13 @@ export function join(
   };
 }
 
+/** It stands for one of the two rows, so that its failure is that row's alone. */
 function combine(left: SqlRow, right: SqlRow): SqlRow {
-  const carried = carriedBy(left) === NOTHING_CARRIED ? carriedBy(right) : carriedBy(left);
-  // The partner's origin matters only where there is no other: a row joined to its group's total stays itself.
-  const origin =
-    carriedBy(right) === NOTHING_CARRIED && carried !== NOTHING_CARRIED
-      ? left.origin
-      : mergeOrigins([left, right]);
-  return { values: [...left.values, ...right.values], origin, carried };
+  const values = [...left.values, ...right.values];
+  const owner = [left, right].find((row) => carriedBy(row) !== NOTHING_CARRIED);
+  return owner
+    ? derive(owner, values)
+    : { values, origin: mergeOrigins([left, right]), carried: NOTHING_CARRIED };
 }
 
 function matchingPairs(

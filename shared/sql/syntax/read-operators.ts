@@ -51,7 +51,10 @@ export function readOperator(reader: TreeReader, tree: Tree, read: Read): Node {
   // The sign belongs to the number, or -2147483648 would not be an int.
   if (op === 'Minus' && digits && !reader.prepared.nodeAt(reader.position(expr)))
     return numberLiteral(`-${digits}`, position);
-  const name = op === 'Not' ? 'not' : (PREFIXES[op] ?? reader.refuse(`operator ${op}`, expr, 'Use "not".'));
+  const name =
+    op === 'Not'
+      ? 'not'
+      : (PREFIXES[op] ?? reader.refuse(op === 'BangNot' ? '!' : `operator ${op}`, expr, 'Use "not".'));
   return call(name, [read(expr)], position);
 }
 
