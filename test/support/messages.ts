@@ -36,3 +36,15 @@ export function recordOf(message, offset = 0) {
     ...rest,
   };
 }
+
+/** A message of inserts, each `[id, event time]`, whose version is its id. */
+export function timed(...rows) {
+  const message = JSON.parse(
+    ums(
+      'id:int',
+      rows.map(([id]) => ['i', id, id]),
+    ),
+  );
+  for (const [index, [, time]] of rows.entries()) message.payload[index].tuple[1] = time;
+  return JSON.stringify(message);
+}

@@ -45,7 +45,7 @@ export async function openStream(manifest, { secrets = {}, ...overrides } = {}) 
   const catalog = new FlowCatalog(local.table);
 
   /** Each call stands for another Lambda instance, with its own caches and connections. */
-  const newHandler = () => {
+  const newPorts = () => {
     const extensions = extensionsOf(manifest?.modules ?? {});
     const connect = connectWith({ secrets: { read: async (name) => secrets[name] }, extensions });
     const connections = new Connections(connect, systemClock);
@@ -57,8 +57,9 @@ export async function openStream(manifest, { secrets = {}, ...overrides } = {}) 
       clock: systemClock,
       logger: { info: log, warn: log },
     };
-    return createStreamHandler('main', { ...ports, extensions, ...overrides });
+    return { ...ports, extensions, ...overrides };
   };
+  const newHandler = () => createStreamHandler('main', newPorts());
   const handler = newHandler();
   let nextOffset = 0;
   const stream = {
@@ -67,6 +68,7 @@ export async function openStream(manifest, { secrets = {}, ...overrides } = {}) 
     logs,
     handler,
     newHandler,
+    newPorts,
     publish: async (parts) => catalog.publish(parts.project ?? 'shop', await definitionsOf(parts)),
     /** Sends one batch, and gives each Flow's counts without the zeros. */
     async send(...messages) {
