@@ -1,5 +1,3 @@
-import { cpSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, inject, it, onTestFinished } from 'vitest';
 import { readEnvironment } from '../../cdk/environment.ts';
 import { startLocalTable } from '../../cli/local/local-table.ts';
@@ -7,7 +5,7 @@ import { packagePath } from '../../shared/package-path.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { freePort } from '../services/servers.ts';
-import { resourcesOf, run, synthesize } from '../support/cdk.ts';
+import { bundledFunction, synthesize } from '../support/cdk.ts';
 import { save } from '../support/cli.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { recordOf, ums } from '../support/messages.ts';
@@ -17,15 +15,10 @@ import { definitionsOf, flowInto } from '../support/stream.ts';
 it('the synthesized bundle takes a Kafka event through SQL, a UDF and an extension into Postgres', {
   timeout: 120_000,
 }, async () => {
-  const [assembly, code] = [temporaryFolder(), temporaryFolder()];
+  const assembly = temporaryFolder();
   const extensions = { instalments: packagePath('examples/enrich/instalments.ts') };
   const environment = save(assembly, 'with-extension.yaml', { ...readEnvironment('dev'), extensions });
-  const [{ Properties, Metadata }] = resourcesOf(
-    await synthesize(assembly, environment),
-    'AWS::Lambda::Function',
-  );
-  // Far from any node_modules, the bundle has only itself.
-  cpSync(join(assembly, Metadata['aws:asset:path']), code, { recursive: true });
+  const template = await synthesize(assembly, environment);
 
   const [local, table] = [await startLocalTable(), uniqueName()];
   onTestFinished(() => local.close());
@@ -35,38 +28,38 @@ it('the synthesized bundle takes a Kafka event through SQL, a UDF and an extensi
     { custom: 'instalments', options: { maxMonths: 1 } },
   ];
   const modules = { instalments: { adds: '', run() {} } };
-  await new FlowCatalog(local.table).publish(
-    'shop',
-    await definitionsOf({ udfs, modules, flows: [flowInto(table, { steps })] }),
-  );
+  const publish = async (paused) =>
+    new FlowCatalog(local.table).publish(
+      'shop',
+      await definitionsOf({ udfs, modules, flows: [flowInto(table, { steps, paused })] }),
+    );
   const bucket = inject('s3Endpoint') && (await newBucket());
-  const references = { WORMHOLE_TABLE: local.name, WORMHOLE_BUCKET: bucket?.name ?? 'absent' };
-  const variables = Object.entries(Properties.Environment.Variables).filter(
-    ([name]) => name !== 'NODE_EXTRA_CA_CERTS',
-  );
   const env = {
-    ...process.env,
-    ...Object.fromEntries(variables.map(([name, value]) => [name, value.Ref ? references[name] : value])),
     AWS_ENDPOINT_URL: inject('s3Endpoint') ?? `http://127.0.0.1:${await freePort()}`,
     AWS_ENDPOINT_URL_DYNAMODB: local.endpoint,
   };
-  const [file, exported] = Properties.Handler.split('.');
-  const script = `await (await import('./${file}.mjs')).${exported}(JSON.parse(process.argv[1]))`;
-  const invoke = (message) =>
-    run(
-      process.execPath,
-      ['--input-type=module', '--eval', script, JSON.stringify(eventOf([recordOf(message)]))],
-      { cwd: code, env },
-    );
+  const [stream, recovery] = ['Wormhole Stream', 'Wormhole recovery'].map((description) =>
+    bundledFunction(assembly, template, description, {
+      table: local.name,
+      bucket: bucket?.name ?? 'absent',
+      env,
+    }),
+  );
+  const invoke = (message) => stream(eventOf([recordOf(message)]));
+  const order = (id) => ums('id:long, price:decimal', [['i', 1, id, '0.10']]);
 
-  const { stdout } = await invoke(ums('id:long, price:decimal', [['i', 1, '9007199254740993', '0.10']]));
+  await publish(false);
+  const { logs } = await invoke(order('9007199254740993'));
   expect(await query(`select id, due from ${table}`)).toEqual([['9007199254740993', '0.30']]);
-  expect(JSON.parse(stdout)).toMatchObject({ level: 'INFO', stream: 'main', flow: 'orders', written: 1 });
+  expect(JSON.parse(logs)).toMatchObject({ level: 'INFO', stream: 'main', flow: 'orders', written: 1 });
 
-  if (bucket) {
-    await invoke('{"op":');
-    expect(await heldOn(bucket.objects, 'dead-letters')).toMatchObject([{ code: 'NOT_JSON' }]);
-  } else {
-    await expect(invoke('{"op":')).rejects.toThrow('cannot store its rows');
-  }
+  const { errorMessage } = await invoke('{"op":');
+  if (!bucket) return expect(errorMessage).toContain('cannot store its rows');
+  expect(await heldOn(bucket.objects, 'dead-letters')).toMatchObject([{ code: 'NOT_JSON' }]);
+
+  await publish(true);
+  await invoke(order('2'));
+  await publish(false);
+  expect(JSON.parse((await recovery({})).logs)).toMatchObject({ function: 'recovery', written: 1 });
+  expect(await heldOn(bucket.objects, 'parked')).toEqual([]);
 });

@@ -27,6 +27,8 @@ it('makes one function per Stream and one mapping per topic, which retries witho
   expect(propertiesOf(template, 'AWS::Lambda::Function')).toMatchObject([
     { Runtime: 'nodejs24.x', Architectures: ['arm64'], MemorySize: 1024 },
     { MemorySize: 2048 },
+    { Description: 'Wormhole recovery' },
+    { Description: 'Wormhole Jobs' },
   ]);
   const mappings = propertiesOf(template, 'AWS::Lambda::EventSourceMapping');
   expect(mappings.map((mapping) => mapping.AmazonManagedKafkaEventSourceConfig.ConsumerGroupId)).toEqual([
@@ -67,6 +69,23 @@ it("wires the deployment guide's self-managed cluster", () => {
     Resource: SECRET,
   });
   expect(propertiesOf(template, 'AWS::Lambda::Function')[0].VpcConfig.SubnetIds).toHaveLength(1);
+});
+
+it('gives a Stream its failure destination, and the backup its retention', () => {
+  const streams = [{ name: 'main', topics: ['shop'], failureDestination: true }];
+  const template = templateOf(
+    environmentSchema.parse({ ...readEnvironment('dev'), streams, backupRetentionDays: 90 }),
+  );
+
+  const [{ DestinationConfig }] = propertiesOf(template, 'AWS::Lambda::EventSourceMapping');
+  const [bucketId] = DestinationConfig.OnFailure.Destination['Fn::GetAtt'];
+  expect(template.Resources[bucketId].Properties.LifecycleConfiguration.Rules).toContainEqual({
+    Prefix: 'backup/',
+    ExpirationInDays: 90,
+    Status: 'Enabled',
+  });
+  for (const { Environment } of propertiesOf(template, 'AWS::Lambda::Function'))
+    expect(Environment.Variables.WORMHOLE_DESTINATION_STREAMS).toBe('main');
 });
 
 it.each([

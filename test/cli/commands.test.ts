@@ -133,7 +133,7 @@ describe('wormhole run', () => {
   });
 
   it.each([
-    [['run'], 'required option'],
+    [['run', 'wormhole.yaml'], 'Give --input FILE... or --job NAME.'],
     [['run', 'absent.yaml', '--input', 'x'], 'Cannot read absent.yaml: there is no such file'],
     [
       ['run', packagePath('examples/users/wormhole.yaml'), '--input', 'absent.jsonl'],

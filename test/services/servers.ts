@@ -127,6 +127,22 @@ export async function startMinio() {
   };
 }
 
+/** Its state machines send their tasks to `taskPort`, where the test stands in for Lambda. */
+export async function startMoto(taskPort) {
+  const port = await freePort();
+  const endpoint = `http://127.0.0.1:${port}`;
+  const env = { PATH: process.env.PATH, MOTO_PORT: String(taskPort), AWS_EC2_METADATA_DISABLED: 'true' };
+  const flags = ['-H', '127.0.0.1', '-p', String(port)];
+  const child = spawn(join(TOOLS, 'moto/bin/moto_server'), flags, { env, stdio: 'ignore' });
+  const configure = {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ stepfunctions: { execute_state_machine: true }, lambda: { use_docker: false } }),
+  };
+  await waitUntil('moto answers', async () => (await fetch(`${endpoint}/moto-api/config`, configure)).ok);
+  return { endpoint, stop: () => stopProcess(child, 'SIGKILL') };
+}
+
 /** Topics are created on first use, with four partitions that each keep about 5 MB. */
 export async function startKafka() {
   const child = spawn(join(TOOLS, 'kafka-mock'), { stdio: ['pipe', 'pipe', 'ignore'] });

@@ -14,9 +14,9 @@ export function temporaryFolder() {
   return folder;
 }
 
-export async function newBucket() {
+export async function newBucket(endpoint = inject('s3Endpoint')) {
   const credentials = { accessKeyId: 'testtest', secretAccessKey: 'testtest' };
-  const client = new S3Client({ endpoint: inject('s3Endpoint'), forcePathStyle: true, credentials });
+  const client = new S3Client({ endpoint, forcePathStyle: true, credentials });
   const name = uniqueName('bucket').replace('_', '-');
   await client.send(new CreateBucketCommand({ Bucket: name }));
   return { name, objects: new S3ObjectStore(client, name) };

@@ -63,6 +63,7 @@ export async function openStream(manifest, { secrets = {}, ...overrides } = {}) 
   const handler = newHandler();
   let nextOffset = 0;
   const stream = {
+    local,
     table: local.table,
     objects,
     logs,
