@@ -31,7 +31,7 @@ export async function runJobCommand(manifestPath: string, options: RunJobOptions
   try {
     const manifest = await runtime.apply(local);
     const address = options.resume
-      ? await resumeLatest(runtime.jobs, manifest.project, job.name)
+      ? await resumeLatest(runtime.jobs, manifest, job.name)
       : await runtime.jobs.start(defineJob(manifest, job));
     const status = await follow(runtime, address);
     print(status, job.flow ?? job.name, folder, options);
@@ -53,12 +53,12 @@ function findJob({ jobs }: Manifest, name: string): Job {
   return job;
 }
 
-async function resumeLatest(jobs: Jobs, project: string, job: string): Promise<RunAddress> {
+async function resumeLatest(jobs: Jobs, { project, instances }: Manifest, job: string): Promise<RunAddress> {
   let latest: RunAddress | undefined;
   for await (const address of jobs.runs(project, job)) latest = address;
   if (!latest)
     throw new UsageError(`Job "${job}" has not run in this folder, so there is nothing to resume.`);
-  await jobs.resume(latest);
+  await jobs.resume(latest, instances);
   return latest;
 }
 
@@ -110,5 +110,6 @@ function print(status: RunStatus, flow: string, folder: string, { json }: RunJob
     );
   else console.log(verification ? verificationReport(verification) : tally.table());
   for (const note of [...tally.notes(folder), ...jobNotes(status)]) console.error(note);
-  if (state !== 'done' && status.units > 0) console.error('Add --resume to carry on from where it is.');
+  if (state !== 'done' && status.units > 0)
+    console.error('Add --resume to carry on from where it is, unless you edit the Job or its Flow.');
 }

@@ -1,6 +1,6 @@
 import type { RunStatus } from '../../shared/jobs/jobs.ts';
 import type { Verification } from '../../shared/jobs/run.ts';
-import { formatTable, printable } from './table.ts';
+import { formatTable, plural, printable } from './table.ts';
 
 const BAR_WIDTH = 30;
 const MAX_LINES = 10;
@@ -29,7 +29,7 @@ export function jobNotes({ job, state, error, gaps }: RunStatus): string[] {
   ];
 }
 
-export function verificationReport({ keys, examples, ignoredColumns }: Verification): string {
+export function verificationReport({ keys, examples, ignoredColumns, failedRows }: Verification): string {
   const sections = [formatTable(Object.keys(keys), [Object.values(keys).map(String)])];
   const rows = examples.slice(0, MAX_LINES).map(({ finding, key, columns = [] }) => [
     finding,
@@ -41,5 +41,9 @@ export function verificationReport({ keys, examples, ignoredColumns }: Verificat
   if (rows.length > 0) sections.push(formatTable(['finding', 'key', 'columns'], rows));
   if (ignoredColumns.length > 0)
     sections.push(`Not compared, as a replay can change them: ${ignoredColumns.join(', ')}`);
+  if (failedRows)
+    sections.push(
+      `Not compared, as the Flow cannot process them: ${plural(failedRows, 'row')}. See its dead letters.`,
+    );
   return sections.join('\n\n');
 }

@@ -1,4 +1,5 @@
 import { ConfigurationError } from '../errors.ts';
+import { matchesNamespace, namespaceOf, tableAddress } from '../model/namespace.ts';
 import { contentId } from '../storage/stored-format.ts';
 import { suggestion } from '../suggest.ts';
 import { type Flow, flowSchema } from './flow.ts';
@@ -35,8 +36,30 @@ export function flowOfJob(manifest: Manifest, job: Job): Flow {
       'Only an upsert can be verified or repaired. To rebuild an append table, drop it and replay.',
     );
   }
-  // No Flow's name has a dot, so a Job's appends are never taken for a Flow's.
-  return base ? parsed.data : { ...parsed.data, name: `job.${job.name}` };
+  // No Flow's name has a dot, so a Job's appends to a table of its own are never taken for a Flow's.
+  return { ...parsed.data, name: appender(flows, parsed.data, base) ?? base?.name ?? `job.${job.name}` };
+}
+
+/** Positions are recorded per Flow, so a Job that appends to a Flow's table has to do so in that Flow's name. */
+function appender(flows: readonly Flow[], own: Flow, base: Flow | undefined): string | undefined {
+  const tableOf = ({ sink }: Flow): string =>
+    `${tableAddress(namespaceOf(sink.namespace))} ${'schema' in sink ? sink.schema : undefined}`.toLowerCase();
+  const covers = (wide: Flow, narrow: Flow): boolean =>
+    matchesNamespace(namespaceOf(wide.source), namespaceOf(narrow.source));
+  const others = flows.filter(
+    (flow) =>
+      flow.sink.mode === 'append' &&
+      tableOf(flow) === tableOf(own) &&
+      (covers(flow, own) || covers(own, flow)),
+  );
+  if (own.sink.mode !== 'append' || others.some((flow) => flow === base)) return undefined;
+  if (others.length > 1) {
+    const names = others.map(({ name }) => name).join(', ');
+    throw new ConfigurationError(
+      `Several Flows append this source to this table. Set "flow" to one of: ${names}.`,
+    );
+  }
+  return others[0]?.name;
 }
 
 export function defineJob(manifest: Manifest, job: Job): JobDefinition {

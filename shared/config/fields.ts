@@ -18,7 +18,7 @@ export const namespaceSchema = z
 export const momentSchema = z
   .string('Write a time in quotes, like "2026-03-01 00:00:00".')
   .trim()
-  .refine(isMoment, 'Write a time like "2026-03-01 00:00:00".');
+  .refine(isMoment, 'Write a date and time that exist, like "2026-03-01 00:00:00".');
 
 function isMoment(text: string): boolean {
   try {

@@ -10,6 +10,7 @@ import { defineJob } from './define-jobs.ts';
 import type { Flow } from './flow.ts';
 import { requireInstance } from './instance.ts';
 import { defineFlow, type Manifest } from './manifest.ts';
+import type { Schedule } from './schedule.ts';
 import { udfsNamedIn } from './udf.ts';
 
 export interface Remark {
@@ -57,12 +58,18 @@ export async function reviewManifest(
     await check(review, ['jobs', index], async () => {
       const definition = defineJob(manifest, job);
       rangeOf(definition, 0);
-      if (job.schedule) (await import('../jobs/next-run.ts')).nextRunMs(job.schedule, 0);
+      if (job.schedule) await requireFiring(job.schedule);
       if (job.steps || job.sink)
         await reviewFlow(review, ['jobs', index], manifest, definition.flow.flow, extensions);
     });
   }
   return review;
+}
+
+async function requireFiring(schedule: Schedule): Promise<void> {
+  const { nextRunMs } = await import('../jobs/next-run.ts');
+  if (nextRunMs(schedule, 0) === undefined)
+    throw new ConfigurationError(`No date fits ${schedule.expression}. Check its day and month.`);
 }
 
 /** A backup on another Stream may lag, and then some rows would be in neither the Job nor the live Flow. */

@@ -3,6 +3,7 @@ import type { Clock } from '../ports.ts';
 import {
   addTotals,
   emptyTotals,
+  emptyVerification,
   groupsByKey,
   type Phase,
   type Result,
@@ -32,7 +33,7 @@ export async function finishRun(
   const isStopped = !isComplete && !error && (await store.stopRequest.get()) !== undefined;
   const problem = isStopped ? undefined : (error ?? problemWith(totals, isComplete));
   const result: Result = {
-    ...totals,
+    ...(run.definition.job.verify ? asVerified(totals) : totals),
     state: isStopped ? 'stopped' : problem ? 'failed' : 'done',
     error: problem,
     finishedAt: new Date(clock.now()).toISOString(),
@@ -41,14 +42,26 @@ export async function finishRun(
   return result;
 }
 
+/** Units that left off part-way count as far as their checkpoints. Gives the number of finished ones. */
 async function addUnits(totals: Totals, store: RunStore, phase: Phase): Promise<number> {
-  let units = 0;
-  for await (const { counts, totals: stored } of store.finishedUnits(phase)) {
+  const finished = new Set<number>();
+  for await (const { unit, counts, totals: stored } of store.finishedUnits(phase)) {
     const hasDetails = phase === 'merge' || counts.deadLettered + counts.parked > 0;
     addTotals(totals, hasDetails ? await stored.require() : { counts, troubles: [] });
-    units++;
+    finished.add(unit);
   }
-  return units;
+  for await (const unit of store.unitsWithCheckpoint(phase))
+    if (!finished.has(unit)) addTotals(totals, await store.checkpoint(phase, unit).require());
+  return finished.size;
+}
+
+/** A verify stores no dead letters, so it reports such rows in its own way. */
+function asVerified({ counts, troubles, verification = emptyVerification() }: Totals): Totals {
+  return {
+    counts: { ...counts, skipped: counts.skipped + counts.deadLettered, deadLettered: 0 },
+    troubles,
+    verification: { ...verification, failedRows: counts.deadLettered },
+  };
 }
 
 function problemWith({ counts, troubles }: Totals, isComplete: boolean): string | undefined {

@@ -1,5 +1,6 @@
 import type { TimeRange } from '../backup/layout.ts';
 import { defineJob, historyJobs } from '../config/define-jobs.ts';
+import type { Instance } from '../config/instance.ts';
 import type { JobDefinition } from '../config/job.ts';
 import type { Manifest } from '../config/manifest.ts';
 import type { Schedule } from '../config/schedule.ts';
@@ -114,12 +115,17 @@ export class Jobs {
     return this.#store(address).stopRequest.put({});
   }
 
-  /** Carries on with what a run has not delivered, with the definition and the plan that it began with. */
-  async resume(address: RunAddress): Promise<void> {
+  /**
+   * Carries on with what a run has not delivered, with the logic and the plan that it began with.
+   * `instances` replace the run's own of the same name, since a wrong address may be why it failed.
+   */
+  async resume(address: RunAddress, instances: readonly Instance[] = []): Promise<void> {
     const store = this.#store(address);
-    await store.run.require();
+    const run = await store.run.require();
     if ((await store.result.get())?.state === 'done')
       throw new ConfigurationError(`The run ${address.runId} is done. Start the Job again.`);
+    if (instances.length > 0)
+      await store.run.put({ ...run, definition: withInstances(run.definition, instances) });
     for (const phase of ['read', 'merge'] as const) {
       for await (const { unit, counts, totals } of store.finishedUnits(phase, { withRepeats: true })) {
         if (counts.parked === 0) continue;
@@ -197,4 +203,11 @@ export class Jobs {
   #store(address: RunAddress): RunStore {
     return new RunStore(this.#ports.objects, address);
   }
+}
+
+function withInstances({ job, flow }: JobDefinition, current: readonly Instance[]): JobDefinition {
+  const instances = flow.instances.map(
+    (old) => current.find(({ system, name }) => system === old.system && name === old.name) ?? old,
+  );
+  return { job, flow: { ...flow, instances } };
 }

@@ -97,6 +97,12 @@ export class RunStore {
     return new Stored(this.objects, `${this.workPrefix}${phase}/checkpoints/${padded(unit)}.json`);
   }
 
+  async *unitsWithCheckpoint(phase: Phase): AsyncIterable<number> {
+    const prefix = `${this.workPrefix}${phase}/checkpoints/`;
+    for await (const { key } of this.objects.list(prefix))
+      yield Number.parseInt(key.slice(prefix.length), 10);
+  }
+
   bucketPrefix(bucket: number): string {
     return `${this.workPrefix}buckets/${padded(bucket)}/`;
   }

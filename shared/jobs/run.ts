@@ -44,6 +44,8 @@ export interface Verification {
     readonly columns?: readonly string[];
   }[];
   readonly ignoredColumns: string[];
+  /** Source rows that the Flow makes dead letters of, and that are therefore in no finding. */
+  readonly failedRows?: number;
 }
 
 export interface Totals {

@@ -1,11 +1,14 @@
 import type { Flow } from '../config/flow.ts';
 import { ConfigurationError, RowError } from '../errors.ts';
+import { tableAddress } from '../model/namespace.ts';
 import type { Row } from '../model/row.ts';
 import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
 import type { FlowBatch } from '../pipeline/flow-batch.ts';
 import { type KeyPath, planKeyPath } from '../pipeline/flow-plan.ts';
+import type { AddressedDelivery } from '../pipeline/route.ts';
 import type { Step, StepPorts } from '../steps/step.ts';
-import type { Column } from '../values/types.ts';
+import { suggestion } from '../suggest.ts';
+import { type Column, columnIndex } from '../values/types.ts';
 
 /**
  * Finds the key by which a snapshot or a verify groups source rows: those of the sink's keys that follow
@@ -35,13 +38,20 @@ export class SourceKeys {
     for (const row of narrowed) {
       try {
         const { key } = path.output.change(row);
-        if (!keys.has(row.origin as number)) keys.set(row.origin as number, key);
+        if (!keys.has(row.origin as number)) keys.set(row.origin as number, this.#scope(row, batch) + key);
       } catch (error) {
         if (!(error instanceof RowError)) throw error;
         batch.fail(row.origin, error);
       }
     }
     return keys;
+  }
+
+  /** Under a wildcard, equal keys of two tables are different rows, unless an upsert merges them. */
+  #scope({ origin }: Row, batch: FlowBatch): string {
+    if (!this.#named && this.#flow.definition.flow.sink.mode === 'upsert') return '';
+    const { address } = batch.deliveryOf(origin as number) as AddressedDelivery;
+    return address ? `${tableAddress(address.namespace)} ` : '';
   }
 
   async #plan(schema: readonly Column[]): Promise<KeyPath> {
@@ -56,6 +66,13 @@ export class SourceKeys {
         steps,
         schema,
         undefined,
+      );
+
+    const names = schema.map(({ name }) => name);
+    const unknown = this.#named?.find((name) => columnIndex(schema, name) < 0);
+    if (unknown)
+      throw new ConfigurationError(
+        `The source has no column "${unknown}" for sourceKeys.${suggestion(unknown, names)}`,
       );
 
     const steps = await this.#flow.steps(this.#ports);

@@ -2,7 +2,6 @@ import { at, chunks, groupBy } from '../collections.ts';
 import type { Comparison } from '../connectors/sink.ts';
 import { ConfigurationError } from '../errors.ts';
 import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
-import type { Counts } from '../pipeline/counts.ts';
 import { FlowBatch } from '../pipeline/flow-batch.ts';
 import type { FlowChange } from '../pipeline/output.ts';
 import { type FlowPorts, transformBatch, useSink } from '../pipeline/run-flow.ts';
@@ -44,7 +43,7 @@ export async function verifySlice(
     const storeDown = batch.outages().find((outage) => outage.storeDown);
     if (storeDown) throw storeDown;
     addTotals(totals, {
-      counts: unwritten(batch.counts()),
+      counts: batch.counts(),
       troubles: troublesOf('parked', '', batch.held('parked')),
     });
   }
@@ -62,11 +61,6 @@ export async function verifySlice(
     }
   }
   return { ...totals, verification };
-}
-
-/** A row that the Flow would make a dead letter is in no sink, and a verify stores no dead letters. */
-export function unwritten(counts: Counts): Counts {
-  return { ...counts, skipped: counts.skipped + counts.deadLettered, deadLettered: 0 };
 }
 
 function note(

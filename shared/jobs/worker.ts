@@ -12,7 +12,7 @@ import type { RunStore } from './run-store.ts';
 import { inParts, rowsIn, selectedBatches } from './select.ts';
 import { lastLiveRows } from './snapshot.ts';
 import { SourceKeys } from './source-keys.ts';
-import { unwritten, verifySlice } from './verify.ts';
+import { verifySlice } from './verify.ts';
 
 /** One piece of a unit's work. A unit's pieces come out the same each time, so a count of them is a checkpoint. */
 type Piece = () => Promise<Totals>;
@@ -130,7 +130,7 @@ export class Worker {
     if (passing) throw passing;
     const { definition } = this.#run;
     const undelivered = troublesOf('parked', '', batch.held('parked'));
-    if (definition.job.verify) return { counts: unwritten(counts), troubles: undelivered };
+    if (definition.job.verify) return { counts, troubles: undelivered };
     const owner = new Reader(
       { ...definition.flow, flow: { ...definition.flow.flow, name: shelfName(definition) } },
       this.#flow.revision,

@@ -5,8 +5,8 @@ import type { Query } from './syntax/ast.ts';
 
 const AGGREGATE =
   'An aggregate sees one batch only, so its results are not running totals: they depend on how Kafka cuts ' +
-  'the batches, and they count updates and deletes as rows. Its rows have no system fields. To give them ' +
-  `some, select max(${ID_FIELD}) as ${ID_FIELD}, max(${TIME_FIELD}) as ${TIME_FIELD}, 'u' as ${OPERATION_FIELD}.`;
+  'the batches, and they count updates and deletes as rows. Its rows have system fields only if you ' +
+  `select max(${ID_FIELD}) as ${ID_FIELD}, max(${TIME_FIELD}) as ${TIME_FIELD}, 'u' as ${OPERATION_FIELD}.`;
 
 /** The ways in which a query's answer can depend on something other than each row's own values. */
 export function queryWarnings(query: Query, functions: ReadonlyMap<string, FunctionDefinition>): string[] {

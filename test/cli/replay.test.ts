@@ -49,10 +49,9 @@ describe('wormhole run --job', () => {
       JSON.parse((await wormhole(['run', manifest, ...data, '--json', ...flags])).stdout);
 
     expect((await run('--input', packagePath('examples/users/feed.jsonl'))).flows.history.written).toBe(10);
-    expect((await run('--job', 'check')).job.verification.keys).toMatchObject({
-      matching: 5,
-      missing: 0,
-      differing: 0,
+    expect((await run('--job', 'check')).job.verification).toMatchObject({
+      keys: { matching: 5, missing: 0, differing: 0 },
+      failedRows: 1,
     });
     expect((await run('--job', 'mend')).flows.names).toMatchObject({ read: 9, written: 5 });
     expect((await run('--job', 'births')).flows.births.written).toBe(4);
@@ -65,11 +64,13 @@ describe('wormhole run --job', () => {
     await own.run('--input', own.feed);
     await query(`drop table ${own.table}`);
 
-    const running = startWormhole(['run', own.manifest, '--job', 'rebuild', ...own.data]);
+    const running = startWormhole(['run', own.manifest, '--job', 'rebuild', '--json', ...own.data]);
     await waitUntil('rows land', async () => (await own.ids()).length > 0);
     running.child.kill('SIGINT');
     expect(await running.finished).toMatchObject({ status: 1, stderr: expect.stringContaining('--resume') });
-    expect((await own.ids()).length).toBeLessThan(ids.length);
+    const { written } = JSON.parse(running.output.stdout).flows.orders;
+    expect(written).toBeLessThan(ids.length);
+    expect(await own.ids()).toHaveLength(written);
 
     expect(await own.run('--job', 'rebuild', '--resume')).toMatchObject({
       status: 0,

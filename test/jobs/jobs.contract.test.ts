@@ -1,4 +1,4 @@
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, inject, it, vi } from 'vitest';
 import { LocalScheduler } from '../../cli/local/local-scheduler.ts';
 import { nextRunMs } from '../../shared/jobs/next-run.ts';
 import { rangeOf } from '../../shared/jobs/range.ts';
@@ -307,5 +307,51 @@ describe('schedules', () => {
     await platform.jobs.schedule(platform.manifest(), scheduler);
     platform.clock.nowMs += 48 * 3_600_000;
     expect(scheduler.due()).toEqual([]);
+  });
+});
+
+describe('a Job with its own sink', () => {
+  it('does not repeat what a Flow has appended to the same table', async () => {
+    const platform = await openPlatform({ sink: { mode: 'append' } });
+    await platform.send(priced(['i', 1, 1, '1']));
+    const job = { flow: undefined, source: ORDERS, sink: into(platform.name, { mode: 'append' }) };
+    expect((await platform.runJob(job)).outcomes).toEqual({ stale: 1 });
+  });
+
+  it('knows the positions that were handed over to a copy of the table', async () => {
+    const platform = await openPlatform({ sink: { mode: 'append' } });
+    const { name } = platform;
+    await platform.send(priced(['i', 1, 1, '1']));
+    await query(`create table ${name}_copy as table ${name};
+      update wormhole_positions set generation = '${name}_copy'::regclass where generation = '${name}'::regclass;
+      drop table ${name}; alter table ${name}_copy rename to ${name}`);
+    expect((await platform.runJob({})).outcomes).toEqual({ stale: 1 });
+  });
+
+  it("keeps apart the keys of a wildcard's tables in a snapshot, and names an unknown key", async () => {
+    const [source, table] = ['kafka.local.shop.*', uniqueName()];
+    const platform = await openPlatform({ backups: [{ name: 'backup', kind: 'backup', source }] });
+    await platform.send(
+      priced(['i', 1, 1, '1']),
+      ums('id:int, price:decimal', [['i', 2, 1, '2']], { namespace: 'kafka.local.shop.refunds' }),
+    );
+    const job = { flow: undefined, source, snapshot: true, sink: into(table, { mode: 'append' }) };
+
+    expect((await platform.runJob({ ...job, sourceKeys: ['id'] })).outcomes).toEqual({ written: 2 });
+    expect((await platform.runJob({ ...job, sourceKeys: ['idd'] })).error).toContain('Did you mean "id"');
+  });
+
+  it('resumes with an address that has been corrected', async () => {
+    const instance = { system: 'postgresql', name: 'other', url: 'postgres://postgres@127.0.0.1:1' };
+    const platform = await openPlatform({ instances: [instance] });
+    await platform.send(priced(['i', 1, 1, '1']));
+    const failed = await platform.runJob({
+      sink: into('', { namespace: `postgresql.other.postgres.${uniqueName()}` }),
+    });
+    expect(failed.state).toBe('failed');
+
+    const address = { project: failed.project, runId: failed.runId };
+    await platform.jobs.resume(address, [{ ...instance, url: inject('postgresUrl') }]);
+    expect((await platform.outcome(address)).outcomes).toEqual({ written: 1 });
   });
 });
