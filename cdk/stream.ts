@@ -2,7 +2,6 @@ import { Duration } from 'aws-cdk-lib';
 import { type Function as LambdaFunction, StartingPosition } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { BACKUP_ROOT } from '../shared/backup/layout.ts';
-import { DESTINATION_PREFIX } from '../shared/recovery/failure-destination.ts';
 import { contentId } from '../shared/storage/stored-format.ts';
 import { streamFunctionName, VARIABLES } from '../shared/stream/environment.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
@@ -38,7 +37,8 @@ export class Stream extends Construct {
     engine.allowItems(['dynamodb:PutItem'], [`signals#${settings.name}`]);
     engine.allowObjects(['s3:PutObject'], STREAM_PREFIXES);
     if (settings.failureDestination) {
-      engine.allowObjects(['s3:PutObject'], [DESTINATION_PREFIX]);
+      // The whole bucket, as Lambda's guide asks: Lambda chooses the keys, and drops a batch that it cannot store.
+      engine.allowObjects(['s3:PutObject'], ['']);
       engine.allowListing();
     }
     const groupIds = settings.topics.map((topic) => this.#groupId(topic));
