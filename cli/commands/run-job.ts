@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import { defineJob } from '../../shared/config/define-jobs.ts';
 import type { Job } from '../../shared/config/job.ts';
 import type { Manifest } from '../../shared/config/manifest.ts';
@@ -21,6 +22,8 @@ export interface RunJobOptions {
 const PROGRESS_INTERVAL_MS = 250;
 
 export async function runJobCommand(manifestPath: string, options: RunJobOptions): Promise<number> {
+  // By default V8 lets garbage reach several times the live heap, so a long Job's memory would creep up.
+  setFlagsFromString('--heap-growing-percent=50');
   const local = await readManifest(manifestPath);
   const job = findJob(local.manifest, options.job);
   const folder = options.data;
