@@ -55,7 +55,7 @@ async function measure(size, url, folder) {
   return [kind, changes, tuples, seconds.toFixed(1), Math.round(changes / seconds), peakMb].map(String);
 }
 
-const JOB_SIZES = ['1000000:100:replay', '4000000:100:replay', '1000000:100:snapshot'];
+const JOB_SIZES = ['replay', 'snapshot'].flatMap((kind) => [`1000000:100:${kind}`, `4000000:100:${kind}`]);
 const sizes =
   process.argv.length > 2 ? process.argv.slice(2) : ['1000000', '10000000', '1000000:1', ...JOB_SIZES];
 const folder = mkdtempSync(join(tmpdir(), 'wormhole-bench-'));
