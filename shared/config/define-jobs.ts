@@ -3,7 +3,7 @@ import { matchesNamespace, namespaceOf, tableAddress } from '../model/namespace.
 import { contentId } from '../storage/stored-format.ts';
 import { suggestion } from '../suggest.ts';
 import { type Flow, flowSchema } from './flow.ts';
-import { type Job, type JobDefinition, jobSchema } from './job.ts';
+import { type Job, type JobDefinition, jobSchema, ownSettings } from './job.ts';
 import { defineFlow, type Manifest } from './manifest.ts';
 
 /** The Flow that a Job runs: the one that it names, with the Job's own settings in place of that one's. */
@@ -18,14 +18,10 @@ export function flowOfJob(manifest: Manifest, job: Job): Flow {
       )}`,
     );
   }
-  const { source, protocols, steps, resultFields, sink, onFiltered } = job;
-  const own = Object.entries({ source, protocols, steps, resultFields, sink, onFiltered }).filter(
-    ([, value]) => value,
-  );
   const parsed = flowSchema.safeParse({
     name: job.name,
     ...base,
-    ...Object.fromEntries(own),
+    ...ownSettings(job),
     kind: 'default',
     paused: false,
   });

@@ -55,10 +55,14 @@ export interface JobDefinition {
   readonly flow: FlowDefinition;
 }
 
+/** The settings of a Flow that the Job gives itself. */
+export function ownSettings({ source, protocols, steps, resultFields, sink, onFiltered }: Job): object {
+  const given = Object.entries({ source, protocols, steps, resultFields, sink, onFiltered });
+  return Object.fromEntries(given.filter(([, value]) => value));
+}
+
 /** Rows that fail in the Flow's own logic are that Flow's dead letters. Any others are the Job's. */
 export function shelfName({ job, flow }: JobDefinition): string {
-  const { source, protocols, steps, resultFields, sink, onFiltered, snapshot, repair } = job;
-  return source || protocols || steps || resultFields || sink || onFiltered || snapshot || repair
-    ? `job.${job.name}`
-    : flow.flow.name;
+  const differs = Object.keys(ownSettings(job)).length > 0 || job.snapshot || job.repair;
+  return differs ? `job.${job.name}` : flow.flow.name;
 }

@@ -19,9 +19,6 @@ const commonSettings = z.looseObject({
   keepUid: z.boolean().default(false).describe('Also write ums_uid_.'),
 });
 
-/** The settings that every store has, beside those that the store's connector declares. */
-export type SinkSettings = z.output<typeof commonSettings>;
-
 export const sinkSchema = commonSettings.superRefine((sink, context) => {
   const report = (path: PropertyKey[], message: string): void =>
     context.addIssue({ code: 'custom', path, message });
