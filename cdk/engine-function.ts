@@ -65,6 +65,7 @@ export class EngineFunction extends Construct {
       logGroup,
       environment: {
         ...settings.variables,
+        [VARIABLES.environment]: environment.name,
         [VARIABLES.table]: storage.table.tableName,
         [VARIABLES.bucket]: storage.bucket.bucketName,
         [VARIABLES.secretPrefix]: secretPrefix,

@@ -21,6 +21,9 @@ export interface Item<Body> extends ItemKey {
 /** The attribute names of the table's key, shared with whatever creates the table. */
 export const TABLE_KEYS = { partition: 'pk', sort: 'sk' } as const;
 
+/** The attribute by which DynamoDB expires an item, in epoch seconds. */
+export const EXPIRY_ATTRIBUTE = 'expires';
+
 const FORMAT = 1;
 
 /** JSON documents in the DynamoDB table. Reads are consistent, and every write is a single item. */

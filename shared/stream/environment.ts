@@ -1,11 +1,26 @@
 /** The environment variables through which the deployment configures its functions. */
 export const VARIABLES = {
+  environment: 'WORMHOLE_ENVIRONMENT',
   stream: 'WORMHOLE_STREAM',
   table: 'WORMHOLE_TABLE',
   bucket: 'WORMHOLE_BUCKET',
   secretPrefix: 'WORMHOLE_SECRETS_PREFIX',
   /** Separated by commas. */
   streamsWithDestination: 'WORMHOLE_DESTINATION_STREAMS',
+} as const;
+
+/** What the API's function needs besides. */
+export const API_VARIABLES = {
+  /** Separated by commas. */
+  streams: 'WORMHOLE_STREAMS',
+  stateMachineArn: 'WORMHOLE_STATE_MACHINE',
+  scheduleGroup: 'WORMHOLE_SCHEDULE_GROUP',
+  schedulerRoleArn: 'WORMHOLE_SCHEDULER_ROLE',
+  reconcilerFunction: 'WORMHOLE_RECONCILER',
+  /** Cognito's domain, as https://HOST. */
+  signInUrl: 'WORMHOLE_SIGN_IN_URL',
+  /** The public client with which people sign in. */
+  signInClientId: 'WORMHOLE_SIGN_IN_CLIENT',
 } as const;
 
 export function requireVariable(name: string): string {
