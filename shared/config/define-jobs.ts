@@ -24,6 +24,7 @@ export function flowOfJob(manifest: Manifest, job: Job): Flow {
     ...ownSettings(job),
     kind: 'default',
     paused: false,
+    stopped: false,
   });
   if (!parsed.success)
     throw new ConfigurationError(parsed.error.issues.map(({ message }) => message).join(' '));
@@ -67,7 +68,7 @@ export function historyJobs(
   manifest: Manifest,
 ): { readonly runId: string; readonly definition: JobDefinition }[] {
   return manifest.flows.flatMap((flow) => {
-    if (flow.kind !== 'default' || !flow.startFrom || flow.paused) return [];
+    if (flow.kind !== 'default' || !flow.startFrom || flow.paused || flow.stopped) return [];
     const job = jobSchema.parse({ name: flow.name, flow: flow.name, from: flow.startFrom });
     const runId = `${flow.name}.history-${contentId(`${flow.startFrom} ${flow.sink.namespace}`).slice(0, 8)}`;
     return [{ runId, definition: defineJob(manifest, job) }];

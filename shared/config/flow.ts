@@ -23,6 +23,7 @@ export const reading = {
     .refine((protocols) => protocols.length > 0, 'List at least one protocol.')
     .default([...DATA_KINDS])
     .describe('The kinds of data that it consumes.'),
+  stopped: z.boolean().default(false).describe('Keep the Flow, but do not run it. Its rows go unmatched.'),
 };
 
 /** What a Flow does with its rows. A Job can have these too. */
@@ -69,6 +70,15 @@ export const anyFlowSchema = z.preprocess(
 
 export type Flow = z.output<typeof flowSchema>;
 export type BackupFlow = z.output<typeof backupFlowSchema>;
+export type AnyFlow = Flow | BackupFlow;
+
+/** A Flow's change of Stream. Until it ends, the Flow is published on both, each time under that Stream's name. */
+export interface Move {
+  readonly id: string;
+  readonly from: string;
+  readonly to: string;
+  readonly startedMs: number;
+}
 
 /** A Flow with everything that it refers to, so that one immutable item is enough to run it. */
 export interface FlowDefinition {
@@ -77,12 +87,14 @@ export interface FlowDefinition {
   readonly source: Source;
   readonly instances: readonly Instance[];
   readonly udfs: readonly Udf[];
+  readonly move?: Move;
 }
 
 export interface BackupDefinition {
   readonly project: string;
   readonly flow: BackupFlow;
   readonly source: Source;
+  readonly move?: Move;
 }
 
 export type AnyDefinition = FlowDefinition | BackupDefinition;

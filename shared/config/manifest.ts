@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { findConnector } from '../connectors/registry.ts';
 import { matchesNamespace, namespaceOf, WILDCARD } from '../model/namespace.ts';
 import { nameSchema, settings } from './fields.ts';
-import { type AnyDefinition, anyFlowSchema, type Flow, type FlowDefinition } from './flow.ts';
+import { type AnyDefinition, type AnyFlow, anyFlowSchema, type Flow, type FlowDefinition } from './flow.ts';
 import { findInstance, instanceSchema } from './instance.ts';
 import { jobSchema } from './job.ts';
 import { type Source, sourceSchema } from './source.ts';
@@ -24,12 +24,15 @@ export const manifestSchema = settings({
 
 export type Manifest = z.output<typeof manifestSchema>;
 
+/** The Flows that are to run. */
 export function defineFlows(manifest: Manifest): AnyDefinition[] {
-  return manifest.flows.map((flow) =>
-    flow.kind === 'backup'
-      ? { project: manifest.project, flow, source: sourceFor(manifest, flow.source) }
-      : defineFlow(manifest, flow),
-  );
+  return manifest.flows.filter(({ stopped }) => !stopped).map((flow) => defineAnyFlow(manifest, flow));
+}
+
+export function defineAnyFlow(manifest: Manifest, flow: AnyFlow): AnyDefinition {
+  return flow.kind === 'backup'
+    ? { project: manifest.project, flow, source: sourceFor(manifest, flow.source) }
+    : defineFlow(manifest, flow);
 }
 
 export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {

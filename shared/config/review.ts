@@ -76,6 +76,7 @@ async function requireFiring(schedule: Schedule): Promise<void> {
 function requireBackupBeside({ flows }: Manifest, { source, stream }: Flow): void {
   const covers = (other: Manifest['flows'][number]): boolean =>
     other.kind === 'backup' &&
+    !other.stopped &&
     other.stream === stream &&
     matchesNamespace(namespaceOf(other.source), namespaceOf(source));
   if (!flows.some(covers))
