@@ -19,6 +19,8 @@ export interface Connector {
   readonly sinkSettings: z.ZodObject;
   /** @throws ConfigurationError if the instance's address cannot be used. It does not connect. */
   checkInstance(instance: Instance): void;
+  /** A database that nearly every instance has, for testing a connection when none is named. */
+  readonly usualDatabase?: string;
   /** Why the store cannot have a table at this address, if that is so. */
   namespaceProblem?(namespace: Namespace): string | undefined;
   /** The instance to use where a manifest declares none, for a store that needs no address. */
@@ -35,5 +37,7 @@ export interface Connector {
 export interface Store {
   sink(target: SinkTarget): Sink;
   lookup?(target: LookupTarget): Lookup;
+  /** Signs in and asks for something trivial. @throws Outage if the store does not answer. */
+  ping?(): Promise<void>;
   close(): Promise<void>;
 }

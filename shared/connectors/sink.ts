@@ -72,7 +72,23 @@ export type Comparison =
       readonly version: bigint | null;
       readonly isLive: boolean;
       readonly differing: readonly string[];
+      /** If asked for: the stored values as exact text, by the lower-case names of their columns. */
+      readonly values?: Readonly<Record<string, string | null>>;
     };
+
+export interface CompareOptions {
+  readonly withValues?: boolean;
+}
+
+/** What can be known of a write without making it. */
+export interface SinkCheck {
+  /** The statement by which the write would first create its table. */
+  readonly creation?: string;
+  /** The changes that the table's columns could not hold. */
+  readonly failed: WriteResult['failed'];
+}
+
+export type CheckedBatch = Omit<SinkBatch, 'positionOf'>;
 
 /**
  * An upsert must compare versions and write in one atomic step inside the store, and must keep deleted
@@ -81,5 +97,10 @@ export type Comparison =
 export interface Sink {
   write(batch: SinkBatch): Promise<WriteResult>;
   /** Reads the rows of these changes' keys and writes nothing. The answers are in the changes' order. */
-  compare?(shape: Shape, changes: readonly Change[]): Promise<Comparison[]>;
+  compare?(shape: Shape, changes: readonly Change[], options?: CompareOptions): Promise<Comparison[]>;
+  /**
+   * Holds a batch, which may have no changes, against the table and writes nothing.
+   * @throws Misfit if the table cannot take rows of this shape.
+   */
+  check?(batch: CheckedBatch): Promise<SinkCheck>;
 }

@@ -3,7 +3,7 @@ import { ConfigurationError } from '../errors.ts';
 import { SYSTEM_FIELDS } from '../model/row.ts';
 import type { BindOptions, BoundStep, RunnableStep, Step } from '../steps/step.ts';
 import type { Column } from '../values/types.ts';
-import { Output } from './output.ts';
+import { Output, SettingError } from './output.ts';
 
 /** A way from source rows to sink changes. */
 export interface Path {
@@ -45,7 +45,8 @@ export async function planFlow(
 
   const keysOnly = await planKeyPath(flow, steps, input, bound);
   if (flow.onFiltered === 'delete' && !keysOnly && !(wholeRows instanceof ConfigurationError)) {
-    wholeRows = new ConfigurationError(
+    wholeRows = new SettingError(
+      ['onFiltered'],
       'onFiltered: delete needs sink keys that follow from the source row alone, and these do not.',
     );
   }

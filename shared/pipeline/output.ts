@@ -22,6 +22,17 @@ export interface FlowChange extends Change {
   readonly key: string;
 }
 
+/** One of a Flow's settings does not fit the columns that its steps produce. */
+export class SettingError extends ConfigurationError {
+  /** Where the setting is in the Flow. */
+  readonly path: readonly string[];
+
+  constructor(path: readonly string[], message: string) {
+    super(message);
+    this.path = path;
+  }
+}
+
 /** A column of the sink, and the position in the last step's rows that it is taken from. */
 interface Selected {
   readonly column: Column;
@@ -101,7 +112,10 @@ function resultFields(flow: Flow, input: readonly Column[], isWanted: (name: str
     // UMS names are lower case, and an alias should not make a column that needs quotes.
     const name = newName.toLowerCase();
     if (SYSTEM_FIELDS.includes(name) && oldName.toLowerCase() !== name) {
-      throw new ConfigurationError(`A result field cannot be renamed to "${name}". Use "as" in a SQL step.`);
+      throw new SettingError(
+        ['resultFields'],
+        `A result field cannot be renamed to "${name}". Use "as" in a SQL step.`,
+      );
     }
     if (SYSTEM_FIELDS.includes(name) || name === ACTIVE_FIELD || !isWanted(name)) return [];
     const from = columnIndex(input, oldName);
@@ -110,7 +124,10 @@ function resultFields(flow: Flow, input: readonly Column[], isWanted: (name: str
       oldName,
       input.map((column) => column.name),
     );
-    throw new ConfigurationError(`The result field "${oldName}" is not among the Flow's columns.${hint}`);
+    throw new SettingError(
+      ['resultFields'],
+      `The result field "${oldName}" is not among the Flow's columns.${hint}`,
+    );
   });
 }
 
@@ -118,10 +135,11 @@ function systemFields(flow: Flow, input: readonly Column[]): Selected[] {
   for (const [name, sqlType, isAccepted] of SYSTEM_TYPE_RULES) {
     const column = input[columnIndex(input, name)];
     if (column && !isAccepted(column.type)) {
-      throw new ConfigurationError(`"${name}" is ${typeName(column.type)}. Cast it to ${sqlType}.`);
+      throw new SettingError(['steps'], `"${name}" is ${typeName(column.type)}. Cast it to ${sqlType}.`);
     }
     if (!column && flow.sink.mode === 'upsert') {
-      throw new ConfigurationError(
+      throw new SettingError(
+        ['sink', 'mode'],
         `An upsert needs "${name}". Select it in a SQL step, or use mode: append.`,
       );
     }
@@ -144,17 +162,21 @@ function systemFields(flow: Flow, input: readonly Column[]): Selected[] {
 
 function requireDistinctNames(columns: readonly Column[]): void {
   const repeated = columns.find(({ name }, index) => columnIndex(columns, name) !== index);
-  if (repeated) throw new ConfigurationError(`Two result fields are named "${repeated.name}". Rename one.`);
+  if (repeated)
+    throw new SettingError(['resultFields'], `Two result fields are named "${repeated.name}". Rename one.`);
 }
 
 function keyIndex(columns: readonly Column[], name: string): number {
   if (name === OPERATION_FIELD)
-    throw new ConfigurationError(`"${name}" cannot be a key: a delete would miss its row.`);
+    throw new SettingError(['sink', 'keys'], `"${name}" cannot be a key: a delete would miss its row.`);
   const index = columnIndex(columns, name);
   if (index >= 0) return index;
   const hint = suggestion(
     name,
     columns.map((column) => column.name),
   );
-  throw new ConfigurationError(`The sink's key "${name}" is not among the Flow's result fields.${hint}`);
+  throw new SettingError(
+    ['sink', 'keys'],
+    `The sink's key "${name}" is not among the Flow's result fields.${hint}`,
+  );
 }

@@ -6,6 +6,7 @@ import { MAX_NAME_BYTES, sinkSettings } from './settings.ts';
 export const postgres: Connector = {
   system: 'postgresql',
   sinkSettings,
+  usualDatabase: 'postgres',
   checkInstance: (instance) => void readAddress(instance),
   namespaceProblem: ({ table }) =>
     Buffer.byteLength(table) > MAX_NAME_BYTES

@@ -1,10 +1,13 @@
 import pg from 'pg';
 import { asOutage, ConfigurationError, codeOf, messageOf, Outage, RowError } from '../../errors.ts';
+import { Misfit } from '../misfit.ts';
 
 /** The SQLSTATE classes whose messages speak of the server and its tables, never of a row's values. */
 const QUOTABLE = /^(08|0A|2200H|25|28|3D|3F|40|42|53|55|57|58)/;
 const CONNECTION_LOST = /^(08|57P0[1-3]|53300)/;
 const CONFLICT = /^(40001|40P01)/;
+/** A statement that the server will never take: its syntax, a name, a type or a privilege. */
+const REFUSED_STATEMENT = /^42/;
 const SOCKET_LOST = new Set(['ECONNREFUSED', 'ECONNRESET', 'EPIPE', 'EAI_AGAIN']);
 
 const FIXES = new Map([
@@ -39,7 +42,8 @@ function serverOutage(error: pg.DatabaseError, store: string, connecting: boolea
   const code = error.code ?? '';
   const words = QUOTABLE.test(code) ? error.message : 'the parked batch has its message';
   const message = `${store} answered with error ${code}: ${words}. ${FIXES.get(code) ?? ''}`.trim();
-  return new Outage(`POSTGRES_${code}`, message, {
+  const Kind = !connecting && REFUSED_STATEMENT.test(code) ? Misfit : Outage;
+  return new Kind(`POSTGRES_${code}`, message, {
     transient: CONNECTION_LOST.test(code) || CONFLICT.test(code),
     storeDown: connecting || CONNECTION_LOST.test(code),
     mayBeRows: !connecting && (!QUOTABLE.test(code) || code === '57014'),
@@ -62,6 +66,11 @@ export function dependsOnNeighbours(error: pg.DatabaseError): boolean {
 
 export function isBadValue(error: pg.DatabaseError): boolean {
   return error.code?.startsWith('22') ?? false;
+}
+
+export function nullNotAllowed(column: string): RowError {
+  const fix = 'Give it a value in a SQL step, or let the column take nulls.';
+  return new RowError('NULL_NOT_ALLOWED', `Column "${column}" is NOT NULL, but the row has null. ${fix}`);
 }
 
 /** What becomes of the one row that caused an error. */
@@ -88,13 +97,7 @@ export function rowFailure(error: pg.DatabaseError, isBareDelete: boolean): RowE
       `Table "${error.table}" has no partition for the row. Create one.`,
     );
   }
-  if (error.code === '23502' && error.column) {
-    const fix = 'Give it a value in a SQL step, or let the column take nulls.';
-    return new RowError(
-      'NULL_NOT_ALLOWED',
-      `Column "${error.column}" is NOT NULL, but the row has null. ${fix}`,
-    );
-  }
+  if (error.code === '23502' && error.column) return nullNotAllowed(error.column);
   if (error.code === '54000') {
     const index = error.constraint ? `index "${error.constraint}"` : 'an index or row';
     return new RowError('TOO_LARGE', `A value is too large for ${index}. Shorten or hash it in a SQL step.`);

@@ -1,7 +1,7 @@
 import { at } from '../../collections.ts';
-import { Outage } from '../../errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS } from '../../model/row.ts';
 import { type Column, columnIndex } from '../../values/types.ts';
+import { Misfit } from '../misfit.ts';
 import type { Change, Shape } from '../sink.ts';
 import { type CellOptions, cellWriter, keyWriter } from './cells.ts';
 import { columnDefinition, quoteName, type Table, type TableColumn } from './table.ts';
@@ -24,7 +24,7 @@ export function storedColumns(columns: readonly Column[]): Column[] {
 
 /**
  * Matches a Flow's columns with a table's. A mismatch is the table's fault and not the rows'.
- * @throws Outage that says how to change the table.
+ * @throws Misfit that says how to change the table.
  */
 export function layOut(shape: Shape, table: Table, isUpsert: boolean, options: CellOptions): Field[] {
   const wanted = wantedColumns(shape, table, isUpsert);
@@ -65,12 +65,12 @@ function findColumn({ columns }: Table, name: string): TableColumn | undefined {
   return columns.find((column) => column.name === name) ?? columns[columnIndex(columns, name)];
 }
 
-function missingColumns(table: Table, missing: readonly Column[]): Outage {
+function missingColumns(table: Table, missing: readonly Column[]): Misfit {
   const names = missing.map(({ name }) => `"${name}"`).join(', ');
   const statement = `alter table ${table.sqlName} ${missing.map((column) => `add ${columnDefinition(column)}`).join(', ')}`;
   const isOptional = missing.every(({ name }) => name !== ACTIVE_FIELD && !SYSTEM_FIELDS.includes(name));
   const alternative = isOptional ? ' Or choose the columns to write with resultFields.' : '';
-  return new Outage(
+  return new Misfit(
     'MISSING_COLUMN',
     `Table ${table.sqlName} lacks ${names}. Run: ${statement};${alternative}`,
   );
@@ -87,7 +87,7 @@ function requireAllFilled(table: Table, fields: readonly Field[]): void {
   const [unfilled] = unfilledColumns(table, fields);
   if (!unfilled) return;
   const problem = `Column "${unfilled.name}" of ${table.sqlName} is NOT NULL, but the Flow does not produce it.`;
-  throw new Outage('UNFILLED_COLUMN', `${problem} Select it, or give the column a default.`);
+  throw new Misfit('UNFILLED_COLUMN', `${problem} Select it, or give the column a default.`);
 }
 
 function requireGuard(table: Table, fields: readonly Field[]): void {
@@ -98,7 +98,7 @@ function requireGuard(table: Table, fields: readonly Field[]): void {
   // As text, 9 would beat 10; as a double, neighbouring ids above 2^53 would tie.
   if (!['int2', 'int4', 'int8', 'numeric'].includes(version.baseType)) {
     const problem = `Column "${version.name}" of ${table.sqlName} is ${version.declaredType}`;
-    throw new Outage('BAD_VERSION_COLUMN', `${problem}, which cannot order versions. Make it bigint.`);
+    throw new Misfit('BAD_VERSION_COLUMN', `${problem}, which cannot order versions. Make it bigint.`);
   }
   const keys = fields.filter(({ isKey }) => isKey).map(({ column }) => column.name);
   const isIndexed = table.uniqueKeys.some(
@@ -106,7 +106,7 @@ function requireGuard(table: Table, fields: readonly Field[]): void {
   );
   if (isIndexed) return;
   const statement = `create unique index on ${table.sqlName} (${keys.map(quoteName).join(', ')})`;
-  throw new Outage(
+  throw new Misfit(
     'NO_UNIQUE_INDEX',
     `An upsert needs a unique index on exactly its keys. Run: ${statement};`,
   );

@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import { ConfigurationError, RowError } from '../../errors.ts';
 import { cellReader, type UmsType } from '../../formats/ums/cells.ts';
-import type { TimeSettings } from '../../formats/ums/datetime.ts';
+import { parseDatetime, type TimeSettings } from '../../formats/ums/datetime.ts';
 import type { Column, Value } from '../../values/types.ts';
 
 /** Makes Postgres write values in the forms that are read here, whatever the server's defaults are. */
@@ -35,6 +35,20 @@ export function columnsOf(fields: readonly pg.FieldDef[]): Column[] {
   if (money)
     throw new ConfigurationError(`The looked-up column "${money.name}" is money. Cast it to numeric.`);
   return fields.map(({ name, dataTypeID }) => ({ name, type: { kind: KINDS.get(dataTypeID) ?? 'string' } }));
+}
+
+/** Respells Postgres's text as UMS would, so that a stored value and a Flow's can be read side by side. */
+export function storedText(text: string | null, baseType: string, time: TimeSettings): string | null {
+  if (text === null) return null;
+  if (baseType === 'bytea') return Buffer.from(text.slice(2), 'hex').toString('base64');
+  if (baseType !== 'timestamp' && baseType !== 'timestamptz') return text;
+  try {
+    return parseDatetime(text, time) ?? text;
+  } catch (error) {
+    // UMS has no spelling for a value such as `infinity`.
+    if (error instanceof RowError) return text;
+    throw error;
+  }
 }
 
 /** @throws RowError for a value such as `infinity` or a numeric NaN. */

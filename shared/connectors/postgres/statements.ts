@@ -49,7 +49,8 @@ export function keyOnlyDeleteStatement(table: Table, fields: readonly Field[], o
 }
 
 /** Gives each stored row's ordinal, version and liveness, and the positions of the fields that differ. */
-export function compareStatement(table: Table, fields: readonly Field[]): string {
+export function compareStatement(table: Table, fields: readonly Field[], withValues: boolean): string {
+  const cells = withValues ? fields.map((field) => `stored.${name(field)}::text`) : [];
   const stored = (test: (field: Field) => boolean): string => `stored.${name(fields.find(test) as Field)}`;
   // As JSON, numbers compare by value, and so do types that have no equality of their own.
   const differences = fields.map(
@@ -59,8 +60,15 @@ export function compareStatement(table: Table, fields: readonly Field[]): string
   return `with ${incoming(fields)}
     select ordinal, ${stored(({ isVersion }) => isVersion)}::text as version,
       ${stored(({ column }) => column.name.toLowerCase() === ACTIVE_FIELD)}::text in ('1', 'true') as live,
-      array_remove(array[${differences.join(', ')}], null) as differing
+      array_remove(array[${differences.join(', ')}], null) as differing,
+      array[${cells.join(', ')}]::text[] as cells
     from incoming join ${table.sqlName} as stored on ${sameKey('stored', fields)}`;
+}
+
+/** Casts each cell to its column's type, which fails for the same values as an insert would. */
+export function castStatement(fields: readonly Field[]): string {
+  const casts = fields.map(({ column }, index) => `(c${index}::${column.declaredType})::text`);
+  return `with ${incoming(fields)} select ordinal, cardinality(array[${casts.join(', ')}]) from incoming`;
 }
 
 const NEEDS_ESCAPE = /["\\]/;

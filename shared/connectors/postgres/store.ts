@@ -50,11 +50,15 @@ export class PostgresStore implements Store {
   }
 
   sink(target: SinkTarget): Sink {
-    return new PostgresSink(target, (work) => this.#queue(() => this.#transaction('write', work)));
+    return new PostgresSink(target, (access, work) => this.#queue(() => this.#transaction(access, work)));
   }
 
   lookup(target: LookupTarget): Lookup {
     return new PostgresLookup(target, (work) => this.#queue(() => this.#transaction('read', work)));
+  }
+
+  async ping(): Promise<void> {
+    await this.#queue(() => this.#transaction('read', (client) => client.query('select 1')));
   }
 
   close(): Promise<void> {

@@ -1,8 +1,8 @@
 import pg from 'pg';
-import { Outage } from '../../errors.ts';
 import type { UmsType } from '../../formats/ums/cells.ts';
 import { umsType } from '../../formats/ums/encode.ts';
 import type { Column, DataType } from '../../values/types.ts';
+import { Misfit } from '../misfit.ts';
 import { MAX_NAME_BYTES } from './settings.ts';
 
 export interface TableName {
@@ -22,6 +22,7 @@ export interface TableColumn {
   readonly declaredType: string;
   /** An insert has to give it a value. */
   readonly required: boolean;
+  readonly notNull: boolean;
 }
 
 export interface Table {
@@ -33,6 +34,13 @@ export interface Table {
   readonly columns: readonly TableColumn[];
   /** The columns of each index that `on conflict` can use. */
   readonly uniqueKeys: readonly (readonly string[])[];
+}
+
+/** A table that a sink is about to create. */
+export interface NewTable {
+  readonly name: TableName;
+  readonly columns: readonly Column[];
+  readonly keys: readonly string[];
 }
 
 /** "if not exists" alone fails when two writers create the same table at once. */
@@ -53,6 +61,16 @@ const COLUMN_TYPES: Readonly<Record<UmsType, string>> = {
   jsonarray: 'jsonb',
 };
 
+/** The catalog's names for those of the types above that it spells differently. */
+const BASE_TYPES = new Map([
+  ['integer', 'int4'],
+  ['bigint', 'int8'],
+  ['real', 'float4'],
+  ['double precision', 'float8'],
+  ['boolean', 'bool'],
+  ['timestamp(6)', 'timestamp'],
+]);
+
 const describe = (nameCondition: string): string => `
   select format('%I.%I', n.nspname, c.relname) as "sqlName",
     format('%I', n.nspname) as "sqlSchema", c.relfilenode::text as storage,
@@ -62,6 +80,7 @@ const describe = (nameCondition: string): string => `
         'castType', format_type(base.oid, -1),
         'modifier', base.modifier,
         'declaredType', format_type(a.atttypid, a.atttypmod),
+        'notNull', a.attnotnull,
         'required', a.attnotnull and not a.atthasdef and a.attidentity = '') order by a.attnum), '[]')
       from pg_attribute a, lateral (
         with recursive chain as (
@@ -100,24 +119,53 @@ export async function readTable(
   return undefined;
 }
 
-export async function createTable(
-  client: pg.ClientBase,
-  name: TableName,
-  columns: readonly Column[],
-  keys: readonly string[],
-): Promise<void> {
-  // Lower case, so that people can query the table without quotes.
-  const [schema, table] = [name.schema, name.table].map((part) => part && quoteName(part.toLowerCase()));
+export async function createTable(client: pg.ClientBase, table: NewTable): Promise<void> {
+  const schema = table.name.schema && newName(table.name.schema);
   await client.query(LOCK_FOR_CREATING);
   if (schema) {
     const { rows } = await client.query('select to_regnamespace($1) is null as missing', [schema]);
     if (rows[0].missing) await client.query(`create schema if not exists ${schema}`);
   }
+  await client.query(createStatement(table));
+}
+
+export function createStatement({ name, columns, keys }: NewTable): string {
   const parts = columns.map(columnDefinition);
   if (keys.length > 0) parts.push(`primary key (${keys.map(quoteName).join(', ')})`);
-  await client.query(
-    `create table if not exists ${schema ? `${schema}.` : ''}${table} (${parts.join(', ')})`,
-  );
+  return `create table if not exists ${qualifiedName(name)} (${parts.join(', ')})`;
+}
+
+/** The table as it would be read once created, so that rows can be checked against it beforehand. */
+export function foreseeTable({ name, columns, keys }: NewTable): Table {
+  const foresee = (column: Column): TableColumn => {
+    const type = columnType(column.type);
+    const isKey = keys.includes(column.name);
+    return {
+      name: column.name,
+      baseType: BASE_TYPES.get(type) ?? type,
+      castType: type,
+      declaredType: type,
+      modifier: -1,
+      required: isKey,
+      notNull: isKey,
+    };
+  };
+  return {
+    sqlName: qualifiedName(name),
+    sqlSchema: '',
+    storage: '',
+    columns: columns.map(foresee),
+    uniqueKeys: [keys],
+  };
+}
+
+function qualifiedName({ schema, table }: TableName): string {
+  return schema ? `${newName(schema)}.${newName(table)}` : newName(table);
+}
+
+/** Lower case, so that people can query the table without quotes. */
+function newName(name: string): string {
+  return quoteName(name.toLowerCase());
 }
 
 export function columnDefinition({ name, type }: Column): string {
@@ -136,5 +184,5 @@ export function quoteName(name: string): string {
 function checkedName(name: string): string {
   if (Buffer.byteLength(name) <= MAX_NAME_BYTES && !name.includes('\0')) return name;
   const rule = `Postgres names have at most ${MAX_NAME_BYTES} bytes and no NUL`;
-  throw new Outage('BAD_NAME', `${rule}, so ${JSON.stringify(name)} needs another name in the Flow.`);
+  throw new Misfit('BAD_NAME', `${rule}, so ${JSON.stringify(name)} needs another name in the Flow.`);
 }

@@ -1,0 +1,75 @@
+import * as z from 'zod';
+
+const count = z.number().int();
+const cell = z.string().nullable().describe('Exact text, as UMS spells it.');
+const namedCells = z.record(z.string(), cell);
+
+const tableSchema = z.object({
+  columns: z.array(z.object({ name: z.string(), type: z.string() })),
+  rows: z.array(z.array(cell)),
+  total: count.describe('How many rows there are, including those that are not shown.'),
+});
+
+const tables = z.array(tableSchema).describe('One for each set of columns that the messages lead to.');
+
+const heldSchema = z.object({
+  message: count.describe('Its place among the messages, from 0.'),
+  topic: z.string(),
+  partition: count,
+  offset: count,
+  rows: z.array(count).optional().describe("Places in the message's payload. Absent for the whole message."),
+  code: z.string(),
+  reason: z.string(),
+  detail: z.string().optional(),
+});
+
+const errorSchema = z.object({
+  code: z.string(),
+  message: z.string(),
+  detail: z.string().optional(),
+  step: count.optional().describe('The step at fault, from 1.'),
+  line: count.optional(),
+  column: count.optional(),
+});
+
+const effectSchema = z.enum(['insert', 'update', 'delete', 'stale', 'unchanged', 'send']);
+
+const sinkChangeSchema = z.object({
+  effect: effectSchema.describe('"send" is for a sink that cannot be read, so the effect is unknown.'),
+  key: namedCells.describe("The values of the sink's keys."),
+  before: namedCells.nullable().describe('The stored row, if there is one.'),
+  after: namedCells.describe('The row that the Flow gives the sink.'),
+  changed: z.array(z.string()).describe('The columns in which the two differ.'),
+});
+
+export const previewSchema = z.object({
+  source: tables,
+  steps: z.array(z.object({ kind: z.enum(['sql', 'lookup', 'custom']), tables })),
+  errors: z.array(errorSchema).describe('Why the Flow cannot run, or would park rows.'),
+  deadLetters: z.array(heldSchema),
+  unmatched: z.array(z.object({ address: z.string(), rows: count })),
+  counts: z
+    .object({
+      read: count,
+      written: count,
+      stale: count,
+      filtered: count,
+      skipped: count,
+      deadLettered: count,
+      parked: count,
+    })
+    .describe('What would become of the source rows.'),
+  sink: z
+    .object({
+      createTable: z.string().nullable().describe('The statement, if the table would be created.'),
+      changes: z.array(sinkChangeSchema),
+      totals: z.record(effectSchema, count).describe('Of all the changes, shown or not.'),
+    })
+    .nullable()
+    .describe('Null if the preview stops before the sink.'),
+});
+
+export type Preview = z.output<typeof previewSchema>;
+export type PreviewTable = z.output<typeof tableSchema>;
+export type PreviewError = z.output<typeof errorSchema>;
+export type SinkChange = z.output<typeof sinkChangeSchema>;

@@ -1,0 +1,101 @@
+import { at } from '../collections.ts';
+import type { Change, Comparison, Shape, SinkBatch, WriteResult } from '../connectors/sink.ts';
+import { RowError } from '../errors.ts';
+import { sourcesOf } from '../model/row.ts';
+import { canonicalKey } from '../values/text.ts';
+import type { InPlaceOfWrite, SinkReader } from './read-only-connections.ts';
+import type { Preview, SinkChange } from './schema.ts';
+import { cellsOf } from './tables.ts';
+
+interface Forecast {
+  readonly effect: SinkChange['effect'];
+  readonly shape: Shape;
+  readonly change: Change;
+  readonly stored?: Extract<Comparison, { kind: 'stored' }>;
+}
+
+const UNWRITABLE = new RowError(
+  'UNWRITABLE',
+  "A value does not fit the sink's table. Convert it in a SQL step.",
+);
+
+/** Answers each write as the sink would, from reading alone, and keeps what would have changed. */
+export class SinkForecast {
+  #creation: string | undefined;
+  /** By key for an upsert, where a row and then a bare delete of it come to one change in the end. */
+  readonly #forecasts = new Map<string | Change, Forecast>();
+
+  readonly write: InPlaceOfWrite = (batch, { mode }, read) =>
+    read(async (sink) => {
+      const check = await sink.check?.(batch);
+      const failed = new Map(check?.failed);
+      this.#creation ??= check?.creation;
+      return mode === 'upsert' ? this.#upsert(sink, batch, failed) : this.#append(sink, batch, failed);
+    });
+
+  report(maxRows: number): Preview['sink'] {
+    const forecasts = [...this.#forecasts.values()];
+    const totals = { insert: 0, update: 0, delete: 0, stale: 0, unchanged: 0, send: 0 };
+    for (const { effect } of forecasts) totals[effect]++;
+    return {
+      createTable: this.#creation ?? null,
+      changes: forecasts.slice(0, maxRows).map(describe),
+      totals,
+    };
+  }
+
+  async #upsert(
+    sink: SinkReader,
+    { shape, changes }: SinkBatch,
+    refused: WriteResult['failed'],
+  ): Promise<WriteResult> {
+    const fitting = changes.filter((change) => !refused.has(change));
+    const comparisons = await sink.compare?.(shape, fitting, { withValues: true });
+    const [stale, failed] = [new Set<Change>(), new Map(refused)];
+    for (const [index, change] of fitting.entries()) {
+      const comparison = comparisons && at(comparisons, index);
+      if (comparison?.kind === 'unwritable') {
+        failed.set(change, UNWRITABLE);
+        continue;
+      }
+      const stored = comparison?.kind === 'stored' ? comparison : undefined;
+      const effect = comparison ? effectOn(stored, change) : 'send';
+      if (effect === 'stale' || effect === 'unchanged') stale.add(change);
+      const key = canonicalKey(shape.keys.map((position) => change.values[position] ?? null));
+      this.#forecasts.set(key, { effect, shape, change, stored });
+    }
+    return { stale, failed };
+  }
+
+  #append(sink: SinkReader, { shape, changes }: SinkBatch, failed: WriteResult['failed']): WriteResult {
+    const fitting = changes.filter((change) => !failed.has(change));
+    const failedSources = new Set([...failed.keys()].flatMap(({ origin }) => sourcesOf(origin)));
+    // A source row is appended wholly or not at all.
+    if (fitting.some(({ origin }) => sourcesOf(origin).some((source) => failedSources.has(source))))
+      return { stale: new Set(), failed, undone: [] };
+    for (const change of fitting)
+      this.#forecasts.set(change, { effect: sink.check ? 'insert' : 'send', shape, change });
+    return { stale: new Set(), failed };
+  }
+}
+
+/** Only a greater version overwrites, and a stored row without one loses to any. */
+function effectOn(stored: Forecast['stored'], { version, operation }: Change): Forecast['effect'] {
+  if (stored && stored.version !== null && stored.version >= version)
+    return stored.differing.length === 0 ? 'unchanged' : 'stale';
+  if (operation === 'd') return 'delete';
+  // A row from before the Flow has no mark of being live, but it is there to be overwritten.
+  return stored && (stored.isLive || stored.version === null) ? 'update' : 'insert';
+}
+
+function describe({ effect, shape: { columns, keys }, change, stored }: Forecast): SinkChange {
+  const cells = cellsOf(change.values, columns);
+  const named = columns.map(({ name }, index) => [name, cells[index] ?? null] as const);
+  return {
+    effect,
+    key: Object.fromEntries(keys.map((index) => at(named, index))),
+    before: stored?.values ?? null,
+    after: Object.fromEntries(named),
+    changed: stored?.differing.map((name) => name.toLowerCase()) ?? [],
+  };
+}
