@@ -60,11 +60,20 @@ export class SinkForecast {
       }
       const stored = comparison?.kind === 'stored' ? comparison : undefined;
       const effect = comparison ? effectOn(stored, change) : 'send';
-      if (effect === 'stale' || effect === 'unchanged') stale.add(change);
-      const key = canonicalKey(shape.keys.map((position) => change.values[position] ?? null));
-      this.#forecasts.set(key, { effect, shape, change, stored });
+      if (!this.#lands({ effect, shape, change, stored })) stale.add(change);
     }
     return { stale, failed };
+  }
+
+  /** The store has not seen the batch's earlier change of the same key, so that is weighed here. */
+  #lands(forecast: Forecast): boolean {
+    const { effect, shape, change } = forecast;
+    const key =
+      effect === 'send' ? change : canonicalKey(shape.keys.map((index) => change.values[index] ?? null));
+    const earlier = this.#forecasts.get(key);
+    if (earlier && earlier.change.version >= change.version) return false;
+    this.#forecasts.set(key, forecast);
+    return effect !== 'stale' && effect !== 'unchanged';
   }
 
   #append(sink: SinkReader, { shape, changes }: SinkBatch, failed: WriteResult['failed']): WriteResult {

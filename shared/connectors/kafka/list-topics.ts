@@ -25,7 +25,7 @@ export async function listTopics(instance: Instance): Promise<string[]> {
 
 /** The error never quotes the URL, in case it holds a password. */
 function readBrokers({ url }: Instance): string[] {
-  const brokers = url.split(',').map((broker) => broker.trim());
+  const brokers = url.split(',').map((broker) => broker.trim().replace(/^\w+:\/\//, ''));
   if (brokers.every((broker) => BROKER.test(broker))) return brokers;
   throw new ConfigurationError("Write a Kafka instance's URL like host:9092,other:9092.");
 }
