@@ -3,6 +3,7 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { S3Client } from '@aws-sdk/client-s3';
 import { Connections, connectWith } from '../shared/connectors/connections.ts';
 import { deployedExtensions } from '../shared/extensions/deployed.ts';
+import { emfMetrics } from '../shared/monitoring/emf-metrics.ts';
 import { systemClock } from '../shared/ports.ts';
 import { ItemTable } from '../shared/storage/item-table.ts';
 import { S3ObjectStore } from '../shared/storage/s3-object-store.ts';
@@ -28,6 +29,7 @@ export function awsPorts(entryUrl: string, logFields: Record<string, string>): S
     extensions,
     clock: systemClock,
     logger: new Logger({ serviceName: 'wormhole', persistentKeys: logFields }),
+    metrics: emfMetrics(requireVariable(VARIABLES.environment)),
     streamsWithDestination: process.env[VARIABLES.streamsWithDestination]?.split(',').filter(Boolean),
   };
 }

@@ -18,6 +18,11 @@ export const sourceSchema = settings({
   subMicroseconds: choice(['reject', 'truncate'])
     .default('reject')
     .describe('What to do with a datetime that is finer than a microsecond.'),
+  heartbeatSeconds: z
+    .int('Give a whole number of seconds.')
+    .min(1, 'Give at least 1 second, or leave it out.')
+    .optional()
+    .describe('The longest time between its heartbeats. After that, its Flows report one as missing.'),
 });
 
 export type Source = z.output<typeof sourceSchema>;

@@ -1,9 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../collections.ts';
 import { messageOf } from '../errors.ts';
+import type { MonitoringPorts } from '../monitoring/recording.ts';
 import type { PipelinePorts } from '../pipeline/run-batch.ts';
-import type { Logger } from '../ports.ts';
-import type { ItemTable } from '../storage/item-table.ts';
 import { contentId } from '../storage/stored-format.ts';
 import { finishRun, removeWork } from './finish.ts';
 import { planMerging, planReading, SIZES, type Sizes } from './plan.ts';
@@ -43,9 +42,7 @@ export type Planned =
   /** Another execution has this attempt, as when a schedule fires twice. */
   | { readonly next: 'nothing' };
 
-export interface JobPorts extends PipelinePorts {
-  readonly table: ItemTable;
-  readonly logger: Logger;
+export interface JobPorts extends PipelinePorts, MonitoringPorts {
   readonly sizes?: Sizes;
 }
 

@@ -1,4 +1,5 @@
 import { shelfName } from '../config/job.ts';
+import { type Metrics, publishNewDeadLetters } from '../monitoring/metrics.ts';
 import { CompiledFlow, Reader } from '../pipeline/compiled-flow.ts';
 import type { Counts } from '../pipeline/counts.ts';
 import type { Delivery, FlowBatch } from '../pipeline/flow-batch.ts';
@@ -17,17 +18,21 @@ import { verifySlice } from './verify.ts';
 /** One piece of a unit's work. A unit's pieces come out the same each time, so a count of them is a checkpoint. */
 type Piece = () => Promise<Totals>;
 
+interface WorkerPorts extends PipelinePorts {
+  readonly metrics?: Metrics;
+}
+
 const MAX_PART_ROWS = 20_000;
 
 /** Carries out the units of one run. */
 export class Worker {
   readonly #run: Run;
   readonly #store: RunStore;
-  readonly #ports: PipelinePorts;
+  readonly #ports: WorkerPorts;
   readonly #flow: CompiledFlow;
   readonly #keys: SourceKeys;
 
-  constructor(run: Run, store: RunStore, ports: PipelinePorts) {
+  constructor(run: Run, store: RunStore, ports: WorkerPorts) {
     const { flow, job } = run.definition;
     this.#run = run;
     this.#store = store;
@@ -135,13 +140,9 @@ export class Worker {
       { ...definition.flow, flow: { ...definition.flow.flow, name: shelfName(definition) } },
       this.#flow.revision,
     );
-    return {
-      counts,
-      troubles: [
-        ...undelivered,
-        ...(await shelve(owner, 'dead-letters', batch.held('deadLettered'), this.#ports)),
-      ],
-    };
+    const dead = await shelve(owner, 'dead-letters', batch.held('deadLettered'), this.#ports);
+    publishNewDeadLetters(this.#ports.metrics, counts.deadLettered);
+    return { counts, troubles: [...undelivered, ...dead] };
   }
 
   /** One worker's share of the Job's rows a second. */

@@ -18,12 +18,20 @@ export interface AddressedDelivery extends Delivery {
   readonly address: Address | undefined;
 }
 
+export interface UnmatchedKey {
+  readonly topic: string;
+  readonly address: string;
+  rows: number;
+}
+
 export interface Routing {
   readonly deliveries: ReadonlyMap<Reader, readonly AddressedDelivery[]>;
   /** The latest of each kind for each table. */
   readonly signals: readonly Signal[];
   /** The rows that no Flow wanted, by `protocol.namespace`, or by topic if they had no address. */
   readonly unmatched: ReadonlyMap<string, number>;
+  /** The same rows, told apart by topic too. */
+  readonly unmatchedKeys: readonly UnmatchedKey[];
 }
 
 const NO_NAMESPACE = new RowError(
@@ -43,6 +51,7 @@ export function route(records: readonly KafkaRecord[], flows: FlowIndex): Routin
     deliveries: router.deliveries,
     signals: [...router.signals.values()],
     unmatched: router.unmatched,
+    unmatchedKeys: [...router.unmatchedKeys.values()],
   };
 }
 
@@ -50,6 +59,7 @@ class Router {
   readonly deliveries = new Map<Reader, AddressedDelivery[]>();
   readonly signals = new Map<string, Signal>();
   readonly unmatched = new Map<string, number>();
+  readonly unmatchedKeys = new Map<string, UnmatchedKey>();
   readonly #flows: FlowIndex;
 
   constructor(flows: FlowIndex) {
@@ -117,9 +127,11 @@ class Router {
     this.signals.set(key, { kind, namespace, eventTime: eventTimeOf(incoming, reader), timestamp });
   }
 
-  #countUnmatched(label: string, { value }: KafkaRecord): void {
+  #countUnmatched(label: string, { topic, value }: KafkaRecord): void {
     const rows = Math.max(value ? countTuples(value) : 0, 1);
     this.unmatched.set(label, (this.unmatched.get(label) ?? 0) + rows);
+    getOrCreate(this.unmatchedKeys, `${topic} ${label}`, () => ({ topic, address: label, rows: 0 })).rows +=
+      rows;
   }
 }
 

@@ -6,8 +6,8 @@ import type { Signal } from '../storage/signal-log.ts';
 import { CompiledFlow, type Reader } from './compiled-flow.ts';
 import type { Counts } from './counts.ts';
 import type { FlowIndex } from './flow-index.ts';
-import { type AddressedDelivery, route } from './route.ts';
-import { type FlowPorts, runFlow } from './run-flow.ts';
+import { type AddressedDelivery, route, type UnmatchedKey } from './route.ts';
+import { type FlowPorts, runFlow, type Timings } from './run-flow.ts';
 import { shelve, type Trouble } from './shelve.ts';
 
 export interface PipelinePorts extends FlowPorts {
@@ -28,6 +28,22 @@ export interface BatchReport {
   readonly unmatched: readonly { readonly address: string; readonly rows: number }[];
 }
 
+/** One Flow's share of a batch. It has a report, or else the failure that keeps the batch in Kafka. */
+export interface Share {
+  readonly flow: Reader;
+  readonly deliveries: readonly AddressedDelivery[];
+  readonly timings: Timings;
+  readonly report?: FlowReport;
+  readonly failure?: unknown;
+}
+
+/** All that there is to tell of a batch, whether or not it can be acknowledged. */
+export interface BatchAttempt extends Omit<BatchReport, 'flows'> {
+  readonly shares: readonly Share[];
+  readonly unmatchedKeys: readonly UnmatchedKey[];
+  readonly decodeMs: number;
+}
+
 /** Enough that a slow store does not hold up the others, and few enough to bound memory. */
 const PARALLEL_FLOWS = 8;
 
@@ -40,37 +56,62 @@ export async function runBatch(
   flows: FlowIndex,
   ports: PipelinePorts,
 ): Promise<BatchReport> {
-  const { deliveries, signals, unmatched } = route(records, flows);
+  return reportOf(await attemptBatch(records, flows, ports));
+}
+
+/** Runs every Flow to its end, whatever becomes of the others. */
+export async function attemptBatch(
+  records: readonly KafkaRecord[],
+  flows: FlowIndex,
+  ports: PipelinePorts,
+): Promise<BatchAttempt> {
+  const startMs = performance.now();
+  const routing = route(records, flows);
+  const decodeMs = performance.now() - startMs;
   const limit = pLimit(PARALLEL_FLOWS);
-  // A backup has nowhere to park, so it does not wait its turn behind slow stores.
-  const results = await Promise.allSettled(
-    [...deliveries].map(([flow, share]) =>
-      flow instanceof CompiledFlow ? limit(runShare, flow, share, ports) : runBackup(flow, share, ports),
-    ),
+  const shares = await Promise.all(
+    [...routing.deliveries].map(([flow, deliveries]): Promise<Share> => {
+      const share = { flow, deliveries, timings: { transformMs: 0, writeMs: 0 } };
+      // A backup has nowhere to park, so it does not wait its turn behind slow stores.
+      const running =
+        flow instanceof CompiledFlow ? limit(runShare, flow, share, ports) : runBackup(share, ports);
+      return running.then(
+        (report) => ({ ...share, report }),
+        (failure: unknown) => ({ ...share, failure }),
+      );
+    }),
   );
-  const reports = results.map((result) => {
-    if (result.status === 'rejected') throw result.reason;
-    return result.value;
+  const unmatched = [...routing.unmatched].map(([address, rows]) => ({ address, rows }));
+  return { shares, signals: routing.signals, unmatched, unmatchedKeys: routing.unmatchedKeys, decodeMs };
+}
+
+/** @throws the first Flow's failure, if any Flow's rows are neither delivered nor stored. */
+export function reportOf({ shares, signals, unmatched }: BatchAttempt): BatchReport {
+  const flows = shares.map(({ report, failure }) => {
+    if (!report) throw failure;
+    return report;
   });
-  return { flows: reports, signals, unmatched: [...unmatched].map(([address, rows]) => ({ address, rows })) };
+  return { flows, signals, unmatched };
 }
 
 async function runBackup(
-  { definition }: Reader,
-  share: readonly AddressedDelivery[],
+  { flow: { definition }, deliveries, timings }: Share,
   ports: PipelinePorts,
 ): Promise<FlowReport> {
   const { project, flow } = definition;
-  return { project, flow: flow.name, counts: await backUp(project, share, ports.objects), troubles: [] };
+  const startMs = performance.now();
+  const counts = await backUp(project, deliveries, ports.objects);
+  timings.writeMs = performance.now() - startMs;
+  return { project, flow: flow.name, counts, troubles: [] };
 }
 
 async function runShare(
   flow: CompiledFlow,
-  share: readonly AddressedDelivery[],
+  { deliveries, timings }: Share,
   ports: PipelinePorts,
 ): Promise<FlowReport> {
   const { name, onOutage } = flow.definition.flow;
-  const batch = await runFlow(flow, share, ports);
+  const batch = await runFlow(flow, deliveries, ports, { timings });
   const [outage] = batch.outages();
   if (outage && onOutage === 'block' && !flow.hold) {
     throw new Error(`Flow "${name}" has onOutage: block, and holds up its Stream. ${outage.message}`);

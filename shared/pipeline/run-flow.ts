@@ -19,7 +19,14 @@ export interface FlowPorts extends StepPorts {
   readonly deadlineMs?: number;
 }
 
+export interface Timings {
+  transformMs: number;
+  writeMs: number;
+}
+
 export interface RunOptions {
+  /** The time that each stage takes is added to this. */
+  readonly timings?: Timings;
   /** Overwrite an equal version too, which is how corrected SQL mends a table. */
   readonly repair?: boolean;
 }
@@ -63,13 +70,14 @@ async function runToSink(
 ): Promise<FlowBatch> {
   const nowMs = ports.clock.now();
   for (let pass = 0; pass < MAX_APPEND_PASSES; pass++) {
-    const { changes, shapes } = await transformBatch(flow, batch, ports, nowMs);
+    const { changes, shapes } = await timed('transformMs', options, () =>
+      transformBatch(flow, batch, ports, nowMs),
+    );
     const allColumns = unionOfColumns(shapes);
     const write: Write = async (shape, alike) => {
       if (ports.clock.now() >= (ports.deadlineMs ?? Number.POSITIVE_INFINITY)) throw DEADLINE;
-      return useSink(flow, ports, options, (sink) =>
-        sink.write({ shape, changes: alike, allColumns, positionOf: batch.positionOf }),
-      );
+      const request = { shape, changes: alike, allColumns, positionOf: batch.positionOf };
+      return timed('writeMs', options, () => useSink(flow, ports, options, (sink) => sink.write(request)));
     };
     if (flow.definition.flow.sink.mode === 'upsert') await deliverUpserts(changes, write, batch);
     else if (!(await deliverAppends(changes, write, batch))) continue;
@@ -78,6 +86,19 @@ async function runToSink(
   return batch.parkOpenRows(
     new Overload('APPEND_UNSETTLED', 'Each time that failed rows are taken out, others fail.'),
   );
+}
+
+async function timed<Result>(
+  stage: keyof Timings,
+  { timings }: RunOptions,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const startMs = performance.now();
+  try {
+    return await work();
+  } finally {
+    if (timings) timings[stage] += performance.now() - startMs;
+  }
 }
 
 /** Runs the steps on the batch's open rows. Those that give no change get their outcome here. */

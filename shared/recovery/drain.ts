@@ -1,15 +1,14 @@
+import type { MonitoringPorts } from '../monitoring/recording.ts';
+import { recordRetry } from '../monitoring/retries.ts';
 import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
 import type { FlowReport, PipelinePorts } from '../pipeline/run-batch.ts';
 import { DEADLINE } from '../pipeline/run-flow.ts';
 import { shelve } from '../pipeline/shelve.ts';
 import { type HeldRecord, readHeldBatch, shelfPrefix } from '../storage/held-rows.ts';
-import type { ItemTable } from '../storage/item-table.ts';
 import { heldDeliveries, mergeEntries, singleRows } from './held-deliveries.ts';
 import { retryHeld } from './retry.ts';
 
-export interface DrainPorts extends PipelinePorts {
-  readonly table: ItemTable;
-}
+export interface DrainPorts extends PipelinePorts, MonitoringPorts {}
 
 export interface DrainOptions {
   /** Told of each batch, so that nothing has to add up in memory. */
@@ -65,6 +64,7 @@ async function pass(
       ports,
     );
     options.report(report);
+    await recordRetry(flow, 'parked', report, ports);
 
     if (outages.some(({ storeDown }) => storeDown)) return { cursor, hasFailed: true };
     if (outages.includes(DEADLINE)) {

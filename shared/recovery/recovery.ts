@@ -1,7 +1,8 @@
 import pLimit from 'p-limit';
 import { getOrCreate } from '../collections.ts';
 import { messageOf } from '../errors.ts';
-import { CompiledFlow } from '../pipeline/compiled-flow.ts';
+import { publishHealth } from '../monitoring/health.ts';
+import { CompiledFlow, type Reader } from '../pipeline/compiled-flow.ts';
 import type { FlowReport } from '../pipeline/run-batch.ts';
 import { FlowCatalog } from '../storage/flow-catalog.ts';
 import { foldersUnder } from '../storage/object-store.ts';
@@ -24,8 +25,18 @@ export class Recovery {
     this.#catalog = new FlowCatalog(ports.table, ports.streamsWithDestination);
   }
 
-  /** With nothing to do, this is one listing of S3, and one more if any Stream has a destination. */
   async run(options: DrainOptions, deadlineMs?: number): Promise<void> {
+    const waiting = await this.#drainParked(options, deadlineMs);
+    if (this.#ports.streamsWithDestination?.length) await this.#drainDestination(options.report, deadlineMs);
+    await this.#publishHealth(waiting).catch((error: unknown) =>
+      this.#ports.logger.warn('Parked rows and heartbeats could not be measured', {
+        error: messageOf(error),
+      }),
+    );
+  }
+
+  /** Gives the Flows that had parked rows, as `project/name`. With none, this is one listing of S3. */
+  async #drainParked(options: DrainOptions, deadlineMs: number | undefined): Promise<Set<string>> {
     const { objects, logger } = this.#ports;
     const waiting: [project: string, flow: string][] = [];
     for await (const project of foldersUnder(objects, 'parked/')) {
@@ -41,12 +52,24 @@ export class Recovery {
         logger.warn('Parked rows could not be drained', { project, flow: name, error: messageOf(error) }),
       );
     });
-    if (this.#ports.streamsWithDestination?.length) await this.#drainDestination(options.report, deadlineMs);
+    return new Set(waiting.map((names) => names.join('/')));
+  }
+
+  async #publishHealth(waiting: ReadonlySet<string>): Promise<void> {
+    if (!this.#ports.metrics) return;
+    const definitions = [...(await this.#readers()).values()].map(({ definition }) => definition);
+    await publishHealth(definitions, waiting, this.#ports);
   }
 
   /** The current revision of every Flow that has a sink, by `project/name`. */
   async flows(): Promise<Map<string, CompiledFlow>> {
     const flows = new Map<string, CompiledFlow>();
+    for (const [name, flow] of await this.#readers()) if (flow instanceof CompiledFlow) flows.set(name, flow);
+    return flows;
+  }
+
+  async #readers(): Promise<Map<string, Reader>> {
+    const flows = new Map<string, Reader>();
     for (const stream of await this.#catalog.streams()) {
       const index = await getOrCreate(
         this.#streams,
@@ -54,8 +77,7 @@ export class Recovery {
         () => new StreamFlows(this.#catalog, stream),
       ).current();
       for (const flow of index?.flows ?? []) {
-        if (flow instanceof CompiledFlow)
-          flows.set(`${flow.definition.project}/${flow.definition.flow.name}`, flow);
+        flows.set(`${flow.definition.project}/${flow.definition.flow.name}`, flow);
       }
     }
     return flows;
@@ -75,7 +97,7 @@ export class Recovery {
         if (body && !discarded) logger.warn('A discarded batch holds no event that can be replayed', { key });
         if (!discarded) continue;
         const handler = getOrCreate(this.#handlers, discarded.stream, () =>
-          createStreamHandler(discarded.stream, this.#ports),
+          createStreamHandler(discarded.stream, this.#ports, { isReplay: true }),
         );
         for (const flowReport of (await handler(discarded.event, deadlineMs)).flows) report(flowReport);
         await objects.delete(key);

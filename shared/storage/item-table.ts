@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import {
   type AttributeValue,
   type DynamoDBClient,
   GetItemCommand,
   PutItemCommand,
   paginateQuery,
+  UpdateItemCommand,
 } from '@aws-sdk/client-dynamodb';
 import { requireFormat } from './stored-format.ts';
 
@@ -16,6 +18,15 @@ export interface Item<Body> extends ItemKey {
   /** Rises with each write, so that a writer can tell whether it has seen the latest one. */
   readonly version: number;
   readonly body: Body;
+}
+
+/** The content of an item that many writers change at once, each field being an attribute of its own. */
+export type Fields = Readonly<Record<string, number | string>>;
+
+export interface FieldChanges {
+  readonly add?: Readonly<Record<string, number>>;
+  readonly set?: Fields;
+  readonly setIfAbsent?: Fields;
 }
 
 /** The attribute names of the table's key, shared with whatever creates the table. */
@@ -37,21 +48,12 @@ export class ItemTable {
   }
 
   async get<Body>(key: ItemKey): Promise<Item<Body> | undefined> {
-    const request = { TableName: this.#name, Key: keyAttributes(key), ConsistentRead: true };
-    const { Item } = await this.#client.send(new GetItemCommand(request));
-    return Item && readItem(Item);
+    const attributes = await this.#read(key);
+    return attributes && readItem(attributes);
   }
 
   async *list<Body>(partition: string): AsyncIterable<Item<Body>> {
-    const request = {
-      TableName: this.#name,
-      KeyConditionExpression: `${TABLE_KEYS.partition} = :partition`,
-      ExpressionAttributeValues: { ':partition': { S: partition } },
-      ConsistentRead: true,
-    };
-    for await (const page of paginateQuery({ client: this.#client }, request)) {
-      for (const item of page.Items ?? []) yield readItem(item);
-    }
+    for await (const attributes of this.#query(partition)) yield readItem(attributes);
   }
 
   /**
@@ -68,14 +70,97 @@ export class ItemTable {
       ExpressionAttributeNames: { '#version': 'version' },
       ExpressionAttributeValues: { ':version': version },
     });
-    try {
-      await this.#client.send(command);
-      return true;
-    } catch (error) {
-      if ((error as Error).name === 'ConditionalCheckFailedException') return false;
-      throw error;
-    }
+    return metCondition(this.#client.send(command));
   }
+
+  async getFields(key: ItemKey): Promise<Fields | undefined> {
+    const attributes = await this.#read(key);
+    return attributes && readFields(attributes);
+  }
+
+  async *listFields(partition: string): AsyncIterable<Fields> {
+    for await (const attributes of this.#query(partition)) yield readFields(attributes);
+  }
+
+  /** Replaces the whole item. */
+  async putFields(key: ItemKey, fields: Fields): Promise<void> {
+    const attributes = Object.entries({ ...fields, format: FORMAT }).map(([name, value]) => [
+      name,
+      attributeOf(value),
+    ]);
+    const Item = { ...Object.fromEntries(attributes), ...keyAttributes(key) };
+    await this.#client.send(new PutItemCommand({ TableName: this.#name, Item }));
+  }
+
+  /** Changes some fields in one atomic step, creating the item if need be. */
+  async updateFields(key: ItemKey, { add = {}, set = {}, setIfAbsent = {} }: FieldChanges): Promise<void> {
+    const names: Record<string, string> = { '#write': 'write' };
+    const values: Record<string, AttributeValue> = { ':write': { S: randomUUID() } };
+    const clauses = (fields: Fields, clause: (id: string) => string): string[] =>
+      Object.entries(fields).map(([name, value]) => {
+        const id = `f${Object.keys(names).length}`;
+        names[`#${id}`] = name;
+        values[`:${id}`] = attributeOf(value);
+        return clause(id);
+      });
+    const assignments = [
+      '#write = :write',
+      ...clauses(set, (id) => `#${id} = :${id}`),
+      ...clauses({ ...setIfAbsent, format: FORMAT }, (id) => `#${id} = if_not_exists(#${id}, :${id})`),
+    ];
+    const additions = clauses(add, (id) => `#${id} :${id}`);
+    const command = new UpdateItemCommand({
+      TableName: this.#name,
+      Key: keyAttributes(key),
+      UpdateExpression: `SET ${assignments.join(', ')}${additions.length > 0 ? ` ADD ${additions.join(', ')}` : ''}`,
+      // The SDK sends a request again when its answer is lost, which would add twice.
+      ConditionExpression: 'attribute_not_exists(#write) or #write <> :write',
+      ExpressionAttributeNames: names,
+      ExpressionAttributeValues: values,
+    });
+    await metCondition(this.#client.send(command));
+  }
+
+  async #read(key: ItemKey): Promise<Record<string, AttributeValue> | undefined> {
+    const request = { TableName: this.#name, Key: keyAttributes(key), ConsistentRead: true };
+    return (await this.#client.send(new GetItemCommand(request))).Item;
+  }
+
+  async *#query(partition: string): AsyncIterable<Record<string, AttributeValue>> {
+    const request = {
+      TableName: this.#name,
+      KeyConditionExpression: `${TABLE_KEYS.partition} = :partition`,
+      ExpressionAttributeValues: { ':partition': { S: partition } },
+      ConsistentRead: true,
+    };
+    for await (const page of paginateQuery({ client: this.#client }, request)) yield* page.Items ?? [];
+  }
+}
+
+async function metCondition(write: Promise<unknown>): Promise<boolean> {
+  try {
+    await write;
+    return true;
+  } catch (error) {
+    if ((error as Error).name === 'ConditionalCheckFailedException') return false;
+    throw error;
+  }
+}
+
+function attributeOf(value: number | string): AttributeValue {
+  return typeof value === 'number' ? { N: String(value) } : { S: value };
+}
+
+function readFields(attributes: Record<string, AttributeValue>): Fields {
+  const {
+    [TABLE_KEYS.partition]: partition,
+    [TABLE_KEYS.sort]: sort,
+    format,
+    write: _write,
+    ...fields
+  } = attributes;
+  requireFormat(Number(format?.N), FORMAT, `The item ${partition?.S}/${sort?.S}`);
+  return Object.fromEntries(Object.entries(fields).map(([name, { N, S }]) => [name, S ?? Number(N)]));
 }
 
 function keyAttributes({ partition, sort }: ItemKey): Record<string, AttributeValue> {

@@ -1,28 +1,40 @@
-import pLimit from 'p-limit';
-import { messageOf } from '../errors.ts';
-import { type BatchReport, type FlowReport, type PipelinePorts, runBatch } from '../pipeline/run-batch.ts';
+import { BatchMonitor } from '../monitoring/batch-monitor.ts';
+import { type MonitoringPorts, recordQuietly } from '../monitoring/recording.ts';
+import {
+  attemptBatch,
+  type BatchReport,
+  type FlowReport,
+  type PipelinePorts,
+  reportOf,
+} from '../pipeline/run-batch.ts';
 import type { Logger } from '../ports.ts';
 import { FlowCatalog } from '../storage/flow-catalog.ts';
-import type { ItemTable } from '../storage/item-table.ts';
-import { type Signal, SignalLog } from '../storage/signal-log.ts';
 import { isKafkaEvent, recordsOf } from './kafka-event.ts';
+import { PositionLog } from './positions.ts';
 import { StreamFlows } from './stream-flows.ts';
 
-export interface StreamPorts extends PipelinePorts {
-  readonly table: ItemTable;
-  readonly logger: Logger;
+export interface StreamPorts extends PipelinePorts, MonitoringPorts {
   readonly streamsWithDestination?: readonly string[];
+}
+
+export interface HandlerOptions {
+  /** The batches come from the failure destination, so their offsets do not say where the Stream is. */
+  readonly isReplay?: boolean;
 }
 
 /** Resolves when the batch is safe to acknowledge, and rejects when Kafka has to deliver it again. */
 export type StreamHandler = (event: unknown, deadlineMs?: number) => Promise<BatchReport>;
 
-const PARALLEL_SIGNAL_WRITES = 8;
 const MAX_LOGGED_ITEMS = 10;
 
-export function createStreamHandler(stream: string, ports: StreamPorts): StreamHandler {
+export function createStreamHandler(
+  stream: string,
+  ports: StreamPorts,
+  { isReplay }: HandlerOptions = {},
+): StreamHandler {
   const flows = new StreamFlows(new FlowCatalog(ports.table, ports.streamsWithDestination), stream);
-  const signals = new SignalLog(ports.table, stream);
+  const monitor = new BatchMonitor(stream, ports);
+  const positions = isReplay ? undefined : new PositionLog(ports, stream);
 
   return async (event, deadlineMs) => {
     if (!isKafkaEvent(event)) {
@@ -31,26 +43,19 @@ export function createStreamHandler(stream: string, ports: StreamPorts): StreamH
       );
     }
     const index = await flows.current();
-    // Acknowledging would skip the topic's whole backlog in the time between deploying and configuring.
-    if (!index)
-      throw new Error(`Stream "${stream}" has no Flows yet. Its records wait in Kafka for the first.`);
+    // Acknowledging would skip the topic's whole backlog, and the next Flow would never see it.
+    if (!index?.flows.length)
+      throw new Error(`Stream "${stream}" has no Flows yet. Its records wait in Kafka until one is started.`);
 
-    const report = await runBatch(recordsOf(event), index, { ...ports, deadlineMs });
-    await pLimit(PARALLEL_SIGNAL_WRITES).map(report.signals, (signal) =>
-      record(signal, signals, ports.logger),
-    );
+    const records = recordsOf(event);
+    const attempt = await attemptBatch(records, index, { ...ports, deadlineMs });
+    const isDelivered = attempt.shares.every(({ report }) => report);
+    const offsets = isDelivered ? positions?.delivered(records, index.flows) : positions?.failed(records);
+    await recordQuietly([...(offsets ?? []), ...monitor.recordings(attempt)], ports.logger);
+    const report = reportOf(attempt);
     logReport(report, ports.logger);
     return report;
   };
-}
-
-/** A signal holds no rows, so failing to note it is no reason to run the batch again. */
-async function record(signal: Signal, signals: SignalLog, logger: Logger): Promise<void> {
-  const { namespace, kind } = signal;
-  if (kind === 'termination') logger.warn('A source sent a termination message', { namespace });
-  await signals.record(signal).catch((error: unknown) => {
-    logger.warn('A signal could not be recorded', { namespace, kind, error: messageOf(error) });
-  });
 }
 
 export function logFlowReport({ project, flow, counts, troubles }: FlowReport, logger: Logger): void {
@@ -60,7 +65,10 @@ export function logFlowReport({ project, flow, counts, troubles }: FlowReport, l
   }
 }
 
-function logReport({ flows, unmatched }: BatchReport, logger: Logger): void {
+function logReport({ flows, signals, unmatched }: BatchReport, logger: Logger): void {
+  for (const { kind, namespace } of signals) {
+    if (kind === 'termination') logger.warn('A source sent a termination message', { namespace });
+  }
   for (const report of flows) logFlowReport(report, logger);
   if (unmatched.length > 0)
     logger.info('Rows matched no Flow', { unmatched: unmatched.slice(0, MAX_LOGGED_ITEMS) });

@@ -1,0 +1,137 @@
+import pLimit from 'p-limit';
+import * as z from 'zod';
+import { getOrCreate } from '../collections.ts';
+import type { AnyDefinition } from '../config/flow.ts';
+import { topicOf } from '../config/source.ts';
+import { UNKNOWN_TOPIC } from '../model/record.ts';
+import type { Clock } from '../ports.ts';
+import { shelfPrefix } from '../storage/held-rows.ts';
+import type { ItemTable } from '../storage/item-table.ts';
+import type { ObjectStore } from '../storage/object-store.ts';
+import { readActivity } from './activity.ts';
+import { diagnose } from './diagnosis.ts';
+import { Heartbeats } from './heartbeats.ts';
+import { shelfStatus, shelfStatusSchema } from './shelves.ts';
+import { readUnmatched, type Sighting } from './unmatched.ts';
+
+export { forgetActivity } from './activity.ts';
+
+const moment = z.iso.datetime();
+
+export const flowStatusSchema = z.object({
+  project: z.string(),
+  flow: z.string(),
+  stream: z.string(),
+  health: z.enum(['healthy', 'waiting', 'warning', 'failing', 'paused', 'stopped']),
+  diagnosis: z.string().describe('What its owner most needs to know.'),
+  lastDataAt: moment.nullable().describe('When its Stream last had a message for it.'),
+  lastWrittenAt: moment.nullable().describe('When it last changed its sink.'),
+  lastHeartbeatAt: moment.nullable().describe("Kafka's timestamp of its source's latest heartbeat."),
+  isHeartbeatOverdue: z.boolean(),
+  counts: z
+    .object({
+      read: z.int(),
+      written: z.int(),
+      stale: z.int(),
+      filtered: z.int(),
+      skipped: z.int(),
+      deadLettered: z.int(),
+      parked: z.int(),
+    })
+    .describe('Source rows since the Flow was created, each under its latest outcome.'),
+  parked: shelfStatusSchema.describe('The rows that are parked now.'),
+  deadLetters: shelfStatusSchema.describe('The rows that are dead letters now.'),
+  lastError: z.object({ at: moment, code: z.string(), reason: z.string() }).nullable(),
+  unmatched: z
+    .array(
+      z.object({
+        address: z.string(),
+        topic: z.string(),
+        lastSeenAt: moment,
+        rows: z.int().describe('In the last batch that had it.'),
+      }),
+    )
+    .describe('Keys on its topic that no Flow of its Stream wanted, newest first.'),
+});
+
+export type FlowStatus = z.output<typeof flowStatusSchema>;
+
+export interface StatusPorts {
+  readonly table: ItemTable;
+  readonly objects: ObjectStore;
+  readonly clock: Clock;
+}
+
+export interface StatusAccess {
+  /** `address` is `protocol.namespace` with all seven parts, or `topic NAME` for messages that name none. */
+  maySee(address: string): boolean;
+}
+
+const PARALLEL_FLOWS = 8;
+const MAX_UNMATCHED_KEYS = 20;
+const LATEST_MS = Date.UTC(9999, 11, 31);
+
+/** In the order of the definitions. */
+export function flowStatuses(
+  definitions: readonly AnyDefinition[],
+  ports: StatusPorts,
+  access: StatusAccess,
+): Promise<FlowStatus[]> {
+  const nowMs = ports.clock.now();
+  const heartbeats = new Heartbeats(ports.table, nowMs);
+  const byStream = new Map<string, Promise<Sighting[]>>();
+  return pLimit(PARALLEL_FLOWS).map(definitions, async (definition) => {
+    const { stream } = definition.flow;
+    const sightings = await getOrCreate(byStream, stream, () => readUnmatched(ports.table, stream, nowMs));
+    return flowStatus(definition, ports, heartbeats, unmatchedFor(definition, sightings, access));
+  });
+}
+
+async function flowStatus(
+  definition: AnyDefinition,
+  { table, objects }: StatusPorts,
+  heartbeats: Heartbeats,
+  unmatched: FlowStatus['unmatched'],
+): Promise<FlowStatus> {
+  const { project, flow } = definition;
+  const [{ counts, dataMs, writtenMs, error, isHeldUp }, heartbeat, parked, deadLetters] = await Promise.all([
+    readActivity(table, project, flow.name),
+    heartbeats.of(definition),
+    shelfStatus(objects, shelfPrefix('parked', project, flow.name)),
+    shelfStatus(objects, shelfPrefix('dead-letters', project, flow.name)),
+  ]);
+  const facts = {
+    project,
+    flow: flow.name,
+    stream: flow.stream,
+    lastDataAt: dataMs === undefined ? null : momentAt(dataMs),
+    lastWrittenAt: writtenMs === undefined ? null : momentAt(writtenMs),
+    lastHeartbeatAt: heartbeat.lastMs === undefined ? null : momentAt(heartbeat.lastMs),
+    isHeartbeatOverdue: heartbeat.isOverdue,
+    counts,
+    parked,
+    deadLetters,
+    lastError: error ? { at: momentAt(error.atMs), code: error.code, reason: error.reason } : null,
+    unmatched,
+  };
+  const [health, diagnosis] = diagnose(definition, facts, isHeldUp);
+  return { ...facts, health, diagnosis };
+}
+
+function unmatchedFor(
+  { source }: AnyDefinition,
+  sightings: readonly Sighting[],
+  access: StatusAccess,
+): FlowStatus['unmatched'] {
+  const own = topicOf(source)?.toLowerCase();
+  return sightings
+    .filter(({ topic }) => own === undefined || topic === UNKNOWN_TOPIC || topic.toLowerCase() === own)
+    .filter(({ address }) => access.maySee(address))
+    .slice(0, MAX_UNMATCHED_KEYS)
+    .map(({ seenMs, ...key }) => ({ ...key, lastSeenAt: momentAt(seenMs) }));
+}
+
+/** A producer sets Kafka's timestamp, and one in nanoseconds is beyond any date. */
+function momentAt(timeMs: number): string {
+  return new Date(Math.min(Math.max(timeMs, 0), LATEST_MS)).toISOString();
+}
