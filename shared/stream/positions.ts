@@ -3,7 +3,7 @@ import type { KafkaRecord } from '../model/record.ts';
 import type { Recording } from '../monitoring/recording.ts';
 import type { Reader } from '../pipeline/compiled-flow.ts';
 import type { Clock } from '../ports.ts';
-import { EXPIRY_ATTRIBUTE, type ItemTable } from '../storage/item-table.ts';
+import { EXPIRY_ATTRIBUTE, type FieldChanges, type ItemTable } from '../storage/item-table.ts';
 import { contentId } from '../storage/stored-format.ts';
 
 /** What is known of one partition. A Stream has all but `first`, and a move has only that. */
@@ -79,7 +79,7 @@ export class PositionLog {
       const { cluster, topic } = at(own, 0);
       const expiry = Math.floor(this.#clock.now() / 1000) + MOVE_KEPT_SECONDS;
       // A Stream's offsets are overwritten, not raised, so that they follow a group that is rewound.
-      const changes =
+      const changes: FieldChanges =
         partition === streamPartition(this.#stream)
           ? { set: { cluster, topic, ...fields } }
           : { set: { cluster, topic, [EXPIRY_ATTRIBUTE]: expiry }, setIfAbsent: fields };

@@ -146,6 +146,12 @@ describe('events', () => {
   it('leaves records in Kafka until the Stream has had a Flow', async () => {
     await expect((await openStream()).send(order(1))).rejects.toThrow('no Flows yet');
   });
+
+  it('leaves records in Kafka once its last Flow is gone', async () => {
+    const flow = await openFlow();
+    await flow.publish({ flows: [] });
+    await expect(flow.send(order(1))).rejects.toThrow('wait in Kafka');
+  });
 });
 
 describe('Flows', () => {
