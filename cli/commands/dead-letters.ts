@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { type DeadLetter, DeadLetters } from '../../shared/recovery/dead-letters.ts';
-import { rowCount } from '../../shared/storage/held-rows.ts';
+import { DeadLetters } from '../../shared/recovery/dead-letters.ts';
+import { letterSummary } from '../../shared/recovery/letter-summary.ts';
 import { foldersUnder } from '../../shared/storage/object-store.ts';
 import { storeRecord } from '../../shared/storage/stored-record.ts';
 import { suggestion } from '../../shared/suggest.ts';
@@ -8,36 +8,15 @@ import { EXIT, UsageError } from '../errors.ts';
 import { type LocalManifest, readManifest } from '../input/manifest-file.ts';
 import { FolderObjectStore } from '../local/folder-object-store.ts';
 import { LocalRuntime } from '../local/runtime.ts';
-import { formatTable, plural } from '../output/table.ts';
+import { printDiscarded, printLetters } from '../output/letters.ts';
 import { Tally } from '../output/tally.ts';
+import { chosenLetters, type DeadLetterOptions } from './letter-options.ts';
 
-export interface DeadLetterOptions {
-  readonly flow: string;
-  readonly data: string;
-  readonly json?: boolean;
-  readonly after?: string;
-  readonly limit?: number;
-  readonly all?: boolean;
-}
+/** Dead letters in a data folder, with no API running. */
 
 export async function listLetters(manifestPath: string, options: DeadLetterOptions): Promise<number> {
   const { letters, next } = await (await open(manifestPath, options)).letters.list(options);
-  if (options.json) {
-    console.log(JSON.stringify({ letters: letters.map(summary), next }));
-  } else {
-    const rows = letters.map(({ id, record, failures }) => [
-      id,
-      `${record.topic}/${record.partition}/${record.offset}`,
-      String(rowCount(failures)),
-      failures[0]?.reason ?? '',
-    ]);
-    console.log(
-      rows.length > 0
-        ? formatTable(['id', 'position', 'rows', 'reason'], rows)
-        : 'There are no dead letters.',
-    );
-    if (next) console.error(`For the next page, add: --after ${next}`);
-  }
+  printLetters(letters.map(letterSummary), next, options);
   return EXIT.delivered;
 }
 
@@ -56,8 +35,8 @@ export async function discardLetters(
   ids: readonly string[],
   options: DeadLetterOptions,
 ): Promise<number> {
-  const rows = await (await open(manifestPath, options)).letters.discard(chosen(ids, options));
-  console.log(options.json ? JSON.stringify({ discarded: rows }) : `Discarded ${plural(rows, 'row')}.`);
+  const rows = await (await open(manifestPath, options)).letters.discard(chosenLetters(ids, options));
+  printDiscarded(rows, options);
   return EXIT.delivered;
 }
 
@@ -66,7 +45,7 @@ export async function redriveLetters(
   ids: readonly string[],
   options: DeadLetterOptions,
 ): Promise<number> {
-  const selection = chosen(ids, options);
+  const selection = chosenLetters(ids, options);
   const { letters, local } = await open(manifestPath, options);
   const runtime = await LocalRuntime.start({ folder: options.data, keepsTable: false, postgresPort: 0 });
   const tally = new Tally([options.flow]);
@@ -101,13 +80,4 @@ async function open(
   for await (const name of foldersUnder(objects, `dead-letters/${project}/`)) names.push(name);
   if (!names.includes(flow)) throw new UsageError(`There is no Flow "${flow}".${suggestion(flow, names)}`);
   return { letters: new DeadLetters(objects, project, flow), local };
-}
-
-function chosen(ids: readonly string[], { all = false }: DeadLetterOptions): readonly string[] | 'all' {
-  if (all === ids.length > 0) throw new UsageError('Give either the ids of some dead letters, or --all.');
-  return all ? 'all' : ids;
-}
-
-function summary({ id, storedAt, record: { topic, partition, offset }, failures }: DeadLetter): object {
-  return { id, storedAt, topic, partition, offset, failures };
 }

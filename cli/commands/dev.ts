@@ -1,5 +1,4 @@
 import { unwatchFile, watchFile } from 'node:fs';
-import pLimit from 'p-limit';
 import { messageOf } from '../../shared/errors.ts';
 import { packagePath } from '../../shared/package-path.ts';
 import { EXIT, UsageError } from '../errors.ts';
@@ -7,6 +6,7 @@ import { InputFile } from '../input/input-file.ts';
 import { readManifest } from '../input/manifest-file.ts';
 import { DevSession } from '../local/dev-session.ts';
 import { brokersOf } from '../local/kafka-feed.ts';
+import { startLocalApi } from '../local/local-api.ts';
 import { LocalRuntime } from '../local/runtime.ts';
 
 export interface DevOptions {
@@ -14,6 +14,8 @@ export interface DevOptions {
   readonly kafka?: string | true;
   readonly data: string;
   readonly postgresPort?: number;
+  readonly port?: number;
+  readonly empty?: boolean;
   readonly once?: boolean;
 }
 
@@ -23,10 +25,12 @@ const TICK_MS = 1000;
 export async function devCommand(givenManifest: string | undefined, options: DevOptions): Promise<number> {
   if (options.once && options.kafka)
     throw new UsageError('A topic has no end, so --once cannot be used with --kafka.');
-  const manifestPath = givenManifest ?? packagePath('examples/users/wormhole.yaml');
-  const inputs = options.input ?? (givenManifest ? [] : [packagePath('examples/users/feed.jsonl')]);
-  const local = await readManifest(manifestPath);
-  const brokers = options.kafka && brokersOf(options.kafka, local.manifest);
+  if (options.empty && givenManifest) throw new UsageError('Give either a manifest or --empty.');
+  const isExample = !givenManifest && !options.empty;
+  const manifestPath = isExample ? packagePath('examples/users/wormhole.yaml') : givenManifest;
+  const inputs = options.input ?? (isExample ? [packagePath('examples/users/feed.jsonl')] : []);
+  const local = manifestPath === undefined ? undefined : await readManifest(manifestPath);
+  const brokers = options.kafka && brokersOf(options.kafka, local?.manifest.instances ?? []);
   const files: InputFile[] = [];
   for (const name of inputs) files.push(await InputFile.open(name));
   for (const file of files) file.isBeingWritten = !options.once && file.name !== '-';
@@ -38,10 +42,10 @@ export async function devCommand(givenManifest: string | undefined, options: Dev
   });
   const session = new DevSession(runtime, options.data, brokers || undefined);
   try {
-    await session.apply(local);
+    await session.start(local);
     for (const file of files) await session.feed(file);
     if (options.once) await session.catchUp().then(() => session.settle());
-    else await serve(session, manifestPath, files);
+    else await serve(session, manifestPath, files, options);
     return options.once && !session.isAllDelivered ? EXIT.undelivered : EXIT.delivered;
   } finally {
     await session.close();
@@ -49,14 +53,19 @@ export async function devCommand(givenManifest: string | undefined, options: Dev
   }
 }
 
-/** Follows the files until the process is told to stop. */
-async function serve(session: DevSession, manifestPath: string, files: readonly InputFile[]): Promise<void> {
-  // One thing at a time, so that a saved manifest applies between batches.
-  const queue = pLimit(1);
+/** Serves the API and follows the files until the process is told to stop. */
+async function serve(
+  session: DevSession,
+  manifestPath: string | undefined,
+  files: readonly InputFile[],
+  options: DevOptions,
+): Promise<void> {
+  const api = await startLocalApi(session, options.data, options.port);
+  console.log(`API: ${api.url}/api\nToken: ${api.token}`);
   const enqueue = (work: () => Promise<void>): Promise<void> =>
-    queue(work).catch((error: unknown) => session.warn(messageOf(error)));
+    session.inTurn(work).catch((error: unknown) => session.warn(messageOf(error)));
   const watched = new Map(files.map((file) => [file.name, () => session.feed(file)]));
-  watched.set(manifestPath, async () => session.apply(await readManifest(manifestPath)));
+  if (manifestPath) watched.set(manifestPath, async () => session.apply(await readManifest(manifestPath)));
   for (const [path, onSave] of watched)
     watchFile(path, { interval: WATCH_INTERVAL_MS }, () => void enqueue(onSave));
 
@@ -64,13 +73,18 @@ async function serve(session: DevSession, manifestPath: string, files: readonly 
     process.once('SIGINT', resolve).once('SIGTERM', resolve),
   );
   await enqueue(() => session.catchUp());
-  console.log(`Ready. Watching ${[...watched.keys()].join(' and ')}. Press Ctrl-C to stop.`);
-  const ticker = setInterval(() => queue.pendingCount === 0 && enqueue(() => session.catchUp()), TICK_MS);
+  const watching = watched.size > 0 ? ` Watching ${[...watched.keys()].join(' and ')}.` : '';
+  console.log(`Ready.${watching} Press Ctrl-C to stop.`);
+  const ticker = setInterval(
+    () => session.inTurn.pendingCount === 0 && enqueue(() => session.catchUp()),
+    TICK_MS,
+  );
   try {
     await Promise.race([interrupted, session.failure]);
   } finally {
     clearInterval(ticker);
     for (const path of watched.keys()) unwatchFile(path);
+    await api.close();
     await enqueue(async () => {});
   }
 }

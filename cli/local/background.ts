@@ -1,5 +1,5 @@
-import type { Manifest } from '../../shared/config/manifest.ts';
 import { messageOf } from '../../shared/errors.ts';
+import type { Launcher } from '../../shared/jobs/jobs.ts';
 import type { RunAddress } from '../../shared/jobs/run.ts';
 import { runIdAt } from '../../shared/jobs/scheduled.ts';
 import { isClean, jobNotes } from '../output/job-report.ts';
@@ -10,27 +10,26 @@ import type { LocalRuntime } from './runtime.ts';
 /** A pass leaves off after this long, so that a backlog does not hold up new messages. */
 const DRAIN_MS = 30_000;
 
-/** What `wormhole dev` does unasked: drains parked rows, fills in histories and runs schedules. */
-export class Background {
+/** What `wormhole dev` does unasked: drains parked rows, runs schedules, and watches every Job. */
+export class Background implements Launcher {
   readonly #runtime: LocalRuntime;
   readonly #folder: string;
-  readonly #scheduler: LocalScheduler;
+  readonly scheduler: LocalScheduler;
   readonly #runs = new Map<RunAddress, Promise<boolean>>();
 
   constructor(runtime: LocalRuntime, folder: string) {
     this.#runtime = runtime;
     this.#folder = folder;
-    this.#scheduler = new LocalScheduler(runtime.ports.clock);
+    this.scheduler = new LocalScheduler(runtime.ports.clock);
   }
 
-  async apply(manifest: Manifest): Promise<void> {
-    const { jobs, launcher } = this.#runtime;
-    await jobs.schedule(manifest, this.#scheduler);
-    for (const address of await jobs.fillHistories(manifest)) this.#watch(address, launcher.idle());
+  async launch(start: RunAddress & { readonly attempt: number }): Promise<void> {
+    const { project, runId } = start;
+    this.#watch({ project, runId }, this.#runtime.launcher.execute(start));
   }
 
   async tick(): Promise<void> {
-    for (const trigger of this.#scheduler.due()) {
+    for (const trigger of this.scheduler.due()) {
       const address = {
         project: trigger.project,
         runId: runIdAt(trigger.job, Date.parse(trigger.scheduledTime)),

@@ -1,6 +1,13 @@
+import pLimit from 'p-limit';
+import { EMBEDDED_URL } from '../../shared/config/instance.ts';
 import { defineFlows } from '../../shared/config/manifest.ts';
+import { ControlPlane } from '../../shared/control/control-plane.ts';
+import { SHARED } from '../../shared/control/kinds.ts';
+import { manifestOf, runningDefinitions } from '../../shared/control/project-manifest.ts';
+import { messageOf } from '../../shared/errors.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
 import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
+import type { PastedMessage } from '../../shared/preview/messages.ts';
 import { fileRecords } from '../input/file-records.ts';
 import type { InputFile } from '../input/input-file.ts';
 import type { LocalManifest } from '../input/manifest-file.ts';
@@ -10,14 +17,24 @@ import { Tally } from '../output/tally.ts';
 import { Background } from './background.ts';
 import { batches } from './batches.ts';
 import { KafkaFeed, requireTopic } from './kafka-feed.ts';
+import { applyLocally } from './local-apply.ts';
 import type { LocalRuntime } from './runtime.ts';
+import { sentRecords } from './sent-records.ts';
 import { TopicLog } from './topic-log.ts';
+
+/** A local batch has no time limit, but all the Streams share one process and a tick waits for it. */
+const MIN_OVERLAP_MS = 2000;
 
 /** What `wormhole dev` does with its runtime: feeds it, and shows what came of that. */
 export class DevSession {
   /** Rejects if a Kafka consumer stops for good. */
   readonly failure: Promise<never>;
+  readonly control: ControlPlane;
+  /** One thing at a time, so that a saved manifest applies between batches. */
+  readonly inTurn = pLimit(1);
   isAllDelivered = true;
+  readonly #following = pLimit(1);
+  readonly #announced = new Map<string, string>();
   readonly #runtime: LocalRuntime;
   readonly #folder: string;
   readonly #log: TopicLog;
@@ -38,24 +55,46 @@ export class DevSession {
     this.#runtime = runtime;
     this.#folder = folder;
     this.#background = new Background(runtime, folder);
+    this.control = new ControlPlane({
+      ...runtime.ports,
+      launcher: this.#background,
+      scheduler: this.#background.scheduler,
+      series: runtime.metrics,
+      connect: runtime.connect,
+      minOverlapMs: MIN_OVERLAP_MS,
+      writeSecret: (name, password) => runtime.secrets.write(name, password),
+      onPublished: () => this.#followFlows(),
+    });
     this.#log = new TopicLog(runtime.objects);
     this.#kafka =
       brokers && new KafkaFeed(runtime, brokers, { report: this.#note, warn: this.warn, stopped });
   }
 
+  /** Takes up the projects of earlier runs, and the manifest if there is one. */
+  async start(local: LocalManifest | undefined): Promise<void> {
+    if (local) await this.apply(local);
+    await this.control.publishAfresh();
+    await this.#followFlows();
+  }
+
   async apply(local: LocalManifest): Promise<void> {
     const { manifest } = local;
     if (this.#kafka) for (const definition of defineFlows(manifest)) requireTopic(definition);
-    const hadPostgres = this.#runtime.embeddedPostgres !== undefined;
-    const applied = await this.#runtime.apply(local);
+    await this.#runtime.prepare(local);
+    await applyLocally(this.control, manifest);
     this.#lastWarning = '';
     console.log(
       `Project ${manifest.project}: ${plural(manifest.flows.length, 'Flow')}, with data in ${this.#folder}`,
     );
-    const postgres = this.#runtime.embeddedPostgres;
-    if (postgres && !hadPostgres) console.log(`Embedded Postgres: psql ${postgres.url}`);
-    if (this.#kafka) console.log(`Reading from Kafka: ${(await this.#kafka.update()).join(', ')}`);
-    await this.#background.apply(applied);
+  }
+
+  /** Puts messages on the topic log, and runs them unless they have to wait for a Flow. */
+  send(topic: string, messages: readonly PastedMessage[]): Promise<void> {
+    return this.inTurn(async () => {
+      for await (const batch of batches(await sentRecords(topic, messages, this.#runtime)))
+        await this.#log.append(batch);
+      await this.#drain().catch((error: unknown) => this.warn(messageOf(error)));
+    });
   }
 
   /** Puts a file's messages on the topic log, except those that this process has already put there. */
@@ -65,12 +104,10 @@ export class DevSession {
 
   /** Runs what waits on the topic log, and shows what has happened since the last time. */
   async catchUp(): Promise<void> {
-    // Without a Flow, records wait as they would in Kafka.
-    if (this.#runtime.flows.length > 0) {
-      await this.#log.drain(async (records) => this.#note(await this.#runtime.broadcast(records)));
-    }
+    await this.#drain();
     await this.#show();
     await this.#background.tick();
+    await this.control.upkeep();
   }
 
   /** Waits for the Jobs that are running. */
@@ -88,6 +125,30 @@ export class DevSession {
     await this.#kafka?.stop();
     await this.#background.stop();
     await this.#runtime.close();
+  }
+
+  async #drain(): Promise<void> {
+    // Without a Flow, records wait as they would in Kafka.
+    if (this.#runtime.flows.length === 0) return;
+    await this.#log.drain(async (records) => this.#note(await this.#runtime.broadcast(records)));
+  }
+
+  /** What the reconciler does on AWS. */
+  #followFlows(): Promise<void> {
+    return this.#following(async () => {
+      const configuration = await this.control.store.load();
+      this.#runtime.flows = configuration
+        .values('project', SHARED)
+        .flatMap((project) => runningDefinitions(configuration, manifestOf(configuration, project)));
+      if (configuration.values('instance', SHARED).some(({ url }) => url === EMBEDDED_URL))
+        this.#announce('Embedded Postgres', `psql ${(await this.#runtime.startPostgres()).url}`);
+      if (this.#kafka) this.#announce('Reading from Kafka', (await this.#kafka.update()).join(', '));
+    });
+  }
+
+  #announce(subject: string, news: string): void {
+    if (this.#announced.get(subject) !== news) console.log(`${subject}: ${news}`);
+    this.#announced.set(subject, news);
   }
 
   readonly #note = (report: BatchReport): void => {

@@ -1,6 +1,6 @@
 import { groupBy } from '../../shared/collections.ts';
 import type { AnyDefinition } from '../../shared/config/flow.ts';
-import type { Manifest } from '../../shared/config/manifest.ts';
+import type { Instance } from '../../shared/config/instance.ts';
 import { topicOf } from '../../shared/config/source.ts';
 import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
 import { UsageError } from '../errors.ts';
@@ -31,7 +31,7 @@ export class KafkaFeed {
   /** Matches the consumers to the runtime's current Flows. Resolves to the topics being read. */
   async update(): Promise<string[]> {
     const wanted = [...groupBy(this.#runtime.flows, ({ flow }) => flow.stream)].map(([stream, flows]) => {
-      const topics = [...new Set(flows.map(requireTopic))].sort();
+      const topics = [...new Set(flows.flatMap(({ source }) => topicOf(source) ?? []))].sort();
       return { stream, topics, key: [stream, ...topics].join(' ') };
     });
     for (const [key, consumer] of this.#consumers) {
@@ -39,7 +39,7 @@ export class KafkaFeed {
       this.#consumers.delete(key);
       await consumer.stop();
     }
-    const missing = wanted.filter(({ key }) => !this.#consumers.has(key));
+    const missing = wanted.filter(({ key, topics }) => topics.length > 0 && !this.#consumers.has(key));
     await Promise.all(missing.map(({ key, stream, topics }) => this.#start(key, stream, topics)));
     return [...new Set(wanted.flatMap(({ topics }) => topics))];
   }
@@ -69,8 +69,8 @@ export function requireTopic({ flow, source }: AnyDefinition): string {
   );
 }
 
-export function brokersOf(option: string | true, manifest: Manifest): string[] {
-  const instances = manifest.instances.filter(({ system }) => system === 'kafka');
+export function brokersOf(option: string | true, declared: readonly Instance[]): string[] {
+  const instances = declared.filter(({ system }) => system === 'kafka');
   const list = option === true && instances.length === 1 ? instances[0]?.url : option;
   const brokers =
     typeof list === 'string' ? list.split(',').map((broker) => broker.trim().replace(/^\w+:\/\//, '')) : [];

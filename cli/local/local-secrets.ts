@@ -1,21 +1,40 @@
+import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { Outage } from '../../shared/errors.ts';
-import type { Secrets } from '../../shared/ports.ts';
+import type { WritableSecrets } from '../../shared/storage/secrets-manager.ts';
+import { readPrivateFile, writePrivateFile } from '../private-file.ts';
 
-/** The secret `dw` is the environment variable `WORMHOLE_SECRET_DW`. */
-export class LocalSecrets implements Secrets {
+interface Stored {
+  readonly passwords: Readonly<Record<string, string>>;
+}
+
+/** The secret `dw` is the environment variable `WORMHOLE_SECRET_DW`, or else what the API was given. */
+export class LocalSecrets implements WritableSecrets {
   /** The passwords that the current manifest had in its URLs. */
   fromManifest: ReadonlyMap<string, string> = new Map();
+  readonly #path: string;
+  readonly #inTurn = pLimit(1);
+
+  constructor(folder: string) {
+    this.#path = join(folder, 'secrets.json');
+  }
 
   async read(name: string): Promise<string> {
     const variable = `WORMHOLE_SECRET_${name.toUpperCase().replaceAll('-', '_')}`;
-    const value = this.fromManifest.get(name) ?? process.env[variable];
+    const value = this.fromManifest.get(name) ?? process.env[variable] ?? (await this.#stored()).get(name);
     if (value !== undefined) return value;
-    throw new Outage(
-      'NO_SECRET',
-      `The secret "${name}" is not set. Put it in the environment variable ${variable}.`,
-      {
-        storeDown: true,
-      },
-    );
+    const advice = `Put it in the environment variable ${variable}.`;
+    throw new Outage('NO_SECRET', `The secret "${name}" is not set. ${advice}`, { storeDown: true });
+  }
+
+  write(name: string, password: string): Promise<void> {
+    return this.#inTurn(async () => {
+      const passwords = Object.fromEntries((await this.#stored()).set(name, password));
+      await writePrivateFile(this.#path, { passwords });
+    });
+  }
+
+  async #stored(): Promise<Map<string, string>> {
+    return new Map(Object.entries((await readPrivateFile<Stored>(this.#path))?.passwords ?? {}));
   }
 }

@@ -2,13 +2,15 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { getOrCreate } from '../../shared/collections.ts';
 import type { AnyDefinition } from '../../shared/config/flow.ts';
+import { EMBEDDED_URL } from '../../shared/config/instance.ts';
 import { defineFlows, type Manifest } from '../../shared/config/manifest.ts';
-import { Connections, connectWith } from '../../shared/connectors/connections.ts';
+import { type Connect, Connections, connectWith } from '../../shared/connectors/connections.ts';
 import { messageOf } from '../../shared/errors.ts';
 import { type Extensions, NO_EXTENSIONS } from '../../shared/extensions/host.ts';
 import { JobHandler } from '../../shared/jobs/handler.ts';
 import { Jobs } from '../../shared/jobs/jobs.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
+import { MemoryMetrics } from '../../shared/monitoring/memory-metrics.ts';
 import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
 import { type Logger, systemClock } from '../../shared/ports.ts';
 import { Recovery } from '../../shared/recovery/recovery.ts';
@@ -17,7 +19,7 @@ import type { ObjectStore } from '../../shared/storage/object-store.ts';
 import { createStreamHandler, type StreamHandler, type StreamPorts } from '../../shared/stream/handler.ts';
 import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { UsageError } from '../errors.ts';
-import { EMBEDDED_URL, type LocalManifest } from '../input/manifest-file.ts';
+import type { LocalManifest } from '../input/manifest-file.ts';
 import type { EmbeddedPostgres } from './embedded-postgres.ts';
 import { lockFolder } from './folder-lock.ts';
 import { FolderObjectStore } from './folder-object-store.ts';
@@ -51,9 +53,12 @@ export class LocalRuntime {
   readonly objects: ObjectStore;
   flows: readonly AnyDefinition[] = [];
   embeddedPostgres: EmbeddedPostgres | undefined;
+  #startingPostgres: Promise<EmbeddedPostgres> | undefined;
   readonly #options: RuntimeOptions;
   readonly #table: LocalTable;
-  readonly #secrets = new LocalSecrets();
+  readonly secrets: LocalSecrets;
+  readonly metrics = new MemoryMetrics();
+  readonly connect: Connect;
   readonly ports: StreamPorts;
   readonly recovery: Recovery;
   readonly launcher: LocalLauncher;
@@ -67,11 +72,18 @@ export class LocalRuntime {
     this.#table = table;
     this.objects = new FolderObjectStore(options.folder);
     const extensions: Extensions = (name) => this.#extensions(name);
-    const connections = new Connections(connectWith({ secrets: this.#secrets, extensions }), systemClock);
+    this.secrets = new LocalSecrets(options.folder);
+    const connect = connectWith({ secrets: this.secrets, extensions });
+    this.connect = async (instance, database) =>
+      connect(
+        instance.url === EMBEDDED_URL ? { ...instance, url: (await this.startPostgres()).url } : instance,
+        database,
+      );
     this.ports = {
       table: table.table,
       objects: this.objects,
-      connections,
+      connections: new Connections(this.connect, systemClock),
+      metrics: this.metrics,
       extensions,
       clock: systemClock,
       logger: terminalLogger(),
@@ -96,19 +108,25 @@ export class LocalRuntime {
     return [...new Set(this.flows.map(({ flow }) => flow.stream))];
   }
 
-  /** Makes the manifest's Flows the only ones that run, from the next batch on. Gives it as it is run. */
-  async apply({ manifest, passwords, extensions, warnings }: LocalManifest): Promise<Manifest> {
-    const resolved = await this.#withEmbeddedUrl(manifest);
-    const flows = defineFlows(resolved);
-    const catalog = new FlowCatalog(this.#table.table);
+  /** Takes what only this machine has of a manifest: its passwords, its extensions and its embedded Postgres. */
+  async prepare({ manifest, passwords, extensions, warnings }: LocalManifest): Promise<void> {
+    if (manifest.instances.some(({ url }) => url === EMBEDDED_URL)) await this.startPostgres();
     for (const warning of warnings) console.error(`Warning: ${warning}`);
-    this.#secrets.fromManifest = passwords;
+    this.secrets.fromManifest = passwords;
     this.#extensions = extensions;
-    await catalog.publish(manifest.project, flows);
-    for (const project of await catalog.projects())
-      if (project !== manifest.project) await catalog.publish(project, []);
-    this.flows = flows;
-    return resolved;
+  }
+
+  /** For a command that has no API: runs the manifest's Flows from the next batch on. */
+  async apply(local: LocalManifest): Promise<Manifest> {
+    await this.prepare(local);
+    this.flows = defineFlows(local.manifest);
+    await new FlowCatalog(this.#table.table).publish(local.manifest.project, this.flows);
+    return local.manifest;
+  }
+
+  startPostgres(): Promise<EmbeddedPostgres> {
+    this.#startingPostgres ??= this.#openPostgres();
+    return this.#startingPostgres;
   }
 
   /** Invokes one Stream's handler, as Lambda would. */
@@ -141,16 +159,11 @@ export class LocalRuntime {
     return getOrCreate(this.#handlers, stream, () => createStreamHandler(stream, this.ports));
   }
 
-  async #withEmbeddedUrl(manifest: Manifest): Promise<Manifest> {
-    if (!manifest.instances.some(({ url }) => url === EMBEDDED_URL)) return manifest;
+  async #openPostgres(): Promise<EmbeddedPostgres> {
     const { folder, postgresPort: port } = this.#options;
     const { startEmbeddedPostgres } = await import('./embedded-postgres.ts');
     this.#unlock ??= await lockFolder(folder);
-    this.embeddedPostgres ??= await startEmbeddedPostgres({ path: join(folder, 'postgres'), port });
-    const { url } = this.embeddedPostgres;
-    return {
-      ...manifest,
-      instances: manifest.instances.map((own) => (own.url === EMBEDDED_URL ? { ...own, url } : own)),
-    };
+    this.embeddedPostgres = await startEmbeddedPostgres({ path: join(folder, 'postgres'), port });
+    return this.embeddedPostgres;
   }
 }

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { type AnyDefinition, type FlowDefinition, isBackup } from '../../shared/config/flow.ts';
-import { findInstance } from '../../shared/config/instance.ts';
+import { EMBEDDED_URL, findInstance } from '../../shared/config/instance.ts';
 import { AS_TEXT } from '../../shared/connectors/postgres/read-values.ts';
 import { sinkSettings } from '../../shared/connectors/postgres/settings.ts';
 import { quoteName, readTable } from '../../shared/connectors/postgres/table.ts';
@@ -19,7 +19,7 @@ export async function embeddedTables(url: string, flows: readonly AnyDefinition[
     await client.query('begin');
     for (const { flow, instances } of flows.filter((own): own is FlowDefinition => !isBackup(own))) {
       const namespace = namespaceOf(flow.sink.namespace);
-      if (findInstance(instances, namespace)?.url !== url) continue;
+      if (findInstance(instances, namespace)?.url !== EMBEDDED_URL) continue;
       const table = await readTable(client, {
         schema: sinkSettings.parse(flow.sink).schema,
         table: namespace.table,

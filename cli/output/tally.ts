@@ -9,6 +9,15 @@ import { formatTable, plural, printable } from './table.ts';
 /** A run with a million different faults should not print, or remember, them all. */
 const MAX_NOTES = 20;
 
+export function countsTable(flows: readonly (readonly [name: string, counts: Counts])[]): string {
+  const headings = ['flow', 'read', 'written', 'stale', 'filtered', 'skipped', 'dead letters', 'parked'];
+  const outcomes = Object.keys(zeroCounts()) as (keyof Counts)[];
+  return formatTable(
+    headings,
+    flows.map(([name, counts]) => [name, ...outcomes.map((outcome) => String(counts[outcome]))]),
+  );
+}
+
 /** Adds up the reports of many batches. */
 export class Tally {
   readonly flows: Map<string, Counts>;
@@ -44,11 +53,7 @@ export class Tally {
   }
 
   table(): string {
-    const headings = ['flow', 'read', 'written', 'stale', 'filtered', 'skipped', 'dead letters', 'parked'];
-    return formatTable(
-      headings,
-      [...this.flows].map(([name, counts]) => [name, ...Object.values(counts).map(String)]),
-    );
+    return countsTable([...this.flows]);
   }
 
   /** What needs a person's attention, and where to look. */

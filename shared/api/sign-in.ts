@@ -10,3 +10,8 @@ export const LOGIN_CALLBACK = 'http://localhost:54330/callback';
 
 /** The routes that need no token. */
 export const PUBLIC_PATHS = { signIn: '/api/sign-in', openApi: '/api/openapi.json' } as const;
+
+/** What the sign-in route tells a client. */
+export type SignIn =
+  | { readonly kind: 'token' }
+  | { readonly kind: 'cognito'; readonly url: string; readonly clientId: string; readonly scope: string };

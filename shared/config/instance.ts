@@ -3,6 +3,9 @@ import { ConfigurationError } from '../errors.ts';
 import { suggestion } from '../suggest.ts';
 import { nameSchema, settings } from './fields.ts';
 
+/** The `url` of the local runtime's own Postgres. */
+export const EMBEDDED_URL = 'embedded';
+
 export const instanceSchema = settings({
   system: z.string().min(1).toLowerCase().describe('The kind of store, and part 1 of its namespaces.'),
   name: nameSchema.describe('Part 2 of its namespaces.'),

@@ -8,35 +8,32 @@ import { systemClock } from '../ports.ts';
 import { createStep } from '../steps/create-step.ts';
 import { defineJob } from './define-jobs.ts';
 import type { Flow } from './flow.ts';
-import { requireInstance } from './instance.ts';
+import { EMBEDDED_URL, requireInstance } from './instance.ts';
 import { defineFlow, type Manifest } from './manifest.ts';
+import type { Remark } from './remarks.ts';
 import type { Schedule } from './schedule.ts';
 import { udfsNamedIn } from './udf.ts';
 
-export interface Remark {
-  readonly path: readonly PropertyKey[];
-  readonly message: string;
-}
+export type { Remark };
 
 export interface Review {
   readonly problems: Remark[];
   readonly warnings: Remark[];
 }
 
-/** Checks how the parts of a well-formed manifest fit together. It connects to nothing. */
+/**
+ * Checks how the parts of a well-formed manifest fit together. It connects to nothing.
+ * `hasNewLogic` picks, by their paths, the Flows and Jobs whose steps and sink are to be checked.
+ */
 export async function reviewManifest(
   manifest: Manifest,
   extensions: Extensions = NO_EXTENSIONS,
+  hasNewLogic: (path: readonly PropertyKey[]) => boolean = () => true,
 ): Promise<Review> {
-  const problems = [
-    ...repeats('instances', manifest.instances, ({ system, name }) => `${system}.${name}`),
-    ...repeats('sources', manifest.sources, ({ namespace }) => formatNamespace(namespaceOf(namespace))),
-    ...repeats('udfs', manifest.udfs, ({ name }) => name),
-    ...repeats('jobs', manifest.jobs, ({ name }) => name),
-    ...repeats('flows', manifest.flows, ({ name }) => name),
-  ];
+  const problems = repeatsIn(manifest);
   const review: Review = { problems, warnings: [] };
   for (const [index, instance] of manifest.instances.entries()) {
+    if (instance.url === EMBEDDED_URL && instance.system === 'postgresql') continue;
     await check(review, ['instances', index, 'url'], () =>
       findConnector(instance.system)?.checkInstance(instance),
     );
@@ -47,7 +44,7 @@ export async function reviewManifest(
   if (problems.length > before) return review;
   for (const [index, flow] of manifest.flows.entries()) {
     if (flow.kind === 'backup') continue;
-    await reviewFlow(review, ['flows', index], manifest, flow, extensions);
+    if (hasNewLogic(['flows', index])) await reviewFlow(review, ['flows', index], manifest, flow, extensions);
     await check(
       review,
       ['flows', index, 'startFrom'],
@@ -59,7 +56,7 @@ export async function reviewManifest(
       const definition = defineJob(manifest, job);
       rangeOf(definition, 0);
       if (job.schedule) await requireFiring(job.schedule);
-      if (job.steps || job.sink)
+      if ((job.steps || job.sink) && hasNewLogic(['jobs', index]))
         await reviewFlow(review, ['jobs', index], manifest, definition.flow.flow, extensions);
     });
   }
@@ -132,6 +129,16 @@ async function check(
     if (!(error instanceof ConfigurationError)) throw error;
     problems.push({ path, message: error.message });
   }
+}
+
+export function repeatsIn(manifest: Manifest): Remark[] {
+  return [
+    ...repeats('instances', manifest.instances, ({ system, name }) => `${system}.${name}`),
+    ...repeats('sources', manifest.sources, ({ namespace }) => formatNamespace(namespaceOf(namespace))),
+    ...repeats('udfs', manifest.udfs, ({ name }) => name),
+    ...repeats('jobs', manifest.jobs, ({ name }) => name),
+    ...repeats('flows', manifest.flows, ({ name }) => name),
+  ];
 }
 
 function repeats<Item>(section: string, items: readonly Item[], nameOf: (item: Item) => string): Remark[] {

@@ -10,13 +10,15 @@ type FlowList = readonly { readonly project: string; readonly revisions: readonl
 
 interface Pointer {
   readonly list: string;
+  /** For each project, the version of the configuration that its Flows are from. */
+  readonly versions?: Readonly<Record<string, number>>;
 }
 
 const POINTERS = 'streams';
 const PARALLEL_REQUESTS = 16;
 const PUBLISH_ATTEMPTS = 20;
 /** Below DynamoDB's 400 KB, with room for the key. A list of this size names over 10,000 Flows. */
-const MAX_ITEM_BYTES = 390_000;
+export const MAX_ITEM_BYTES = 390_000;
 
 /**
  * Which Flows each Stream runs. Revisions and lists are immutable and named by their content, so the one
@@ -32,23 +34,21 @@ export class FlowCatalog {
     this.#table = table;
   }
 
-  /** Makes these the project's only Flows, leaving other projects' alone. */
-  async publish(project: string, definitions: readonly AnyDefinition[]): Promise<void> {
+  /**
+   * Makes these the project's only Flows, leaving other projects' alone. With the `version` of a validated
+   * configuration, it never replaces the Flows of a later one.
+   */
+  async publish(project: string, definitions: readonly AnyDefinition[], version?: number): Promise<void> {
     const [conflict] = definitions.flatMap(
       (own) => destinationConflict(own, this.streamsWithDestination) ?? [],
     );
-    if (conflict) throw new ConfigurationError(conflict);
+    if (conflict && version === undefined) throw new ConfigurationError(conflict);
     const byStream = groupBy(definitions, ({ flow }) => flow.stream);
     // Streams that gain Flows go first, so that a Flow that moves is never on neither.
     const streams = new Set(byStream.keys());
     for (const stream of await this.streams()) streams.add(stream);
 
-    for (const stream of streams) {
-      const revisions = await pLimit(PARALLEL_REQUESTS).map(byStream.get(stream) ?? [], (definition) =>
-        this.#store('revision', definition, `Flow "${definition.flow.name}"`),
-      );
-      await this.#point(stream, project, revisions);
-    }
+    for (const stream of streams) await this.#point(stream, project, byStream.get(stream) ?? [], version);
   }
 
   /** Every Stream that has ever had a Flow. */
@@ -80,20 +80,38 @@ export class FlowCatalog {
     return this.#load('revision', revision);
   }
 
-  async #point(stream: string, project: string, revisions: readonly string[]): Promise<void> {
+  async #point(
+    stream: string,
+    project: string,
+    definitions: readonly AnyDefinition[],
+    version: number | undefined,
+  ): Promise<void> {
     const key = { partition: POINTERS, sort: stream };
     for (let attempt = 0; attempt < PUBLISH_ATTEMPTS; attempt++) {
       const pointer = await this.#table.get<Pointer>(key);
+      const versions = new Map(Object.entries(pointer?.body.versions ?? {}));
+      if (version !== undefined && version <= (versions.get(project) ?? 0)) return;
       const before = pointer ? await this.#load<FlowList>('list', pointer.body.list) : [];
+      const revisions = await this.#storeNew(definitions, before);
       const after = [...before.filter((entry) => entry.project !== project), { project, revisions }]
         .filter((entry) => entry.revisions.length > 0)
         .sort((left, right) => (left.project < right.project ? -1 : 1));
       const list = await this.#store('list', after, `The list of Flows on Stream "${stream}"`);
-      if (list === pointer?.body.list) return;
-      if (await this.#table.putIfNewer({ ...key, version: (pointer?.version ?? 0) + 1, body: { list } }))
-        return;
+      if (version !== undefined) versions.set(project, version);
+      else if (list === pointer?.body.list) return;
+      const body = { list, versions: Object.fromEntries(versions) };
+      if (await this.#table.putIfNewer({ ...key, version: (pointer?.version ?? 0) + 1, body })) return;
     }
     throw new Error(`Stream "${stream}" kept changing while its Flows were being published. Try again.`);
+  }
+
+  /** An edit of one Flow among thousands writes one revision. */
+  #storeNew(definitions: readonly AnyDefinition[], current: FlowList): Promise<string[]> {
+    const stored = new Set(current.flatMap(({ revisions }) => revisions));
+    return pLimit(PARALLEL_REQUESTS).map(definitions, (definition) => {
+      const id = contentId(JSON.stringify(definition));
+      return stored.has(id) ? id : this.#store('revision', definition, `Flow "${definition.flow.name}"`);
+    });
   }
 
   async #store(kind: 'revision' | 'list', body: unknown, what: string): Promise<string> {

@@ -3,10 +3,25 @@ import { Outage } from '../errors.ts';
 import { isObject } from '../formats/json.ts';
 import type { Secrets } from '../ports.ts';
 
-/** Reads the secrets under one prefix. The client loads on first use, as many Streams need none. */
-export function secretsManager(prefix: string): Secrets {
+export interface WritableSecrets extends Secrets {
+  write(name: string, password: string): Promise<void>;
+}
+
+/** The secrets under one prefix. The client loads on first use, as many Streams need none. */
+export function secretsManager(prefix: string): WritableSecrets {
   let client: SecretsManagerClient | undefined;
   return {
+    async write(name, password) {
+      const sdk = await import('@aws-sdk/client-secrets-manager');
+      client ??= new sdk.SecretsManagerClient({});
+      const SecretString = JSON.stringify({ password });
+      try {
+        await client.send(new sdk.PutSecretValueCommand({ SecretId: prefix + name, SecretString }));
+      } catch (error) {
+        if ((error as Error).name !== 'ResourceNotFoundException') throw error;
+        await client.send(new sdk.CreateSecretCommand({ Name: prefix + name, SecretString }));
+      }
+    },
     async read(name) {
       const sdk = await import('@aws-sdk/client-secrets-manager');
       client ??= new sdk.SecretsManagerClient({});

@@ -54,7 +54,7 @@ export class World {
       sink: (target) =>
         new PostgresSink(
           target,
-          call('sink', (work) => this.#transaction(work)),
+          call('sink', (_access, work) => this.#transaction(work)),
         ),
       close: async () => {},
     };

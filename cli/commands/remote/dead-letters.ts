@@ -1,0 +1,82 @@
+import type { Page } from '../../../shared/api/paging.ts';
+import type { Counts } from '../../../shared/pipeline/counts.ts';
+import type { LetterSummary } from '../../../shared/recovery/letter-summary.ts';
+import { EXIT, UsageError } from '../../errors.ts';
+import { printDiscarded, printLetters } from '../../output/letters.ts';
+import { print } from '../../output/print.ts';
+import { Tally } from '../../output/tally.ts';
+import { ApiClient, path } from '../../remote/client.ts';
+import { chosenLetters, type DeadLetterOptions } from '../letter-options.ts';
+
+function shelfPath(project: string, { flow }: DeadLetterOptions): string {
+  const job = /^job\.(.*)/.exec(flow)?.[1];
+  return job === undefined
+    ? path`/projects/${project}/flows/${flow}/dead-letters`
+    : path`/projects/${project}/jobs/${job}/dead-letters`;
+}
+
+export async function listLetters(project: string, options: DeadLetterOptions): Promise<number> {
+  const query = { limit: options.limit, after: options.after };
+  const client = await ApiClient.open(options);
+  const { items, next } = await client.call<Page<LetterSummary>>('GET', shelfPath(project, options), {
+    query,
+  });
+  printLetters(items, next, options);
+  return EXIT.delivered;
+}
+
+export async function showLetter(project: string, id: string, options: DeadLetterOptions): Promise<number> {
+  const letter = await (await ApiClient.open(options)).call(
+    'GET',
+    shelfPath(project, options) + path`/${id}`,
+  );
+  console.log(JSON.stringify(letter, null, 2));
+  return EXIT.delivered;
+}
+
+export async function discardLetters(
+  project: string,
+  ids: readonly string[],
+  options: DeadLetterOptions,
+): Promise<number> {
+  let rows = 0;
+  for await (const part of inParts<{ rows: number }>(`${shelfPath(project, options)}/discard`, ids, options))
+    rows += part.rows;
+  printDiscarded(rows, options);
+  return EXIT.delivered;
+}
+
+export async function redriveLetters(
+  project: string,
+  ids: readonly string[],
+  options: DeadLetterOptions,
+): Promise<number> {
+  if (options.flow.startsWith('job.')) throw new UsageError("For a Job's dead letters, run the Job again.");
+  const tally = new Tally([options.flow]);
+  for await (const { counts } of inParts<{ counts: Counts }>(
+    `${shelfPath(project, options)}/redrive`,
+    ids,
+    options,
+  ))
+    tally.addFlow({ project, flow: options.flow, counts, troubles: [] });
+  print(options, tally, () => tally.table());
+  return tally.isAllDelivered ? EXIT.delivered : EXIT.undelivered;
+}
+
+/** The API does as much as fits in one request, and says where to go on. */
+async function* inParts<Part extends object>(
+  route: string,
+  ids: readonly string[],
+  options: DeadLetterOptions,
+): AsyncIterable<Part> {
+  const selection = chosenLetters(ids, options) === 'all' ? { all: true } : { ids };
+  let after: string | undefined;
+  do {
+    const client = await ApiClient.open(options);
+    const part: Awaited<Part> & { next?: string } = await client.call('POST', route, {
+      body: { ...selection, after },
+    });
+    yield part;
+    after = part.next;
+  } while (after !== undefined);
+}

@@ -1,0 +1,117 @@
+import type { EntryView } from '../../../shared/api/saving.ts';
+import { stateOf } from '../../../shared/control/flow-edits.ts';
+import type { Finding } from '../../../shared/control/refusal.ts';
+import { EXIT } from '../../errors.ts';
+import { print, warn } from '../../output/print.ts';
+import { formatTable } from '../../output/table.ts';
+import { ApiClient, path } from '../../remote/client.ts';
+import type { TargetOptions } from '../../remote/target.ts';
+import { yamlText } from './manifests.ts';
+
+type FlowView = EntryView<'flow'>;
+
+export interface FlowOptions extends TargetOptions {
+  readonly force?: boolean;
+  readonly atOnce?: boolean;
+}
+
+export async function list(project: string, options: TargetOptions): Promise<number> {
+  const flows = await (await ApiClient.open(options)).all<FlowView>(path`/projects/${project}/flows`);
+  const rows = flows.map(({ name, revision, value }) => [
+    name,
+    stateOf(value),
+    value.stream,
+    String(revision),
+    value.source,
+    'sink' in value ? value.sink.namespace : value.kind,
+  ]);
+  print(options, { flows }, () =>
+    formatTable(['flow', 'state', 'stream', 'revision', 'source', 'sink'], rows),
+  );
+  return EXIT.delivered;
+}
+
+export async function show(project: string, flow: string, options: TargetOptions): Promise<number> {
+  const entry = await (await ApiClient.open(options)).call<FlowView>(
+    'GET',
+    path`/projects/${project}/flows/${flow}`,
+  );
+  print(
+    options,
+    entry,
+    () => `# Revision ${entry.revision}, by ${entry.author} at ${entry.savedAt}\n${yamlText(entry.value)}`,
+  );
+  return EXIT.delivered;
+}
+
+export async function revisions(project: string, flow: string, options: TargetOptions): Promise<number> {
+  const all = await (await ApiClient.open(options)).all<FlowView>(
+    path`/projects/${project}/flows/${flow}/revisions`,
+  );
+  const rows = all.map(({ revision, savedAt, author, note = '' }) => [
+    String(revision),
+    savedAt,
+    author,
+    note,
+  ]);
+  print(options, { revisions: all }, () => formatTable(['revision', 'saved', 'author', 'note'], rows));
+  return EXIT.delivered;
+}
+
+async function act(
+  verb: string,
+  project: string,
+  flow: string,
+  options: FlowOptions,
+  body?: object,
+): Promise<number> {
+  const client = await ApiClient.open(options);
+  const saved = await client.call<FlowView & { warnings: Finding[] }>(
+    'POST',
+    path`/projects/${project}/flows/${flow}/${verb}`,
+    { body, query: { force: options.force } },
+  );
+  const { name, value, revision, warnings } = saved;
+  warn(warnings);
+  const advice =
+    verb === 'move' && !options.atOnce ? ' "wormhole status" shows when it has left the old one.' : '';
+  print(
+    options,
+    saved,
+    () => `Flow ${name} is ${stateOf(value)} on Stream ${value.stream}, at revision ${revision}.${advice}`,
+  );
+  return EXIT.delivered;
+}
+
+type Action = (project: string, flow: string, options: FlowOptions) => Promise<number>;
+
+export const start: Action = (...call) => act('start', ...call);
+export const pause: Action = (...call) => act('pause', ...call);
+export const stop: Action = (...call) => act('stop', ...call);
+
+export function move(project: string, flow: string, stream: string, options: FlowOptions): Promise<number> {
+  return act('move', project, flow, options, { stream, atOnce: options.atOnce });
+}
+
+export function rollBack(
+  project: string,
+  flow: string,
+  revision: number,
+  options: FlowOptions,
+): Promise<number> {
+  return act('rollback', project, flow, options, { revision });
+}
+
+export async function remove(project: string, flow: string, options: FlowOptions): Promise<number> {
+  const client = await ApiClient.open(options);
+  const answer = await client.call<{ warnings: Finding[] }>(
+    'DELETE',
+    path`/projects/${project}/flows/${flow}`,
+    {
+      query: { force: options.force },
+    },
+  );
+  warn(answer.warnings);
+  print(options, answer, () => `Flow ${flow} is deleted. A rollback restores it.`);
+  return EXIT.delivered;
+}

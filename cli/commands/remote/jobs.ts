@@ -1,0 +1,85 @@
+import { setTimeout } from 'node:timers/promises';
+import type { Page } from '../../../shared/api/paging.ts';
+import type { EntryView } from '../../../shared/api/saving.ts';
+import type { RunStatus } from '../../../shared/jobs/jobs.ts';
+import { EXIT } from '../../errors.ts';
+import { isClean, jobNotes, progressBar, verificationReport } from '../../output/job-report.ts';
+import { print } from '../../output/print.ts';
+import { formatTable } from '../../output/table.ts';
+import { countsTable } from '../../output/tally.ts';
+import { ApiClient, path } from '../../remote/client.ts';
+import type { TargetOptions } from '../../remote/target.ts';
+
+export interface RunOptions extends TargetOptions {
+  readonly wait?: boolean;
+}
+
+const POLL_MS = 1000;
+
+export async function list(project: string, options: TargetOptions): Promise<number> {
+  const jobs = await (await ApiClient.open(options)).all<EntryView<'job'>>(path`/projects/${project}/jobs`);
+  const rows = jobs.map(({ name, value }) => [
+    name,
+    value.flow ?? '',
+    value.from ?? '',
+    value.to ?? '',
+    value.schedule?.expression ?? '',
+  ]);
+  print(options, { jobs }, () => formatTable(['job', 'flow', 'from', 'to', 'schedule'], rows));
+  return EXIT.delivered;
+}
+
+export async function runs(
+  project: string,
+  job: string | undefined,
+  options: TargetOptions & { readonly limit: number; readonly after?: string },
+): Promise<number> {
+  const query = { job, limit: options.limit, after: options.after };
+  const client = await ApiClient.open(options);
+  const { items, next } = await client.call<Page<RunStatus>>('GET', path`/projects/${project}/runs`, {
+    query,
+  });
+  const rows = items.map(({ runId, state, counts }) => [
+    runId,
+    state,
+    String(counts.read),
+    String(counts.written),
+  ]);
+  print(options, { runs: items, next }, () => formatTable(['run', 'state', 'read', 'written'], rows));
+  if (next && !options.json) console.error(`For the next page, add: --after ${next}`);
+  return EXIT.delivered;
+}
+
+async function follow(method: string, route: string, options: RunOptions): Promise<number> {
+  let run = await (await ApiClient.open(options)).call<RunStatus>(method, route);
+  while (options.wait && run.state === 'running') {
+    if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${progressBar(run)}`);
+    await setTimeout(POLL_MS);
+    // Opened each time, since a run can outlast a token.
+    run = await (await ApiClient.open(options)).call('GET', path`/projects/${run.project}/runs/${run.runId}`);
+  }
+  if (options.wait && process.stderr.isTTY) process.stderr.write('\r\x1b[K');
+  print(options, run, () => runReport(run));
+  return run.state === 'running' || isClean(run) || route.endsWith('/stop')
+    ? EXIT.delivered
+    : EXIT.undelivered;
+}
+
+function runReport(run: RunStatus): string {
+  if (run.state === 'running') return `Run ${run.runId} is running.\n${progressBar(run)}`;
+  const table = run.verification
+    ? verificationReport(run.verification)
+    : countsTable([[run.job, run.counts]]);
+  return [`Run ${run.runId}`, table, ...jobNotes(run)].join('\n');
+}
+
+type Action = (project: string, name: string, options: RunOptions) => Promise<number>;
+
+export const run: Action = (project, job, options) =>
+  follow('POST', path`/projects/${project}/jobs/${job}/run`, options);
+export const show: Action = (project, id, options) =>
+  follow('GET', path`/projects/${project}/runs/${id}`, options);
+export const stop: Action = (project, id, options) =>
+  follow('POST', path`/projects/${project}/runs/${id}/stop`, options);
+export const resume: Action = (project, id, options) =>
+  follow('POST', path`/projects/${project}/runs/${id}/resume`, options);

@@ -1,0 +1,82 @@
+import { stringify } from 'yaml';
+import type { Manifest } from '../../../shared/config/manifest.ts';
+import type { Caller } from '../../../shared/control/access.ts';
+import type { Change } from '../../../shared/control/configuration.ts';
+import { KINDS, keyOf, SECTIONS, type Section } from '../../../shared/control/kinds.ts';
+import { type Finding, findingText } from '../../../shared/control/refusal.ts';
+import { EXIT } from '../../errors.ts';
+import { type ManifestFile, parseManifest } from '../../input/manifest-file.ts';
+import { differenceText } from '../../output/difference.ts';
+import { print, warn } from '../../output/print.ts';
+import { plural, printableLines } from '../../output/table.ts';
+import { ApiClient, ApiRefusal, path } from '../../remote/client.ts';
+import type { TargetOptions } from '../../remote/target.ts';
+
+export interface ApplyOptions extends TargetOptions {
+  readonly dryRun?: boolean;
+  readonly force?: boolean;
+}
+
+interface Applied {
+  readonly plan: string;
+  readonly changes: readonly Change[];
+  readonly warnings: readonly Finding[];
+}
+
+export async function apply(manifestPath: string, options: ApplyOptions): Promise<number> {
+  const file = await parseManifest(manifestPath);
+  const client = await ApiClient.open(options);
+  const describe = (finding: Finding): string => placed(finding, file);
+  const send = (query: object): Promise<Applied> =>
+    client
+      .call<Applied>('POST', '/apply', { query: { force: options.force, ...query }, body: file.manifest })
+      .catch((error: unknown) => {
+        if (!(error instanceof ApiRefusal) || error.problems.length === 0) throw error;
+        throw new ApiRefusal(error.code, error.problems.map(describe).join('\n'), error.problems);
+      });
+
+  const planned = await send({ dryRun: true });
+  if (!options.json && planned.changes.length > 0)
+    console.log(printableLines(differenceText(planned.changes)));
+  if (!options.dryRun) await storePasswords(client, file);
+  const { changes, warnings } = options.dryRun ? planned : await send({ plan: planned.plan });
+  warn(warnings, describe);
+  print(options, { applied: !options.dryRun, changes, warnings }, () => {
+    if (changes.length === 0) return `Project ${file.manifest.project} already matches ${manifestPath}.`;
+    return `${options.dryRun ? 'Would make' : 'Made'} ${plural(changes.length, 'change')}.`;
+  });
+  return EXIT.delivered;
+}
+
+/** Before the Flows that need them start. */
+async function storePasswords(client: ApiClient, { passwords }: ManifestFile): Promise<void> {
+  if (passwords.size === 0) return;
+  if ((await client.call<Caller>('GET', '/me')).role !== 'admin')
+    return console.error('Warning: only an admin can store passwords, so those in the URLs were ignored.');
+  for (const [name, password] of passwords)
+    await client.call('PUT', path`/secrets/${name}`, { body: { password } });
+  console.error(`Stored ${plural(passwords.size, 'password')} from the URLs as secrets.`);
+}
+
+/** With its line, if the object is in this manifest. */
+function placed(finding: Finding, { manifest, describe }: ManifestFile): string {
+  const { kind, name = '', project = manifest.project } = finding;
+  const section = (Object.keys(SECTIONS) as Section[]).find((own) => SECTIONS[own] === kind);
+  if (!kind || !section || keyOf(project) !== keyOf(manifest.project)) return findingText(finding);
+  const index = manifest[section].findLastIndex(
+    (value) => keyOf(KINDS[kind].nameOf(value as never)) === keyOf(name),
+  );
+  return index < 0 ? findingText(finding) : describe({ ...finding, path: [section, index, ...finding.path] });
+}
+
+export async function exportProject(project: string, options: TargetOptions): Promise<number> {
+  const client = await ApiClient.open(options);
+  const manifest = await client.call<Manifest>('GET', path`/projects/${project}/manifest`);
+  const sections = Object.entries(manifest).filter(([, value]) => Object.keys(value).length > 0);
+  console.log(options.json ? JSON.stringify(manifest) : yamlText(Object.fromEntries(sections)));
+  return EXIT.delivered;
+}
+
+export function yamlText(value: unknown): string {
+  return stringify(value, { lineWidth: 0 }).trimEnd();
+}

@@ -1,0 +1,58 @@
+import { isUtf8 } from 'node:buffer';
+import type { PastedMessage } from '../../../shared/preview/messages.ts';
+import type { Preview } from '../../../shared/preview/schema.ts';
+import { suggestion } from '../../../shared/suggest.ts';
+import { EXIT, UsageError } from '../../errors.ts';
+import { capturedRecords } from '../../input/captured-records.ts';
+import { InputFile } from '../../input/input-file.ts';
+import { parseManifest } from '../../input/manifest-file.ts';
+import { previewReport } from '../../output/preview-report.ts';
+import { print } from '../../output/print.ts';
+import { ApiClient, path } from '../../remote/client.ts';
+import type { TargetOptions } from '../../remote/target.ts';
+
+export interface PreviewOptions extends TargetOptions {
+  readonly input?: string;
+  readonly limit: number;
+}
+
+const MAX_MESSAGES = 1000;
+
+export async function preview(manifestPath: string, name: string, options: PreviewOptions): Promise<number> {
+  const { project, flows, sources } = (await parseManifest(manifestPath)).manifest;
+  const flow = flows.find((own) => own.name === name);
+  if (!flow)
+    throw new UsageError(
+      `${manifestPath} has no Flow "${name}".${suggestion(
+        name,
+        flows.map((own) => own.name),
+      )}`,
+    );
+  const messages = options.input === undefined ? undefined : await messagesIn(options.input);
+  const client = await ApiClient.open(options);
+  const body = { flow, sources, messages, limit: options.limit };
+  const answer = await client.call<Preview>('POST', path`/projects/${project}/preview`, { body });
+  print(options, answer, () => previewReport(name, answer));
+  return answer.errors.length + answer.deadLetters.length > 0 ? EXIT.undelivered : EXIT.delivered;
+}
+
+async function messagesIn(name: string): Promise<PastedMessage[]> {
+  const file = await InputFile.open(name);
+  const messages: PastedMessage[] = [];
+  try {
+    for await (const { bytes } of file.pieces()) {
+      for (const { key, value } of capturedRecords(bytes) ?? [{ key: null, value: bytes }]) {
+        if (value && !isUtf8(value))
+          throw new UsageError(`Message ${messages.length + 1} of ${name} is not UTF-8. Save it as UTF-8.`);
+        messages.push({ key: key?.toString(), value: value?.toString() ?? '' });
+      }
+      if (messages.length > MAX_MESSAGES) break;
+    }
+  } finally {
+    await file.close();
+  }
+  if (messages.length === 0) throw new UsageError(`${name} holds no message.`);
+  if (messages.length > MAX_MESSAGES)
+    console.error(`Warning: only the first ${MAX_MESSAGES} messages are previewed.`);
+  return messages.slice(0, MAX_MESSAGES);
+}

@@ -1,0 +1,110 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { rm } from 'node:fs/promises';
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { serve } from '@hono/node-server';
+import type { Hono } from 'hono';
+import * as z from 'zod';
+import { createApi } from '../../shared/api/app.ts';
+import { type Route, route } from '../../shared/api/route.ts';
+import { messagesSchema } from '../../shared/api/routes/preview.ts';
+import { settings } from '../../shared/config/fields.ts';
+import { memberSchema } from '../../shared/config/project.ts';
+import { topicSchema } from '../../shared/config/source.ts';
+import type { Caller } from '../../shared/control/access.ts';
+import { codeOf } from '../../shared/errors.ts';
+import { contentId } from '../../shared/storage/stored-format.ts';
+import { UsageError } from '../errors.ts';
+import { writePrivateFile } from '../private-file.ts';
+import { type LocalAddress, localAddressPath } from '../remote/target.ts';
+import type { DevSession } from './dev-session.ts';
+import { LOCAL_ADMIN } from './local-apply.ts';
+
+const USUAL_PORT = 54_331;
+
+/** They last as long as the process. Looking them up by their hashes gives no hint through timing. */
+class Tokens {
+  readonly #callers = new Map<string, Caller>();
+
+  issue(caller: Caller): string {
+    const token = randomBytes(24).toString('hex');
+    this.#callers.set(contentId(token), caller);
+    return token;
+  }
+
+  identify(authorization = ''): Caller | undefined {
+    return this.#callers.get(contentId(/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? ''));
+  }
+}
+
+/** Serves the API on loopback, and leaves its address in the data folder for the other commands. */
+export async function startLocalApi(
+  session: DevSession,
+  folder: string,
+  port?: number,
+): Promise<LocalAddress & { close(): Promise<void> }> {
+  const tokens = new Tokens();
+  const app = createApi({
+    control: session.control,
+    signIn: { kind: 'token' },
+    moreRoutes: localRoutes(session, tokens),
+    identify: ({ req }) => tokens.identify(req.header('Authorization')),
+  });
+  const server = await listen(app, port ?? USUAL_PORT).catch((error: unknown) => {
+    if (codeOf(error) !== 'EADDRINUSE') throw error;
+    if (port === undefined) return listen(app, 0);
+    throw new UsageError(`Port ${port} is in use. Choose another with --port.`);
+  });
+  const address = {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    token: tokens.issue(LOCAL_ADMIN),
+  };
+  await writePrivateFile(localAddressPath(folder), address);
+  return {
+    ...address,
+    async close() {
+      await rm(localAddressPath(folder), { force: true });
+      server.closeAllConnections();
+      await new Promise((resolve) => server.close(resolve));
+    },
+  };
+}
+
+async function listen(app: Hono, port: number): Promise<Server> {
+  const server = serve({
+    fetch: app.fetch,
+    hostname: '127.0.0.1',
+    port,
+    overrideGlobalObjects: false,
+  }) as Server;
+  await once(server, 'listening');
+  return server;
+}
+
+/** In place of a Kafka producer and of Cognito. */
+function localRoutes(session: DevSession, tokens: Tokens): Route[] {
+  const send = route({
+    method: 'POST',
+    path: '/local/messages',
+    summary: 'Send messages, as a Kafka producer would',
+    access: 'admin',
+    body: settings({ topic: topicSchema, messages: messagesSchema }),
+    response: z.object({ sent: z.int() }),
+    async handle({ body: { topic, messages } }) {
+      await session.send(topic, messages);
+      return { sent: messages.length };
+    },
+  });
+  const issue = route({
+    method: 'POST',
+    path: '/local/tokens',
+    summary: 'Make a token, to try the API as someone else',
+    access: 'admin',
+    body: settings({ name: memberSchema.shape.name, role: z.enum(['admin', 'user', 'app']).default('user') }),
+    status: 201,
+    response: z.object({ token: z.string() }),
+    handle: ({ body }) => ({ token: tokens.issue(body) }),
+  });
+  return [send, issue];
+}

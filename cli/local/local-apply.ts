@@ -1,0 +1,25 @@
+import type { Manifest } from '../../shared/config/manifest.ts';
+import type { Caller } from '../../shared/control/access.ts';
+import { applyManifest, join } from '../../shared/control/apply.ts';
+import type { ControlPlane } from '../../shared/control/control-plane.ts';
+import { SHARED } from '../../shared/control/kinds.ts';
+
+/** Whoever holds the token that `wormhole dev` prints. */
+export const LOCAL_ADMIN: Caller = { name: 'local', role: 'admin' };
+
+/** Which project the last manifest was of. */
+const LAST_APPLIED = { partition: 'local', sort: 'manifest' };
+
+/** Applies the manifest that `wormhole dev` watches. One of another project takes the earlier one's place. */
+export async function applyLocally(control: ControlPlane, manifest: Manifest): Promise<void> {
+  const { table } = control.ports;
+  const earlier = await table.get<string>(LAST_APPLIED);
+  await control.change({ author: LOCAL_ADMIN.name, force: true }, (draft) => {
+    const replaced = earlier && draft.find('project', SHARED, earlier.body);
+    if (replaced && replaced.name !== manifest.project) draft.removeProject(replaced);
+    const project = draft.find('project', SHARED, manifest.project);
+    if (project) join(draft, project.name, LOCAL_ADMIN);
+    applyManifest(draft, manifest, LOCAL_ADMIN, true);
+  });
+  await table.putIfNewer({ ...LAST_APPLIED, version: (earlier?.version ?? 0) + 1, body: manifest.project });
+}

@@ -1,0 +1,49 @@
+import type { Preview, PreviewTable, SinkChange } from '../../shared/preview/schema.ts';
+import { formatTable, plural } from './table.ts';
+import { countsTable } from './tally.ts';
+
+export function previewReport(name: string, preview: Preview): string {
+  const { source, steps, sink, errors, deadLetters, unmatched, counts } = preview;
+  return [
+    tablesText('Source', source),
+    ...steps.map(({ kind, tables }, index) => tablesText(`Step ${index + 1} (${kind})`, tables)),
+    sink?.createTable ? `The table would be created:\n${sink.createTable}` : '',
+    sink?.changes.length
+      ? `Sink\n${formatTable(['effect', 'key', 'changes'], sink.changes.map(changeRow))}`
+      : '',
+    countsTable([[name, counts]]),
+    [
+      ...errors.map(
+        ({ message, detail }) => `Error: ${message}${detail ? `\n  ${detail.split('\n')[0]}` : ''}`,
+      ),
+      ...deadLetters.map(({ message, reason }) => `Message ${message + 1} would be a dead letter: ${reason}`),
+      ...unmatched.map(
+        ({ address, rows }) => `${plural(rows, 'row')} of ${address} would not reach this Flow.`,
+      ),
+      'Nothing was written.',
+    ].join('\n'),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function tablesText(title: string, tables: readonly PreviewTable[]): string {
+  const texts = tables.map(({ columns, rows, total }) => {
+    const shown = total > rows.length ? ` (${rows.length} of ${total} rows)` : '';
+    return `${title}${shown}\n${formatTable(
+      columns.map(({ name }) => name),
+      rows,
+    )}`;
+  });
+  return texts.join('\n\n') || `${title}: no rows`;
+}
+
+function changeRow({ effect, key, before, after, changed }: SinkChange): string[] {
+  const text = (value: string | null | undefined): string => value ?? 'NULL';
+  const pairs = (cells: SinkChange['key']): string =>
+    Object.entries(cells)
+      .map(([column, value]) => `${column}=${text(value)}`)
+      .join(', ');
+  const edits = changed.map((column) => `${column}: ${text(before?.[column])} -> ${text(after[column])}`);
+  return [effect, pairs(key), before ? edits.join(', ') : pairs(after)];
+}

@@ -1,0 +1,41 @@
+import { type Command, InvalidArgumentError } from 'commander';
+
+export const INPUT_HELP = `
+An input file holds one message per line, one pretty-printed message or an array of them,
+the output of kcat -J, or a Lambda Kafka event. "-" is standard input.`;
+
+const SIGN_IN_HELP = `
+Without --url or WORMHOLE_URL, it talks to the "wormhole dev" that runs on the data folder.
+For a deployment, run "wormhole login", or set WORMHOLE_TOKEN, or an app's WORMHOLE_CLIENT_ID
+and WORMHOLE_CLIENT_SECRET.`;
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
+}
+
+/** A command that goes through the API. */
+export function remoteCommand(parent: Command, usage: string, description: string): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .option('--url <url>', "a deployment's API")
+    .option('--data <dir>', "the local runtime's data folder", '.wormhole')
+    .option('--json', 'print JSON')
+    .addHelpText('after', SIGN_IN_HELP);
+}
+
+type Actions<Name extends string> = Record<Name, (...call: never[]) => Promise<number>>;
+
+/** Each command loads only what it uses, which keeps --help and `wormhole sql` quick. */
+export function lazily<Name extends string>(
+  load: (firstArgument: string) => Promise<Actions<NoInfer<Name>>>,
+  name: Name,
+): (...call: unknown[]) => Promise<void> {
+  return async (...call) => {
+    // Commander ends the arguments with the command itself.
+    process.exitCode = await (await load(String(call[0])))[name](...(call.slice(0, -1) as never[]));
+  };
+}

@@ -1,0 +1,56 @@
+import { type Command, Option } from 'commander';
+import { UsageError } from '../errors.ts';
+import { INPUT_HELP, lazily, wholeNumber } from './declare.ts';
+
+const EXIT_HELP = `
+Exit status: 0 when all was delivered, 1 when something was dead-lettered or parked,
+2 for a wrong call or manifest.`;
+
+/** The commands that need no server. */
+export function addLocalCommands(program: Command): void {
+  program
+    .command('sql')
+    .description('Run one query on a file of UMS messages.')
+    .argument('<query>', "Spark SQL. The table is part 4 of the messages' namespace.")
+    .requiredOption('--input <file>', 'the messages')
+    .option('--time-zone <zone>', "the zone of the messages' datetimes", 'UTC')
+    .option('--manifest <file>', 'a manifest whose UDFs the query may call')
+    .option('--json', 'print one UMS message instead of a table')
+    .addHelpText('after', INPUT_HELP)
+    .action(lazily(() => import('../commands/sql.ts'), 'sqlCommand'));
+
+  program
+    .command('run')
+    .description("Feed files through a manifest's Flows into its real sinks, or run one of its Jobs.")
+    .argument('<manifest>', 'a YAML or JSON file')
+    .addOption(new Option('--input <file...>', 'the messages, fed in this order').conflicts('job'))
+    .option('--job <name>', 'run this Job on the backup in the data folder; Ctrl-C stops it')
+    .addOption(new Option('--resume', "carry on with the Job's last run").conflicts('input'))
+    .option('--data <dir>', 'where backups, dead letters and parked batches go (default: a temporary folder)')
+    .option('--json', 'print the counts as JSON')
+    .addHelpText('after', `${INPUT_HELP}\n${EXIT_HELP}`)
+    .action(async (manifest, options) => {
+      if (!options.job && !options.input) throw new UsageError('Give --input FILE... or --job NAME.');
+      process.exitCode = options.job
+        ? await (await import('../commands/run-job.ts')).runJobCommand(manifest, options)
+        : await (await import('../commands/run.ts')).runCommand(manifest, options);
+    });
+
+  program
+    .command('dev')
+    .description('Run the platform and its API on this machine, reloading the manifest when it is saved.')
+    .argument('[manifest]', 'a YAML or JSON file (default: the example, with its feed)')
+    .option('--input <file...>', 'messages to feed, now and whenever the file is saved')
+    .option('--kafka [brokers]', "consume from Kafka: host:port,... (default: the manifest's kafka instance)")
+    .option('--data <dir>', 'where everything is kept between runs', '.wormhole')
+    .option(
+      '--postgres-port <port>',
+      'the port of the embedded Postgres (default: 54329, or any free one)',
+      wholeNumber(0, 65_535),
+    )
+    .option('--port <port>', 'the port of the API (default: 54331, or any free one)', wholeNumber(0, 65_535))
+    .option('--empty', 'start without a manifest, to be configured through the API')
+    .option('--once', 'stop when the input files are done')
+    .addHelpText('after', INPUT_HELP)
+    .action(lazily(() => import('../commands/dev.ts'), 'devCommand'));
+}

@@ -1,0 +1,119 @@
+import { statSync } from 'node:fs';
+import type { Command } from 'commander';
+import { INPUT_HELP, lazily, remoteCommand, wholeNumber } from './declare.ts';
+
+const FORCE_HELP = 'skip the checks against live tables and parked rows';
+
+/** The commands that manage a deployment, or a running `wormhole dev`. */
+export function addPlatformCommands(program: Command): void {
+  remoteCommand(program, 'apply <manifest>', 'Show how a project differs from a manifest, and make it match.')
+    .option('--dry-run', 'only show the difference')
+    .option('--force', `${FORCE_HELP}, and change instances and UDFs that other projects share`)
+    .action(lazily(() => import('../commands/remote/manifests.ts'), 'apply'));
+  remoteCommand(program, 'export <project>', 'Print a project as a manifest.').action(
+    lazily(() => import('../commands/remote/manifests.ts'), 'exportProject'),
+  );
+  remoteCommand(
+    program,
+    'status [project] [flow]',
+    "Show where each Flow's rows went. Exits 1 if one is failing.",
+  ).action(lazily(() => import('../commands/remote/status.ts'), 'status'));
+  remoteCommand(
+    program,
+    'preview <manifest> <flow>',
+    "Run a manifest's Flow on some messages, writing nothing.",
+  )
+    .option('--input <file>', "the messages (default: the newest in the project's backup)")
+    .option(
+      '--limit <count>',
+      'the most rows to show, and backed-up messages to read',
+      wholeNumber(1, 1000),
+      20,
+    )
+    .addHelpText('after', INPUT_HELP)
+    .action(lazily(() => import('../commands/remote/preview.ts'), 'preview'));
+  addFlowCommands(program.command('flows').description('List, start, pause, stop, move or roll back Flows.'));
+  addJobCommands(program.command('jobs').description('List and run Jobs, and follow their runs.'));
+  addLetterCommands(
+    program.command('dead-letters').description("List, show, redrive or discard a Flow's dead letters."),
+  );
+  remoteCommand(program, 'login', 'Sign in to a deployment, in a browser.').action(
+    lazily(() => import('../commands/remote/login.ts'), 'login'),
+  );
+  remoteCommand(program, 'api <method> <path>', 'Call any route, such as: api GET /projects')
+    .option('--body <text>', 'JSON or YAML; @FILE for a file, or "-" for standard input')
+    .option('--if-match <version>', 'the version of the object that a PUT replaces')
+    .action(lazily(() => import('../commands/remote/call.ts'), 'call'));
+}
+
+function addFlowCommands(flows: Command): void {
+  const load = (): Promise<typeof import('../commands/remote/flows.ts')> =>
+    import('../commands/remote/flows.ts');
+  const command = (name: string, description: string): Command =>
+    remoteCommand(flows, `${name} <project> <flow>`, description);
+  remoteCommand(flows, 'list <project>', "List a project's Flows.").action(lazily(load, 'list'));
+  command('show', 'Print its settings.').action(lazily(load, 'show'));
+  command('start', 'Start or resume it.').action(lazily(load, 'start'));
+  command('pause', 'Park its rows until it is started again.').action(lazily(load, 'pause'));
+  command('stop', 'Stop reading. Rows that pass meanwhile need a Job.').action(lazily(load, 'stop'));
+  command('move', 'Move it to another Stream, without a gap.')
+    .argument('<stream>')
+    .option('--at-once', 'leave the old Stream now, although rows may be missed')
+    .action(lazily(load, 'move'));
+  command('revisions', 'List its revisions, with author and time.').action(lazily(load, 'revisions'));
+  command('rollback', 'Save an earlier revision as the newest.')
+    .argument('<revision>', 'its number', wholeNumber(1, 1_000_000_000))
+    .option('--force', FORCE_HELP)
+    .action(lazily(load, 'rollBack'));
+  command('delete', 'Delete it. Its table and its revisions stay.')
+    .option('--force', FORCE_HELP)
+    .action(lazily(load, 'remove'));
+}
+
+function addJobCommands(jobs: Command): void {
+  const load = (): Promise<typeof import('../commands/remote/jobs.ts')> =>
+    import('../commands/remote/jobs.ts');
+  remoteCommand(jobs, 'list <project>', "List a project's Jobs.").action(lazily(load, 'list'));
+  remoteCommand(jobs, 'runs <project> [job]', "List the runs, each Job's newest first.")
+    .option('--limit <count>', 'the size of a page', wholeNumber(1, 200), 20)
+    .option('--after <run>', 'the last run of the page before')
+    .action(lazily(load, 'runs'));
+  for (const [name, operand, description] of [
+    ['run', 'job', 'Start a run of a Job.'],
+    ['show', 'run', "Show a run's progress or result."],
+    ['stop', 'run', 'Stop a run after the batches that it is on.'],
+    ['resume', 'run', 'Carry on with a run that stopped or failed.'],
+  ] as const) {
+    remoteCommand(jobs, `${name} <project> <${operand}>`, description)
+      .option('--wait', 'wait until the run ends')
+      .action(lazily(load, name));
+  }
+}
+
+function addLetterCommands(letters: Command): void {
+  // A project's name has no dot or slash.
+  const isFile = (name: string): boolean =>
+    /[./\\]/.test(name) || Boolean(statSync(name, { throwIfNoEntry: false })?.isFile());
+  const load = (target: string): Promise<typeof import('../commands/remote/dead-letters.ts')> =>
+    isFile(target) ? import('../commands/dead-letters.ts') : import('../commands/remote/dead-letters.ts');
+  const command = (name: string, description: string): Command =>
+    remoteCommand(letters, name, description)
+      .argument('<project>', 'a project; or a manifest file, to work on the data folder without the API')
+      .requiredOption('--flow <name>', 'the Flow, or job.NAME for a Job with logic of its own');
+
+  command('list', 'List them, a page at a time.')
+    .option('--limit <count>', 'the size of a page', wholeNumber(1, 10_000), 50)
+    .option('--after <id>', 'the last id of the page before')
+    .action(lazily(load, 'listLetters'));
+  command('show', 'Print one, with its original message.')
+    .argument('<id>')
+    .action(lazily(load, 'showLetter'));
+  for (const [name, action, description] of [
+    ['redrive', 'redriveLetters', 'Run their failed rows through the Flow as it now is.'],
+    ['discard', 'discardLetters', 'Delete them for good.'],
+  ] as const)
+    command(name, description)
+      .argument('[id...]')
+      .option('--all', 'all of them')
+      .action(lazily(load, action));
+}

@@ -1,0 +1,61 @@
+import { CloudWatchClient } from '@aws-sdk/client-cloudwatch';
+import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import { SchedulerClient } from '@aws-sdk/client-scheduler';
+import { SFNClient } from '@aws-sdk/client-sfn';
+import { handle, type LambdaEvent } from 'hono/aws-lambda';
+import { createApi } from '../shared/api/app.ts';
+import { callerOfClaims } from '../shared/api/claims.ts';
+import { API_SCOPE } from '../shared/api/sign-in.ts';
+import { connectWith } from '../shared/connectors/connections.ts';
+import { ControlPlane } from '../shared/control/control-plane.ts';
+import { stepFunctionsLauncher } from '../shared/jobs/aws-launcher.ts';
+import { eventBridgeScheduler } from '../shared/jobs/aws-scheduler.ts';
+import { cloudWatchSeries } from '../shared/monitoring/cloudwatch-series.ts';
+import { secretsManager } from '../shared/storage/secrets-manager.ts';
+import { API_VARIABLES, requireVariable, VARIABLES } from '../shared/stream/environment.ts';
+import { awsPorts } from './ports.ts';
+
+/** Longer than Lambda's limit for a Kafka batch, so that none that began before a move is still running. */
+const MIN_OVERLAP_MS = 15 * 60_000;
+
+const requestHandler = { connectionTimeout: 3000, requestTimeout: 10_000, throwOnRequestTimeout: true };
+const ports = awsPorts(import.meta.url, { function: 'api' });
+const secrets = secretsManager(requireVariable(VARIABLES.secretPrefix));
+const stateMachineArn = requireVariable(API_VARIABLES.stateMachineArn);
+const reconciler = requireVariable(API_VARIABLES.reconcilerFunction);
+const lambda = new LambdaClient({ requestHandler });
+
+const control = new ControlPlane({
+  ...ports,
+  connect: connectWith({ secrets, extensions: ports.extensions }),
+  launcher: stepFunctionsLauncher(new SFNClient({ requestHandler }), stateMachineArn),
+  scheduler: eventBridgeScheduler(new SchedulerClient({ requestHandler }), {
+    group: requireVariable(API_VARIABLES.scheduleGroup),
+    roleArn: requireVariable(API_VARIABLES.schedulerRoleArn),
+    stateMachineArn,
+  }),
+  series: cloudWatchSeries(new CloudWatchClient({ requestHandler }), requireVariable(VARIABLES.environment)),
+  deployment: { streams: requireVariable(API_VARIABLES.streams).split(',') },
+  minOverlapMs: MIN_OVERLAP_MS,
+  writeSecret: secrets.write,
+  async onPublished() {
+    await lambda.send(new InvokeCommand({ FunctionName: reconciler, InvocationType: 'Event' }));
+  },
+});
+
+const serve = handle(
+  createApi({
+    control,
+    identify: ({ env }) => callerOfClaims(env.event.requestContext.authorizer?.jwt?.claims),
+    signIn: {
+      kind: 'cognito',
+      url: requireVariable(API_VARIABLES.signInUrl),
+      clientId: requireVariable(API_VARIABLES.signInClientId),
+      scope: API_SCOPE.full,
+    },
+  }),
+);
+
+export function handler(event: LambdaEvent | { readonly upkeep: true }): Promise<unknown> {
+  return 'upkeep' in event ? control.upkeep() : serve(event);
+}

@@ -1,0 +1,112 @@
+import { type Context, Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { secureHeaders } from 'hono/secure-headers';
+import type * as z from 'zod';
+import type { Project } from '../config/project.ts';
+import { parseSettings } from '../config/remarks.ts';
+import { type Caller, requireAdmin, requireProject } from '../control/access.ts';
+import type { ControlPlane } from '../control/control-plane.ts';
+import { Refusal, refusalOf } from '../control/refusal.ts';
+import { failureOf } from './failures.ts';
+import { openApiDocument } from './openapi.ts';
+import type { Route, RouteRequest } from './route.ts';
+import { ROUTES } from './routes/index.ts';
+import { PUBLIC_PATHS, type SignIn } from './sign-in.ts';
+
+export interface ApiOptions {
+  readonly control: ControlPlane;
+  readonly signIn: SignIn;
+  readonly moreRoutes?: readonly Route[];
+  /** Undefined if the request has no valid token. */
+  identify(context: Context): Caller | undefined;
+}
+
+/** Below Lambda's 6 MB for the whole event. */
+const MAX_BODY_BYTES = 4_000_000;
+
+/** The API, the same behind API Gateway and under `wormhole dev`. */
+export function createApi(options: ApiOptions): Hono {
+  const routes = [...ROUTES, ...(options.moreRoutes ?? [])];
+  const app = new Hono();
+  app.use('/api/*', secureHeaders(), bodyLimit({ maxSize: MAX_BODY_BYTES, onError: refuseLargeBody }));
+  app.get(PUBLIC_PATHS.signIn, (context) => context.json(options.signIn));
+  app.get(PUBLIC_PATHS.openApi, (context) => context.json(openApiDocument(routes)));
+  for (const route of routes)
+    app.on(route.method, `/api${route.path}`, (context) => serve(route, context, options));
+  app.all('/api/*', ({ req }) => {
+    throw new Refusal(
+      'NOT_FOUND',
+      `There is no route ${req.method} ${req.path}. See ${PUBLIC_PATHS.openApi}.`,
+    );
+  });
+  app.onError((error, context) => {
+    const { status, body } = failureOf(error, options.control.ports.logger);
+    return context.json(body, status, status === 401 ? { 'WWW-Authenticate': 'Bearer' } : {});
+  });
+  return app;
+}
+
+async function serve(route: Route, context: Context, { control, identify }: ApiOptions): Promise<Response> {
+  const caller = identify(context);
+  if (!caller) throw new Refusal('NOT_SIGNED_IN', 'Send a valid token, as "Authorization: Bearer TOKEN".');
+  const configuration = await control.store.load();
+  const parameter = (name: string): string => context.req.param(name) ?? '';
+  if (route.access === 'admin') requireAdmin(caller);
+  const project = route.path.includes(':project')
+    ? requireProject(
+        configuration,
+        parameter('project'),
+        caller,
+        route.access === 'member' ? 'member' : 'viewer',
+      )
+    : undefined;
+
+  const request: RouteRequest = {
+    caller,
+    control,
+    configuration,
+    parameter,
+    project: project as Project,
+    query: route.query && parsed(route.query, context.req.query()),
+    body: route.body && parsed(route.body, await jsonOf(context)),
+    ifMatch: ifMatchOf(route, context),
+  };
+  const answer = await route.handle(request);
+  if (route.method !== 'GET')
+    control.ports.logger.info('API request', {
+      caller: caller.name,
+      method: route.method,
+      path: context.req.path,
+    });
+  const version = 'version' in answer ? { ETag: `"${answer.version}"` } : undefined;
+  return context.json(answer, route.status ?? 200, { 'Cache-Control': 'no-store', ...version });
+}
+
+function parsed<Value>(schema: z.ZodType<Value>, input: unknown): Value {
+  const result = parseSettings(schema, input);
+  if ('problems' in result) throw refusalOf('INVALID', result.problems);
+  return result.value;
+}
+
+/** The parser's own message would quote the body, which may hold a password or a row. */
+async function jsonOf({ req }: Context): Promise<unknown> {
+  try {
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(await req.arrayBuffer());
+    return text.trim() ? JSON.parse(text) : {};
+  } catch {
+    throw new Refusal('UNREADABLE', 'The body is not JSON in UTF-8. Send one JSON object.');
+  }
+}
+
+function ifMatchOf({ ifMatch }: Route, { req }: Context): string | undefined {
+  const header = req.header('If-Match');
+  if (header !== undefined || ifMatch !== 'required') return header;
+  throw new Refusal(
+    'VERSION_REQUIRED',
+    'Send the "version" that you read as the If-Match header, so that you cannot overwrite a later change.',
+  );
+}
+
+function refuseLargeBody(): never {
+  throw new Refusal('TOO_LARGE', `The body is larger than ${MAX_BODY_BYTES} bytes. Send less at a time.`);
+}

@@ -1,0 +1,127 @@
+import * as z from 'zod';
+import { nameSchema, settings } from '../../config/fields.ts';
+import type { Configuration, Entry } from '../../control/configuration.ts';
+import { type FlowState, inState, putFlow, rolledBack } from '../../control/flow-edits.ts';
+import { SHARED } from '../../control/kinds.ts';
+import { Refusal } from '../../control/refusal.ts';
+import { pageQuery, pageSchema } from '../paging.ts';
+import { type Route, type RouteRequest, route } from '../route.ts';
+import { entrySchema, save, savedSchema, saveQuery, unchanged, viewOf } from '../saving.ts';
+import { collectionRoutes } from './collection.ts';
+
+export const FLOW_PATH = '/projects/:project/flows/:flow';
+
+const action = {
+  method: 'POST',
+  access: 'member',
+  query: saveQuery,
+  ifMatch: 'optional',
+  response: savedSchema('flow'),
+} as const;
+
+export function flowIn(
+  configuration: Configuration,
+  { project, parameter, ifMatch }: RouteRequest,
+): Entry<'flow'> {
+  return unchanged(configuration.require('flow', project.name, parameter('flow')), ifMatch);
+}
+
+function stateRoute(verb: string, state: FlowState, summary: string): Route {
+  return route({
+    ...action,
+    path: `${FLOW_PATH}/${verb}`,
+    summary,
+    handle: (request) =>
+      save(request, (draft) => {
+        const { project, value } = flowIn(draft, request);
+        return putFlow(draft, project, inState(value, state), request.query.note ?? verb);
+      }),
+  });
+}
+
+const move = route({
+  ...action,
+  path: `${FLOW_PATH}/move`,
+  summary: 'Move a Flow to another Stream. Both run it until no row can be missed.',
+  body: settings({
+    stream: nameSchema,
+    atOnce: z.boolean().default(false).describe('Leave the old Stream now, although rows may be missed.'),
+  }),
+  handle: (request) =>
+    save(request, (draft) => {
+      const { project, value } = flowIn(draft, request);
+      const { stream, atOnce } = request.body;
+      const entry = putFlow(draft, project, { ...value, stream }, request.query.note ?? `move to ${stream}`);
+      return atOnce && entry.move ? draft.replace({ ...entry, move: undefined }) : entry;
+    }),
+});
+
+/** Those of a deleted Flow too. */
+function revisionsOf({
+  configuration,
+  control,
+  project,
+  parameter,
+}: RouteRequest): AsyncIterable<Entry<'flow'>> {
+  const name = parameter('flow');
+  return control.store.revisions(
+    configuration.findEvenIfDeleted('flow', project.name, name) ??
+      configuration.require('flow', project.name, name),
+  );
+}
+
+const revisions = route({
+  method: 'GET',
+  path: `${FLOW_PATH}/revisions`,
+  summary: "List a Flow's revisions, newest first",
+  access: 'viewer',
+  query: pageQuery.extend({ after: z.coerce.number().int().optional() }),
+  response: pageSchema(entrySchema('flow')),
+  async handle(request) {
+    const { limit, after = Number.POSITIVE_INFINITY } = request.query;
+    const items = [];
+    for await (const entry of revisionsOf(request)) {
+      if (entry.revision >= after) continue;
+      items.push(viewOf(entry));
+      if (items.length === limit && entry.previous) return { items, next: String(entry.revision) };
+    }
+    return { items };
+  },
+});
+
+async function requireRevision(request: RouteRequest, revision: number): Promise<Entry<'flow'>> {
+  for await (const entry of revisionsOf(request)) if (entry.revision === revision) return entry;
+  throw new Refusal('NOT_FOUND', `The Flow has no revision ${revision}. List its revisions.`);
+}
+
+const rollBack = route({
+  ...action,
+  path: `${FLOW_PATH}/rollback`,
+  summary: 'Save an earlier revision as the newest. It also restores a deleted Flow.',
+  body: settings({ revision: z.int().min(1) }),
+  async handle(request) {
+    const { project, name, value, revision } = await requireRevision(request, request.body.revision);
+    return save(request, (draft) => {
+      draft.require('project', SHARED, project);
+      const current = draft.find('flow', project, name);
+      const flow = rolledBack(current && unchanged(current, request.ifMatch), value);
+      return putFlow(draft, project, flow, request.query.note ?? `roll back to revision ${revision}`);
+    });
+  },
+});
+
+export const FLOW_ROUTES: readonly Route[] = [
+  ...collectionRoutes({
+    kind: 'flow',
+    path: '/projects/:project/flows',
+    reading: 'viewer',
+    writing: 'member',
+    put: putFlow,
+  }),
+  stateRoute('start', 'running', 'Start or resume a Flow'),
+  stateRoute('pause', 'paused', 'Pause a Flow. Its rows are parked until it is started.'),
+  stateRoute('stop', 'stopped', 'Stop a Flow. It no longer reads its source.'),
+  move,
+  revisions,
+  rollBack,
+];

@@ -1,0 +1,24 @@
+import type { Route } from '../route.ts';
+import { DEAD_LETTER_ROUTES } from './dead-letters.ts';
+import { FLOW_ROUTES } from './flows.ts';
+import { JOB_ROUTES } from './jobs.ts';
+import { MANIFEST_ROUTES } from './manifests.ts';
+import { PREVIEW_ROUTES } from './preview.ts';
+import { PROJECT_ROUTES } from './projects.ts';
+import { RUN_ROUTES } from './runs.ts';
+import { SHARED_ROUTES } from './shared.ts';
+import { STATUS_ROUTES } from './status.ts';
+import { STREAM_ROUTES } from './streams.ts';
+
+export const ROUTES: readonly Route[] = [
+  ...PROJECT_ROUTES,
+  ...SHARED_ROUTES,
+  ...MANIFEST_ROUTES,
+  ...FLOW_ROUTES,
+  ...PREVIEW_ROUTES,
+  ...STATUS_ROUTES,
+  ...JOB_ROUTES,
+  ...RUN_ROUTES,
+  ...DEAD_LETTER_ROUTES,
+  ...STREAM_ROUTES,
+];

@@ -1,0 +1,53 @@
+import * as z from 'zod';
+import { manifestSchema } from '../../config/manifest.ts';
+import { applyManifest } from '../../control/apply.ts';
+import type { Change } from '../../control/configuration.ts';
+import { manifestOf } from '../../control/project-manifest.ts';
+import { Refusal } from '../../control/refusal.ts';
+import { contentId } from '../../storage/stored-format.ts';
+import { type Route, route } from '../route.ts';
+import { saveQuery, warningsSchema } from '../saving.ts';
+
+const changeSchema = z.object({
+  kind: z.string(),
+  project: z.string().describe('Empty for an instance, a UDF or a project.'),
+  name: z.string(),
+  before: z.unknown().optional().describe('Absent if it is added.'),
+  after: z.unknown().optional().describe('Absent if it is deleted.'),
+});
+
+const planOf = (changes: readonly Change[]): string => contentId(JSON.stringify(changes));
+
+const apply = route({
+  method: 'POST',
+  path: '/apply',
+  summary: 'Make a project match a manifest, in one step',
+  access: 'signedIn',
+  query: saveQuery.omit({ note: true }).extend({
+    plan: z.string().optional().describe('The "plan" of a dry run, so that only those changes can be made.'),
+  }),
+  body: manifestSchema,
+  response: warningsSchema.extend({ plan: z.string(), changes: z.array(changeSchema) }),
+  async handle({ control, caller, query, body }) {
+    const { changes, warnings } = await control.change({ author: caller.name, ...query }, (draft) => {
+      applyManifest(draft, body, caller, query.force ?? false);
+      if (query.plan === undefined || query.plan === planOf(draft.changes)) return;
+      throw new Refusal(
+        'STALE_VERSION',
+        'The project has changed since the difference was shown. Apply it again.',
+      );
+    });
+    return { plan: planOf(changes), changes, warnings };
+  },
+});
+
+const exportManifest = route({
+  method: 'GET',
+  path: '/projects/:project/manifest',
+  summary: 'Export a project as a manifest',
+  access: 'viewer',
+  response: manifestSchema,
+  handle: ({ configuration, project }) => manifestOf(configuration, project),
+});
+
+export const MANIFEST_ROUTES: readonly Route[] = [apply, exportManifest];

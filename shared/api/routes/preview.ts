@@ -1,0 +1,100 @@
+import * as z from 'zod';
+import { settings } from '../../config/fields.ts';
+import { anyFlowSchema, type Flow } from '../../config/flow.ts';
+import { defineFlow } from '../../config/manifest.ts';
+import { parseSettings } from '../../config/remarks.ts';
+import { sourceSchema } from '../../config/source.ts';
+import { needsOf, ungranted } from '../../control/grants.ts';
+import { keyOf } from '../../control/kinds.ts';
+import { manifestOf } from '../../control/project-manifest.ts';
+import { Refusal, refusalOf, refuseIfAny } from '../../control/refusal.ts';
+import { pastedRecords, recentRecords } from '../../preview/messages.ts';
+import { preview, previewSchema } from '../../preview/preview.ts';
+import { type Route, type RouteRequest, route } from '../route.ts';
+
+const PREVIEW_MS = 20_000;
+const MAX_MESSAGES = 1000;
+/** Lets a draft that has no sink yet be read as a Flow. It is never reached. */
+const NO_SINK = { namespace: 'custom.none.none.none', mode: 'append' };
+
+export const messagesSchema = z
+  .array(
+    z.union(
+      [z.string(), settings({ key: z.string().optional(), value: z.string() })],
+      'Give each message as text, so that no number in it is rounded, or as {"key", "value"} with both as text.',
+    ),
+  )
+  .min(1)
+  .max(MAX_MESSAGES);
+
+const requestSchema = settings({
+  flow: z
+    .union([z.string(), z.record(z.string(), z.unknown())], "Give a saved Flow's name, or a draft of a Flow.")
+    .describe("A saved Flow's name, or a draft, which may leave out its name and its sink."),
+  sources: z.array(sourceSchema).default([]).describe("Drafts that stand in for the project's sources."),
+  messages: messagesSchema.optional().describe("Without them, the newest in the project's backup."),
+  limit: z
+    .int()
+    .min(1)
+    .max(MAX_MESSAGES)
+    .default(20)
+    .describe('The most backed-up messages, and rows in each list.'),
+});
+
+type PreviewRequest = RouteRequest<unknown, z.output<typeof requestSchema>>;
+
+function flowOf({ configuration, project, body }: PreviewRequest): Flow {
+  const parsed =
+    typeof body.flow === 'string'
+      ? configuration.require('flow', project.name, body.flow)
+      : parseSettings(anyFlowSchema, { name: 'draft', ...body.flow, sink: body.flow.sink ?? NO_SINK });
+  if ('problems' in parsed)
+    throw refusalOf(
+      'INVALID',
+      parsed.problems.map(({ path, message }) => ({ path: ['flow', ...path], message })),
+    );
+  if (parsed.value.kind !== 'default')
+    throw new Refusal('INVALID', 'Only a Flow with steps or a sink has a preview.');
+  return parsed.value;
+}
+
+const previewRoute = route({
+  method: 'POST',
+  path: '/projects/:project/preview',
+  summary: 'Run a Flow on some messages, writing nothing',
+  access: 'member',
+  body: requestSchema,
+  response: previewSchema,
+  async handle(request) {
+    const { configuration, project, body } = request;
+    const { ports } = request.control;
+    const manifest = manifestOf(configuration, project);
+    const drafted = new Set(body.sources.map(({ namespace }) => keyOf(namespace)));
+    const sources = [
+      ...body.sources,
+      ...manifest.sources.filter(({ namespace }) => !drafted.has(keyOf(namespace))),
+    ];
+    const definition = defineFlow({ ...manifest, sources }, flowOf(request));
+    const withSink = typeof body.flow === 'string' || Boolean(body.flow.sink);
+    const needs = needsOf(definition).filter(({ path }) => withSink || path[0] !== 'sink');
+    refuseIfAny('FORBIDDEN', ungranted(project.grants, needs));
+
+    const nowMs = ports.clock.now();
+    const records = body.messages
+      ? pastedRecords(body.messages, definition)
+      : await recentRecords(ports.objects, definition, { nowMs, limit: body.limit });
+    if (records.length === 0)
+      throw new Refusal(
+        'INVALID',
+        `The backup has no recent message of ${definition.flow.source}. Give some messages, or add a backup Flow.`,
+      );
+    return preview(
+      definition,
+      records,
+      { ...ports, deadlineMs: nowMs + PREVIEW_MS },
+      { withSink, maxRows: body.limit },
+    );
+  },
+});
+
+export const PREVIEW_ROUTES: readonly Route[] = [previewRoute];

@@ -1,0 +1,56 @@
+import * as z from 'zod';
+import { isMember, visibleProjects } from '../../control/access.ts';
+import type { Draft, Entry } from '../../control/configuration.ts';
+import { Refusal } from '../../control/refusal.ts';
+import { type Route, route } from '../route.ts';
+import { collectionRoutes } from './collection.ts';
+
+const me = route({
+  method: 'GET',
+  path: '/me',
+  summary: 'Say who the token belongs to',
+  access: 'signedIn',
+  response: z.object({
+    name: z.string(),
+    role: z.enum(['admin', 'user', 'app']),
+    memberOf: z.array(z.string()),
+  }),
+  handle: ({ caller, configuration }) => ({
+    ...caller,
+    memberOf: visibleProjects(configuration, caller)
+      .map(({ name }) => name)
+      .filter((name) => isMember(configuration, name, caller)),
+  }),
+});
+
+function removeProject(draft: Draft, project: Entry<'project'>): void {
+  const { name } = project;
+  if (draft.list('flow', name).length + draft.list('job', name).length > 0)
+    throw new Refusal('CONFLICT', `Project "${name}" still has Flows or Jobs. Delete those first.`);
+  draft.removeProject(project);
+}
+
+export const PROJECT_ROUTES: readonly Route[] = [
+  me,
+  ...collectionRoutes({
+    kind: 'project',
+    path: '/projects',
+    reading: 'signedIn',
+    writing: 'admin',
+    isVisible: ({ name }, { configuration, caller }) =>
+      caller.role === 'admin' || isMember(configuration, name, caller),
+    remove: removeProject,
+  }),
+  ...collectionRoutes({
+    kind: 'member',
+    path: '/projects/:project/members',
+    reading: 'viewer',
+    writing: 'admin',
+  }),
+  ...collectionRoutes({
+    kind: 'source',
+    path: '/projects/:project/sources',
+    reading: 'viewer',
+    writing: 'member',
+  }),
+];

@@ -1,0 +1,147 @@
+import pLimit from 'p-limit';
+import * as z from 'zod';
+import { defineJob } from '../../config/define-jobs.ts';
+import { nameSchema } from '../../config/fields.ts';
+import { isMember } from '../../control/access.ts';
+import { needsOf, ungranted } from '../../control/grants.ts';
+import { manifestOf } from '../../control/project-manifest.ts';
+import { Refusal, refuseIfAny } from '../../control/refusal.ts';
+import { Jobs, type RunStatus } from '../../jobs/jobs.ts';
+import type { Run } from '../../jobs/run.ts';
+import { RUNS_ROOT, RunStore } from '../../jobs/run-store.ts';
+import { foldersUnder } from '../../storage/object-store.ts';
+import { countsSchema } from '../counts.ts';
+import { pageOf, pageQuery, pageSchema } from '../paging.ts';
+import { type Route, type RouteRequest, route } from '../route.ts';
+
+const RUN_PATH = '/projects/:project/runs/:run';
+const RUN_ID = /^[\p{L}\p{N}_-]+\.[\w-]+$/u;
+const PARALLEL_READS = 8;
+
+const runSchema = z.looseObject({
+  runId: z.string(),
+  job: z.string(),
+  state: z.enum(['running', 'done', 'failed', 'stopped']),
+  error: z.string().optional(),
+  range: z.object({ from: z.string().optional(), to: z.string().optional() }),
+  units: z.int(),
+  unitsDone: z.int(),
+  counts: countsSchema,
+  gaps: z.array(z.object({ from: z.string(), to: z.string() })).describe('What the backup does not cover.'),
+  verification: z.looseObject({ keys: z.record(z.string(), z.int()) }).optional(),
+});
+
+async function requireRun({ control, project, parameter }: RouteRequest): Promise<Run> {
+  const runId = parameter('run');
+  const run =
+    RUN_ID.test(runId) &&
+    (await new RunStore(control.ports.objects, { project: project.name, runId }).run.get());
+  if (!run) throw new Refusal('NOT_FOUND', `There is no run "${runId}". List the project's runs.`);
+  return run;
+}
+
+/** Examples and details quote rows, so they are only for those who could run the Job now. */
+async function statusOf(request: RouteRequest, runId: string): Promise<RunStatus> {
+  const { control, configuration, project, caller } = request;
+  const address = { project: project.name, runId };
+  const status = await new Jobs(control.ports).status(address);
+  const { definition } = await new RunStore(control.ports.objects, address).run.require();
+  if (
+    isMember(configuration, project.name, caller) &&
+    ungranted(project.grants, needsOf(definition.flow)).length === 0
+  )
+    return status;
+  return {
+    ...status,
+    troubles: status.troubles?.map((trouble) => ({ ...trouble, detail: undefined })),
+    verification: status.verification && { ...status.verification, examples: [] },
+  };
+}
+
+const start = route({
+  method: 'POST',
+  path: '/projects/:project/jobs/:job/run',
+  summary: 'Start a run of a Job',
+  access: 'member',
+  status: 202,
+  response: runSchema,
+  async handle(request) {
+    const { configuration, control, project, parameter } = request;
+    const { value } = configuration.require('job', project.name, parameter('job'));
+    const { runId } = await new Jobs(control.ports).start(
+      defineJob(manifestOf(configuration, project), value),
+    );
+    return statusOf(request, runId);
+  },
+});
+
+const list = route({
+  method: 'GET',
+  path: '/projects/:project/runs',
+  summary: "List the runs of Jobs and of Flows' histories, each one's newest first",
+  access: 'viewer',
+  query: pageQuery.extend({
+    job: nameSchema.optional().describe("Only this Job's, or this Flow's history."),
+  }),
+  response: pageSchema(runSchema),
+  async handle(request) {
+    const { control, project, query } = request;
+    const prefix = query.job === undefined ? '' : `${query.job}.`;
+    const runs: { name: string }[] = [];
+    for await (const name of foldersUnder(control.ports.objects, `${RUNS_ROOT}${project.name}/`))
+      if (name.startsWith(prefix)) runs.push({ name });
+    const { items, next } = pageOf(runs, query, 'descending');
+    return { items: await pLimit(PARALLEL_READS).map(items, ({ name }) => statusOf(request, name)), next };
+  },
+});
+
+const read = route({
+  method: 'GET',
+  path: RUN_PATH,
+  summary: "Give a run's progress or result",
+  access: 'viewer',
+  response: runSchema,
+  handle: async (request) => statusOf(request, (await requireRun(request)).runId),
+});
+
+const stop = route({
+  method: 'POST',
+  path: `${RUN_PATH}/stop`,
+  summary: 'Ask a run to stop after the batches that it is on',
+  access: 'member',
+  status: 202,
+  response: runSchema,
+  async handle(request) {
+    const { project, runId } = await requireRun(request);
+    await new Jobs(request.control.ports).stop({ project, runId });
+    return statusOf(request, runId);
+  },
+});
+
+const resume = route({
+  method: 'POST',
+  path: `${RUN_PATH}/resume`,
+  summary: 'Carry on with a run that stopped or failed',
+  access: 'member',
+  status: 202,
+  response: runSchema,
+  async handle(request) {
+    const { configuration, control, project } = request;
+    const { runId, definition } = await requireRun(request);
+    const { instances, udfs } = manifestOf(configuration, project);
+    // A run keeps the logic that it began with, and the grants may have changed since.
+    refuseIfAny('FORBIDDEN', ungranted(project.grants, needsOf(definition.flow)));
+    const lost = definition.flow.udfs.find(({ name }) => !udfs.some((udf) => udf.name === name));
+    if (lost)
+      throw new Refusal(
+        'FORBIDDEN',
+        `The run calls the UDF "${lost.name}", which is no longer granted. Ask an admin.`,
+      );
+    if ((await statusOf(request, runId)).state === 'running')
+      throw new Refusal('CONFLICT', `The run ${runId} is still running. Wait for it, or stop it.`);
+    await new Jobs(control.ports).resume({ project: project.name, runId }, instances);
+    return statusOf(request, runId);
+  },
+});
+
+export const RUN_ROUTES: readonly Route[] = [start, list, read, stop, resume];

@@ -1,0 +1,77 @@
+import * as z from 'zod';
+import { settings } from '../../config/fields.ts';
+import type { Instance } from '../../config/instance.ts';
+import { type Udf, udfsNamedIn } from '../../config/udf.ts';
+import { visibleProjects } from '../../control/access.ts';
+import { reachesInstance } from '../../control/grants.ts';
+import { SHARED } from '../../control/kinds.ts';
+import { Refusal } from '../../control/refusal.ts';
+import { connectionTestSchema, testConnection } from '../../preview/test-connection.ts';
+import { type Route, type RouteRequest, route } from '../route.ts';
+import { collectionRoutes } from './collection.ts';
+
+/** Instances, UDFs and secrets: what an admin registers for all projects. */
+
+const TEST_MS = 15_000;
+/** Within Secrets Manager's 64 KB, however it is escaped. */
+const MAX_PASSWORD_LENGTH = 8192;
+
+function seesInstance(instance: Instance, { configuration, caller }: RouteRequest): boolean {
+  const projects = visibleProjects(configuration, caller);
+  return caller.role === 'admin' || projects.some(({ grants }) => reachesInstance(grants, instance));
+}
+
+function seesUdf(udf: Udf, { configuration, caller }: RouteRequest): boolean {
+  const granted = visibleProjects(configuration, caller).flatMap(({ grants }) => grants.udfs);
+  return caller.role === 'admin' || udfsNamedIn(granted, configuration.values('udf', SHARED)).includes(udf);
+}
+
+const test = route({
+  method: 'POST',
+  path: '/instances/:instance/test',
+  summary: "Test an instance's connection",
+  access: 'admin',
+  body: settings({
+    database: z.string().min(1).optional().describe('The database to open, or a Kafka topic.'),
+  }),
+  response: connectionTestSchema,
+  handle({ configuration, parameter, body, control }) {
+    const { value } = configuration.require('instance', SHARED, parameter('instance'));
+    return testConnection(value, body.database, control.ports.connect, Date.now() + TEST_MS);
+  },
+});
+
+const storeSecret = route({
+  method: 'PUT',
+  path: '/secrets/:secret',
+  summary: 'Store a password. No route returns it.',
+  access: 'admin',
+  body: settings({ password: z.string().min(1).max(MAX_PASSWORD_LENGTH) }),
+  response: z.object({ name: z.string() }),
+  async handle({ parameter, body, control }) {
+    const name = parameter('secret');
+    if (!/^\w[\w-]{0,63}$/.test(name))
+      throw new Refusal('INVALID', 'Name a secret with 1 to 64 ASCII letters, digits, "-" or "_".');
+    await control.ports.writeSecret(name, body.password);
+    return { name };
+  },
+});
+
+export const SHARED_ROUTES: readonly Route[] = [
+  ...collectionRoutes({
+    kind: 'instance',
+    path: '/instances',
+    reading: 'signedIn',
+    writing: 'admin',
+    isVisible: seesInstance,
+  }),
+  test,
+  storeSecret,
+  ...collectionRoutes({
+    kind: 'udf',
+    path: '/udfs',
+    reading: 'signedIn',
+    writing: 'admin',
+    isVisible: seesUdf,
+  }),
+];

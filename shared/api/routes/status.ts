@@ -1,0 +1,103 @@
+import * as z from 'zod';
+import { at } from '../../collections.ts';
+import type { AnyDefinition } from '../../config/flow.ts';
+import { defineAnyFlow } from '../../config/manifest.ts';
+import { topicOf } from '../../config/source.ts';
+import type { Entry } from '../../control/configuration.ts';
+import { stateOf } from '../../control/flow-edits.ts';
+import { maySeeUnmatched } from '../../control/grants.ts';
+import { SHARED } from '../../control/kinds.ts';
+import type { ControlPorts } from '../../control/ports.ts';
+import { manifestOf } from '../../control/project-manifest.ts';
+import { flowStatuses, flowStatusSchema } from '../../monitoring/status.ts';
+import { readMappingStates } from '../../storage/mapping-states.ts';
+import { moveProgress, moveProgressSchema } from '../../stream/move.ts';
+import { pageOf, pageQuery, pageSchema } from '../paging.ts';
+import { type Route, type RouteRequest, route } from '../route.ts';
+import { FLOW_PATH, flowIn } from './flows.ts';
+
+export const statusSchema = flowStatusSchema.extend({
+  name: z.string(),
+  state: z.enum(['running', 'paused', 'stopped']),
+  revision: z.int(),
+  move: moveProgressSchema.extend({ from: z.string(), to: z.string() }).optional(),
+  obstacles: z.array(z.string()).describe('What keeps messages from reaching it.'),
+});
+
+export type Status = z.output<typeof statusSchema>;
+
+const NOT_PUBLISHED =
+  "The project's last change is saved but not yet in effect. If this lasts, see the API's log.";
+
+async function statusesOf(entries: readonly Entry<'flow'>[], request: RouteRequest): Promise<object[]> {
+  const { configuration, control, project } = request;
+  const { ports } = control;
+  const manifest = manifestOf(configuration, project);
+  const definitions = entries.map(({ value, move }) => ({ ...defineAnyFlow(manifest, value), move }));
+  const allGrants = configuration.values('project', SHARED).map(({ grants }) => grants);
+  const activities = await flowStatuses(definitions, ports, {
+    maySee: (address) =>
+      request.caller.role === 'admin' || maySeeUnmatched(project.grants, allGrants, address),
+  });
+  const unpublished = (await control.isPending(configuration, project.name)) ? [NOT_PUBLISHED] : [];
+  return Promise.all(
+    entries.map(async ({ name, value, revision }, index) => {
+      const [definition, activity] = [at(definitions, index), at(activities, index)];
+      const obstacles = [...unpublished, ...(await topicObstacles(definition, ports))];
+      // A Flow that no message can reach is not well, whatever its last batch was like.
+      const isCutOff = obstacles.length > 0 && ['healthy', 'waiting'].includes(activity.health);
+      const verdict = isCutOff && { health: 'warning', diagnosis: obstacles[0] };
+      const move = await moveOf(definition, ports);
+      return { name, state: stateOf(value), revision, ...activity, ...verdict, move, obstacles };
+    }),
+  );
+}
+
+async function moveOf(definition: AnyDefinition, ports: ControlPorts): Promise<object | undefined> {
+  const { move } = definition;
+  return (
+    move && { from: move.from, to: move.to, ...(await moveProgress(definition, ports, ports.minOverlapMs)) }
+  );
+}
+
+async function topicObstacles({ flow, source }: AnyDefinition, ports: ControlPorts): Promise<string[]> {
+  const { deployment, table } = ports;
+  if (!deployment || flow.stopped) return [];
+  if (!deployment.streams.includes(flow.stream))
+    return [
+      `The environment no longer has a Stream "${flow.stream}". Move the Flow with atOnce, and replay the gap.`,
+    ];
+  const topic = topicOf(source);
+  if (!topic)
+    return ['Its source names no topic, so it hears only those that its Stream reads for other reasons.'];
+  const mapping = (await readMappingStates(table, flow.stream)).find((own) => own.topic === topic);
+  if (mapping?.problem) return [`Topic "${topic}": ${mapping.problem}`];
+  if (mapping?.state === 'Enabled') return [];
+  return [
+    `The mapping of topic "${topic}" is ${mapping?.state ?? 'not there yet'}. Its messages wait in Kafka.`,
+  ];
+}
+
+const ofProject = route({
+  method: 'GET',
+  path: '/projects/:project/status',
+  summary: "Give the status of a project's Flows",
+  access: 'viewer',
+  query: pageQuery,
+  response: pageSchema(statusSchema),
+  async handle(request) {
+    const { items, next } = pageOf(request.configuration.list('flow', request.project.name), request.query);
+    return { items: await statusesOf(items, request), next };
+  },
+});
+
+const ofFlow = route({
+  method: 'GET',
+  path: `${FLOW_PATH}/status`,
+  summary: "Give a Flow's status",
+  access: 'viewer',
+  response: statusSchema,
+  handle: async (request) => at(await statusesOf([flowIn(request.configuration, request)], request), 0),
+});
+
+export const STATUS_ROUTES: readonly Route[] = [ofProject, ofFlow];

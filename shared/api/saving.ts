@@ -1,0 +1,72 @@
+import * as z from 'zod';
+import { settings } from '../config/fields.ts';
+import type { Draft, Entry } from '../control/configuration.ts';
+import { KINDS, type Kind } from '../control/kinds.ts';
+import { Refusal } from '../control/refusal.ts';
+import type { RouteRequest } from './route.ts';
+
+/** What the routes that change an object have in common. */
+
+export const flag = z.stringbool('Write true or false.').optional();
+
+export const saveQuery = settings({
+  force: flag.describe('Skip the checks against live tables and parked rows.'),
+  dryRun: flag.describe('Check the change, and save nothing.'),
+  note: z.string().max(500).optional().describe('Kept with the revision.'),
+});
+
+export type SaveQuery = z.output<typeof saveQuery>;
+
+export const findingSchema = z.object({
+  project: z.string().optional(),
+  kind: z.string().optional(),
+  name: z.string().optional(),
+  path: z
+    .array(z.union([z.string(), z.number()]))
+    .describe('The setting, within the named object or the request.'),
+  message: z.string(),
+});
+
+export const warningsSchema = z.object({ warnings: z.array(findingSchema) });
+
+export function entrySchema(kind: Kind): z.ZodObject {
+  return z.object({
+    name: z.string(),
+    version: z.int().describe('Send it as If-Match to change the object.'),
+    revision: z.int(),
+    author: z.string(),
+    savedAt: z.iso.datetime(),
+    note: z.string().optional(),
+    value: KINDS[kind].schema,
+  });
+}
+
+export function savedSchema(kind: Kind): z.ZodObject {
+  return entrySchema(kind).extend(warningsSchema.shape);
+}
+
+export type EntryView<Own extends Kind = Kind> = Pick<
+  Entry<Own>,
+  'name' | 'version' | 'revision' | 'author' | 'savedAt' | 'note' | 'value'
+>;
+
+export function viewOf({ name, version, revision, author, savedAt, note, value }: Entry): EntryView {
+  return { name, version, revision, author, savedAt, note, value };
+}
+
+export async function save(
+  { control, caller, query }: RouteRequest<SaveQuery>,
+  edit: (draft: Draft) => Entry | undefined,
+): Promise<object> {
+  const { result, warnings } = await control.change({ author: caller.name, ...query }, edit);
+  return { ...(result && viewOf(result)), warnings };
+}
+
+/** Gives the entry back, if it is the one that the caller saw. */
+export function unchanged<Own extends Entry>(entry: Own, ifMatch: string | undefined): Own {
+  if (ifMatch === undefined || ifMatch.replace(/^(W\/)?"|"$/g, '') === String(entry.version)) return entry;
+  throw new Refusal(
+    'STALE_VERSION',
+    `${entry.author} saved version ${entry.version} of "${entry.name}" at ${entry.savedAt}, which is not the one in If-Match. Read it again, and make your change to that.`,
+  );
+}

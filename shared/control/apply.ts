@@ -1,0 +1,89 @@
+import { defineJob } from '../config/define-jobs.ts';
+import { defineAnyFlow, type Manifest } from '../config/manifest.ts';
+import { type Grants, type Project, projectSchema } from '../config/project.ts';
+import { repeatsIn } from '../config/review.ts';
+import { ConfigurationError } from '../errors.ts';
+import { type Caller, isMember, requireAdmin, requireProject } from './access.ts';
+import type { Draft } from './configuration.ts';
+import { putFlow } from './flow-edits.ts';
+import { isGranted, type Need, needsOf, reachesInstance } from './grants.ts';
+import { KINDS, keyOf, SHARED, type Values } from './kinds.ts';
+import { Refusal, refuseIfAny } from './refusal.ts';
+import { findingsIn } from './validate.ts';
+
+/**
+ * Makes a project's sources, Flows and Jobs those of a manifest. For an admin it also creates the project,
+ * registers the instances and UDFs, and grants what the manifest uses. It never removes those.
+ */
+export function applyManifest(draft: Draft, manifest: Manifest, caller: Caller, force: boolean): void {
+  refuseIfAny('INVALID', findingsIn(manifest, repeatsIn(manifest)));
+  if (caller.role === 'admin' && !draft.find('project', SHARED, manifest.project)) {
+    draft.put('project', SHARED, projectSchema.parse({ name: manifest.project }));
+    join(draft, manifest.project, caller);
+  }
+  const project = requireProject(draft, manifest.project, caller, 'member');
+  for (const instance of manifest.instances) draft.put('instance', SHARED, instance);
+  for (const udf of manifest.udfs) draft.put('udf', SHARED, udf);
+  for (const { kind, name } of draft.changes.filter((change) => change.project === SHARED))
+    requireAdmin(caller, `register or change the ${KINDS[kind].noun} "${name}", which the manifest would do`);
+  if (!force) requireUnshared(draft, project);
+  if (caller.role === 'admin')
+    draft.put('project', SHARED, { ...project, grants: widened(project.grants, manifest) });
+
+  removeOthers(draft, project.name, 'source', manifest.sources);
+  removeOthers(draft, project.name, 'flow', manifest.flows);
+  removeOthers(draft, project.name, 'job', manifest.jobs);
+  for (const source of manifest.sources) draft.put('source', project.name, source);
+  for (const flow of manifest.flows) putFlow(draft, project.name, flow);
+  for (const job of manifest.jobs) draft.put('job', project.name, job);
+}
+
+export function join(draft: Draft, project: string, caller: Caller): void {
+  if (!isMember(draft, project, caller)) draft.put('member', project, { name: caller.name, role: 'user' });
+}
+
+/** Two teams may well both call their warehouse "dw", and one's manifest must not redirect the other's rows. */
+function requireUnshared(draft: Draft, own: Project): void {
+  const others = draft.values('project', SHARED).filter(({ name }) => name !== own.name);
+  for (const { kind, name, before } of draft.changes) {
+    if (!before || (kind !== 'instance' && kind !== 'udf')) continue;
+    const other = others.find(({ grants }) =>
+      kind === 'udf' ? grants.udfs.includes(name) : reachesInstance(grants, before as Values['instance']),
+    );
+    if (!other) continue;
+    throw new Refusal(
+      'CONFLICT',
+      `The manifest changes the ${KINDS[kind].noun} "${name}", which project "${other.name}" has too. Rename yours, or use force to change it for both.`,
+    );
+  }
+}
+
+function widened(grants: Grants, manifest: Manifest): Grants {
+  const udfs = [...new Set([...grants.udfs, ...manifest.udfs.map(({ name }) => name)])];
+  const wider = { namespaces: [...grants.namespaces], topics: [...grants.topics], udfs };
+  for (const need of allNeeds(manifest)) if (!isGranted(wider, need)) wider[need.list].push(need.grant);
+  return wider;
+}
+
+function allNeeds(manifest: Manifest): Need[] {
+  const ofJobs = manifest.jobs.flatMap((job) => {
+    try {
+      return needsOf(defineJob(manifest, job).flow);
+    } catch (error) {
+      // Validation reports it.
+      if (error instanceof ConfigurationError) return [];
+      throw error;
+    }
+  });
+  return [...manifest.flows.flatMap((flow) => needsOf(defineAnyFlow(manifest, flow))), ...ofJobs];
+}
+
+function removeOthers<Own extends 'source' | 'flow' | 'job'>(
+  draft: Draft,
+  project: string,
+  kind: Own,
+  wanted: readonly Values[Own][],
+): void {
+  const kept = new Set(wanted.map((value) => keyOf(KINDS[kind].nameOf(value))));
+  for (const entry of draft.list(kind, project)) if (!kept.has(keyOf(entry.name))) draft.remove(entry);
+}

@@ -1,0 +1,138 @@
+import { defineAnyFlow } from '../config/manifest.ts';
+import type { Project } from '../config/project.ts';
+import { messageOf } from '../errors.ts';
+import { forgetActivity } from '../monitoring/status.ts';
+import { moveProgress } from '../stream/move.ts';
+import { type Change, type Configuration, Draft } from './configuration.ts';
+import { ConfigurationStore } from './configuration-store.ts';
+import { SHARED } from './kinds.ts';
+import { requireFit, requireNothingParked } from './live-checks.ts';
+import type { ControlPorts } from './ports.ts';
+import { manifestOf } from './project-manifest.ts';
+import { Publisher } from './publisher.ts';
+import { type Finding, Refusal } from './refusal.ts';
+import { validate } from './validate.ts';
+
+export interface ChangeOptions {
+  readonly author: string;
+  /** Skip the checks against live tables and parked rows. */
+  readonly force?: boolean;
+  readonly dryRun?: boolean;
+}
+
+export interface Outcome<Result> {
+  readonly result: Result;
+  readonly changes: readonly Change[];
+  readonly warnings: readonly Finding[];
+}
+
+const COMMIT_ATTEMPTS = 20;
+const MAX_BACKOFF_MS = 100;
+
+/** The one way in which the configuration changes: edit, validate, commit, publish. */
+export class ControlPlane {
+  readonly ports: ControlPorts;
+  readonly store: ConfigurationStore;
+  readonly #publisher: Publisher;
+
+  constructor(ports: ControlPorts) {
+    this.ports = ports;
+    this.store = new ConfigurationStore(ports.table);
+    this.#publisher = new Publisher(ports, this.store);
+  }
+
+  /** `edit` runs again if another change comes first, so it should check what it relies on each time. */
+  async change<Result>(options: ChangeOptions, edit: (draft: Draft) => Result): Promise<Outcome<Result>> {
+    for (let attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
+      const draft = this.draft(await this.store.load(), options.author);
+      const result = edit(draft);
+      const { changes } = draft;
+      const warnings = await this.#check(draft, options);
+      if (options.dryRun || changes.length === 0) return { result, changes, warnings };
+      if (await this.store.commit(draft))
+        return { result, changes, warnings: [...warnings, ...(await this.#putIntoEffect(draft))] };
+      await this.ports.clock.sleep(Math.random() * MAX_BACKOFF_MS);
+    }
+    throw new Refusal('CONFLICT', 'Too many changes are being made at once. Try again.');
+  }
+
+  draft(base: Configuration, author: string): Draft {
+    const savedAt = new Date(this.ports.clock.now()).toISOString();
+    return new Draft(base, { author, savedAt, idOf: this.store.idOf });
+  }
+
+  /** Whether a project's Streams and schedules are behind what was saved. */
+  async isPending(configuration: Configuration, project: string): Promise<boolean> {
+    return (await this.#publisher.pending(configuration)).includes(project);
+  }
+
+  /** Run every minute: publishes what an interrupted request left, and ends the moves that are complete. */
+  async upkeep(): Promise<void> {
+    const configuration = await this.store.load();
+    const pending = await this.#publisher.pending(configuration);
+    // A Flow that is not yet on its new Stream cannot leave the old one.
+    const settled = configuration.values('project', SHARED).filter(({ name }) => !pending.includes(name));
+    try {
+      await this.#publish(pending);
+    } finally {
+      await this.#finishMoves(configuration, settled);
+    }
+  }
+
+  /** For a runtime whose schedules and running Jobs did not outlive its process. */
+  async publishAfresh(): Promise<void> {
+    const projects = (await this.store.load()).values('project', SHARED).map(({ name }) => name);
+    await this.#publish(projects, { afresh: true });
+  }
+
+  async #check(draft: Draft, { force }: ChangeOptions): Promise<Finding[]> {
+    const { warnings, edited } = await validate(draft, this.ports);
+    if (force) return warnings;
+    await requireNothingParked(draft, this.ports);
+    return [...warnings, ...(await requireFit(edited, this.ports))];
+  }
+
+  /** The change is saved by now, so a failure is a warning. */
+  async #putIntoEffect(draft: Draft): Promise<Finding[]> {
+    try {
+      const { changes } = draft;
+      const isShared = changes.some(({ project }) => project === SHARED);
+      const edited = changes.flatMap(({ kind, project }) => (kind === 'member' ? [] : project || []));
+      await this.#publish([
+        ...new Set([...edited, ...(isShared ? await this.#publisher.pending(draft) : [])]),
+      ]);
+      for (const { kind, project, name, after } of changes)
+        if (kind === 'flow' && !after) await forgetActivity(this.ports.table, project, name);
+      return [];
+    } catch (error) {
+      this.ports.logger.warn('A change was saved but not published', { error: messageOf(error) });
+      const message =
+        'It is saved, but may not be in effect yet. That is tried again every minute; see its status.';
+      return [{ path: [], message }];
+    }
+  }
+
+  /** One project's failure does not hold up the others. */
+  async #publish(projects: readonly string[], options?: { readonly afresh: boolean }): Promise<void> {
+    const failures: unknown[] = [];
+    for (const project of projects)
+      await this.#publisher.publish(project, options).catch((error: unknown) => failures.push(error));
+    if (projects.length > 0) await this.ports.onPublished();
+    if (failures.length > 0) throw failures[0];
+  }
+
+  async #finishMoves(configuration: Configuration, projects: readonly Project[]): Promise<void> {
+    for (const project of projects) {
+      for (const { value, move, name } of configuration.list('flow', project.name)) {
+        if (!move) continue;
+        const definition = { ...defineAnyFlow(manifestOf(configuration, project), value), move };
+        if (!(await moveProgress(definition, this.ports, this.ports.minOverlapMs)).isComplete) continue;
+        await this.change({ author: 'wormhole' }, (draft) => {
+          const current = draft.find('flow', project.name, name);
+          if (current?.move?.id === move.id) draft.replace({ ...current, move: undefined });
+        });
+        this.ports.logger.info('A Flow has moved', { project: project.name, flow: name, stream: move.to });
+      }
+    }
+  }
+}

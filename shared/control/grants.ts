@@ -1,0 +1,113 @@
+import { type AnyDefinition, isBackup } from '../config/flow.ts';
+import type { Instance } from '../config/instance.ts';
+import type { Grants } from '../config/project.ts';
+import type { Remark } from '../config/remarks.ts';
+import { topicOf } from '../config/source.ts';
+import { RowError } from '../errors.ts';
+import {
+  matchesNamespace,
+  type Namespace,
+  namespaceOf,
+  parseNamespace,
+  WILDCARD,
+} from '../model/namespace.ts';
+import { type KafkaRecord, UNKNOWN_TOPIC } from '../model/record.ts';
+import { IncomingRecord } from '../pipeline/incoming-record.ts';
+
+/** A grant that a Flow cannot do without, and the setting that calls for it. */
+export interface Need {
+  readonly list: 'namespaces' | 'topics';
+  readonly grant: string;
+  readonly path: readonly PropertyKey[];
+  readonly reason?: string;
+}
+
+export function needsOf(definition: AnyDefinition): Need[] {
+  const reading: Need[] = [
+    { list: 'namespaces', grant: definition.flow.source, path: ['source'] },
+    ...topicNeeds(definition),
+  ];
+  if (isBackup(definition)) return reading;
+  const { steps, sink } = definition.flow;
+  const lookups = steps.flatMap(({ lookup }, index): Need[] => {
+    const path = ['steps', index, 'lookup', 'from'];
+    const reason = 'A lookup can query any table of its database.';
+    return lookup ? [{ list: 'namespaces', grant: `${lookup.from}.*`, path, reason }] : [];
+  });
+  return [...reading, ...lookups, sinkNeed(sink)];
+}
+
+/** Whatever cannot be read on a topic goes to the dead letters of all its Flows, so a topic is a grant too. */
+function topicNeeds({ source }: AnyDefinition): Need[] {
+  const topic = topicOf(source);
+  if (topic && topic === topicOf({ ...source, topic: undefined })) return [];
+  const reason = topic ? undefined : 'A source that names no topic hears them all.';
+  return [{ list: 'topics', grant: topic ?? WILDCARD, path: ['source'], reason }];
+}
+
+function sinkNeed(sink: { readonly namespace: string; readonly schema?: unknown }): Need {
+  if (sink.schema === undefined)
+    return { list: 'namespaces', grant: sink.namespace, path: ['sink', 'namespace'] };
+  const { system, instance, database } = namespaceOf(sink.namespace);
+  return {
+    list: 'namespaces',
+    grant: `${system}.${instance}.${database}.*`,
+    path: ['sink', 'schema'],
+    reason: 'A namespace does not name a schema, so choosing one takes the whole database.',
+  };
+}
+
+export function isGranted(grants: Grants, { list, grant }: Pick<Need, 'list' | 'grant'>): boolean {
+  if (list === 'namespaces') return coversNamespace(grants, namespaceOf(grant));
+  return grants.topics.includes(WILDCARD) || grants.topics.includes(grant);
+}
+
+export function coversNamespace({ namespaces }: Grants, namespace: Namespace): boolean {
+  return namespaces.some((pattern) => matchesNamespace(namespaceOf(pattern), namespace));
+}
+
+/** Whether any of a topic's messages may be the project's. */
+export function reachesTopic(grants: Grants, topic: string): boolean {
+  const isOnTopic = ({ system, database }: Namespace): boolean =>
+    ['kafka', WILDCARD].includes(system.toLowerCase()) &&
+    [topic.toLowerCase(), WILDCARD].includes(database.toLowerCase());
+  return (
+    isGranted(grants, { list: 'topics', grant: topic }) || grants.namespaces.map(namespaceOf).some(isOnTopic)
+  );
+}
+
+export function reachesInstance({ namespaces }: Grants, { system, name }: Instance): boolean {
+  const matches = (part: string, own: string): boolean =>
+    part === WILDCARD || part.toLowerCase() === own.toLowerCase();
+  return namespaces
+    .map(namespaceOf)
+    .some((pattern) => matches(pattern.system, system) && matches(pattern.instance, name));
+}
+
+/** A dead letter can outlive the grant under which it was made. */
+export function mayRead(grants: Grants, record: KafkaRecord): boolean {
+  const address = new IncomingRecord(record).address();
+  if (address && !(address instanceof RowError)) return coversNamespace(grants, address.namespace);
+  return (
+    reachesTopic(grants, record.topic) || (record.topic === UNKNOWN_TOPIC && grants.namespaces.length > 0)
+  );
+}
+
+/**
+ * A mistyped name is the usual reason why rows go unmatched, so it has to be shown although no grant covers
+ * it. Only the names that are another project's are hidden.
+ */
+export function maySeeUnmatched(own: Grants, all: readonly Grants[], address: string): boolean {
+  const namespace = parseNamespace(address.slice(address.indexOf('.') + 1));
+  if (!namespace || coversNamespace(own, namespace)) return true;
+  return !all.some((grants) => coversNamespace(grants, namespace));
+}
+
+export function ungranted(grants: Grants, needs: readonly Need[]): Remark[] {
+  return needs
+    .filter((need) => !isGranted(grants, need))
+    .map(({ list, grant, path, reason }) => ({
+      path,
+      message: `${reason ? `${reason} ` : ''}The project needs "${grant}" in its grants.${list}. Ask an admin.`,
+    }));
+}

@@ -1,0 +1,19 @@
+import type { Connect } from '../connectors/connections.ts';
+import type { Launcher, Scheduler } from '../jobs/jobs.ts';
+import type { MetricSeries } from '../monitoring/series.ts';
+import type { StreamPorts } from '../stream/handler.ts';
+
+/** What the API needs of a deployment, or of the local runtime. */
+export interface ControlPorts extends StreamPorts {
+  readonly launcher: Launcher;
+  readonly scheduler: Scheduler;
+  readonly series: MetricSeries;
+  readonly connect: Connect;
+  /** Absent in the local runtime, which starts a Stream for any name and has an embedded Postgres. */
+  readonly deployment?: { readonly streams: readonly string[] };
+  /** The least time for which both Streams run a Flow that moves. */
+  readonly minOverlapMs: number;
+  writeSecret(name: string, value: string): Promise<void>;
+  /** Has the topics follow the Flows. */
+  onPublished(): Promise<void>;
+}

@@ -1,0 +1,55 @@
+import { defineJob } from '../config/define-jobs.ts';
+import type { AnyDefinition } from '../config/flow.ts';
+import { defineAnyFlow, type Manifest } from '../config/manifest.ts';
+import type { Project } from '../config/project.ts';
+import { type Udf, udfsNamedIn } from '../config/udf.ts';
+import { contentId } from '../storage/stored-format.ts';
+import type { Configuration } from './configuration.ts';
+import { reachesInstance } from './grants.ts';
+import { SHARED } from './kinds.ts';
+
+/** A project as a manifest. It has only the instances and UDFs that are granted, so nothing else can be used. */
+export function manifestOf(configuration: Configuration, { name, grants }: Project): Manifest {
+  return {
+    project: name,
+    instances: configuration.values('instance', SHARED).filter((own) => reachesInstance(grants, own)),
+    sources: configuration.values('source', name),
+    udfs: udfsNamedIn(grants.udfs, calleesFirst(configuration.values('udf', SHARED))),
+    extensions: {},
+    flows: configuration.values('flow', name),
+    jobs: configuration.values('job', name),
+  };
+}
+
+/** A UDF can call only those before it, and the API takes them in any order. */
+export function calleesFirst(udfs: readonly Udf[]): Udf[] {
+  const [seen, ordered] = [new Set<Udf>(), [] as Udf[]];
+  const visit = (udf: Udf): void => {
+    if (seen.has(udf)) return;
+    seen.add(udf);
+    const called = new Set(udf.sql?.toLowerCase().match(/\w+(?=`?\s*\()/g));
+    for (const other of udfs) if (called.has(other.name)) visit(other);
+    ordered.push(udf);
+  };
+  udfs.forEach(visit);
+  return ordered;
+}
+
+/** What the Streams are to run. A Flow that is moving is there twice, once for each Stream. */
+export function runningDefinitions(configuration: Configuration, manifest: Manifest): AnyDefinition[] {
+  return configuration.list('flow', manifest.project).flatMap(({ value: flow, move }): AnyDefinition[] => {
+    if (flow.stopped) return [];
+    if (!move) return [defineAnyFlow(manifest, flow)];
+    return [move.to, move.from].map((stream) => ({ ...defineAnyFlow(manifest, { ...flow, stream }), move }));
+  });
+}
+
+/** Changes exactly when the project has to be published again. */
+export function fingerprintOf(configuration: Configuration, manifest: Manifest): string {
+  const scheduled = manifest.jobs.filter(({ schedule }) => schedule).map((job) => defineJob(manifest, job));
+  return contentId(JSON.stringify([runningDefinitions(configuration, manifest), scheduled]));
+}
+
+export function emptyManifest(project: string): Manifest {
+  return { project, instances: [], sources: [], udfs: [], extensions: {}, flows: [], jobs: [] };
+}

@@ -1,0 +1,72 @@
+import type { Manifest } from '../config/manifest.ts';
+import { Jobs } from '../jobs/jobs.ts';
+import { FlowCatalog } from '../storage/flow-catalog.ts';
+import type { Item } from '../storage/item-table.ts';
+import type { Configuration } from './configuration.ts';
+import type { ConfigurationStore } from './configuration-store.ts';
+import { SHARED } from './kinds.ts';
+import type { ControlPorts } from './ports.ts';
+import { emptyManifest, fingerprintOf, manifestOf, runningDefinitions } from './project-manifest.ts';
+
+/** For each project, the fingerprint that is in effect, under the configuration's version. */
+const PUBLISHED = 'published';
+
+/** Puts what was saved into effect. It can be repeated, so whatever interrupts it is mended by the next call. */
+export class Publisher {
+  readonly #ports: ControlPorts;
+  readonly #store: ConfigurationStore;
+
+  constructor(ports: ControlPorts, store: ConfigurationStore) {
+    this.#ports = ports;
+    this.#store = store;
+  }
+
+  /** The projects whose saved state is not in effect. */
+  async pending(configuration: Configuration): Promise<string[]> {
+    const published = new Map<string, string>();
+    for await (const { sort, body } of this.#ports.table.list<string>(PUBLISHED)) published.set(sort, body);
+    const names = [...published.keys(), ...configuration.values('project', SHARED).map(({ name }) => name)];
+    return [...new Set(names)].filter(
+      (name) => published.get(name) !== fingerprintOf(configuration, manifestNamed(configuration, name)),
+    );
+  }
+
+  /** With `afresh`, it trusts nothing to be in effect, as when the local runtime starts. */
+  async publish(project: string, { afresh = false } = {}): Promise<void> {
+    const { table, scheduler, streamsWithDestination } = this.#ports;
+    const [catalog, jobs] = [new FlowCatalog(table, streamsWithDestination), new Jobs(this.#ports)];
+    const key = { partition: PUBLISHED, sort: project };
+    // A rival may have published a later state meanwhile, and schedules cannot be set conditionally.
+    for (let done: string | undefined; ; ) {
+      const configuration = await this.#store.load();
+      const manifest = manifestNamed(configuration, project);
+      const fingerprint = fingerprintOf(configuration, manifest);
+      if (fingerprint === done) return;
+      const earlier = afresh ? undefined : await table.get<string>(key);
+      await catalog.publish(project, runningDefinitions(configuration, manifest), configuration.version);
+      await jobs.schedule(manifest, scheduler);
+      await jobs.fillHistories(withNewHistories(configuration, manifest, earlier));
+      await table.putIfNewer({ ...key, version: configuration.version, body: fingerprint });
+      done = fingerprint;
+    }
+  }
+}
+
+function manifestNamed(configuration: Configuration, name: string): Manifest {
+  const project = configuration.find('project', SHARED, name)?.value;
+  return project?.name === name ? manifestOf(configuration, project) : emptyManifest(name);
+}
+
+/** An edit of one Flow must not begin again another's history, which someone may have stopped. */
+function withNewHistories(
+  configuration: Configuration,
+  manifest: Manifest,
+  earlier?: Item<string>,
+): Manifest {
+  const flows = configuration
+    .list('flow', manifest.project)
+    .map(({ value, version }) =>
+      version > (earlier?.version ?? 0) ? value : { ...value, startFrom: undefined },
+    );
+  return { ...manifest, flows };
+}

@@ -1,0 +1,50 @@
+import { remarkText } from '../config/remarks.ts';
+import { ConfigurationError } from '../errors.ts';
+import { KINDS, type Kind } from './kinds.ts';
+
+/** A remark on a request, or on the stored object that it names, which a change to another one may have broken. */
+export interface Finding {
+  readonly project?: string;
+  readonly kind?: Kind;
+  readonly name?: string;
+  readonly path: readonly PropertyKey[];
+  readonly message: string;
+}
+
+export type RefusalCode =
+  | 'UNREADABLE'
+  | 'NOT_SIGNED_IN'
+  | 'FORBIDDEN'
+  | 'NOT_FOUND'
+  | 'CONFLICT'
+  | 'STALE_VERSION'
+  | 'TOO_LARGE'
+  | 'INVALID'
+  | 'VERSION_REQUIRED';
+
+/** A request that was not carried out, for a reason that its sender can mend. */
+export class Refusal extends ConfigurationError {
+  override readonly name = 'Refusal';
+  readonly code: RefusalCode;
+  readonly problems: readonly Finding[];
+
+  constructor(code: RefusalCode, message: string, problems: readonly Finding[] = []) {
+    super(message);
+    this.code = code;
+    this.problems = problems;
+  }
+}
+
+export function refusalOf(code: RefusalCode, problems: readonly Finding[]): Refusal {
+  return new Refusal(code, problems.map(findingText).join('\n'), problems);
+}
+
+export function refuseIfAny(code: RefusalCode, problems: readonly Finding[]): void {
+  if (problems.length > 0) throw refusalOf(code, problems);
+}
+
+export function findingText(finding: Finding): string {
+  const { project, kind, name } = finding;
+  const subject = kind ? `${KINDS[kind].noun} "${[project, name].filter(Boolean).join('/')}": ` : '';
+  return subject + remarkText(finding);
+}

@@ -1,0 +1,168 @@
+import { isDeepStrictEqual } from 'node:util';
+import { defineJob } from '../config/define-jobs.ts';
+import { type AnyDefinition, destinationConflict, type FlowDefinition, isBackup } from '../config/flow.ts';
+import { EMBEDDED_URL, type Instance } from '../config/instance.ts';
+import { defineAnyFlow, type Manifest } from '../config/manifest.ts';
+import type { Project } from '../config/project.ts';
+import type { Remark } from '../config/remarks.ts';
+import { reviewManifest } from '../config/review.ts';
+import { ConfigurationError } from '../errors.ts';
+import { MAX_ITEM_BYTES } from '../storage/flow-catalog.ts';
+import { suggestion } from '../suggest.ts';
+import type { Draft } from './configuration.ts';
+import { needsOf, ungranted } from './grants.ts';
+import { KINDS, SECTIONS, type Section, SHARED } from './kinds.ts';
+import type { ControlPorts } from './ports.ts';
+import { calleesFirst, emptyManifest, manifestOf } from './project-manifest.ts';
+import { type Finding, refuseIfAny } from './refusal.ts';
+
+export interface Validation {
+  readonly warnings: Finding[];
+  /** The Flows whose logic is new, for the checks that have to connect. */
+  readonly edited: FlowDefinition[];
+}
+
+const PASSWORD_IN_URL = /^[^/]*\/\/[^/@]*:.*@|[?&;]\w*(password|pwd|secret)\w*=/i;
+
+/**
+ * Checks a draft as a whole, so that an edit of one object cannot break another. It connects to nothing.
+ * @throws Refusal
+ */
+export async function validate(draft: Draft, ports: ControlPorts): Promise<Validation> {
+  const { changes } = draft;
+  if (changes.some(({ kind }) => kind === 'instance' || kind === 'udf')) await validateShared(draft, ports);
+  const validation: Validation = { warnings: [], edited: [] };
+  for (const project of draft.values('project', SHARED)) {
+    const isAffected = changes.some((change) =>
+      change.kind === 'project'
+        ? change.name === project.name
+        : [SHARED, project.name].includes(change.project),
+    );
+    if (isAffected) await validateProject(draft, project, ports, validation);
+  }
+  return validation;
+}
+
+async function validateShared(draft: Draft, ports: ControlPorts): Promise<void> {
+  const instances = draft.values('instance', SHARED);
+  const manifest = { ...emptyManifest(SHARED), instances, udfs: calleesFirst(draft.values('udf', SHARED)) };
+  const urlProblems = instances.flatMap((instance, index) => {
+    const message = urlProblem(instance, ports);
+    return message ? [{ path: ['instances', index, 'url'], message }] : [];
+  });
+  refuseIfAny('INVALID', findingsIn(manifest, urlProblems));
+  refuseIfAny('INVALID', findingsIn(manifest, (await reviewManifest(manifest, ports.extensions)).problems));
+}
+
+function urlProblem({ url }: Instance, { deployment }: ControlPorts): string | undefined {
+  if (url === EMBEDDED_URL && deployment)
+    return 'Only the local runtime has an embedded Postgres. Give the address of a server.';
+  if (!PASSWORD_IN_URL.test(url)) return undefined;
+  return 'A URL is shown to people, so it cannot hold a password. Store a secret, and set password: { secret: NAME }.';
+}
+
+async function validateProject(
+  draft: Draft,
+  project: Project,
+  ports: ControlPorts,
+  { warnings, edited }: Validation,
+): Promise<void> {
+  const manifest = manifestOf(draft, project);
+  const earlier = draft.base.find('project', SHARED, project.name)?.value;
+  const before = new Map(
+    (earlier ? usesIn(manifestOf(draft.base, earlier)) : []).map((use) => [use.id, use.definition]),
+  );
+  const uses = usesIn(manifest);
+  const remarksOn = (some: readonly Use[], check: (use: Use) => Remark[]): Finding[] =>
+    findingsIn(
+      manifest,
+      some.flatMap((use) =>
+        check(use).map(({ path, message }) => ({ path: [...use.path, ...path], message })),
+      ),
+    );
+  refuseIfAny(
+    'FORBIDDEN',
+    remarksOn(uses, ({ definition }) => ungranted(project.grants, needsOf(definition))),
+  );
+
+  // What has not changed is not checked again, so a Flow that a deployment broke can still be stopped.
+  const changed = uses.filter(({ id, definition }) => !hasSameLogic(before.get(id), definition));
+  const review = await reviewManifest(manifest, ports.extensions, (path) =>
+    changed.some((use) => isDeepStrictEqual(use.path, path)),
+  );
+  const flows = uses.filter(({ path }) => path[0] === 'flows');
+  refuseIfAny('INVALID', [
+    ...findingsIn(manifest, review.problems),
+    ...remarksOn(flows, ({ id, definition }) =>
+      isDeepStrictEqual(before.get(id), definition) ? [] : placementProblems(definition, ports),
+    ),
+  ]);
+  warnings.push(...findingsIn(manifest, review.warnings));
+  for (const { definition } of flows.filter((use) => changed.includes(use)))
+    if (!isBackup(definition)) edited.push(definition);
+}
+
+/** A Flow, or the Flow that a Job runs. */
+interface Use {
+  readonly id: string;
+  readonly path: readonly [Section, number];
+  readonly definition: AnyDefinition;
+}
+
+function usesIn(manifest: Manifest): Use[] {
+  const flows = manifest.flows.map(
+    (flow, index): Use => ({
+      id: flow.name,
+      path: ['flows', index],
+      definition: defineAnyFlow(manifest, flow),
+    }),
+  );
+  const jobs = manifest.jobs.flatMap((job, index): Use[] => {
+    try {
+      return [{ id: `job.${job.name}`, path: ['jobs', index], definition: defineJob(manifest, job).flow }];
+    } catch (error) {
+      // The review reports it.
+      if (error instanceof ConfigurationError) return [];
+      throw error;
+    }
+  });
+  return [...flows, ...jobs];
+}
+
+function hasSameLogic(before: AnyDefinition | undefined, after: AnyDefinition): boolean {
+  const logicOf = (definition: AnyDefinition): object => ({
+    ...definition,
+    flow: { ...definition.flow, stream: '', paused: false, stopped: false },
+  });
+  return before !== undefined && isDeepStrictEqual(logicOf(before), logicOf(after));
+}
+
+function placementProblems(definition: AnyDefinition, ports: ControlPorts): Remark[] {
+  const { stream, stopped } = definition.flow;
+  if (stopped) return [];
+  const { deployment, streamsWithDestination = [] } = ports;
+  const problems: Remark[] = [];
+  if (deployment && !deployment.streams.includes(stream)) {
+    const hint = suggestion(stream, deployment.streams) || ` Use one of: ${deployment.streams.join(', ')}.`;
+    problems.push({ path: ['stream'], message: `This environment has no Stream "${stream}".${hint}` });
+  }
+  const conflict = destinationConflict(definition, streamsWithDestination);
+  if (conflict) problems.push({ path: ['onOutage'], message: conflict });
+  // The rest is room for a move.
+  if (Buffer.byteLength(JSON.stringify(definition)) > MAX_ITEM_BYTES - 1000)
+    problems.push({
+      path: [],
+      message: `With its UDFs it is larger than ${MAX_ITEM_BYTES} bytes. Split it.`,
+    });
+  return problems;
+}
+
+/** Names the object that each remark is on, since its place in this manifest means nothing to the caller. */
+export function findingsIn(manifest: Manifest, remarks: readonly Remark[]): Finding[] {
+  return remarks.map(({ path: [section, index, ...path], message }) => {
+    const kind = SECTIONS[section as Section];
+    const name = KINDS[kind].nameOf(manifest[section as Section][index as number] as never);
+    const project = kind === 'instance' || kind === 'udf' ? undefined : manifest.project;
+    return { project, kind, name, path, message };
+  });
+}
