@@ -1,5 +1,4 @@
 import { type Context, Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { secureHeaders } from 'hono/secure-headers';
 import type * as z from 'zod';
 import type { Project } from '../config/project.ts';
@@ -28,7 +27,7 @@ const MAX_BODY_BYTES = 4_000_000;
 export function createApi(options: ApiOptions): Hono {
   const routes = [...ROUTES, ...(options.moreRoutes ?? [])];
   const app = new Hono();
-  app.use('/api/*', secureHeaders(), bodyLimit({ maxSize: MAX_BODY_BYTES, onError: refuseLargeBody }));
+  app.use('/api/*', secureHeaders());
   app.get(PUBLIC_PATHS.signIn, (context) => context.json(options.signIn));
   app.get(PUBLIC_PATHS.openApi, (context) => context.json(openApiDocument(routes)));
   for (const route of routes)
@@ -90,8 +89,11 @@ function parsed<Value>(schema: z.ZodType<Value>, input: unknown): Value {
 
 /** The parser's own message would quote the body, which may hold a password or a row. */
 async function jsonOf({ req }: Context): Promise<unknown> {
+  const bytes = await req.arrayBuffer();
+  if (bytes.byteLength > MAX_BODY_BYTES)
+    throw new Refusal('TOO_LARGE', `The body is larger than ${MAX_BODY_BYTES} bytes. Send less at a time.`);
   try {
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(await req.arrayBuffer());
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
     return text.trim() ? JSON.parse(text) : {};
   } catch {
     throw new Refusal('UNREADABLE', 'The body is not JSON in UTF-8. Send one JSON object.');
@@ -105,8 +107,4 @@ function ifMatchOf({ ifMatch }: Route, { req }: Context): string | undefined {
     'VERSION_REQUIRED',
     'Send the "version" that you read as the If-Match header, so that you cannot overwrite a later change.',
   );
-}
-
-function refuseLargeBody(): never {
-  throw new Refusal('TOO_LARGE', `The body is larger than ${MAX_BODY_BYTES} bytes. Send less at a time.`);
 }

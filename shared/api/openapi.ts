@@ -43,8 +43,15 @@ function referenceTo(id: string): string {
 function components(schemas: z.core.$ZodRegistry<{ id: string }>): object {
   const written = z.toJSONSchema(schemas, { io: 'input', uri: referenceTo }).schemas;
   const plain = Object.entries(written).map(([id, { $schema, $id, ...schema }]) => [id, schema]);
+  return JSON.parse(JSON.stringify(Object.fromEntries(plain), portable));
+}
+
+function portable(key: string, value: unknown): unknown {
+  if (typeof value !== 'string') return value;
   // zod names a shared definition by two fragments, and OpenAPI takes one.
-  return JSON.parse(JSON.stringify(Object.fromEntries(plain)).replaceAll('__shared#/', '__shared/'));
+  if (key === '$ref') return value.replace('__shared#/', '__shared/');
+  // Clients in Python, among others, cannot compile Unicode classes.
+  return key === 'pattern' && value.includes('\\p{') ? undefined : value;
 }
 
 function operationOf(route: Route, content: (schema: z.ZodType, id: string) => object): object {
