@@ -24,7 +24,7 @@ export function openApiDocument(routes: readonly Route[]): object {
     `/api${path.replace(/:(\w+)/g, '{$1}')}`,
     Object.fromEntries(own.map((route) => [route.method.toLowerCase(), operationOf(route, content)])),
   ]);
-  return {
+  const document = {
     openapi: '3.1.0',
     info: { title: 'Wormhole', version: '1' },
     security: [{ token: [] }],
@@ -34,6 +34,7 @@ export function openApiDocument(routes: readonly Route[]): object {
       schemas: components(schemas),
     },
   };
+  return JSON.parse(JSON.stringify(document, portable));
 }
 
 function referenceTo(id: string): string {
@@ -43,7 +44,7 @@ function referenceTo(id: string): string {
 function components(schemas: z.core.$ZodRegistry<{ id: string }>): object {
   const written = z.toJSONSchema(schemas, { io: 'input', uri: referenceTo }).schemas;
   const plain = Object.entries(written).map(([id, { $schema, $id, ...schema }]) => [id, schema]);
-  return JSON.parse(JSON.stringify(Object.fromEntries(plain), portable));
+  return Object.fromEntries(plain);
 }
 
 function portable(key: string, value: unknown): unknown {
