@@ -1,6 +1,6 @@
 import { App } from 'aws-cdk-lib';
 import { messageOf } from '../shared/errors.ts';
-import { readEnvironment } from './environment.ts';
+import { readEnvironment } from './environment-file.ts';
 import { WormholeStack } from './wormhole-stack.ts';
 
 const app = new App();

@@ -24,6 +24,7 @@ import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import { Construct } from 'constructs';
 import { BACKUP_ROOT } from '../shared/backup/layout.ts';
 import { RUNS_ROOT, WORK_ROOT } from '../shared/jobs/run-store.ts';
+import { acknowledge } from './acknowledge.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 
 /** About ten minutes in all, which outlasts a database's failover. */
@@ -39,7 +40,7 @@ export class Jobs extends Construct {
   readonly stateMachine: StateMachine;
   readonly scheduleGroup: string;
   readonly schedulerRole: Role;
-  readonly #function: IFunction;
+  readonly function: IFunction;
 
   constructor(scope: Construct, id: string, props: EngineProps) {
     super(scope, id);
@@ -53,9 +54,15 @@ export class Jobs extends Construct {
     engine.allowObjects(['s3:GetObject'], [BACKUP_ROOT, RUNS_ROOT, WORK_ROOT]);
     engine.allowObjects(['s3:PutObject'], ['dead-letters/', RUNS_ROOT, WORK_ROOT]);
     engine.allowObjects(['s3:DeleteObject'], [WORK_ROOT]);
-    this.#function = engine.function;
+    engine.allowStatus('*');
+    this.function = engine.function;
     this.stateMachine = new StateMachine(this, 'StateMachine', {
       definitionBody: DefinitionBody.fromChainable(this.#definition(props.storage.bucket)),
+    });
+    acknowledge(this.stateMachine, {
+      SF1: 'Step Functions keeps the history of each execution, and the function logs each task.',
+      SF2: 'It calls one function, so a trace would add nothing to the history.',
+      IAM5: 'A Distributed Map names its own executions and result objects, and CDK grants it those.',
     });
 
     this.scheduleGroup = new CfnScheduleGroup(this, 'Schedules', {
@@ -131,7 +138,7 @@ export class Jobs extends Construct {
   }
 
   #task(name: string, payload: Record<string, unknown>, resultPath: string): LambdaInvoke {
-    const props = { lambdaFunction: this.#function, payload: TaskInput.fromObject(payload), resultPath };
+    const props = { lambdaFunction: this.function, payload: TaskInput.fromObject(payload), resultPath };
     const task = new LambdaInvoke(this, name, {
       ...props,
       payloadResponseOnly: true,

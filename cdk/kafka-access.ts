@@ -1,82 +1,63 @@
-import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import {
-  SourceAccessConfigurationType as Access,
-  type EventSourceMappingOptions,
-  type SourceAccessConfiguration,
-} from 'aws-cdk-lib/aws-lambda';
-import type { KafkaSettings } from './environment.ts';
+import { Fn } from 'aws-cdk-lib';
+import type { MappingSettings } from '../shared/topics/mapping-settings.ts';
+import type { ExistingCluster } from './environment.ts';
+import { NETWORK_ACTIONS } from './network.ts';
+import type { PlatformFunction } from './platform-function.ts';
 
 /** CDK's own Kafka sources lack mTLS on MSK and grant nothing for IAM sign-in, so both are spelled out here. */
 
-const SECRET_TYPES: Readonly<Record<string, Access>> = {
-  plain: Access.BASIC_AUTH,
-  'scram-256': Access.SASL_SCRAM_256_AUTH,
-  'scram-512': Access.SASL_SCRAM_512_AUTH,
-  mtls: Access.CLIENT_CERTIFICATE_TLS_AUTH,
+const SECRET_TYPES: Readonly<Record<string, string>> = {
+  plain: 'BASIC_AUTH',
+  'scram-256': 'SASL_SCRAM_256_AUTH',
+  'scram-512': 'SASL_SCRAM_512_AUTH',
+  mtls: 'CLIENT_CERTIFICATE_TLS_AUTH',
 };
 
-/** EC2 does not let these be narrowed to particular resources. */
-export const NETWORK_ACTIONS: readonly string[] = [
-  'ec2:CreateNetworkInterface',
-  'ec2:DeleteNetworkInterface',
-  'ec2:DescribeNetworkInterfaces',
-  'ec2:DescribeSecurityGroups',
-  'ec2:DescribeSubnets',
-  'ec2:DescribeVpcs',
-];
-
 /** The part of a mapping that says where the cluster is and how to sign in. */
-export function clusterOptions(kafka: KafkaSettings): Partial<EventSourceMappingOptions> {
-  const access: SourceAccessConfiguration[] = [];
+export function clusterSettings(
+  kafka: ExistingCluster,
+): Pick<MappingSettings, 'clusterArn' | 'bootstrapServers' | 'access'> {
+  const access: { type: string; uri: string }[] = [];
   const secretType = SECRET_TYPES[kafka.authentication];
   if (secretType && kafka.secretArn) access.push({ type: secretType, uri: kafka.secretArn });
-  if (kafka.type === 'msk') {
-    // CloudFormation refuses an empty list.
-    return {
-      eventSourceArn: kafka.clusterArn,
-      sourceAccessConfigurations: access.length > 0 ? access : undefined,
-    };
-  }
+  if (kafka.type === 'msk') return { clusterArn: kafka.clusterArn, access };
 
   if (kafka.rootCertificateArn)
-    access.push({ type: Access.SERVER_ROOT_CA_CERTIFICATE, uri: kafka.rootCertificateArn });
-  for (const id of kafka.network?.subnetIds ?? [])
-    access.push({ type: Access.VPC_SUBNET, uri: `subnet:${id}` });
-  for (const id of kafka.network?.securityGroupIds ?? []) {
-    access.push({ type: Access.VPC_SECURITY_GROUP, uri: `security_group:${id}` });
-  }
-  return { kafkaBootstrapServers: kafka.bootstrapServers, sourceAccessConfigurations: access };
+    access.push({ type: 'SERVER_ROOT_CA_CERTIFICATE', uri: kafka.rootCertificateArn });
+  for (const id of kafka.network?.subnetIds ?? []) access.push({ type: 'VPC_SUBNET', uri: `subnet:${id}` });
+  for (const id of kafka.network?.securityGroupIds ?? [])
+    access.push({ type: 'VPC_SECURITY_GROUP', uri: `security_group:${id}` });
+  return { bootstrapServers: kafka.bootstrapServers, access };
 }
 
 /** What Lambda's pollers need. They act with the function's role. */
-export function pollerStatements(
-  kafka: KafkaSettings,
-  topics: readonly string[],
-  groupIds: readonly string[],
-): PolicyStatement[] {
-  const secrets = [kafka.secretArn, kafka.type === 'msk' ? undefined : kafka.rootCertificateArn].flatMap(
-    (arn) => arn ?? [],
+export function allowPolling(reader: PlatformFunction, kafka: ExistingCluster, groupPrefix: string): void {
+  const rootCertificateArn = kafka.type === 'msk' ? undefined : kafka.rootCertificateArn;
+  const secrets = [kafka.secretArn, rootCertificateArn].flatMap((arn) => arn ?? []);
+  if (secrets.length > 0) {
+    reader.allow(['secretsmanager:GetSecretValue'], secrets);
+    // MSK insists on a customer's key for a SCRAM secret. The condition spares the user from naming it.
+    reader.allow(['kms:Decrypt'], ['*'], { StringEquals: { 'kms:EncryptionContext:SecretARN': secrets } });
+  }
+  if (kafka.type === 'msk' || kafka.network) reader.allow(NETWORK_ACTIONS, ['*']);
+  if (kafka.type !== 'msk') return;
+
+  const { clusterArn, authentication } = kafka;
+  reader.allow(
+    ['kafka:DescribeCluster', 'kafka:DescribeClusterV2', 'kafka:GetBootstrapBrokers'],
+    [clusterArn],
   );
-  const grants: [actions: readonly string[], resources: readonly string[]][] = [
-    [['secretsmanager:GetSecretValue'], secrets],
-    [NETWORK_ACTIONS, kafka.type === 'msk' || kafka.network ? ['*'] : []],
-  ];
-  if (kafka.type === 'msk') {
-    grants.push([
-      ['kafka:DescribeCluster', 'kafka:DescribeClusterV2', 'kafka:GetBootstrapBrokers'],
-      [kafka.clusterArn],
-    ]);
-  }
-  if (kafka.type === 'msk' && kafka.authentication === 'iam') {
-    const within = (kind: string, names: readonly string[]): string[] =>
-      names.map((name) => `${kafka.clusterArn.replace(':cluster/', `:${kind}/`)}/${name}`);
-    grants.push(
-      [['kafka-cluster:Connect', 'kafka-cluster:DescribeClusterDynamicConfiguration'], [kafka.clusterArn]],
-      [['kafka-cluster:DescribeTopic', 'kafka-cluster:ReadData'], within('topic', topics)],
-      [['kafka-cluster:DescribeGroup', 'kafka-cluster:AlterGroup'], within('group', groupIds)],
-    );
-  }
-  return grants
-    .filter(([, resources]) => resources.length > 0)
-    .map(([actions, resources]) => new PolicyStatement({ actions: [...actions], resources: [...resources] }));
+  if (authentication === 'scram-512') reader.allow(['kafka:ListScramSecrets'], [clusterArn]);
+  if (authentication === 'iam') allowIamSignIn(reader, clusterArn, groupPrefix);
+}
+
+/** Every topic, because a Flow may come to need any of them without a deployment. */
+function allowIamSignIn(reader: PlatformFunction, clusterArn: string, groupPrefix: string): void {
+  const within = (kind: string): string => Fn.join(`:${kind}/`, Fn.split(':cluster/', clusterArn, 2));
+  reader.allow(['kafka-cluster:Connect', 'kafka-cluster:DescribeClusterDynamicConfiguration'], [clusterArn]);
+  reader.allow(['kafka-cluster:DescribeTopic', 'kafka-cluster:ReadData'], [`${within('topic')}/*`]);
+  reader.allow(
+    ['kafka-cluster:DescribeGroup', 'kafka-cluster:AlterGroup'],
+    [`${within('group')}/${groupPrefix}*`],
+  );
 }

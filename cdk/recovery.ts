@@ -1,6 +1,5 @@
 import { Duration } from 'aws-cdk-lib';
-import { Rule, Schedule } from 'aws-cdk-lib/aws-events';
-import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { DESTINATION_PREFIX } from '../shared/recovery/failure-destination.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
@@ -8,6 +7,8 @@ import { STREAM_PREFIXES } from './stream.ts';
 
 /** The function that drains parked batches and the failure destination, once a minute. */
 export class Recovery extends Construct {
+  readonly function: IFunction;
+
   constructor(scope: Construct, id: string, props: EngineProps) {
     super(scope, id);
     // Its passes end at about the time that the next begins, so they seldom do the same work twice.
@@ -20,11 +21,10 @@ export class Recovery extends Construct {
     engine.allowObjects(['s3:GetObject', 's3:DeleteObject'], ['parked/', DESTINATION_PREFIX]);
     engine.allowObjects(['s3:PutObject'], STREAM_PREFIXES);
     engine.allowItems(['dynamodb:Query'], ['streams']);
-    engine.allowItems(['dynamodb:PutItem'], ['recovery#*', 'signals#*']);
+    engine.allowItems(['dynamodb:PutItem'], ['recovery#*']);
+    engine.allowStatus('*');
     engine.function.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
-    new Rule(this, 'EveryMinute', {
-      schedule: Schedule.rate(Duration.minutes(1)),
-      targets: [new LambdaFunction(engine.function)],
-    });
+    engine.invokeEveryMinute({});
+    this.function = engine.function;
   }
 }

@@ -1,11 +1,15 @@
 import { Duration, RemovalPolicy } from 'aws-cdk-lib';
-import { AttributeType, BillingMode, Table } from 'aws-cdk-lib/aws-dynamodb';
+import { AttributeType, BillingMode, Table, TableEncryption } from 'aws-cdk-lib/aws-dynamodb';
 import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import { BACKUP_ROOT } from '../shared/backup/layout.ts';
 import { RESUMABLE_DAYS, WORK_ROOT } from '../shared/jobs/run-store.ts';
-import { TABLE_KEYS } from '../shared/storage/item-table.ts';
+import { EXPIRY_ATTRIBUTE, TABLE_KEYS } from '../shared/storage/item-table.ts';
+import { acknowledge } from './acknowledge.ts';
 import type { Environment } from './environment.ts';
+
+/** As long as DynamoDB's point-in-time recovery reaches back. */
+const RECOVERY_DAYS = 35;
 
 /** The table of Flows and the bucket of rows. Both are billed by use, so they cost nothing while idle. */
 export class Storage extends Construct {
@@ -19,6 +23,8 @@ export class Storage extends Construct {
       partitionKey: { name: TABLE_KEYS.partition, type: AttributeType.STRING },
       sortKey: { name: TABLE_KEYS.sort, type: AttributeType.STRING },
       billingMode: BillingMode.PAY_PER_REQUEST,
+      timeToLiveAttribute: EXPIRY_ATTRIBUTE,
+      encryption: retainData ? TableEncryption.AWS_MANAGED : TableEncryption.DEFAULT,
       pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: retainData },
       deletionProtection: retainData,
       removalPolicy,
@@ -28,14 +34,23 @@ export class Storage extends Construct {
       encryption: BucketEncryption.S3_MANAGED,
       blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
       enforceSSL: true,
+      versioned: retainData,
       lifecycleRules: [
         { abortIncompleteMultipartUploadAfter: Duration.days(1) },
         { prefix: WORK_ROOT, expiration: Duration.days(RESUMABLE_DAYS) },
+        ...(retainData
+          ? [
+              { noncurrentVersionExpiration: Duration.days(RECOVERY_DAYS), expiredObjectDeleteMarker: true },
+              { prefix: WORK_ROOT, noncurrentVersionExpiration: Duration.days(1) },
+            ]
+          : []),
         ...(backupRetentionDays
           ? [{ prefix: BACKUP_ROOT, expiration: Duration.days(backupRetentionDays) }]
           : []),
       ],
       removalPolicy,
     });
+    acknowledge(this.bucket, { S1: "Only the stack's roles use it. CloudTrail data events can audit them." });
+    if (!retainData) acknowledge(this.table, { DDB3: 'The environment has chosen not to retain its data.' });
   }
 }

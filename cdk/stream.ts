@@ -1,75 +1,115 @@
-import { Duration } from 'aws-cdk-lib';
-import { type Function as LambdaFunction, StartingPosition } from 'aws-cdk-lib/aws-lambda';
+import { type CustomResource, Stack } from 'aws-cdk-lib';
+import { CfnEventSourceMapping, type Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { BACKUP_ROOT } from '../shared/backup/layout.ts';
 import { contentId } from '../shared/storage/stored-format.ts';
 import { streamFunctionName, VARIABLES } from '../shared/stream/environment.ts';
+import { RESOURCE_TYPES } from '../shared/topics/deployment-events.ts';
+import { connectionOf, groupIdOf, type MappingSettings } from '../shared/topics/mapping-settings.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
-import type { StreamSettings } from './environment.ts';
-import { clusterOptions, pollerStatements } from './kafka-access.ts';
+import type { ExistingCluster, StreamSettings } from './environment.ts';
+import { allowPolling, clusterSettings } from './kafka-access.ts';
+import type { Reconciler } from './reconciler.ts';
 
 export interface StreamProps extends EngineProps {
   readonly settings: StreamSettings;
+  readonly cluster: ExistingCluster;
+  readonly reconciler: Reconciler;
 }
 
 /** What a Stream's handler writes. */
 export const STREAM_PREFIXES: readonly string[] = ['dead-letters/', 'parked/', BACKUP_ROOT];
 
-const MAX_GROUP_ID_LENGTH = 200;
-
-/** One Lambda function, and one event-source mapping for each of its topics. */
+/** One Lambda function, and one event-source mapping for each of its declared topics. */
 export class Stream extends Construct {
+  readonly name: string;
   readonly function: LambdaFunction;
-  readonly #props: StreamProps;
+  readonly #reconciler: Reconciler;
 
   constructor(scope: Construct, id: string, props: StreamProps) {
     super(scope, id);
-    const { environment, settings } = props;
-    this.#props = props;
+    const { environment, settings, cluster, reconciler } = props;
     const engine = new EngineFunction(this, 'Engine', props, {
       ...settings,
       description: `Wormhole Stream "${settings.name}"`,
       functionName: streamFunctionName(environment.name, settings.name),
       variables: { [VARIABLES.stream]: settings.name },
     });
+    this.name = settings.name;
     this.function = engine.function;
+    this.#reconciler = reconciler;
 
-    engine.allowItems(['dynamodb:PutItem'], [`signals#${settings.name}`]);
+    engine.allowStatus(settings.name);
     engine.allowObjects(['s3:PutObject'], STREAM_PREFIXES);
     if (settings.failureDestination) {
       // The whole bucket, as Lambda's guide asks: Lambda chooses the keys, and drops a batch that it cannot store.
       engine.allowObjects(['s3:PutObject'], ['']);
       engine.allowListing();
     }
-    const groupIds = settings.topics.map((topic) => this.#groupId(topic));
-    for (const statement of pollerStatements(environment.kafka, settings.topics, groupIds))
-      this.function.addToRolePolicy(statement);
-    for (const topic of settings.topics) this.#subscribe(topic);
+    const mapping = mappingSettings(props, this.function.functionName);
+    allowPolling(engine, cluster, mapping.groupPrefix);
+    const registration = reconciler.addResource(this, 'Registration', RESOURCE_TYPES.stream, {
+      stream: settings.name,
+      settings: Stack.of(this).toJsonString(mapping),
+    });
+    for (const topic of settings.topics) this.#declare(topic, mapping, registration);
   }
 
   /**
-   * No pollers are provisioned, so an idle topic is free. A failure destination is not the default: with
-   * one, Lambda gives up after ten tries, and the handler throws only when S3 is failing too.
+   * What Lambda cannot update is in the logical ids, so that changing it makes a new claim. The claim
+   * clears the way: CloudFormation creates before it deletes, and a group can have only one mapping.
    */
-  #subscribe(topic: string): void {
-    const { environment, settings, storage } = this.#props;
-    const destination = { bind: () => ({ destination: storage.bucket.bucketArn }) };
-    // The topic is in the logical id, because CloudFormation would not replace a mapping whose topic changed.
-    this.function.addEventSourceMapping(`Topic-${topic}`, {
-      ...clusterOptions(environment.kafka),
-      kafkaTopic: topic,
-      kafkaConsumerGroupId: this.#groupId(topic),
-      startingPosition:
-        settings.startingPosition === 'latest' ? StartingPosition.LATEST : StartingPosition.TRIM_HORIZON,
-      batchSize: settings.batchSize,
-      maxBatchingWindow: Duration.seconds(settings.batchWindowSeconds),
-      onFailure: settings.failureDestination ? destination : undefined,
+  #declare(topic: string, settings: MappingSettings, registration: CustomResource): void {
+    const fixed = Stack.of(this).resolve([connectionOf(settings), settings.startingPosition]);
+    const scope = new Construct(this, `Topic-${topic}-${contentId(JSON.stringify(fixed)).slice(0, 8)}`);
+    const claim = this.#reconciler.addResource(scope, 'Claim', RESOURCE_TYPES.claim, {
+      stream: this.name,
+      topic,
     });
+    claim.node.addDependency(registration);
+    disabledMapping(scope, topic, settings).node.addDependency(claim);
   }
+}
 
-  /** Stable, so that a mapping that is made again resumes at its committed offsets. */
-  #groupId(topic: string): string {
-    const prefix = `wormhole.${this.#props.environment.name}.${this.#props.settings.name}.`;
-    return prefix + (prefix.length + topic.length > MAX_GROUP_ID_LENGTH ? contentId(topic) : topic);
-  }
+/**
+ * No pollers are provisioned, so an idle topic is free. A failure destination is not the default: with
+ * one, Lambda gives up after ten tries, and the handler throws only when S3 is failing too.
+ */
+function mappingSettings(
+  { environment, settings, storage, cluster }: StreamProps,
+  functionName: string,
+): MappingSettings {
+  return {
+    ...clusterSettings(cluster),
+    functionName,
+    groupPrefix: `wormhole.${environment.name}.${settings.name}.`,
+    startingPosition: settings.startingPosition === 'latest' ? 'LATEST' : 'TRIM_HORIZON',
+    batchSize: settings.batchSize,
+    batchWindowSeconds: settings.batchWindowSeconds,
+    destinationArn: settings.failureDestination ? storage.bucket.bucketArn : undefined,
+  };
+}
+
+/** Disabled, so that the topic's backlog waits in Kafka until the reconciler sees a Flow for it. */
+function disabledMapping(scope: Construct, topic: string, settings: MappingSettings): CfnEventSourceMapping {
+  const { bootstrapServers, access, destinationArn } = settings;
+  const group = { consumerGroupId: groupIdOf(settings, topic) };
+  const cluster = bootstrapServers
+    ? {
+        selfManagedEventSource: { endpoints: { kafkaBootstrapServers: [...bootstrapServers] } },
+        selfManagedKafkaEventSourceConfig: group,
+      }
+    : { eventSourceArn: settings.clusterArn, amazonManagedKafkaEventSourceConfig: group };
+  return new CfnEventSourceMapping(scope, 'Mapping', {
+    ...cluster,
+    functionName: settings.functionName,
+    topics: [topic],
+    enabled: false,
+    startingPosition: settings.startingPosition,
+    batchSize: settings.batchSize,
+    maximumBatchingWindowInSeconds: settings.batchWindowSeconds,
+    // CloudFormation refuses an empty list.
+    sourceAccessConfigurations: access.length > 0 ? [...access] : undefined,
+    destinationConfig: destinationArn ? { onFailure: { destination: destinationArn } } : undefined,
+  });
 }

@@ -1,38 +1,46 @@
-import { join } from 'node:path';
-import { CfnOutput, Stack, Stage } from 'aws-cdk-lib';
-import { Code } from 'aws-cdk-lib/aws-lambda';
+import { CfnOutput, Fn, Stack } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import { bundleFunction } from './bundle.ts';
-import type { Environment } from './environment.ts';
-import { Jobs } from './jobs.ts';
-import { Recovery } from './recovery.ts';
-import { Storage } from './storage.ts';
-import { Stream } from './stream.ts';
+import type { EnvironmentInput } from './environment.ts';
+import { Wormhole } from './wormhole.ts';
 
-/** One environment: its table, its bucket, its Streams, and the recovery and Jobs that they share. */
+/** A stack that holds one environment, with the outputs that its operators need. */
 export class WormholeStack extends Stack {
-  readonly storage: Storage;
-  readonly jobs: Jobs;
-  readonly streams: readonly Stream[];
+  readonly wormhole: Wormhole;
 
-  constructor(scope: Construct, id: string, environment: Environment) {
-    super(scope, id, { env: { account: environment.account, region: environment.region } });
-    const storage = new Storage(this, 'Storage', environment);
-    const code = this.#bundle('stream', environment);
-    this.storage = storage;
-    this.streams = environment.streams.map(
-      (settings) => new Stream(this, `Stream-${settings.name}`, { environment, settings, storage, code }),
-    );
-    new Recovery(this, 'Recovery', { environment, storage, code: this.#bundle('recovery', environment) });
-    this.jobs = new Jobs(this, 'Jobs', { environment, storage, code: this.#bundle('job', environment) });
-    new CfnOutput(this, 'JobsStateMachineArn', { value: this.jobs.stateMachine.stateMachineArn });
-    new CfnOutput(this, 'TableName', { value: storage.table.tableName });
-    new CfnOutput(this, 'BucketName', { value: storage.bucket.bucketName });
+  constructor(scope: Construct, id: string, environment: EnvironmentInput) {
+    super(scope, id, {
+      env: { account: environment.account, region: environment.region },
+      terminationProtection: environment.retainData ?? true,
+    });
+    // CDK leaves the id "Default" out of logical ids.
+    this.wormhole = new Wormhole(this, 'Default', environment);
+    for (const [name, value] of Object.entries(outputsOf(this.wormhole))) {
+      if (value) new CfnOutput(this, name, { value });
+    }
+    for (const [app, client] of this.wormhole.signIn.appClients) {
+      new CfnOutput(this, `ClientId-${app}`, { value: client.userPoolClientId, description: `App "${app}"` });
+    }
   }
 
-  #bundle(name: string, { extensions }: Environment): Code {
-    const folder = join(Stage.of(this)?.outdir ?? 'cdk.out', 'bundles', this.stackName, name);
-    bundleFunction(name, folder, extensions);
-    return Code.fromAsset(folder);
+  /** Chosen by CloudFormation, because CDK would look them up, and synthesis has to work offline. */
+  override get availabilityZones(): string[] {
+    return [0, 1].map((index) => Fn.select(index, Fn.getAzs()));
   }
+}
+
+function outputsOf(wormhole: Wormhole): Record<string, string | undefined> {
+  const { api, signIn, alarms, dashboard, storage, jobs, cluster, network } = wormhole;
+  return {
+    ApiUrl: api.httpApi.apiEndpoint,
+    UserPoolId: signIn.userPool.userPoolId,
+    SignInUrl: signIn.url,
+    AlarmTopicArn: alarms.topic.topicArn,
+    DashboardName: dashboard.dashboardName,
+    TableName: storage.table.tableName,
+    BucketName: storage.bucket.bucketName,
+    JobsStateMachineArn: jobs.stateMachine.stateMachineArn,
+    ClusterArn: cluster.type === 'msk' ? cluster.clusterArn : undefined,
+    SubnetIds: network.placement?.subnetIds.join(),
+    SecurityGroupIds: network.placement?.securityGroupIds.join(),
+  };
 }

@@ -1,9 +1,8 @@
+# A first try, in the deployer's account and region. It creates a VPC and a Kafka cluster,
+# which cost about 580 USD a month while they exist, even when idle.
 name: dev
 retainData: false
 kafka:
-  type: msk
-  # A placeholder. Put your cluster's ARN here before deploying.
-  clusterArn: arn:aws:kafka:us-east-1:111122223333:cluster/example/00000000-0000-0000-0000-000000000000-1
-  authentication: iam
+  type: msk-serverless
 streams:
   - { name: main, topics: [app] }

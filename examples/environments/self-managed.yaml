@@ -4,6 +4,7 @@ region: us-east-1
 network: # where the functions run, to reach a private database
   subnetIds: [subnet-0123456789abcdef0]
   securityGroupIds: [sg-0123456789abcdef0]
+  hasRoutes: true # the subnets have a NAT gateway
 kafka:
   type: self-managed
   bootstrapServers: [kafka-1.example.com:9096, kafka-2.example.com:9096]

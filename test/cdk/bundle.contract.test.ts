@@ -1,5 +1,5 @@
 import { expect, inject, it, onTestFinished } from 'vitest';
-import { readEnvironment } from '../../cdk/environment.ts';
+import { readEnvironment } from '../../cdk/environment-file.ts';
 import { startLocalTable } from '../../cli/local/local-table.ts';
 import { packagePath } from '../../shared/package-path.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';

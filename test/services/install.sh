@@ -26,6 +26,8 @@ conda_install() {
 [ -x "$(pg_config --bindir 2>/dev/null)/postgres" ] || conda_install postgres postgresql
 conda_install minio minio-server
 conda_install rdkafka librdkafka
+# The version of Lambda's runtime, on which the tests run the bundles.
+conda_install node24 nodejs=24
 conda_install moto python=3.12 moto flask flask-cors antlr4-python3-runtime jsonpath-ng docker-py joserfc \
   openapi-spec-validator pyparsing cfn-lint
 

@@ -1,14 +1,19 @@
 import { execFile } from 'node:child_process';
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { App } from 'aws-cdk-lib';
+import { Template } from 'aws-cdk-lib/assertions';
+import { inject } from 'vitest';
+import { WormholeStack } from '../../cdk/wormhole-stack.ts';
 import { packagePath } from '../../shared/package-path.ts';
+import { TOOLS } from '../services/servers.ts';
 import { temporaryFolder } from './objects.ts';
 
 const run = promisify(execFile);
 
 /** Runs `cdk synth` as a user would, and gives the template. */
-export async function synthesize(folder, environment) {
+export async function synthesize(folder, environment, moreFlags = []) {
   const flags = [
     '--no-notices',
     '--no-lookups',
@@ -17,6 +22,7 @@ export async function synthesize(folder, environment) {
     folder,
     '--context',
     `env=${environment}`,
+    ...moreFlags,
   ];
   // Without credentials the CLI has no account to look up, and so calls nothing.
   const env = {
@@ -29,20 +35,39 @@ export async function synthesize(folder, environment) {
     npm_config_update_notifier: 'false',
   };
   await run(packagePath('node_modules/.bin/cdk'), ['synth', ...flags], { cwd: packagePath('.'), env });
-  return JSON.parse(readFileSync(join(folder, 'Wormhole-dev.template.json'), 'utf8'));
+  const file = readdirSync(folder).find((name) => name.endsWith('.template.json'));
+  return JSON.parse(readFileSync(join(folder, file), 'utf8'));
 }
+
+/** In this process, with the settings of cdk.json. */
+export function stackOf(environment) {
+  const { context } = JSON.parse(readFileSync(packagePath('cdk.json'), 'utf8'));
+  return new WormholeStack(new App({ outdir: temporaryFolder(), context }), 'Test', environment);
+}
+
+export const templateOf = (environment) => Template.fromStack(stackOf(environment)).toJSON();
 
 export const resourcesOf = (template, type) =>
   Object.values(template.Resources).filter(({ Type }) => Type === type);
 
+export const propertiesOf = (template, type) =>
+  resourcesOf(template, type).map(({ Properties }) => Properties);
+
+export const functionOf = (template, description) =>
+  resourcesOf(template, 'AWS::Lambda::Function').find(({ Properties }) =>
+    Properties.Description.startsWith(description),
+  );
+
+/** The service tests have Lambda's version of Node. */
+const nodePath = () => (inject('s3Endpoint') ? join(TOOLS, 'node24/bin/node') : process.execPath);
+
 /**
  * Gives a function that invokes a synthesized bundle as a cold Lambda would, in a process of its own.
- * It resolves to `{ result }`, or to `{ errorType, errorMessage }` if the handler throws.
+ * It resolves to `{ result }`, or to `{ errorType, errorMessage }` if the handler throws, along with its
+ * logs, its version of Node, and the names of the variables that it read.
  */
 export function bundledFunction(assembly, template, description, { table, bucket, env }) {
-  const { Properties, Metadata } = resourcesOf(template, 'AWS::Lambda::Function').find((resource) =>
-    resource.Properties.Description.startsWith(description),
-  );
+  const { Properties, Metadata } = functionOf(template, description);
   // Far from any node_modules, the bundle has only itself.
   const code = temporaryFolder();
   cpSync(join(assembly, Metadata['aws:asset:path']), code, { recursive: true });
@@ -53,13 +78,16 @@ export function bundledFunction(assembly, template, description, { table, bucket
   };
   const [file, exported] = Properties.Handler.split('.');
   const script = `
+    const read = new Set();
+    process.env = new Proxy(process.env, { get: (all, name) => (read.add(String(name)), all[name]) });
     const answer = await (await import('./${file}.mjs')).${exported}(JSON.parse(process.argv[1])).then(
       (result) => ({ result }),
       (error) => ({ errorType: error.name, errorMessage: error.message }));
-    console.log(JSON.stringify(answer));`;
+    const report = JSON.stringify({ ...answer, node: process.version, variablesRead: [...read] });
+    process.stdout.write(report + '\\n', () => process.exit());`;
   return async (event) => {
     const flags = ['--input-type=module', '--eval', script, JSON.stringify(event)];
-    const lines = (await run(process.execPath, flags, options)).stdout.trim().split('\n');
+    const lines = (await run(nodePath(), flags, options)).stdout.trim().split('\n');
     return { ...JSON.parse(lines.pop()), logs: lines.join('\n') };
   };
 }

@@ -1,0 +1,127 @@
+import { Duration, Stack } from 'aws-cdk-lib';
+import { AccessLogFormat } from 'aws-cdk-lib/aws-apigateway';
+import { HttpApi, HttpMethod, LogGroupLogDestination } from 'aws-cdk-lib/aws-apigatewayv2';
+import { HttpJwtAuthorizer } from 'aws-cdk-lib/aws-apigatewayv2-authorizers';
+import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import { Construct } from 'constructs';
+import { API_SCOPE, PUBLIC_PATHS } from '../shared/api/sign-in.ts';
+import { BACKUP_ROOT } from '../shared/backup/layout.ts';
+import { RUNS_ROOT, WORK_ROOT } from '../shared/jobs/run-store.ts';
+import { API_VARIABLES } from '../shared/stream/environment.ts';
+import { acknowledge } from './acknowledge.ts';
+import { EngineFunction, type EngineProps } from './engine-function.ts';
+import type { Jobs } from './jobs.ts';
+import { logGroupFor } from './platform-function.ts';
+import type { Reconciler } from './reconciler.ts';
+import type { SignIn } from './sign-in.ts';
+
+export interface ApiProps extends EngineProps {
+  readonly jobs: Jobs;
+  readonly reconciler: Reconciler;
+  readonly signIn: SignIn;
+}
+
+/** Requests a second. It keeps a runaway client from taking the concurrency that Streams need. */
+const THROTTLE = { rateLimit: 50, burstLimit: 100 };
+
+/** Who asked for what, with no query string, header or body. */
+const ACCESS_LOG_FIELDS = {
+  requestId: '$context.requestId',
+  time: '$context.requestTime',
+  sourceIp: '$context.identity.sourceIp',
+  user: '$context.authorizer.claims.username',
+  client: '$context.authorizer.claims.client_id',
+  method: '$context.httpMethod',
+  path: '$context.path',
+  status: '$context.status',
+  error: '$context.error.message',
+};
+
+/** The HTTP API and its function, which also does the platform's upkeep once a minute. */
+export class Api extends Construct {
+  readonly httpApi: HttpApi;
+  readonly function: IFunction;
+
+  constructor(scope: Construct, id: string, props: ApiProps) {
+    super(scope, id);
+    const engine = new EngineFunction(this, 'Engine', props, {
+      description: 'Wormhole API',
+      memoryMb: 1024,
+      timeoutSeconds: 29,
+      variables: variablesOf(props),
+    });
+    allowData(engine, props);
+    allowControl(engine, props);
+    engine.function.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
+    engine.invokeEveryMinute({ upkeep: true });
+    this.function = engine.function;
+
+    this.httpApi = new HttpApi(this, 'Http', {
+      apiName: `wormhole-${props.environment.name}`,
+      createDefaultStage: false,
+    });
+    this.httpApi.addStage('Stage', {
+      autoDeploy: true,
+      throttle: THROTTLE,
+      accessLogSettings: {
+        destination: new LogGroupLogDestination(logGroupFor(this, props.environment)),
+        format: AccessLogFormat.custom(JSON.stringify(ACCESS_LOG_FIELDS)),
+      },
+    });
+    this.#addRoutes(props.signIn);
+  }
+
+  #addRoutes({ userPool, peopleClient, appClients }: SignIn): void {
+    const integration = new HttpLambdaIntegration('Function', this.function);
+    const jwtAudience = [peopleClient, ...appClients.values()].map((client) => client.userPoolClientId);
+    this.httpApi.addRoutes({
+      path: '/api/{proxy+}',
+      integration,
+      authorizer: new HttpJwtAuthorizer('Cognito', userPool.userPoolProviderUrl, { jwtAudience }),
+      // Without a scope, an ID token would pass too.
+      authorizationScopes: [API_SCOPE.full],
+    });
+    for (const path of Object.values(PUBLIC_PATHS)) {
+      for (const route of this.httpApi.addRoutes({ path, methods: [HttpMethod.GET], integration }))
+        acknowledge(route, { APIG4: 'A client reads this before it has a token. It holds no data.' });
+    }
+  }
+}
+
+function variablesOf({ environment, jobs, reconciler, signIn }: ApiProps): Record<string, string> {
+  return {
+    [API_VARIABLES.streams]: environment.streams.map(({ name }) => name).join(),
+    [API_VARIABLES.stateMachineArn]: jobs.stateMachine.stateMachineArn,
+    [API_VARIABLES.scheduleGroup]: jobs.scheduleGroup,
+    [API_VARIABLES.schedulerRoleArn]: jobs.schedulerRole.roleArn,
+    [API_VARIABLES.reconcilerFunction]: reconciler.function.functionName,
+    [API_VARIABLES.signInUrl]: signIn.url,
+    [API_VARIABLES.signInClientId]: signIn.peopleClient.userPoolClientId,
+  };
+}
+
+function allowData(engine: EngineFunction, { storage }: ApiProps): void {
+  engine.allow(['dynamodb:PutItem', 'dynamodb:Query', 'dynamodb:UpdateItem'], [storage.table.tableArn]);
+  engine.allowListing();
+  engine.allowObjects(['s3:GetObject'], [BACKUP_ROOT]);
+  engine.allowObjects(
+    ['s3:GetObject', 's3:PutObject', 's3:DeleteObject'],
+    ['dead-letters/', 'parked/', RUNS_ROOT, WORK_ROOT],
+  );
+  engine.allowSecrets(['secretsmanager:CreateSecret', 'secretsmanager:PutSecretValue']);
+  engine.allow(['cloudwatch:GetMetricData'], ['*']);
+}
+
+function allowControl(engine: EngineFunction, { jobs, reconciler }: ApiProps): void {
+  const schedules = { service: 'scheduler', resource: 'schedule', resourceName: `${jobs.scheduleGroup}/*` };
+  engine.allow(['states:StartExecution'], [jobs.stateMachine.stateMachineArn]);
+  engine.allow(
+    ['scheduler:CreateSchedule', 'scheduler:UpdateSchedule', 'scheduler:DeleteSchedule'],
+    [Stack.of(engine).formatArn(schedules)],
+  );
+  engine.allow(['iam:PassRole'], [jobs.schedulerRole.roleArn], {
+    StringEquals: { 'iam:PassedToService': 'scheduler.amazonaws.com' },
+  });
+  engine.allow(['lambda:InvokeFunction'], [reconciler.function.functionArn]);
+}

@@ -1,0 +1,19 @@
+import { RemovalPolicy } from 'aws-cdk-lib';
+import { CfnServerlessCluster } from 'aws-cdk-lib/aws-msk';
+import type { Construct } from 'constructs';
+import type { Environment, ExistingCluster } from './environment.ts';
+import type { Network } from './network.ts';
+
+/** The environment's Kafka cluster. A new one is created here, and from then on treated as any MSK cluster. */
+export function clusterOf(scope: Construct, environment: Environment, network: Network): ExistingCluster {
+  const { name, kafka, retainData } = environment;
+  if (kafka.type !== 'msk-serverless') return kafka;
+  const { subnetIds = [], securityGroupIds } = network.placement ?? {};
+  const cluster = new CfnServerlessCluster(scope, 'Cluster', {
+    clusterName: `wormhole-${name}`,
+    clientAuthentication: { sasl: { iam: { enabled: true } } },
+    vpcConfigs: [{ subnetIds, securityGroups: securityGroupIds }],
+  });
+  cluster.applyRemovalPolicy(retainData ? RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE : RemovalPolicy.DESTROY);
+  return { type: 'msk', clusterArn: cluster.attrArn, authentication: 'iam' };
+}

@@ -1,0 +1,97 @@
+import { Annotations, Stack } from 'aws-cdk-lib';
+import {
+  CfnSecurityGroup,
+  CfnVPCEndpoint,
+  GatewayVpcEndpointAwsService,
+  Port,
+  SecurityGroup,
+  Vpc,
+} from 'aws-cdk-lib/aws-ec2';
+import { Construct } from 'constructs';
+import { acknowledge } from './acknowledge.ts';
+import type { EndpointSettings, Environment, Placement } from './environment.ts';
+
+/** EC2 does not let these be narrowed to particular resources. */
+export const NETWORK_ACTIONS: readonly string[] = [
+  'ec2:CreateNetworkInterface',
+  'ec2:DeleteNetworkInterface',
+  'ec2:DescribeNetworkInterfaces',
+  'ec2:DescribeSecurityGroups',
+  'ec2:DescribeSubnets',
+  'ec2:DescribeVpcs',
+];
+
+const GATEWAY_SERVICES = ['dynamodb', 's3'];
+/** STS is for Lambda's Kafka pollers, which also call Lambda and Secrets Manager. */
+const INTERFACE_SERVICES = ['lambda', 'monitoring', 'scheduler', 'secretsmanager', 'states', 'sts'];
+
+const HTTPS_PORT = 443;
+const KAFKA_IAM_PORT = 9098;
+
+/** Where the functions that reach sinks run, and how they reach AWS from there. */
+export class Network extends Construct {
+  /** Undefined if the functions run outside any VPC. */
+  readonly placement: Placement | undefined;
+
+  constructor(scope: Construct, id: string, { network, kafka }: Environment) {
+    super(scope, id);
+    this.placement = network ?? (kafka.type === 'msk-serverless' ? this.#createVpc() : undefined);
+    if (network?.endpoints) this.#createEndpoints(network, network.endpoints);
+    else if (network && !network.hasRoutes) {
+      Annotations.of(this).addWarningV2(
+        'wormhole:routes',
+        `The functions' subnets must reach ${[...GATEWAY_SERVICES, ...INTERFACE_SERVICES].join(', ')}. ` +
+          'Set network.endpoints to create endpoints, or network.hasRoutes if they already do.',
+      );
+    }
+  }
+
+  /** One NAT gateway costs less than the interface endpoints, and also reaches sinks on the internet. */
+  #createVpc(): Placement {
+    const vpc = new Vpc(this, 'Vpc', {
+      maxAzs: 2,
+      natGateways: 1,
+      restrictDefaultSecurityGroup: false,
+      gatewayEndpoints: {
+        S3: { service: GatewayVpcEndpointAwsService.S3 },
+        DynamoDb: { service: GatewayVpcEndpointAwsService.DYNAMODB },
+      },
+    });
+    acknowledge(vpc, { VPC7: 'This VPC is for a first try. Production brings its own, with its own logs.' });
+    const members = new SecurityGroup(this, 'Members', {
+      vpc,
+      description: 'Wormhole and its Kafka clients',
+    });
+    members.connections.allowInternally(Port.tcp(KAFKA_IAM_PORT), 'Kafka');
+    return {
+      subnetIds: vpc.privateSubnets.map(({ subnetId }) => subnetId),
+      securityGroupIds: [members.securityGroupId],
+    };
+  }
+
+  #createEndpoints({ subnetIds }: Placement, { vpcId, vpcCidr, routeTableIds }: EndpointSettings): void {
+    // Private DNS sends the whole VPC's calls to these endpoints, so the whole VPC has to be let in.
+    const group = new CfnSecurityGroup(this, 'Endpoints', {
+      vpcId,
+      groupDescription: 'HTTPS to AWS services from inside the VPC',
+      securityGroupIngress: [
+        { ipProtocol: 'tcp', fromPort: HTTPS_PORT, toPort: HTTPS_PORT, cidrIp: vpcCidr },
+      ],
+    });
+    const nameOf = (service: string): string => `com.amazonaws.${Stack.of(this).region}.${service}`;
+    for (const service of GATEWAY_SERVICES) {
+      const serviceName = nameOf(service);
+      new CfnVPCEndpoint(this, service, { vpcId, serviceName, vpcEndpointType: 'Gateway', routeTableIds });
+    }
+    for (const service of INTERFACE_SERVICES) {
+      new CfnVPCEndpoint(this, service, {
+        vpcId,
+        serviceName: nameOf(service),
+        vpcEndpointType: 'Interface',
+        privateDnsEnabled: true,
+        subnetIds,
+        securityGroupIds: [group.attrGroupId],
+      });
+    }
+  }
+}

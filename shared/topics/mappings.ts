@@ -1,0 +1,140 @@
+import {
+  CreateEventSourceMappingCommand,
+  DeleteEventSourceMappingCommand,
+  type EventSourceMappingConfiguration,
+  type LambdaClient,
+  paginateListEventSourceMappings,
+  type SourceAccessConfiguration,
+  type SourceAccessType,
+  UpdateEventSourceMappingCommand,
+} from '@aws-sdk/client-lambda';
+import { groupIdOf, isNetworkAccess, type MappingSettings } from './mapping-settings.ts';
+
+/** An event-source mapping, as Lambda reports it. */
+export interface Mapping
+  extends Pick<MappingSettings, 'clusterArn' | 'bootstrapServers' | 'access' | 'destinationArn'> {
+  readonly id: string;
+  readonly topic: string;
+  readonly state: string;
+  readonly batchSize: number | undefined;
+  readonly batchWindowSeconds: number | undefined;
+  /** Lambda's words for why its last poll failed. */
+  readonly problem: string | undefined;
+}
+
+/** The Kafka mappings of one Stream's function. A change gives the state that the mapping has entered. */
+export class Mappings {
+  readonly #client: LambdaClient;
+  readonly #settings: MappingSettings;
+
+  constructor(client: LambdaClient, settings: MappingSettings) {
+    this.#client = client;
+    this.#settings = settings;
+  }
+
+  async list(): Promise<Mapping[]> {
+    const mappings: Mapping[] = [];
+    const request = { FunctionName: this.#settings.functionName };
+    for await (const page of paginateListEventSourceMappings({ client: this.#client }, request)) {
+      mappings.push(...(page.EventSourceMappings ?? []).flatMap((reported) => readMapping(reported) ?? []));
+    }
+    return mappings;
+  }
+
+  async create(topic: string): Promise<string> {
+    const settings = this.#settings;
+    const group = { ConsumerGroupId: groupIdOf(settings, topic) };
+    const cluster = settings.bootstrapServers
+      ? {
+          SelfManagedEventSource: { Endpoints: { KAFKA_BOOTSTRAP_SERVERS: [...settings.bootstrapServers] } },
+          SelfManagedKafkaEventSourceConfig: group,
+        }
+      : { EventSourceArn: settings.clusterArn, AmazonManagedKafkaEventSourceConfig: group };
+    const command = new CreateEventSourceMappingCommand({
+      ...cluster,
+      FunctionName: settings.functionName,
+      Topics: [topic],
+      Enabled: true,
+      StartingPosition: settings.startingPosition,
+      BatchSize: settings.batchSize,
+      MaximumBatchingWindowInSeconds: settings.batchWindowSeconds,
+      SourceAccessConfigurations: accessConfigurations(settings.access),
+      DestinationConfig: settings.destinationArn
+        ? { OnFailure: { Destination: settings.destinationArn } }
+        : undefined,
+    });
+    return (await this.#client.send(command)).State ?? 'Creating';
+  }
+
+  async setEnabled({ id }: Mapping, isEnabled: boolean): Promise<string> {
+    const command = new UpdateEventSourceMappingCommand({ UUID: id, Enabled: isEnabled });
+    return (await this.#client.send(command)).State ?? 'Updating';
+  }
+
+  /** Gives the mapping the Stream's batching, credentials and destination. */
+  async update({ id, destinationArn, access }: Mapping): Promise<string> {
+    const settings = this.#settings;
+    const credentials = accessConfigurations(settings.access.filter((entry) => !isNetworkAccess(entry)));
+    // What an update leaves out stays as it is, so a setting is removed by sending it empty.
+    const command = new UpdateEventSourceMappingCommand({
+      UUID: id,
+      BatchSize: settings.batchSize,
+      MaximumBatchingWindowInSeconds: settings.batchWindowSeconds,
+      SourceAccessConfigurations: credentials ?? (access.every(isNetworkAccess) ? undefined : []),
+      DestinationConfig:
+        destinationArn === settings.destinationArn
+          ? undefined
+          : { OnFailure: { Destination: settings.destinationArn } },
+    });
+    return (await this.#client.send(command)).State ?? 'Updating';
+  }
+
+  async delete({ id }: Mapping): Promise<string> {
+    return (await this.#client.send(new DeleteEventSourceMappingCommand({ UUID: id }))).State ?? 'Deleting';
+  }
+}
+
+/** In any other state Lambda is still carrying out a change, and refuses the next. */
+export function isSettled({ state }: Mapping): boolean {
+  return state === 'Enabled' || state === 'Disabled';
+}
+
+/** Someone else changed the mapping first, or Lambda is busy. Looking again later is the whole remedy. */
+export function isPassing(error: unknown): boolean {
+  return ['ResourceInUseException', 'ResourceNotFoundException', 'TooManyRequestsException'].includes(
+    (error as Error).name,
+  );
+}
+
+function accessConfigurations(access: MappingSettings['access']): SourceAccessConfiguration[] | undefined {
+  if (access.length === 0) return undefined;
+  return access.map(({ type, uri }) => ({ Type: type as SourceAccessType, URI: uri }));
+}
+
+/** Undefined for a mapping of another kind than Kafka. */
+function readMapping(reported: EventSourceMappingConfiguration): Mapping | undefined {
+  const [topic] = reported.Topics ?? [];
+  if (!topic || !reported.UUID) return undefined;
+  return {
+    id: reported.UUID,
+    topic,
+    state: reported.State ?? 'Unknown',
+    clusterArn: reported.EventSourceArn,
+    bootstrapServers: reported.SelfManagedEventSource?.Endpoints?.KAFKA_BOOTSTRAP_SERVERS,
+    access: (reported.SourceAccessConfigurations ?? []).map(({ Type = '', URI = '' }) => ({
+      type: Type,
+      uri: URI,
+    })),
+    batchSize: reported.BatchSize,
+    batchWindowSeconds: reported.MaximumBatchingWindowInSeconds,
+    destinationArn: reported.DestinationConfig?.OnFailure?.Destination || undefined,
+    problem: problemOf(reported),
+  };
+}
+
+function problemOf(reported: EventSourceMappingConfiguration): string | undefined {
+  const { State, StateTransitionReason: reason, LastProcessingResult: result } = reported;
+  if (result && /^problem/i.test(result)) return result;
+  const wasDisabledByLambda = State === 'Disabled' && reason && !/^user/i.test(reason);
+  return wasDisabledByLambda ? `Lambda disabled the mapping: ${reason}` : undefined;
+}

@@ -1,0 +1,48 @@
+import { connectionOf, type MappingSettings } from './mapping-settings.ts';
+import { isSettled, type Mapping } from './mappings.ts';
+import type { Claim } from './registry.ts';
+
+export type Change = 'create' | 'enable' | 'disable' | 'update' | 'delete';
+
+export interface TopicFacts {
+  readonly topic: string;
+  readonly isNeeded: boolean;
+  readonly claims: readonly Claim[];
+  readonly mapping: Mapping | undefined;
+}
+
+/** By then a deployment has made the mapping that it claimed, so a missing one was deleted. */
+const DEPLOYMENT_GRACE_MS = 20 * 60_000;
+
+/** One step towards what the Flows need. Lambda takes one change at a time, and the next pass goes on. */
+export function nextChange(
+  { isNeeded, claims, mapping }: TopicFacts,
+  settings: MappingSettings,
+  nowMs: number,
+): Change | undefined {
+  if (!mapping) {
+    const isBeingDeployed = claims.some(({ sinceMs }) => nowMs < sinceMs + DEPLOYMENT_GRACE_MS);
+    return isNeeded && !isBeingDeployed ? 'create' : undefined;
+  }
+  if (!isSettled(mapping)) return undefined;
+  // CloudFormation keeps the settings of a declared topic, and would fail if it met our update.
+  const isOurs = claims.length === 0;
+  if (isOurs && !haveSameMembers(connectionOf(mapping), connectionOf(settings))) return 'delete';
+  if (isNeeded !== (mapping.state === 'Enabled')) return isNeeded ? 'enable' : 'disable';
+  return isOurs && isOutdated(mapping, settings) ? 'update' : undefined;
+}
+
+function isOutdated(mapping: Mapping, settings: MappingSettings): boolean {
+  const accessOf = ({ access }: Mapping | MappingSettings): string[] =>
+    access.map(({ type, uri }) => `${type} ${uri}`);
+  return (
+    mapping.batchSize !== settings.batchSize ||
+    (mapping.batchWindowSeconds ?? 0) !== settings.batchWindowSeconds ||
+    mapping.destinationArn !== settings.destinationArn ||
+    !haveSameMembers(accessOf(mapping), accessOf(settings))
+  );
+}
+
+function haveSameMembers(left: readonly string[], right: readonly string[]): boolean {
+  return left.every((item) => right.includes(item)) && right.every((item) => left.includes(item));
+}
