@@ -64,6 +64,7 @@ export class PlatformFunction extends Construct {
         [VARIABLES.table]: storage.table.tableName,
       },
     });
+    acknowledge(this.function, { L1: 'The runtime is pinned to the one on which the bundles are tested.' });
   }
 
   allow(

@@ -173,7 +173,7 @@ describe('two environments in one account', () => {
   it('share no name', () => {
     // These are names within a parent, or name something that is not the resource itself.
     const inner =
-      /^AWS::(Cognito::UserPool(Client|Group|ResourceServer)|ApiGatewayV2::(Stage|Authorizer)|IAM::Policy|EC2::VPCEndpoint|Lambda::(Permission|EventInvokeConfig))$/;
+      /^AWS::(Cognito::UserPool(Client|Group|ResourceServer)|ApiGatewayV2::(Stage|Authorizer)|IAM::Policy|EC2::(VPCEndpoint|EIP)|Lambda::(Permission|EventInvokeConfig))$/;
     const namesIn = (template) =>
       Object.values(template.Resources)
         .filter(({ Type }) => !inner.test(Type))

@@ -1,0 +1,55 @@
+import { expect, onTestFinished } from 'vitest';
+import { freePort, startMoto } from '../services/servers.ts';
+import { bundledFunction, functionOf, synthesize } from '../support/cdk.ts';
+import { newBucket, temporaryFolder } from '../support/objects.ts';
+import { startLambda } from '../topics/lambda-stand-in.ts';
+import { startRecorder } from './aws-recorder.ts';
+import { isAllowed, statementsOf } from './policies.ts';
+import { resolveTemplate } from './resolve.ts';
+
+/** moto with a bucket, and Lambda's mappings. */
+export async function startAws() {
+  const moto = await startMoto(await freePort());
+  onTestFinished(() => moto.stop());
+  return { moto: moto.endpoint, bucket: await newBucket(moto.endpoint), lambda: await startLambda() };
+}
+
+/**
+ * Synthesizes an environment, and gives a way to run its bundles on these stand-ins. Each invocation
+ * fails the test if it threw, made a call that its role refuses, or read a variable that is not set.
+ */
+export async function deployOn({ moto, bucket, lambda }, table, environment) {
+  const assembly = temporaryFolder();
+  const template = resolveTemplate(await synthesize(assembly, environment), {
+    'AWS::DynamoDB::Table': table.name,
+    'AWS::S3::Bucket': bucket.name,
+  });
+
+  async function open(description) {
+    const { endpoint, calls } = await startRecorder({ moto, lambda, dynamodb: table.endpoint });
+    const settings = { table: table.name, bucket: bucket.name, env: { AWS_ENDPOINT_URL: endpoint } };
+    const invoke = bundledFunction(assembly, template, description, settings);
+    const statements = statementsOf(template, description);
+    const { Variables } = functionOf(template, description).Properties.Environment;
+    return {
+      actions: () => [...new Set(calls.map(({ action }) => action))].sort(),
+      async invoke(event) {
+        const { result, errorMessage, node, variablesRead } = await invoke(event);
+        expect({
+          errorMessage,
+          node,
+          refused: calls.filter((call) => !isAllowed(statements, call)),
+          unset: variablesRead.filter((name) => name.startsWith('WORMHOLE_') && !(name in Variables)),
+        }).toEqual({
+          errorMessage: undefined,
+          node: expect.stringMatching(/^v24\./),
+          refused: [],
+          unset: [],
+        });
+        expect(variablesRead).toContain('WORMHOLE_TABLE');
+        return result;
+      },
+    };
+  }
+  return { template, open };
+}

@@ -1,0 +1,128 @@
+import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { expect, inject, it } from 'vitest';
+import { readEnvironment } from '../../cdk/environment-file.ts';
+import { Jobs } from '../../shared/jobs/jobs.ts';
+import { packagePath } from '../../shared/package-path.ts';
+import { DESTINATION_PREFIX } from '../../shared/recovery/failure-destination.ts';
+import { readMappingStates } from '../../shared/storage/mapping-states.ts';
+import { eventOf } from '../../shared/stream/kafka-event.ts';
+import { RESOURCE_TYPES } from '../../shared/topics/deployment-events.ts';
+import { propertiesOf } from '../support/cdk.ts';
+import { save } from '../support/cli.ts';
+import { query } from '../support/database.ts';
+import { recordOf, timed, ums } from '../support/messages.ts';
+import { keysUnder, temporaryFolder } from '../support/objects.ts';
+import { openPlatform } from '../support/platform.ts';
+import { startCloudFormation } from '../topics/lambda-stand-in.ts';
+import { deployOn, startAws } from './deployed.ts';
+import { arnOf } from './resolve.ts';
+
+const SLOW = { timeout: 240_000 };
+const order = (id) => timed([id, `2026-03-0${id} 12:00:00`]);
+
+/** A Flow whose sink has its password in Secrets Manager, on a synthesized environment. */
+async function deploy(environment) {
+  const aws = await startAws();
+  const secret = new CreateSecretCommand({ Name: 'wormhole/prod/vault', SecretString: 'password' });
+  await new SecretsManagerClient({ endpoint: aws.moto }).send(secret);
+  const platform = await openPlatform({
+    instance: 'vault',
+    instances: [
+      { system: 'postgresql', name: 'vault', url: inject('postgresUrl'), password: { secret: 'vault' } },
+    ],
+    ports: { objects: aws.bucket.objects, secrets: { vault: 'password' } },
+  });
+  return { ...aws, platform, ...(await deployOn(aws, platform.local, environment)) };
+}
+
+/** Takes a Job's function through the tasks that the state machine would send it. */
+async function runJob(job, start) {
+  let planned = { phase: 'none' };
+  for (;;) {
+    planned = await job.invoke({ task: 'plan', start, execution: 'test', after: planned.phase });
+    if (planned.next !== 'work') return job.invoke({ task: 'finish', start });
+    for (const { unit } of JSON.parse(await job.objects.get(planned.unitsKey)))
+      await job.invoke({ task: 'work', run: planned.run, phase: planned.phase, unit });
+  }
+}
+
+it('a Stream, recovery and Jobs stay within their roles', SLOW, async () => {
+  const { platform, open } = await deploy('prod');
+  const [stream, recovery, job] = await Promise.all(
+    ['Wormhole Stream', 'Wormhole recovery', 'Wormhole Jobs'].map(open),
+  );
+  let offset = 0;
+  const send = (...messages) =>
+    stream.invoke(eventOf(messages.map((message) => recordOf(message, offset++))));
+
+  const heartbeat = ums('id:int', [['i', 1, 1]], { protocol: 'data_increment_heartbeat' });
+  const unmatched = ums('id:int', [['i', 1, 1]], { namespace: 'kafka.local.shop.other' });
+  await send(order(1), '{"op":', heartbeat, unmatched);
+  await query(`alter table ${platform.name} add constraint small check (id < 3)`);
+  await platform.edit({ paused: true });
+  await send(order(2), order(3));
+  await platform.edit({ paused: false });
+  await recovery.invoke({});
+  expect(await platform.rows('id')).toEqual([['1'], ['2']]);
+
+  await query(`delete from ${platform.name}`);
+  const starts = [];
+  const jobs = new Jobs({ ...platform.ports, launcher: { launch: async (start) => starts.push(start) } });
+  await jobs.start(platform.define({ snapshot: true }));
+  await runJob({ ...job, objects: platform.objects }, starts[0]);
+  expect(await platform.rows('id')).toEqual([['1'], ['2']]);
+
+  const everyone = ['dynamodb:GetItem', 's3:PutObject', 'secretsmanager:GetSecretValue'];
+  const readers = [...everyone, 's3:GetObject', 's3:DeleteObject', 's3:ListBucket'];
+  expect(stream.actions()).toEqual(expect.arrayContaining([...everyone, 'dynamodb:PutItem']));
+  expect(recovery.actions()).toEqual(expect.arrayContaining([...readers, 'dynamodb:Query']));
+  expect(job.actions()).toEqual(expect.arrayContaining(readers));
+});
+
+it('recovery replays the failure destination within its role', SLOW, async () => {
+  const streams = [{ name: 'main', failureDestination: true }];
+  const { platform, open } = await deploy(
+    save(temporaryFolder(), 'own.yaml', { ...readEnvironment('prod'), streams }),
+  );
+  const discarded = {
+    requestContext: { functionArn: arnOf('lambda', 'function:wormhole_prod_main') },
+    payload: eventOf([recordOf(order(1))]),
+  };
+  await platform.objects.put(`${DESTINATION_PREFIX}batch`, Buffer.from(JSON.stringify(discarded)));
+  await (await open('Wormhole recovery')).invoke({});
+
+  expect(await platform.rows('id')).toEqual([['1']]);
+  expect(await keysUnder(platform.objects, DESTINATION_PREFIX)).toEqual([]);
+});
+
+it.each([
+  ['MSK', 'dev'],
+  ['a self-managed cluster', packagePath('examples/environments/self-managed.yaml')],
+])(
+  "the reconciler stays within its role, and makes the stack's kind of mapping for %s",
+  SLOW,
+  async (_, source) => {
+    const streams = [{ name: 'main', topics: ['shop'], failureDestination: true }];
+    const { platform, lambda, template, open } = await deploy(
+      save(temporaryFolder(), 'own.yaml', { ...readEnvironment(source), streams }),
+    );
+    const reconciler = await open('Wormhole reconciler');
+    const send = await startCloudFormation(reconciler.invoke);
+    const deployment = (request, type) => send(request, type, type, propertiesOf(template, type)[0]);
+    lambda.intercept = (method) => void (method === 'GET' && lambda.settle());
+
+    // Until its claim is made, the topic is an undeclared one.
+    await deployment('Create', RESOURCE_TYPES.stream);
+    await reconciler.invoke({});
+    const [{ UUID: _id, State: _state, ...made }] = lambda.mappings;
+    const [declared] = propertiesOf(template, 'AWS::Lambda::EventSourceMapping');
+    const asRequest = JSON.stringify(declared).replace('KafkaBootstrapServers', 'KAFKA_BOOTSTRAP_SERVERS');
+    expect(made).toEqual({ ...JSON.parse(asRequest), Enabled: true });
+
+    expect(await deployment('Create', RESOURCE_TYPES.claim)).toMatchObject({ Status: 'SUCCESS' });
+    expect(lambda.create(declared).status).toBe(202);
+    await reconciler.invoke({});
+    expect(await readMappingStates(platform.table, 'main')).toEqual([{ topic: 'shop', state: 'Enabling' }]);
+    expect(reconciler.actions().filter((action) => action.startsWith('lambda:'))).toHaveLength(4);
+  },
+);
