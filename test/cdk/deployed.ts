@@ -1,11 +1,12 @@
 import { expect, onTestFinished } from 'vitest';
 import { freePort, startMoto } from '../services/servers.ts';
 import { bundledFunction, functionOf, synthesize } from '../support/cdk.ts';
+import { save } from '../support/cli.ts';
 import { newBucket, temporaryFolder } from '../support/objects.ts';
 import { startLambda } from '../topics/lambda-stand-in.ts';
 import { startRecorder } from './aws-recorder.ts';
 import { isAllowed, statementsOf } from './policies.ts';
-import { resolveTemplate } from './resolve.ts';
+import { ACCOUNT, resolveTemplate } from './resolve.ts';
 
 /** moto with a bucket, and Lambda's mappings. */
 export async function startAws() {
@@ -20,7 +21,8 @@ export async function startAws() {
  */
 export async function deployOn({ moto, bucket, lambda }, table, environment) {
   const assembly = temporaryFolder();
-  const template = resolveTemplate(await synthesize(assembly, environment), {
+  const file = save(assembly, 'environment.yaml', { ...environment, account: ACCOUNT });
+  const template = resolveTemplate(await synthesize(assembly, file), {
     'AWS::DynamoDB::Table': table.name,
     'AWS::S3::Bucket': bucket.name,
   });

@@ -1,5 +1,5 @@
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import { expect, inject, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { readEnvironment } from '../../cdk/environment-file.ts';
 import { Jobs } from '../../shared/jobs/jobs.ts';
 import { packagePath } from '../../shared/package-path.ts';
@@ -7,32 +7,44 @@ import { DESTINATION_PREFIX } from '../../shared/recovery/failure-destination.ts
 import { readMappingStates } from '../../shared/storage/mapping-states.ts';
 import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { RESOURCE_TYPES } from '../../shared/topics/deployment-events.ts';
+import { startPostgres } from '../services/servers.ts';
 import { propertiesOf } from '../support/cdk.ts';
-import { save } from '../support/cli.ts';
 import { query } from '../support/database.ts';
 import { recordOf, timed, ums } from '../support/messages.ts';
-import { keysUnder, temporaryFolder } from '../support/objects.ts';
+import { keysUnder } from '../support/objects.ts';
 import { openPlatform } from '../support/platform.ts';
 import { startCloudFormation } from '../topics/lambda-stand-in.ts';
 import { deployOn, startAws } from './deployed.ts';
 import { arnOf } from './resolve.ts';
 
+const PASSWORD = 'correct-horse';
 const SLOW = { timeout: 240_000 };
 const order = (id) => timed([id, `2026-03-0${id} 12:00:00`]);
 
+/** A database of its own, because the one user whose password is checked belongs to another test. */
+async function startSink() {
+  const postgres = await startPostgres();
+  onTestFinished(() => postgres.stop());
+  await query(`create role with_password superuser login password '${PASSWORD}'`, postgres.url);
+  return {
+    url: postgres.url.replace('postgres@', 'with_password@'),
+    query: (sql) => query(sql, postgres.url),
+  };
+}
+
 /** A Flow whose sink has its password in Secrets Manager, on a synthesized environment. */
-async function deploy(environment) {
-  const aws = await startAws();
-  const secret = new CreateSecretCommand({ Name: 'wormhole/prod/vault', SecretString: 'password' });
+async function deploy(source, changes) {
+  const [aws, sink] = await Promise.all([startAws(), startSink()]);
+  const secret = new CreateSecretCommand({ Name: 'wormhole/prod/vault', SecretString: PASSWORD });
   await new SecretsManagerClient({ endpoint: aws.moto }).send(secret);
   const platform = await openPlatform({
     instance: 'vault',
-    instances: [
-      { system: 'postgresql', name: 'vault', url: inject('postgresUrl'), password: { secret: 'vault' } },
-    ],
-    ports: { objects: aws.bucket.objects, secrets: { vault: 'password' } },
+    instances: [{ system: 'postgresql', name: 'vault', url: sink.url, password: { secret: 'vault' } }],
+    ports: { objects: aws.bucket.objects, secrets: { vault: PASSWORD } },
   });
-  return { ...aws, platform, ...(await deployOn(aws, platform.local, environment)) };
+  const deployed = await deployOn(aws, platform.local, { ...readEnvironment(source), ...changes });
+  const ids = async () => (await sink.query(`select id from ${platform.name} order by id`)).flat();
+  return { ...aws, ...deployed, platform, sink, ids };
 }
 
 /** Takes a Job's function through the tasks that the state machine would send it. */
@@ -47,7 +59,7 @@ async function runJob(job, start) {
 }
 
 it('a Stream, recovery and Jobs stay within their roles', SLOW, async () => {
-  const { platform, open } = await deploy('prod');
+  const { platform, sink, ids, open } = await deploy('prod');
   const [stream, recovery, job] = await Promise.all(
     ['Wormhole Stream', 'Wormhole recovery', 'Wormhole Jobs'].map(open),
   );
@@ -58,19 +70,19 @@ it('a Stream, recovery and Jobs stay within their roles', SLOW, async () => {
   const heartbeat = ums('id:int', [['i', 1, 1]], { protocol: 'data_increment_heartbeat' });
   const unmatched = ums('id:int', [['i', 1, 1]], { namespace: 'kafka.local.shop.other' });
   await send(order(1), '{"op":', heartbeat, unmatched);
-  await query(`alter table ${platform.name} add constraint small check (id < 3)`);
+  await sink.query(`alter table ${platform.name} add constraint small check (id < 3)`);
   await platform.edit({ paused: true });
   await send(order(2), order(3));
   await platform.edit({ paused: false });
   await recovery.invoke({});
-  expect(await platform.rows('id')).toEqual([['1'], ['2']]);
+  expect(await ids()).toEqual(['1', '2']);
 
-  await query(`delete from ${platform.name}`);
+  await sink.query(`delete from ${platform.name}`);
   const starts = [];
   const jobs = new Jobs({ ...platform.ports, launcher: { launch: async (start) => starts.push(start) } });
   await jobs.start(platform.define({ snapshot: true }));
   await runJob({ ...job, objects: platform.objects }, starts[0]);
-  expect(await platform.rows('id')).toEqual([['1'], ['2']]);
+  expect(await ids()).toEqual(['1', '2']);
 
   const everyone = ['dynamodb:GetItem', 's3:PutObject', 'secretsmanager:GetSecretValue'];
   const readers = [...everyone, 's3:GetObject', 's3:DeleteObject', 's3:ListBucket'];
@@ -81,9 +93,7 @@ it('a Stream, recovery and Jobs stay within their roles', SLOW, async () => {
 
 it('recovery replays the failure destination within its role', SLOW, async () => {
   const streams = [{ name: 'main', failureDestination: true }];
-  const { platform, open } = await deploy(
-    save(temporaryFolder(), 'own.yaml', { ...readEnvironment('prod'), streams }),
-  );
+  const { platform, ids, open } = await deploy('prod', { streams });
   const discarded = {
     requestContext: { functionArn: arnOf('lambda', 'function:wormhole_prod_main') },
     payload: eventOf([recordOf(order(1))]),
@@ -91,7 +101,7 @@ it('recovery replays the failure destination within its role', SLOW, async () =>
   await platform.objects.put(`${DESTINATION_PREFIX}batch`, Buffer.from(JSON.stringify(discarded)));
   await (await open('Wormhole recovery')).invoke({});
 
-  expect(await platform.rows('id')).toEqual([['1']]);
+  expect(await ids()).toEqual(['1']);
   expect(await keysUnder(platform.objects, DESTINATION_PREFIX)).toEqual([]);
 });
 
@@ -103,9 +113,7 @@ it.each([
   SLOW,
   async (_, source) => {
     const streams = [{ name: 'main', topics: ['shop'], failureDestination: true }];
-    const { platform, lambda, template, open } = await deploy(
-      save(temporaryFolder(), 'own.yaml', { ...readEnvironment(source), streams }),
-    );
+    const { platform, lambda, template, open } = await deploy(source, { streams });
     const reconciler = await open('Wormhole reconciler');
     const send = await startCloudFormation(reconciler.invoke);
     const deployment = (request, type) => send(request, type, type, propertiesOf(template, type)[0]);
