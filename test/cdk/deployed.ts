@@ -1,12 +1,26 @@
 import { expect, onTestFinished } from 'vitest';
-import { freePort, startMoto } from '../services/servers.ts';
+import { freePort, startMoto, startPostgres } from '../services/servers.ts';
 import { bundledFunction, functionOf, synthesize } from '../support/cdk.ts';
 import { save } from '../support/cli.ts';
+import { query } from '../support/database.ts';
 import { newBucket, temporaryFolder } from '../support/objects.ts';
 import { startLambda } from '../topics/lambda-stand-in.ts';
 import { startRecorder } from './aws-recorder.ts';
 import { isAllowed, statementsOf } from './policies.ts';
 import { ACCOUNT, resolveTemplate } from './resolve.ts';
+
+export const PASSWORD = 'correct-horse';
+
+/** A database of its own, because the one user whose password is checked belongs to another test. */
+export async function startSink() {
+  const postgres = await startPostgres();
+  onTestFinished(() => postgres.stop());
+  await query(`create role with_password superuser login password '${PASSWORD}'`, postgres.url);
+  return {
+    url: postgres.url.replace('postgres@', 'with_password@'),
+    query: (sql) => query(sql, postgres.url),
+  };
+}
 
 /** moto with a bucket, and Lambda's mappings. */
 export async function startAws() {

@@ -1,5 +1,5 @@
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it } from 'vitest';
 import { readEnvironment } from '../../cdk/environment-file.ts';
 import { Jobs } from '../../shared/jobs/jobs.ts';
 import { packagePath } from '../../shared/package-path.ts';
@@ -7,30 +7,16 @@ import { DESTINATION_PREFIX } from '../../shared/recovery/failure-destination.ts
 import { readMappingStates } from '../../shared/storage/mapping-states.ts';
 import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { RESOURCE_TYPES } from '../../shared/topics/deployment-events.ts';
-import { startPostgres } from '../services/servers.ts';
 import { propertiesOf } from '../support/cdk.ts';
-import { query } from '../support/database.ts';
 import { recordOf, timed, ums } from '../support/messages.ts';
 import { keysUnder } from '../support/objects.ts';
 import { openPlatform } from '../support/platform.ts';
 import { startCloudFormation } from '../topics/lambda-stand-in.ts';
-import { deployOn, startAws } from './deployed.ts';
+import { deployOn, PASSWORD, startAws, startSink } from './deployed.ts';
 import { arnOf } from './resolve.ts';
 
-const PASSWORD = 'correct-horse';
 const SLOW = { timeout: 240_000 };
 const order = (id) => timed([id, `2026-03-0${id} 12:00:00`]);
-
-/** A database of its own, because the one user whose password is checked belongs to another test. */
-async function startSink() {
-  const postgres = await startPostgres();
-  onTestFinished(() => postgres.stop());
-  await query(`create role with_password superuser login password '${PASSWORD}'`, postgres.url);
-  return {
-    url: postgres.url.replace('postgres@', 'with_password@'),
-    query: (sql) => query(sql, postgres.url),
-  };
-}
 
 /** A Flow whose sink has its password in Secrets Manager, on a synthesized environment. */
 async function deploy(source, changes) {
@@ -84,9 +70,11 @@ it('a Stream, recovery and Jobs stay within their roles', SLOW, async () => {
   await runJob({ ...job, objects: platform.objects }, starts[0]);
   expect(await ids()).toEqual(['1', '2']);
 
-  const everyone = ['dynamodb:GetItem', 's3:PutObject', 'secretsmanager:GetSecretValue'];
+  const everyone = ['s3:PutObject', 'secretsmanager:GetSecretValue'];
   const readers = [...everyone, 's3:GetObject', 's3:DeleteObject', 's3:ListBucket'];
-  expect(stream.actions()).toEqual(expect.arrayContaining([...everyone, 'dynamodb:PutItem']));
+  expect(stream.actions()).toEqual(
+    expect.arrayContaining([...everyone, 'dynamodb:GetItem', 'dynamodb:PutItem']),
+  );
   expect(recovery.actions()).toEqual(expect.arrayContaining([...readers, 'dynamodb:Query']));
   expect(job.actions()).toEqual(expect.arrayContaining(readers));
 });

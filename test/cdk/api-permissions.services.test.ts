@@ -1,0 +1,95 @@
+import { CreateScheduleGroupCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
+import { CreateStateMachineCommand, SFNClient } from '@aws-sdk/client-sfn';
+import { expect, it, onTestFinished } from 'vitest';
+import { readEnvironment } from '../../cdk/environment-file.ts';
+import { startLocalTable } from '../../cli/local/local-table.ts';
+import { ADMIN_GROUP, API_SCOPE } from '../../shared/api/sign-in.ts';
+import { API_VARIABLES } from '../../shared/stream/environment.ts';
+import { eventOf } from '../../shared/stream/kafka-event.ts';
+import { functionOf } from '../support/cdk.ts';
+import { recordOf, timed } from '../support/messages.ts';
+import { BACKUP } from '../support/platform.ts';
+import { flowInto } from '../support/stream.ts';
+import { deployOn, PASSWORD, startAws, startSink } from './deployed.ts';
+import { actionsIn, statementsOf } from './policies.ts';
+
+const CLAIMS = {
+  token_use: 'access',
+  scope: API_SCOPE.full,
+  username: 'ada',
+  'cognito:groups': `[${ADMIN_GROUP}]`,
+};
+
+function gatewayEvent(method, path, body) {
+  return {
+    version: '2.0',
+    routeKey: 'ANY /api/{proxy+}',
+    rawPath: `/api${path}`,
+    rawQueryString: '',
+    headers: { host: 'localhost', 'content-type': 'application/json' },
+    requestContext: { domainName: 'localhost', http: { method }, authorizer: { jwt: { claims: CLAIMS } } },
+    body: body && JSON.stringify(body),
+    isBase64Encoded: false,
+  };
+}
+
+/** The schedule group, and a state machine that does nothing, under the names that the API was given. */
+async function createJobResources(endpoint, variables) {
+  const group = new CreateScheduleGroupCommand({ Name: variables[API_VARIABLES.scheduleGroup] });
+  await new SchedulerClient({ endpoint }).send(group);
+  const machine = new CreateStateMachineCommand({
+    name: variables[API_VARIABLES.stateMachineArn].split(':').pop(),
+    roleArn: variables[API_VARIABLES.schedulerRoleArn],
+    definition: JSON.stringify({ StartAt: 'End', States: { End: { Type: 'Succeed' } } }),
+  });
+  await new SFNClient({ endpoint }).send(machine);
+}
+
+it('the API stays within its role, and uses all of it', { timeout: 300_000 }, async () => {
+  const [aws, sink, table] = await Promise.all([startAws(), startSink(), startLocalTable()]);
+  onTestFinished(() => table.close());
+  const { template, open } = await deployOn(aws, table, readEnvironment('prod'));
+  await createJobResources(aws.moto, functionOf(template, 'Wormhole API').Properties.Environment.Variables);
+  const [api, stream] = await Promise.all(['Wormhole API', 'Wormhole Stream'].map(open));
+  async function call(method, path, request) {
+    const { statusCode, body } = await api.invoke(gatewayEvent(method, path, request));
+    expect(statusCode, `${method} ${path}: ${body}`).toBeLessThan(300);
+    return JSON.parse(body);
+  }
+  const apply = (schedule) =>
+    call('POST', '/apply', {
+      project: 'shop',
+      instances: [{ system: 'postgresql', name: 'dw', url: sink.url, password: { secret: 'dw' } }],
+      flows: [flowInto('orders'), BACKUP],
+      jobs: [{ name: 'redo', flow: 'orders', schedule }],
+    });
+  const flow = '/projects/shop/flows/orders';
+
+  await call('PUT', '/secrets/dw', { password: PASSWORD });
+  await apply({ expression: 'rate(1 day)', window: 'yesterday' });
+  await apply({ expression: 'rate(2 days)', window: 'yesterday' });
+  await apply(undefined);
+  await call('POST', '/instances/dw/test', { database: 'postgres' });
+
+  const now = new Date().toISOString();
+  await stream.invoke(
+    eventOf(
+      [timed([1, now]), '{"op":'].map((value, offset) => recordOf({ value, timestamp: Date.now() }, offset)),
+    ),
+  );
+  expect(await sink.query('select id from orders')).toEqual([['1']]);
+  await call('POST', '/projects/shop/preview', { flow: 'orders' });
+  for (const path of ['/streams', `${flow}/status`, `${flow}/metrics`]) await call('GET', path);
+  await call('POST', `${flow}/dead-letters/redrive`, { all: true });
+  expect(await call('POST', `${flow}/dead-letters/discard`, { all: true })).toMatchObject({ rows: 1 });
+  const { runId } = await call('POST', '/projects/shop/jobs/redo/run');
+  await call('POST', `/projects/shop/runs/${runId}/stop`);
+  await api.invoke({ upkeep: true });
+
+  // Lambda itself uses the first two, and a redrive updates a Flow's status only when it has rows to count.
+  const mayBeUnused = /^(ec2|logs):|^dynamodb:UpdateItem$/;
+  const unused = actionsIn(statementsOf(template, 'Wormhole API')).filter(
+    (action) => !mayBeUnused.test(action) && !api.actions().includes(action),
+  );
+  expect(unused).toEqual([]);
+});
