@@ -1,5 +1,5 @@
 import { Fn } from 'aws-cdk-lib';
-import type { MappingSettings } from '../shared/topics/mapping-settings.ts';
+import type { ClusterAccess } from '../shared/topics/mapping-settings.ts';
 import type { ExistingCluster } from './environment.ts';
 import { NETWORK_ACTIONS } from './network.ts';
 import type { PlatformFunction } from './platform-function.ts';
@@ -14,9 +14,7 @@ const SECRET_TYPES: Readonly<Record<string, string>> = {
 };
 
 /** The part of a mapping that says where the cluster is and how to sign in. */
-export function clusterSettings(
-  kafka: ExistingCluster,
-): Pick<MappingSettings, 'clusterArn' | 'bootstrapServers' | 'access'> {
+export function clusterSettings(kafka: ExistingCluster): ClusterAccess {
   const access: { type: string; uri: string }[] = [];
   const secretType = SECRET_TYPES[kafka.authentication];
   if (secretType && kafka.secretArn) access.push({ type: secretType, uri: kafka.secretArn });

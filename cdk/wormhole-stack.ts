@@ -18,7 +18,7 @@ export class WormholeStack extends Stack {
       if (value) new CfnOutput(this, name, { value });
     }
     for (const [app, client] of this.wormhole.signIn.appClients) {
-      new CfnOutput(this, `ClientId-${app}`, { value: client.userPoolClientId, description: `App "${app}"` });
+      new CfnOutput(client, 'ClientId', { value: client.userPoolClientId, description: `App "${app}"` });
     }
   }
 

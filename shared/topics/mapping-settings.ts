@@ -16,6 +16,9 @@ export interface MappingSettings {
   readonly destinationArn?: string;
 }
 
+/** Where the cluster is, and how the pollers get in. */
+export type ClusterAccess = Pick<MappingSettings, 'clusterArn' | 'bootstrapServers' | 'access'>;
+
 const MAX_GROUP_ID_LENGTH = 200;
 
 /** Stable, so that a mapping that is made again resumes at its committed offsets. */
@@ -24,15 +27,24 @@ export function groupIdOf({ groupPrefix }: MappingSettings, topic: string): stri
 }
 
 /** Where the pollers run and what they connect to. A mapping has to be made again to change this. */
-export function connectionOf({
-  clusterArn,
-  bootstrapServers = [],
-  access,
-}: Pick<MappingSettings, 'clusterArn' | 'bootstrapServers' | 'access'>): string[] {
+export function connectionOf({ clusterArn, bootstrapServers = [], access }: ClusterAccess): string[] {
   const network = access.filter(isNetworkAccess).map(({ uri }) => uri);
   return [...(clusterArn ? [clusterArn] : bootstrapServers), ...network];
 }
 
 export function isNetworkAccess({ type }: { readonly type: string }): boolean {
   return type.startsWith('VPC_');
+}
+
+export function haveSameConnection(left: ClusterAccess, right: ClusterAccess): boolean {
+  return haveSameMembers(connectionOf(left), connectionOf(right));
+}
+
+export function haveSameAccess(left: ClusterAccess, right: ClusterAccess): boolean {
+  const entriesOf = ({ access }: ClusterAccess): string[] => access.map(({ type, uri }) => `${type} ${uri}`);
+  return haveSameMembers(entriesOf(left), entriesOf(right));
+}
+
+function haveSameMembers(left: readonly string[], right: readonly string[]): boolean {
+  return left.every((item) => right.includes(item)) && right.every((item) => left.includes(item));
 }

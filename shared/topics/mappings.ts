@@ -8,7 +8,7 @@ import {
   type SourceAccessType,
   UpdateEventSourceMappingCommand,
 } from '@aws-sdk/client-lambda';
-import { groupIdOf, isNetworkAccess, type MappingSettings } from './mapping-settings.ts';
+import { groupIdOf, haveSameAccess, isNetworkAccess, type MappingSettings } from './mapping-settings.ts';
 
 /** An event-source mapping, as Lambda reports it. */
 export interface Mapping
@@ -72,7 +72,8 @@ export class Mappings {
   }
 
   /** Gives the mapping the Stream's batching, credentials and destination. */
-  async update({ id, destinationArn, access }: Mapping): Promise<string> {
+  async update(mapping: Mapping): Promise<string> {
+    const { id, destinationArn } = mapping;
     const settings = this.#settings;
     const credentials = accessConfigurations(settings.access.filter((entry) => !isNetworkAccess(entry)));
     // What an update leaves out stays as it is, so a setting is removed by sending it empty.
@@ -80,7 +81,7 @@ export class Mappings {
       UUID: id,
       BatchSize: settings.batchSize,
       MaximumBatchingWindowInSeconds: settings.batchWindowSeconds,
-      SourceAccessConfigurations: credentials ?? (access.every(isNetworkAccess) ? undefined : []),
+      SourceAccessConfigurations: haveSameAccess(mapping, settings) ? undefined : (credentials ?? []),
       DestinationConfig:
         destinationArn === settings.destinationArn
           ? undefined

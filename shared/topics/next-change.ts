@@ -1,4 +1,4 @@
-import { connectionOf, type MappingSettings } from './mapping-settings.ts';
+import { haveSameAccess, haveSameConnection, type MappingSettings } from './mapping-settings.ts';
 import { isSettled, type Mapping } from './mappings.ts';
 import type { Claim } from './registry.ts';
 
@@ -27,22 +27,16 @@ export function nextChange(
   if (!isSettled(mapping)) return undefined;
   // CloudFormation keeps the settings of a declared topic, and would fail if it met our update.
   const isOurs = claims.length === 0;
-  if (isOurs && !haveSameMembers(connectionOf(mapping), connectionOf(settings))) return 'delete';
+  if (isOurs && !haveSameConnection(mapping, settings)) return 'delete';
   if (isNeeded !== (mapping.state === 'Enabled')) return isNeeded ? 'enable' : 'disable';
   return isOurs && isOutdated(mapping, settings) ? 'update' : undefined;
 }
 
 function isOutdated(mapping: Mapping, settings: MappingSettings): boolean {
-  const accessOf = ({ access }: Mapping | MappingSettings): string[] =>
-    access.map(({ type, uri }) => `${type} ${uri}`);
   return (
     mapping.batchSize !== settings.batchSize ||
     (mapping.batchWindowSeconds ?? 0) !== settings.batchWindowSeconds ||
     mapping.destinationArn !== settings.destinationArn ||
-    !haveSameMembers(accessOf(mapping), accessOf(settings))
+    !haveSameAccess(mapping, settings)
   );
-}
-
-function haveSameMembers(left: readonly string[], right: readonly string[]): boolean {
-  return left.every((item) => right.includes(item)) && right.every((item) => left.includes(item));
 }
