@@ -69,7 +69,7 @@ it('the API stays within its role, and uses all of it', { timeout: 300_000 }, as
   await apply({ expression: 'rate(1 day)', window: 'yesterday' });
   await apply({ expression: 'rate(2 days)', window: 'yesterday' });
   await apply(undefined);
-  await call('POST', '/instances/dw/test', { database: 'postgres' });
+  await call('POST', '/instances/postgresql.dw/test', { database: 'postgres' });
 
   const now = new Date().toISOString();
   await stream.invoke(

@@ -12,6 +12,8 @@ import { recordOf, ums } from '../support/messages.ts';
 import { heldOn, newBucket, temporaryFolder } from '../support/objects.ts';
 import { definitionsOf, flowInto } from '../support/stream.ts';
 
+const linesOf = (logs) => logs.split('\n').map((line) => JSON.parse(line));
+
 it('the synthesized bundle takes a Kafka event through SQL, a UDF and an extension into Postgres', {
   timeout: 120_000,
 }, async () => {
@@ -51,7 +53,14 @@ it('the synthesized bundle takes a Kafka event through SQL, a UDF and an extensi
   await publish(false);
   const { logs } = await invoke(order('9007199254740993'));
   expect(await query(`select id, due from ${table}`)).toEqual([['9007199254740993', '0.30']]);
-  expect(JSON.parse(logs)).toMatchObject({ level: 'INFO', stream: 'main', flow: 'orders', written: 1 });
+  expect(linesOf(logs)).toContainEqual(
+    expect.objectContaining({ level: 'INFO', stream: 'main', flow: 'orders', written: 1 }),
+  );
+  // The dashboard looks for the Stream's rows under these names.
+  expect(linesOf(logs).find(({ Stream }) => Stream === 'main')).toMatchObject({
+    Written: 1,
+    _aws: { CloudWatchMetrics: [{ Namespace: 'Wormhole/dev', Dimensions: [['Stream']] }] },
+  });
 
   const { errorMessage } = await invoke('{"op":');
   if (!bucket) return expect(errorMessage).toContain('cannot store its rows');
@@ -60,6 +69,8 @@ it('the synthesized bundle takes a Kafka event through SQL, a UDF and an extensi
   await publish(true);
   await invoke(order('2'));
   await publish(false);
-  expect(JSON.parse((await recovery({})).logs)).toMatchObject({ function: 'recovery', written: 1 });
+  expect(linesOf((await recovery({})).logs)).toContainEqual(
+    expect.objectContaining({ function: 'recovery', written: 1 }),
+  );
   expect(await heldOn(bucket.objects, 'parked')).toEqual([]);
 });
