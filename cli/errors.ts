@@ -1,3 +1,5 @@
+import type { Finding } from '../shared/control/refusal.ts';
+
 /** The exit statuses that scripts can rely on. */
 export const EXIT = {
   delivered: 0,
@@ -9,6 +11,22 @@ export const EXIT = {
 /** The call or one of its files is wrong. */
 export class UsageError extends Error {
   override readonly name = 'UsageError';
+}
+
+/** The API would not do it, for a reason that the caller can mend. */
+export class ApiRefusal extends UsageError {
+  readonly code: string;
+  readonly problems: readonly Finding[];
+
+  constructor(code: string, message: string, problems: readonly Finding[]) {
+    super(message);
+    this.code = code;
+    this.problems = problems;
+  }
+
+  toJSON(): object {
+    return { code: this.code, message: this.message, problems: this.problems };
+  }
 }
 
 export function unreadableFile(path: string, error: unknown): UsageError {

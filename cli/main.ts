@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { ConfigurationError, messageOf } from '../shared/errors.ts';
-import { EXIT, UsageError } from './errors.ts';
+import { ApiRefusal, EXIT, UsageError } from './errors.ts';
 import { printableLines } from './output/table.ts';
 import { addLocalCommands } from './program/local-commands.ts';
 import { addPlatformCommands } from './program/platform-commands.ts';
@@ -29,6 +29,8 @@ try {
     process.exitCode = error.exitCode === 0 ? EXIT.delivered : EXIT.wrongCall;
   } else {
     console.error(printableLines(messageOf(error)));
+    if (error instanceof ApiRefusal && process.argv.includes('--json'))
+      console.log(JSON.stringify({ error }));
     const isWrongCall = [UsageError, ConfigurationError].some((kind) => error instanceof kind);
     process.exitCode = isWrongCall ? EXIT.wrongCall : EXIT.undelivered;
   }

@@ -79,13 +79,14 @@ function plainValue(document: Document, path: string): Record<string, unknown> {
 }
 
 /** A password leaves its URL, so that it is never stored with the instance. */
-function takePasswords({ instances }: Record<string, unknown>): Map<string, string> {
+function takePasswords({ project, instances }: Record<string, unknown>): Map<string, string> {
   const passwords = new Map<string, string>();
   for (const instance of Array.isArray(instances) ? instances : []) {
     if (!isObject(instance) || typeof instance.url !== 'string') continue;
     const url = URL.canParse(String(instance.url)) ? new URL(String(instance.url)) : undefined;
     if (!url?.password || instance.password !== undefined) continue;
-    const secret = `url-password-${contentId(`${instance.system}.${instance.name}`.toLowerCase()).slice(0, 12)}`;
+    // Of this project alone, so that another's manifest cannot overwrite it unseen.
+    const secret = `url-password-${contentId(`${project} ${instance.system}.${instance.name}`.toLowerCase()).slice(0, 12)}`;
     passwords.set(secret, unescapePassword(url.password));
     url.password = '';
     Object.assign(instance, { url: url.href, password: { secret } });

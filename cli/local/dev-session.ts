@@ -19,7 +19,7 @@ import { batches } from './batches.ts';
 import { KafkaFeed, requireTopic } from './kafka-feed.ts';
 import { applyLocally } from './local-apply.ts';
 import type { LocalRuntime } from './runtime.ts';
-import { sentRecords } from './sent-records.ts';
+import { SentTopics } from './sent-topics.ts';
 import { TopicLog } from './topic-log.ts';
 
 /** A local batch has no time limit, but all the Streams share one process and a tick waits for it. */
@@ -38,6 +38,7 @@ export class DevSession {
   readonly #runtime: LocalRuntime;
   readonly #folder: string;
   readonly #log: TopicLog;
+  readonly #sent: SentTopics;
   readonly #background: Background;
   readonly #kafka: KafkaFeed | undefined;
   /** For each file, the last offset that this process has fed. */
@@ -65,6 +66,7 @@ export class DevSession {
       writeSecret: (name, password) => runtime.secrets.write(name, password),
       onPublished: () => this.#followFlows(),
     });
+    this.#sent = new SentTopics(runtime);
     this.#log = new TopicLog(runtime.objects);
     this.#kafka =
       brokers && new KafkaFeed(runtime, brokers, { report: this.#note, warn: this.warn, stopped });
@@ -88,12 +90,12 @@ export class DevSession {
     );
   }
 
-  /** Puts messages on the topic log, and runs them unless they have to wait for a Flow. */
-  send(topic: string, messages: readonly PastedMessage[]): Promise<void> {
+  /** Runs the messages, and gives the Streams that read them. With none, they wait for a Flow. */
+  send(topic: string, messages: readonly PastedMessage[]): Promise<string[]> {
     return this.inTurn(async () => {
-      for await (const batch of batches(await sentRecords(topic, messages, this.#runtime)))
-        await this.#log.append(batch);
+      await this.#sent.append(topic, messages);
       await this.#drain().catch((error: unknown) => this.warn(messageOf(error)));
+      return this.#sent.streamsReading(topic);
     });
   }
 
@@ -131,6 +133,7 @@ export class DevSession {
     // Without a Flow, records wait as they would in Kafka.
     if (this.#runtime.flows.length === 0) return;
     await this.#log.drain(async (records) => this.#note(await this.#runtime.broadcast(records)));
+    await this.#sent.drain(this.#note);
   }
 
   /** What the reconciler does on AWS. */

@@ -90,10 +90,12 @@ function localRoutes(session: DevSession, tokens: Tokens): Route[] {
     summary: 'Send messages, as a Kafka producer would',
     access: 'admin',
     body: settings({ topic: topicSchema, messages: messagesSchema }),
-    response: z.object({ sent: z.int() }),
+    response: z.object({
+      sent: z.int(),
+      streams: z.array(z.string()).describe('Those that read the topic. With none, the messages wait.'),
+    }),
     async handle({ body: { topic, messages } }) {
-      await session.send(topic, messages);
-      return { sent: messages.length };
+      return { sent: messages.length, streams: await session.send(topic, messages) };
     },
   });
   const issue = route({

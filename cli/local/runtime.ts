@@ -34,14 +34,14 @@ export interface RuntimeOptions {
   readonly postgresPort?: number;
 }
 
-/** The commands print reports, which say most of what the log would. Parked rows that are passed over are the rest. */
+/** The commands print reports, which say most of what the log would. The rest is printed here. */
 function terminalLogger(): Logger {
   const told = new Set<string>();
   return {
     info() {},
     warn(message, fields) {
       const line = `${message}: ${Object.values(fields).join(' ')}`;
-      if (!message.startsWith('Parked rows') || told.has(line)) return;
+      if (!/^(Parked rows|API request|A change)/.test(message) || told.has(line)) return;
       told.add(line);
       console.error(line);
     },

@@ -43,7 +43,7 @@ export function verificationReport({ keys, examples, ignoredColumns, failedRows 
     sections.push(`Not compared, as a replay can change them: ${ignoredColumns.join(', ')}`);
   if (failedRows)
     sections.push(
-      `Not compared, as the Flow cannot process them: ${plural(failedRows, 'row')}. See its dead letters.`,
+      `Not compared, as the Flow cannot process them: ${plural(failedRows, 'row')}. Without verify, they become dead letters.`,
     );
   return sections.join('\n\n');
 }

@@ -13,7 +13,7 @@ export const failureSchema = z.object({
   problems: z.array(findingSchema).describe('The same, setting by setting.'),
 });
 
-const STATUSES: Readonly<Record<RefusalCode, ContentfulStatusCode>> = {
+export const STATUSES: Readonly<Record<RefusalCode, ContentfulStatusCode>> = {
   UNREADABLE: 400,
   NOT_SIGNED_IN: 401,
   FORBIDDEN: 403,

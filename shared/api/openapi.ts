@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { groupBy } from '../collections.ts';
 import { KINDS } from '../control/kinds.ts';
-import { failureSchema } from './failures.ts';
+import { failureSchema, STATUSES } from './failures.ts';
 import type { Access, Route } from './route.ts';
 
 const WHO: Readonly<Record<Access, string>> = {
@@ -10,6 +10,10 @@ const WHO: Readonly<Record<Access, string>> = {
   viewer: "Admins and the project's members.",
   member: "The project's members.",
 };
+
+const FAILURES = Object.entries(STATUSES)
+  .map(([code, status]) => `${status} ${code}`)
+  .join(', ');
 
 /** OpenAPI 3.1 is JSON Schema, which zod writes itself, from the same schemas that validate the requests. */
 export function openApiDocument(routes: readonly Route[]): object {
@@ -67,7 +71,7 @@ function operationOf(route: Route, content: (schema: z.ZodType, id: string) => o
     requestBody: body && { required: true, content: content(body, `${operationId}Request`) },
     responses: {
       [status]: { description: 'Done.', content: content(response, `${operationId}Response`) },
-      default: { description: 'Not done.', content: content(failureSchema, 'failure') },
+      default: { description: `Not done. ${FAILURES}`, content: content(failureSchema, 'failure') },
     },
   };
 }

@@ -65,7 +65,12 @@ export const anyFlowSchema = z.preprocess(
     isObject(flow)
       ? { ...flow, kind: KINDS.get(String(flow.kind ?? 'default').toLowerCase()) ?? flow.kind }
       : flow,
-  z.discriminatedUnion('kind', [flowSchema, backupFlowSchema], 'Use one of: default, backup.'),
+  z.discriminatedUnion('kind', [flowSchema, backupFlowSchema], {
+    error: ({ input }) =>
+      isObject(input)
+        ? 'Use one of: default, backup.'
+        : 'A Flow is an object with "name", "source" and "sink".',
+  }),
 );
 
 export type Flow = z.output<typeof flowSchema>;

@@ -4,7 +4,7 @@ import { settings } from './fields.ts';
 
 const RATE = /^rate\((\d+) (minute|hour|day)s?\)$/;
 const CRON = /^cron\((\S+ \S+ (?:\? \S+ [^?\s]+|[^?\s]+ \S+ \?) \S+)\)$/;
-const WINDOW = /^(?:yesterday|last (\d+) (minute|hour|day)s?)$/;
+const WINDOW = /^(?:yesterday|last ([1-9]\d{0,4}) (minute|hour|day)s?)$/;
 const SECONDS: Readonly<Record<string, number>> = { minute: 60, hour: 3600, day: 86_400 };
 
 export const scheduleSchema = settings({
@@ -25,7 +25,7 @@ export const scheduleSchema = settings({
     .string()
     .trim()
     .toLowerCase()
-    .regex(WINDOW, 'Write "yesterday", or a length like "last 24 hours".')
+    .regex(WINDOW, 'Write "yesterday", or a length like "last 24 hours", with a number from 1 to 99999.')
     .describe('The event times that each run replays, counted back from its scheduled time.'),
 });
 

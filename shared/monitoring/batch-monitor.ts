@@ -5,7 +5,7 @@ import { type ActivityChange, faultOf, recordActivity } from './activity.ts';
 import { publishBatch } from './batch-metrics.ts';
 import type { MonitoringPorts, Recording } from './recording.ts';
 import { SchemaLog } from './schemas.ts';
-import { unmatchedRecordings } from './unmatched.ts';
+import { ReadKeyLog, unmatchedRecordings } from './unmatched.ts';
 
 /** The other Flow may be another project's, so it is not named. */
 const HELD_BY_ANOTHER = {
@@ -16,6 +16,7 @@ const HELD_BY_ANOTHER = {
 /** Turns what a Stream did with a batch into status and metrics. */
 export class BatchMonitor {
   readonly #stream: string;
+  readonly #readKeys = new ReadKeyLog();
   readonly #ports: MonitoringPorts;
   readonly #signals: SignalLog;
   readonly #schemas: SchemaLog;
@@ -42,6 +43,7 @@ export class BatchMonitor {
       ...attempt.signals.map((signal) => () => this.#signals.record(signal)),
       ...this.#schemas.recordings(attempt.shares),
       ...unmatchedRecordings(table, this.#stream, attempt.unmatchedKeys, nowMs),
+      ...unmatchedRecordings(table, this.#stream, this.#readKeys.due(attempt.readKeys), nowMs, 'read'),
     ];
   }
 }

@@ -17,8 +17,13 @@ export function diagnose(definition: AnyDefinition, facts: Facts, isHeldUp: bool
     return ['paused', `The Flow is paused, with ${rowsOn(parked)} parked until it is started.`];
   if (parked.rows > 0) return ['failing', `It has ${rowsOn(parked)} parked for another try${lastCause}.`];
   if (deadLetters.rows > 0)
-    return ['warning', `It has ${rowsOn(deadLetters)} in dead letters, to redrive or discard${lastCause}.`];
-  if (!facts.lastDataAt) return withoutData(definition, facts);
+    return [
+      'warning',
+      `It has ${rowsOn(deadLetters)} in dead letters, to redrive or discard. List them for the reasons.`,
+    ];
+  // An unreadable message goes to every Flow on its topic, so it is no sign that the source is right.
+  const hasMatched = facts.counts.read > facts.counts.deadLettered || facts.unmatched.length === 0;
+  if (!facts.lastDataAt || !hasMatched) return withoutData(definition, facts);
   if (facts.isHeartbeatOverdue) return overdue(definition);
   return withData(facts);
 }

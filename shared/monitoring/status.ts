@@ -3,6 +3,9 @@ import * as z from 'zod';
 import { getOrCreate } from '../collections.ts';
 import type { AnyDefinition } from '../config/flow.ts';
 import { topicOf } from '../config/source.ts';
+import { parseKafkaKey } from '../formats/kafka-key.ts';
+import { matchesNamespace, namespaceOf } from '../model/namespace.ts';
+import { protocolKind } from '../model/protocol.ts';
 import { UNKNOWN_TOPIC } from '../model/record.ts';
 import type { Clock } from '../ports.ts';
 import { shelfPrefix } from '../storage/held-rows.ts';
@@ -51,7 +54,7 @@ export const flowStatusSchema = z.object({
         rows: z.int().describe('In the last batch that had it.'),
       }),
     )
-    .describe('Keys on its topic that no Flow of its Stream wanted, newest first.'),
+    .describe('Keys on its topic that no Flow wanted; until it reads a row, also those of other Flows.'),
 });
 
 export type FlowStatus = z.output<typeof flowStatusSchema>;
@@ -83,7 +86,7 @@ export function flowStatuses(
   return pLimit(PARALLEL_FLOWS).map(definitions, async (definition) => {
     const { stream } = definition.flow;
     const sightings = await getOrCreate(byStream, stream, () => readUnmatched(ports.table, stream, nowMs));
-    return flowStatus(definition, ports, heartbeats, unmatchedFor(definition, sightings, access));
+    return flowStatus(definition, ports, heartbeats, missedBy(definition, sightings, access));
   });
 }
 
@@ -91,7 +94,7 @@ async function flowStatus(
   definition: AnyDefinition,
   { table, objects }: StatusPorts,
   heartbeats: Heartbeats,
-  unmatched: FlowStatus['unmatched'],
+  sightings: readonly Sighting[],
 ): Promise<FlowStatus> {
   const { project, flow } = definition;
   const [{ counts, dataMs, writtenMs, error, isHeldUp }, heartbeat, parked, deadLetters] = await Promise.all([
@@ -108,27 +111,37 @@ async function flowStatus(
     lastWrittenAt: writtenMs === undefined ? null : momentAt(writtenMs),
     lastHeartbeatAt: heartbeat.lastMs === undefined ? null : momentAt(heartbeat.lastMs),
     isHeartbeatOverdue: heartbeat.isOverdue,
-    counts,
+    // While a Flow moves, two Streams can park a row that is stored, and so drained, once.
+    counts: parked.rows === 0 ? { ...counts, stale: counts.stale + counts.parked, parked: 0 } : counts,
     parked,
     deadLetters,
     lastError: error ? { at: momentAt(error.atMs), code: error.code, reason: error.reason } : null,
-    unmatched,
+    // Once a Flow works, its neighbours' keys are only noise.
+    unmatched: sightings
+      .filter(({ isRead }) => !isRead || counts.read === counts.deadLettered)
+      .slice(0, MAX_UNMATCHED_KEYS)
+      .map(({ address, topic, rows, seenMs }) => ({ address, topic, rows, lastSeenAt: momentAt(seenMs) })),
   };
   const [health, diagnosis] = diagnose(definition, facts, isHeldUp);
   return { ...facts, health, diagnosis };
 }
 
-function unmatchedFor(
-  { source }: AnyDefinition,
+/** The keys on the Flow's topic that it did not get. */
+function missedBy(
+  definition: AnyDefinition,
   sightings: readonly Sighting[],
   access: StatusAccess,
-): FlowStatus['unmatched'] {
-  const own = topicOf(source)?.toLowerCase();
+): Sighting[] {
+  const own = topicOf(definition.source)?.toLowerCase();
   return sightings
     .filter(({ topic }) => own === undefined || topic === UNKNOWN_TOPIC || topic.toLowerCase() === own)
-    .filter(({ address }) => access.maySee(address))
-    .slice(0, MAX_UNMATCHED_KEYS)
-    .map(({ seenMs, ...key }) => ({ ...key, lastSeenAt: momentAt(seenMs) }));
+    .filter(({ address }) => access.maySee(address) && !wants(definition, address));
+}
+
+function wants({ flow }: AnyDefinition, key: string): boolean {
+  const address = parseKafkaKey(key);
+  if (!address || !matchesNamespace(namespaceOf(flow.source), address.namespace)) return false;
+  return flow.protocols.some((kind) => kind === protocolKind(address.protocol));
 }
 
 /** A producer sets Kafka's timestamp, and one in nanoseconds is beyond any date. */

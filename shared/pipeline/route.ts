@@ -32,6 +32,8 @@ export interface Routing {
   readonly unmatched: ReadonlyMap<string, number>;
   /** The same rows, told apart by topic too. */
   readonly unmatchedKeys: readonly UnmatchedKey[];
+  /** The keys that some Flow did want. To a Flow that gets nothing, they show what its source should say. */
+  readonly readKeys: readonly UnmatchedKey[];
 }
 
 const NO_NAMESPACE = new RowError(
@@ -52,6 +54,7 @@ export function route(records: readonly KafkaRecord[], flows: FlowIndex): Routin
     signals: [...router.signals.values()],
     unmatched: router.unmatched,
     unmatchedKeys: [...router.unmatchedKeys.values()],
+    readKeys: [...router.readKeys.values()],
   };
 }
 
@@ -60,6 +63,7 @@ class Router {
   readonly signals = new Map<string, Signal>();
   readonly unmatched = new Map<string, number>();
   readonly unmatchedKeys = new Map<string, UnmatchedKey>();
+  readonly readKeys = new Map<string, UnmatchedKey>();
   readonly #flows: FlowIndex;
 
   constructor(flows: FlowIndex) {
@@ -81,8 +85,14 @@ class Router {
     const flows = readers.filter(
       ({ definition }) => !kind || definition.flow.protocols.some((own) => own === kind),
     );
-    if (flows.length > 0) this.#deliver(incoming, flows, kind ? undefined : UNKNOWN_PROTOCOL);
-    else this.#countUnmatched(`${address.protocol}.${formatNamespace(address.namespace)}`, incoming.record);
+    const label = `${address.protocol}.${formatNamespace(address.namespace)}`;
+    if (flows.length === 0) {
+      this.#countUnmatched(label, incoming.record);
+      return;
+    }
+    this.#deliver(incoming, flows, kind ? undefined : UNKNOWN_PROTOCOL);
+    const { topic } = incoming.record;
+    getOrCreate(this.readKeys, `${topic} ${label}`, () => ({ topic, address: label, rows: 0 })).rows++;
   }
 
   /** A message without an address belongs to its topic's only source, or else is a fault for them all. */

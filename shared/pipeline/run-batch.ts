@@ -41,6 +41,7 @@ export interface Share {
 export interface BatchAttempt extends Omit<BatchReport, 'flows'> {
   readonly shares: readonly Share[];
   readonly unmatchedKeys: readonly UnmatchedKey[];
+  readonly readKeys: readonly UnmatchedKey[];
   readonly decodeMs: number;
 }
 
@@ -82,7 +83,8 @@ export async function attemptBatch(
     }),
   );
   const unmatched = [...routing.unmatched].map(([address, rows]) => ({ address, rows }));
-  return { shares, signals: routing.signals, unmatched, unmatchedKeys: routing.unmatchedKeys, decodeMs };
+  const { signals, unmatchedKeys, readKeys } = routing;
+  return { shares, signals, unmatched, unmatchedKeys, readKeys, decodeMs };
 }
 
 /** @throws the first Flow's failure, if any Flow's rows are neither delivered nor stored. */

@@ -232,3 +232,24 @@ test('a schedule is set, listed and removed, in the scheduler too', async () => 
   await ann.remove('/projects/shop/jobs/check/schedule');
   expect([set.mock.calls, remove.mock.calls]).toEqual([[['shop', 'check', schedule]], [['shop', 'check']]]);
 });
+
+test("a topic's messages wait while no Flow of the Stream reads it", async () => {
+  const { ann, admin, send, session, table, grant, grants } = await openShop();
+  await grant({ namespaces: [...grants.namespaces, 'kafka.local.other.*'] });
+  await ann.edit('/projects/shop/flows/backup', { source: 'kafka.local.other.*' });
+  await ann.post(`${FLOW}/stop`);
+  expect(await send(order(1))).toEqual({ sent: 1, streams: [] });
+  await admin.post('/local/messages', { topic: 'other', messages: ['{}'] });
+  await ann.post(`${FLOW}/start`);
+  await session.catchUp();
+  expect(await query(`select id from ${table}`)).toEqual([['1']]);
+});
+
+test('a Flow that gets nothing is shown the keys that its neighbours read', async () => {
+  const { ann, send } = await openShop({ protocols: ['initial'] });
+  await send(order(1), '{broken');
+  await ann.post(`${FLOW}/dead-letters/discard`, { all: true });
+  expect((await ann.get(`${FLOW}/status`)).diagnosis).toContain(
+    'data_increment_data.kafka.local.shop.orders',
+  );
+});

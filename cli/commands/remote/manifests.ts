@@ -4,12 +4,12 @@ import type { Caller } from '../../../shared/control/access.ts';
 import type { Change } from '../../../shared/control/configuration.ts';
 import { KINDS, keyOf, SECTIONS, type Section } from '../../../shared/control/kinds.ts';
 import { type Finding, findingText } from '../../../shared/control/refusal.ts';
-import { EXIT } from '../../errors.ts';
+import { ApiRefusal, EXIT } from '../../errors.ts';
 import { type ManifestFile, parseManifest } from '../../input/manifest-file.ts';
 import { differenceText } from '../../output/difference.ts';
 import { print, warn } from '../../output/print.ts';
 import { plural, printableLines } from '../../output/table.ts';
-import { ApiClient, ApiRefusal, path } from '../../remote/client.ts';
+import { ApiClient, path } from '../../remote/client.ts';
 import type { TargetOptions } from '../../remote/target.ts';
 
 export interface ApplyOptions extends TargetOptions {
@@ -39,6 +39,8 @@ export async function apply(manifestPath: string, options: ApplyOptions): Promis
   if (!options.json && planned.changes.length > 0)
     console.log(printableLines(differenceText(planned.changes)));
   if (!options.dryRun) await storePasswords(client, file);
+  else if (file.passwords.size > 0)
+    console.error('The passwords in the URLs would be stored. They are not compared.');
   const { changes, warnings } = options.dryRun ? planned : await send({ plan: planned.plan });
   warn(warnings, describe);
   print(options, { applied: !options.dryRun, changes, warnings }, () => {

@@ -1,0 +1,78 @@
+import { groupBy } from '../../shared/collections.ts';
+import { topicOf } from '../../shared/config/source.ts';
+import type { KafkaRecord } from '../../shared/model/record.ts';
+import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
+import type { PastedMessage } from '../../shared/preview/messages.ts';
+import type { ItemKey } from '../../shared/storage/item-table.ts';
+import { requireFormat } from '../../shared/storage/stored-format.ts';
+import { restoreRecord, storeRecord } from '../../shared/storage/stored-record.ts';
+import { folderIdentity } from './folder-identity.ts';
+import type { LocalRuntime } from './runtime.ts';
+
+const FORMAT = 1;
+/** Each topic's next offset, and each Stream's on each topic, is the version of an item. */
+const TOPICS = 'local-topics';
+
+/**
+ * The topics that the API's messages are sent to. As in Kafka, their records are kept, and a Stream reads a
+ * topic only while one of its Flows needs it, going on from where it left off.
+ */
+export class SentTopics {
+  readonly #runtime: LocalRuntime;
+
+  constructor(runtime: LocalRuntime) {
+    this.#runtime = runtime;
+  }
+
+  async append(topic: string, messages: readonly PastedMessage[]): Promise<void> {
+    const { objects, table, clock } = this.#runtime.ports;
+    const key = { partition: TOPICS, sort: topic };
+    const firstOffset = (await table.get(key))?.version ?? 0;
+    const place = {
+      cluster: `${await folderIdentity(objects)}-sent`,
+      topic,
+      partition: 0,
+      timestamp: clock.now(),
+    };
+    const records = messages.map((message, index) => {
+      const { key, value } = typeof message === 'string' ? { key: undefined, value: message } : message;
+      const bytes = { key: key === undefined ? null : Buffer.from(key), value: Buffer.from(value) };
+      return storeRecord({ ...place, offset: firstOffset + index, ...bytes, headers: [] });
+    });
+    await objects.put(batchKey(topic, firstOffset), Buffer.from(JSON.stringify({ format: FORMAT, records })));
+    await table.putIfNewer({ ...key, version: firstOffset + records.length, body: null });
+  }
+
+  async drain(report: (report: BatchReport) => void): Promise<void> {
+    for await (const { sort: topic, version: end } of this.#runtime.ports.table.list(TOPICS)) {
+      for (const stream of this.streamsReading(topic)) await this.#read(stream, topic, end, report);
+    }
+  }
+
+  streamsReading(topic: string): string[] {
+    const readers = this.#runtime.flows.filter(({ source }) => (topicOf(source) ?? topic) === topic);
+    return [...groupBy(readers, ({ flow }) => flow.stream).keys()];
+  }
+
+  async #read(
+    stream: string,
+    topic: string,
+    end: number,
+    report: (report: BatchReport) => void,
+  ): Promise<void> {
+    const { objects, table } = this.#runtime.ports;
+    const position: ItemKey = { partition: `${TOPICS}#${stream}`, sort: topic };
+    for (let offset = (await table.get(position))?.version ?? 0; offset < end; ) {
+      const stored = JSON.parse(String(await objects.get(batchKey(topic, offset))));
+      requireFormat(stored?.format, FORMAT, batchKey(topic, offset));
+      const records: KafkaRecord[] = stored.records.map(restoreRecord);
+      report(await this.#runtime.invoke(stream, records));
+      offset += records.length;
+      await table.putIfNewer({ ...position, version: offset, body: null });
+    }
+  }
+}
+
+function batchKey(topic: string, firstOffset: number): string {
+  return `topics/${topic}-0/${String(firstOffset).padStart(12, '0')}.json`;
+}
