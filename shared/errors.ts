@@ -65,6 +65,21 @@ export class StalePlan extends Outage {
 /** A manifest, query or setting is wrong. Its author can mend it, so rows that meet it are parked. */
 export class ConfigurationError extends Error {
   override readonly name: string = 'ConfigurationError';
+  /** The column that was asked for and is not there, if that is the fault. */
+  missingColumn: string | undefined;
+}
+
+export function lacking<Fault extends ConfigurationError>(column: string | undefined, error: Fault): Fault {
+  error.missingColumn = column;
+  return error;
+}
+
+/** A Flow needs a value that the message left out as unchanged. */
+export function needsUnchanged(column: string): RowError {
+  return new RowError(
+    'UNCHANGED_VALUE',
+    `The message leaves out "${column}" as unchanged, but the Flow needs its value. Give the table REPLICA IDENTITY FULL, or only pass the column on to an upsert.`,
+  );
 }
 
 /** Anything unrecognised is an outage, because a good row must never become a dead letter. */

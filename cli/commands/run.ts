@@ -52,18 +52,31 @@ async function feed(
 ): Promise<boolean> {
   const startedMs = Date.now();
   const runtime = await LocalRuntime.start({ folder, keepsTable: false, postgresPort: 0 });
-  async function* records(file: InputFile): AsyncIterable<KafkaRecord> {
-    for await (const { record } of fileRecords(file, runtime.flows, runtime.objects)) yield record;
-  }
   try {
     const manifest = await runtime.apply(local);
-    for (const file of files) {
-      for await (const batch of batches(records(file))) tally.add(await runtime.broadcast(batch));
-    }
+    for (const file of files) await feedFile(file, runtime, tally);
     const outcomes = [await drain(runtime, folder, startedMs), await fillHistories(runtime, manifest)];
     return !outcomes.includes(false);
   } finally {
     await runtime.close();
+  }
+}
+
+async function feedFile(file: InputFile, runtime: LocalRuntime, tally: Tally): Promise<void> {
+  const lines = new WeakMap<KafkaRecord, number>();
+  async function* records(): AsyncIterable<KafkaRecord> {
+    for await (const { record, line } of fileRecords(file, runtime.flows, runtime.objects)) {
+      lines.set(record, line);
+      yield record;
+    }
+  }
+  for await (const batch of batches(records())) {
+    tally.add(await runtime.broadcast(batch), ({ topic, partition, offset }) => {
+      const record = batch.find(
+        (own) => own.offset === offset && own.partition === partition && own.topic === topic,
+      );
+      return record && `${file.name}:${lines.get(record)}`;
+    });
   }
 }
 

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { stringify } from 'lossless-json';
+import { parse } from 'lossless-json';
 import { chunks } from '../../shared/collections.ts';
-import { isObject, parseJsonExactly } from '../../shared/formats/json.ts';
+import { isObject, jsonTextOf } from '../../shared/formats/json.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
 import { isKafkaEvent, recordsOf } from '../../shared/stream/kafka-event.ts';
 
@@ -44,7 +44,9 @@ function kcatRecord(line: KcatLine, text: string): KafkaRecord {
     const value = line[field] ?? null;
     if (value === null || typeof value === 'string') return value === null ? null : Buffer.from(value);
     // kcat embeds JSON when it has decoded Avro, and its numbers must keep their digits.
-    return Buffer.from(stringify((parseJsonExactly(text) as KcatLine)[field]) ?? '');
+    return Buffer.from(
+      jsonTextOf((parse(text, null, { onDuplicateKey: ({ newValue }) => newValue }) as KcatLine)[field]),
+    );
   };
   const pairs = Array.isArray(line.headers) ? chunks(line.headers, 2) : Object.entries(line.headers ?? {});
   return {

@@ -18,6 +18,7 @@ export interface FileRecord {
   readonly record: KafkaRecord;
   /** The offset that its piece of the file was given, even if the record brought a position of its own. */
   readonly fileOffset: number;
+  readonly line: number;
 }
 
 /** A file's messages as the Kafka records that they would have been. */
@@ -30,7 +31,7 @@ export async function* fileRecords(
   const cluster = await folderIdentity(objects);
   const segments = [...(await claimOffsets(file, objects))];
   let [segment, used] = [segments.shift(), 0];
-  for await (const { bytes } of file.pieces()) {
+  for await (const { bytes, line } of file.pieces()) {
     if (used === segment?.count) [segment, used] = [segments.shift(), 0];
     // The file has grown since its offsets were claimed. The rest is for the next time that it is fed.
     if (!segment) return;
@@ -49,7 +50,7 @@ export async function* fileRecords(
         headers: [],
       },
     ];
-    for (const record of records) yield { record, fileOffset: offset };
+    for (const record of records) yield { record, fileOffset: offset, line };
   }
 }
 

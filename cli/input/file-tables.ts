@@ -1,6 +1,7 @@
 import { at, groupBy } from '../../shared/collections.ts';
 import { RowError } from '../../shared/errors.ts';
-import type { DecodedMessage } from '../../shared/formats/ums/message.ts';
+import type { DecodedMessage } from '../../shared/formats/decoded.ts';
+import { decodeUms, protocolOf } from '../../shared/formats/ums/message.ts';
 import { formatNamespace, type Namespace, namespaceOf } from '../../shared/model/namespace.ts';
 import { DATA_KINDS, protocolKind } from '../../shared/model/protocol.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
@@ -72,10 +73,10 @@ function decode(record: KafkaRecord, timeZone: TimeZone): Omit<FileMessage, 'lin
   if (message instanceof RowError) throw message;
   if (address instanceof RowError) throw address;
   if (message === 'tombstone') return undefined;
-  const kind = protocolKind(address?.protocol ?? message.protocol);
+  const kind = protocolKind(address?.protocol ?? protocolOf(message.body));
   if (kind && !DATA_KINDS.some((dataKind) => dataKind === kind)) return undefined;
   return {
-    ...message.decode({ timeZone, subMicroseconds: 'reject' }),
+    ...decodeUms(message, { timeZone, subMicroseconds: 'reject' }),
     namespace: address?.namespace ?? NAMELESS,
   };
 }

@@ -9,6 +9,9 @@ import { formatTable, plural, printable } from './table.ts';
 /** A run with a million different faults should not print, or remember, them all. */
 const MAX_NOTES = 20;
 
+/** The file and line of a record. */
+type PlaceOf = (position: NonNullable<Trouble['first']>) => string | undefined;
+
 export function countsTable(flows: readonly (readonly [name: string, counts: Counts])[]): string {
   const headings = ['flow', 'read', 'written', 'stale', 'filtered', 'skipped', 'dead letters', 'parked'];
   const outcomes = Object.keys(zeroCounts()) as (keyof Counts)[];
@@ -22,7 +25,7 @@ export function countsTable(flows: readonly (readonly [name: string, counts: Cou
 export class Tally {
   readonly flows: Map<string, Counts>;
   unmatched = 0;
-  readonly #troubles = new Map<string, Trouble & { flow: string; rows: number }>();
+  readonly #troubles = new Map<string, Trouble & { flow: string; rows: number; place?: string }>();
   readonly #unmatchedAddresses = new Set<string>();
   readonly #signals = new Map<string, Signal>();
 
@@ -34,8 +37,8 @@ export class Tally {
     return [...this.flows.values()].every(({ deadLettered, parked }) => deadLettered + parked === 0);
   }
 
-  add({ flows, signals, unmatched }: BatchReport): void {
-    for (const report of flows) this.addFlow(report);
+  add({ flows, signals, unmatched }: BatchReport, placeOf?: PlaceOf): void {
+    for (const report of flows) this.addFlow(report, placeOf);
     for (const { address, rows } of unmatched) {
       this.unmatched += rows;
       if (this.#unmatchedAddresses.size < MAX_NOTES) this.#unmatchedAddresses.add(address);
@@ -43,9 +46,9 @@ export class Tally {
     for (const signal of signals) this.#signals.set(`${signal.kind} ${signal.namespace}`, signal);
   }
 
-  addFlow({ flow, counts, troubles }: FlowReport): void {
+  addFlow({ flow, counts, troubles }: FlowReport, placeOf?: PlaceOf): void {
     addCounts(getOrCreate(this.flows, flow, zeroCounts), counts);
-    for (const trouble of troubles) this.#addTrouble(flow, trouble);
+    for (const trouble of troubles) this.#addTrouble(flow, trouble, placeOf);
   }
 
   toJSON(): { flows: Record<string, Counts>; unmatched: number } {
@@ -58,10 +61,11 @@ export class Tally {
 
   /** What needs a person's attention, and where to look. */
   notes(folder: string): string[] {
-    const troubles = [...this.#troubles.values()].map(({ flow, shelf, rows, reason, detail, key }) => {
+    const troubles = [...this.#troubles.values()].map(({ flow, shelf, rows, reason, detail, key, place }) => {
       const words = detail && !reason.includes(detail) ? `\n  ${printable(detail.split('\n')[0] ?? '')}` : '';
       const what = shelf === 'parked' ? `${plural(rows, 'row')} parked` : plural(rows, 'dead letter');
-      return `${flow}: ${what}. ${printable(reason)}${words}\n  See ${join(folder, key)}`;
+      const where = place ? `\n  ${rows > 1 ? 'The first is at' : 'It is at'} ${place}` : '';
+      return `${flow}: ${what}. ${printable(reason)}${words}${where}\n  See ${join(folder, key)}`;
     });
     const addresses = printable([...this.#unmatchedAddresses].join(', '));
     const signals = [...this.#signals.values()]
@@ -76,10 +80,11 @@ export class Tally {
     ];
   }
 
-  #addTrouble(flow: string, trouble: Trouble): void {
+  #addTrouble(flow: string, trouble: Trouble, placeOf?: PlaceOf): void {
     const key = `${flow} ${trouble.reason}`;
     const earlier = this.#troubles.get(key);
     if (earlier) earlier.rows += trouble.rows;
-    else if (this.#troubles.size < MAX_NOTES) this.#troubles.set(key, { ...trouble, flow });
+    else if (this.#troubles.size < MAX_NOTES)
+      this.#troubles.set(key, { ...trouble, flow, place: trouble.first && placeOf?.(trouble.first) });
   }
 }

@@ -20,6 +20,16 @@ export function addLocalCommands(program: Command): void {
     .action(lazily(() => import('../commands/sql.ts'), 'sqlCommand'));
 
   program
+    .command('infer')
+    .description(
+      'Print the settings of a source that reads these messages: their format, and for JSON a schema.',
+    )
+    .requiredOption('--input <file>', 'the messages, of which the first 10,000 are read')
+    .option('--json', 'print JSON instead of YAML')
+    .addHelpText('after', INPUT_HELP)
+    .action(lazily(() => import('../commands/infer.ts'), 'inferCommand'));
+
+  program
     .command('run')
     .description("Feed files through a manifest's Flows into its real sinks, or run one of its Jobs.")
     .argument('<manifest>', 'a YAML or JSON file')

@@ -28,11 +28,10 @@ export async function newestRecords(
 ): Promise<KafkaRecord[]> {
   // In UTC, like the times in the objects' names.
   const reader = new Reader({ ...definition, source: { ...definition.source, timeZone: 'UTC' } }, 'draft');
-  const source = { project: definition.project, namespace: reader.source, topic: reader.topic };
   let newest: Found[] = [];
   let [objectCount, bytes] = [0, 0];
   for (const days of periodsBack(nowMs)) {
-    for (const object of await newestObjects(objects, source, days)) {
+    for (const object of await newestObjects(objects, definition, days)) {
       const isOlder = newest.length >= limit && object.to < (newest.at(-1)?.time ?? '');
       if (isOlder || objectCount >= MAX_OBJECTS || bytes >= MAX_BYTES)
         return newest.map(({ record }) => record);

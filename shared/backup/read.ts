@@ -1,9 +1,12 @@
 import { gunzipSync } from 'node:zlib';
+import type { FlowDefinition } from '../config/flow.ts';
+import { choosesItsRecords, topicOf } from '../config/source.ts';
 import { messageOf, Outage } from '../errors.ts';
+import { changeFormatOf } from '../formats/changes/formats.ts';
 import {
   matchesNamespace,
-  type Namespace,
   namesOneTable,
+  namespaceOf,
   parseNamespace,
   WILDCARD,
 } from '../model/namespace.ts';
@@ -14,6 +17,8 @@ import {
   AREAS,
   addressOfFolder,
   type BackupObject,
+  changeFolder,
+  isChangeFolder,
   isTopicFolder,
   parseKey,
   projectPrefix,
@@ -22,11 +27,7 @@ import {
   topicFolder,
 } from './layout.ts';
 
-export interface BackupSource {
-  readonly project: string;
-  readonly namespace: Namespace;
-  readonly topic: string | undefined;
-}
+export type BackupSource = Pick<FlowDefinition, 'project' | 'source'>;
 
 /** An object to replay, and the earlier ones that may hold some of its records from another delivery. */
 export interface Replayable {
@@ -53,19 +54,24 @@ export async function* listBackup(
   }
 }
 
-async function* foldersOf(
-  objects: ObjectStore,
-  { project, namespace, topic }: BackupSource,
-): AsyncIterable<string> {
-  if (namesOneTable(namespace) && topic !== undefined) {
+async function* foldersOf(objects: ObjectStore, { project, source }: BackupSource): AsyncIterable<string> {
+  const [namespace, topic] = [namespaceOf(source.namespace), topicOf(source)];
+  const hasChanges = changeFormatOf(source.format) !== undefined;
+  if (namesOneTable(namespace) && topic !== undefined && !choosesItsRecords(source)) {
     yield* [tableFolder(namespace), topicFolder(topic), topicFolder(UNKNOWN_TOPIC)];
+    if (hasChanges) yield changeFolder(namespace.table.toLowerCase());
     return;
   }
   const anyVersion = { ...namespace, version: WILDCARD, dbPartition: WILDCARD, tablePartition: WILDCARD };
+  const renames = !hasChanges && choosesItsRecords(source);
   for await (const folder of foldersUnder(objects, projectPrefix(project))) {
-    const table = isTopicFolder(folder) ? undefined : parseNamespace(addressOfFolder(folder) ?? '');
+    if (isChangeFolder(folder) && !hasChanges) continue;
+    const table =
+      isTopicFolder(folder) || isChangeFolder(folder)
+        ? undefined
+        : parseNamespace(addressOfFolder(folder) ?? '');
     // Routing sorts out the records of a folder whose name does not tell.
-    if (!table || matchesNamespace(anyVersion, table)) yield folder;
+    if (!table || renames || matchesNamespace(anyVersion, table)) yield folder;
   }
 }
 

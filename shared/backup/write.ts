@@ -3,11 +3,12 @@ import pLimit from 'p-limit';
 import { at, groupBy } from '../collections.ts';
 import { messageOf, RowError } from '../errors.ts';
 import { type Counts, zeroCounts } from '../pipeline/counts.ts';
-import type { AddressedDelivery } from '../pipeline/route.ts';
+import { withEpoch } from '../pipeline/flow-batch.ts';
+import type { AddressedDelivery } from '../pipeline/routing.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 import { storeRecord } from '../storage/stored-record.ts';
 import { eventTimes, spanOf } from './event-times.ts';
-import { keyOf, laneOf, tableFolder, topicFolder } from './layout.ts';
+import { changeFolder, keyOf, laneOf, tableFolder, topicFolder } from './layout.ts';
 
 const PARALLEL_WRITES = 16;
 /** Lambda bills for CPU, and higher levels gain little on JSON. */
@@ -20,14 +21,11 @@ export async function backUp(
   objects: ObjectStore,
 ): Promise<Counts> {
   const entries = deliveries.map((delivery) => {
-    const { record, address, content } = delivery;
+    const [record, { address, originTable, content }] = [withEpoch(delivery), delivery];
     const span = spanOf(eventTimes(delivery));
-    const lane = laneOf(
-      project,
-      address ? tableFolder(address.namespace) : topicFolder(record.topic),
-      span,
-      record,
-    );
+    const named =
+      originTable === undefined ? address && tableFolder(address.namespace) : changeFolder(originTable);
+    const lane = laneOf(project, named ?? topicFolder(record.topic), span, record);
     return {
       record,
       span,

@@ -99,6 +99,8 @@ export interface BackupDefinition {
   readonly project: string;
   readonly flow: BackupFlow;
   readonly source: Source;
+  /** The project's other sources that are not UMS, whose records it may be given. */
+  readonly within?: readonly Source[];
   readonly move?: Move;
 }
 

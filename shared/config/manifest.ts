@@ -5,7 +5,7 @@ import { nameSchema, settings } from './fields.ts';
 import { type AnyDefinition, type AnyFlow, anyFlowSchema, type Flow, type FlowDefinition } from './flow.ts';
 import { findInstance, instanceSchema } from './instance.ts';
 import { jobSchema } from './job.ts';
-import { type Source, sourceSchema } from './source.ts';
+import { type Source, sourceSchema, topicOf } from './source.ts';
 import { storeOf } from './step.ts';
 import { udfSchema, udfsNamedIn } from './udf.ts';
 
@@ -30,9 +30,13 @@ export function defineFlows(manifest: Manifest): AnyDefinition[] {
 }
 
 export function defineAnyFlow(manifest: Manifest, flow: AnyFlow): AnyDefinition {
-  return flow.kind === 'backup'
-    ? { project: manifest.project, flow, source: sourceFor(manifest, flow.source) }
-    : defineFlow(manifest, flow);
+  if (flow.kind !== 'backup') return defineFlow(manifest, flow);
+  const source = sourceFor(manifest, flow.source);
+  const topic = topicOf(source)?.toLowerCase();
+  const within = manifest.sources.filter(
+    (own) => own.format !== 'ums' && (!topic || topicOf(own)?.toLowerCase() === topic),
+  );
+  return { project: manifest.project, flow, source, ...(within.length > 0 && { within }) };
 }
 
 export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
@@ -70,5 +74,5 @@ function sourceFor(manifest: Manifest, namespace: string): Source {
 
   const sources = manifest.sources.toSorted((left, right) => wildcards(left) - wildcards(right));
   const declared = sources.find(covers) ?? sources.find(coversTable);
-  return sourceSchema.parse({ ...declared, namespace });
+  return declared ? { ...declared, namespace } : sourceSchema.parse({ namespace });
 }

@@ -28,6 +28,11 @@ export interface Shape {
    * row, and where there is none they leave a deleted one, so that a late insert cannot revive the key.
    */
   readonly keyOnly: boolean;
+  /**
+   * What the columns that the shape lacks are to become. `kept`: the changes are partial updates of rows that
+   * exist. `null`: the source leaves out its nulls. If absent, that is up to the store.
+   */
+  readonly others?: 'kept' | 'null';
 }
 
 export interface Change {

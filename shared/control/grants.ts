@@ -2,7 +2,7 @@ import { type AnyDefinition, isBackup } from '../config/flow.ts';
 import type { Instance } from '../config/instance.ts';
 import type { Grants } from '../config/project.ts';
 import type { Remark } from '../config/remarks.ts';
-import { topicOf } from '../config/source.ts';
+import { choosesItsRecords, topicOf } from '../config/source.ts';
 import { RowError } from '../errors.ts';
 import {
   matchesNamespace,
@@ -40,8 +40,10 @@ export function needsOf(definition: AnyDefinition): Need[] {
 /** Whatever cannot be read on a topic goes to the dead letters of all its Flows, so a topic is a grant too. */
 function topicNeeds({ source }: AnyDefinition): Need[] {
   const topic = topicOf(source);
-  if (topic && topic === topicOf({ ...source, topic: undefined })) return [];
-  const reason = topic ? undefined : 'A source that names no topic hears them all.';
+  if (topic && topic === topicOf({ ...source, topic: undefined }) && !choosesItsRecords(source)) return [];
+  const reason = topic
+    ? 'Its source can reach any record of the topic.'
+    : 'A source that names no topic hears them all.';
   return [{ list: 'topics', grant: topic ?? WILDCARD, path: ['source'], reason }];
 }
 
@@ -86,7 +88,9 @@ export function reachesInstance({ namespaces }: Grants, { system, name }: Instan
 
 /** A dead letter can outlive the grant under which it was made. */
 export function mayRead(grants: Grants, record: KafkaRecord): boolean {
-  const address = new IncomingRecord(record).address();
+  const incoming = new IncomingRecord(record);
+  const address = incoming.isPlainlyAddressed && incoming.address();
+  if (isGranted(grants, { list: 'topics', grant: record.topic })) return true;
   if (address && !(address instanceof RowError)) return coversNamespace(grants, address.namespace);
   return (
     reachesTopic(grants, record.topic) || (record.topic === UNKNOWN_TOPIC && grants.namespaces.length > 0)

@@ -39,6 +39,8 @@ export interface CustomSinkContext {
   readonly columns: readonly Column[];
   /** The rows are deletes with only their keys and system fields. */
   readonly keyOnly: boolean;
+  /** The rows are updates that leave out unchanged columns, which the store has to keep. */
+  readonly isPartial: boolean;
   /** From the `custom` instance with the extension's name, if the manifest has one. */
   readonly url: string | undefined;
   password(): Promise<string | undefined>;

@@ -1,22 +1,69 @@
 import { isUtf8 } from 'node:buffer';
-import { parse as parseLosslessly } from 'lossless-json';
+import { LosslessNumber, parse as parseLosslessly } from 'lossless-json';
 import { RowError } from '../errors.ts';
+import { MAX_DEPTH, MAX_MESSAGE_BYTES } from './limits.ts';
 
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+export type JsonObject = Record<string, unknown>;
+
+export function isObject(value: unknown): value is JsonObject {
+  return (
+    typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof LosslessNumber)
+  );
+}
+
+export function isNumber(value: unknown): value is number | LosslessNumber {
+  return typeof value === 'number' || value instanceof LosslessNumber;
+}
+
+/** A field that the object has itself, whatever its name. Null if it has none. */
+export function fieldOf(object: JsonObject, name: string): unknown {
+  return Object.hasOwn(object, name) ? object[name] : null;
+}
+
+/** A message whose JSON is read once, however many formats look at it. */
+export class JsonMessage {
+  /** Its bare numbers may be rounded. */
+  readonly body: JsonObject;
+  readonly #text: string;
+  #exact: JsonObject | undefined;
+
+  /** @throws RowError if the bytes are not a JSON object. */
+  constructor(bytes: Buffer) {
+    this.#text = messageText(bytes);
+    const body = parseJson(this.#text);
+    if (!isObject(body))
+      throw new RowError('NOT_AN_OBJECT', 'The message is not a JSON object. Send one object per record.');
+    this.body = body;
+  }
+
+  /** The body, in which every number has the digits that were sent. @throws RowError */
+  get exact(): JsonObject {
+    this.#exact ??= exactly(this.#text, this.body) as JsonObject;
+    return this.#exact;
+  }
+}
+
+/** For JSON that a message holds as text. @throws RowError */
+export function parseExactly(text: string): unknown {
+  return exactly(text, parseJson(text));
 }
 
 /** Refuses broken bytes, which `toString` would silently turn into U+FFFD. */
-export function messageText(bytes: Buffer): string {
-  if (!isUtf8(bytes)) {
+function messageText(bytes: Buffer): string {
+  if (bytes.length > MAX_MESSAGE_BYTES)
+    throw new RowError('TOO_LARGE', `The message is larger than ${MAX_MESSAGE_BYTES} bytes. Split it.`);
+  if (bytes[0] === 0)
+    throw new RowError(
+      'NOT_JSON',
+      'The message is binary, like Avro or Protobuf. Have the producer send JSON.',
+    );
+  if (!isUtf8(bytes))
     throw new RowError('NOT_UTF8', 'The message is not UTF-8 text. Have the producer send JSON in UTF-8.');
-  }
   const text = bytes.toString('utf8');
   return text.startsWith('\uFEFF') ? text.slice(1) : text;
 }
 
-/** Fast, but rounds bare numbers to doubles. */
-export function parseJson(text: string): unknown {
+function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
@@ -27,11 +74,36 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** Slower, and gives each bare number as a `LosslessNumber` with all its digits. */
-export function parseJsonExactly(text: string): unknown {
-  try {
-    return parseLosslessly(text, null, { onDuplicateKey: ({ newValue }) => newValue });
-  } catch {
-    throw new RowError('NOT_JSON', 'The message is not valid JSON, or is nested too deeply.');
-  }
+/** Any number but a short whole one. A match inside a string only costs time. */
+const INEXACT_NUMBER = /(?:^|[:,[])\s*(?:-0|-?\d{16}|-?\d+[.eE])/;
+
+/** The exact parser is several times slower, so it runs only where the quick one may have changed a number. */
+function exactly(text: string, parsed: unknown): unknown {
+  requireDepth(parsed, MAX_DEPTH);
+  if (!INEXACT_NUMBER.test(text)) return parsed;
+  return parseLosslessly(text, null, { onDuplicateKey: ({ newValue }) => newValue });
+}
+
+function requireDepth(value: unknown, levelsLeft: number): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (levelsLeft === 0)
+    throw new RowError('TOO_DEEP', `The message nests more than ${MAX_DEPTH} levels deep. Flatten it.`);
+  for (const inner of Array.isArray(value) ? value : Object.values(value))
+    requireDepth(inner, levelsLeft - 1);
+}
+
+/** Writes parsed JSON again, with every digit of its numbers. */
+export function jsonTextOf(value: unknown): string {
+  if (value instanceof LosslessNumber) return value.value;
+  if (Array.isArray(value)) return `[${value.map(jsonTextOf).join(',')}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  const members = Object.entries(value).map(
+    ([name, inner]) => `${JSON.stringify(name)}:${jsonTextOf(inner)}`,
+  );
+  return `{${members.join(',')}}`;
+}
+
+/** `String` would throw for an object that has a field called "toString". */
+export function textOf(value: unknown): string {
+  return typeof value === 'string' ? value : jsonTextOf(value ?? null);
 }

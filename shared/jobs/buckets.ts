@@ -2,13 +2,15 @@ import { crc32 } from 'node:zlib';
 import pLimit from 'p-limit';
 import { groupBy } from '../collections.ts';
 import { asOutage } from '../errors.ts';
+import { type Schema, schemaOf } from '../formats/decoded.ts';
+import { JsonMessage } from '../formats/json.ts';
 import { encodeUms } from '../formats/ums/encode.ts';
-import { UmsMessage } from '../formats/ums/message.ts';
+import { decodeUms } from '../formats/ums/message.ts';
 import { formatNamespace } from '../model/namespace.ts';
 import { OPERATION_FIELD, type Row } from '../model/row.ts';
 import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
 import type { Counts } from '../pipeline/counts.ts';
-import { type Delivery, FlowBatch } from '../pipeline/flow-batch.ts';
+import { type Delivery, FlowBatch, withEpoch } from '../pipeline/flow-batch.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 import { requireFormat } from '../storage/stored-format.ts';
 import { restoreRecord, type StoredRecord, storeRecord } from '../storage/stored-record.ts';
@@ -23,6 +25,8 @@ interface Piece {
   readonly record: StoredRecord;
   readonly firstPositions: readonly number[];
   readonly keys: readonly string[];
+  /** What UMS cannot say of another format's columns. */
+  readonly schema?: { readonly columns: readonly Column[]; readonly isSparse?: boolean };
 }
 
 export interface KeyedDelivery extends Delivery {
@@ -50,8 +54,12 @@ export async function sortIntoBuckets(
   const pieces: [bucket: number, piece: Piece][] = [];
   for (const [schema, rows] of batch.openRows()) {
     try {
-      for (const piece of piecesOf(schema, rows, await sorting.keys.of(schema, rows, batch), batch, sorting))
-        pieces.push(piece);
+      const keys = await sorting.keys.of(schema, rows, batch);
+      const keyed = [
+        ...keyedRows(schema, rows, keys, batch),
+        ...(await leftKeys(schema, rows, keys, batch, sorting)),
+      ];
+      for (const piece of piecesOf(schema, keyed, batch, sorting)) pieces.push(piece);
     } catch (error) {
       const outage = asOutage(error);
       for (const { origin } of rows) batch.fail(origin, outage);
@@ -71,16 +79,19 @@ export async function sortIntoBuckets(
   return { batch, counts: { ...batch.counts(), read: counts.read - written, written: 0 } };
 }
 
-function piecesOf(
-  schema: readonly Column[],
+interface KeyedRow extends Row {
+  readonly key: string;
+}
+
+function keyedRows(
+  schema: Schema,
   rows: readonly Row[],
   keys: ReadonlyMap<number, string>,
   batch: FlowBatch,
-  { flow, buckets }: Sorting,
-): [number, Piece][] {
+): KeyedRow[] {
   const operation = columnIndex(schema, OPERATION_FIELD);
   const keyOf = ({ origin }: Row): string => keys.get(origin as number) ?? '';
-  const sorted = rows.flatMap((row, index) => {
+  return rows.flatMap((row, index) => {
     if (batch.hasFailed(row.origin)) return [];
     const next = rows[index + 1];
     const isBeforeImage = row.values[operation] === 'b';
@@ -91,23 +102,48 @@ function piecesOf(
       next.values[operation] === 'u' &&
       keyOf(next) !== keyOf(row);
     batch.decide(row.origin, isBeforeImage && !hasMoved ? 'skipped' : 'written');
-    if (!isBeforeImage) return [row];
-    return hasMoved ? [{ ...row, values: row.values.with(operation, 'd') }] : [];
+    if (!isBeforeImage) return [{ ...row, key: keyOf(row) }];
+    return hasMoved ? [{ ...row, key: keyOf(row), values: row.values.with(operation, 'd') }] : [];
   });
-  return [...groupBy(sorted, ({ origin }) => batch.deliveryOf(origin as number))].flatMap(
-    ([{ record }, ofMessage]) =>
-      [...groupBy(ofMessage, (row) => hashOf(keyOf(row)) % buckets)].map(([bucket, own]): [number, Piece] => {
-        const value = Buffer.from(
-          JSON.stringify(
-            encodeUms(
-              formatNamespace(flow.source),
-              schema,
-              own.map(({ values }) => values),
-            ),
-          ),
+}
+
+/** A delete for each key that an update has moved its row away from. */
+async function leftKeys(
+  schema: Schema,
+  rows: readonly Row[],
+  keys: ReadonlyMap<number, string>,
+  batch: FlowBatch,
+  sorting: Sorting,
+): Promise<KeyedRow[]> {
+  const keyColumns = await sorting.keys.columnsOf(schema);
+  const earlier = rows.flatMap((row) =>
+    batch.hasFailed(row.origin) ? [] : (batch.earlierRow(row, schema, keyColumns) ?? []),
+  );
+  const oldKeys = earlier.length > 0 ? await sorting.keys.of(schema, earlier, batch) : keys;
+  return earlier.flatMap((row) => {
+    const key = oldKeys.get(row.origin as number);
+    return key === undefined || key === keys.get(row.origin as number) ? [] : [{ ...row, key }];
+  });
+}
+
+function piecesOf(
+  schema: Schema,
+  rows: readonly KeyedRow[],
+  batch: FlowBatch,
+  { flow, buckets }: Sorting,
+): [number, Piece][] {
+  const own = flow.format === 'ums' ? undefined : { columns: schema, isSparse: schema.isSparse };
+  return [...groupBy(rows, ({ origin }) => batch.deliveryOf(origin as number))].flatMap(
+    ([delivery, ofMessage]) =>
+      [...groupBy(ofMessage, ({ key }) => hashOf(key) % buckets)].map(([bucket, some]): [number, Piece] => {
+        const message = encodeUms(
+          formatNamespace(flow.source),
+          schema,
+          some.map(({ values }) => values),
         );
-        const firstPositions = own.map(({ origin }) => batch.positionOf(origin as number).row);
-        return [bucket, { record: storeRecord({ ...record, value }), firstPositions, keys: own.map(keyOf) }];
+        const record = storeRecord({ ...withEpoch(delivery), value: Buffer.from(JSON.stringify(message)) });
+        const firstPositions = some.map(({ origin }) => batch.positionOf(origin as number).row);
+        return [bucket, { record, firstPositions, keys: some.map(({ key }) => key), schema: own }];
       }),
   );
 }
@@ -130,21 +166,15 @@ export async function* readSlice(
       pieces: Piece[];
     };
     requireFormat(format, FORMAT, key);
-    yield pieces.flatMap(({ record: stored, firstPositions, keys }) => {
+    yield pieces.flatMap(({ record: stored, firstPositions, keys, schema }) => {
       const only = keys.flatMap((own, position) =>
         Math.floor(hashOf(own) / buckets) % slices === slice ? [position] : [],
       );
       if (only.length === 0) return [];
       const record = restoreRecord(stored);
-      return [
-        {
-          record,
-          content: new UmsMessage(record.value as Buffer).decode(flow.time),
-          only,
-          firstPositions,
-          keys,
-        },
-      ];
+      const decoded = decodeUms(new JsonMessage(record.value as Buffer), flow.time);
+      const content = schema ? { ...decoded, columns: schemaOf(schema.columns, schema.isSparse) } : decoded;
+      return [{ record, content, only, firstPositions, keys }];
     });
   }
 }

@@ -6,7 +6,15 @@ import type { PipelinePorts } from '../pipeline/run-batch.ts';
 import { contentId } from '../storage/stored-format.ts';
 import { finishRun, removeWork } from './finish.ts';
 import { planMerging, planReading, SIZES, type Sizes } from './plan.ts';
-import { groupsByKey, type Phase, type Plan, type Result, type Run, type RunAddress } from './run.ts';
+import {
+  concurrencyOf,
+  groupsByKey,
+  type Phase,
+  type Plan,
+  type Result,
+  type Run,
+  type RunAddress,
+} from './run.ts';
 import { RunStore } from './run-store.ts';
 import { scheduledRun, type Trigger } from './scheduled.ts';
 import { Worker } from './worker.ts';
@@ -142,7 +150,7 @@ export class JobHandler {
       run: { project, runId },
       phase,
       unitsKey,
-      concurrency: definition.job.concurrency,
+      concurrency: concurrencyOf(definition),
     };
   }
 }

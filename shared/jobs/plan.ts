@@ -1,7 +1,5 @@
 import { Coverage } from '../backup/coverage.ts';
 import { listBackup, OverlapFinder, type Replayable } from '../backup/read.ts';
-import { topicOf } from '../config/source.ts';
-import { namespaceOf } from '../model/namespace.ts';
 import { closed, widened } from './range.ts';
 import { groupsByKey, type Plan, type Run } from './run.ts';
 import type { RunStore } from './run-store.ts';
@@ -21,12 +19,8 @@ const MAX_BUCKETS = 256;
 const MAX_GAPS = 200;
 
 /** Cuts the backup into units from the objects' names alone, holding one unit in memory at a time. */
-export async function planReading(
-  { project, definition, range }: Run,
-  store: RunStore,
-  sizes: Sizes,
-): Promise<Plan> {
-  const { flow, source } = definition.flow;
+export async function planReading({ definition, range }: Run, store: RunStore, sizes: Sizes): Promise<Plan> {
+  const { source } = definition.flow;
   const exact = closed(range);
   // The backup files a datetime with an offset under its UTC time, which the source's own clock may not show.
   const wanted = source.timeZone === 'UTC' ? exact : widened(exact);
@@ -37,8 +31,7 @@ export async function planReading(
     [objects, unitBytes] = [[], 0];
   };
 
-  const backup = { project, namespace: namespaceOf(flow.source), topic: topicOf(source) };
-  for await (const object of listBackup(store.objects, backup, widened(exact))) {
+  for await (const object of listBackup(store.objects, definition.flow, widened(exact))) {
     coverage.add(object);
     if (object.to < wanted.from || object.from > wanted.to) continue;
     if (unitBytes + object.bytes > sizes.unitBytes || objects.length === MAX_UNIT_OBJECTS) await closeUnit();

@@ -1,6 +1,7 @@
 import type { TimeRange } from '../backup/layout.ts';
 import type { Replayable } from '../backup/read.ts';
 import type { JobDefinition } from '../config/job.ts';
+import { mayBePartial } from '../config/source.ts';
 import { addCounts, type Counts, zeroCounts } from '../pipeline/counts.ts';
 import type { Trouble } from '../pipeline/shelve.ts';
 import type { JobRange } from './range.ts';
@@ -98,4 +99,14 @@ export function addTotals(total: Totals, more: Totals): void {
 
 export function groupsByKey({ job }: JobDefinition): boolean {
   return job.snapshot || job.verify;
+}
+
+/** Updates that leave a column unchanged have to be replayed in order, so by one worker. */
+export function isOrdered(definition: JobDefinition): boolean {
+  const { flow, source } = definition.flow;
+  return mayBePartial(source) && flow.sink.mode === 'upsert' && !groupsByKey(definition);
+}
+
+export function concurrencyOf(definition: JobDefinition): number {
+  return isOrdered(definition) ? 1 : definition.job.concurrency;
 }

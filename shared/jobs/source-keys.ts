@@ -5,7 +5,7 @@ import type { Row } from '../model/row.ts';
 import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
 import type { FlowBatch } from '../pipeline/flow-batch.ts';
 import { type KeyPath, planKeyPath } from '../pipeline/flow-plan.ts';
-import type { AddressedDelivery } from '../pipeline/route.ts';
+import type { AddressedDelivery } from '../pipeline/routing.ts';
 import type { Step, StepPorts } from '../steps/step.ts';
 import { suggestion } from '../suggest.ts';
 import { type Column, columnIndex } from '../values/types.ts';
@@ -28,8 +28,7 @@ export class SourceKeys {
 
   /** Each row's key by its origin. A row that has none fails in the batch. */
   async of(schema: readonly Column[], rows: readonly Row[], batch: FlowBatch): Promise<Map<number, string>> {
-    const path = this.#paths.get(schema) ?? (await this.#plan(schema));
-    this.#paths.set(schema, path);
+    const path = await this.#pathFor(schema);
     let narrowed = rows;
     for (const step of path.steps)
       narrowed = await step.run(narrowed, { nowMs: 0, reject: (origin, error) => batch.fail(origin, error) });
@@ -45,6 +44,16 @@ export class SourceKeys {
       }
     }
     return keys;
+  }
+
+  async columnsOf(schema: readonly Column[]): Promise<readonly string[]> {
+    return (await this.#pathFor(schema)).keyColumns;
+  }
+
+  async #pathFor(schema: readonly Column[]): Promise<KeyPath> {
+    const path = this.#paths.get(schema) ?? (await this.#plan(schema));
+    this.#paths.set(schema, path);
+    return path;
   }
 
   /** Under a wildcard, equal keys of two tables are different rows, unless an upsert merges them. */

@@ -8,7 +8,17 @@ import { runFlow } from '../pipeline/run-flow.ts';
 import { shelve, troublesOf } from '../pipeline/shelve.ts';
 import { contentId } from '../storage/stored-format.ts';
 import { type KeyedDelivery, readSlice, sortIntoBuckets } from './buckets.ts';
-import { addTotals, emptyTotals, type Phase, type Plan, type Run, type Totals, type Unit } from './run.ts';
+import {
+  addTotals,
+  concurrencyOf,
+  emptyTotals,
+  isOrdered,
+  type Phase,
+  type Plan,
+  type Run,
+  type Totals,
+  type Unit,
+} from './run.ts';
 import type { RunStore } from './run-store.ts';
 import { inParts, rowsIn, selectedBatches } from './select.ts';
 import { lastLiveRows } from './snapshot.ts';
@@ -131,9 +141,12 @@ export class Worker {
 
   /** A Job parks nothing, since its rows are safe in the backup. Those that it counts as parked wait for a resume. */
   async #settle(batch: FlowBatch, counts: Counts): Promise<Totals> {
-    const passing = batch.outages().find(({ storeDown, transient }) => storeDown || transient);
-    if (passing) throw passing;
     const { definition } = this.#run;
+    // In order, nothing may overtake a row that could not be delivered.
+    const passing = batch
+      .outages()
+      .find(({ storeDown, transient }) => storeDown || transient || isOrdered(definition));
+    if (passing) throw passing;
     const undelivered = troublesOf('parked', '', batch.held('parked'));
     if (definition.job.verify) return { counts, troubles: undelivered };
     const owner = new Reader(
@@ -147,8 +160,8 @@ export class Worker {
 
   /** One worker's share of the Job's rows a second. */
   #rate({ units }: Plan): number {
-    const { rowsPerSecond = Number.POSITIVE_INFINITY, concurrency } = this.#run.definition.job;
-    return rowsPerSecond / Math.min(concurrency, units);
+    const { rowsPerSecond = Number.POSITIVE_INFINITY } = this.#run.definition.job;
+    return rowsPerSecond / Math.min(concurrencyOf(this.#run.definition), units);
   }
 
   #pacer(plan: Plan, deadlineMs: number): (rows: number) => Promise<void> {

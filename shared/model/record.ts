@@ -16,6 +16,8 @@ export interface KafkaRecord {
   /** Null or empty for a tombstone. */
   readonly value: Buffer | null;
   readonly headers: readonly RecordHeader[];
+  /** For a stored record, its source's epoch when it came, so that a replay gives it the same id. */
+  readonly epoch?: number;
 }
 
 /** For a message from a file that gives no hint of its topic. Kafka allows no such name. */

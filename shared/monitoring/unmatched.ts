@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { UnmatchedKey } from '../pipeline/route.ts';
+import type { UnmatchedKey } from '../pipeline/routing.ts';
 import type { ItemTable } from '../storage/item-table.ts';
 import { contentId } from '../storage/stored-format.ts';
 import type { Recording } from './recording.ts';

@@ -1,12 +1,18 @@
 import { type AnyDefinition, type FlowDefinition, isBackup } from '../config/flow.ts';
-import { timeSettingsOf, topicOf } from '../config/source.ts';
+import { type Source, timeSettingsOf, topicOf } from '../config/source.ts';
 import { ConfigurationError, Outage } from '../errors.ts';
+import type { ChangeFormat } from '../formats/changes/change-format.ts';
+import { changeFormatOf } from '../formats/changes/formats.ts';
+import { Decoder } from '../formats/decoder.ts';
 import type { TimeSettings } from '../formats/ums/datetime.ts';
 import { type Namespace, namespaceOf } from '../model/namespace.ts';
+import { UNKNOWN_TOPIC } from '../model/record.ts';
 import { createStep } from '../steps/create-step.ts';
 import type { Step, StepPorts } from '../steps/step.ts';
 import type { Column } from '../values/types.ts';
+import { TableClaim } from './claims.ts';
 import { type FlowPlan, planFlow } from './flow-plan.ts';
+import type { IncomingRecord } from './incoming-record.ts';
 
 /** What routing needs to know of a Flow of any kind. */
 export class Reader<Definition extends AnyDefinition = AnyDefinition> {
@@ -17,6 +23,12 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
   readonly time: TimeSettings;
   /** Equal for Flows that read a message in the same way, and so can share one decoding. */
   readonly decodingKey: string;
+  readonly format: Source['format'];
+  readonly decoder: Decoder;
+  readonly changeFormat: ChangeFormat | undefined;
+  readonly claim: TableClaim;
+  /** For a backup, the declared sources that it covers. */
+  readonly #within: readonly Reader[];
 
   constructor(definition: Definition, revision: string) {
     // Backups all index by UTC, so that a Job knows what it will find whichever of them stored a record.
@@ -28,6 +40,23 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
     this.topic = topicOf(source);
     this.time = timeSettingsOf(source);
     this.decodingKey = JSON.stringify(decoding);
+    this.format = source.format;
+    this.decoder = new Decoder(definition.source, this.time);
+    this.changeFormat = changeFormatOf(source.format);
+    this.claim = new TableClaim(source);
+    const within = (isBackup(definition) && definition.within) || [];
+    this.#within = within.map((own) => new Reader({ ...definition, source: own, within: [] }, revision));
+  }
+
+  /** A backup files a record by its event time and notes its epoch, and only the record's own source knows those. */
+  readerOf(incoming: IncomingRecord): Reader {
+    const { topic } = incoming.record;
+    const owns = ({ topic: own = topic, changeFormat, claim }: Reader): boolean => {
+      if (topic !== UNKNOWN_TOPIC && own.toLowerCase() !== topic.toLowerCase()) return false;
+      const envelope = changeFormat && incoming.envelopeIn(changeFormat);
+      return !changeFormat || (envelope?.kind === 'rows' && claim.matches(envelope.origin));
+    };
+    return this.#within.find(owns) ?? this;
   }
 }
 

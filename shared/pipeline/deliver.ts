@@ -4,6 +4,7 @@ import { asOutage, type Outage, RowError } from '../errors.ts';
 import { type Origin, sourcesOf } from '../model/row.ts';
 import type { FlowBatch } from './flow-batch.ts';
 import type { FlowChange } from './output.ts';
+import { inRounds, OUT_OF_TURN } from './partial-updates.ts';
 
 export type Write = (shape: Shape, changes: readonly FlowChange[]) => Promise<WriteResult>;
 
@@ -34,6 +35,7 @@ export async function deliverUpserts(
   changes: readonly FlowChange[],
   write: Write,
   batch: FlowBatch,
+  isBehindParked?: () => Promise<boolean>,
 ): Promise<void> {
   const bareDeletes = changes.filter(({ shape }) => shape.keyOnly);
   const newestDeletes = collapse(bareDeletes).winners;
@@ -48,9 +50,15 @@ export async function deliverUpserts(
     return !change.shape.keyOnly && !losesTie;
   });
 
-  await writeNewest(wholeRows, write, (change, verdict) =>
-    settle(batch, change, verdict === 'written' && deleteAfter(change) ? 'stale' : verdict),
-  );
+  const report = (change: FlowChange, verdict: Verdict): void =>
+    settle(batch, change, verdict === 'written' && deleteAfter(change) ? 'stale' : verdict);
+  const byKind = groupBy(wholeRows, ({ shape }) => shape.others === 'kept');
+  await writeNewest(byKind.get(false) ?? [], write, report);
+  const mustWait = byKind.has(true) && (await isBehindParked?.());
+  for (const round of inRounds(byKind.get(true) ?? [])) {
+    if (mustWait || batch.outages().length > 0) for (const change of round) report(change, OUT_OF_TURN);
+    else await writeNewest(round, write, report);
+  }
   await writeNewest(bareDeletes, write, (change, verdict) => settle(batch, change, verdict));
 }
 

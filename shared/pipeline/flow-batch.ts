@@ -1,11 +1,11 @@
 import { at, getOrCreate, groupBy } from '../collections.ts';
 import { Outage, RowError } from '../errors.ts';
-import type { DecodedMessage } from '../formats/ums/message.ts';
+import type { DecodedMessage, Schema } from '../formats/decoded.ts';
 import type { KafkaRecord } from '../model/record.ts';
-import { type Origin, type Row, type SourcePosition, sourcesOf } from '../model/row.ts';
+import { OPERATION_FIELD, type Origin, type Row, type SourcePosition, sourcesOf } from '../model/row.ts';
 import type { Failure, HeldRecord } from '../storage/held-rows.ts';
-import type { Column } from '../values/types.ts';
 import { type Counts, type Outcome, zeroCounts } from './counts.ts';
+import { unified } from './unify.ts';
 
 /** One record as a Flow receives it. Flows with the same source settings share its content. */
 export interface Delivery {
@@ -15,15 +15,26 @@ export interface Delivery {
   readonly only?: readonly number[];
   /** Each row's position in its first message, if this one was made of some of that one's rows. */
   readonly firstPositions?: readonly number[];
+  /** The epoch that its ids were made with, if its format makes them. */
+  readonly epoch?: number;
+}
+
+/** The record as it is to be stored. */
+export function withEpoch({ record, epoch }: Delivery): KafkaRecord {
+  return epoch === undefined || record.epoch !== undefined ? record : { ...record, epoch };
 }
 
 /** A source row that became several rows has the outcome that comes last here. */
 const PRECEDENCE: readonly Outcome[] = ['filtered', 'skipped', 'stale', 'written', 'deadLettered', 'parked'];
 const UNDECIDED = -1;
+const NO_SUCH_ROW = new RowError(
+  'NO_LONGER_READ',
+  "The source's schema no longer makes this row of the message. Change it back, or discard it.",
+);
 
 /** One Flow's share of a batch: its source rows, numbered in order of arrival, and each one's outcome. */
 export class FlowBatch {
-  readonly #rowsBySchema = new Map<readonly Column[], Row[]>();
+  #rowsBySchema = new Map<Schema, Row[]>();
   readonly #deliveries: Delivery[] = [];
   /** For each source row, its position in its message. */
   readonly #positions: number[] = [];
@@ -37,10 +48,11 @@ export class FlowBatch {
       else if (content instanceof RowError) this.fail(this.#add(delivery, 0), content);
       else this.#addRows(delivery, content);
     }
+    this.#rowsBySchema = unified(this.#rowsBySchema);
   }
 
   /** The readable rows that have not reached the sink or failed, by the schema of their messages. */
-  openRows(): [schema: readonly Column[], rows: Row[]][] {
+  openRows(): [schema: Schema, rows: Row[]][] {
     const isOpen = ({ origin }: Row): boolean =>
       at(this.#outcomes, origin as number) < PRECEDENCE.indexOf('stale');
     return [...this.#rowsBySchema].flatMap(([schema, rows]) => {
@@ -51,6 +63,22 @@ export class FlowBatch {
 
   deliveryOf(source: number): Delivery {
     return at(this.#deliveries, source);
+  }
+
+  /** An updated row as it was before, as a delete, if any of these columns has changed. */
+  earlierRow({ values, origin }: Row, schema: Schema, columns: readonly string[]): Row | undefined {
+    const content = this.deliveryOf(origin as number).content as DecodedMessage;
+    const previous = content.previous?.[at(this.#positions, origin as number)];
+    if (!previous || !columns.some((name) => previous.has(name))) return undefined;
+    const earlier = schema.map(({ name }, index) =>
+      name === OPERATION_FIELD ? 'd' : (previous.get(name) ?? values[index] ?? null),
+    );
+    return { values: earlier, origin };
+  }
+
+  /** Whether any of its rows has to be written in its turn. */
+  get hasPartialRows(): boolean {
+    return [...this.#rowsBySchema.keys()].some((schema) => schema.some(({ gap }) => gap === 'unchanged'));
   }
 
   readonly positionOf = (source: number): SourcePosition => {
@@ -105,7 +133,7 @@ export class FlowBatch {
       .filter((source) => PRECEDENCE[at(this.#outcomes, source)] === outcome)
       .sort((left, right) => left - right);
     return [...groupBy(sources, (source) => at(this.#deliveries, source))].map(([delivery, failed]) => ({
-      record: delivery.record,
+      record: withEpoch(delivery),
       failures: this.#describe(delivery, failed),
     }));
   }
@@ -130,7 +158,8 @@ export class FlowBatch {
 
   #addRows(delivery: Delivery, message: DecodedMessage): void {
     for (const position of delivery.only ?? message.rows.keys()) {
-      const values = at(message.rows, position);
+      // A held row may be gone, if the source's schema has changed since.
+      const values = message.rows[position] ?? NO_SUCH_ROW;
       const origin = this.#add(delivery, position);
       if (values instanceof RowError) this.fail(origin, values);
       else getOrCreate(this.#rowsBySchema, message.columns, (): Row[] => []).push({ values, origin });

@@ -1,8 +1,9 @@
 import type { Flow } from '../config/flow.ts';
-import { ConfigurationError } from '../errors.ts';
+import { ConfigurationError, lacking, RowError } from '../errors.ts';
+import type { Schema } from '../formats/decoded.ts';
 import { SYSTEM_FIELDS } from '../model/row.ts';
 import type { BindOptions, BoundStep, RunnableStep, Step } from '../steps/step.ts';
-import type { Column } from '../values/types.ts';
+import { type Column, columnIndex } from '../values/types.ts';
 import { Output, SettingError } from './output.ts';
 
 /** A way from source rows to sink changes. */
@@ -15,42 +16,77 @@ export interface Path {
 export interface KeyPath extends Path {
   /** The source columns that play no part in the key. All of them are null in such a delete. */
   readonly otherColumns: readonly number[];
+  /** The source columns that the key is made of. */
+  readonly keyColumns: readonly string[];
 }
 
 /** A Flow, compiled for one schema. */
 export interface FlowPlan {
   /** The error, when the Flow does not fit the schema. A bare key may still find its way. */
-  readonly wholeRows: Path | ConfigurationError;
+  readonly wholeRows: Path | ConfigurationError | RowError;
   readonly keysOnly: KeyPath | undefined;
+  /** The schema, and after it the columns that the Flow needs and that a sparse schema has left out. */
+  readonly input: readonly Column[];
 }
 
-export async function planFlow(
+/** No user can write this name, so only a `*` passes it on. */
+const PROBE: Column = { name: '\0probe', type: { kind: 'null' } };
+
+export async function planFlow(flow: Flow, steps: readonly Step[], schema: Schema): Promise<FlowPlan> {
+  if (!schema.isSparse) return planFor(flow, steps, schema, false);
+  for (let input: readonly Column[] = schema; ; ) {
+    const plan = await planFor(flow, steps, input, true);
+    const name = plan.wholeRows instanceof ConfigurationError ? plan.wholeRows.missingColumn : undefined;
+    if (name === undefined || columnIndex(input, name) >= 0) return plan;
+    input = [...input, { name, type: { kind: 'null' } }];
+  }
+}
+
+/** Whether the sink gets whatever columns a message has. A null that it leaves out is then a column too few. */
+async function passesAnyColumn(
   flow: Flow,
   steps: readonly Step[],
   input: readonly Column[],
+): Promise<boolean> {
+  if (flow.resultFields.length > 0) return false;
+  const bound = await bindSteps(steps, [...input, PROBE], { allowAbsentColumns: false }).catch(
+    (error: unknown) => {
+      if (error instanceof ConfigurationError) return undefined;
+      throw error;
+    },
+  );
+  return bound !== undefined && columnIndex(bound.at(-1)?.columns ?? [PROBE], PROBE.name) >= 0;
+}
+
+async function planFor(
+  flow: Flow,
+  steps: readonly Step[],
+  input: readonly Column[],
+  isSparse: boolean,
 ): Promise<FlowPlan> {
   let bound: BoundStep[] | undefined;
-  let wholeRows: Path | ConfigurationError;
+  let wholeRows: FlowPlan['wholeRows'];
   try {
     bound = await bindSteps(steps, input, { allowAbsentColumns: false });
+    const clearsOthers = isSparse && (await passesAnyColumn(flow, steps, input));
     wholeRows = {
       steps: bound,
-      output: new Output(flow, bound.at(-1)?.columns ?? input, { keyOnly: false }),
+      output: new Output(flow, bound.at(-1)?.columns ?? input, { keyOnly: false, clearsOthers }),
     };
   } catch (error) {
-    if (!(error instanceof ConfigurationError)) throw error;
+    if (!(error instanceof ConfigurationError || error instanceof RowError)) throw error;
     wholeRows = error;
   }
-  if (flow.sink.mode === 'append') return { wholeRows, keysOnly: undefined };
+  if (flow.sink.mode === 'append') return { wholeRows, keysOnly: undefined, input };
 
   const keysOnly = await planKeyPath(flow, steps, input, bound);
-  if (flow.onFiltered === 'delete' && !keysOnly && !(wholeRows instanceof ConfigurationError)) {
+  if (flow.onFiltered === 'delete' && !keysOnly && !(wholeRows instanceof Error)) {
     wholeRows = new SettingError(
       ['onFiltered'],
       'onFiltered: delete needs sink keys that follow from the source row alone, and these do not.',
     );
   }
-  return { wholeRows, keysOnly };
+  return { wholeRows, keysOnly, input };
 }
 
 async function bindSteps(
@@ -64,7 +100,7 @@ async function bindSteps(
       bound.push(await step.bind(bound.at(-1)?.columns ?? input, options));
     } catch (error) {
       throw error instanceof ConfigurationError
-        ? new ConfigurationError(`Step ${index + 1}: ${error.message}`)
+        ? lacking(error.missingColumn, new ConfigurationError(`Step ${index + 1}: ${error.message}`))
         : error;
     }
   }
@@ -78,11 +114,13 @@ export async function planKeyPath(
   alreadyBound: readonly BoundStep[] | undefined,
 ): Promise<KeyPath | undefined> {
   try {
-    const bound = alreadyBound ?? (await bindSteps(steps, input, { allowAbsentColumns: true }));
-    return narrowToKeys(bound, new Output(flow, bound.at(-1)?.columns ?? input, { keyOnly: true }), input);
+    // A filter plays no part here, so it may name an unchanged column.
+    const plain = input.map(({ gap, ...column }) => column);
+    const bound = alreadyBound ?? (await bindSteps(steps, plain, { allowAbsentColumns: true }));
+    return narrowToKeys(bound, new Output(flow, bound.at(-1)?.columns ?? plain, { keyOnly: true }), input);
   } catch (error) {
     // The path for whole rows reports the same fault.
-    if (error instanceof ConfigurationError) return undefined;
+    if (error instanceof ConfigurationError || error instanceof RowError) return undefined;
     throw error;
   }
 }
@@ -103,5 +141,8 @@ function narrowToKeys(
   const otherColumns = input.flatMap(({ name }, index) =>
     wanted.has(index) || SYSTEM_FIELDS.includes(name) ? [] : [index],
   );
-  return { steps, output, otherColumns };
+  const keyColumns = input.flatMap(({ name }, index) =>
+    wanted.has(index) && !SYSTEM_FIELDS.includes(name) ? [name] : [],
+  );
+  return { steps, output, otherColumns, keyColumns };
 }

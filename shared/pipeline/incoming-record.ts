@@ -1,7 +1,10 @@
 import { getOrCreate } from '../collections.ts';
 import { RowError } from '../errors.ts';
+import type { ChangeFormat, Envelope } from '../formats/changes/change-format.ts';
+import type { DecodedMessage } from '../formats/decoded.ts';
+import { JsonMessage } from '../formats/json.ts';
 import { type Address, parseKafkaKey } from '../formats/kafka-key.ts';
-import { type DecodedMessage, UmsMessage } from '../formats/ums/message.ts';
+import { bodyAddress, isPlainlyAddressed } from '../formats/ums/message.ts';
 import type { KafkaRecord } from '../model/record.ts';
 import type { Reader } from './compiled-flow.ts';
 import type { Delivery } from './flow-batch.ts';
@@ -9,37 +12,48 @@ import type { Delivery } from './flow-batch.ts';
 /** A record on its way to its Flows. Its body is parsed at most once, and only if something needs it. */
 export class IncomingRecord {
   readonly record: KafkaRecord;
-  #message: UmsMessage | RowError | 'tombstone' | undefined;
+  readonly #keyAddress: Address | undefined;
+  #message: JsonMessage | RowError | 'tombstone' | undefined;
   #address: Address | RowError | undefined;
   readonly #contents = new Map<string, DecodedMessage | RowError>();
 
   constructor(record: KafkaRecord) {
     this.record = record;
+    this.#keyAddress = record.key ? parseKafkaKey(record.key.toString()) : undefined;
   }
 
-  get message(): UmsMessage | RowError | 'tombstone' {
+  get message(): JsonMessage | RowError | 'tombstone' {
     const { value } = this.record;
-    this.#message ??= value?.length ? orRowError(() => new UmsMessage(value)) : 'tombstone';
+    this.#message ??= value?.length ? orRowError(() => new JsonMessage(value)) : 'tombstone';
     return this.#message;
   }
 
   /** The key decides; without a usable one, the body does. Undefined if neither names a namespace. */
   address(): Address | RowError | undefined {
-    this.#address ??= this.#findAddress();
+    if (this.#keyAddress) return this.#keyAddress;
+    const { message } = this;
+    this.#address ??=
+      message instanceof JsonMessage ? orRowError(() => bodyAddress(message.body)) : undefined;
     return this.#address;
   }
 
-  #findAddress(): Address | RowError | undefined {
-    const fromKey = this.record.key && parseKafkaKey(this.record.key.toString());
-    if (fromKey) return fromKey;
+  /** False if its address may be nothing but a user's own field called "namespace". */
+  get isPlainlyAddressed(): boolean {
+    if (this.#keyAddress) return true;
+    return this.address() !== undefined && isPlainlyAddressed((this.message as JsonMessage).body);
+  }
+
+  envelopeIn(format: ChangeFormat): Envelope | undefined {
     const { message } = this;
-    return message instanceof UmsMessage ? orRowError(() => message.address()) : undefined;
+    return message instanceof JsonMessage ? format.recognize(message.body) : undefined;
   }
 
   contentFor(flow: Reader): Delivery['content'] {
-    const { message } = this;
-    if (!(message instanceof UmsMessage)) return message;
-    return getOrCreate(this.#contents, flow.decodingKey, () => orRowError(() => message.decode(flow.time)));
+    const { message, record } = this;
+    if (!(message instanceof JsonMessage)) return message;
+    return getOrCreate(this.#contents, flow.decodingKey, () =>
+      orRowError(() => flow.decoder.decode(message, record)),
+    );
   }
 }
 

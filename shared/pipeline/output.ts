@@ -1,7 +1,7 @@
 import { at } from '../collections.ts';
 import type { Flow } from '../config/flow.ts';
 import type { Change, Shape } from '../connectors/sink.ts';
-import { ConfigurationError, RowError } from '../errors.ts';
+import { ConfigurationError, lacking, needsUnchanged, RowError } from '../errors.ts';
 import {
   ACTIVE_FIELD,
   ID_FIELD,
@@ -55,14 +55,25 @@ export class Output {
   readonly #operationIndex: number;
 
   /** @throws ConfigurationError if a result field, a key or a system field does not fit the columns. */
-  constructor(flow: Flow, input: readonly Column[], { keyOnly }: { keyOnly: boolean }) {
+  constructor(
+    flow: Flow,
+    input: readonly Column[],
+    { keyOnly, clearsOthers }: { keyOnly: boolean; clearsOthers?: boolean },
+  ) {
     const keyNames = flow.sink.keys.map((key) => key.toLowerCase());
     const isWanted = (name: string): boolean => !keyOnly || keyNames.includes(name.toLowerCase());
-    const selected = [...resultFields(flow, input, isWanted), ...systemFields(flow, input)];
+    const all = [...resultFields(flow, input, isWanted), ...systemFields(flow, input)];
+    requireDistinctNames(all.map(({ column }) => column));
+    const selected = all.filter(({ column }) => !staysAsStored(column, flow));
     const columns = selected.map(({ column }) => column);
-    requireDistinctNames(columns);
+    const others = selected.length < all.length ? 'kept' : clearsOthers ? 'null' : undefined;
 
-    this.shape = { columns, keys: keyNames.map((name) => keyIndex(columns, name)), keyOnly };
+    this.shape = {
+      columns,
+      keys: keyNames.map((name) => keyIndex(columns, name)),
+      keyOnly,
+      ...(others && { others }),
+    };
     this.reads = selected.map(({ from }) => from);
     this.#isUpsert = flow.sink.mode === 'upsert';
     this.#versionIndex = columnIndex(columns, ID_FIELD);
@@ -103,6 +114,14 @@ export class Output {
   }
 }
 
+/** @throws RowError if the column is unchanged, but no stored row can supply it. */
+function staysAsStored({ name, gap }: Column, { sink }: Flow): boolean {
+  if (gap !== 'unchanged') return false;
+  const isNeeded = SYSTEM_FIELDS.includes(name) || sink.keys.some((key) => key.toLowerCase() === name);
+  if (sink.mode === 'append' || isNeeded) throw needsUnchanged(name);
+  return true;
+}
+
 function resultFields(flow: Flow, input: readonly Column[], isWanted: (name: string) => boolean): Selected[] {
   const renames =
     flow.resultFields.length > 0
@@ -124,9 +143,12 @@ function resultFields(flow: Flow, input: readonly Column[], isWanted: (name: str
       oldName,
       input.map((column) => column.name),
     );
-    throw new SettingError(
-      ['resultFields'],
-      `The result field "${oldName}" is not among the Flow's columns.${hint}`,
+    throw lacking(
+      oldName,
+      new SettingError(
+        ['resultFields'],
+        `The result field "${oldName}" is not among the Flow's columns.${hint}`,
+      ),
     );
   });
 }

@@ -1,40 +1,19 @@
-import { getOrCreate } from '../collections.ts';
+import { groupBy } from '../collections.ts';
 import { isBackup } from '../config/flow.ts';
 import { RowError } from '../errors.ts';
+import { JsonMessage } from '../formats/json.ts';
 import type { Address } from '../formats/kafka-key.ts';
-import { countTuples, UmsMessage } from '../formats/ums/message.ts';
-import { formatNamespace, namesOneTable, tableAddress } from '../model/namespace.ts';
-import { PROTOCOLS, protocolKind, type SignalKind } from '../model/protocol.ts';
+import { countTuples, decodeUms, protocolOf } from '../formats/ums/message.ts';
+import { matchesNamespace, namesOneTable, tableAddress } from '../model/namespace.ts';
+import { DEFAULT_PROTOCOL, PROTOCOLS, protocolKind } from '../model/protocol.ts';
 import type { KafkaRecord } from '../model/record.ts';
-import type { Signal } from '../storage/signal-log.ts';
 import { TimeZone } from '../values/time-zone.ts';
+import { renamedAddress } from './claims.ts';
 import type { Reader } from './compiled-flow.ts';
-import type { Delivery } from './flow-batch.ts';
 import type { FlowIndex } from './flow-index.ts';
 import { IncomingRecord, orRowError } from './incoming-record.ts';
-
-export interface AddressedDelivery extends Delivery {
-  /** What the key or the body says, if either does. */
-  readonly address: Address | undefined;
-}
-
-export interface UnmatchedKey {
-  readonly topic: string;
-  readonly address: string;
-  rows: number;
-}
-
-export interface Routing {
-  readonly deliveries: ReadonlyMap<Reader, readonly AddressedDelivery[]>;
-  /** The latest of each kind for each table. */
-  readonly signals: readonly Signal[];
-  /** The rows that no Flow wanted, by `protocol.namespace`, or by topic if they had no address. */
-  readonly unmatched: ReadonlyMap<string, number>;
-  /** The same rows, told apart by topic too. */
-  readonly unmatchedKeys: readonly UnmatchedKey[];
-  /** The keys that some Flow did want. To a Flow that gets nothing, they show what its source should say. */
-  readonly readKeys: readonly UnmatchedKey[];
-}
+import { routeChange } from './route-changes.ts';
+import { labelOf, Routing } from './routing.ts';
 
 const NO_NAMESPACE = new RowError(
   'NO_NAMESPACE',
@@ -47,108 +26,130 @@ const UNKNOWN_PROTOCOL = new RowError(
 
 /** Gives each record to the Flows that want it, decoded. */
 export function route(records: readonly KafkaRecord[], flows: FlowIndex): Routing {
-  const router = new Router(flows);
-  for (const record of records) router.route(new IncomingRecord(record));
-  return {
-    deliveries: router.deliveries,
-    signals: [...router.signals.values()],
-    unmatched: router.unmatched,
-    unmatchedKeys: [...router.unmatchedKeys.values()],
-    readKeys: [...router.readKeys.values()],
-  };
+  const routing = new Routing();
+  for (const record of records) new RecordRouter(new IncomingRecord(record), flows, routing).route();
+  return routing;
 }
 
-class Router {
-  readonly deliveries = new Map<Reader, AddressedDelivery[]>();
-  readonly signals = new Map<string, Signal>();
-  readonly unmatched = new Map<string, number>();
-  readonly unmatchedKeys = new Map<string, UnmatchedKey>();
-  readonly readKeys = new Map<string, UnmatchedKey>();
+class RecordRouter {
+  readonly #incoming: IncomingRecord;
   readonly #flows: FlowIndex;
+  readonly #routing: Routing;
+  #isTaken = false;
+  #label: string | undefined;
 
-  constructor(flows: FlowIndex) {
+  constructor(incoming: IncomingRecord, flows: FlowIndex, routing: Routing) {
+    this.#incoming = incoming;
     this.#flows = flows;
+    this.#routing = routing;
   }
 
-  route(incoming: IncomingRecord): void {
-    const address = incoming.address();
-    if (address === undefined || address instanceof RowError) this.#routeByTopic(incoming, address);
-    else this.#routeTo(address, incoming, this.#flows.reading(address.namespace));
+  route(): void {
+    const incoming = this.#incoming;
+    const { topic, value } = incoming.record;
+    const readers = this.#flows.onTopic(topic);
+    const mayBeChange = readers.changes.size > 0 && !incoming.isPlainlyAddressed;
+    const change = mayBeChange ? routeChange(incoming, readers, this.#routing) : undefined;
+    const renamed = readers.renaming.filter((flow) => this.#routeRenamed(flow));
+    // A change is no fault of a Flow that reads UMS from the same topic.
+    const mayRead = (flow: Reader): boolean =>
+      !renamed.includes(flow) && !(change?.envelope && flow.format === 'ums' && !isBackup(flow.definition));
+    this.#routeByAddress(readers.plain, mayRead);
+
+    const label = change?.label ?? this.#label;
+    if (!this.#isTaken && !change?.isTaken) {
+      const rows = change?.envelope?.rowCount ?? (value ? countTuples(value) : 0);
+      this.#routing.noteUnmatched(topic, label ?? `topic ${topic}`, Math.max(rows, 1));
+    } else if (label) this.#routing.noteRead(topic, label);
   }
 
-  #routeTo(address: Address, incoming: IncomingRecord, readers: readonly Reader[]): void {
+  /** False if none of the Flow's rules is for this record. */
+  #routeRenamed(flow: Reader): boolean {
+    const address = renamedAddress(flow.definition.source, this.#incoming.record);
+    if (address) this.#routeTo(address, matchesNamespace(flow.source, address.namespace) ? [flow] : []);
+    return address !== undefined;
+  }
+
+  #routeByAddress(onTopic: readonly Reader[], mayRead: (flow: Reader) => boolean): void {
+    const address = this.#incoming.address();
+    const isPlain = this.#incoming.isPlainlyAddressed;
+    if (address && !(address instanceof RowError)) {
+      const addressed = (flow: Reader): boolean => mayRead(flow) && (isPlain || flow.format === 'ums');
+      this.#routeTo(address, this.#flows.reading(address.namespace).filter(addressed));
+      if (isPlain) return;
+    }
+    const isLeft = (flow: Reader): boolean =>
+      !address || address instanceof RowError || flow.format === 'json';
+    const left = onTopic.filter((flow) => mayRead(flow) && isLeft(flow));
+    // What one project reads from a topic must not decide what another gets.
+    for (const flows of groupBy(left, ({ definition }) => definition.project).values())
+      this.#routeByTopic(flows);
+  }
+
+  #routeTo(address: Address, readers: readonly Reader[]): void {
     const kind = protocolKind(address.protocol);
     if (kind === 'heartbeat' || kind === 'termination') {
-      this.#signal(kind, address, incoming, readers[0]);
+      const [namespace, { timestamp }] = [tableAddress(address.namespace), this.#incoming.record];
+      this.#routing.signal({
+        kind,
+        namespace,
+        eventTime: eventTimeOf(this.#incoming, readers[0]),
+        timestamp,
+      });
+      this.#isTaken = true;
       return;
     }
+    this.#label ??= labelOf(address);
     const flows = readers.filter(
       ({ definition }) => !kind || definition.flow.protocols.some((own) => own === kind),
     );
-    const label = `${address.protocol}.${formatNamespace(address.namespace)}`;
-    if (flows.length === 0) {
-      this.#countUnmatched(label, incoming.record);
-      return;
-    }
-    this.#deliver(incoming, flows, kind ? undefined : UNKNOWN_PROTOCOL);
-    const { topic } = incoming.record;
-    getOrCreate(this.readKeys, `${topic} ${label}`, () => ({ topic, address: label, rows: 0 })).rows++;
+    this.#deliver(flows, address, kind ? undefined : UNKNOWN_PROTOCOL);
   }
 
   /** A message without an address belongs to its topic's only source, or else is a fault for them all. */
-  #routeByTopic(incoming: IncomingRecord, fault: RowError | undefined): void {
-    const { message, record } = incoming;
-    const flows = this.#flows.onTopic(record.topic);
+  #routeByTopic(flows: readonly Reader[]): void {
+    const [{ message }, address] = [this.#incoming, this.#incoming.address()];
     // A backup takes whatever comes, so it has no say in whose message this is.
     const owners = flows.filter(({ definition }) => !isBackup(definition));
-    const namespace = (owners[0] ?? flows[0])?.source;
-    if (!namespace) {
-      this.#countUnmatched(`topic ${record.topic}`, record);
-    } else if (fault || !(message instanceof UmsMessage)) {
-      this.#deliver(incoming, flows, fault);
-    } else if (
+    const { source: namespace, format } = (owners[0] ?? flows[0]) as Reader;
+    const isOnlySource =
       namesOneTable(namespace) &&
-      owners.every(({ source }) => tableAddress(source) === tableAddress(namespace))
-    ) {
-      this.#routeTo({ protocol: message.protocol, namespace }, incoming, flows);
-    } else {
-      this.#deliver(incoming, flows, NO_NAMESPACE);
-    }
+      owners.every(({ source }) => tableAddress(source) === tableAddress(namespace));
+    if (!(message instanceof JsonMessage)) this.#deliver(flows, undefined, undefined);
+    else if (address instanceof RowError && format === 'ums') this.#deliver(flows, undefined, address);
+    else if (!isOnlySource) this.#deliver(flows, undefined, NO_NAMESPACE);
+    else
+      this.#routeTo(
+        { protocol: format === 'ums' ? protocolOf(message.body) : DEFAULT_PROTOCOL, namespace },
+        flows,
+      );
   }
 
-  #deliver(incoming: IncomingRecord, flows: readonly Reader[], fault: RowError | undefined): void {
-    const address = incoming.address();
+  #deliver(flows: readonly Reader[], address: Address | undefined, fault: RowError | undefined): void {
+    const incoming = this.#incoming;
+    const { record } = incoming;
     for (const flow of flows) {
-      const content = (isBackup(flow.definition) ? undefined : fault) ?? incoming.contentFor(flow);
-      const delivery = {
-        record: incoming.record,
+      const reader =
+        isBackup(flow.definition) && !incoming.isPlainlyAddressed ? flow.readerOf(incoming) : flow;
+      const content = (isBackup(flow.definition) ? undefined : fault) ?? incoming.contentFor(reader);
+      const epoch = reader.format === 'ums' ? undefined : reader.decoder.epochOf(record);
+      // Only an address that the record has itself is sure to lead a Job back to it.
+      const own = address === incoming.address() && (incoming.isPlainlyAddressed || reader.format === 'ums');
+      this.#routing.deliver(flow, {
+        record,
         content,
-        address: address instanceof RowError ? undefined : address,
-      };
-      getOrCreate(this.deliveries, flow, (): AddressedDelivery[] => []).push(delivery);
+        address: own || !isBackup(flow.definition) ? address : undefined,
+        epoch,
+      });
+      this.#isTaken = true;
     }
-  }
-
-  #signal(kind: SignalKind, address: Address, incoming: IncomingRecord, reader: Reader | undefined): void {
-    const namespace = tableAddress(address.namespace);
-    const { timestamp } = incoming.record;
-    const key = `${kind} ${namespace}`;
-    if (timestamp < (this.signals.get(key)?.timestamp ?? timestamp)) return;
-    this.signals.set(key, { kind, namespace, eventTime: eventTimeOf(incoming, reader), timestamp });
-  }
-
-  #countUnmatched(label: string, { topic, value }: KafkaRecord): void {
-    const rows = Math.max(value ? countTuples(value) : 0, 1);
-    this.unmatched.set(label, (this.unmatched.get(label) ?? 0) + rows);
-    getOrCreate(this.unmatchedKeys, `${topic} ${label}`, () => ({ topic, address: label, rows: 0 })).rows +=
-      rows;
   }
 }
 
 function eventTimeOf({ message }: IncomingRecord, reader: Reader | undefined): string | null {
-  if (!(message instanceof UmsMessage)) return null;
+  if (!(message instanceof JsonMessage)) return null;
   const decoded = orRowError(() =>
-    message.decode({ timeZone: reader?.time.timeZone ?? TimeZone.UTC, subMicroseconds: 'truncate' }),
+    decodeUms(message, { timeZone: reader?.time.timeZone ?? TimeZone.UTC, subMicroseconds: 'truncate' }),
   );
   if (decoded instanceof RowError) return null;
   return decoded.timeOf(decoded.rows.length - 1) ?? null;

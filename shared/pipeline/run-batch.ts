@@ -6,7 +6,9 @@ import type { Signal } from '../storage/signal-log.ts';
 import { CompiledFlow, type Reader } from './compiled-flow.ts';
 import type { Counts } from './counts.ts';
 import type { FlowIndex } from './flow-index.ts';
-import { type AddressedDelivery, route, type UnmatchedKey } from './route.ts';
+import { hasParkedBefore } from './partial-updates.ts';
+import { route } from './route.ts';
+import type { AddressedDelivery, UnmatchedKey } from './routing.ts';
 import { type FlowPorts, runFlow, type Timings } from './run-flow.ts';
 import { shelve, type Trouble } from './shelve.ts';
 
@@ -113,7 +115,10 @@ async function runShare(
   ports: PipelinePorts,
 ): Promise<FlowReport> {
   const { name, onOutage } = flow.definition.flow;
-  const batch = await runFlow(flow, deliveries, ports, { timings });
+  const batch = await runFlow(flow, deliveries, ports, {
+    timings,
+    isBehindParked: () => hasParkedBefore(flow, ports.objects),
+  });
   const [outage] = batch.outages();
   if (outage && onOutage === 'block' && !flow.hold) {
     throw new Error(`Flow "${name}" has onOutage: block, and holds up its Stream. ${outage.message}`);

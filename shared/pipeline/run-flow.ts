@@ -1,16 +1,18 @@
+import { at, groupBy } from '../collections.ts';
 import { requireInstance } from '../config/instance.ts';
 import type { Shape, Sink } from '../connectors/sink.ts';
-import { asOutage, ConfigurationError, Overload, StalePlan } from '../errors.ts';
+import { asOutage, Overload, StalePlan } from '../errors.ts';
 import { namespaceOf } from '../model/namespace.ts';
 import type { Row } from '../model/row.ts';
 import type { Clock } from '../ports.ts';
 import type { StepPorts } from '../steps/step.ts';
-import { type Column, columnIndex } from '../values/types.ts';
+import type { Column } from '../values/types.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
 import { deliverAppends, deliverUpserts, type Write } from './deliver.ts';
 import { type Delivery, FlowBatch } from './flow-batch.ts';
 import type { FlowPlan } from './flow-plan.ts';
 import type { FlowChange } from './output.ts';
+import { writeOntoStored } from './partial-updates.ts';
 import { Transformation } from './transform.ts';
 
 export interface FlowPorts extends StepPorts {
@@ -29,6 +31,8 @@ export interface RunOptions {
   readonly timings?: Timings;
   /** Overwrite an equal version too, which is how corrected SQL mends a table. */
   readonly repair?: boolean;
+  /** Whether earlier rows are still parked. It is asked only if an update leaves a column unchanged. */
+  readonly isBehindParked?: () => Promise<boolean>;
 }
 
 interface Transformed {
@@ -77,9 +81,14 @@ async function runToSink(
     const write: Write = async (shape, alike) => {
       if (ports.clock.now() >= (ports.deadlineMs ?? Number.POSITIVE_INFINITY)) throw DEADLINE;
       const request = { shape, changes: alike, allColumns, positionOf: batch.positionOf };
-      return timed('writeMs', options, () => useSink(flow, ports, options, (sink) => sink.write(request)));
+      return timed('writeMs', options, () =>
+        useSink(flow, ports, options, (sink) =>
+          shape.others === 'kept' ? writeOntoStored(sink, request) : sink.write(request),
+        ),
+      );
     };
-    if (flow.definition.flow.sink.mode === 'upsert') await deliverUpserts(changes, write, batch);
+    if (flow.definition.flow.sink.mode === 'upsert')
+      await deliverUpserts(changes, write, batch, options.isBehindParked);
     else if (!(await deliverAppends(changes, write, batch))) continue;
     return batch;
   }
@@ -110,7 +119,7 @@ export async function transformBatch(
 ): Promise<Transformed> {
   const transform = async (schema: readonly Column[], rows: readonly Row[]): Promise<Transformed> => {
     const plan = await flow.plan(schema, ports);
-    const changes = await new Transformation(flow.definition.flow, plan, schema, batch, nowMs).run(rows);
+    const changes = await new Transformation(flow.definition.flow, plan, batch, nowMs).run(rows);
     return { changes, shapes: tableShape(plan, changes) };
   };
   const results: Transformed[] = [];
@@ -156,12 +165,19 @@ export async function useSink<Result>(
 }
 
 /** The shape of whole rows, unless all that came was deletes whose schema lists nothing but the key. */
-function tableShape({ wholeRows, keysOnly }: FlowPlan, changes: readonly FlowChange[]): Shape[] {
-  const isBare = keysOnly?.otherColumns.length === 0 && changes.every(({ shape }) => shape.keyOnly);
-  return isBare || wholeRows instanceof ConfigurationError ? [] : [wholeRows.output.shape];
+function tableShape({ wholeRows, keysOnly, input }: FlowPlan, changes: readonly FlowChange[]): Shape[] {
+  const saysNothing = keysOnly?.otherColumns.every((index) => input[index]?.type.kind === 'null');
+  const isBare = saysNothing && changes.every(({ shape }) => shape.keyOnly);
+  return isBare || wholeRows instanceof Error || wholeRows.output.shape.others === 'kept'
+    ? []
+    : [wholeRows.output.shape];
 }
 
+/** A column that one schema has only nulls for takes its type from another. */
 function unionOfColumns(shapes: readonly Shape[]): Column[] {
-  const columns = shapes.flatMap((shape) => shape.columns);
-  return columns.filter(({ name }, index) => columnIndex(columns, name) === index);
+  const byName = groupBy(
+    shapes.flatMap((shape) => shape.columns),
+    ({ name }) => name.toLowerCase(),
+  );
+  return [...byName.values()].map((alike) => alike.find(({ type }) => type.kind !== 'null') ?? at(alike, 0));
 }

@@ -1,5 +1,7 @@
 import { groupBy } from '../collections.ts';
+import { mayBePartial } from '../config/source.ts';
 import { messageOf } from '../errors.ts';
+import type { KafkaRecord } from '../model/record.ts';
 import type { Clock } from '../ports.ts';
 import {
   type HeldBatch,
@@ -20,6 +22,8 @@ export interface Trouble {
   readonly detail: string | undefined;
   readonly rows: number;
   readonly key: string;
+  /** Where in Kafka the first of them is. */
+  readonly first?: Pick<KafkaRecord, 'topic' | 'partition' | 'offset'>;
 }
 
 export function heldBatch(
@@ -45,6 +49,14 @@ export async function shelve(
   from?: string,
 ): Promise<Trouble[]> {
   if (entries.length === 0) return [];
+  // Parked batches are drained in order of key, which is the order of offsets only within one partition.
+  const lanes = groupBy(entries, ({ record }) => `${record.topic} ${record.partition}`);
+  if (shelf === 'parked' && lanes.size > 1 && mayBePartial(flow.definition.source))
+    return (
+      await Promise.all(
+        [...lanes.values()].map((lane) => shelve(flow, shelf, lane, { objects, clock }, from)),
+      )
+    ).flat();
   const held = heldBatch(flow, entries, clock);
   const key = await storeHeldBatch(objects, shelf, held, from).catch((cause: unknown) => {
     throw new Error(`Flow "${held.flow}" cannot store its rows under ${shelf}/: ${messageOf(cause)}`, {
@@ -56,7 +68,9 @@ export async function shelve(
 
 export function troublesOf(shelf: Shelf, key: string, entries: readonly HeldRecord[]): Trouble[] {
   const byReason = groupBy(
-    entries.flatMap(({ failures }) => failures),
+    entries.flatMap(({ record: { topic, partition, offset }, failures }) =>
+      failures.map((failure) => ({ ...failure, place: { topic, partition, offset } })),
+    ),
     ({ reason }) => reason,
   );
   return [...byReason].map(([reason, alike]) => ({
@@ -66,5 +80,6 @@ export function troublesOf(shelf: Shelf, key: string, entries: readonly HeldReco
     detail: alike[0]?.detail,
     rows: rowCount(alike),
     key,
+    first: alike[0]?.place,
   }));
 }

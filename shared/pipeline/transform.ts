@@ -1,6 +1,6 @@
 import { at, groupBy } from '../collections.ts';
 import type { Flow } from '../config/flow.ts';
-import { asOutage, ConfigurationError, RowError } from '../errors.ts';
+import { asOutage, RowError } from '../errors.ts';
 import { ID_FIELD, OPERATION_FIELD, type Row, sourcesOf } from '../model/row.ts';
 import type { StepContext } from '../steps/step.ts';
 import { type Column, columnIndex } from '../values/types.ts';
@@ -17,27 +17,51 @@ export class Transformation {
   readonly #context: StepContext;
   readonly #operationIndex: number;
 
-  constructor(flow: Flow, plan: FlowPlan, schema: readonly Column[], batch: FlowBatch, nowMs: number) {
+  constructor(flow: Flow, plan: FlowPlan, batch: FlowBatch, nowMs: number) {
     this.#flow = flow;
     this.#plan = plan;
-    this.#schema = schema;
+    this.#schema = plan.input;
     this.#batch = batch;
     this.#context = { nowMs, reject: (origin, error) => batch.fail(origin, error) };
-    this.#operationIndex = columnIndex(schema, OPERATION_FIELD);
+    this.#operationIndex = columnIndex(plan.input, OPERATION_FIELD);
   }
 
-  async run(rows: readonly Row[]): Promise<FlowChange[]> {
+  async run(given: readonly Row[]): Promise<FlowChange[]> {
+    const rows = padded(given, this.#schema.length);
     const { keysOnly } = this.#plan;
     if (!keysOnly) return this.#runWholeRows(rows);
     const byKind = groupBy(rows, (row) => this.#isBareDelete(row, keysOnly));
     const changes = await this.#runWholeRows(byKind.get(false) ?? []);
-    return changes.concat(await this.#runPath(keysOnly, byKind.get(true) ?? []));
+    const deletes = await this.#runPath(keysOnly, byKind.get(true) ?? []);
+    return changes.concat(deletes, await this.#deleteOldKeys(rows, keysOnly));
+  }
+
+  /** An update that changes the sink's key has to delete the old one, even if its new row is filtered out. */
+  async #deleteOldKeys(rows: readonly Row[], path: KeyPath): Promise<FlowChange[]> {
+    const moves = rows.flatMap((row) => {
+      const old = this.#batch.earlierRow(row, this.#schema, path.keyColumns);
+      return old && !this.#batch.hasFailed(row.origin) ? [{ row, old }] : [];
+    });
+    if (moves.length === 0) return [];
+    const present = await this.#runPath(
+      path,
+      moves.map(({ row }) => row),
+      'quietly',
+    );
+    const newKeys = new Set(present.map(({ origin, key }) => `${origin} ${key}`));
+    const deletes = await this.#runPath(
+      path,
+      moves.map(({ old }) => old),
+      'quietly',
+    );
+    return deletes.filter(({ origin, key }) => !newKeys.has(`${origin} ${key}`));
   }
 
   async #runWholeRows(rows: readonly Row[]): Promise<FlowChange[]> {
     const { wholeRows, keysOnly } = this.#plan;
-    if (wholeRows instanceof ConfigurationError) {
-      const failure = this.#missingSystemField() ?? asOutage(wholeRows);
+    if (wholeRows instanceof Error) {
+      const failure =
+        wholeRows instanceof RowError ? wholeRows : (this.#missingSystemField() ?? asOutage(wholeRows));
       for (const row of rows) this.#batch.fail(row.origin, failure);
       return [];
     }
@@ -53,11 +77,13 @@ export class Transformation {
     return this.#resolveBeforeImages(changes.concat(deletions));
   }
 
-  async #runPath(path: Path, input: readonly Row[]): Promise<FlowChange[]> {
+  /** `quietly` is for a row that only lends its key. If it has none, no row was ever stored under it. */
+  async #runPath(path: Path, input: readonly Row[], quietly?: 'quietly'): Promise<FlowChange[]> {
+    const context = quietly ? { ...this.#context, reject() {} } : this.#context;
     let rows = input;
     for (const step of path.steps) {
       if (input.length === 0) break;
-      rows = (await step.run(rows, this.#context)).filter((row) => !this.#batch.hasFailed(row.origin));
+      rows = (await step.run(rows, context)).filter((row) => !this.#batch.hasFailed(row.origin));
     }
     const changes: FlowChange[] = [];
     for (const row of rows) {
@@ -65,7 +91,7 @@ export class Transformation {
         changes.push(path.output.change(row));
       } catch (error) {
         if (!(error instanceof RowError)) throw error;
-        this.#batch.fail(row.origin, error);
+        context.reject(row.origin, error);
       }
     }
     // A source row that became several rows fails as a whole, so that a redrive repeats none of them.
@@ -101,7 +127,10 @@ export class Transformation {
   }
 
   #isBareDelete({ values }: Row, { otherColumns }: KeyPath): boolean {
-    return values[this.#operationIndex] === 'd' && otherColumns.every((index) => values[index] === null);
+    return (
+      values[this.#operationIndex] === 'd' &&
+      otherColumns.every((index) => values[index] === null || this.#schema[index]?.gap)
+    );
   }
 
   #isBeforeImage({ values }: Row): boolean {
@@ -115,4 +144,11 @@ export class Transformation {
     const fix = 'Add the field, compute it in a SQL step, or use mode: append.';
     return new RowError('NO_SYSTEM_FIELD', `The message lacks "${missing}", which an upsert needs. ${fix}`);
   }
+}
+
+function padded(rows: readonly Row[], width: number): readonly Row[] {
+  const missing = new Array<null>(width - (rows[0]?.values.length ?? width)).fill(null);
+  return missing.length === 0
+    ? rows
+    : rows.map(({ values, origin }) => ({ values: [...values, ...missing], origin }));
 }

@@ -1,7 +1,7 @@
 import type { FlowDefinition } from '../config/flow.ts';
 import type { Remark, Review } from '../config/review.ts';
 import { Misfit } from '../connectors/misfit.ts';
-import { asOutage, ConfigurationError } from '../errors.ts';
+import { asOutage } from '../errors.ts';
 import { SettingError } from '../pipeline/output.ts';
 import { type FlowPorts, useSink } from '../pipeline/run-flow.ts';
 import type { Column } from '../values/types.ts';
@@ -30,7 +30,7 @@ export async function checkFit(
 
   const shape = await within(remainingMs(), async () => {
     const { wholeRows, keysOnly } = await flow.plan(columns, ports);
-    if (wholeRows instanceof ConfigurationError) throw wholeRows;
+    if (wholeRows instanceof Error) throw wholeRows;
     return { ...wholeRows.output.shape, hasKeyPath: keysOnly !== undefined };
   }).catch((error: unknown) => note(review, pathOf(error, flow), error));
   if (!shape) return review;

@@ -2,6 +2,7 @@ import type { Outage } from '../errors.ts';
 import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
 import { addCounts, zeroCounts } from '../pipeline/counts.ts';
 import type { FlowBatch } from '../pipeline/flow-batch.ts';
+import { hasParkedBefore } from '../pipeline/partial-updates.ts';
 import type { FlowReport, PipelinePorts } from '../pipeline/run-batch.ts';
 import { runFlow } from '../pipeline/run-flow.ts';
 import { heldBatch, shelve, type Trouble, troublesOf } from '../pipeline/shelve.ts';
@@ -32,9 +33,13 @@ export async function retryHeld(
   retry: Retry,
   ports: PipelinePorts,
 ): Promise<RetryReport> {
-  const first = await runFlow(flow, heldDeliveries(flow, retry.entries), ports);
+  const first = await runFlow(flow, heldDeliveries(flow, retry.entries), ports, {
+    isBehindParked: () =>
+      hasParkedBefore(flow, ports.objects, retry.shelf === 'parked' ? retry.key : undefined),
+  });
+  // Looking for culprits tries rows out of order.
   const parts =
-    retry.attempt !== undefined && isSuspect(first)
+    retry.attempt !== undefined && isSuspect(first) && !first.hasPartialRows
       ? await isolate(flow, first, ports, retry.attempt)
       : undefined;
   const finals: readonly FlowBatch[] = parts ?? [first];

@@ -51,7 +51,7 @@ function bindStep(
   options: SqlOptions,
   bindOptions: BindOptions,
 ): BoundStep {
-  const context = rootContext(input, options, bindOptions);
+  const context = { ...rootContext(input, options, bindOptions), outermost: query.body };
   const { execution } = context;
   const relation = bindQuery(query, context);
   const carried = carriedFields(relation, input);
@@ -66,7 +66,7 @@ function bindStep(
   return {
     columns: [
       ...carried.map((index) => input[index] as Column),
-      ...relation.columns.map(({ name, type, isVolatile }) => ({ name, type, isVolatile })),
+      ...relation.columns.map(({ name, type, isVolatile, gap }) => ({ name, type, isVolatile, gap })),
     ],
     run: runner(relation.run),
     narrow(wanted) {

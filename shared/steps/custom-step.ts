@@ -1,4 +1,4 @@
-import { ConfigurationError, messageOf, RowError } from '../errors.ts';
+import { ConfigurationError, messageOf, needsUnchanged, RowError } from '../errors.ts';
 import type { CustomStep, Fields, Options } from '../extensions/api.ts';
 import { FieldRows, runExtension } from '../extensions/host.ts';
 import { checkedValue } from '../extensions/values.ts';
@@ -21,6 +21,9 @@ export function createCustomStep(custom: Custom): Step {
 }
 
 function bind(custom: Custom, input: readonly Column[]): BoundStep {
+  // There is no telling which fields the code reads.
+  const unchanged = input.find(({ gap }) => gap === 'unchanged');
+  if (unchanged) throw needsUnchanged(unchanged.name);
   const isVolatile = input.some((column) => column.isVolatile);
   const added = addedColumns(custom, input).map((column) => ({ ...column, isVolatile }));
   const kept = input.flatMap(({ name }, index) => (columnIndex(added, name) < 0 ? [index] : []));

@@ -5,7 +5,7 @@ import { timeSettingsOf } from '../config/source.ts';
 import { type LookupSettings, storeOf } from '../config/step.ts';
 import type { LookupKey } from '../connectors/lookup.ts';
 import { findConnector, LOOKUP_SYSTEMS } from '../connectors/registry.ts';
-import { ConfigurationError, Overload, RowError } from '../errors.ts';
+import { ConfigurationError, lacking, needsUnchanged, Overload, RowError } from '../errors.ts';
 import type { Row } from '../model/row.ts';
 import { suggestion } from '../suggest.ts';
 import { canonicalKey } from '../values/text.ts';
@@ -71,13 +71,13 @@ export function createLookupStep(
 
 function keyIndex(input: readonly Column[], { field }: LookupKey): number {
   const index = columnIndex(input, field);
+  if (input[index]?.gap === 'unchanged') throw needsUnchanged(field);
   if (index >= 0) return index;
-  throw new ConfigurationError(
-    `The lookup's key \${${field}} is not a column.${suggestion(
-      field,
-      input.map(({ name }) => name),
-    )}`,
+  const hint = suggestion(
+    field,
+    input.map(({ name }) => name),
   );
+  throw lacking(field, new ConfigurationError(`The lookup's key \${${field}} is not a column.${hint}`));
 }
 
 async function lookUp(

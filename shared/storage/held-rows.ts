@@ -49,8 +49,9 @@ export async function storeHeldBatch(
     storeRecord(record),
     failures.map(({ rows }) => rows),
   ]);
-  const arrival = String(Math.max(at(batch.entries, 0).record.timestamp, 0)).padStart(13, '0');
-  const key = `${shelfPrefix(shelf, batch.project, batch.flow)}${arrival}-${contentId(from + JSON.stringify(identity))}.json`;
+  const { timestamp, offset } = at(batch.entries, 0).record;
+  const arrival = `${String(Math.max(timestamp, 0)).padStart(13, '0')}-${Math.max(offset, 0).toString(16).padStart(12, '0')}`;
+  const key = `${shelfPrefix(shelf, batch.project, batch.flow)}${arrival}${contentId(from + JSON.stringify(identity)).slice(0, 20)}.json`;
   await writeHeldBatch(objects, key, batch);
   return key;
 }

@@ -10,6 +10,7 @@ export interface StoredRecord {
   readonly partition: number;
   readonly offset: number;
   readonly timestamp: number;
+  readonly epoch?: number;
   readonly key: StoredBytes | null;
   readonly value: StoredBytes | null;
   readonly headers: readonly { readonly name: string; readonly value: StoredBytes }[];

@@ -54,6 +54,11 @@ export interface Column {
   readonly type: DataType;
   /** Its values do not follow from the source row alone, so a replay may give others. */
   readonly isVolatile?: boolean;
+  /**
+   * The message has no real value for it. `unchanged` is null here, and stays as it is in the sink.
+   * A `filler` is the zero or empty text that a delete may have in place of nothing.
+   */
+  readonly gap?: 'unchanged' | 'filler';
 }
 
 export type IntegerKind = 'byte' | 'short' | 'int' | 'long';

@@ -1,14 +1,15 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { RowError } from '../../shared/errors.ts';
+import { JsonMessage } from '../../shared/formats/json.ts';
 import { encodeUms } from '../../shared/formats/ums/encode.ts';
-import { countTuples, UmsMessage } from '../../shared/formats/ums/message.ts';
+import { countTuples, decodeUms } from '../../shared/formats/ums/message.ts';
 import { valueText } from '../../shared/values/text.ts';
 import { TimeZone } from '../../shared/values/time-zone.ts';
 import { ums } from '../support/messages.ts';
 
 const UTC = { timeZone: TimeZone.UTC, subMicroseconds: 'reject' };
-const decode = (text, settings = UTC) => new UmsMessage(Buffer.from(text)).decode(settings);
+const decode = (text, settings = UTC) => decodeUms(new JsonMessage(Buffer.from(text)), settings);
 
 /** The cell is given as JSON text, so that a bare number keeps its digits. */
 function readCell(type, json, settings) {

@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from 'vitest';
-import { UmsMessage } from '../../shared/formats/ums/message.ts';
+import { Decoder } from '../../shared/formats/decoder.ts';
 import { SignalLog } from '../../shared/storage/signal-log.ts';
 import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { freePort } from '../services/servers.ts';
@@ -24,7 +24,7 @@ describe('routing', () => {
       flowNamed('c', { source: USERS }),
     ];
     const stream = await openStream({ flows });
-    const decode = vi.spyOn(UmsMessage.prototype, 'decode');
+    const decode = vi.spyOn(Decoder.prototype, 'decode');
 
     const result = await stream.send(
       order(1),

@@ -1,5 +1,6 @@
+import { JsonMessage } from '../../shared/formats/json.ts';
 import { encodeUms } from '../../shared/formats/ums/encode.ts';
-import { UmsMessage } from '../../shared/formats/ums/message.ts';
+import { decodeUms } from '../../shared/formats/ums/message.ts';
 import { createSqlStep } from '../../shared/sql/sql-step.ts';
 import { TimeZone } from '../../shared/values/time-zone.ts';
 import { ORDERS } from './messages.ts';
@@ -9,7 +10,10 @@ export const NOW = Date.UTC(2026, 11, 25, 23, 30);
 /** Runs a query on one message through the step that Flows use. Values come back as UMS text. */
 export async function runSql(sql, message, { timeZone = 'UTC', table = 'orders', ...options } = {}) {
   const zone = TimeZone.named(timeZone);
-  const input = new UmsMessage(Buffer.from(message)).decode({ timeZone: zone, subMicroseconds: 'reject' });
+  const input = decodeUms(new JsonMessage(Buffer.from(message)), {
+    timeZone: zone,
+    subMicroseconds: 'reject',
+  });
   const step = await createSqlStep(sql, { tableNames: [table], timeZone: zone, ...options });
   const bound = await step.bind(input.columns, { allowAbsentColumns: false });
   const rejected = [];

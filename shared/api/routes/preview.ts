@@ -8,6 +8,8 @@ import { needsOf, ungranted } from '../../control/grants.ts';
 import { keyOf } from '../../control/kinds.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal, refusalOf, refuseIfAny } from '../../control/refusal.ts';
+import { extensionSchema } from '../../formats/extension/schema.ts';
+import { inferSource } from '../../formats/infer-source.ts';
 import { pastedRecords, recentRecords } from '../../preview/messages.ts';
 import { preview, previewSchema } from '../../preview/preview.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
@@ -97,4 +99,20 @@ const previewRoute = route({
   },
 });
 
-export const PREVIEW_ROUTES: readonly Route[] = [previewRoute];
+const infer = route({
+  method: 'POST',
+  path: '/infer',
+  summary: 'Find the format of some messages, and for JSON a schema',
+  access: 'signedIn',
+  body: settings({ messages: messagesSchema }),
+  response: z.object({ format: z.string(), schema: extensionSchema.optional() }),
+  handle: ({ body }) =>
+    inferSource(
+      body.messages.map((message, index) => ({
+        place: `Message ${index + 1}`,
+        bytes: Buffer.from(typeof message === 'string' ? message : message.value),
+      })),
+    ),
+});
+
+export const PREVIEW_ROUTES: readonly Route[] = [previewRoute, infer];

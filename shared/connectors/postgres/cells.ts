@@ -1,4 +1,5 @@
 import { RowError } from '../../errors.ts';
+import { base64Hint } from '../../formats/ums/cells.ts';
 import { parseDatetime, type TimeSettings } from '../../formats/ums/datetime.ts';
 import { MIDNIGHT, microOf } from '../../values/calendar.ts';
 import { Decimal } from '../../values/decimal.ts';
@@ -11,7 +12,7 @@ import type { TableColumn } from './table.ts';
  * Turns a value into the text that Postgres reads for one column. Postgres rounds and cuts many values
  * without a word, so whatever it would alter is refused here, with the column's name.
  */
-export type CellWriter = (value: Present) => string;
+export type CellWriter = (value: Present) => string | null;
 
 export interface CellOptions {
   readonly time: TimeSettings;
@@ -91,9 +92,14 @@ function wouldRound({ column }: Fit): RowError {
 function toDecimal(value: Present, fit: Fit): Decimal {
   if (value instanceof Decimal) return value;
   if (typeof value === 'bigint' || typeof value === 'boolean') return new Decimal(BigInt(value));
-  const decimal = Decimal.parse(valueText(value, fit.type).trim());
-  if (!decimal) throw misfit(fit.column, 'BAD_VALUE', 'needs a number. Convert the value in a SQL step.');
-  return decimal;
+  const text = valueText(value, fit.type).trim();
+  const decimal = Decimal.parse(text);
+  if (decimal) return decimal;
+  throw misfit(
+    fit.column,
+    'BAD_VALUE',
+    `needs a number. Convert the value in a SQL step${base64Hint(text)}.`,
+  );
 }
 
 function integerWriter(fit: Fit, bits: number): CellWriter {
@@ -154,6 +160,7 @@ function temporalWriter(fit: Fit): CellWriter {
   if (fit.type.kind === 'datetime' && baseType === 'timestamp' && fullPrecision) return String;
   return (value) => {
     const datetime = toDatetime(value, fit);
+    if (datetime === null) return null;
     const isExact =
       baseType === 'date'
         ? datetime.endsWith(MIDNIGHT)
@@ -167,15 +174,19 @@ function temporalWriter(fit: Fit): CellWriter {
 }
 
 /** Postgres would read "now" and guess at 01/02/2024, so text goes through the stricter UMS rules. */
-function toDatetime(value: Present, fit: Fit): string {
+function toDatetime(value: Present, fit: Fit): string | null {
   if (isTemporal(fit.type)) return fit.type.kind === 'date' ? `${value}${MIDNIGHT}` : String(value);
   try {
-    const datetime = parseDatetime(valueText(value, fit.type), fit.time);
-    if (datetime) return datetime;
+    // A number such as 20240305 is far more often an epoch than a date, and 0 is not MySQL's zero date.
+    if (fit.type.kind !== 'decimal') return parseDatetime(valueText(value, fit.type), fit.time);
   } catch (error) {
     if (!(error instanceof RowError)) throw error;
   }
-  throw misfit(fit.column, 'BAD_VALUE', 'needs a date like 2024-03-05 10:20:30. Convert it in a SQL step.');
+  throw misfit(
+    fit.column,
+    'BAD_VALUE',
+    'needs a date like 2024-03-05 10:20:30. Convert it in a SQL step, or give it a type in the source\'s "columns".',
+  );
 }
 
 /** Finds a fraction that a column of times, or an array of numbers or times, has too few places for. */

@@ -27,7 +27,10 @@ export function storedColumns(columns: readonly Column[]): Column[] {
  * @throws Misfit that says how to change the table.
  */
 export function layOut(shape: Shape, table: Table, isUpsert: boolean, options: CellOptions): Field[] {
-  const wanted = wantedColumns(shape, table, isUpsert);
+  // A column that has held nothing but nulls has no type yet, so the table need not have it.
+  const wanted = wantedColumns(shape, table, isUpsert).filter(
+    ({ name, type }) => type.kind !== 'null' || findColumn(table, name),
+  );
   const missing = wanted.filter(({ name }) => !findColumn(table, name));
   if (missing.length > 0) throw missingColumns(table, missing);
 
@@ -47,9 +50,18 @@ export function layOut(shape: Shape, table: Table, isUpsert: boolean, options: C
       text: source === ACTIVE_COLUMN ? ({ operation }) => (operation === 'd' ? '0' : '1') : cell,
     };
   });
-  if (!shape.keyOnly) requireAllFilled(table, fields);
+  if (!shape.keyOnly && shape.others !== 'kept') requireAllFilled(table, fields);
   if (isUpsert) requireGuard(table, fields);
-  return fields;
+  return isUpsert && shape.others === 'null' ? [...fields, ...clearedFields(table, fields)] : fields;
+}
+
+/** A column that Postgres fills itself is not the source's, so it is left alone. */
+function clearedFields({ columns }: Table, fields: readonly Field[]): Field[] {
+  return columns
+    .filter(
+      (column) => !column.notNull && !column.isFilled && !fields.some((field) => field.column === column),
+    )
+    .map((column) => ({ column, isKey: false, isVersion: false, text: () => null }));
 }
 
 function wantedColumns(shape: Shape, table: Table, isUpsert: boolean): Column[] {

@@ -85,7 +85,8 @@ export class PostgresLookup implements Lookup {
     const writers = keyTypes.map((type, index) => cellWriter(type, at(keyColumns, index), options));
     return keys.flatMap((key, index) => {
       try {
-        return { index, cells: writers.map((write, part) => write(key[part] as Present)) };
+        const cells = writers.map((write, part) => write(key[part] as Present));
+        return cells.every((cell) => cell !== null) ? { index, cells } : [];
       } catch (error) {
         if (error instanceof RowError) return [];
         throw error;

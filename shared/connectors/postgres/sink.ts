@@ -26,6 +26,7 @@ import {
   castStatement,
   compareStatement,
   keyOnlyDeleteStatement,
+  updateStatement,
   upsertStatement,
 } from './statements.ts';
 import {
@@ -68,7 +69,8 @@ export class PostgresSink implements Sink {
   write(batch: SinkBatch): Promise<WriteResult> {
     const isUpsert = this.#target.mode === 'upsert';
     const older = this.#target.overwritesEqual ? '<=' : '<';
-    const guardedStatement = batch.shape.keyOnly ? keyOnlyDeleteStatement : upsertStatement;
+    const rowStatement = batch.shape.others === 'kept' ? updateStatement : upsertStatement;
+    const guardedStatement = batch.shape.keyOnly ? keyOnlyDeleteStatement : rowStatement;
     return this.#transaction('write', async (client) => {
       const table = await this.#table(client, batch);
       const fields = layOut(batch.shape, table, isUpsert, this.#cellOptions);

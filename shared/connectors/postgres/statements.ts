@@ -33,12 +33,9 @@ export function upsertStatement(table: Table, fields: readonly Field[], older: O
  * even when the row exists. Stored rows are therefore updated, and only the others are inserted.
  */
 export function keyOnlyDeleteStatement(table: Table, fields: readonly Field[], older: Older): string {
-  const value = (field: Field): string => `incoming.${alias(fields, field)}`;
   const unfilled = unfilledColumns(table, fields).filter(({ baseType }) => blankFor(baseType) !== undefined);
   return `with ${incoming(fields)},
-    updated as (
-      update ${table.sqlName} as stored set ${assignments(fields, value)} from incoming
-      where ${sameKey('stored', fields)} and ${guard(fields, value, older)} returning incoming.ordinal),
+    updated as (${update(table, fields, older)}),
     inserted as (
       ${insert(table, fields, unfilled)}
       where not exists (select from ${table.sqlName} as existing where ${sameKey('existing', fields)})
@@ -46,6 +43,18 @@ export function keyOnlyDeleteStatement(table: Table, fields: readonly Field[], o
     select ordinal from incoming
     where not exists (select from updated where updated.ordinal = incoming.ordinal)
       and not exists (select from inserted where ${sameKey('inserted', fields)})`;
+}
+
+/** For rows that exist. An upsert would fail on a NOT NULL column that the update leaves out. */
+export function updateStatement(table: Table, fields: readonly Field[], older: Older): string {
+  return `with ${incoming(fields)}, updated as (${update(table, fields, older)})
+    select ordinal from incoming where not exists (select from updated where updated.ordinal = incoming.ordinal)`;
+}
+
+function update(table: Table, fields: readonly Field[], older: Older): string {
+  const value = (field: Field): string => `incoming.${alias(fields, field)}`;
+  return `update ${table.sqlName} as stored set ${assignments(fields, value)} from incoming
+    where ${sameKey('stored', fields)} and ${guard(fields, value, older)} returning incoming.ordinal`;
 }
 
 /** Gives each stored row's ordinal, version and liveness, and the positions of the fields that differ. */

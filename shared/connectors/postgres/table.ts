@@ -23,6 +23,8 @@ export interface TableColumn {
   /** An insert has to give it a value. */
   readonly required: boolean;
   readonly notNull: boolean;
+  /** Postgres fills it itself, by a default, an identity or an expression. */
+  readonly isFilled: boolean;
 }
 
 export interface Table {
@@ -81,6 +83,7 @@ const describe = (nameCondition: string): string => `
         'modifier', base.modifier,
         'declaredType', format_type(a.atttypid, a.atttypmod),
         'notNull', a.attnotnull,
+        'isFilled', a.atthasdef or a.attidentity <> '',
         'required', a.attnotnull and not a.atthasdef and a.attidentity = '') order by a.attnum), '[]')
       from pg_attribute a, lateral (
         with recursive chain as (
@@ -148,6 +151,7 @@ export function foreseeTable({ name, columns, keys }: NewTable): Table {
       modifier: -1,
       required: isKey,
       notNull: isKey,
+      isFilled: false,
     };
   };
   return {

@@ -1,75 +1,70 @@
 import { at } from '../../collections.ts';
 import { RowError } from '../../errors.ts';
 import { parseNamespace } from '../../model/namespace.ts';
-import { DEFAULT_PROTOCOL } from '../../model/protocol.ts';
-import { isOperation, MAX_ROWS_PER_MESSAGE, OPERATION_FIELD, TIME_FIELD } from '../../model/row.ts';
-import type { Column, Value } from '../../values/types.ts';
-import { isObject, messageText, parseJson, parseJsonExactly } from '../json.ts';
+import { DEFAULT_PROTOCOL, protocolKind } from '../../model/protocol.ts';
+import { isOperation, OPERATION_FIELD, TIME_FIELD } from '../../model/row.ts';
+import type { Value } from '../../values/types.ts';
+import { type DecodedMessage, fieldError } from '../decoded.ts';
+import { isObject, type JsonMessage, type JsonObject } from '../json.ts';
 import type { Address } from '../kafka-key.ts';
+import { requireSize } from '../limits.ts';
 import { cellReader, cellText, mayBeRounded } from './cells.ts';
 import { parseDatetime, type TimeSettings } from './datetime.ts';
 import { readSchema, type UmsColumn } from './schema.ts';
 
-export interface DecodedMessage {
-  readonly columns: readonly Column[];
-  /** One entry per tuple, in order. A bad tuple does not spoil its neighbours. */
-  readonly rows: readonly (Value[] | RowError)[];
-  /** A row's `ums_ts_`, which can often be read even when the row as a whole cannot. */
-  timeOf(position: number): string | undefined;
+export function protocolOf({ protocol }: JsonObject): string {
+  const type = isObject(protocol) ? protocol.type : undefined;
+  return typeof type === 'string' ? type.trim().toLowerCase() : DEFAULT_PROTOCOL;
 }
 
-/** A message whose JSON has been read, once, for both routing and decoding. */
-export class UmsMessage {
-  readonly #text: string;
-  readonly #body: Record<string, unknown>;
+/**
+ * Where the body says that it belongs; undefined if it names no namespace.
+ * @throws RowError if it names a malformed one.
+ */
+export function bodyAddress(body: JsonObject): Address | undefined {
+  const text = schemaIn(body).namespace ?? body.namespace ?? '';
+  if (text === '') return undefined;
+  const namespace = typeof text === 'string' ? parseNamespace(text.trim().toLowerCase()) : undefined;
+  if (!namespace)
+    throw new RowError('BAD_NAMESPACE', 'The message\'s "schema.namespace" needs four or seven parts.');
+  return { protocol: protocolOf(body), namespace };
+}
 
-  /** @throws RowError if the bytes are not a JSON object. */
-  constructor(bytes: Buffer) {
-    this.#text = messageText(bytes);
-    const body = parseJson(this.#text);
-    if (!isObject(body)) throw new RowError('NOT_UMS', 'The message is not a JSON object, so it is not UMS.');
-    this.#body = body;
-  }
+/** For a body that has a namespace: whether that is meant as its address. */
+export function isPlainlyAddressed(body: JsonObject): boolean {
+  const hasProtocol =
+    isObject(body.protocol) && typeof body.protocol.type === 'string' && protocolKind(protocolOf(body));
+  return (
+    Boolean(hasProtocol) ||
+    isUms(body) ||
+    (typeof body.namespace === 'string' && body.namespace.endsWith('.*.*.*'))
+  );
+}
 
-  get protocol(): string {
-    const type = isObject(this.#body.protocol) ? this.#body.protocol.type : undefined;
-    return typeof type === 'string' ? type.trim().toLowerCase() : DEFAULT_PROTOCOL;
-  }
+export function isUms(body: JsonObject): boolean {
+  const { fields } = schemaIn(body);
+  const isTime = (field: unknown): boolean =>
+    isObject(field) && typeof field.name === 'string' && field.name.toLowerCase() === TIME_FIELD;
+  return Array.isArray(fields) && fields.some(isTime);
+}
 
-  /**
-   * Where the body says that it belongs; undefined if it names no namespace.
-   * @throws RowError if it names a malformed one.
-   */
-  address(): Address | undefined {
-    const text = this.#schema.namespace ?? this.#body.namespace ?? '';
-    if (text === '') return undefined;
-    const namespace = typeof text === 'string' ? parseNamespace(text.trim().toLowerCase()) : undefined;
-    if (!namespace) {
-      throw new RowError('BAD_NAMESPACE', 'The message\'s "schema.namespace" needs four or seven parts.');
-    }
-    return { protocol: this.protocol, namespace };
+/** @throws RowError if the message as a whole is unreadable. */
+export function decodeUms(message: JsonMessage, settings: TimeSettings): DecodedMessage {
+  const columns = readSchema(schemaIn(message.body).fields);
+  let tuples = tuplesOf(message.body);
+  requireSize(tuples.length, 0);
+  if (tuples.some((tuple) => hasRoundedCell(tuple, columns))) tuples = tuplesOf(message.exact);
+  const rows = tuples.map(tupleReader(columns, settings));
+  const timeIndex = columns.findIndex(({ name }) => name === TIME_FIELD);
+  const salvaged = new Map<number, string | undefined>();
+  for (const [position, row] of rows.entries()) {
+    if (row instanceof RowError) salvaged.set(position, salvageTime(tuples[position], timeIndex, settings));
   }
+  return { columns, rows, timeOf: timeReader(rows, timeIndex, salvaged) };
+}
 
-  /** @throws RowError if the message as a whole is unreadable. */
-  decode(settings: TimeSettings): DecodedMessage {
-    const columns = readSchema(this.#schema.fields);
-    let tuples = tuplesOf(this.#body);
-    if (tuples.some((tuple) => hasRoundedCell(tuple, columns))) {
-      tuples = tuplesOf(parseJsonExactly(this.#text) as Record<string, unknown>);
-    }
-    const readTuple = tupleReader(columns, settings);
-    const rows = tuples.map(readTuple);
-    const timeIndex = columns.findIndex(({ name }) => name === TIME_FIELD);
-    const salvaged = new Map<number, string | undefined>();
-    for (const [position, row] of rows.entries()) {
-      if (row instanceof RowError) salvaged.set(position, salvageTime(tuples[position], timeIndex, settings));
-    }
-    return { columns, rows, timeOf: timeReader(rows, timeIndex, salvaged) };
-  }
-
-  get #schema(): Record<string, unknown> {
-    return isObject(this.#body.schema) ? this.#body.schema : {};
-  }
+function schemaIn({ schema }: JsonObject): JsonObject {
+  return isObject(schema) ? schema : {};
 }
 
 /** How many rows a message holds, for counting those that no Flow wants without decoding them. */
@@ -78,7 +73,7 @@ export function countTuples(bytes: Buffer): number {
   return bytes.toString('latin1').match(/"tuple"\s*:/g)?.length ?? 0;
 }
 
-/** Apart from `decode`, so that the closure does not keep the parsed JSON alive. */
+/** Apart from `decodeUms`, so that the closure does not keep the parsed JSON alive. */
 function timeReader(
   rows: DecodedMessage['rows'],
   timeIndex: number,
@@ -102,12 +97,13 @@ function salvageTime(tuple: unknown, timeIndex: number, settings: TimeSettings):
 }
 
 function tuplesOf(body: Record<string, unknown>): unknown[] {
+  const misspelt =
+    body.payload === undefined && Object.keys(body).find((key) => key.trim().toLowerCase() === 'payload');
+  if (misspelt)
+    throw new RowError('NOT_UMS', `The message has "${misspelt}". Write "payload", in lower case.`);
   const payload = body.payload ?? [];
   if (!Array.isArray(payload)) {
     throw new RowError('NOT_UMS', 'The message\'s "payload" must be a list of {"tuple": [...]} objects.');
-  }
-  if (payload.length > MAX_ROWS_PER_MESSAGE) {
-    throw new RowError('TOO_MANY_ROWS', `A message holds at most ${MAX_ROWS_PER_MESSAGE} rows. Split it.`);
   }
   return payload.map((entry) => entry?.tuple);
 }
@@ -143,17 +139,11 @@ function tupleReader(
         values[index] = text === null ? null : at(readers, index)(text, settings);
       }
     } catch (error) {
-      if (!(error instanceof RowError)) throw error;
       return fieldError(at(columns, index), error);
     }
     if (values[timeIndex] !== null) return values;
     return new RowError('BAD_VALUE', `Field "${TIME_FIELD}" is null, but every row needs its event time.`);
   };
-}
-
-function fieldError({ name, type }: UmsColumn, cause: RowError): RowError {
-  const problem = cause.code === 'BAD_VALUE' ? `${cause.message}.` : `cannot be read. ${cause.message}`;
-  return new RowError('BAD_VALUE', `Field "${name}" (${type.kind}) ${problem}`);
 }
 
 function readOperation(text: string): string {

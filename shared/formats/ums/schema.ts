@@ -3,7 +3,9 @@ import { getOrCreate } from '../../collections.ts';
 import { RowError } from '../../errors.ts';
 import { ID_FIELD, OPERATION_FIELD, TIME_FIELD } from '../../model/row.ts';
 import type { Column } from '../../values/types.ts';
+import { requireDistinct } from '../decoded.ts';
 import { isObject } from '../json.ts';
+import { requireSize } from '../limits.ts';
 import { UMS_TYPES, type UmsType } from './cells.ts';
 
 export interface UmsColumn extends Column {
@@ -26,7 +28,10 @@ const schemas = new LRUCache<string, readonly UmsColumn[]>({
 /** Equal schemas give the same array, so later stages can group rows and cache work by its identity. */
 export function readSchema(fields: unknown): readonly UmsColumn[] {
   if (!Array.isArray(fields)) {
-    throw new RowError('BAD_SCHEMA', 'The message has no "schema.fields" list, so it is not UMS.');
+    throw new RowError(
+      'BAD_SCHEMA',
+      'The message has no "schema.fields" list, so it is not UMS. For another format, add a source that names it.',
+    );
   }
   let key = '';
   for (const field of fields) {
@@ -52,14 +57,9 @@ function readField(field: { name: string; type: string }): UmsColumn {
 }
 
 function checked(columns: UmsColumn[]): UmsColumn[] {
-  const names = new Set<string>();
-  for (const { name } of columns) {
-    if (names.has(name)) {
-      throw new RowError('BAD_SCHEMA', `The schema lists "${name}" twice. Names match ignoring case.`);
-    }
-    names.add(name);
-  }
-  if (!names.has(TIME_FIELD)) {
+  requireSize(1, columns.length);
+  requireDistinct(columns);
+  if (!columns.some(({ name }) => name === TIME_FIELD)) {
     throw new RowError(
       'BAD_SCHEMA',
       `The schema lacks "${TIME_FIELD}", the event time that every UMS message needs.`,

@@ -16,6 +16,8 @@ export interface BindContext {
   /** The row of the enclosing query, inside a subquery. */
   readonly outer: OuterRow | undefined;
   readonly allowAbsentColumns: boolean;
+  /** The body of the step's own query, whose columns are the step's result. */
+  readonly outermost?: Query['body'];
   readonly versionOf: VersionOf;
   /** Counts down the terms that the query may still have. */
   readonly budget: { terms: number };

@@ -1,4 +1,5 @@
 import { at } from '../../collections.ts';
+import { needsUnchanged } from '../../errors.ts';
 import { type DataType, typeName, type Value } from '../../values/types.ts';
 import { findFunction } from '../check.ts';
 import { locate, Refusal, SqlError } from '../errors.ts';
@@ -31,6 +32,8 @@ const MISPLACED = {
 export class ExpressionBinder {
   readonly columns: readonly RelationColumn[];
   readonly context: BindContext;
+  /** Whoever sets it answers for never evaluating an expression that reads an unchanged column. */
+  passesUnchanged = false;
   #reads = new Set<number>();
   /** The parameters of the lambdas that are being bound, innermost last. */
   readonly #variables: { readonly name: string; readonly expression: Expression }[] = [];
@@ -111,8 +114,10 @@ export class ExpressionBinder {
   }
 
   protected column(index: number, _name: Name): Expression {
+    const { name, type, gap } = at(this.columns, index);
+    if (gap === 'unchanged' && !this.passesUnchanged) throw needsUnchanged(name);
     this.noteRead(index);
-    return columnAt(index, at(this.columns, index).type);
+    return columnAt(index, type);
   }
 
   protected noteRead(index: number): void {

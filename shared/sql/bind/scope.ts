@@ -1,4 +1,5 @@
 import { at } from '../../collections.ts';
+import { lacking } from '../../errors.ts';
 import { suggestion } from '../../suggest.ts';
 import { SqlError } from '../errors.ts';
 import type { Expression, Values } from '../expression.ts';
@@ -50,7 +51,10 @@ export function resolveColumn(
 export function unknownColumn(columns: readonly RelationColumn[], { parts, at: position }: Name): SqlError {
   const name = parts.join('.');
   const validNames = columns.map((column) => (parts.length > 1 ? qualifiedName(column) : column.name));
-  return new SqlError(`Unknown column "${name}".${suggestion(name, validNames)}`, position);
+  return lacking(
+    parts.at(-1),
+    new SqlError(`Unknown column "${name}".${suggestion(name, validNames)}`, position),
+  );
 }
 
 function qualifiedName({ qualifier, name }: RelationColumn): string {

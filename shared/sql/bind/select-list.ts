@@ -74,10 +74,11 @@ export function renamed(
       at,
     );
   }
-  return columns.map(({ name, type, isVolatile }, index) => ({
+  return columns.map(({ name, type, isVolatile, gap }, index) => ({
     name: alias.columns[index] ?? name,
     type,
     isVolatile,
+    gap,
     qualifier: alias.name,
   }));
 }

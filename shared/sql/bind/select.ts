@@ -25,11 +25,12 @@ export function bindSelect(
   const groupKeys = groupKeysOf(select, items, orderBy, input, context);
   const binder = new SelectBinder(input.columns, context, groupKeys);
 
+  binder.passesUnchanged = select === context.outermost && !groupKeys && !select.distinct;
   const outputs = items.map(({ name, node }, index) => {
     binder.aliases = items.slice(0, index);
     return { name, ...binder.bindWithReads(node) };
   });
-  Object.assign(binder, { aliases: items, allowsWindows: false });
+  Object.assign(binder, { aliases: items, allowsWindows: false, passesUnchanged: false });
   const having = select.having && binder.condition(select.having);
   Object.assign(binder, { aliasesFirst: true, allowsWindows: true });
   const sortKeys = orderBy.flatMap((ordering) => {

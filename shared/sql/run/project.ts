@@ -1,5 +1,5 @@
 import { at } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
+import { needsUnchanged, RowError } from '../../errors.ts';
 import type { Column, Value } from '../../values/types.ts';
 import { constant, type Expression } from '../expression.ts';
 import { selectRows } from './alasql.ts';
@@ -44,8 +44,20 @@ export function filter(input: Relation, condition: Expression, execution: Execut
   };
 }
 
-export function project(input: Relation, outputs: readonly Output[], execution: Execution): Relation {
-  const columns: RelationColumn[] = outputs.map(({ name, expression, reads }) => ({
+/** What follows from unchanged columns alone is unchanged too. @throws RowError if it needs others as well. */
+function gapOf({ reads }: Output, input: readonly Column[]): Column['gap'] {
+  const unchanged = [...reads].flatMap((index) =>
+    input[index]?.gap === 'unchanged' ? [at(input, index)] : [],
+  );
+  if (unchanged.length > 0 && unchanged.length < reads.size) throw needsUnchanged(at(unchanged, 0).name);
+  return unchanged[0]?.gap;
+}
+
+export function project(input: Relation, selected: readonly Output[], execution: Execution): Relation {
+  const gaps = selected.map((output) => gapOf(output, input.columns));
+  const outputs = selected.map((output, index) => (gaps[index] ? asNull(output) : output));
+  const columns: RelationColumn[] = outputs.map(({ name, expression, reads }, position) => ({
+    gap: gaps[position],
     name,
     type: expression.type,
     isVolatile: [...reads].some((index) => index === BEYOND_THE_ROW || input.columns[index]?.isVolatile),
@@ -57,12 +69,14 @@ export function project(input: Relation, outputs: readonly Output[], execution: 
     narrow(wanted) {
       const reads = new Set(outputs.flatMap((output, index) => (wanted.has(index) ? [...output.reads] : [])));
       const narrowed = reads.has(BEYOND_THE_ROW) ? undefined : input.narrow?.(reads);
-      const kept = outputs.map((output, index) =>
-        wanted.has(index) ? output : { ...output, expression: constant(output.expression.type, null) },
-      );
+      const kept = outputs.map((output, index) => (wanted.has(index) ? output : asNull(output)));
       return narrowed && { reads: narrowed.reads, run: projection(narrowed.run, kept, execution) };
     },
   };
+}
+
+function asNull(output: Output): Output {
+  return { ...output, expression: constant(output.expression.type, null) };
 }
 
 function projection(

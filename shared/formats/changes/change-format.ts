@@ -1,0 +1,73 @@
+import type { Source } from '../../config/source.ts';
+import { RowError } from '../../errors.ts';
+import type { KafkaRecord } from '../../model/record.ts';
+import { isObject, type JsonObject } from '../json.ts';
+import type { LooseRows } from '../loose-rows.ts';
+
+/** What routing needs to know of a message. */
+export interface Envelope {
+  /** `control` carries no rows and calls for nothing, like DDL or the end of a transaction. */
+  readonly kind: 'rows' | 'control' | 'heartbeat';
+  /** From the database down to the table, in lower case. Empty if it is about no table. */
+  readonly origin: readonly string[];
+  readonly isSnapshot?: boolean;
+  readonly rowCount?: number;
+}
+
+export interface ChangeSet extends LooseRows {
+  /** When the change was made, as a date or an epoch. Kafka's timestamp serves if it is absent or zero. */
+  readonly time: unknown;
+  /** Its place in the database's log. @throws RowError */
+  readonly position?: () => bigint;
+  /** The position orders a row's changes, so it is used unless the source says otherwise. */
+  readonly isPositionReliable?: boolean;
+}
+
+export interface ReadContext {
+  readonly record: KafkaRecord;
+  readonly source: Source;
+}
+
+export interface ChangeFormat {
+  /** What a message has to look like, for the error about one that does not. */
+  readonly expected: string;
+  /** The bits below the Kafka offset that number a message's rows. */
+  readonly rowBits?: number;
+  /** Undefined if the message is not of this format. It does not throw. */
+  recognize(body: JsonObject): Envelope | undefined;
+  /** For a message whose envelope says `rows`. @throws RowError */
+  read(body: JsonObject, context: ReadContext): ChangeSet;
+}
+
+export function originOf(...parts: unknown[]): string[] {
+  return parts.flatMap((part) => (typeof part === 'string' && part !== '' ? [part.toLowerCase()] : []));
+}
+
+export function wordOf(value: unknown): string {
+  return typeof value === 'string' ? value.toLowerCase() : '';
+}
+
+export function requireRow(value: unknown, field: string): JsonObject {
+  if (isObject(value)) return value;
+  throw new RowError(
+    'NO_ROW',
+    `The message's "${field}" is not an object of columns. Mend it and send it again.`,
+  );
+}
+
+/** To pass over it would leave rows in the sink that the source no longer has. */
+export const TRUNCATED = new RowError(
+  'TRUNCATE',
+  "The source table was truncated, and a Flow cannot delete rows that it is not told of. Delete the sink's rows from before this message, then discard it.",
+);
+
+export function unknownOperation(field: string, known: Iterable<string>): RowError {
+  return new RowError('BAD_OPERATION', `The message's "${field}" is not one of: ${[...known].join(', ')}.`);
+}
+
+export function wrongFormat({ expected }: ChangeFormat): RowError {
+  return new RowError(
+    'WRONG_FORMAT',
+    `The message does not fit the source's format. It has to be ${expected}.`,
+  );
+}

@@ -1,0 +1,60 @@
+import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../collections.ts';
+import { RowError } from '../errors.ts';
+import type { Column, Value } from '../values/types.ts';
+import type { UmsType } from './ums/cells.ts';
+
+/** What every format is decoded into. */
+
+export interface SourceColumn extends Column {
+  /** `null` where the format has no types and the message no value. */
+  readonly type: { readonly kind: UmsType | 'null' };
+}
+
+/** Equal schemas are the same array, so later stages can group rows and cache work by its identity. */
+export type Schema = readonly Column[] & {
+  /** Its format leaves out nulls, so any column that it lacks is null. */
+  readonly isSparse?: boolean;
+};
+
+export interface DecodedMessage {
+  readonly columns: Schema;
+  /** In the message's order. A bad row does not spoil its neighbours. */
+  readonly rows: readonly (Value[] | RowError)[];
+  /** For each updated row, the values that it had before, by column, where they differ. */
+  readonly previous?: readonly (ReadonlyMap<string, Value> | undefined)[];
+  /** A row's `ums_ts_`, which can often be read even when the row as a whole cannot. */
+  timeOf(position: number): string | undefined;
+}
+
+const schemas = new LRUCache<string, Schema>({
+  max: 2000,
+  maxSize: 10_000_000,
+  sizeCalculation: (_, key) => key.length + 1,
+});
+
+/** @throws RowError if two names differ only in letter case. */
+export function schemaOf(columns: readonly Column[], isSparse = false): Schema {
+  let key = String(isSparse);
+  for (const { name, type, gap = '' } of columns) key += `,${name.length}:${name}${type.kind}${gap}`;
+  return getOrCreate(schemas, key, (): Schema => {
+    requireDistinct(columns);
+    return Object.assign([...columns], isSparse ? { isSparse } : {});
+  });
+}
+
+export function requireDistinct(columns: readonly Column[]): void {
+  const names = new Set<string>();
+  for (const { name } of columns) {
+    if (names.has(name.toLowerCase()))
+      throw new RowError('BAD_SCHEMA', `The schema lists "${name}" twice. Names match ignoring case.`);
+    names.add(name.toLowerCase());
+  }
+}
+
+/** Words a cell's fault for the field that it is in. */
+export function fieldError({ name, type }: Column, cause: unknown): RowError {
+  if (!(cause instanceof RowError)) throw cause;
+  const problem = cause.code === 'BAD_VALUE' ? `${cause.message}.` : `cannot be read. ${cause.message}`;
+  return new RowError('BAD_VALUE', `Field "${name}" (${type.kind}) ${problem}`);
+}

@@ -1,0 +1,88 @@
+import { type Source, timeSettingsOf } from '../config/source.ts';
+import type { KafkaRecord } from '../model/record.ts';
+import { Decimal } from '../values/decimal.ts';
+import { type CellType, namedType } from './cell-types.ts';
+import { type ChangeFormat, type ChangeSet, wrongFormat } from './changes/change-format.ts';
+import { changeFormatOf } from './changes/formats.ts';
+import { type DecodedMessage, fieldError } from './decoded.ts';
+import { datetimeOfEpoch, parseMoment } from './epochs.ts';
+import { extensionReader } from './extension/read.ts';
+import { type JsonMessage, textOf } from './json.ts';
+import { decodeLooseRows, type Pin } from './loose-rows.ts';
+import type { TimeSettings } from './ums/datetime.ts';
+import { decodeUms, isUms } from './ums/message.ts';
+import { epochReader, NO_POSITION, versionOf } from './versions.ts';
+
+/** Reads the messages of one source. */
+export class Decoder {
+  readonly epochOf: (record: KafkaRecord) => number;
+  readonly #source: Source;
+  readonly #time: TimeSettings;
+  readonly #pins: ReadonlyMap<string, Pin>;
+  #readExtension: ReturnType<typeof extensionReader> | undefined;
+
+  constructor(source: Source, time = timeSettingsOf(source)) {
+    this.#source = source;
+    this.#time = time;
+    this.epochOf = epochReader(source, timeSettingsOf(source));
+    const pins = Object.entries(source.columns ?? {});
+    this.#pins = new Map(
+      pins.map(([name, type]) => [name.toLowerCase(), { name, type: namedType(type) as CellType }]),
+    );
+  }
+
+  /** @throws RowError if the message as a whole is unreadable. */
+  decode(message: JsonMessage, record: KafkaRecord): DecodedMessage {
+    const { format } = this.#source;
+    const changeFormat = changeFormatOf(format);
+    // As in the original, UMS can share a namespace with other formats, which is how a table can be loaded at first.
+    if (format === 'ums' || isUms(message.body)) return decodeUms(message, this.#time);
+    return changeFormat
+      ? this.#decodeChange(changeFormat, message, record)
+      : this.#decodeJson(message, record);
+  }
+
+  #decodeChange(format: ChangeFormat, message: JsonMessage, record: KafkaRecord): DecodedMessage {
+    if (format.recognize(message.body)?.kind !== 'rows') throw wrongFormat(format);
+    const change = format.read(message.exact, { record, source: this.#source });
+    const [epoch, position] = [this.epochOf(record), this.#logPosition(change)];
+    const { rowBits = 0 } = format;
+    const versionAt = (row: number): bigint =>
+      versionOf(
+        epoch,
+        position ?? (BigInt(record.offset) << BigInt(rowBits)) + BigInt(Math.min(row + 1, 2 ** rowBits - 1)),
+      );
+    const eventTime = this.#eventTime(change.time, record);
+    return decodeLooseRows(change, { eventTime, time: this.#time, pins: this.#pins, versionAt });
+  }
+
+  #logPosition({ position, isPositionReliable }: ChangeSet): bigint | undefined {
+    const { idFrom } = this.#source;
+    if (idFrom === 'offset' || (idFrom !== 'position' && !isPositionReliable)) return undefined;
+    if (!position) throw NO_POSITION;
+    return position();
+  }
+
+  #decodeJson({ exact }: JsonMessage, record: KafkaRecord): DecodedMessage {
+    const { schema } = this.#source;
+    const version = (): bigint => versionOf(this.epochOf(record), BigInt(record.offset));
+    const arrival = (): string => this.#eventTime(undefined, record);
+    if (!schema) {
+      const context = { eventTime: arrival(), time: this.#time, pins: this.#pins, versionAt: version };
+      return decodeLooseRows({ operation: 'i', rows: [exact], isSparse: true }, context);
+    }
+    this.#readExtension ??= extensionReader(schema, this.#time);
+    return this.#readExtension(exact, { version, arrival });
+  }
+
+  /** Event time decides nothing, so its nanoseconds may go. Kafka writes -1 for no timestamp. */
+  #eventTime(written: unknown, { timestamp }: KafkaRecord): string {
+    const time = { ...this.#time, subMicroseconds: 'truncate' } as const;
+    try {
+      const own = written ? parseMoment(textOf(written), time) : null;
+      return own ?? datetimeOfEpoch(new Decimal(BigInt(Math.max(Math.trunc(timestamp), 0))), 'millis', time);
+    } catch (error) {
+      throw fieldError({ name: 'ums_ts_', type: { kind: 'datetime' } }, error);
+    }
+  }
+}

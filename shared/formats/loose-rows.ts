@@ -1,0 +1,136 @@
+import { at } from '../collections.ts';
+import { RowError } from '../errors.ts';
+import {
+  ACTIVE_FIELD,
+  ID_FIELD,
+  OPERATION_FIELD,
+  type Operation,
+  SYSTEM_FIELDS,
+  TIME_FIELD,
+} from '../model/row.ts';
+import type { Value } from '../values/types.ts';
+import { type CellType, inferredType } from './cell-types.ts';
+import { type DecodedMessage, fieldError, type SourceColumn, schemaOf } from './decoded.ts';
+import { fieldOf, type JsonObject, jsonTextOf } from './json.ts';
+import { requireSize } from './limits.ts';
+import type { TimeSettings } from './ums/datetime.ts';
+
+/** Rows as JSON objects, which is how every change format has them. */
+export interface LooseRows {
+  readonly operation: Operation;
+  readonly rows: readonly JsonObject[];
+  /** For an update: each row's earlier values, whole or only those that changed. */
+  readonly before?: readonly unknown[];
+  /** Nulls are left out. */
+  readonly isSparse?: boolean;
+  /** The type that the message declares for a column. */
+  typeOf?(name: string): CellType | undefined;
+  gapOf?(name: string, cell: unknown): SourceColumn['gap'];
+}
+
+export interface RowContext {
+  readonly eventTime: string;
+  readonly time: TimeSettings;
+  /** The source's own types, by lower-case name. */
+  readonly pins: ReadonlyMap<string, Pin>;
+  /** Position -1 is for the keys that the message's rows have left. */
+  versionAt(position: number): bigint;
+}
+
+export interface Pin {
+  readonly name: string;
+  readonly type: CellType;
+}
+
+interface Field {
+  readonly column: SourceColumn;
+  readonly type: CellType;
+}
+
+export const SYSTEM_COLUMNS: readonly SourceColumn[] = [
+  { name: ID_FIELD, type: { kind: 'long' } },
+  { name: TIME_FIELD, type: { kind: 'datetime' } },
+  { name: OPERATION_FIELD, type: { kind: 'string' } },
+];
+
+/** A table that a Flow filled has these itself, and the change's own take their place. */
+const REPLACED = new Set([...SYSTEM_FIELDS.slice(0, 3), ACTIVE_FIELD]);
+
+export function decodeLooseRows(loose: LooseRows, context: RowContext): DecodedMessage {
+  const fields = fieldsOf(loose, context);
+  const { eventTime, time } = context;
+  const rows = loose.rows.map((row, position) =>
+    readRow([context.versionAt(position), eventTime, loose.operation], row, fields, time),
+  );
+  const previous = loose.before?.map((before, position) =>
+    changedValues(before as JsonObject | null, loose.rows[position], fields, context),
+  );
+  const columns = schemaOf([...SYSTEM_COLUMNS, ...fields.map(({ column }) => column)], loose.isSparse);
+  return { columns, rows, previous, timeOf: always(eventTime) };
+}
+
+/** Apart, so that the closure does not keep the parsed JSON alive. */
+function always(time: string): () => string {
+  return () => time;
+}
+
+function fieldsOf({ rows, typeOf, gapOf }: LooseRows, { pins }: RowContext): Field[] {
+  const samples = new Map<string, unknown>();
+  for (const row of rows)
+    for (const name of Object.keys(row)) samples.set(name, samples.get(name) ?? row[name]);
+  const sent = new Set([...samples.keys()].map((name) => name.toLowerCase()));
+  for (const [key, { name }] of pins) if (!sent.has(key)) samples.set(name, null);
+  requireSize(rows.length, samples.size);
+  return [...samples].flatMap(([name, sample]) => {
+    if (REPLACED.has(name.toLowerCase())) return [];
+    const type = pins.get(name.toLowerCase())?.type ?? typeOf?.(name) ?? inferredType(sample);
+    const gap = gapOf?.(name, sample);
+    return [{ column: { name, type: { kind: type.kind }, ...(gap && { gap }) }, type }];
+  });
+}
+
+function readRow(
+  values: Value[],
+  row: JsonObject,
+  fields: readonly Field[],
+  time: TimeSettings,
+): Value[] | RowError {
+  const systemCount = values.length;
+  try {
+    for (const { column, type } of fields) {
+      const cell = fieldOf(row, column.name);
+      values.push(cell === null || column.gap === 'unchanged' ? null : type.read(cell, time));
+    }
+    return values;
+  } catch (error) {
+    const { code, message } = fieldError(at(fields, values.length - systemCount).column, error);
+    return new RowError(code, `${message} The source's "columns" can give it another type.`);
+  }
+}
+
+/** Only a key matters here, and no stored row has one that is null or that cannot be read. */
+function changedValues(
+  before: JsonObject | null,
+  row: JsonObject | undefined,
+  fields: readonly Field[],
+  { time, versionAt }: RowContext,
+): Map<string, Value> | undefined {
+  if (!before || !row) return undefined;
+  const changed = new Map<string, Value>();
+  for (const { column, type } of fields) {
+    const [was, is] = [fieldOf(before, column.name), fieldOf(row, column.name)];
+    if (
+      was === null ||
+      was === is ||
+      column.gap ||
+      (typeof was === 'object' && jsonTextOf(was) === jsonTextOf(is))
+    )
+      continue;
+    try {
+      changed.set(column.name, type.read(was, time));
+    } catch (error) {
+      if (!(error instanceof RowError)) throw error;
+    }
+  }
+  return changed.size > 0 ? changed.set(ID_FIELD, versionAt(-1)) : undefined;
+}

@@ -1,0 +1,103 @@
+import { isBackup } from '../config/flow.ts';
+import { RowError } from '../errors.ts';
+import { type Envelope, wrongFormat } from '../formats/changes/change-format.ts';
+import { JsonMessage } from '../formats/json.ts';
+import { tableAddress, WILDCARD } from '../model/namespace.ts';
+import { protocolKind } from '../model/protocol.ts';
+import type { Reader } from './compiled-flow.ts';
+import type { ChangeReaders, TopicReaders } from './flow-index.ts';
+import type { IncomingRecord } from './incoming-record.ts';
+import { labelOf, type Routing } from './routing.ts';
+
+/** What became of a record among the Flows that read Debezium and the like. */
+export interface ChangeVerdict {
+  readonly isTaken: boolean;
+  /** Absent if it is of none of their formats. */
+  readonly envelope?: Envelope;
+  readonly label?: string;
+}
+
+export function routeChange(
+  incoming: IncomingRecord,
+  { changes }: TopicReaders,
+  routing: Routing,
+): ChangeVerdict {
+  for (const [format, readers] of changes) {
+    const envelope = incoming.envelopeIn(format);
+    if (envelope) return routeEnvelope(incoming, envelope, readers, routing);
+  }
+  for (const [format, { all }] of changes) {
+    const { message, record } = incoming;
+    const content = message instanceof JsonMessage ? wrongFormat(format) : message;
+    for (const flow of all) routing.deliver(flow, { record, content, address: undefined });
+  }
+  return { isTaken: true };
+}
+
+function routeEnvelope(
+  incoming: IncomingRecord,
+  envelope: Envelope,
+  readers: ChangeReaders,
+  routing: Routing,
+): ChangeVerdict {
+  const { kind, origin } = envelope;
+  const { record } = incoming;
+  if (kind === 'heartbeat') {
+    for (const { source } of readers.all)
+      routing.signal({ kind, namespace: tableAddress(source), eventTime: null, timestamp: record.timestamp });
+  }
+  if (origin.length === 0 && kind !== 'rows') return { isTaken: true, envelope };
+
+  const originTable = origin.at(-1);
+  const flows = claimants(envelope, readers).filter((flow) => consumes(flow, envelope));
+  const isAmbiguous = originTable === undefined && namesSeveralTables(flows);
+  for (const flow of flows) {
+    const reader = isBackup(flow.definition) ? flow.readerOf(incoming) : flow;
+    const content = kind === 'control' ? 'tombstone' : isAmbiguous ? NO_TABLE : incoming.contentFor(reader);
+    const address = flow.claim.addressOf(envelope);
+    routing.deliver(flow, { record, content, address, originTable, epoch: reader.decoder.epochOf(record) });
+  }
+  const label = labelFor(envelope, flows[0] ?? (readers.all[0] as Reader), flows.length > 0);
+  return {
+    isTaken: flows.length > 0 || kind === 'control',
+    envelope,
+    label: kind === 'rows' ? label : undefined,
+  };
+}
+
+const NO_TABLE = new RowError(
+  'NO_NAMESPACE',
+  'The message names no table, and several are read from its topic. Have the producer name it.',
+);
+
+function claimants({ origin }: Envelope, { all, byTable }: ChangeReaders): readonly Reader[] {
+  if (origin.length === 0) return all;
+  const candidates = [...(byTable.get(origin.at(-1)) ?? []), ...(byTable.get(undefined) ?? [])];
+  return candidates.filter(({ claim }) => claim.matches(origin));
+}
+
+function consumes({ definition, claim }: Reader, envelope: Envelope): boolean {
+  const kind = protocolKind(claim.addressOf(envelope).protocol);
+  return definition.flow.protocols.some((own) => own === kind);
+}
+
+function namesSeveralTables(flows: readonly Reader[]): boolean {
+  return (
+    new Set(
+      flows.flatMap(({ definition, source }) => (isBackup(definition) ? [] : source.table.toLowerCase())),
+    ).size > 1
+  );
+}
+
+/** For a table that no Flow reads, the namespace by which one could. */
+function labelFor(envelope: Envelope, { claim }: Reader, isOwn: boolean): string {
+  const { protocol, namespace } = claim.addressOf(envelope);
+  if (isOwn) return labelOf({ protocol, namespace });
+  const [database = WILDCARD, table = WILDCARD] = [envelope.origin[0], envelope.origin.at(-1)].map((part) =>
+    part?.replaceAll('.', '_'),
+  );
+  return labelOf({
+    protocol,
+    namespace: { ...namespace, table, ...(namespace.system !== 'kafka' && { database }) },
+  });
+}
