@@ -2,6 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Manifest } from '../../shared/config/manifest.ts';
+import { mayBePartial } from '../../shared/config/source.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { fileRecords } from '../input/file-records.ts';
@@ -54,8 +55,14 @@ async function feed(
   const runtime = await LocalRuntime.start({ folder, keepsTable: false, postgresPort: 0 });
   try {
     const manifest = await runtime.apply(local);
+    // Updates that leave a value unchanged would otherwise wait behind those rows, until the next run.
+    const drainsFirst = runtime.flows.some(({ source }) => mayBePartial(source));
+    const drainedFirst = drainsFirst && (await drain(runtime, folder, startedMs));
     for (const file of files) await feedFile(file, runtime, tally);
-    const outcomes = [await drain(runtime, folder, startedMs), await fillHistories(runtime, manifest)];
+    const outcomes = [
+      drainsFirst ? drainedFirst : await drain(runtime, folder, startedMs),
+      await fillHistories(runtime, manifest),
+    ];
     return !outcomes.includes(false);
   } finally {
     await runtime.close();
@@ -70,7 +77,9 @@ async function feedFile(file: InputFile, runtime: LocalRuntime, tally: Tally): P
       yield record;
     }
   }
+  let isEmpty = true;
   for await (const batch of batches(records())) {
+    isEmpty = false;
     tally.add(await runtime.broadcast(batch), ({ topic, partition, offset }) => {
       const record = batch.find(
         (own) => own.offset === offset && own.partition === partition && own.topic === topic,
@@ -78,6 +87,7 @@ async function feedFile(file: InputFile, runtime: LocalRuntime, tally: Tally): P
       return record && `${file.name}:${lines.get(record)}`;
     });
   }
+  if (isEmpty) console.error(`Warning: ${file.name} holds no message.`);
 }
 
 async function drain({ recovery }: LocalRuntime, folder: string, parkedBeforeMs: number): Promise<boolean> {

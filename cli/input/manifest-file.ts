@@ -61,7 +61,7 @@ async function readText(path: string): Promise<string> {
   try {
     const bytes = await buffer(asUtf8([await readFile(path)]));
     if (!isUtf8(bytes)) throw new Error('it is not UTF-8 text. Save it as UTF-8');
-    return bytes.toString();
+    return bytes.toString().replace(/\r(?!\n)/g, '\n');
   } catch (error) {
     throw unreadableFile(path, error);
   }

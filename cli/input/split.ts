@@ -12,7 +12,7 @@ export interface Splitter {
   end(): Piece[];
 }
 
-const [NEWLINE, SPACE, QUOTE, COMMA, BACKSLASH] = [10, 32, 34, 44, 92];
+const [NEWLINE, RETURN, SPACE, QUOTE, COMMA, BACKSLASH] = [10, 13, 32, 34, 44, 92];
 const [OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRACE, CLOSE_BRACE] = [91, 93, 123, 125];
 
 /** Chooses between one message a line and JSON that spans lines, from the start of the file. */
@@ -23,7 +23,9 @@ export function splitterFor(head: Buffer, isWholeFile: boolean): Splitter {
     (isWholeFile && isJson(text)) ||
     /^\{[ \t\r]*\n\s*"/.test(text) ||
     (/^\[\s*(\{|$)/.test(firstLine) && !isJson(firstLine));
-  return spansLines ? new ValueSplitter() : new LineSplitter();
+  return spansLines
+    ? new ValueSplitter()
+    : new LineSplitter(text.includes('\n') || !text.includes('\r') ? NEWLINE : RETURN);
 }
 
 export function isJson(text: string): boolean {
@@ -37,13 +39,18 @@ export function isJson(text: string): boolean {
 
 /** A broken line stays one piece, so it cannot take its neighbours with it. */
 class LineSplitter implements Splitter {
+  readonly #lineEnd: number;
   #unfinished: Buffer[] = [];
   #line = 1;
+
+  constructor(lineEnd: number) {
+    this.#lineEnd = lineEnd;
+  }
 
   push(chunk: Buffer): Piece[] {
     const pieces: Piece[] = [];
     let start = 0;
-    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+    for (let end = chunk.indexOf(this.#lineEnd); end >= 0; end = chunk.indexOf(this.#lineEnd, start)) {
       this.#unfinished.push(chunk.subarray(start, end));
       for (const piece of this.end()) pieces.push(piece);
       start = end + 1;
@@ -128,7 +135,7 @@ class ValueSplitter implements Splitter {
 function trim(bytes: Buffer): Buffer {
   let [start, end] = [0, bytes.length];
   const isSpace = (byte: number | undefined): boolean =>
-    byte === SPACE || byte === 9 || byte === 13 || byte === NEWLINE;
+    byte === SPACE || byte === 9 || byte === RETURN || byte === NEWLINE;
   while (start < end && isSpace(bytes[start])) start++;
   while (end > start && isSpace(bytes[end - 1])) end--;
   return bytes.subarray(start, end);

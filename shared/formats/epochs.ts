@@ -30,13 +30,13 @@ export function datetimeOfEpoch(count: Decimal, unit: EpochUnit, time: TimeSetti
   throw new RowError('BAD_VALUE', 'is outside the years 0001 to 9999. Read it as a long, or in another unit');
 }
 
-/** A date of this century, such as 20240305102030. No epoch of these years has so many digits. */
-const COMPACT_DATE = /^20(\d{6}|\d{12}|\d{15}|\d{18})$/;
+/** Such as 19900101 or 20240305102030, or too short for either. No epoch from 1974 to 2286 has so many digits. */
+const NO_EPOCH = /^(?!0$)(\d{1,8}|\d{14}|\d{17}|\d{20})$/;
 
 /** A date, or an epoch whose number of digits tells its unit. */
 export function parseMoment(text: string, time: TimeSettings): string | null {
   const trimmed = text.trim();
-  const count = COMPACT_DATE.test(trimmed) ? undefined : Decimal.parse(trimmed);
+  const count = NO_EPOCH.test(trimmed) ? undefined : Decimal.parse(trimmed);
   if (!count) return parseDatetime(trimmed, time);
   const digits = String(count.toScale(0, 'floor').unscaled).replace('-', '').length;
   return datetimeOfEpoch(

@@ -33,7 +33,8 @@ export function binlogPosition(file: unknown, offset: unknown, row: unknown): bi
 
 export function counter(value: unknown): bigint {
   const text = textOf(value);
-  if (/^\d{1,30}$/.test(text)) return BigInt(text);
+  const digits = /^(\d{1,30})(\.0+)?$/.exec(text)?.[1];
+  if (digits) return BigInt(digits);
   throw NO_POSITION;
 }
 

@@ -99,18 +99,19 @@ export class Output {
         `"${ID_FIELD}" is null, but an upsert needs it to find the newest row.`,
       );
     }
-    const key = this.#isUpsert ? this.#key(values) : '';
+    const key = this.#isUpsert ? this.#key(values, operation) : '';
     return { values, version: version ?? 0n, operation, shape: this.shape, key, origin: row.origin };
   }
 
-  #key(values: Change['values']): string {
+  #key(values: Change['values'], operation: string): string {
     const key = this.shape.keys.map((index) => values[index] ?? null);
     if (!key.includes(null)) return canonicalKey(key);
     const { name } = at(this.shape.columns, at(this.shape.keys, key.indexOf(null)));
-    throw new RowError(
-      'NULL_KEY',
-      `Key "${name}" is null. Filter such rows out, or give them a key in a SQL step.`,
-    );
+    const fix =
+      operation === 'd'
+        ? "A delete may carry only the source's own key: make that the sink's, or have the source send whole rows."
+        : 'Filter such rows out, or give them a key in a SQL step.';
+    throw new RowError('NULL_KEY', `Key "${name}" is null. ${fix}`);
   }
 }
 

@@ -15,7 +15,7 @@ export const OUT_OF_TURN = new Outage(
 
 const NO_STORED_ROW = new RowError(
   'NO_STORED_ROW',
-  'The update leaves a column unchanged, but the sink has no row to keep it from. Load the row, then redrive this; or give the table REPLICA IDENTITY FULL.',
+  'The message leaves a column unchanged, but the sink has no row with its key to keep it from. Load the row, then redrive this; or give the table REPLICA IDENTITY FULL.',
 );
 
 /** Whether the Flow has parked rows, or with a key, any that were parked before that one. */

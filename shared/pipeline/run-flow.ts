@@ -6,7 +6,7 @@ import { namespaceOf } from '../model/namespace.ts';
 import type { Row } from '../model/row.ts';
 import type { Clock } from '../ports.ts';
 import type { StepPorts } from '../steps/step.ts';
-import type { Column } from '../values/types.ts';
+import { type Column, isNumeric, isTemporal } from '../values/types.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
 import { deliverAppends, deliverUpserts, type Write } from './deliver.ts';
 import { type Delivery, FlowBatch } from './flow-batch.ts';
@@ -173,11 +173,20 @@ function tableShape({ wholeRows, keysOnly, input }: FlowPlan, changes: readonly 
     : [wholeRows.output.shape];
 }
 
-/** A column that one schema has only nulls for takes its type from another. */
 function unionOfColumns(shapes: readonly Shape[]): Column[] {
   const byName = groupBy(
     shapes.flatMap((shape) => shape.columns),
     ({ name }) => name.toLowerCase(),
   );
-  return [...byName.values()].map((alike) => alike.find(({ type }) => type.kind !== 'null') ?? at(alike, 0));
+  return [...byName.values()].map(columnFor);
+}
+
+/** Only nulls say nothing of a type, and only text holds both the number 7 and the text "007". */
+function columnFor(alike: readonly Column[]): Column {
+  const typed = alike.filter(({ type }) => type.kind !== 'null');
+  const families = new Set(
+    typed.map(({ type }) => (isNumeric(type) ? 'number' : isTemporal(type) ? 'time' : type.kind)),
+  );
+  const first = typed[0] ?? at(alike, 0);
+  return families.size > 1 ? { ...first, type: { kind: 'string' } } : first;
 }

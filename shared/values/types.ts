@@ -56,7 +56,7 @@ export interface Column {
   readonly isVolatile?: boolean;
   /**
    * The message has no real value for it. `unchanged` is null here, and stays as it is in the sink.
-   * A `filler` is the zero or empty text that a delete may have in place of nothing.
+   * A `filler` may be a default that a delete has in place of nothing.
    */
   readonly gap?: 'unchanged' | 'filler';
 }

@@ -148,6 +148,7 @@ describe('keys', () => {
   test.each([
     ['nulls', postgresEvent('d', 3, { id: 1, state: null })],
     ['fillers', postgresEvent('d', 3, { id: 1, state: '' })],
+    ['defaults', postgresEvent('d', 3, { id: 1, state: 'new' })],
     ['a Kafka key', { key: '{"id":1}', value: postgresEvent('d', 3, null) }],
     [
       'a Kafka key and its schema',
@@ -436,4 +437,18 @@ describe('a topic', () => {
       ['9007199254740993', '1', null, 'a'],
     ]);
   });
+});
+
+test('a made-up value in a delete does not pass for the key of the sink', async () => {
+  const { write } = await open('debezium', { sink: { keys: ['email'] } });
+  await write(postgresEvent('c', 1, { id: 1, email: 'a@example.com' }));
+  expect(await write({ key: '{"id":1}', value: postgresEvent('d', 2, { id: 1, email: '' }) })).toEqual({
+    deadLettered: 1,
+  });
+});
+
+test('a column whose values are of several kinds is created as text', async () => {
+  const { write, rows } = await open('json');
+  await write('{"id":1,"v":1}', '{"id":2,"v":"007"}', '{"id":3,"v":true}');
+  expect(await rows('v')).toEqual([['007'], ['1'], ['true']]);
 });

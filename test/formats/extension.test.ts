@@ -26,6 +26,7 @@ test.each([
     { a: { b: '{"zip":1}' } },
     [{ zip: '1', city: null }],
   ],
+  [[field('born', 'datetime')], { born: '19900101' }, [{ born: '1990-01-01 00:00:00.000000' }]],
   [[field('a', 'jsonobject', zip)], {}, [{ zip: null }]],
   [[field('a', 'jsonobject')], { a: { n: '#1.10' } }, [{ a: '{"n":1.10}' }]],
   [[geo('|')], { geo: 'Oslo|150|x' }, [{ city: 'Oslo', zip: '150' }]],

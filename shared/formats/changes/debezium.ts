@@ -16,7 +16,7 @@ import {
 } from './change-format.ts';
 import { structField, typesOfStruct } from './connect-types.ts';
 import { documentRows } from './mongodb.ts';
-import { gapIn, withUnchangedFrom } from './placeholders.ts';
+import { gapIn, withoutFillers, withUnchangedFrom } from './placeholders.ts';
 
 const OPERATIONS = new Map<string, Operation>([
   ['c', 'i'],
@@ -81,22 +81,29 @@ function tableRows(operation: Operation, body: JsonObject, { record, source }: R
   const field = operation === 'd' ? 'before' : 'after';
   const row = withUnchangedFrom(before, requireRow(operation === 'd' ? before : after, field), source);
   const isPostgresDelete = operation === 'd' && isObject(origin) && origin.connector === 'postgresql';
+  const key = isPostgresDelete ? keyIn(record) : undefined;
   return {
     operation,
-    rows: [row],
+    rows: [key ? withoutFillers(row, payloadOf(key)) : row],
     before: operation === 'u' ? [before] : undefined,
     typeOf: typesOfStruct(structField(body.schema, field)),
     gapOf: (_name, cell) => gapIn(cell, source, isPostgresDelete),
   };
 }
 
-function keyOf({ key }: KafkaRecord): JsonObject {
+function keyIn({ key }: KafkaRecord): JsonObject | undefined {
   try {
     const body = key && new JsonMessage(key).exact;
     if (body && Object.keys(payloadOf(body)).length > 0) return body;
   } catch (error) {
     if (!(error instanceof RowError)) throw error;
   }
+  return undefined;
+}
+
+function keyOf(record: KafkaRecord): JsonObject {
+  const key = keyIn(record);
+  if (key) return key;
   throw new RowError(
     'NO_KEY',
     'The delete has no "before", and its Kafka key is not a JSON object, so nothing says which row is meant. Have the connector write keys as JSON, or give the table a REPLICA IDENTITY.',
@@ -112,7 +119,7 @@ function orderOf(event: JsonObject, source: JsonObject): Pick<ChangeSet, 'positi
       isPositionReliable: true,
     };
   // The pair in "sequence" needs 128 bits. For one row, locks keep its second half rising.
-  if (source.connector === 'postgresql' && ('lsn' in source || 'sequence' in source || isSnapshot(event)))
+  if ('lsn' in source || (source.connector === 'postgresql' && ('sequence' in source || isSnapshot(event))))
     return {
       position: ranked(() => counter(source.lsn ?? /(\d+)"?\s*\]$/.exec(textOf(source.sequence))?.[1])),
       isPositionReliable: true,

@@ -65,6 +65,8 @@ function unwrapped(cell: unknown): { cell: unknown; type?: CellType } {
   const wrapper = isObject(cell) ? Object.keys(cell).find((name) => WRAPPERS.has(name)) : undefined;
   if (!wrapper) return { cell };
   const inner = (cell as JsonObject)[wrapper];
+  if (/^(NaN|-?Infinity)$/.test(textOf(inner)) && wrapper.startsWith('$number'))
+    return { cell: inner, type: PLAIN.double };
   return {
     cell: isObject(inner) ? (inner.$numberLong ?? inner.base64 ?? inner) : inner,
     type: WRAPPERS.get(wrapper),

@@ -40,8 +40,7 @@ export function withUnchangedFrom(before: unknown, row: JsonObject, source: Sour
 }
 
 export function gapIn(cell: unknown, source: Source, isPostgresDelete: boolean): Column['gap'] {
-  if (!isPlaceholder(cell, source))
-    return isPostgresDelete && cell !== null && isFiller(cell) ? 'filler' : undefined;
+  if (!isPlaceholder(cell, source)) return isPostgresDelete && cell !== null ? 'filler' : undefined;
   if (source.partialUpdates !== false) return 'unchanged';
   throw new RowError(
     'PARTIAL_UPDATE',
@@ -49,7 +48,14 @@ export function gapIn(cell: unknown, source: Source, isPostgresDelete: boolean):
   );
 }
 
-/** A Postgres delete logs only the key, and Debezium gives each other NOT NULL column one of these. */
+/** Zeros beside the Kafka key's columns are not the row's values, and must not pass for some other key. */
+export function withoutFillers(before: JsonObject, key: JsonObject): JsonObject {
+  const others = Object.keys(before).filter((name) => !Object.hasOwn(key, name));
+  if (!others.every((name) => isFiller(before[name]))) return before;
+  return { ...before, ...Object.fromEntries(others.map((name) => [name, null])) };
+}
+
+/** A Postgres delete logs only the key, and Debezium gives each other NOT NULL column its default, or one of these. */
 const FILLERS =
   /^(|0(\.0*)?|false|AA==|\{\}|1970-01-01[T ]00:00:00[.0]*Z?|00:00:00Z?|00000000-0000-0000-0000-000000000000)$/;
 

@@ -46,6 +46,14 @@ export const extensionSchema = z.preprocess(
   }),
 );
 
+/** The same shape for a sink, where it nests the output. */
+export const outputSchema = z
+  .preprocess(parseIfText, settings({ fields: z.array(fieldSchema).min(1) }))
+  .refine(
+    ({ fields }) => !allOf(fields).some(({ type }) => type === 'tuple'),
+    "A sink's schema has no tuples.",
+  );
+
 export type ExtensionSchema = z.output<typeof extensionSchema>;
 
 /** The original keeps a schema as JSON text. */
