@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { findConnector, SYSTEMS } from '../connectors/registry.ts';
+import { isObject } from '../formats/json.ts';
 import { namesOneTable, parseNamespace } from '../model/namespace.ts';
 import { choice, list, namespaceSchema, unknownKeyMessage } from './fields.ts';
 
@@ -19,7 +20,12 @@ const commonSettings = z.looseObject({
   keepUid: z.boolean().default(false).describe('Also write ums_uid_.'),
 });
 
-export const sinkSchema = commonSettings.superRefine((sink, context) => {
+function withDefaultMode(sink: unknown): unknown {
+  if (!isObject(sink) || sink.mode !== undefined || typeof sink.namespace !== 'string') return sink;
+  return { ...sink, mode: findConnector(sink.namespace.trim().split('.')[0] ?? '')?.profile.modes[0] };
+}
+
+const checkedSettings = commonSettings.superRefine((sink, context) => {
   const report = (path: PropertyKey[], message: string): void =>
     context.addIssue({ code: 'custom', path, message });
   const namespace = parseNamespace(sink.namespace);
@@ -39,8 +45,11 @@ export const sinkSchema = commonSettings.superRefine((sink, context) => {
   for (const key of Object.keys(sink).filter((key) => !validKeys.includes(key))) {
     report([key], unknownKeyMessage([key], validKeys));
   }
-  for (const issue of connector.sinkSettings.safeParse(sink).error?.issues ?? [])
-    report(issue.path, issue.message);
+  const own = connector.sinkSettings.safeParse(sink);
+  const problems = own.error?.issues ?? connector.settingsProblems?.({ ...sink, ...own.data }) ?? [];
+  for (const { path, message } of problems) report([...path], message);
+  const { title, modes } = connector.profile;
+  if (!modes.includes(sink.mode)) return report(['mode'], `${title} has only mode: ${modes.join(', ')}.`);
 
   if (sink.mode === 'upsert' && sink.keys.length === 0) {
     report(['keys'], 'An upsert needs the columns that identify a row. List them, or use mode: append.');
@@ -49,3 +58,5 @@ export const sinkSchema = commonSettings.superRefine((sink, context) => {
     report(['keys'], 'A key is listed twice.');
   }
 });
+
+export const sinkSchema = z.preprocess(withDefaultMode, checkedSettings);

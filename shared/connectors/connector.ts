@@ -1,9 +1,11 @@
 import type * as z from 'zod';
 import type { Instance } from '../config/instance.ts';
+import type { Remark } from '../config/remarks.ts';
 import type { Extensions } from '../extensions/host.ts';
 import type { Namespace } from '../model/namespace.ts';
 import type { Secrets } from '../ports.ts';
 import type { Lookup, LookupKey, LookupTarget } from './lookup.ts';
+import type { StoreProfile } from './profile.ts';
 import type { Sink, SinkTarget } from './sink.ts';
 
 export interface ConnectorPorts {
@@ -15,6 +17,7 @@ export interface ConnectorPorts {
 export interface Connector {
   /** Part 1 of its namespaces. */
   readonly system: string;
+  readonly profile: StoreProfile;
   /** The sink settings that this store has beyond the common ones. */
   readonly sinkSettings: z.ZodObject;
   /** @throws ConfigurationError if the instance's address cannot be used. It does not connect. */
@@ -23,6 +26,14 @@ export interface Connector {
   readonly usualDatabase?: string;
   /** Why the store cannot have a table at this address, if that is so. */
   namespaceProblem?(namespace: Namespace): string | undefined;
+  /** What is wrong with how a sink's settings, already parsed, fit together. */
+  settingsProblems?(
+    sink: { readonly mode: string; readonly keys: readonly string[] } & Record<string, unknown>,
+  ): Remark[];
+  /** The grant that a sink needs, if these settings let it write beyond its own namespace. */
+  sinkReach?(namespace: Namespace, settings: Readonly<Record<string, unknown>>): Reach | undefined;
+  /** A lookup can read the instance's other databases too, so it needs a grant of them all. */
+  readonly lookupReachesInstance?: boolean;
   /** The instance to use where a manifest declares none, for a store that needs no address. */
   implicitInstance?(name: string): Instance;
   /**
@@ -31,6 +42,13 @@ export interface Connector {
    */
   lookupKeys?(sql: string): readonly LookupKey[];
   connect(instance: Instance, database: string, ports: ConnectorPorts): Promise<Store>;
+}
+
+export interface Reach {
+  /** A pattern of namespaces. */
+  readonly grant: string;
+  readonly setting: string;
+  readonly reason: string;
 }
 
 /** One database of one instance. All the Flows that use it share its few connections. */

@@ -2,7 +2,11 @@ import type { Connector } from './connector.ts';
 import { custom } from './custom/connector.ts';
 import { postgres } from './postgres/connector.ts';
 
-const CONNECTORS: readonly Connector[] = [postgres, custom];
+// biome-ignore format: one line for each store.
+export const CONNECTORS: readonly Connector[] = [
+  postgres,
+  custom,
+];
 
 export const SYSTEMS: readonly string[] = CONNECTORS.map(({ system }) => system);
 

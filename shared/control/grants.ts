@@ -3,6 +3,8 @@ import type { Instance } from '../config/instance.ts';
 import type { Grants } from '../config/project.ts';
 import type { Remark } from '../config/remarks.ts';
 import { choosesItsRecords, topicOf } from '../config/source.ts';
+import { storeOf } from '../config/step.ts';
+import { findConnector } from '../connectors/registry.ts';
 import { RowError } from '../errors.ts';
 import {
   matchesNamespace,
@@ -31,8 +33,13 @@ export function needsOf(definition: AnyDefinition): Need[] {
   const { steps, sink } = definition.flow;
   const lookups = steps.flatMap(({ lookup }, index): Need[] => {
     const path = ['steps', index, 'lookup', 'from'];
-    const reason = 'A lookup can query any table of its database.';
-    return lookup ? [{ list: 'namespaces', grant: `${lookup.from}.*`, path, reason }] : [];
+    if (!lookup) return [];
+    const { system, instance, database } = storeOf(lookup);
+    const isWide = findConnector(system)?.lookupReachesInstance;
+    const reason = `A lookup can query any table of its ${isWide ? 'instance' : 'database'}.`;
+    return [
+      { list: 'namespaces', grant: `${system}.${instance}.${isWide ? WILDCARD : database}.*`, path, reason },
+    ];
   });
   return [...reading, ...lookups, sinkNeed(sink)];
 }
@@ -47,16 +54,11 @@ function topicNeeds({ source }: AnyDefinition): Need[] {
   return [{ list: 'topics', grant: topic ?? WILDCARD, path: ['source'], reason }];
 }
 
-function sinkNeed(sink: { readonly namespace: string; readonly schema?: unknown }): Need {
-  if (sink.schema === undefined)
-    return { list: 'namespaces', grant: sink.namespace, path: ['sink', 'namespace'] };
-  const { system, instance, database } = namespaceOf(sink.namespace);
-  return {
-    list: 'namespaces',
-    grant: `${system}.${instance}.${database}.*`,
-    path: ['sink', 'schema'],
-    reason: 'A namespace does not name a schema, so choosing one takes the whole database.',
-  };
+function sinkNeed(sink: { readonly namespace: string }): Need {
+  const namespace = namespaceOf(sink.namespace);
+  const reach = findConnector(namespace.system)?.sinkReach?.(namespace, sink);
+  if (!reach) return { list: 'namespaces', grant: sink.namespace, path: ['sink', 'namespace'] };
+  return { list: 'namespaces', grant: reach.grant, path: ['sink', reach.setting], reason: reach.reason };
 }
 
 export function isGranted(grants: Grants, { list, grant }: Pick<Need, 'list' | 'grant'>): boolean {

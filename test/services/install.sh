@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the servers that the tests run against, from conda-forge, without Docker or root.
+# Installs the servers that the tests run against, from conda-forge and Debian, without Docker.
 set -euo pipefail
 
 here="$(cd "$(dirname "$0")" && pwd)"
@@ -23,9 +23,24 @@ conda_install() {
   touch "$folder/.installed"
 }
 
+# Usage: debian_install PROGRAM PACKAGE...
+debian_install() {
+  command -v "$1" >/dev/null && return
+  need apt-get "Or install $1 yourself."
+  echo "Installing ${*:2}"
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${@:2}" >/dev/null
+}
+
 [ -x "$(pg_config --bindir 2>/dev/null)/postgres" ] || conda_install postgres postgresql
 conda_install minio minio-server
 conda_install rdkafka librdkafka
+conda_install mysql mysql-server
+conda_install mongo mongodb
+conda_install redis redis-server
+conda_install opensearch opensearch
+debian_install mariadbd mariadb-server
+debian_install clickhouse-server clickhouse-server
 # The version of Lambda's runtime, on which the tests run the bundles.
 conda_install node24 nodejs=24
 conda_install moto python=3.12 moto flask flask-cors antlr4-python3-runtime jsonpath-ng docker-py joserfc \

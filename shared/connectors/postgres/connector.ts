@@ -5,7 +5,28 @@ import { MAX_NAME_BYTES, sinkSettings } from './settings.ts';
 
 export const postgres: Connector = {
   system: 'postgresql',
+  profile: {
+    title: 'Postgres',
+    modes: ['upsert', 'append'],
+    converges: true,
+    appends: 'exactlyOnce',
+    readsBack: true,
+    url: '`postgres://user@host:5432`',
+    namespace: 'The database and the table',
+    guarantee:
+      'Each batch is one transaction, in which `on conflict` compares `ums_id_` and writes in one step.',
+    testedAgainst: 'PostgreSQL 15, PGlite',
+    notTestedAgainst: 'RDS, a connection pooler, TLS. A full disk is simulated by its error code.',
+  },
   sinkSettings,
+  sinkReach: ({ system, instance, database }, { schema }) =>
+    schema === undefined
+      ? undefined
+      : {
+          grant: `${system}.${instance}.${database}.*`,
+          setting: 'schema',
+          reason: 'A namespace does not name a schema, so choosing one takes the whole database.',
+        },
   usualDatabase: 'postgres',
   checkInstance: (instance) => void readAddress(instance),
   namespaceProblem: ({ table }) =>
