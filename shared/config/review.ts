@@ -105,6 +105,8 @@ async function reviewFlow(
     const instance = requireInstance(definition.instances, sink);
     if (instance.system === 'custom') await loadSink(extensions, instance.name);
   });
+  const cautions = findConnector(sink.system)?.sinkWarnings?.(flow.sink) ?? [];
+  review.warnings.push(...cautions.map((own) => ({ ...own, path: [...path, 'sink', ...own.path] })));
   const connections = new Connections(
     () => Promise.reject(new Error('A review does not connect.')),
     systemClock,

@@ -30,6 +30,8 @@ export interface Connector {
   settingsProblems?(
     sink: { readonly mode: string; readonly keys: readonly string[] } & Record<string, unknown>,
   ): Remark[];
+  /** Settings under which a promise no longer holds, such as an expiry. */
+  sinkWarnings?(sink: { readonly mode: string } & Record<string, unknown>): Remark[];
   /** The grant that a sink needs, if these settings let it write beyond its own namespace. */
   sinkReach?(namespace: Namespace, settings: Readonly<Record<string, unknown>>): Reach | undefined;
   /** A lookup can read the instance's other databases too, so it needs a grant of them all. */
