@@ -1,8 +1,9 @@
-import { copyFileSync, mkdirSync, rmSync } from 'node:fs';
+import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, extname, join } from 'node:path';
+import { dirname, extname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { buildSync } from 'esbuild';
+import { buildSync, type Metafile } from 'esbuild';
+import { getOrCreate } from '../shared/collections.ts';
 import { EXTENSIONS_FOLDER, PACKAGE_NAME, REQUIRE_SHIM } from '../shared/extensions/bundling.ts';
 
 const PARSER_WASM = 'wasm/sqlparser_rs_wasm_bg.wasm';
@@ -16,6 +17,17 @@ const UNUSED = [
   '../modules/xlsx/xlsx',
 ];
 
+/** Only a name, as esbuild writes nothing itself. The paths in a metafile begin with it. */
+const OUTPUT = 'bundle';
+
+interface Bundle {
+  readonly files: readonly (readonly [path: string, contents: Uint8Array])[];
+  readonly metafile: Metafile;
+}
+
+/** So that an app with several environments bundles each function once. */
+const built = new Map<string, Bundle>();
+
 /**
  * Bundles `functions/NAME` into a folder whose handler is `index.handler`. The code is split, so that a
  * store's driver or the SQL engine is loaded only by a Stream that uses it.
@@ -24,18 +36,36 @@ export function bundleFunction(
   name: string,
   folder: string,
   extensions: Readonly<Record<string, string>>,
-): void {
+): Metafile {
+  const build = (): Bundle => buildFunction(name, extensions);
+  // An extension's file may change while the process lives; the package's own code does not.
+  const { files, metafile } = Object.keys(extensions).length > 0 ? build() : getOrCreate(built, name, build);
+  rmSync(folder, { recursive: true, force: true });
+  for (const [path, contents] of files) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), contents);
+  }
+
+  // The parser reads its WebAssembly from "../wasm", relative to the chunk that it ends up in.
+  const parserEntry = createRequire(import.meta.url).resolve('@guanmingchiu/sqlparser-ts');
+  mkdirSync(join(folder, 'wasm'));
+  copyFileSync(join(dirname(parserEntry), '..', PARSER_WASM), join(folder, PARSER_WASM));
+  return metafile;
+}
+
+function buildFunction(name: string, extensions: Readonly<Record<string, string>>): Bundle {
   const here = fileURLToPath(import.meta.url);
   const ownModule = (path: string): string => join(dirname(here), '..', path + extname(here));
   const extensionEntries = Object.entries(extensions).map(([own, path]) => [
     `${EXTENSIONS_FOLDER}/${own}`,
     path,
   ]);
-  rmSync(folder, { recursive: true, force: true });
-  buildSync({
+  const { outputFiles, metafile } = buildSync({
+    metafile: true,
     entryPoints: { index: ownModule(`functions/${name}`), ...Object.fromEntries(extensionEntries) },
     alias: { [PACKAGE_NAME]: ownModule('shared/index') },
-    outdir: folder,
+    outdir: OUTPUT,
+    write: false,
     outExtension: { '.js': '.mjs' },
     chunkNames: 'chunks/[hash]',
     bundle: true,
@@ -54,9 +84,5 @@ export function bundleFunction(
     external: UNUSED,
     logLevel: 'error',
   });
-
-  // The parser reads its WebAssembly from "../wasm", relative to the chunk that it ends up in.
-  const parserEntry = createRequire(import.meta.url).resolve('@guanmingchiu/sqlparser-ts');
-  mkdirSync(join(folder, 'wasm'));
-  copyFileSync(join(dirname(parserEntry), '..', PARSER_WASM), join(folder, PARSER_WASM));
+  return { files: outputFiles.map(({ path, contents }) => [relative(OUTPUT, path), contents]), metafile };
 }
