@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import kafkajs, { type Consumer, type EachBatchPayload, type KafkaMessage } from 'kafkajs';
 import { at } from '../../shared/collections.ts';
+import { registerCodecs } from '../../shared/connectors/kafka/compression.ts';
 import { messageOf } from '../../shared/errors.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
 import { batches } from './batches.ts';
@@ -26,6 +27,7 @@ export class KafkaConsumer {
 
   constructor(options: ConsumerOptions) {
     this.#options = options;
+    registerCodecs();
     const kafka = new kafkajs.Kafka({
       clientId: 'wormhole',
       brokers: [...options.brokers],
@@ -116,7 +118,7 @@ function recordOf(
 function describe(error: unknown): string {
   const message = messageOf(error).replace(/\.?$/, '.');
   if (/compression not implemented/i.test(message))
-    return `${message} The local consumer reads plain and gzip topics.`;
+    return `${message} The local consumer reads plain, gzip, snappy and lz4 topics.`;
   return /connection/i.test(message)
     ? `${message} Check that the brokers are running and take plain TCP.`
     : message;

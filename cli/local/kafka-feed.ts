@@ -73,7 +73,12 @@ export function brokersOf(option: string | true, declared: readonly Instance[]):
   const instances = declared.filter(({ system }) => system === 'kafka');
   const list = option === true && instances.length === 1 ? instances[0]?.url : option;
   const brokers =
-    typeof list === 'string' ? list.split(',').map((broker) => broker.trim().replace(/^\w+:\/\//, '')) : [];
+    typeof list === 'string'
+      ? list
+          .replace(/\?tls=false$/, '')
+          .split(',')
+          .map((broker) => broker.trim().replace(/^\w+:\/\//, ''))
+      : [];
   if (brokers.length > 0 && brokers.every((broker) => /^[^\s:]+:\d+$/.test(broker))) return brokers;
   throw new UsageError(
     'Give --kafka its brokers as host:port,..., or declare exactly one kafka instance with them.',

@@ -10,6 +10,10 @@ import { defineFlow, type Manifest } from './manifest.ts';
 export function flowOfJob(manifest: Manifest, job: Job): Flow {
   const flows = manifest.flows.filter((flow) => flow.kind === 'default');
   const base = flows.find(({ name }) => name === job.flow);
+  if (manifest.flows.some(({ name, kind }) => name === job.flow && kind === 'routing'))
+    throw new ConfigurationError(
+      'A Job cannot run a routing Flow. Give it a "source" and a Kafka "sink" instead.',
+    );
   if (job.flow && !base) {
     throw new ConfigurationError(
       `No Flow with a sink is named "${job.flow}".${suggestion(

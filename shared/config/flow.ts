@@ -1,10 +1,12 @@
 import * as z from 'zod';
+import { producerSettings } from '../connectors/kafka/settings.ts';
 import { isObject } from '../formats/json.ts';
+import { parseNamespace, WILDCARD } from '../model/namespace.ts';
 import { DATA_KINDS } from '../model/protocol.ts';
 import { choice, list, momentSchema, nameSchema, namespaceSchema, settings } from './fields.ts';
 import type { Instance } from './instance.ts';
 import { sinkSchema } from './sink.ts';
-import type { Source } from './source.ts';
+import { type Source, topicSchema } from './source.ts';
 import { stepSchema } from './step.ts';
 import type { Udf } from './udf.ts';
 
@@ -38,15 +40,18 @@ export const logic = {
     .describe('Whether a row that the steps reject is dropped, or deletes its key from the sink.'),
 };
 
+const paused = z.boolean().default(false).describe('Park its rows until this is turned off again.');
+const onOutage = choice(['park', 'block'])
+  .default('park')
+  .describe('Whether an outage parks the rows in S3, or holds up the whole Stream.');
+
 export const flowSchema = settings({
   ...reading,
   kind: z.literal('default'),
   ...logic,
-  paused: z.boolean().default(false).describe('Park its rows until this is turned off again.'),
+  paused,
   startFrom: momentSchema.optional().describe('An event time from which a Job fills in the history, once.'),
-  onOutage: choice(['park', 'block'])
-    .default('park')
-    .describe('Whether an outage parks the rows in S3, or holds up the whole Stream.'),
+  onOutage,
 }).refine((flow) => flow.onFiltered === 'drop' || flow.sink.mode === 'upsert', {
   path: ['onFiltered'],
   error: 'Only an upsert can delete a row. Use onFiltered: drop, or mode: upsert.',
@@ -54,10 +59,35 @@ export const flowSchema = settings({
 
 export const backupFlowSchema = settings({ ...reading, kind: z.literal('backup') });
 
+export const routingFlowSchema = settings({
+  ...reading,
+  kind: z.literal('routing'),
+  sink: settings({
+    namespace: namespaceSchema
+      .refine(
+        namesOneTopic,
+        'A routing Flow writes to one topic. Write kafka.instance.topic.table; the table may be "*".',
+      )
+      .describe('The namespace that its messages get. A "*" in parts 4 to 7 keeps what each message has.'),
+    ...producerSettings.shape,
+  }),
+  paused,
+  onOutage,
+});
+
+function namesOneTopic(text: string): boolean {
+  const namespace = parseNamespace(text);
+  // A malformed namespace has been reported already.
+  if (!namespace) return true;
+  const { system, instance, database } = namespace;
+  return system.toLowerCase() === 'kafka' && instance !== WILDCARD && topicSchema.safeParse(database).success;
+}
+
 const KINDS = new Map([
   ['default', 'default'],
   ['backup', 'backup'],
   ['hdfslog', 'backup'],
+  ['routing', 'routing'],
 ]);
 
 export const anyFlowSchema = z.preprocess(
@@ -65,17 +95,28 @@ export const anyFlowSchema = z.preprocess(
     isObject(flow)
       ? { ...flow, kind: KINDS.get(String(flow.kind ?? 'default').toLowerCase()) ?? flow.kind }
       : flow,
-  z.discriminatedUnion('kind', [flowSchema, backupFlowSchema], {
+  z.discriminatedUnion('kind', [flowSchema, backupFlowSchema, routingFlowSchema], {
     error: ({ input }) =>
       isObject(input)
-        ? 'Use one of: default, backup.'
+        ? 'Use one of: default, backup, routing.'
         : 'A Flow is an object with "name", "source" and "sink".',
   }),
 );
 
-export type Flow = z.output<typeof flowSchema>;
+export type DefaultFlow = z.output<typeof flowSchema>;
+export type RoutingFlow = z.output<typeof routingFlowSchema>;
 export type BackupFlow = z.output<typeof backupFlowSchema>;
-export type AnyFlow = Flow | BackupFlow;
+export type AnyFlow = DefaultFlow | BackupFlow | RoutingFlow;
+
+/** A Flow with a sink, as the pipeline runs it. */
+export type Flow = Omit<DefaultFlow, 'kind'> & { readonly kind: 'default' | 'routing' };
+
+/** To parking, grants and status, a routing Flow is an append without steps. */
+export function runnable(flow: DefaultFlow | RoutingFlow): Flow {
+  if (flow.kind === 'default') return flow;
+  const sink = { ...flow.sink, mode: 'append' as const, keys: [], keepUid: false };
+  return { ...flow, steps: [], resultFields: [], onFiltered: 'drop', sink };
+}
 
 /** A Flow's change of Stream. Until it ends, the Flow is published on both, each time under that Stream's name. */
 export interface Move {

@@ -2,7 +2,14 @@ import * as z from 'zod';
 import { findConnector } from '../connectors/registry.ts';
 import { matchesNamespace, namespaceOf, WILDCARD } from '../model/namespace.ts';
 import { nameSchema, settings } from './fields.ts';
-import { type AnyDefinition, type AnyFlow, anyFlowSchema, type Flow, type FlowDefinition } from './flow.ts';
+import {
+  type AnyDefinition,
+  type AnyFlow,
+  anyFlowSchema,
+  type Flow,
+  type FlowDefinition,
+  runnable,
+} from './flow.ts';
 import { findInstance, instanceSchema } from './instance.ts';
 import { jobSchema } from './job.ts';
 import { type Source, sourceSchema, topicOf } from './source.ts';
@@ -30,7 +37,7 @@ export function defineFlows(manifest: Manifest): AnyDefinition[] {
 }
 
 export function defineAnyFlow(manifest: Manifest, flow: AnyFlow): AnyDefinition {
-  if (flow.kind !== 'backup') return defineFlow(manifest, flow);
+  if (flow.kind !== 'backup') return defineFlow(manifest, runnable(flow));
   const source = sourceFor(manifest, flow.source);
   const topic = topicOf(source)?.toLowerCase();
   const within = manifest.sources.filter(

@@ -7,8 +7,9 @@ import { formatNamespace, matchesNamespace, namespaceOf } from '../model/namespa
 import { systemClock } from '../ports.ts';
 import { createStep } from '../steps/create-step.ts';
 import { defineJob } from './define-jobs.ts';
-import type { Flow } from './flow.ts';
+import { type Flow, runnable } from './flow.ts';
 import { EMBEDDED_URL, requireInstance } from './instance.ts';
+import { requireNoLoop } from './loops.ts';
 import { defineFlow, type Manifest } from './manifest.ts';
 import type { Remark } from './remarks.ts';
 import type { Schedule } from './schedule.ts';
@@ -42,8 +43,10 @@ export async function reviewManifest(
   await reviewUdfs(review, manifest);
   // Each Flow that uses a broken UDF would only say the same again.
   if (problems.length > before) return review;
-  for (const [index, flow] of manifest.flows.entries()) {
-    if (flow.kind === 'backup') continue;
+  for (const [index, declared] of manifest.flows.entries()) {
+    if (declared.kind === 'backup') continue;
+    const flow = runnable(declared);
+    await check(review, ['flows', index, 'sink', 'namespace'], () => requireNoLoop(manifest, flow.name));
     if (hasNewLogic(['flows', index])) await reviewFlow(review, ['flows', index], manifest, flow, extensions);
     await check(
       review,

@@ -1,6 +1,7 @@
 import type { Outage, RowError } from '../errors.ts';
 import type { TimeSettings } from '../formats/ums/datetime.ts';
 import type { Namespace } from '../model/namespace.ts';
+import type { KafkaRecord } from '../model/record.ts';
 import type { Operation, Origin, SourcePosition } from '../model/row.ts';
 import type { Column, Value } from '../values/types.ts';
 
@@ -13,6 +14,8 @@ export interface SinkTarget {
   readonly time: TimeSettings;
   /** For a repair: an upsert also overwrites an equal version. */
   readonly overwritesEqual: boolean;
+  /** The rows come from a Job, and not from live traffic. */
+  readonly isBackfill?: boolean;
   /** `project/flow`, under which an append records what it has written. */
   readonly writer: string;
 }
@@ -108,4 +111,6 @@ export interface Sink {
    * @throws Misfit if the table cannot take rows of this shape.
    */
   check?(batch: CheckedBatch): Promise<SinkCheck>;
+  /** For a routing Flow: passes records on under the sink's namespace. Resolves to those that failed. */
+  forward?(records: readonly KafkaRecord[]): Promise<ReadonlyMap<KafkaRecord, RowError | Outage>>;
 }

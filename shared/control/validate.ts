@@ -99,7 +99,7 @@ async function validateProject(
   ]);
   warnings.push(...findingsIn(manifest, review.warnings));
   for (const { definition } of flows.filter((use) => changed.includes(use)))
-    if (!isBackup(definition)) edited.push(definition);
+    if (!isBackup(definition) && definition.flow.kind === 'default') edited.push(definition);
 }
 
 /** A Flow, or the Flow that a Job runs. */

@@ -121,7 +121,7 @@ export class Worker {
       rowsPerSecond || plan.buckets > 0 ? Math.min(this.#rate(plan), MAX_PART_ROWS) : Number.MAX_SAFE_INTEGER;
     for (const part of inParts(deliveries, partRows)) {
       yield async () => {
-        const batch = await runFlow(this.#flow, part, this.#ports, { repair });
+        const batch = await runFlow(this.#flow, part, this.#ports, { repair, isBackfill: true });
         const totals = await this.#settle(batch, batch.counts());
         await pace(part.reduce((total, delivery) => total + rowsIn(delivery), 0));
         return totals;

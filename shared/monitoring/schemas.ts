@@ -61,6 +61,8 @@ function lastSchemas(shares: readonly Share[]): Map<string, Schema> {
   const schemas = new Map<string, Schema>();
   for (const { flow, deliveries } of shares) {
     const { project } = flow.definition;
+    // A routing Flow does not decode, so it knows no columns.
+    if (flow.forwards) continue;
     for (const { address, content } of deliveries.toReversed()) {
       const namespace = address?.namespace ?? flow.source;
       if (content === 'tombstone' || content instanceof RowError || !namesOneTable(namespace)) continue;

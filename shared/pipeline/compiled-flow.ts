@@ -27,6 +27,8 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
   readonly decoder: Decoder;
   readonly changeFormat: ChangeFormat | undefined;
   readonly claim: TableClaim;
+  /** A routing Flow, which takes whole messages of every protocol. */
+  readonly forwards: boolean;
   /** For a backup, the declared sources that it covers. */
   readonly #within: readonly Reader[];
 
@@ -44,6 +46,7 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
     this.decoder = new Decoder(definition.source, this.time);
     this.changeFormat = changeFormatOf(source.format);
     this.claim = new TableClaim(source);
+    this.forwards = definition.flow.kind === 'routing';
     const within = (isBackup(definition) && definition.within) || [];
     this.#within = within.map((own) => new Reader({ ...definition, source: own, within: [] }, revision));
   }

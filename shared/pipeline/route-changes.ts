@@ -6,6 +6,7 @@ import { tableAddress, WILDCARD } from '../model/namespace.ts';
 import { protocolKind } from '../model/protocol.ts';
 import type { Reader } from './compiled-flow.ts';
 import type { ChangeReaders, TopicReaders } from './flow-index.ts';
+import { undecoded } from './forward.ts';
 import type { IncomingRecord } from './incoming-record.ts';
 import { labelOf, type Routing } from './routing.ts';
 
@@ -46,14 +47,20 @@ function routeEnvelope(
     for (const { source } of readers.all)
       routing.signal({ kind, namespace: tableAddress(source), eventTime: null, timestamp: record.timestamp });
   }
-  if (origin.length === 0 && kind !== 'rows') return { isTaken: true, envelope };
+  if (origin.length === 0 && kind !== 'rows') {
+    for (const flow of readers.all.filter(({ forwards }) => forwards))
+      routing.deliver(flow, { record, content: undecoded(record), address: undefined });
+    return { isTaken: true, envelope };
+  }
 
   const originTable = origin.at(-1);
   const flows = claimants(envelope, readers).filter((flow) => consumes(flow, envelope));
   const isAmbiguous = originTable === undefined && namesSeveralTables(flows);
   for (const flow of flows) {
     const reader = isBackup(flow.definition) ? flow.readerOf(incoming) : flow;
-    const content = kind === 'control' ? 'tombstone' : isAmbiguous ? NO_TABLE : incoming.contentFor(reader);
+    const whole = flow.forwards && !isAmbiguous ? undecoded(record) : undefined;
+    const content =
+      whole ?? (kind === 'control' ? 'tombstone' : isAmbiguous ? NO_TABLE : incoming.contentFor(reader));
     const address = flow.claim.addressOf(envelope);
     routing.deliver(flow, { record, content, address, originTable, epoch: reader.decoder.epochOf(record) });
   }

@@ -11,6 +11,7 @@ import { TimeZone } from '../values/time-zone.ts';
 import { renamedAddress } from './claims.ts';
 import type { Reader } from './compiled-flow.ts';
 import type { FlowIndex } from './flow-index.ts';
+import { undecoded } from './forward.ts';
 import { IncomingRecord, orRowError } from './incoming-record.ts';
 import { routeChange } from './route-changes.ts';
 import { labelOf, Routing } from './routing.ts';
@@ -97,11 +98,17 @@ class RecordRouter {
         timestamp,
       });
       this.#isTaken = true;
+      this.#deliver(
+        readers.filter(({ forwards }) => forwards),
+        address,
+        undefined,
+      );
       return;
     }
     this.#label ??= labelOf(address);
     const flows = readers.filter(
-      ({ definition }) => !kind || definition.flow.protocols.some((own) => own === kind),
+      ({ definition, forwards }) =>
+        !kind || (forwards && kind === 'internal') || definition.flow.protocols.some((own) => own === kind),
     );
     this.#deliver(flows, address, kind ? undefined : UNKNOWN_PROTOCOL);
   }
@@ -131,7 +138,10 @@ class RecordRouter {
     for (const flow of flows) {
       const reader =
         isBackup(flow.definition) && !incoming.isPlainlyAddressed ? flow.readerOf(incoming) : flow;
-      const content = (isBackup(flow.definition) ? undefined : fault) ?? incoming.contentFor(reader);
+      const content =
+        flow.forwards && address
+          ? undecoded(record)
+          : ((isBackup(flow.definition) ? undefined : fault) ?? incoming.contentFor(reader));
       const epoch = reader.format === 'ums' ? undefined : reader.decoder.epochOf(record);
       // Only an address that the record has itself is sure to lead a Job back to it.
       const own = address === incoming.address() && (incoming.isPlainlyAddressed || reader.format === 'ums');

@@ -11,6 +11,7 @@ import type { CompiledFlow } from './compiled-flow.ts';
 import { deliverAppends, deliverUpserts, type Write } from './deliver.ts';
 import { type Delivery, FlowBatch } from './flow-batch.ts';
 import type { FlowPlan } from './flow-plan.ts';
+import { forwardBatch } from './forward.ts';
 import type { FlowChange } from './output.ts';
 import { writeOntoStored } from './partial-updates.ts';
 import { Transformation } from './transform.ts';
@@ -31,6 +32,8 @@ export interface RunOptions {
   readonly timings?: Timings;
   /** Overwrite an equal version too, which is how corrected SQL mends a table. */
   readonly repair?: boolean;
+  /** The rows come from a Job. */
+  readonly isBackfill?: boolean;
   /** Whether earlier rows are still parked. It is asked only if an update leaves a column unchanged. */
   readonly isBehindParked?: () => Promise<boolean>;
 }
@@ -55,7 +58,8 @@ export async function runFlow(
   const remainingMs = (ports.deadlineMs ?? Number.POSITIVE_INFINITY) - ports.clock.now();
   const hold = flow.hold ?? (remainingMs <= 0 ? DEADLINE : undefined);
   if (hold) return new FlowBatch(deliveries).parkOpenRows(hold);
-  const running = runToSink(flow, new FlowBatch(deliveries), ports, options);
+  const run = flow.forwards ? forwardToSink : runToSink;
+  const running = run(flow, new FlowBatch(deliveries), ports, options);
   if (!Number.isFinite(remainingMs)) return running;
 
   // A write that is under way may still land. All the rows are parked, since trying them again is harmless.
@@ -64,6 +68,22 @@ export async function runFlow(
     timer = setTimeout(() => resolve(new FlowBatch(deliveries).parkOpenRows(DEADLINE)), remainingMs);
   });
   return Promise.race([running, late]).finally(() => clearTimeout(timer));
+}
+
+function forwardToSink(
+  flow: CompiledFlow,
+  batch: FlowBatch,
+  ports: FlowPorts,
+  options: RunOptions,
+): Promise<FlowBatch> {
+  return forwardBatch(batch, (records) =>
+    timed('writeMs', options, () =>
+      useSink(flow, ports, options, (sink) => {
+        if (!sink.forward) throw new TypeError('The sink cannot forward records.');
+        return sink.forward(records);
+      }),
+    ),
+  );
 }
 
 async function runToSink(
@@ -146,7 +166,7 @@ export async function transformBatch(
 export async function useSink<Result>(
   { definition, time }: CompiledFlow,
   { connections }: StepPorts,
-  { repair = false }: RunOptions,
+  { repair = false, isBackfill }: RunOptions,
   work: (sink: Sink) => Promise<Result>,
 ): Promise<Result> {
   const { name, sink } = definition.flow;
@@ -157,6 +177,7 @@ export async function useSink<Result>(
     settings: sink,
     time,
     overwritesEqual: repair,
+    isBackfill,
     writer: `${definition.project}/${name}`,
   };
   return connections.use(requireInstance(definition.instances, namespace), namespace.database, (store) =>

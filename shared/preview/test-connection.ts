@@ -3,7 +3,6 @@ import type { Instance } from '../config/instance.ts';
 import type { Connect } from '../connectors/connections.ts';
 import { findConnector } from '../connectors/registry.ts';
 import { ConfigurationError, Outage } from '../errors.ts';
-import { suggestion } from '../suggest.ts';
 import { within } from './deadline.ts';
 
 export const connectionTestSchema = z.object({
@@ -26,24 +25,11 @@ export async function testConnection(
   deadlineMs: number,
 ): Promise<ConnectionTest> {
   const startedMs = Date.now();
-  const outcome = await within(deadlineMs - startedMs, () =>
-    instance.system === 'kafka' ? reachKafka(instance, database) : reachStore(instance, database, connect),
-  ).then(
+  const outcome = await within(deadlineMs - startedMs, () => reachStore(instance, database, connect)).then(
     (message) => ({ ok: true, message }),
     (error: unknown) => ({ ok: false, message: safeMessage(error) }),
   );
   return { ...outcome, milliseconds: Date.now() - startedMs };
-}
-
-async function reachKafka(instance: Instance, topic: string | undefined): Promise<string> {
-  const { listTopics } = await import('../connectors/kafka/list-topics.ts');
-  const topics = await listTopics(instance);
-  const name = `kafka.${instance.name}`;
-  if (topic === undefined) return `Connected to ${name}.`;
-  if (topics.includes(topic)) return `Connected to ${name}, which has the topic "${topic}".`;
-  throw new ConfigurationError(
-    `${name} answers, but has no topic "${topic}". Create it, or correct the name.${suggestion(topic, topics)}`,
-  );
 }
 
 async function reachStore(instance: Instance, named: string | undefined, connect: Connect): Promise<string> {

@@ -1,5 +1,6 @@
 import kafkajs from 'kafkajs';
 import { expect, it, onTestFinished } from 'vitest';
+import { connectWith } from '../../shared/connectors/connections.ts';
 import { testConnection } from '../../shared/preview/test-connection.ts';
 import { startKafka } from '../services/servers.ts';
 
@@ -12,7 +13,7 @@ it('reaches a Kafka cluster, and finds a topic without creating one', async () =
   await producer.send({ topic: 'shop', messages: [{ value: '{}' }] });
   await producer.disconnect();
   const instance = { system: 'kafka', name: 'local', url: cluster.brokers };
-  const tested = (topic) => testConnection(instance, topic, undefined, Date.now() + 20_000);
+  const tested = (topic) => testConnection(instance, topic, connectWith({}), Date.now() + 20_000);
 
   expect(await tested(undefined)).toMatchObject({ ok: true, message: 'Connected to kafka.local.' });
   expect(await tested('shop')).toMatchObject({ ok: true });

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { settings } from '../../config/fields.ts';
+import { runnable } from '../../config/flow.ts';
 import { defineFlow } from '../../config/manifest.ts';
 import { mayRead } from '../../control/grants.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
@@ -113,7 +114,7 @@ const redrive = route({
         'CONFLICT',
         `Flow "${flow.name}" is stopped or has no sink. Start it, or discard them.`,
       );
-    const definition = defineFlow(manifestOf(configuration, project), flow);
+    const definition = defineFlow(manifestOf(configuration, project), runnable(flow));
     const nowMs = control.ports.clock.now();
     return lettersOfFlow(request).redriveSome(
       new CompiledFlow(definition, contentId(JSON.stringify(definition))),

@@ -56,7 +56,10 @@ function flowOf({ configuration, project, body }: PreviewRequest): Flow {
       parsed.problems.map(({ path, message }) => ({ path: ['flow', ...path], message })),
     );
   if (parsed.value.kind !== 'default')
-    throw new Refusal('INVALID', 'Only a Flow with steps or a sink has a preview.');
+    throw new Refusal(
+      'INVALID',
+      'Only a Flow with steps or a sink has a preview. A backup or routing Flow changes no row.',
+    );
   return parsed.value;
 }
 
