@@ -9,6 +9,7 @@ import { knownColumns } from '../../shared/monitoring/schemas.ts';
 import { Recovery } from '../../shared/recovery/recovery.ts';
 import { startCluster } from '../services/kafka.ts';
 import { TOOLS, waitUntil } from '../services/servers.ts';
+import { openApi } from '../support/api.ts';
 import { postgresEvent } from '../support/changes.ts';
 import { uniqueName } from '../support/database.ts';
 import { ORDERS, TIME, ums } from '../support/messages.ts';
@@ -286,5 +287,30 @@ describe('a routing Flow', () => {
     const large = ums('name:string', [['i', 1, 'x'.repeat(1000)]]);
     expect(await write(rows(1), large, rows(2))).toEqual({ written: 2, deadLettered: 1 });
     expect(await records()).toHaveLength(2);
+  });
+
+  test('is granted, paused, redriven and shown through the API', async () => {
+    const [{ admin, send }, topic, path] = [await openApi(), uniqueName(), '/projects/shop/flows/copy'];
+    const sink = { namespace: `kafka.far.${topic}.*`, maxMessageBytes: 1000 };
+    const flow = { name: 'copy', kind: 'routing', source: ORDERS, sink };
+    await admin.post('/instances', { system: 'kafka', name: 'far', url: cluster.brokers });
+    await admin.post('/projects', { name: 'shop', grants: { namespaces: [ORDERS] } });
+    await admin.post('/projects/shop/members', { name: 'local' });
+    await expect(admin.post('/projects/shop/flows', flow)).rejects.toThrow(`needs "${sink.namespace}"`);
+    await admin.edit('/projects/shop', { grants: { namespaces: [ORDERS, sink.namespace] } });
+    await admin.post('/projects/shop/flows', flow);
+
+    await send(rows(1, 2), ums('name:string', [['i', 1, 'x'.repeat(1000)]]));
+    expect(await admin.get(`${path}/status`)).toMatchObject({
+      counts: { read: 3, written: 2, deadLettered: 1 },
+    });
+    await admin.edit(path, { sink: { namespace: sink.namespace } });
+    expect(await admin.post(`${path}/dead-letters/redrive`, { all: true })).toMatchObject({
+      counts: { written: 1 },
+    });
+    await admin.post(`${path}/pause`, {});
+    await send(rows(3));
+    expect(await admin.get(`${path}/status`)).toMatchObject({ state: 'paused', counts: { parked: 1 } });
+    expect(await cluster.records(topic)).toHaveLength(2);
   });
 });
