@@ -10,6 +10,7 @@ const commonSettings = z.looseObject({
     revision: 'upsert',
     idempotent: 'upsert',
     iud: 'upsert',
+    split_table_idu: 'upsert',
     event: 'append',
     insertonly: 'append',
     i: 'append',
@@ -59,4 +60,16 @@ const checkedSettings = commonSettings.superRefine((sink, context) => {
   }
 });
 
-export const sinkSchema = z.preprocess(withDefaultMode, checkedSettings);
+/** The original's default, `edp`, is not assumed: two tables that shared it would hide each other's changes. */
+function requireVersionTable(sink: unknown, context: z.RefinementCtx): void {
+  if (!isObject(sink) || String(sink.mode).trim().toLowerCase() !== 'split_table_idu' || sink.versionTable)
+    return;
+  const message =
+    'A split table needs versionTable. The original calls it db.function_table, by default "edp".';
+  context.addIssue({ code: 'custom', path: ['versionTable'], message });
+}
+
+export const sinkSchema = z.preprocess((sink, context) => {
+  requireVersionTable(sink, context);
+  return withDefaultMode(sink);
+}, checkedSettings);

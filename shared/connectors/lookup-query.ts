@@ -52,7 +52,7 @@ export function readLookupQuery(text: string, quoting: RegExp): LookupQuery {
 }
 
 function mask(quoted: string): string {
-  const isComment = /^(--|\/\*)/.test(quoted);
+  const isComment = /^(--|#|\/\*)/.test(quoted);
   // It would be plain text, and every row would miss.
   if (!isComment && /\$\{[^}]+\}/.test(quoted))
     throw new ConfigurationError('Take the quotes off the placeholder. It is sent as a parameter.');
@@ -106,4 +106,16 @@ function fieldOf(placeholder: string): string {
     .trim()
     .split('.');
   return parts.length === 5 || parts.length === 8 ? (parts.at(-1) ?? '') : parts.join('.');
+}
+
+/** The user's query, with a condition or a bare value in the place of each key. */
+export function bindKeys(
+  { pieces, keys }: LookupQuery,
+  bind: (index: number, expression: string | undefined) => string,
+): string {
+  const bound = (index: number): string => {
+    const expression = keys[index]?.expression;
+    return bind(index, expression && `(${expression}\n)`);
+  };
+  return `${pieces.map((piece) => (typeof piece === 'string' ? piece : `(${piece.map(bound).join(' and ')})`)).join('')}\n`;
 }

@@ -1,6 +1,7 @@
 import { inject } from 'vitest';
 import { query } from '../support/database.ts';
 import { storeContract } from './contract/suite.ts';
+import { sqlSettingsTests } from './sql-settings.ts';
 
 const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
 
@@ -11,12 +12,13 @@ const AS_UMS = {
   jsonarray: (column) => `replace(${column}::text, ' ', '')`,
 };
 
-storeContract('Postgres', {
+const store = {
+  query,
   system: 'postgresql',
   database: 'postgres',
   port: () => Number(new URL(inject('postgresUrl')).port),
   instance: (port) => ({ url: `postgres://postgres@127.0.0.1:${port}` }),
-  sink: { createTable: true },
+  sink: { createTable: true, evolve: true },
   maxConnections: 4,
   refused: { fields: 'name:string', good: 'a', bad: 'a\0b' },
   lookup: ({ name }, pairs) =>
@@ -29,4 +31,7 @@ storeContract('Postgres', {
     const rows = await query(`select ${cells} from ${name}`);
     return rows.map((row) => Object.fromEntries(all.map((field, index) => [field.name, row[index]])));
   },
-});
+};
+
+storeContract('Postgres', store);
+sqlSettingsTests('Postgres', store);

@@ -1,28 +1,19 @@
-import { RowError } from '../../errors.ts';
-import { base64Hint } from '../../formats/ums/cells.ts';
-import { parseDatetime, type TimeSettings } from '../../formats/ums/datetime.ts';
-import { MIDNIGHT, microOf } from '../../values/calendar.ts';
-import { Decimal } from '../../values/decimal.ts';
-import { shortestFloat, valueText } from '../../values/text.ts';
-import { TimeZone } from '../../values/time-zone.ts';
-import { type DataType, isFloating, isInteger, isTemporal, type Present } from '../../values/types.ts';
-import type { TableColumn } from './table.ts';
-
-/**
- * Turns a value into the text that Postgres reads for one column. Postgres rounds and cuts many values
- * without a word, so whatever it would alter is refused here, with the column's name.
- */
-export type CellWriter = (value: Present) => string | null;
-
-export interface CellOptions {
-  readonly time: TimeSettings;
-  readonly mayRound: boolean;
-}
-
-interface Fit extends CellOptions {
-  readonly type: DataType;
-  readonly column: TableColumn;
-}
+import { valueText } from '../../values/text.ts';
+import { type DataType, isTemporal } from '../../values/types.ts';
+import {
+  type CellOptions,
+  type CellWriter,
+  type Fit,
+  floatingWriter,
+  integerWriter,
+  misfit,
+  numericWriter,
+  requireWellFormed,
+  temporalWriter,
+  tooLong,
+  wouldRound,
+} from '../sql/cells.ts';
+import type { Capacity, TableColumn } from '../sql/table.ts';
 
 const INTEGER_BITS = new Map([
   ['int2', 16],
@@ -45,7 +36,7 @@ export function cellWriter(type: DataType, column: TableColumn, options: CellOpt
   switch (column.baseType) {
     case 'numeric':
     case 'money':
-      return numericWriter(fit);
+      return numericWriter(fit, numericBounds(column));
     case 'float4':
     case 'float8':
       return floatingWriter(fit);
@@ -61,73 +52,6 @@ export function cellWriter(type: DataType, column: TableColumn, options: CellOpt
   }
 }
 
-/** As a number, the key "007" would overwrite the row of "7". */
-export function keyWriter(type: DataType, column: TableColumn, options: CellOptions): CellWriter {
-  const write = cellWriter(type, column, options);
-  if (type.kind !== 'string' || !(INTEGER_BITS.has(column.baseType) || column.baseType === 'numeric'))
-    return write;
-  return (value) => {
-    if (/^(0|-?[1-9]\d*|-?(0|[1-9]\d*)\.\d+)$/.test(value as string)) return write(value);
-    throw misfit(
-      column,
-      'BAD_VALUE',
-      'is a key, and its text is not a plain number. Make it text, or cast it in a SQL step.',
-    );
-  };
-}
-
-export function misfit(column: TableColumn, code: string, problem: string): RowError {
-  return new RowError(code, `Column "${column.name}" (${column.declaredType}) ${problem}`);
-}
-
-function outOfRange({ column }: Fit): RowError {
-  return misfit(column, 'OUT_OF_RANGE', 'is too small for the value. Widen the column.');
-}
-
-function wouldRound({ column }: Fit): RowError {
-  const fix = 'Widen the column, round the value in a SQL step, or set the sink\'s onRounding to "round".';
-  return misfit(column, 'WOULD_ROUND', `would round the value. ${fix}`);
-}
-
-function toDecimal(value: Present, fit: Fit): Decimal {
-  if (value instanceof Decimal) return value;
-  if (typeof value === 'bigint' || typeof value === 'boolean') return new Decimal(BigInt(value));
-  const text = valueText(value, fit.type).trim();
-  const decimal = Decimal.parse(text);
-  if (decimal) return decimal;
-  throw misfit(
-    fit.column,
-    'BAD_VALUE',
-    `needs a number. Convert the value in a SQL step${base64Hint(text)}.`,
-  );
-}
-
-function integerWriter(fit: Fit, bits: number): CellWriter {
-  if (isInteger(fit.type) && bits >= (fit.type.kind === 'long' ? 64 : 32)) return String;
-  return (value) => {
-    const decimal = toDecimal(value, fit);
-    if (!fit.mayRound && !decimal.fitsScale(0)) throw wouldRound(fit);
-    const { unscaled } = decimal.toScale(0);
-    if (BigInt.asIntN(bits, unscaled) !== unscaled) throw outOfRange(fit);
-    return String(unscaled);
-  };
-}
-
-function numericWriter(fit: Fit): CellWriter {
-  const bounds = numericBounds(fit.column);
-  // A float or double is an approximation already, so its last digits are no loss.
-  const mayRound = fit.mayRound || isFloating(fit.type);
-  return (value) => {
-    if (typeof value === 'number' && !Number.isFinite(value)) return String(value);
-    const decimal = toDecimal(value, fit);
-    if (!bounds) return decimal.toString();
-    if (!mayRound && !decimal.fitsScale(bounds.scale)) throw wouldRound(fit);
-    const rounded = decimal.toScale(bounds.scale);
-    if (!rounded.fitsDigits(bounds.precision - Math.min(bounds.scale, 0))) throw outOfRange(fit);
-    return rounded.toString();
-  };
-}
-
 function numericBounds({
   baseType,
   modifier,
@@ -137,56 +61,6 @@ function numericBounds({
   const packed = modifier - MODIFIER_OFFSET;
   // The scale is the low eleven bits, and is signed from Postgres 15 on.
   return { precision: packed >> 16, scale: ((packed & 0x7ff) ^ 0x400) - 0x400 };
-}
-
-function floatingWriter(fit: Fit): CellWriter {
-  if (isFloating(fit.type)) return (value) => valueText(value, fit.type);
-  const stored =
-    fit.column.baseType === 'float4' ? (value: number) => shortestFloat(Math.fround(value)) : Number;
-  return (value) => {
-    const decimal = toDecimal(value, fit);
-    const text = decimal.toString();
-    const readBack = Decimal.parse(String(stored(Number(text))));
-    if (!readBack) throw outOfRange(fit);
-    if (!fit.mayRound && readBack.compare(decimal) !== 0) throw wouldRound(fit);
-    return text;
-  };
-}
-
-function temporalWriter(fit: Fit): CellWriter {
-  const { baseType, modifier } = fit.column;
-  const fullPrecision = modifier < 0 || modifier >= 6;
-  if (fit.type.kind === 'date' && baseType === 'date') return String;
-  if (fit.type.kind === 'datetime' && baseType === 'timestamp' && fullPrecision) return String;
-  return (value) => {
-    const datetime = toDatetime(value, fit);
-    if (datetime === null) return null;
-    const isExact =
-      baseType === 'date'
-        ? datetime.endsWith(MIDNIGHT)
-        : fullPrecision || microOf(datetime) % 10 ** (6 - modifier) === 0;
-    if (!isExact && !fit.mayRound) throw wouldRound(fit);
-    // An explicit offset keeps the server's own time zone out of it.
-    return baseType === 'timestamptz'
-      ? `${TimeZone.UTC.convertFrom(fit.time.timeZone, datetime)}+00`
-      : datetime;
-  };
-}
-
-/** Postgres would read "now" and guess at 01/02/2024, so text goes through the stricter UMS rules. */
-function toDatetime(value: Present, fit: Fit): string | null {
-  if (isTemporal(fit.type)) return fit.type.kind === 'date' ? `${value}${MIDNIGHT}` : String(value);
-  try {
-    // A number such as 20240305 is far more often an epoch than a date, and 0 is not MySQL's zero date.
-    if (fit.type.kind !== 'decimal') return parseDatetime(valueText(value, fit.type), fit.time);
-  } catch (error) {
-    if (!(error instanceof RowError)) throw error;
-  }
-  throw misfit(
-    fit.column,
-    'BAD_VALUE',
-    'needs a date like 2024-03-05 10:20:30. Convert it in a SQL step, or give it a type in the source\'s "columns".',
-  );
 }
 
 /** Finds a fraction that a column of times, or an array of numbers or times, has too few places for. */
@@ -212,15 +86,29 @@ function textWriter(fit: Fit): CellWriter {
       const fix = 'Remove it in a SQL step, or use a bytea column.';
       throw misfit(column, 'NUL_IN_TEXT', `is given a NUL character, which Postgres cannot store. ${fix}`);
     }
-    if (!text.isWellFormed()) {
-      throw misfit(column, 'BROKEN_UNICODE', 'is given half a surrogate pair, which UTF-8 cannot hold.');
-    }
+    requireWellFormed(text, column);
     if (
       (text.length > maxLength && [...text].length > maxLength) ||
       (maxBytes && Buffer.byteLength(text) > maxBytes)
     ) {
-      throw misfit(column, 'TOO_LONG', 'is too short for the text. Widen it, or cut the text in a SQL step.');
+      throw tooLong(column);
     }
     return text;
   };
+}
+
+export function capacityOf(column: TableColumn): Capacity | undefined {
+  const { baseType, modifier, declaredType } = column;
+  // A domain has rules of its own, which a change of type would drop.
+  if (!/^(smallint|integer|numeric\(.*|character varying\(.*)$/.test(declaredType)) return undefined;
+  if (baseType === 'varchar') return { kind: 'text', length: modifier - MODIFIER_OFFSET };
+  const [bits, bounds] = [INTEGER_BITS.get(baseType), numericBounds(column)];
+  return bits ? { kind: 'integer', bits } : bounds && { kind: 'decimal', ...bounds };
+}
+
+export function widened(column: TableColumn, wanted: Capacity): TableColumn | undefined {
+  if (wanted.kind === 'integer')
+    return { ...column, baseType: 'int8', castType: 'bigint', declaredType: 'bigint' };
+  if (wanted.kind === 'text') return { ...column, modifier: -1, declaredType: 'character varying' };
+  return { ...column, modifier: -1, declaredType: 'numeric' };
 }

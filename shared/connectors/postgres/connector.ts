@@ -1,4 +1,5 @@
 import type { Connector } from '../connector.ts';
+import { settingsProblems, versionTableReach } from '../sql/settings.ts';
 import { readAddress } from './address.ts';
 import { readPostgresLookup } from './lookup-query.ts';
 import { MAX_NAME_BYTES, sinkSettings } from './settings.ts';
@@ -19,9 +20,10 @@ export const postgres: Connector = {
     notTestedAgainst: 'RDS, a connection pooler, TLS. A full disk is simulated by its error code.',
   },
   sinkSettings,
-  sinkReach: ({ system, instance, database }, { schema }) =>
+  settingsProblems,
+  sinkReach: ({ system, instance, database }, { schema, versionTable }) =>
     schema === undefined
-      ? undefined
+      ? versionTableReach({ system, instance, database }, versionTable)
       : {
           grant: `${system}.${instance}.${database}.*`,
           setting: 'schema',

@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { asOutage, ConfigurationError, codeOf, messageOf, Outage, RowError } from '../../errors.ts';
 import { Misfit } from '../misfit.ts';
+import { nullNotAllowed } from '../sql/cells.ts';
 
 /** The SQLSTATE classes whose messages speak of the server and its tables, never of a row's values. */
 const QUOTABLE = /^(08|0A|2200H|25|28|3D|3F|40|42|53|55|57|58)/;
@@ -66,11 +67,6 @@ export function dependsOnNeighbours(error: pg.DatabaseError): boolean {
 
 export function isBadValue(error: pg.DatabaseError): boolean {
   return error.code?.startsWith('22') ?? false;
-}
-
-export function nullNotAllowed(column: string): RowError {
-  const fix = 'Give it a value in a SQL step, or let the column take nulls.';
-  return new RowError('NULL_NOT_ALLOWED', `Column "${column}" is NOT NULL, but the row has null. ${fix}`);
 }
 
 /** What becomes of the one row that caused an error. */

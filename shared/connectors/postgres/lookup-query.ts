@@ -1,4 +1,4 @@
-import { type LookupQuery, readLookupQuery } from '../lookup-query.ts';
+import { bindKeys, type LookupQuery, readLookupQuery } from '../lookup-query.ts';
 
 const QUOTING =
   /--[^\n]*|\/\*.*?\*\/|\be'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|"(?:[^"]|"")*"|\$((?:[a-z_]\w*)?)\$.*?\$\1\$/gis;
@@ -8,10 +8,8 @@ export function readPostgresLookup(sql: string): LookupQuery {
 }
 
 /** The user's query, with these expressions for its keys. */
-export function withKeys({ pieces, keys }: LookupQuery, values: readonly string[]): string {
-  const bound = (index: number): string => {
-    const expression = keys[index]?.expression;
-    return expression ? `(${expression}\n) = ${values[index]}` : `${values[index]}`;
-  };
-  return `${pieces.map((piece) => (typeof piece === 'string' ? piece : `(${piece.map(bound).join(' and ')})`)).join('')}\n`;
+export function withKeys(query: LookupQuery, values: readonly string[]): string {
+  return bindKeys(query, (index, expression) =>
+    expression ? `${expression} = ${values[index]}` : `${values[index]}`,
+  );
 }

@@ -5,13 +5,14 @@ import { Overload, RowError } from '../../errors.ts';
 import type { Present, Value } from '../../values/types.ts';
 import type { Lookup, LookupRequest, LookupResult, LookupTarget } from '../lookup.ts';
 import type { LookupQuery } from '../lookup-query.ts';
+import type { TableColumn } from '../sql/table.ts';
 import { cellWriter } from './cells.ts';
 import { isCausedByRows } from './errors.ts';
 import { readPostgresLookup, withKeys } from './lookup-query.ts';
 import { AS_TEXT, columnsOf, OUTPUT_SETTINGS, readRow } from './read-values.ts';
 import type { Transaction } from './sink.ts';
 import { arrayLiteral } from './statements.ts';
-import { columnType, type TableColumn } from './table.ts';
+import { columnType } from './table.ts';
 
 interface EncodedKey {
   /** Its position in the request. */

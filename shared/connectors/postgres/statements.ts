@@ -1,14 +1,12 @@
-import { ACTIVE_FIELD } from '../../model/row.ts';
-import { type Field, unfilledColumns } from './layout.ts';
-import { quoteName, type Table, type TableColumn } from './table.ts';
+import type { Older } from '../sql/dialect.ts';
+import { type Field, unfilledColumns } from '../sql/layout.ts';
+import type { Table, TableColumn } from '../sql/table.ts';
+import { quoteName } from './table.ts';
 
 /**
  * Each statement takes one array per column, so its number of parameters does not grow with the rows.
  * The guarded ones return the ordinals, from 1, of the rows that lost to a stored version.
  */
-
-/** How a stored version must stand to an incoming one to be overwritten. */
-type Older = '<' | '<=';
 
 const BLANKS: readonly [RegExp, string][] = [
   [/^(int[248]|float[48]|numeric|money|bool)$/, '0'],
@@ -51,6 +49,10 @@ export function updateStatement(table: Table, fields: readonly Field[], older: O
     select ordinal from incoming where not exists (select from updated where updated.ordinal = incoming.ordinal)`;
 }
 
+export function deleteStatement(table: Table, keys: readonly Field[]): string {
+  return `with ${incoming(keys)} delete from ${table.sqlName} as stored using incoming where ${sameKey('stored', keys)}`;
+}
+
 function update(table: Table, fields: readonly Field[], older: Older): string {
   const value = (field: Field): string => `incoming.${alias(fields, field)}`;
   return `update ${table.sqlName} as stored set ${assignments(fields, value)} from incoming
@@ -60,7 +62,10 @@ function update(table: Table, fields: readonly Field[], older: Older): string {
 /** Gives each stored row's ordinal, version and liveness, and the positions of the fields that differ. */
 export function compareStatement(table: Table, fields: readonly Field[], withValues: boolean): string {
   const cells = withValues ? fields.map((field) => `stored.${name(field)}::text`) : [];
-  const stored = (test: (field: Field) => boolean): string => `stored.${name(fields.find(test) as Field)}`;
+  const stored = (test: (field: Field) => unknown): string => {
+    const field = fields.find(test);
+    return field ? `stored.${name(field)}` : 'null';
+  };
   // As JSON, numbers compare by value, and so do types that have no equality of their own.
   const differences = fields.map(
     (field, index) =>
@@ -68,7 +73,7 @@ export function compareStatement(table: Table, fields: readonly Field[], withVal
   );
   return `with ${incoming(fields)}
     select ordinal, ${stored(({ isVersion }) => isVersion)}::text as version,
-      ${stored(({ column }) => column.name.toLowerCase() === ACTIVE_FIELD)}::text in ('1', 'true') as live,
+      ${stored(({ isActive }) => isActive)}::text in ('1', 'true') as live,
       array_remove(array[${differences.join(', ')}], null) as differing,
       array[${cells.join(', ')}]::text[] as cells
     from incoming join ${table.sqlName} as stored on ${sameKey('stored', fields)}`;
@@ -129,12 +134,21 @@ function guardedConflict(fields: readonly Field[], older: Older): string {
 
 /** A stored row without a version was there before the Flow, and any change overwrites it. */
 function guard(fields: readonly Field[], value: (field: Field) => string, older: Older): string {
-  const version = fields.find(({ isVersion }) => isVersion) as Field;
+  const version = fields.find(({ isVersion }) => isVersion);
+  if (!version) return 'true';
   return `(stored.${name(version)} is null or stored.${name(version)} ${older} ${value(version)})`;
 }
 
 function assignments(fields: readonly Field[], value: (field: Field) => string): string {
-  return fields.flatMap((field) => (field.isKey ? [] : `${name(field)} = ${value(field)}`)).join(', ');
+  const active = fields.find(({ isActive }) => isActive);
+  const isDeleted = active ? `stored.${name(active)}::text in ('0', 'false')` : 'false';
+  const next = (field: Field): string =>
+    field.isFixed
+      ? `case when ${isDeleted} then ${value(field)} else stored.${name(field)} end`
+      : value(field);
+  const updated = fields.filter(({ isKey }) => !isKey);
+  // The rows of a split table may be nothing but keys, and an update has to set something.
+  return (updated.length > 0 ? updated : fields).map((field) => `${name(field)} = ${next(field)}`).join(', ');
 }
 
 function keyList(fields: readonly Field[]): string {

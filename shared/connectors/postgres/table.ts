@@ -3,47 +3,8 @@ import type { UmsType } from '../../formats/ums/cells.ts';
 import { umsType } from '../../formats/ums/encode.ts';
 import type { Column, DataType } from '../../values/types.ts';
 import { Misfit } from '../misfit.ts';
+import type { NewTable, Table, TableColumn, TableName } from '../sql/table.ts';
 import { MAX_NAME_BYTES } from './settings.ts';
-
-export interface TableName {
-  readonly schema: string | undefined;
-  readonly table: string;
-}
-
-export interface TableColumn {
-  readonly name: string;
-  /** The type under any domains, as the catalog spells it: `int8`, `varchar`. */
-  readonly baseType: string;
-  /** The same as SQL, without a length, because an explicit cast to `varchar(3)` cuts text silently. */
-  readonly castType: string;
-  /** The packed length, precision or scale; -1 when there is none. */
-  readonly modifier: number;
-  /** The type as its owner wrote it, for messages. */
-  readonly declaredType: string;
-  /** An insert has to give it a value. */
-  readonly required: boolean;
-  readonly notNull: boolean;
-  /** Postgres fills it itself, by a default, an identity or an expression. */
-  readonly isFilled: boolean;
-}
-
-export interface Table {
-  /** Quoted and qualified, ready for a statement. */
-  readonly sqlName: string;
-  readonly sqlSchema: string;
-  /** The id of its file, which changes when it is truncated or rewritten. */
-  readonly storage: string;
-  readonly columns: readonly TableColumn[];
-  /** The columns of each index that `on conflict` can use. */
-  readonly uniqueKeys: readonly (readonly string[])[];
-}
-
-/** A table that a sink is about to create. */
-export interface NewTable {
-  readonly name: TableName;
-  readonly columns: readonly Column[];
-  readonly keys: readonly string[];
-}
 
 /** "if not exists" alone fails when two writers create the same table at once. */
 export const LOCK_FOR_CREATING = "select pg_advisory_xact_lock(hashtext('wormhole create table'))";
@@ -172,7 +133,7 @@ function newName(name: string): string {
   return quoteName(name.toLowerCase());
 }
 
-export function columnDefinition({ name, type }: Column): string {
+function columnDefinition({ name, type }: Column): string {
   return `${quoteName(name)} ${columnType(type)}`;
 }
 

@@ -1,12 +1,18 @@
-import type pg from 'pg';
-import { sourcesOf } from '../../model/row.ts';
+import { type SourcePosition, sourcesOf } from '../../model/row.ts';
 import type { Change, SinkBatch, WriteResult } from '../sink.ts';
-import type { PositionLedger } from './position-ledger.ts';
+import type { Session } from './dialect.ts';
+
+export interface Ledger {
+  /** Reads the blocks of these positions, and keeps other writers out of them until the commit. */
+  lock(positions: readonly SourcePosition[]): Promise<void>;
+  has(position: SourcePosition): boolean;
+  record(positions: readonly SourcePosition[]): Promise<void>;
+}
 
 /** Appends the changes whose source rows are new, and records those rows in the same transaction. */
 export async function appendOnce(
-  client: pg.ClientBase,
-  ledger: PositionLedger,
+  session: Session,
+  ledger: Ledger,
   { changes, positionOf }: SinkBatch,
   append: (changes: readonly Change[]) => Promise<WriteResult>,
 ): Promise<WriteResult> {
@@ -19,13 +25,13 @@ export async function appendOnce(
   // A total over old and new rows has to be computed again from the new ones alone.
   if (sourcesIn([...stale]).size > before.size) return { stale, failed: new Map(), undone: [...before] };
 
-  await client.query('savepoint whole_rows');
+  await session.run('savepoint whole_rows');
   const fresh = changes.filter((change) => !stale.has(change));
   const { failed } = await append(fresh);
   const written = sourcesIn(fresh.filter((change) => !failed.has(change)));
   // Half of an exploded row must not land, or a redrive could neither skip that row nor repeat it.
   if ([...sourcesIn([...failed.keys()])].some((source) => written.has(source))) {
-    await client.query('rollback to whole_rows');
+    await session.run('rollback to whole_rows');
     return { stale, failed, undone: [...before] };
   }
   await ledger.record([...written].map(positionOf));
