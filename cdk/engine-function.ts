@@ -5,9 +5,11 @@ import { VARIABLES } from '../shared/stream/environment.ts';
 import type { Placement } from './environment.ts';
 import { NETWORK_ACTIONS, type Network } from './network.ts';
 import { type FunctionProps, type FunctionSettings, PlatformFunction } from './platform-function.ts';
+import type { Stores } from './stores.ts';
 
 export interface EngineProps extends FunctionProps {
   readonly network: Network;
+  readonly stores: Stores;
 }
 
 /** A function that runs the pipeline: it reads Flows and secrets, and can reach the sinks. */
@@ -35,6 +37,7 @@ export class EngineFunction extends PlatformFunction {
     });
     this.allowSecrets(['secretsmanager:GetSecretValue']);
     this.allow(['dynamodb:GetItem'], [storage.table.tableArn]);
+    for (const statement of props.stores.statements) this.function.addToRolePolicy(statement);
     if (network.placement) this.#join(network.placement);
     this.function.node.addDependency(network);
   }

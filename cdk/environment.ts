@@ -118,6 +118,68 @@ const alarmsSchema = settings({
   parkedMinutes: z.int().min(1).default(15).describe('How long rows may stay parked.'),
 });
 
+/** What CloudFormation makes of the logical ids of any environment's table and bucket. */
+const isNotPlatform = (name: string): boolean =>
+  Token.isUnresolved(name) || !/storage(table|bucket)[\da-f]{0,8}-[a-z\d]{12,13}$/i.test(name);
+const NOT_PLATFORM = "That is the platform's own table or bucket, which Flows cannot be given.";
+
+const keyArn = reference(/^arn:[\w-]+:kms:[\w-]+:\d{12}:key\/[\w-]+$/, 'Give the ARN of a KMS key.')
+  .optional()
+  .describe("The store's key, if it is a customer's.");
+
+const tableSchema = settings({
+  table: reference(/^[\w-]{3,255}$/, 'Give the name of one table, without "." or "*".').refine(
+    isNotPlatform,
+    NOT_PLATFORM,
+  ),
+  access: choice(['read', 'write']).describe('Lookups read. A sink writes, and reads too.'),
+  keyArn,
+});
+
+const bucketSchema = settings({
+  bucket: reference(
+    /^[a-z\d][a-z\d-]{1,61}[a-z\d]$/,
+    'Give the name of one bucket, without "." or "*".',
+  ).refine(isNotPlatform, NOT_PLATFORM),
+  folders: z
+    .array(reference(/^[\p{L}\p{N}_=-]+(\/[\p{L}\p{N}_=-]+)*$/u, 'Write a folder like lake/orders.'))
+    .min(1)
+    .optional()
+    .describe('The whole bucket, if absent.'),
+  keyArn,
+});
+
+const searchSchema = settings({
+  domainArn: reference(
+    /^arn:[\w-]+:es:[\w-]+:\d{12}:domain\/[a-z\d-]+$/,
+    'Give the ARN of one domain.',
+  ).optional(),
+  collectionArn: reference(
+    /^arn:[\w-]+:aoss:[\w-]+:\d{12}:collection\/[a-z\d]+$/,
+    'Give the ARN of one collection.',
+  ).optional(),
+}).refine(
+  ({ domainArn, collectionArn }) => !domainArn !== !collectionArn,
+  'Give either domainArn or collectionArn.',
+);
+
+const topicsSchema = settings({
+  clusterArn: reference(
+    /^arn:[\w-]+:kafka:[\w-]+:\d{12}:cluster\/[\w-]+\/[\w-]+$/,
+    'Give the ARN of one MSK cluster.',
+  )
+    .optional()
+    .describe("The environment's own cluster, if absent."),
+  topics: z.array(reference(/^[\w.-]{1,249}\*?$/, 'Write a topic, or the start of one and then "*".')).min(1),
+});
+
+const storesSchema = settings({
+  dynamodb: z.array(tableSchema).default([]),
+  s3: z.array(bucketSchema).default([]),
+  opensearch: z.array(searchSchema).default([]),
+  msk: z.array(topicsSchema).default([]),
+});
+
 export const environmentSchema = settings({
   name: resourceName,
   account: z
@@ -139,6 +201,9 @@ export const environmentSchema = settings({
     .describe('How long a backup object is kept. For ever, if absent.'),
   network: networkSchema.optional().describe('Where the functions run, if the sinks are private.'),
   kafka: kafkaSchema,
+  stores: storesSchema
+    .prefault({})
+    .describe("The AWS stores that Flows may reach with the functions' roles."),
   extensions: z.record(nameSchema, z.string()).default({}).describe('The file of each custom step and sink.'),
   streams: z
     .array(streamSchema)
@@ -158,6 +223,11 @@ export const environmentSchema = settings({
     path: ['kafka', 'clusterArn'],
     error: "The cluster is in another region than the environment. Set region to the cluster's.",
   })
+  .refine(({ kafka, stores }) => signsInByRole(kafka) || stores.msk.every(({ clusterArn }) => clusterArn), {
+    path: ['stores', 'msk'],
+    error:
+      "The environment's own cluster does not use IAM. Give a clusterArn, or sign in by the instance's secret.",
+  })
   .refine(({ name, signIn }) => !/aws|amazon|cognito/.test(signIn.domainPrefix ?? name), {
     path: ['signIn', 'domainPrefix'],
     error: 'Cognito refuses a domain with "aws", "amazon" or "cognito" in it. Give a prefix without them.',
@@ -167,6 +237,7 @@ export type Environment = z.output<typeof environmentSchema>;
 /** An environment as it is written, with its defaults left out. */
 export type EnvironmentInput = z.input<typeof environmentSchema>;
 export type StreamSettings = Environment['streams'][number];
+export type StoreSettings = Environment['stores'];
 export type ExistingCluster = Exclude<Environment['kafka'], { type: 'msk-serverless' }>;
 export type Placement = Pick<z.output<typeof networkSchema>, 'subnetIds' | 'securityGroupIds'>;
 export type EndpointSettings = z.output<typeof endpointsSchema>;
@@ -176,6 +247,10 @@ export function checkEnvironment(input: unknown, origin: string): Environment {
   const parsed = environmentSchema.safeParse(input);
   if (!parsed.success) throw new Error(`${origin}\n${z.prettifyError(parsed.error)}`);
   return parsed.data;
+}
+
+function signsInByRole(kafka: z.output<typeof kafkaSchema>): boolean {
+  return kafka.type === 'msk-serverless' || kafka.authentication === 'iam';
 }
 
 /** Lambda reads only from a cluster in its own region. */

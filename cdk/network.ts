@@ -7,6 +7,7 @@ import {
   SecurityGroup,
   Vpc,
 } from 'aws-cdk-lib/aws-ec2';
+import { CfnVpcEndpoint as CollectionEndpoint } from 'aws-cdk-lib/aws-opensearchserverless';
 import { Construct } from 'constructs';
 import { acknowledge } from './acknowledge.ts';
 import type { EndpointSettings, Environment, Placement } from './environment.ts';
@@ -33,10 +34,11 @@ export class Network extends Construct {
   /** Undefined if the functions run outside any VPC. */
   readonly placement: Placement | undefined;
 
-  constructor(scope: Construct, id: string, { network, kafka }: Environment) {
+  constructor(scope: Construct, id: string, environment: Environment) {
     super(scope, id);
+    const { network, kafka } = environment;
     this.placement = network ?? (kafka.type === 'msk-serverless' ? this.#createVpc() : undefined);
-    if (network?.endpoints) this.#createEndpoints(network, network.endpoints);
+    if (network?.endpoints) this.#createEndpoints(environment, network, network.endpoints);
     else if (network && !network.hasRoutes) {
       Annotations.of(this).addWarningV2(
         'wormhole:routes',
@@ -69,7 +71,11 @@ export class Network extends Construct {
     };
   }
 
-  #createEndpoints({ subnetIds }: Placement, { vpcId, vpcCidr, routeTableIds }: EndpointSettings): void {
+  #createEndpoints(
+    { name, stores }: Environment,
+    { subnetIds }: Placement,
+    { vpcId, vpcCidr, routeTableIds }: EndpointSettings,
+  ): void {
     // Private DNS sends the whole VPC's calls to these endpoints, so the whole VPC has to be let in.
     const group = new CfnSecurityGroup(this, 'Endpoints', {
       vpcId,
@@ -92,6 +98,10 @@ export class Network extends Construct {
         subnetIds,
         securityGroupIds: [group.attrGroupId],
       });
+    }
+    if (stores.opensearch.some(({ collectionArn }) => collectionArn)) {
+      const securityGroupIds = [group.attrGroupId];
+      new CollectionEndpoint(this, 'aoss', { name: `flows-${name}`, vpcId, subnetIds, securityGroupIds });
     }
   }
 }

@@ -20,6 +20,7 @@ import { Reconciler } from './reconciler.ts';
 import { Recovery } from './recovery.ts';
 import { SignIn } from './sign-in.ts';
 import { Storage } from './storage.ts';
+import { Stores } from './stores.ts';
 import { Stream } from './stream.ts';
 
 /** One whole environment, for any stack. It takes the settings of an environment file. */
@@ -44,7 +45,8 @@ export class Wormhole extends Construct {
     this.storage = new Storage(this, 'Storage', environment);
     this.network = new Network(this, 'Network', environment);
     this.cluster = clusterOf(this, environment, this.network);
-    const common = { environment, storage: this.storage, network: this.network };
+    const stores = new Stores(this, 'Stores', environment, this.storage, this.cluster);
+    const common = { environment, storage: this.storage, network: this.network, stores };
 
     const reconciler = new Reconciler(this, 'Reconciler', {
       ...common,

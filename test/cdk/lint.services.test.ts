@@ -6,7 +6,7 @@ import { TOOLS } from '../services/servers.ts';
 import { synthesize } from '../support/cdk.ts';
 import { temporaryFolder } from '../support/objects.ts';
 
-it.each(['dev', 'prod', 'examples/environments/self-managed.yaml'])(
+it.each(['dev', 'prod', 'examples/environments/self-managed.yaml', 'examples/environments/stores.yaml'])(
   'cdk synthesizes %s, and cfn-lint finds nothing in it',
   { timeout: 180_000 },
   async (environment) => {
