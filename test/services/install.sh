@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the servers that the tests run against, from conda-forge and Debian, without Docker.
+# Installs the servers that the tests run against, from conda-forge, Debian and npm, without Docker.
 set -euo pipefail
 
 here="$(cd "$(dirname "$0")" && pwd)"
@@ -45,6 +45,14 @@ debian_install clickhouse-server clickhouse-server
 conda_install node24 nodejs=24
 conda_install moto python=3.12 moto flask flask-cors antlr4-python3-runtime jsonpath-ng docker-py joserfc \
   openapi-spec-validator pyparsing cfn-lint
+
+# Current ClickHouse as a library. At 550 MB, it is kept out of package.json.
+if [ ! -f "$tools/chdb/.installed" ]; then
+  echo "Installing chdb"
+  mkdir -p "$tools/chdb"
+  npm install --prefix "$tools/chdb" --silent --no-audit --no-fund --ignore-scripts chdb@3.4.0
+  touch "$tools/chdb/.installed"
+fi
 
 if [ ! "$tools/kafka-mock" -nt "$here/kafka-mock.c" ]; then
   need cc "Install a C compiler."
