@@ -1,3 +1,4 @@
+import { parse } from 'lossless-json';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { clickhouse } from '../../shared/connectors/clickhouse/connector.ts';
 import { startChdb, startClickHouse } from '../services/clickhouse.ts';
@@ -20,9 +21,8 @@ const AS_UMS = {
 function asText({ name, type }) {
   const column = quoted(name);
   if (type === 'binary') return `hex(${column})`;
-  if (type !== 'decimal') return `toString(${column})`;
-  // Version 18 drops a digit when it prints a large negative decimal, so the sign is printed apart.
-  return `concat(substring('-', 1, toString(${column}) like '-%'), toString(abs(${column})))`;
+  // In version 18, toString puts a NUL in place of a long decimal's digit.
+  return type === 'decimal' ? column : `toString(${column})`;
 }
 
 const storeOn = (server) => ({
@@ -43,7 +43,7 @@ const storeOn = (server) => ({
       .split('\n')
       .filter(Boolean)
       .map((line) => {
-        const row = Object.values(JSON.parse(line));
+        const row = Object.values(parse(line));
         return Object.fromEntries(
           all.map((field, index) => [field.name, row[index] && (AS_UMS[field.type] ?? String)(row[index])]),
         );
@@ -154,11 +154,4 @@ test('a rotated password needs no restart', async () => {
   await expect(store.ping()).rejects.toMatchObject({ code: 'SIGN_IN' });
   password = 'new';
   await store.ping();
-});
-
-test('version 18 misprints a large negative decimal of its own making', async () => {
-  const number = '-1234567890123456789012.123456789';
-  expect(await servers.debian.query(`select toDecimal128('${number}', 9)`)).toBe(
-    '-134567890123456789012.123456789\n',
-  );
 });
