@@ -1,10 +1,28 @@
+import { clickhouse } from './clickhouse/connector.ts';
 import type { Connector } from './connector.ts';
 import { custom } from './custom/connector.ts';
+import { dynamodb } from './dynamodb/connector.ts';
+import { http } from './http/connector.ts';
+import { kafka } from './kafka/connector.ts';
+import { mongodb } from './mongodb/connector.ts';
+import { mariadb, mysql } from './mysql/connector.ts';
+import { elasticsearch, es, opensearch } from './opensearch/connector.ts';
 import { postgres } from './postgres/connector.ts';
+import { redis } from './redis/connector.ts';
+import { s3 } from './s3/connector.ts';
 
 // biome-ignore format: one line for each store.
 export const CONNECTORS: readonly Connector[] = [
   postgres,
+  mysql, mariadb,
+  opensearch, elasticsearch, es,
+  mongodb,
+  redis,
+  dynamodb,
+  kafka,
+  clickhouse,
+  s3,
+  http,
   custom,
 ];
 

@@ -9,8 +9,8 @@ import { bundleFunction } from '../../cdk/bundle.ts';
 const DRIVERS =
   /node_modules\/(pg|mysql2|ioredis|mongodb|kafkajs|oracledb|hyparquet-writer|@clickhouse\/client|@opensearch-project\/opensearch)\//;
 
-let outputs;
-let folder;
+let outputs = {};
+let folder = '';
 
 beforeAll(() => {
   folder = mkdtempSync(join(tmpdir(), 'wormhole-bundle-'));

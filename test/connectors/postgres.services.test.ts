@@ -47,8 +47,8 @@ it('a deadlock with another program is retried, never dead-lettered', async () =
 });
 
 it('a rotated password is an outage until the secret follows', async () => {
-  await query("create role with_password superuser login password 'first'");
-  const secrets = { dw: 'first' };
+  await query("create role with_password superuser login password 'hunter1'");
+  const secrets = { dw: 'hunter1' };
   const url = inject('postgresUrl').replace('postgres@', 'with_password@');
   const flow = await openFlow({
     instances: instanceAt(url, { password: { secret: 'dw' } }),
@@ -61,7 +61,7 @@ it('a rotated password is an outage until the secret follows', async () => {
     select pg_terminate_backend(pid, 5000) from pg_stat_activity where usename = 'with_password'`);
   expect(await flow.write(named(['u', 2, 1, 'b']))).toEqual({ parked: 1 });
   expect((await flow.parked())[0].reason).toContain('password authentication failed');
-  expect(JSON.stringify([flow.logs, await flow.parked()])).not.toContain('first');
+  expect(JSON.stringify([flow.logs, await flow.parked()])).not.toContain('hunter1');
 
   secrets.dw = 'second';
   await waitUntil('it signs in again', async () => (await flow.write(named(['u', 2, 1, 'b']))).written);
