@@ -1,3 +1,4 @@
+import { fileURLToPath } from 'node:url';
 import { CloudWatchClient } from '@aws-sdk/client-cloudwatch';
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { SchedulerClient } from '@aws-sdk/client-scheduler';
@@ -5,6 +6,7 @@ import { SFNClient } from '@aws-sdk/client-sfn';
 import { handle, type LambdaEvent } from 'hono/aws-lambda';
 import { createApi } from '../shared/api/app.ts';
 import { callerOfClaims } from '../shared/api/claims.ts';
+import { CONSOLE_FOLDER } from '../shared/api/console-files.ts';
 import { API_SCOPE } from '../shared/api/sign-in.ts';
 import { connectWith } from '../shared/connectors/connections.ts';
 import { ControlPlane } from '../shared/control/control-plane.ts';
@@ -46,6 +48,7 @@ const control = new ControlPlane({
 const serve = handle(
   createApi({
     control,
+    consoleFolder: fileURLToPath(new URL(CONSOLE_FOLDER, import.meta.url)),
     identify: ({ env }) => callerOfClaims(env.event.requestContext.authorizer?.jwt?.claims),
     signIn: {
       kind: 'cognito',

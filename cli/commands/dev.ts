@@ -1,3 +1,4 @@
+import { spawn } from 'node:child_process';
 import { unwatchFile, watchFile } from 'node:fs';
 import { messageOf } from '../../shared/errors.ts';
 import { packagePath } from '../../shared/package-path.ts';
@@ -15,6 +16,7 @@ export interface DevOptions {
   readonly data: string;
   readonly postgresPort?: number;
   readonly port?: number;
+  readonly open?: boolean;
   readonly empty?: boolean;
   readonly once?: boolean;
 }
@@ -62,6 +64,10 @@ async function serve(
 ): Promise<void> {
   const api = await startLocalApi(session, options.data, options.port);
   console.log(`API: ${api.url}/api\nToken: ${api.token}`);
+  // In the fragment, which a browser sends to no server.
+  const consoleUrl = `${api.url}/#token=${api.token}`;
+  console.log(`Console: ${consoleUrl}`);
+  if (options.open) openBrowser(consoleUrl);
   const enqueue = (work: () => Promise<void>): Promise<void> =>
     session.inTurn(work).catch((error: unknown) => session.warn(messageOf(error)));
   const watched = new Map(files.map((file) => [file.name, () => session.feed(file)]));
@@ -87,4 +93,17 @@ async function serve(
     await api.close();
     await enqueue(async () => {});
   }
+}
+
+/** If there is no browser, the printed address serves. */
+function openBrowser(url: string): void {
+  if (!process.stdout.isTTY) return;
+  const openers: Partial<Record<string, string[]>> = {
+    darwin: ['open'],
+    win32: ['rundll32', 'url.dll,FileProtocolHandler'],
+  };
+  const [program = 'xdg-open', ...flags] = openers[process.platform] ?? [];
+  spawn(program, [...flags, url], { stdio: 'ignore', detached: true })
+    .on('error', () => {})
+    .unref();
 }

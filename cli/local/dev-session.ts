@@ -11,7 +11,7 @@ import type { PastedMessage } from '../../shared/preview/messages.ts';
 import { fileRecords } from '../input/file-records.ts';
 import type { InputFile } from '../input/input-file.ts';
 import type { LocalManifest } from '../input/manifest-file.ts';
-import { embeddedTables } from '../output/embedded-tables.ts';
+import { type EmbeddedTable, embeddedTables, embeddedTableText } from '../output/embedded-tables.ts';
 import { plural } from '../output/table.ts';
 import { Tally } from '../output/tally.ts';
 import { Background } from './background.ts';
@@ -112,6 +112,16 @@ export class DevSession {
     await this.control.upkeep();
   }
 
+  async tablesOf(project: string): Promise<EmbeddedTable[]> {
+    const { embeddedPostgres, flows } = this.#runtime;
+    return embeddedPostgres
+      ? embeddedTables(
+          embeddedPostgres.url,
+          flows.filter((own) => own.project === project),
+        )
+      : [];
+  }
+
   /** Waits for the Jobs that are running. */
   async settle(): Promise<void> {
     this.isAllDelivered &&= await this.#background.idle();
@@ -182,7 +192,7 @@ export class DevSession {
     const active = flows.filter(({ flow }) => tally.flows.has(flow.name));
     const tables = embeddedPostgres ? await embeddedTables(embeddedPostgres.url, active) : [];
     const sections = [
-      ...tables,
+      ...tables.map(embeddedTableText),
       tally.flows.size > 0 ? tally.table() : '',
       tally.notes(this.#folder).join('\n'),
     ];

@@ -7,6 +7,7 @@ import { serve } from '@hono/node-server';
 import type { Hono } from 'hono';
 import * as z from 'zod';
 import { createApi } from '../../shared/api/app.ts';
+import { CONSOLE_FOLDER } from '../../shared/api/console-files.ts';
 import { type Route, route } from '../../shared/api/route.ts';
 import { messagesSchema } from '../../shared/api/routes/preview.ts';
 import { settings } from '../../shared/config/fields.ts';
@@ -14,6 +15,7 @@ import { memberSchema } from '../../shared/config/project.ts';
 import { topicSchema } from '../../shared/config/source.ts';
 import type { Caller } from '../../shared/control/access.ts';
 import { codeOf } from '../../shared/errors.ts';
+import { packagePath } from '../../shared/package-path.ts';
 import { contentId } from '../../shared/storage/stored-format.ts';
 import { UsageError } from '../errors.ts';
 import { writePrivateFile } from '../private-file.ts';
@@ -48,6 +50,7 @@ export async function startLocalApi(
   const app = createApi({
     control: session.control,
     signIn: { kind: 'token' },
+    consoleFolder: packagePath(`dist/${CONSOLE_FOLDER}`),
     moreRoutes: localRoutes(session, tokens),
     identify: ({ req }) => tokens.identify(req.header('Authorization')),
   });
@@ -108,5 +111,13 @@ function localRoutes(session: DevSession, tokens: Tokens): Route[] {
     response: z.object({ token: z.string() }),
     handle: ({ body }) => ({ token: tokens.issue(body) }),
   });
-  return [send, issue];
+  const tables = route({
+    method: 'GET',
+    path: '/local/projects/:project/tables',
+    summary: "Give the first rows of the project's tables in the embedded Postgres",
+    access: 'member',
+    response: z.object({ items: z.array(z.looseObject({ namespace: z.string(), total: z.int() })) }),
+    handle: async ({ project }) => ({ items: await session.tablesOf(project.name) }),
+  });
+  return [send, issue, tables];
 }

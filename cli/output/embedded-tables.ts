@@ -9,10 +9,25 @@ import { formatTable } from './table.ts';
 
 const MAX_ROWS = 20;
 
+export interface EmbeddedTable {
+  readonly namespace: string;
+  readonly columns: readonly { readonly name: string; readonly type: string }[];
+  readonly rows: readonly (readonly (string | null)[])[];
+  readonly total: number;
+}
+
+export function embeddedTableText({ namespace, columns, rows, total }: EmbeddedTable): string {
+  const title = `${namespace}${total > rows.length ? ` (${rows.length} of ${total} rows)` : ''}`;
+  return `${title}\n${formatTable(
+    columns.map(({ name }) => name),
+    rows,
+  )}`;
+}
+
 /** The first rows of each table that these Flows write in the embedded Postgres. */
-export async function embeddedTables(url: string, flows: readonly AnyDefinition[]): Promise<string[]> {
+export async function embeddedTables(url: string, flows: readonly AnyDefinition[]): Promise<EmbeddedTable[]> {
   const client = new pg.Client({ connectionString: url, ssl: false });
-  const tables = new Map<string, string>();
+  const tables = new Map<string, EmbeddedTable>();
   await client.connect();
   try {
     // PGlite has one session, and only a transaction keeps other connections' messages out of ours.
@@ -28,15 +43,12 @@ export async function embeddedTables(url: string, flows: readonly AnyDefinition[
       const order = table.uniqueKeys[0]?.map(quoteName).join(', ') ?? 'ctid';
       const text = `select *, count(*) over () from ${table.sqlName} order by ${order} limit ${MAX_ROWS}`;
       const { rows } = await client.query<(string | null)[]>({ text, rowMode: 'array', types: AS_TEXT });
-      const total = Number(rows[0]?.at(-1) ?? 0);
-      const title = `${flow.sink.namespace}${total > MAX_ROWS ? ` (${MAX_ROWS} of ${total} rows)` : ''}`;
-      tables.set(
-        table.sqlName,
-        `${title}\n${formatTable(
-          table.columns.map(({ name }) => name),
-          rows.map((row) => row.slice(0, -1)),
-        )}`,
-      );
+      tables.set(table.sqlName, {
+        namespace: flow.sink.namespace,
+        columns: table.columns.map(({ name, declaredType }) => ({ name, type: declaredType })),
+        rows: rows.map((row) => row.slice(0, -1)),
+        total: Number(rows[0]?.at(-1) ?? 0),
+      });
     }
     await client.query('commit');
   } finally {

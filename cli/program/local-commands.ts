@@ -59,6 +59,7 @@ export function addLocalCommands(program: Command): void {
       wholeNumber(0, 65_535),
     )
     .option('--port <port>', 'the port of the API (default: 54331, or any free one)', wholeNumber(0, 65_535))
+    .option('--open', 'open the console in a browser')
     .option('--empty', 'start without a manifest, to be configured through the API')
     .option('--once', 'stop when the input files are done')
     .addHelpText('after', INPUT_HELP)

@@ -6,6 +6,7 @@ import { parseSettings } from '../config/remarks.ts';
 import { type Caller, requireAdmin, requireProject } from '../control/access.ts';
 import type { ControlPlane } from '../control/control-plane.ts';
 import { Refusal, refusalOf } from '../control/refusal.ts';
+import { addConsole } from './console-files.ts';
 import { failureOf } from './failures.ts';
 import { openApiDocument } from './openapi.ts';
 import type { Route, RouteRequest } from './route.ts';
@@ -15,6 +16,8 @@ import { PUBLIC_PATHS, type SignIn } from './sign-in.ts';
 export interface ApiOptions {
   readonly control: ControlPlane;
   readonly signIn: SignIn;
+  /** The built console. */
+  readonly consoleFolder: string;
   readonly moreRoutes?: readonly Route[];
   /** Undefined if the request has no valid token. */
   identify(context: Context): Caller | undefined;
@@ -38,6 +41,7 @@ export function createApi(options: ApiOptions): Hono {
       `There is no route ${req.method} ${req.path}. See ${PUBLIC_PATHS.openApi}.`,
     );
   });
+  addConsole(app, options.consoleFolder, options.signIn);
   app.onError((error, context) => {
     const { status, body } = failureOf(error, options.control.ports.logger);
     return context.json(body, status, status === 401 ? { 'WWW-Authenticate': 'Bearer' } : {});

@@ -25,6 +25,10 @@ export const findingSchema = z.object({
     .array(z.union([z.string(), z.number()]))
     .describe('The setting, within the named object or the request.'),
   message: z.string(),
+  needs: z
+    .object({ list: z.string(), grant: z.string() })
+    .optional()
+    .describe('For a preview, the missing grant.'),
 });
 
 export const warningsSchema = z.object({ warnings: z.array(findingSchema) });

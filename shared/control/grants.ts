@@ -1,7 +1,6 @@
 import { type AnyDefinition, isBackup } from '../config/flow.ts';
 import type { Instance } from '../config/instance.ts';
 import type { Grants } from '../config/project.ts';
-import type { Remark } from '../config/remarks.ts';
 import { choosesItsRecords, topicOf } from '../config/source.ts';
 import { storeOf } from '../config/step.ts';
 import { findConnector } from '../connectors/registry.ts';
@@ -15,6 +14,7 @@ import {
 } from '../model/namespace.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../model/record.ts';
 import { IncomingRecord } from '../pipeline/incoming-record.ts';
+import type { Finding } from './refusal.ts';
 
 /** A grant that a Flow cannot do without, and the setting that calls for it. */
 export interface Need {
@@ -109,11 +109,12 @@ export function maySeeUnmatched(own: Grants, all: readonly Grants[], address: st
   return !all.some((grants) => coversNamespace(grants, namespace));
 }
 
-export function ungranted(grants: Grants, needs: readonly Need[]): Remark[] {
+export function ungranted(grants: Grants, needs: readonly Need[]): Finding[] {
   return needs
     .filter((need) => !isGranted(grants, need))
     .map(({ list, grant, path, reason }) => ({
       path,
+      needs: { list, grant },
       message: `${reason ? `${reason} ` : ''}The project needs "${grant}" in its grants.${list}. Ask an admin.`,
     }));
 }

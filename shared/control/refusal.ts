@@ -9,6 +9,8 @@ export interface Finding {
   readonly name?: string;
   readonly path: readonly PropertyKey[];
   readonly message: string;
+  /** The grant that would mend it. */
+  readonly needs?: { readonly list: 'namespaces' | 'topics'; readonly grant: string };
 }
 
 export type RefusalCode =

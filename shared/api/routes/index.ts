@@ -1,10 +1,12 @@
 import type { Route } from '../route.ts';
+import { BACKUP_ROUTES } from './backup.ts';
 import { DEAD_LETTER_ROUTES } from './dead-letters.ts';
 import { FLOW_ROUTES } from './flows.ts';
 import { JOB_ROUTES } from './jobs.ts';
 import { MANIFEST_ROUTES } from './manifests.ts';
 import { PREVIEW_ROUTES } from './preview.ts';
 import { PROJECT_ROUTES } from './projects.ts';
+import { REFERENCE_ROUTES } from './reference.ts';
 import { RUN_ROUTES } from './runs.ts';
 import { SHARED_ROUTES } from './shared.ts';
 import { STATUS_ROUTES } from './status.ts';
@@ -21,4 +23,6 @@ export const ROUTES: readonly Route[] = [
   ...RUN_ROUTES,
   ...DEAD_LETTER_ROUTES,
   ...STREAM_ROUTES,
+  ...BACKUP_ROUTES,
+  ...REFERENCE_ROUTES,
 ];

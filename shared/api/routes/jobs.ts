@@ -3,6 +3,7 @@ import { jobSchema } from '../../config/job.ts';
 import { parseSettings } from '../../config/remarks.ts';
 import { type Schedule, scheduleSchema } from '../../config/schedule.ts';
 import { refusalOf } from '../../control/refusal.ts';
+import { nextRunMs } from '../../jobs/next-run.ts';
 import { pageOf, pageQuery, pageSchema } from '../paging.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 import { type SaveQuery, save, savedSchema, saveQuery, unchanged } from '../saving.ts';
@@ -16,15 +17,34 @@ const schedules = route({
   summary: 'List the Jobs that have a schedule',
   access: 'viewer',
   query: pageQuery,
-  response: pageSchema(z.object({ name: z.string(), version: z.int(), schedule: scheduleSchema })),
-  handle: ({ configuration, project, query }) =>
-    pageOf(
-      configuration
-        .list('job', project.name)
-        .flatMap(({ name, version, value: { schedule } }) => (schedule ? [{ name, version, schedule }] : [])),
-      query,
-    ),
+  response: pageSchema(
+    z.object({
+      name: z.string(),
+      version: z.int(),
+      schedule: scheduleSchema,
+      nextRuns: z
+        .array(z.iso.datetime())
+        .describe('On AWS a rate counts from when it was saved, so these can be off by up to one period.'),
+    }),
+  ),
+  handle({ configuration, project, query, control }) {
+    const all = configuration
+      .list('job', project.name)
+      .flatMap(({ name, version, value: { schedule } }) => (schedule ? [{ name, version, schedule }] : []));
+    const { items, next } = pageOf(all, query);
+    return {
+      items: items.map((item) => ({ ...item, nextRuns: nextRuns(item.schedule, control.ports.clock.now()) })),
+      next,
+    };
+  },
 });
+
+function nextRuns(schedule: Schedule, afterMs: number, count = 3): string[] {
+  const timeMs = count > 0 ? nextRunMs(schedule, afterMs) : undefined;
+  return timeMs === undefined
+    ? []
+    : [new Date(timeMs).toISOString(), ...nextRuns(schedule, timeMs, count - 1)];
+}
 
 function saveSchedule(request: RouteRequest<SaveQuery>, schedule: Schedule | undefined): Promise<object> {
   return save(request, (draft) => {

@@ -2,11 +2,13 @@ import * as z from 'zod';
 import { manifestSchema } from '../../config/manifest.ts';
 import { applyManifest } from '../../control/apply.ts';
 import type { Change } from '../../control/configuration.ts';
+import { putFlow } from '../../control/flow-edits.ts';
+import { SHARED } from '../../control/kinds.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal } from '../../control/refusal.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import { type Route, route } from '../route.ts';
-import { saveQuery, warningsSchema } from '../saving.ts';
+import { save, saveQuery, warningsSchema } from '../saving.ts';
 
 const changeSchema = z.object({
   kind: z.string(),
@@ -50,4 +52,26 @@ const exportManifest = route({
   handle: ({ configuration, project }) => manifestOf(configuration, project),
 });
 
-export const MANIFEST_ROUTES: readonly Route[] = [apply, exportManifest];
+const addTogether = route({
+  method: 'POST',
+  path: '/projects/:project/additions',
+  summary: "Add Flows in one step, so that all of them get a topic's backlog, and set their sources",
+  access: 'member',
+  query: saveQuery,
+  body: manifestSchema.pick({ sources: true, flows: true }),
+  status: 201,
+  response: warningsSchema,
+  handle: (request) =>
+    save(request, (draft) => {
+      const project = draft.require('project', SHARED, request.project.name).name;
+      for (const source of request.body.sources) draft.put('source', project, source);
+      for (const flow of request.body.flows) {
+        if (draft.find('flow', project, flow.name))
+          throw new Refusal('CONFLICT', `The Flow "${flow.name}" exists. Use another name.`);
+        putFlow(draft, project, flow, request.query.note);
+      }
+      return undefined;
+    }),
+});
+
+export const MANIFEST_ROUTES: readonly Route[] = [apply, exportManifest, addTogether];

@@ -1,0 +1,51 @@
+import * as z from 'zod';
+import { CONNECTORS } from '../../connectors/registry.ts';
+import { type Route, route } from '../route.ts';
+
+/** What this release can do, for editors and forms. */
+
+const storeSchema = z.object({
+  system: z.string(),
+  title: z.string(),
+  url: z.string(),
+  namespace: z.string(),
+  modes: z.array(z.enum(['upsert', 'append'])),
+  hasLookups: z.boolean(),
+  sinkSettings: z.record(z.string(), z.unknown()).describe('A JSON Schema.'),
+});
+
+export type StoreView = z.output<typeof storeSchema>;
+
+const stores = route({
+  method: 'GET',
+  path: '/stores',
+  summary: "List the kinds of store, with their sinks' settings",
+  access: 'signedIn',
+  response: z.object({ items: z.array(storeSchema) }),
+  handle: () => ({
+    items: CONNECTORS.map(
+      ({ system, profile: { title, url, namespace, modes }, lookupKeys, sinkSettings }) => ({
+        ...{ system, title, url, namespace, modes },
+        hasLookups: lookupKeys !== undefined,
+        sinkSettings: z.toJSONSchema(sinkSettings, { unrepresentable: 'any' }),
+      }),
+    ),
+  }),
+});
+
+const functions = route({
+  method: 'GET',
+  path: '/functions',
+  summary: 'List the built-in SQL functions',
+  access: 'signedIn',
+  response: z.object({
+    items: z.array(z.object({ name: z.string(), usage: z.string(), summary: z.string() })),
+  }),
+  async handle() {
+    const { BUILT_IN_FUNCTIONS } = await import('../../sql/functions/registry.ts');
+    const named = [...BUILT_IN_FUNCTIONS].filter(([name]) => /^\w+$/.test(name));
+    return { items: named.map(([name, { usage, summary }]) => ({ name, usage, summary })) };
+  },
+});
+
+export const REFERENCE_ROUTES: readonly Route[] = [stores, functions];
