@@ -39,6 +39,7 @@ conda_install mysql mysql-server
 conda_install mongo mongodb
 conda_install redis redis-server
 conda_install opensearch opensearch
+debian_install chromium chromium fonts-dejavu-core
 debian_install mariadbd mariadb-server
 debian_install clickhouse-server clickhouse-server
 # The version of Lambda's runtime, on which the tests run the bundles.

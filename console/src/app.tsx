@@ -1,0 +1,123 @@
+import { Button, Center, Paper, PasswordInput, Stack, Text, Title } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
+import { lazy, type ReactNode, Suspense, useState } from 'react';
+import { Redirect, Route, Router, Switch } from 'wouter';
+import { useHashLocation } from 'wouter/use-hash-location';
+import { ApiError, path } from './api/client.ts';
+import { queryClient, useList, useMe } from './api/queries.ts';
+import { setLocalToken, startSession } from './api/session.ts';
+import type { EntryView, Me } from './api/types.ts';
+import { Empty, Loaded, Waiting } from './components/states.tsx';
+import { Sidebar } from './sidebar.tsx';
+
+const Overview = lazy(() => import('./pages/overview/overview.tsx'));
+const Editor = lazy(() => import('./pages/editor/editor.tsx'));
+const FlowPage = lazy(() => import('./pages/flow/flow-page.tsx'));
+const Jobs = lazy(() => import('./pages/jobs/jobs.tsx'));
+const Admin = lazy(() => import('./pages/admin/admin.tsx'));
+const Sandbox = lazy(() => import('./pages/sandbox.tsx'));
+
+export function App(): ReactNode {
+  const session = useQuery({
+    queryKey: ['session'],
+    queryFn: startSession,
+    staleTime: 'static',
+    retry: false,
+  });
+  return <Loaded query={session}>{({ kind }) => <SignedIn isLocal={kind === 'token'} />}</Loaded>;
+}
+
+function SignedIn({ isLocal }: { isLocal: boolean }): ReactNode {
+  const me = useMe();
+  if (isLocal && me.error instanceof ApiError && me.error.status === 401) return <TokenForm />;
+  return (
+    <Loaded query={me}>
+      {(caller) => (
+        <Router hook={useHashLocation}>
+          <div className="shell">
+            <Sidebar me={caller} isLocal={isLocal} />
+            <main className="page">
+              <Suspense fallback={<Waiting />}>
+                <Pages me={caller} />
+              </Suspense>
+            </main>
+          </div>
+        </Router>
+      )}
+    </Loaded>
+  );
+}
+
+function Pages({ me }: { me: Me }): ReactNode {
+  return (
+    <Switch>
+      <Route path="/projects/:project">{({ project }) => <Overview key={project} project={project} />}</Route>
+      <Route path="/projects/:project/new">
+        {({ project }) => <Editor key={project} project={project} />}
+      </Route>
+      <Route path="/projects/:project/edit/:flow">{(names) => <Editor key={names.flow} {...names} />}</Route>
+      <Route path="/projects/:project/flows/:flow/:tab?">
+        {(names) => <FlowPage key={names.flow} {...names} />}
+      </Route>
+      <Route path="/projects/:project/jobs">
+        {({ project }) => <Jobs key={project} project={project} />}
+      </Route>
+      <Route path="/projects/:project/sandbox">
+        {({ project }) => <Sandbox key={project} project={project} />}
+      </Route>
+      <Route path="/admin/:tab?">{({ tab }) => <Admin tab={tab} />}</Route>
+      <Route>
+        <Home me={me} />
+      </Route>
+    </Switch>
+  );
+}
+
+function Home({ me }: { me: Me }): ReactNode {
+  const projects = useList<EntryView>('/projects');
+  return (
+    <Loaded query={projects}>
+      {([first]) => {
+        const project = me.memberOf[0] ?? first?.name;
+        if (project) return <Redirect to={path`/projects/${project}`} replace />;
+        if (me.role === 'admin') return <Redirect to="/admin/projects" replace />;
+        return <Empty title="You are in no project yet">Ask an admin to add “{me.name}” to one.</Empty>;
+      }}
+    </Loaded>
+  );
+}
+
+function TokenForm(): ReactNode {
+  const [token, setToken] = useState('');
+  return (
+    <Center h="100vh">
+      <Paper
+        withBorder
+        p="lg"
+        w={400}
+        component="form"
+        onSubmit={(event) => {
+          event.preventDefault();
+          setLocalToken(token.replace(/^.*#token=|\W/g, ''));
+          void queryClient.resetQueries({ queryKey: ['/me'] });
+        }}
+      >
+        <Stack>
+          <Title order={1} size="h4">
+            Wormhole
+          </Title>
+          <Text c="dimmed">
+            Paste the token that “wormhole dev” printed. It makes a new one each time it starts.
+          </Text>
+          <PasswordInput
+            label="Token"
+            value={token}
+            onChange={({ target }) => setToken(target.value)}
+            required
+          />
+          <Button type="submit">Sign in</Button>
+        </Stack>
+      </Paper>
+    </Center>
+  );
+}

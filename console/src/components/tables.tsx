@@ -1,0 +1,106 @@
+import { Pagination, Table, Text } from '@mantine/core';
+import { type ReactNode, useState } from 'react';
+import { count } from '../format.ts';
+
+export interface Rows {
+  readonly columns: readonly { readonly name: string; readonly type?: string }[];
+  readonly rows: readonly (readonly (string | null)[])[];
+  readonly total?: number;
+}
+
+/** Values are text from the API to the page, so no id or decimal passes through a number. */
+export function RowsTable({
+  table: { columns, rows, total = rows.length },
+  label,
+}: {
+  table: Rows;
+  label: string;
+}): ReactNode {
+  // The user's own columns are what they came to see.
+  const isSystem = (index: number): number => Number(/^ums_\w+_$/.test(columns[index]?.name ?? ''));
+  const order = [...columns.keys()].sort((left, right) => isSystem(left) - isSystem(right));
+  return (
+    <div>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard has to be able to scroll it. */}
+      <div className="rows" tabIndex={0}>
+        <Table stickyHeader verticalSpacing={3} aria-label={label}>
+          <Table.Thead>
+            <Table.Tr>
+              {order.map((index) => (
+                <Table.Th key={index} fz="xs">
+                  {columns[index]?.name}{' '}
+                  <Text span c="dimmed" size="xs">
+                    {columns[index]?.type}
+                  </Text>
+                </Table.Th>
+              ))}
+            </Table.Tr>
+          </Table.Thead>
+          <Table.Tbody>
+            {[...rows.entries()].map(([position, row]) => (
+              <Table.Tr key={position}>
+                {order.map((index) => (
+                  <Table.Td key={index}>
+                    {row[index] ?? (
+                      <Text span c="dimmed" size="xs" fs="italic">
+                        null
+                      </Text>
+                    )}
+                  </Table.Td>
+                ))}
+              </Table.Tr>
+            ))}
+          </Table.Tbody>
+        </Table>
+      </div>
+      {(total > rows.length || total === 0) && (
+        <Text c="dimmed" size="xs" mt={4}>
+          {total === 0 ? 'No rows' : `${rows.length} of ${count(total)} rows`}
+        </Text>
+      )}
+    </div>
+  );
+}
+
+const PAGE_ROWS = 25;
+
+interface ItemsProps<Item> {
+  readonly items: readonly Item[];
+  readonly keyOf: (item: Item) => string;
+  /** By heading. */
+  readonly columns: Readonly<Record<string, (item: Item) => ReactNode>>;
+  readonly empty: ReactNode;
+}
+
+/** Only one page is in the document, so a long list is as quick as a short one. */
+export function ItemsTable<Item>({ items, keyOf, columns, empty }: ItemsProps<Item>): ReactNode {
+  const [wanted, setPage] = useState(1);
+  const pages = Math.ceil(items.length / PAGE_ROWS);
+  const page = Math.min(wanted, pages);
+  if (items.length === 0) return empty;
+  return (
+    <>
+      <Table highlightOnHover>
+        <Table.Thead>
+          <Table.Tr>
+            {Object.keys(columns).map((heading) => (
+              <Table.Th key={heading} c="dimmed" fz="xs" fw={500}>
+                {heading}
+              </Table.Th>
+            ))}
+          </Table.Tr>
+        </Table.Thead>
+        <Table.Tbody>
+          {items.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS).map((item) => (
+            <Table.Tr key={keyOf(item)}>
+              {Object.entries(columns).map(([heading, cell]) => (
+                <Table.Td key={heading}>{cell(item)}</Table.Td>
+              ))}
+            </Table.Tr>
+          ))}
+        </Table.Tbody>
+      </Table>
+      {pages > 1 && <Pagination total={pages} value={page} onChange={setPage} withControls={false} />}
+    </>
+  );
+}

@@ -1,0 +1,138 @@
+import { Anchor, NativeSelect, Stack, Text, Textarea, TextInput } from '@mantine/core';
+import { useSetState } from '@mantine/hooks';
+import { type ReactNode, useState } from 'react';
+import { path } from '../../api/client.ts';
+import { useList, useMe } from '../../api/queries.ts';
+import type { EntryView } from '../../api/types.ts';
+import { FormDialog } from '../../components/dialogs.tsx';
+import { listOf } from '../../format.ts';
+import { Collection, type FormProps } from './collection.tsx';
+
+type Project = EntryView<'project'>['value'];
+type Member = EntryView<'member'>['value'];
+
+const GRANTS = {
+  namespaces: [
+    'Namespaces',
+    'What it may read and write, one to a line, such as kafka.local.shop.* and postgresql.dw.sales.*',
+  ],
+  topics: ['Topics', 'Only those that its sources name themselves'],
+  udfs: ['UDFs', 'Those that its SQL may call'],
+} as const;
+
+export function Projects(): ReactNode {
+  const names = useList<EntryView>('/projects').data?.map(({ name }) => name) ?? [];
+  const [chosen, choose] = useState('');
+  const project = names.includes(chosen) ? chosen : names[0];
+  const granted =
+    (list: keyof typeof GRANTS) =>
+    ({ grants }: Project) => <span className="exact wrapped">{grants[list].join('\n') || '–'}</span>;
+  return (
+    <Stack>
+      <Collection<Project>
+        {...{ title: 'Projects and their grants', noun: 'a project', route: '/projects', Form: ProjectForm }}
+        advice="A project holds a team’s Flows, and reaches only what is granted to it."
+        columns={{
+          Project: ({ name }) => <Text fw={500}>{name}</Text>,
+          Namespaces: granted('namespaces'),
+          Topics: granted('topics'),
+          UDFs: granted('udfs'),
+          Members: ({ name }) => (
+            <Anchor component="button" onClick={() => choose(name)}>
+              {name === project ? 'Shown below' : 'Show'}
+            </Anchor>
+          ),
+        }}
+      />
+      {project && (
+        <Collection<Member>
+          {...{
+            title: `Members of ${project}`,
+            noun: 'a member',
+            route: path`/projects/${project}/members`,
+            Form: MemberForm,
+          }}
+          advice="Only members can make Flows or see rows. That holds for admins too, so you may want to add yourself."
+          columns={{ Name: ({ name }) => name, Role: ({ role }) => role }}
+        />
+      )}
+    </Stack>
+  );
+}
+
+function ProjectForm({ saved, save, onClose }: FormProps<Project>): ReactNode {
+  const lines = (list: keyof typeof GRANTS): string => saved?.grants[list].join('\n') ?? '';
+  const [form, set] = useSetState({
+    name: saved?.name ?? '',
+    description: saved?.description ?? '',
+    namespaces: lines('namespaces'),
+    topics: lines('topics'),
+    udfs: lines('udfs'),
+  });
+  const lists = Object.keys(GRANTS) as (keyof typeof GRANTS)[];
+  const submit = (): Promise<unknown> =>
+    save({
+      name: form.name,
+      description: form.description,
+      grants: Object.fromEntries(lists.map((list) => [list, listOf(form[list])])),
+    });
+  return (
+    <FormDialog
+      title={saved ? `Edit ${saved.name}` : 'New project'}
+      verb="Save"
+      submit={submit}
+      onClose={onClose}
+    >
+      <TextInput
+        label="Name"
+        required
+        disabled={Boolean(saved)}
+        value={form.name}
+        onChange={({ target }) => set({ name: target.value })}
+      />
+      <TextInput
+        label="Description"
+        value={form.description}
+        onChange={({ target }) => set({ description: target.value })}
+      />
+      {lists.map((list) => (
+        <Textarea
+          key={list}
+          label={GRANTS[list][0]}
+          description={GRANTS[list][1]}
+          rows={list === 'namespaces' ? 4 : 2}
+          classNames={{ input: 'exact' }}
+          value={form[list]}
+          onChange={({ target }) => set({ [list]: target.value })}
+        />
+      ))}
+    </FormDialog>
+  );
+}
+
+function MemberForm({ saved, save, onClose }: FormProps<Member>): ReactNode {
+  const [form, set] = useSetState<{ name: string; role: string }>(saved ?? { name: '', role: 'user' });
+  return (
+    <FormDialog
+      title={saved ? `Edit ${saved.name}` : 'New member'}
+      verb="Save"
+      submit={() => save(form)}
+      onClose={onClose}
+    >
+      <TextInput
+        label="Name"
+        required
+        disabled={Boolean(saved)}
+        description={`A user name, or an app’s client id. Yours is “${useMe().data?.name}”.`}
+        value={form.name}
+        onChange={({ target }) => set({ name: target.value })}
+      />
+      <NativeSelect
+        label="Role"
+        data={['user', 'app']}
+        value={form.role}
+        onChange={({ target }) => set({ role: target.value })}
+      />
+    </FormDialog>
+  );
+}

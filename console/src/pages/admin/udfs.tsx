@@ -1,0 +1,84 @@
+import { Group, NativeSelect, Text, Textarea, TextInput } from '@mantine/core';
+import { useSetState } from '@mantine/hooks';
+import type { ReactNode } from 'react';
+import type { Manifest } from '../../api/types.ts';
+import { FormDialog } from '../../components/dialogs.tsx';
+import { Collection, type FormProps } from './collection.tsx';
+
+type Udf = Manifest['udfs'][number];
+
+export function Udfs(): ReactNode {
+  return (
+    <Collection<Udf>
+      {...{ title: 'UDFs', noun: 'a UDF', route: '/udfs', Form: UdfForm }}
+      advice="A UDF is a function of your own, in SQL or JavaScript. Grant it to the projects that may call it."
+      columns={{
+        Function: ({ name, parameters, returns }) => (
+          <span className="exact">
+            {name}({parameters}): {returns}
+          </span>
+        ),
+        Body: ({ sql, javascript }) => (
+          <Text className="exact" size="xs" lineClamp={2}>
+            {sql ?? javascript}
+          </Text>
+        ),
+      }}
+    />
+  );
+}
+
+function UdfForm({ saved, save, onClose }: FormProps<Udf>): ReactNode {
+  const { sql, javascript, ...signature } = saved ?? { name: '', parameters: '', returns: '' };
+  const [{ language, body, ...form }, set] = useSetState({
+    ...signature,
+    language: javascript ? 'javascript' : 'sql',
+    body: sql ?? javascript ?? '',
+  });
+  return (
+    <FormDialog
+      title={saved ? `Edit ${saved.name}` : 'New UDF'}
+      verb="Save"
+      submit={() => save({ ...form, [language]: body })}
+      onClose={onClose}
+    >
+      <Group grow>
+        <TextInput
+          label="Name"
+          required
+          disabled={Boolean(saved)}
+          value={form.name}
+          onChange={({ target }) => set({ name: target.value })}
+        />
+        <TextInput
+          label="Returns"
+          required
+          placeholder="decimal"
+          value={form.returns}
+          onChange={({ target }) => set({ returns: target.value })}
+        />
+        <NativeSelect
+          label="Language"
+          data={['sql', 'javascript']}
+          value={language}
+          onChange={({ target }) => set({ language: target.value })}
+        />
+      </Group>
+      <TextInput
+        label="Parameters"
+        placeholder="amount decimal, rate decimal"
+        value={form.parameters}
+        onChange={({ target }) => set({ parameters: target.value })}
+      />
+      <Textarea
+        label="Body"
+        required
+        rows={6}
+        placeholder={language === 'sql' ? 'amount * rate' : 'return text.trim()'}
+        classNames={{ input: 'exact' }}
+        value={body}
+        onChange={({ target }) => set({ body: target.value })}
+      />
+    </FormDialog>
+  );
+}

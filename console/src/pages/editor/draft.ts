@@ -1,0 +1,63 @@
+import { stringify } from 'yaml';
+import type { EntryView, ExtensionField, Settings } from '../../api/types.ts';
+
+export interface DraftStep {
+  /** Follows the step when it is moved. */
+  readonly id: number;
+  readonly sql?: string;
+  readonly lookup?: Settings & { from: string; join: string; sql: string };
+  readonly custom?: string;
+}
+
+export type DraftSink = Settings & {
+  readonly namespace: string;
+  readonly mode: string;
+  readonly keys: readonly string[];
+};
+
+export type DraftSource = Settings & {
+  readonly format: string;
+  readonly schema?: { readonly fields: readonly ExtensionField[] };
+};
+
+/** A Flow while it is being written. Settings that the editor has no field for are carried along. */
+export interface Draft {
+  readonly flow: Settings & { readonly name: string; readonly source: string };
+  readonly steps: readonly DraftStep[];
+  readonly sink: DraftSink;
+  /** Present once it differs from what the project has for this namespace. */
+  readonly source?: DraftSource;
+}
+
+let lastStepId = 0;
+
+export function newStep(settings: Omit<DraftStep, 'id'>): DraftStep {
+  return { ...settings, id: ++lastStepId };
+}
+
+export function draftOf(saved: EntryView<'flow'> | undefined): Draft {
+  if (saved?.value.kind !== 'default')
+    return { flow: { name: '', source: '' }, steps: [], sink: { namespace: '', mode: 'upsert', keys: [] } };
+  const { steps, sink, ...flow } = saved.value;
+  return { flow, steps: steps.map(newStep), sink };
+}
+
+export const isNamespace = (text: string): boolean => /^([^.]+\.){3}[^.]+((\.[^.]*){3})?$/.test(text);
+
+export const tableOf = (namespace: string): string => namespace.split('.')[3] ?? '';
+
+export function flowOf({ flow, steps, sink }: Draft): Settings {
+  return { ...flow, steps: steps.map(({ id, ...step }) => step), sink };
+}
+
+export function sourcesOf({ flow, source }: Draft): (DraftSource & { namespace: string })[] {
+  return source ? [Object.assign({ namespace: '' }, source, { namespace: flow.source })] : [];
+}
+
+export function hasSink({ sink }: Draft): boolean {
+  return isNamespace(sink.namespace) && (sink.mode === 'append' || sink.keys.length > 0);
+}
+
+export function yamlOf(draft: Draft): string {
+  return stringify({ sources: draft.source && sourcesOf(draft), flows: [flowOf(draft)] }, { lineWidth: 0 });
+}

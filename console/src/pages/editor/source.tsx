@@ -1,0 +1,117 @@
+import { Autocomplete, Button, Group, NativeSelect, Stack, Text, Textarea, TextInput } from '@mantine/core';
+import { useMutation } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { call } from '../../api/client.ts';
+import type { Manifest } from '../../api/types.ts';
+import { Panel } from '../../components/layout.tsx';
+import { Problem } from '../../components/states.tsx';
+import { plural } from '../../format.ts';
+import type { Draft, DraftSource } from './draft.ts';
+import { messagesIn } from './samples.ts';
+import { SchemaTable } from './schema-table.tsx';
+import { Tables } from './steps.tsx';
+import type { LivePreview } from './use-preview.ts';
+
+const FORMATS = ['ums', 'json', 'debezium', 'canal', 'maxwell', 'dms'];
+
+interface Props {
+  readonly draft: Draft;
+  readonly manifest: Manifest;
+  readonly live: LivePreview;
+  readonly pasted: string;
+  readonly onPaste: (text: string) => void;
+  readonly onChange: (changes: Partial<Draft>) => void;
+}
+
+export function SourcePanel({ draft, manifest, live, pasted, onPaste, onChange }: Props): ReactNode {
+  const namespace = draft.flow.source;
+  const declared = manifest.sources.find((own) => own.namespace.toLowerCase() === namespace.toLowerCase());
+  const source: DraftSource = draft.source ?? declared ?? { format: 'ums' };
+  const edit = (changes: Partial<DraftSource>): void => onChange({ source: { ...source, ...changes } });
+  const infer = useMutation({
+    mutationFn: (text: string) =>
+      call<DraftSource>('POST', '/infer', { body: { messages: messagesIn(text) } }),
+  });
+  const detect = (text: string): void =>
+    infer.mutate(text, {
+      onSuccess: ({ format, schema }) =>
+        (format !== 'ums' || source.format !== 'ums') && edit({ format, schema }),
+    });
+  const known = [
+    ...new Set([
+      ...manifest.sources.map((own) => own.namespace),
+      ...manifest.flows.map((flow) => flow.source),
+    ]),
+  ];
+  const paste = (text: string): void => {
+    onPaste(text);
+    // Only into an empty box, and for a new source, so that nobody's adjustments are overwritten.
+    if (!pasted.trim() && text.trim().length > 1 && !known.includes(namespace) && !draft.source) detect(text);
+  };
+  return (
+    <Panel
+      title="Source"
+      note={draft.source && known.includes(namespace) && 'Saving changes it for every Flow that reads it'}
+    >
+      <div className="halves">
+        <Stack gap="xs">
+          <Autocomplete
+            label="Source namespace"
+            description="Pick one, or write kafka.instance.topic.table"
+            data={known}
+            limit={30}
+            value={namespace}
+            onChange={(own) => onChange({ flow: { ...draft.flow, source: own } })}
+          />
+          <Textarea
+            label="Sample messages"
+            description="One to a line. Leave it empty to use the newest in the backup."
+            rows={5}
+            classNames={{ input: 'exact' }}
+            value={pasted}
+            onChange={({ target }) => paste(target.value)}
+          />
+          <Group align="end" wrap="nowrap">
+            <NativeSelect
+              label="Format"
+              data={FORMATS}
+              value={source.format}
+              onChange={({ target }) => edit({ format: target.value, schema: undefined })}
+            />
+            <TextInput
+              label="Topic"
+              placeholder={namespace.split('.')[2]}
+              flex={1}
+              value={String(source.topic ?? '')}
+              onChange={({ target }) => edit({ topic: target.value || undefined })}
+            />
+            <Button
+              variant="default"
+              disabled={!pasted.trim()}
+              loading={infer.isPending}
+              onClick={() => detect(pasted)}
+            >
+              Infer from the sample
+            </Button>
+          </Group>
+          <Problem error={infer.error} />
+          {source.schema && (
+            <SchemaTable fields={source.schema.fields} onChange={(fields) => edit({ schema: { fields } })} />
+          )}
+        </Stack>
+        <Stack gap="xs">
+          <Tables
+            tables={live.preview?.source}
+            label="Source rows"
+            empty="Give a namespace and paste a message, and its rows show here."
+          />
+          {live.preview?.unmatched.map(({ address, rows }) => (
+            <Text key={address} c="orange" size="xs" className="wrapped">
+              {plural(rows, 'row')} of {address} would not reach this Flow. Check the namespace.
+            </Text>
+          ))}
+        </Stack>
+      </div>
+    </Panel>
+  );
+}

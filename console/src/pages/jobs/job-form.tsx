@@ -1,0 +1,114 @@
+import { Checkbox, Group, NativeSelect, SegmentedControl, Text, TextInput } from '@mantine/core';
+import { useSetState } from '@mantine/hooks';
+import type { ReactNode } from 'react';
+import { call, path } from '../../api/client.ts';
+import { useGet } from '../../api/queries.ts';
+import type { BackupDays, Manifest } from '../../api/types.ts';
+import { FormDialog } from '../../components/dialogs.tsx';
+import { Loaded } from '../../components/states.tsx';
+import { Timeline } from './timeline.tsx';
+
+const PURPOSES: Readonly<Record<string, { settings: object; note: string }>> = {
+  Backfill: { settings: {}, note: 'Writes the rows that the table lacks, or has in an older version.' },
+  Repair: {
+    settings: { repair: true },
+    note: 'Also rewrites the rows that it has, with the Flow as it now is.',
+  },
+  Snapshot: { settings: { snapshot: true }, note: 'Writes only the last state of each key.' },
+  Verify: { settings: { verify: true }, note: 'Writes nothing, and compares the table with the backup.' },
+};
+
+export function JobForm({
+  manifest: { project, flows },
+  onClose,
+}: {
+  manifest: Manifest;
+  onClose: () => void;
+}): ReactNode {
+  const names = flows.flatMap(({ kind, name }) => (kind === 'default' ? name : []));
+  const [form, set] = useSetState({
+    ...{ name: '', flow: names[0] ?? '', purpose: 'Backfill', from: '', to: '', isScheduled: false },
+    ...{
+      expression: 'cron(0 3 * * ? *)',
+      window: 'yesterday',
+      timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+    },
+  });
+  const { flow, purpose, from, to, isScheduled, expression, window, timeZone } = form;
+  const backup = useGet<BackupDays>(flow ? path`/projects/${project}/flows/${flow}/backup` : undefined);
+  const name = form.name || `${purpose.toLowerCase()}-${flow}`.slice(0, 64);
+  const field = (
+    key: 'from' | 'to' | 'expression' | 'window' | 'timeZone' | 'name',
+    label: string,
+    placeholder?: string,
+  ): ReactNode => (
+    <TextInput
+      label={label}
+      placeholder={placeholder}
+      value={form[key]}
+      onChange={({ target }) => set({ [key]: target.value })}
+    />
+  );
+  const submit = async (): Promise<void> => {
+    const when = isScheduled
+      ? { schedule: { expression, window, timeZone } }
+      : { from: from || undefined, to: to || undefined };
+    await call('POST', path`/projects/${project}/jobs`, {
+      body: { name, flow, ...PURPOSES[purpose]?.settings, ...when },
+    });
+    if (!isScheduled) await call('POST', path`/projects/${project}/jobs/${name}/run`);
+  };
+
+  return (
+    <FormDialog
+      title="New Job"
+      verb={isScheduled ? 'Schedule it' : 'Run it'}
+      submit={submit}
+      onClose={onClose}
+    >
+      <Group grow>
+        <NativeSelect
+          label="Flow"
+          data={names}
+          value={flow}
+          error={names.length === 0 && 'Make a Flow first.'}
+          onChange={({ target }) => set({ flow: target.value, from: '', to: '' })}
+        />
+        {field('name', 'Name', name)}
+      </Group>
+      <SegmentedControl
+        aria-label="Purpose"
+        data={Object.keys(PURPOSES)}
+        value={purpose}
+        onChange={(own) => set({ purpose: own })}
+      />
+      <Text c="dimmed" size="xs" mt={-6}>
+        {PURPOSES[purpose]?.note}
+      </Text>
+      <Checkbox
+        label="Run it on a schedule"
+        checked={isScheduled}
+        onChange={({ target }) => set({ isScheduled: target.checked })}
+      />
+      {isScheduled ? (
+        <Group grow>
+          {field('expression', 'When')}
+          {field('timeZone', 'Time zone')}
+          {field('window', 'Window', 'last 24 hours')}
+        </Group>
+      ) : (
+        <>
+          {flow && (
+            <Loaded query={backup}>
+              {(days) => <Timeline key={flow} backup={days} from={from} to={to} onChange={set} />}
+            </Loaded>
+          )}
+          <Group grow>
+            {field('from', 'From', 'The start')}
+            {field('to', 'To', 'Now')}
+          </Group>
+        </>
+      )}
+    </FormDialog>
+  );
+}

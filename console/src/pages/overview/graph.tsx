@@ -1,0 +1,147 @@
+import '@xyflow/react/dist/base.css';
+import { Group, Text } from '@mantine/core';
+import { useElementSize } from '@mantine/hooks';
+import { type Edge, Handle, type Node, type NodeProps, Position, ReactFlow } from '@xyflow/react';
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import { path } from '../../api/client.ts';
+import { useGet } from '../../api/queries.ts';
+import type { AnyFlow, Series, Status } from '../../api/types.ts';
+import { StateBadge } from '../../components/layout.tsx';
+import { count, duration, OUTCOMES } from '../../format.ts';
+
+const [NODE_HEIGHT, ROW_HEIGHT, COLUMN_GAP] = [56, 68, 64];
+const RATE_MINUTES = 5;
+/** On AWS each refresh is a billed request to CloudWatch. */
+const METRICS_REFRESH_MS = 30_000;
+
+/** The page that shows what is wrong with a Flow. */
+export function causeOf(project: string, flow: string, status: Status | undefined): string {
+  const hasOnlyLetters = status && status.deadLetters.rows > 0 && status.parked.rows === 0;
+  return path`/projects/${project}/flows/${flow}` + (hasOnlyLetters ? '/dead-letters' : '');
+}
+
+interface GraphProps {
+  readonly project: string;
+  readonly flows: readonly AnyFlow[];
+  readonly statuses: ReadonlyMap<string, Status>;
+}
+
+/** The page scrolls it, like any other content, so there is nothing to zoom or to get lost in. */
+export function Graph(props: GraphProps): ReactNode {
+  const { ref, width } = useElementSize();
+  return (
+    <div ref={ref} className="graph" style={{ height: props.flows.length * ROW_HEIGHT + 12 }}>
+      {width > 0 && (
+        <ReactFlow
+          {...layOut(props, (width - 2 * COLUMN_GAP - 4) / 3)}
+          nodeTypes={NODE_TYPES}
+          {...{
+            nodesDraggable: false,
+            nodesConnectable: false,
+            nodesFocusable: false,
+            edgesFocusable: false,
+            elementsSelectable: false,
+          }}
+          {...{
+            panOnDrag: false,
+            zoomOnScroll: false,
+            zoomOnPinch: false,
+            zoomOnDoubleClick: false,
+            preventScrolling: false,
+          }}
+        />
+      )}
+    </div>
+  );
+}
+
+/** A source or a sink that several Flows share is drawn once, beside the first of them. */
+function layOut({ project, flows, statuses }: GraphProps, width: number): { nodes: Node[]; edges: Edge[] } {
+  const nodes = new Map<string, Node>();
+  const edges = flows.flatMap((flow, row) => {
+    const place = (column: number, name: string, type: string, data: Node['data']): string => {
+      const id = `${column} ${name}`;
+      const position = { x: 2 + column * (width + COLUMN_GAP), y: 2 + row * ROW_HEIGHT };
+      const handles = [
+        { type: 'target', position: Position.Left, x: 0, y: NODE_HEIGHT / 2 },
+        { type: 'source', position: Position.Right, x: width, y: NODE_HEIGHT / 2 },
+      ] as const;
+      if (!nodes.has(id))
+        nodes.set(id, { id, type, data, position, width, height: NODE_HEIGHT, handles: [...handles] });
+      return id;
+    };
+    const sink = 'sink' in flow ? flow.sink.namespace : undefined;
+    const from = place(0, flow.source, 'table', { namespace: flow.source });
+    const own = place(1, flow.name, 'flow', { project, name: flow.name, status: statuses.get(flow.name) });
+    const to = place(2, sink ?? '', 'table', { namespace: sink });
+    return [
+      { id: `into ${own}`, source: from, target: own },
+      { id: `out of ${own}`, source: own, target: to },
+    ];
+  });
+  return { nodes: [...nodes.values()], edges };
+}
+
+const handles = (
+  <>
+    <Handle type="target" position={Position.Left} />
+    <Handle type="source" position={Position.Right} />
+  </>
+);
+
+function TableNode({ data: { namespace } }: NodeProps<Node<{ namespace?: string }>>): ReactNode {
+  const parts = namespace?.split('.') ?? [];
+  return (
+    <div className="node" title={namespace}>
+      <Text fw={500} truncate>
+        {parts[3] ?? 'Backup'}
+      </Text>
+      <Text c="dimmed" size="xs" truncate>
+        {parts.slice(0, 3).join(' · ') || 'Raw messages, for Jobs to replay'}
+      </Text>
+      {handles}
+    </div>
+  );
+}
+
+function FlowNode({
+  data: { project, name, status },
+}: NodeProps<Node<{ project: string; name: string; status?: Status }>>): ReactNode {
+  const route = path`/projects/${project}/flows/${name}/metrics?minutes=${RATE_MINUTES}`;
+  const series = useGet<{ series: Series[] }>(status?.lastDataAt ? route : undefined, METRICS_REFRESH_MS).data
+    ?.series;
+  return (
+    <Link
+      className="node"
+      data-health={status?.health}
+      href={causeOf(project, name, status)}
+      title={status?.diagnosis}
+    >
+      <Group justify="space-between" wrap="nowrap">
+        <Text fw={600} truncate>
+          {name}
+        </Text>
+        {status && <StateBadge state={status.health} />}
+      </Group>
+      <Text c="dimmed" size="xs" truncate>
+        {series ? rateAndLag(series) : status?.lastDataAt === null ? 'No data yet' : '…'}
+      </Text>
+      {handles}
+    </Link>
+  );
+}
+
+function rateAndLag(series: readonly Series[]): string {
+  const pointsOf = (name: string): Series['points'] =>
+    series.find(({ metric }) => metric === name)?.points ?? [];
+  const rows = OUTCOMES.flatMap(({ metric }) => pointsOf(metric)).reduce(
+    (total, { value }) => total + value,
+    0,
+  );
+  const lag = pointsOf('EventTimeLag').at(-1);
+  if (rows === 0) return `No rows for ${RATE_MINUTES} minutes`;
+  return `${count(Math.ceil(rows / RATE_MINUTES))} rows/min${lag ? ` · lag ${duration(lag.value)}` : ''}`;
+}
+
+const NODE_TYPES = { table: TableNode, flow: FlowNode };

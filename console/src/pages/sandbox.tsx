@@ -1,0 +1,98 @@
+import { Autocomplete, Button, Group, Stack, Text, Textarea, TextInput } from '@mantine/core';
+import { useSetState } from '@mantine/hooks';
+import type { ReactNode } from 'react';
+import { call, path } from '../api/client.ts';
+import { LIVE_MS, useAction, useGet, useManifest } from '../api/queries.ts';
+import type { Manifest, Page } from '../api/types.ts';
+import { PageFrame, Panel } from '../components/layout.tsx';
+import { Empty, Loaded, Problem } from '../components/states.tsx';
+import { type Rows, RowsTable } from '../components/tables.tsx';
+import { plural } from '../format.ts';
+import { messagesIn } from './editor/samples.ts';
+import { useExample } from './use-example.ts';
+
+export default function Sandbox({ project }: { project: string }): ReactNode {
+  const tables = useGet<Page<Rows & { namespace: string }>>(path`/local/projects/${project}/tables`, LIVE_MS);
+  return (
+    <PageFrame
+      title="Sandbox"
+      note={<Text c="dimmed">Only on this machine, in place of a producer and a SQL client</Text>}
+    >
+      <Loaded query={useManifest(project)}>{(manifest) => <Sender manifest={manifest} />}</Loaded>
+      <Loaded query={tables}>
+        {({ items }) =>
+          items.length === 0 ? (
+            <Empty title="No tables yet">
+              A Flow that writes to the embedded Postgres creates its table with its first row.
+            </Empty>
+          ) : (
+            items.map((table) => (
+              <Panel key={table.namespace} title={table.namespace} note={plural(table.total ?? 0, 'row')}>
+                <RowsTable table={table} label={table.namespace} />
+              </Panel>
+            ))
+          )
+        }
+      </Loaded>
+    </PageFrame>
+  );
+}
+
+function Sender({ manifest }: { manifest: Manifest }): ReactNode {
+  const topicOf = (namespace: string): string =>
+    manifest.sources.find((own) => own.namespace === namespace)?.topic ?? namespace.split('.')[2] ?? '';
+  const topics = [...new Set(manifest.flows.map(({ source }) => topicOf(source)))].filter(
+    (topic) => topic !== '*',
+  );
+  const [{ topic, key, text }, set] = useSetState({ topic: topics[0] ?? '', key: '', text: '' });
+  const example = useExample(
+    manifest,
+    manifest.flows.find(({ kind, source }) => kind === 'default' && topicOf(source) === topic),
+  );
+  const messages = messagesIn(text).map((value) => ({ key: key || undefined, value }));
+  const send = useAction(() =>
+    call<{ sent: number; streams: string[] }>('POST', '/local/messages', { body: { topic, messages } }),
+  );
+  return (
+    <Panel title="Send a test message">
+      <Stack gap="xs">
+        <Group grow>
+          <Autocomplete label="Topic" data={topics} value={topic} onChange={(own) => set({ topic: own })} />
+          <TextInput
+            label="Key"
+            placeholder="None"
+            value={key}
+            onChange={({ target }) => set({ key: target.value })}
+          />
+        </Group>
+        <Textarea
+          label="Messages"
+          description="One to a line"
+          rows={5}
+          classNames={{ input: 'exact' }}
+          value={text}
+          onChange={({ target }) => set({ text: target.value })}
+        />
+        <Problem error={send.error} />
+        <Group>
+          <Button
+            disabled={!topic || messages.length === 0}
+            loading={send.isPending}
+            onClick={() => send.mutate()}
+          >
+            Send
+          </Button>
+          {example && (
+            <Button variant="default" onClick={() => set({ text: example() })}>
+              Fill in an example
+            </Button>
+          )}
+          <Text c="dimmed" role="status">
+            {send.data &&
+              `Sent ${plural(send.data.sent, 'message')}.${send.data.streams.length === 0 ? ' No Flow reads this topic yet, so it waits for one.' : ''}`}
+          </Text>
+        </Group>
+      </Stack>
+    </Panel>
+  );
+}

@@ -1,0 +1,25 @@
+import { useQuery } from '@tanstack/react-query';
+import { call, path } from '../api/client.ts';
+import type { AnyFlow, Manifest, Preview } from '../api/types.ts';
+
+/** Makes a UMS message of a row from the Flow's backup, as an update that happens now. Undefined if there is no such row. */
+export function useExample({ project }: Manifest, flow: AnyFlow | undefined): (() => string) | undefined {
+  const { data } = useQuery({
+    queryKey: ['example', project, flow?.source],
+    enabled: flow !== undefined,
+    queryFn: () =>
+      call<Preview>('POST', path`/projects/${project}/preview`, { body: { flow: { source: flow?.source } } }),
+  });
+  const { columns = [], rows: [row] = [] } = data?.source[0] ?? {};
+  if (!row || !flow) return undefined;
+  return () => {
+    const now: Record<string, string> = {
+      ums_id_: String(Date.now()),
+      ums_ts_: new Date().toISOString(),
+      ums_op_: 'u',
+    };
+    const fields = columns.map(({ name, type }) => ({ name, type: type === 'null' ? 'string' : type }));
+    const tuple = columns.map(({ name }, index) => now[name] ?? row[index]);
+    return JSON.stringify({ schema: { namespace: flow.source, fields }, payload: [{ tuple }] });
+  };
+}

@@ -1,0 +1,126 @@
+import { expect, test } from 'vitest';
+import { openShop } from '../support/api.ts';
+import { cellsOf, fill, press, sees, useBrowser, writeSql } from '../support/browser.ts';
+import { query, uniqueName } from '../support/database.ts';
+import { timed, ums } from '../support/messages.ts';
+
+const openConsole = useBrowser();
+const eventually = (sql) => expect.poll(() => query(sql).catch(() => []), { timeout: 30_000 });
+const starting = (...cells) => expect.toSatisfy((row) => cells.every((cell, index) => row[index] === cell));
+
+test('an analyst pastes a sample, writes SQL, previews, starts the Flow, and its rows land', async () => {
+  const { url, ann, admin, grant, grants } = await openShop();
+  const table = uniqueName();
+  await grant({
+    namespaces: [...grants.namespaces, 'kafka.local.pay.fees', `postgresql.dw.postgres.${table}`],
+  });
+  const sample = '{"id": 9007199254740993, "who": "<img src=x onerror=alert(1)>", "fee": 0.10}';
+  const page = await openConsole(url, ann.token);
+
+  await press(page, 'New Flow');
+  await fill(page, 'Source namespace', 'kafka.local.pay.fees');
+  await fill(page, 'Sample messages', sample);
+  await cellsOf(page, 'Source rows').toEqual([starting('9007199254740993', '<img src=x onerror=alert(1)>')]);
+
+  await press(page, 'Add a SQL step');
+  await writeSql(page, 'select id, whom from fees');
+  await expect
+    .poll(() => page.locator('.cm-lintRange-error').allTextContents(), { timeout: 30_000 })
+    .toEqual(['whom']);
+  await writeSql(page, 'select id, ');
+  await page.keyboard.type('wh');
+  await page.getByRole('option', { name: /^who/ }).click();
+  await page.keyboard.type(', cast(fee * 3 as decimal(9, 2)) as total from fees');
+  await cellsOf(page, 'Rows of Step 1').toEqual([
+    starting('9007199254740993', '<img src=x onerror=alert(1)>', '0.30'),
+  ]);
+
+  await page.getByLabel('Instance').selectOption('postgresql.dw');
+  await fill(page, 'Database', 'postgres');
+  await fill(page, 'Table', table);
+  await fill(page, 'Keys', 'id');
+  await page.keyboard.press('Enter');
+  await sees(page, 'It will create this table');
+  await cellsOf(page, 'Changes').toEqual([starting('insert', '9007199254740993')]);
+  expect(await query(`select to_regclass('${table}')`)).toEqual([[null]]);
+
+  await fill(page, 'Name', 'fees');
+  await press(page, 'Show as YAML');
+  await sees(page.getByRole('dialog'), `namespace: postgresql.dw.postgres.${table}`);
+  await page.keyboard.press('Escape');
+  await press(page, 'Start the Flow');
+  await page.getByRole('heading', { name: 'fees', exact: true }).waitFor();
+  await admin.post('/local/messages', { topic: 'pay', messages: [sample] });
+  await eventually(`select id, total from ${table}`).toEqual([['9007199254740993', '0.30']]);
+  await sees(page.getByRole('status'), /1 (row|written)/);
+});
+
+test('a broken row is found from the overview, and redriven once the Flow is fixed', async () => {
+  const { url, ann, send, table } = await openShop({
+    steps: [{ sql: 'select id, cast(amount as int) as amount from orders' }],
+  });
+  await send(
+    ums('id:int, amount:long', [
+      ['i', 1, 1, '5'],
+      ['i', 2, 2, '3000000000'],
+    ]),
+  );
+  const page = await openConsole(url, ann.token);
+
+  await press(page, 'See why');
+  await sees(page, '"3000000000"');
+  await press(page, 'Fix the Flow with this message');
+  await writeSql(page, 'select id, cast(least(amount, 1200) as int) as amount from orders');
+  await cellsOf(page, 'Rows of Step 1').toContainEqual(starting('2', '1200'));
+  await press(page, 'Save the Flow');
+  await press(page, 'Redrive');
+  await sees(page, 'Redrove 1 row: 1 written');
+  await sees(page, 'No dead letters');
+  expect(await query(`select id, amount from ${table} order by id`)).toEqual([
+    ['1', '5'],
+    ['2', '1200'],
+  ]);
+
+  await page.getByRole('tab', { name: 'Revisions' }).click();
+  await sees(page.locator('.added'), 'least(amount');
+  await press(page, 'Roll back');
+  await press(page.getByRole('dialog'), 'Roll back');
+  await sees(page.getByRole('region', { name: 'Revision 3' }).locator('.removed'), 'least(amount');
+});
+
+test('a Flow is paused, started and stopped', async () => {
+  const { url, ann } = await openShop();
+  const state = () =>
+    expect.poll(async () => (await ann.get('/projects/shop/flows/orders/status')).state, { timeout: 30_000 });
+  const page = await openConsole(url, ann.token);
+  await page.getByRole('link', { name: /^orders/ }).click();
+  await press(page, 'Pause');
+  await state().toBe('paused');
+  await press(page, 'Start');
+  await state().toBe('running');
+  await press(page, 'Stop');
+  await press(page.getByRole('dialog'), 'Stop');
+  await state().toBe('stopped');
+});
+
+test('a backfill of the days chosen on the timeline fills the table, and verify reports the rest', async () => {
+  const { url, ann, send, table } = await openShop();
+  await send(...[1, 2, 3].map((day) => timed([day, `2024-03-0${day} 12:00:00`])));
+  await query(`delete from ${table}`);
+  const page = await openConsole(url, ann.token);
+
+  await press(page, 'Jobs');
+  await press(page, 'New Job');
+  await sees(page, 'About 3 rows');
+  await page.getByRole('slider', { name: 'First day' }).press('ArrowRight');
+  await sees(page, 'About 2 rows');
+  await press(page, 'Run it');
+  await sees(page, '2 written');
+  expect(await query(`select id from ${table} order by id`)).toEqual([['2'], ['3']]);
+
+  await press(page, 'New Job');
+  await page.getByRole('dialog').getByText('Verify', { exact: true }).click();
+  await press(page, 'Run it');
+  await press(page.getByRole('row', { name: /1 missing/ }), 'Report');
+  await cellsOf(page, 'Findings').toEqual([starting('missing', 'id=1')]);
+});
