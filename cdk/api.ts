@@ -25,6 +25,8 @@ export interface ApiProps extends EngineProps {
 /** Requests a second. It keeps a runaway client from taking the concurrency that Streams need. */
 const THROTTLE = { rateLimit: 50, burstLimit: 100 };
 
+const CONSOLE_PATHS = ['/', '/assets/{file}'];
+
 /** Who asked for what, with no query string, header or body. */
 const ACCESS_LOG_FIELDS = {
   requestId: '$context.requestId',
@@ -82,7 +84,7 @@ export class Api extends Construct {
       // Without a scope, an ID token would pass too.
       authorizationScopes: [API_SCOPE.full],
     });
-    for (const path of Object.values(PUBLIC_PATHS)) {
+    for (const path of [...Object.values(PUBLIC_PATHS), ...CONSOLE_PATHS]) {
       for (const route of this.httpApi.addRoutes({ path, methods: [HttpMethod.GET], integration }))
         acknowledge(route, { APIG4: 'A client reads this before it has a token. It holds no data.' });
     }

@@ -1,10 +1,13 @@
-import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { execSync } from 'node:child_process';
+import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, extname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { buildSync, type Metafile } from 'esbuild';
+import { CONSOLE_FOLDER } from '../shared/api/console-files.ts';
 import { getOrCreate } from '../shared/collections.ts';
 import { EXTENSIONS_FOLDER, PACKAGE_NAME, REQUIRE_SHIM } from '../shared/extensions/bundling.ts';
+import { packagePath } from '../shared/package-path.ts';
 
 const PARSER_WASM = 'wasm/sqlparser_rs_wasm_bg.wasm';
 
@@ -51,6 +54,14 @@ export function bundleFunction(
   mkdirSync(join(folder, 'wasm'));
   copyFileSync(join(dirname(parserEntry), '..', PARSER_WASM), join(folder, PARSER_WASM));
   return metafile;
+}
+
+/** A published package has it built. A fresh checkout may not. */
+export function copyConsole(bundle: string): void {
+  const source = packagePath(`dist/${CONSOLE_FOLDER}`);
+  if (!existsSync(source))
+    execSync('npx vite build console --logLevel warn', { cwd: packagePath('.'), stdio: ['ignore', 2, 2] });
+  cpSync(source, join(bundle, CONSOLE_FOLDER), { recursive: true });
 }
 
 function buildFunction(name: string, extensions: Readonly<Record<string, string>>): Bundle {

@@ -1,6 +1,7 @@
 import { Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import {
   AccountRecovery,
+  type CfnUserPoolClient,
   FeaturePlan,
   Mfa,
   OAuthScope,
@@ -40,6 +41,13 @@ export class SignIn extends Construct {
     });
     const appFlow = { flows: { clientCredentials: true }, scopes: [apiScope] };
     this.appClients = new Map(signIn.apps.map((app) => [app, this.#addClient(`App-${app}`, app, appFlow)]));
+  }
+
+  /** Apart from the constructor, because the console is built on the API, and that on the sign-in. */
+  allowConsole(url: string): void {
+    const client = this.peopleClient.node.defaultChild as CfnUserPoolClient;
+    client.callbackUrLs = [LOGIN_CALLBACK, url];
+    client.logoutUrLs = [url];
   }
 
   #addApiScope(): OAuthScope {

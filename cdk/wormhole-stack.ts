@@ -32,6 +32,7 @@ function outputsOf(wormhole: Wormhole): Record<string, string | undefined> {
   const { api, signIn, alarms, dashboard, storage, jobs, cluster, network } = wormhole;
   return {
     ApiUrl: api.httpApi.apiEndpoint,
+    ConsoleUrl: wormhole.console.url,
     UserPoolId: signIn.userPool.userPoolId,
     SignInUrl: signIn.url,
     AlarmTopicArn: alarms.topic.topicArn,

@@ -5,8 +5,9 @@ import { Code } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { Alarms } from './alarms.ts';
 import { Api } from './api.ts';
-import { bundleFunction } from './bundle.ts';
+import { bundleFunction, copyConsole } from './bundle.ts';
 import { clusterOf } from './cluster.ts';
+import { Console } from './console.ts';
 import { createDashboard } from './dashboard.ts';
 import {
   checkEnvironment,
@@ -35,6 +36,7 @@ export class Wormhole extends Construct {
   readonly jobs: Jobs;
   readonly signIn: SignIn;
   readonly api: Api;
+  readonly console: Console;
   readonly alarms: Alarms;
   readonly dashboard: Dashboard;
 
@@ -63,6 +65,8 @@ export class Wormhole extends Construct {
     this.signIn = new SignIn(this, 'SignIn', environment);
     const forApi = { ...common, reconciler, jobs: this.jobs, signIn: this.signIn };
     this.api = new Api(this, 'Api', { ...forApi, code: this.#bundle('api') });
+    this.console = new Console(this, 'Console', this.api.httpApi);
+    this.signIn.allowConsole(this.console.url);
     this.alarms = new Alarms(this, 'Alarms', this);
     this.dashboard = createDashboard(this, this, this.alarms.all);
   }
@@ -70,6 +74,7 @@ export class Wormhole extends Construct {
   #bundle(name: string, extensions = this.environment.extensions): Code {
     const folder = join(Stage.of(this)?.outdir ?? 'cdk.out', 'bundles', this.environment.name, name);
     bundleFunction(name, folder, extensions);
+    if (name === 'api') copyConsole(folder);
     return Code.fromAsset(folder);
   }
 }

@@ -272,7 +272,10 @@ describe('the API', () => {
 
     expect(routes).toMatchObject([
       { RouteKey: 'ANY /api/{proxy+}', AuthorizationType: 'JWT', AuthorizationScopes: [API_SCOPE.full] },
-      ...Object.values(PUBLIC_PATHS).map((path) => ({ RouteKey: `GET ${path}`, AuthorizationType: 'NONE' })),
+      ...[...Object.values(PUBLIC_PATHS), '/', '/assets/{file}'].map((path) => ({
+        RouteKey: `GET ${path}`,
+        AuthorizationType: 'NONE',
+      })),
     ]);
     expect(propertiesOf(template, 'AWS::ApiGatewayV2::Authorizer')[0].JwtConfiguration.Audience).toEqual(
       idsOf(template, 'AWS::Cognito::UserPoolClient'),
@@ -294,7 +297,7 @@ describe('the API', () => {
         GenerateSecret: false,
         AllowedOAuthFlows: ['code'],
         AllowedOAuthScopes: ['openid', API_SCOPE.full],
-        CallbackURLs: [LOGIN_CALLBACK],
+        CallbackURLs: [LOGIN_CALLBACK, expect.stringMatching(/^https:.*Console/)],
         ExplicitAuthFlows: ['ALLOW_REFRESH_TOKEN_AUTH'],
       },
       {
