@@ -115,6 +115,18 @@ test('a clash in another unique index is a dead letter, and not stale', async ()
   });
 });
 
+test('a collection whose collation would merge keys is refused', async () => {
+  const prepare = ({ name }) =>
+    database().createCollection(name, { collation: { locale: 'en', strength: 1 } });
+  const { put, preview, read, table } = await openStore(store, { fields: 'id:string, name:string', prepare });
+  await store.plant(table, 'A', { name: 'first', ums_id_: 6n });
+  expect(await put(['i', 7, 'á', 'second'], ['i', 5, 'a', 'third'])).toEqual({ parked: 2 });
+  expect(await read('name')).toEqual([['first']]);
+  expect(JSON.stringify((await preview(['i', 7, 'á', 'second'])).errors)).toMatch(
+    /Create it again without one/,
+  );
+});
+
 test('a write that no majority confirmed is parked', async () => {
   const { put } = await openStore(store, { fields: FIELDS });
   await failNext({ writeConcernError: { code: 64, errmsg: 'waiting for replication timed out' } });
