@@ -14,6 +14,7 @@ import { defineFlow, type Manifest } from './manifest.ts';
 import type { Remark } from './remarks.ts';
 import type { Schedule } from './schedule.ts';
 import { udfsNamedIn } from './udf.ts';
+import { sinksIn, versionTableConflict } from './version-tables.ts';
 
 export type { Remark };
 
@@ -108,6 +109,8 @@ async function reviewFlow(
     const instance = requireInstance(definition.instances, sink);
     if (instance.system === 'custom') await loadSink(extensions, instance.name);
   });
+  const conflict = versionTableConflict(flow.sink, sinksIn(manifest));
+  if (conflict) review.problems.push({ path: [...path, 'sink'], message: conflict });
   const cautions = findConnector(sink.system)?.sinkWarnings?.(flow.sink) ?? [];
   review.warnings.push(...cautions.map((own) => ({ ...own, path: [...path, 'sink', ...own.path] })));
   const connections = new Connections(

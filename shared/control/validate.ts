@@ -6,6 +6,7 @@ import { defineAnyFlow, type Manifest } from '../config/manifest.ts';
 import type { Project } from '../config/project.ts';
 import type { Remark } from '../config/remarks.ts';
 import { reviewManifest } from '../config/review.ts';
+import { sinksIn, versionTableConflict } from '../config/version-tables.ts';
 import { ConfigurationError } from '../errors.ts';
 import { MAX_ITEM_BYTES } from '../storage/flow-catalog.ts';
 import { suggestion } from '../suggest.ts';
@@ -93,6 +94,7 @@ async function validateProject(
   const flows = uses.filter(({ path }) => path[0] === 'flows');
   refuseIfAny('INVALID', [
     ...findingsIn(manifest, review.problems),
+    ...remarksOn(changed, ({ definition }) => conflictsWithOtherProjects(definition, draft)),
     ...remarksOn(flows, ({ id, definition }) =>
       isDeepStrictEqual(before.get(id), definition) ? [] : placementProblems(definition, ports),
     ),
@@ -135,6 +137,18 @@ function hasSameLogic(before: AnyDefinition | undefined, after: AnyDefinition): 
     flow: { ...definition.flow, stream: '', paused: false, stopped: false },
   });
   return before !== undefined && isDeepStrictEqual(logicOf(before), logicOf(after));
+}
+
+function conflictsWithOtherProjects(definition: AnyDefinition, draft: Draft): Remark[] {
+  if (isBackup(definition)) return [];
+  const { sink } = definition.flow;
+  if (!sink.versionTable) return [];
+  const others = draft
+    .values('project', SHARED)
+    .filter(({ name }) => name !== definition.project)
+    .flatMap((project) => sinksIn(manifestOf(draft, project)));
+  const message = versionTableConflict(sink, others);
+  return message ? [{ path: ['sink'], message }] : [];
 }
 
 function placementProblems(definition: AnyDefinition, ports: ControlPorts): Remark[] {
