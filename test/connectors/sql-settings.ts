@@ -107,6 +107,22 @@ export function sqlSettingsTests(title, store) {
       ]);
     });
 
+    test.each([
+      ['decimal(5,1)', 'decimal', '1.1', '1.11'],
+      ['decimal(5,1)', 'double', '1.1', '1.11'],
+      ['float4', 'double', '1.5', '1.5000000001'],
+      ['bigint', 'decimal', '1', '1.2'],
+      ['date', 'datetime', '2024-01-01 00:00:00', '2024-01-01 10:00:00'],
+    ])('a key is never rounded: %s from %s', async (column, type, exact, finer) => {
+      const { put, select } = await open(`id ${column} primary key, name text, ${SYSTEM_COLUMNS}`, {
+        fields: `id:${type}, name:string`,
+        sink: { onRounding: 'round' },
+      });
+      await put(['i', 1, exact, 'a']);
+      expect(await put(['i', 2, finer, 'b'])).toEqual({ deadLettered: 1 });
+      expect(await select('name')).toEqual([['a']]);
+    });
+
     test('a split table has to name its version table', async () => {
       await expect(open(null, { sink: { mode: 'split_table_idu' } })).rejects.toThrow(/needs versionTable/);
     });
