@@ -129,6 +129,18 @@ describe.each([
     expect(await select('ums_id_, unix_timestamp(b)')).toEqual([['2', '1704103200.100']]);
   });
 
+  test('a lookup finds floats and doubles', async () => {
+    const name = uniqueName();
+    await server.query(`create table ${name} (id int, f float, d double);
+      insert into ${name} values (1, 0.1, 0.1), (2, 1e-10, 1e-10), (3, 0, 0)`);
+    const find = (column, kind, keys) => lookUp(`select id from ${name} where ${column} = \${x}`, kind, keys);
+    const keys = [0.1, 1e-10, 0.2, Number.NaN];
+    const expected = [[[1]], [[2]], [], []];
+    expect(await find('f', 'float', keys.map(Math.fround))).toEqual(expected);
+    expect(await find('d', 'float', keys.map(Math.fround))).toEqual(expected);
+    expect(await find('d', 'double', keys)).toEqual(expected);
+  });
+
   test('a table without transactions is refused', async () => {
     const { put, table } = await open('id bigint primary key, name text');
     await server.query(`alter table ${table.name} engine = MyISAM`);
