@@ -18,6 +18,13 @@ export class RowError extends Error {
   }
 }
 
+/** A unique index holds the row's value for another row, which a change of the same batch may yet free. */
+export class Collision extends RowError {
+  constructor(message: string, detail?: string) {
+    super('CONSTRAINT', message, detail);
+  }
+}
+
 export interface OutageOptions {
   /** The fault may pass within a second (a dropped connection, a deadlock), so a retry is worthwhile. */
   readonly transient?: boolean;

@@ -1,6 +1,6 @@
-import { groupBy } from '../collections.ts';
+import { at, groupBy } from '../collections.ts';
 import type { Shape, WriteResult } from '../connectors/sink.ts';
-import { asOutage, type Outage, RowError } from '../errors.ts';
+import { asOutage, Collision, type Outage, RowError } from '../errors.ts';
 import { type Origin, sourcesOf } from '../model/row.ts';
 import type { FlowBatch } from './flow-batch.ts';
 import type { FlowChange } from './output.ts';
@@ -9,6 +9,7 @@ import { inRounds, OUT_OF_TURN } from './partial-updates.ts';
 export type Write = (shape: Shape, changes: readonly FlowChange[]) => Promise<WriteResult>;
 
 type Verdict = 'written' | 'stale' | RowError | Outage;
+type Report = (change: FlowChange, verdict: Verdict) => void;
 
 /** False if the sink undid a write, and the steps have to run again on the rows that are still open. */
 export async function deliverAppends(
@@ -33,7 +34,7 @@ export async function deliverAppends(
 /** Whole rows go first, so that a deleted row keeps its last values just as it would across batches. */
 export async function deliverUpserts(
   changes: readonly FlowChange[],
-  write: Write,
+  send: Write,
   batch: FlowBatch,
   isBehindParked?: () => Promise<boolean>,
 ): Promise<void> {
@@ -53,36 +54,99 @@ export async function deliverUpserts(
   const report = (change: FlowChange, verdict: Verdict): void =>
     settle(batch, change, verdict === 'written' && deleteAfter(change) ? 'stale' : verdict);
   const byKind = groupBy(wholeRows, ({ shape }) => shape.others === 'kept');
-  await writeNewest(byKind.get(false) ?? [], write, report);
+  const writer = new OrderedWriter(send);
+  await writer.write(byKind.get(false) ?? [], report);
   const mustWait = byKind.has(true) && (await isBehindParked?.());
   for (const round of inRounds(byKind.get(true) ?? [])) {
     if (mustWait || batch.outages().length > 0) for (const change of round) report(change, OUT_OF_TURN);
-    else await writeNewest(round, write, report);
+    else await writer.write(round, report);
   }
-  await writeNewest(bareDeletes, write, (change, verdict) => settle(batch, change, verdict));
+  await writer.write(bareDeletes, (change, verdict) => settle(batch, change, verdict));
+}
+
+/**
+ * Writes only each key's newest change, unless a unique index refuses it. Rows that swap a unique value get
+ * there only by the steps between, so the changes of the refused keys are then replayed in order of version.
+ */
+class OrderedWriter {
+  readonly #send: Write;
+  readonly #replayed = new Set<FlowChange>();
+
+  constructor(send: Write) {
+    this.#send = send;
+  }
+
+  async write(changes: readonly FlowChange[], report: Report): Promise<void> {
+    const collided: FlowChange[] = [];
+    await writeNewest(changes, this.#sendRest, report, collided);
+    if (collided.length === 0) return;
+    const outage = await this.#replay(collided).catch(asOutage);
+    if (outage) for (const change of collided) report(change, outage);
+    else await writeNewest(collided, this.#sendRest, report);
+  }
+
+  async #replay(changes: readonly FlowChange[]): Promise<void> {
+    for (const run of inRuns(changes)) {
+      const result = await this.#sendRest(at(run, 0).shape, run.sort(byKey));
+      for (const change of run) if (verdictOn(change, result) === 'written') this.#replayed.add(change);
+    }
+  }
+
+  /** Sent again, a change that the replay wrote would count as stale. */
+  readonly #sendRest: Write = async (shape, changes) => {
+    const rest = changes.filter((change) => !this.#replayed.has(change));
+    return rest.length > 0 ? this.#send(shape, rest) : { stale: new Set(), failed: new Map() };
+  };
+}
+
+/** The changes in order of version, cut into runs that one write can take: of one shape, with no key twice. */
+function inRuns(changes: readonly FlowChange[]): FlowChange[][] {
+  const ties = groupBy(changes, ({ version, key }) => `${version} ${key}`);
+  const ordered = [...ties.values()]
+    .map((tied) => tied.reduce((rival, change) => (beats(change, rival) ? change : rival)))
+    .sort(
+      (left, right) => Number(left.version - right.version) || arrival(left.origin) - arrival(right.origin),
+    );
+  const runs: Map<string, FlowChange>[] = [];
+  for (const [index, change] of ordered.entries()) {
+    if (change.shape !== ordered[index - 1]?.shape || runs.at(-1)?.has(change.key)) runs.push(new Map());
+    runs.at(-1)?.set(change.key, change);
+  }
+  return runs.map((run) => [...run.values()]);
+}
+
+/** Writers that lock rows in the same order cannot deadlock. */
+function byKey(left: FlowChange, right: FlowChange): number {
+  return left.key < right.key ? -1 : 1;
 }
 
 /**
  * Writes each key's newest change. If the sink rejects it, the next newest takes its place, because
- * that one would have landed had it come in a batch of its own.
+ * that one would have landed had it come in a batch of its own. With `collided`, the changes of a key
+ * that a unique index refuses are put there instead, and not reported.
  */
 async function writeNewest(
   changes: readonly FlowChange[],
   write: Write,
-  report: (change: FlowChange, verdict: Verdict) => void,
+  report: Report,
+  collided?: FlowChange[],
 ): Promise<void> {
   let pending = changes;
   while (pending.length > 0) {
     const { winners, losers } = collapse(pending);
-    // Writers that lock rows in the same order cannot deadlock.
-    const inKeyOrder = [...winners.values()].sort((left, right) => (left.key < right.key ? -1 : 1));
+    const inKeyOrder = [...winners.values()].sort(byKey);
     const failures = new Map<string, RowError | Outage>();
     await writeByShape(inKeyOrder, write, (change, verdict) => {
       if (typeof verdict !== 'string') failures.set(change.key, verdict);
-      report(change, verdict);
+      if (collided && verdict instanceof Collision) collided.push(change);
+      else report(change, verdict);
     });
     pending = losers.filter((loser) => {
       const failure = failures.get(loser.key);
+      if (collided && failure instanceof Collision) {
+        collided.push(loser);
+        return false;
+      }
       // A parked winner may yet be rejected, so its losers are parked with it.
       if (!(failure instanceof RowError)) report(loser, failure ?? 'stale');
       return failure instanceof RowError;
@@ -116,11 +180,7 @@ function arrival(origin: Origin): number {
 }
 
 /** An outage for one shape, such as a column that the table lacks, leaves the other shapes free to land. */
-async function writeByShape(
-  changes: readonly FlowChange[],
-  write: Write,
-  report: (change: FlowChange, verdict: Verdict) => void,
-): Promise<void> {
+async function writeByShape(changes: readonly FlowChange[], write: Write, report: Report): Promise<void> {
   for (const [shape, alike] of groupBy(changes, (change) => change.shape)) {
     const result = await write(shape, alike).catch(asOutage);
     for (const change of alike) report(change, verdictOn(change, result));

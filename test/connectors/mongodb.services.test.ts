@@ -127,6 +127,20 @@ test('a collection whose collation would merge keys is refused', async () => {
   );
 });
 
+test('documents swap a unique value in one batch', async () => {
+  const prepare = (table) => collection(table).createIndex({ name: 1 }, { unique: true });
+  const { put, read } = await openStore(store, { fields: FIELDS, prepare });
+  await put(['i', 1, '4', 'd'], ['i', 1, '5', 'e']);
+  expect(await put(['u', 8, '5', 'tmp'], ['u', 9, '4', 'e'], ['u', 10, '5', 'd'])).toEqual({
+    written: 2,
+    stale: 1,
+  });
+  expect(await read('id', 'name')).toEqual([
+    ['4', 'e'],
+    ['5', 'd'],
+  ]);
+});
+
 test('a write that no majority confirmed is parked', async () => {
   const { put } = await openStore(store, { fields: FIELDS });
   await failNext({ writeConcernError: { code: 64, errmsg: 'waiting for replication timed out' } });

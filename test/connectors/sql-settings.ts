@@ -123,6 +123,30 @@ export function sqlSettingsTests(title, store) {
       expect(await select('name')).toEqual([['a']]);
     });
 
+    test.each(['plain', 'split'])('rows swap a unique value in one batch, in a %s table', async (kind) => {
+      const own = 'id bigint primary key, name varchar(9) unique';
+      const { put, select } = await (kind === 'plain'
+        ? open(`${own}, ${SYSTEM_COLUMNS}`)
+        : open(own, { sink: { versionTable: uniqueName(), createTable: true } }));
+      await put(['i', 1, '3', 'c'], ['i', 1, '4', 'd'], ['i', 1, '5', 'e']);
+      const swap = [
+        ['u', 8, '5', 'tmp'],
+        ['u', 9, '4', 'e'],
+        ['u', 10, '5', 'd'],
+      ];
+      const refused = [
+        ['i', 11, '6', 'f'],
+        ['u', 12, '6', 'c'],
+      ];
+      expect(await put(...swap, ...refused)).toEqual({ written: 3, stale: 1, deadLettered: 1 });
+      expect(await select('id, name')).toEqual([
+        ['3', 'c'],
+        ['4', 'e'],
+        ['5', 'd'],
+        ['6', 'f'],
+      ]);
+    });
+
     test('a split table has to name its version table', async () => {
       await expect(open(null, { sink: { mode: 'split_table_idu' } })).rejects.toThrow(/needs versionTable/);
     });

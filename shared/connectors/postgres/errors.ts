@@ -1,5 +1,13 @@
 import pg from 'pg';
-import { asOutage, ConfigurationError, codeOf, messageOf, Outage, RowError } from '../../errors.ts';
+import {
+  asOutage,
+  Collision,
+  ConfigurationError,
+  codeOf,
+  messageOf,
+  Outage,
+  RowError,
+} from '../../errors.ts';
 import { Misfit } from '../misfit.ts';
 import { nullNotAllowed } from '../sql/cells.ts';
 
@@ -99,8 +107,6 @@ export function rowFailure(error: pg.DatabaseError, isBareDelete: boolean): RowE
     return new RowError('TOO_LARGE', `A value is too large for ${index}. Shorten or hash it in a SQL step.`);
   }
   const rule = error.constraint ? `constraint "${error.constraint}"` : 'a rule of the table';
-  return new RowError(
-    'CONSTRAINT',
-    `The row breaks ${rule} (error ${error.code}). Mend the row or the rule.`,
-  );
+  const message = `The row breaks ${rule} (error ${error.code}). Mend the row or the rule.`;
+  return error.code === '23505' ? new Collision(message) : new RowError('CONSTRAINT', message);
 }
