@@ -54,7 +54,11 @@ export async function deliverUpserts(
   const report = (change: FlowChange, verdict: Verdict): void =>
     settle(batch, change, verdict === 'written' && deleteAfter(change) ? 'stale' : verdict);
   const byKind = groupBy(wholeRows, ({ shape }) => shape.others === 'kept');
-  const writer = new OrderedWriter(send);
+  const partialKeys = new Set(byKind.get(true)?.map(({ key }) => key));
+  const writer = new OrderedWriter(
+    send,
+    bareDeletes.filter(({ key }) => !partialKeys.has(key)),
+  );
   await writer.write(byKind.get(false) ?? [], report);
   const mustWait = byKind.has(true) && (await isBehindParked?.());
   for (const round of inRounds(byKind.get(true) ?? [])) {
@@ -70,17 +74,20 @@ export async function deliverUpserts(
  */
 class OrderedWriter {
   readonly #send: Write;
+  readonly #deletes: readonly FlowChange[];
   readonly #replayed = new Set<FlowChange>();
 
-  constructor(send: Write) {
+  /** `deletes` are due last, but join a replay, because one of them may free the value. */
+  constructor(send: Write, deletes: readonly FlowChange[]) {
     this.#send = send;
+    this.#deletes = deletes;
   }
 
   async write(changes: readonly FlowChange[], report: Report): Promise<void> {
     const collided: FlowChange[] = [];
     await writeNewest(changes, this.#sendRest, report, collided);
     if (collided.length === 0) return;
-    const outage = await this.#replay(collided).catch(asOutage);
+    const outage = await this.#replay([...collided, ...this.#deletes]).catch(asOutage);
     if (outage) for (const change of collided) report(change, outage);
     else await writeNewest(collided, this.#sendRest, report);
   }

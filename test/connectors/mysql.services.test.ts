@@ -3,6 +3,7 @@ import { findConnector } from '../../shared/connectors/registry.ts';
 import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { TimeZone } from '../../shared/values/time-zone.ts';
 import { startMysql } from '../services/mysql.ts';
+import { postgresEvent, sourceOf } from '../support/changes.ts';
 import { uniqueName } from '../support/database.ts';
 import { recordOf } from '../support/messages.ts';
 import { storeContract } from './contract/suite.ts';
@@ -139,6 +140,34 @@ describe.each([
     expect(await find('f', 'float', keys.map(Math.fround))).toEqual(expected);
     expect(await find('d', 'float', keys.map(Math.fround))).toEqual(expected);
     expect(await find('d', 'double', keys)).toEqual(expected);
+  });
+
+  describe('a key that changes only its case', () => {
+    const columns = 'id varchar(9) collate utf8mb4_general_ci primary key, name text';
+    const options = { sources: sourceOf('debezium') };
+    const insert = postgresEvent('c', 1, { id: 'bob', name: 'a' });
+    const rename = postgresEvent('u', 7, { id: 'Bob', name: 'b' }, { before: { id: 'bob' } });
+
+    test('is live in a split table', async () => {
+      const sink = { versionTable: uniqueName(), createTable: true };
+      const { write, select } = await openTable(store, columns, { ...options, sink });
+      await write(insert);
+      expect(await write(rename)).toEqual({ written: 1 });
+      expect(await select('id, name')).toEqual([['Bob', 'b']]);
+    });
+
+    test('is a dead letter in a plain table, until the collation is binary', async () => {
+      const { write, select, redrive, table } = await open(columns, options);
+      await write(insert);
+      expect(await write(rename)).toEqual({ deadLettered: 1 });
+      const collation = system === 'mysql' ? 'utf8mb4_0900_bin' : 'utf8mb4_nopad_bin';
+      await server.query(`alter table ${table.name} modify id varchar(9) collate ${collation}`);
+      await redrive();
+      expect(await select('id, ums_active_')).toEqual([
+        ['Bob', '1'],
+        ['bob', '0'],
+      ]);
+    });
   });
 
   test('a table without transactions is refused', async () => {
