@@ -170,6 +170,36 @@ describe.each([
     });
   });
 
+  test.each([
+    ['datetime', 'datetime', '2024-12-31 23:59:59.9', '2025-01-01 00:00:00'],
+    ['timestamp(2) null', 'datetime', '2024-01-01 10:00:00.125', '2024-01-01 10:00:00.13'],
+    ['time', 'string', '10:00:59.9', '10:01:00'],
+    ['time(1)', 'datetime', '2024-01-01 10:00:00.26', '10:00:00.3'],
+    ['double(5,2)', 'double', '1.256', '1.26'],
+  ])('%s is rounded to the nearest, and verifies', async (column, type, given, stored) => {
+    const { put, select, runJob } = await open(`id bigint primary key, value ${column}`, {
+      fields: `id:long, value:${type}`,
+      sink: { onRounding: 'round' },
+    });
+    await put(['i', 1, '1', given]);
+    const shown = column.startsWith('timestamp') ? "convert_tz(value, @@time_zone, '+00:00')" : 'value';
+    expect(await select(`cast(${shown} as char)`)).toEqual([[stored]]);
+    expect((await runJob({ verify: true })).verification.keys).toMatchObject({ matching: 1 });
+  });
+
+  test('a renamed ums_ts_ is rounded, and verifies', async () => {
+    const { put, runJob } = await openTable(
+      store,
+      'id bigint primary key, name text, ums_id_ bigint, ts datetime, ums_active_ int',
+      {
+        sink: { onRounding: 'round', systemColumns: { ums_ts_: 'ts' } },
+        sql: "select id, name, ums_id_, ums_op_, cast('2024-01-01 10:00:00.123456' as timestamp) as ums_ts_ from orders",
+      },
+    );
+    expect(await put(['i', 1, '1', 'a'])).toEqual({ written: 1 });
+    expect((await runJob({ verify: true })).verification.keys).toMatchObject({ matching: 1 });
+  });
+
   test('a table without transactions is refused', async () => {
     const { put, table } = await open('id bigint primary key, name text');
     await server.query(`alter table ${table.name} engine = MyISAM`);
