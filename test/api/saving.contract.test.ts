@@ -34,6 +34,23 @@ test('a version is not used again when an object is deleted and made anew', asyn
   expect((await admin.call('PUT', '/projects/a', value, { 'If-Match': String(version) })).status).toBe(412);
 });
 
+test("a Flow cannot take the version table of another project's table", async () => {
+  const { admin } = await openApi();
+  await admin.post('/instances', { system: 'postgresql', name: 'dw', url: inject('postgresUrl') });
+  const grants = { namespaces: ['kafka.local.shop.orders', 'postgresql.dw.postgres.*'] };
+  const add = async (name) => {
+    await admin.post('/projects', { name, grants });
+    await admin.post(`/projects/${name}/members`, { name: 'ann' });
+    const flow = ordersFlow(`orders_of_${name}`);
+    return (await admin.as('ann')).call('POST', `/projects/${name}/flows`, {
+      ...flow,
+      sink: { ...flow.sink, versionTable: 'edp' },
+    });
+  };
+  expect((await add('a')).status).toBe(201);
+  expect(JSON.stringify((await add('b')).body)).toMatch(/its own versionTable/);
+});
+
 test('pages miss nothing while items come and go', async () => {
   const { admin } = await openApi();
   for (const name of ['b', 'ø', 'a', 'd', 'c']) await admin.post('/projects', { name });
