@@ -12,8 +12,8 @@ export function progressBar({ phase, unitsDone, units, counts }: RunStatus): str
 }
 
 export function isClean({ state, counts, verification }: RunStatus): boolean {
-  const { missing = 0, stale = 0, differing = 0 } = verification?.keys ?? {};
-  return state === 'done' && counts.deadLettered + missing + stale + differing === 0;
+  const { missing = 0, stale = 0, differing = 0, unwritable = 0 } = verification?.keys ?? {};
+  return state === 'done' && counts.deadLettered + missing + stale + differing + unwritable === 0;
 }
 
 /** How the run ended, and what the backup did not cover. */
