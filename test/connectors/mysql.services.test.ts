@@ -200,6 +200,16 @@ describe.each([
     expect((await runJob({ verify: true })).verification.keys).toMatchObject({ matching: 1 });
   });
 
+  test('a set verifies in any order, but as a key takes only its own', async () => {
+    const { put, select, runJob } = await open("id set('a','b') primary key, tags set('a','b')", {
+      fields: 'id:string, tags:string',
+    });
+    await put(['i', 1, 'a,b', 'b,a']);
+    expect((await runJob({ verify: true })).verification.keys).toMatchObject({ matching: 1 });
+    expect(await put(['i', 2, 'b,a', 'a'])).toEqual({ deadLettered: 1 });
+    expect(await select('tags')).toEqual([['a,b']]);
+  });
+
   test('a table without transactions is refused', async () => {
     const { put, table } = await open('id bigint primary key, name text');
     await server.query(`alter table ${table.name} engine = MyISAM`);
