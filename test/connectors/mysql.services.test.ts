@@ -210,6 +210,19 @@ describe.each([
     expect(await select('tags')).toEqual([['a,b']]);
   });
 
+  test('a bare delete whose key the collation takes for another is a dead letter', async () => {
+    const { write, select, deadLetters } = await open(
+      'id varchar(9) collate utf8mb4_general_ci primary key, name text',
+      {
+        sources: sourceOf('debezium'),
+      },
+    );
+    await write(postgresEvent('c', 1, { id: 'xy1', name: 'a' }));
+    expect(await write(postgresEvent('d', 2, { id: 'XY1' }))).toEqual({ deadLettered: 1 });
+    expect(JSON.stringify(await deadLetters())).toMatch(/collation takes the row's key/);
+    expect(await select('id, ums_active_')).toEqual([['xy1', '1']]);
+  });
+
   test('a table without transactions is refused', async () => {
     const { put, table } = await open('id bigint primary key, name text');
     await server.query(`alter table ${table.name} engine = MyISAM`);
