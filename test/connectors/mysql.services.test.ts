@@ -223,6 +223,20 @@ describe.each([
     expect(await select('id, ums_active_')).toEqual([['xy1', '1']]);
   });
 
+  test.each([
+    ['bigint unsigned', 'long', '-1', /signed type/],
+    ['int unsigned', 'long', '-1', /\(int(\(10\))? unsigned\) holds no negative/],
+    ['year', 'string', '24', /1901 to 2155/],
+    ['year', 'int', '40000', /1901 to 2155/],
+  ])('the advice fits a value that %s cannot hold at any width', async (column, type, value, advice) => {
+    const { put, deadLetters } = await open(`id bigint primary key, value ${column}`, {
+      fields: `id:long, value:${type}`,
+      sink: { evolve: true },
+    });
+    await put(['i', 1, '1', value]);
+    expect(JSON.stringify(await deadLetters())).toMatch(advice);
+  });
+
   test('a table without transactions is refused', async () => {
     const { put, table } = await open('id bigint primary key, name text');
     await server.query(`alter table ${table.name} engine = MyISAM`);
