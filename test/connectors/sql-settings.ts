@@ -147,6 +147,13 @@ export function sqlSettingsTests(title, store) {
       ]);
     });
 
+    test('a misspelt column in neverUpdate is an error', async () => {
+      const { put, preview } = await open(null, { sink: { createTable: true, neverUpdate: ['nmae'] } });
+      const { errors } = await preview(['i', 1, '1', 'a']);
+      expect(JSON.stringify(errors)).toMatch(/neverUpdate.*Did you mean ..name/);
+      expect(await put(['i', 1, '1', 'a'])).toEqual({ parked: 1 });
+    });
+
     test('a split table has to name its version table', async () => {
       await expect(open(null, { sink: { mode: 'split_table_idu' } })).rejects.toThrow(/needs versionTable/);
     });
