@@ -3,6 +3,7 @@ import { findConnector } from '../../shared/connectors/registry.ts';
 import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { TimeZone } from '../../shared/values/time-zone.ts';
 import { startMysql } from '../services/mysql.ts';
+import { postgresEvent, sourceOf } from '../support/changes.ts';
 import { uniqueName } from '../support/database.ts';
 import { recordOf } from '../support/messages.ts';
 import { storeContract } from './contract/suite.ts';
@@ -127,6 +128,113 @@ describe.each([
     await put(['i', 1, ...key]);
     expect(await put(['u', 2, ...key])).toEqual({ written: 1 });
     expect(await select('ums_id_, unix_timestamp(b)')).toEqual([['2', '1704103200.100']]);
+  });
+
+  test('a lookup finds floats and doubles', async () => {
+    const name = uniqueName();
+    await server.query(`create table ${name} (id int, f float, d double);
+      insert into ${name} values (1, 0.1, 0.1), (2, 1e-10, 1e-10), (3, 0, 0)`);
+    const find = (column, kind, keys) => lookUp(`select id from ${name} where ${column} = \${x}`, kind, keys);
+    const keys = [0.1, 1e-10, 0.2, Number.NaN];
+    const expected = [[[1]], [[2]], [], []];
+    expect(await find('f', 'float', keys.map(Math.fround))).toEqual(expected);
+    expect(await find('d', 'float', keys.map(Math.fround))).toEqual(expected);
+    expect(await find('d', 'double', keys)).toEqual(expected);
+  });
+
+  describe('a key that changes only its case', () => {
+    const columns = 'id varchar(9) collate utf8mb4_general_ci primary key, name text';
+    const options = { sources: sourceOf('debezium') };
+    const insert = postgresEvent('c', 1, { id: 'bob', name: 'a' });
+    const rename = postgresEvent('u', 7, { id: 'Bob', name: 'b' }, { before: { id: 'bob' } });
+
+    test('is live in a split table', async () => {
+      const sink = { versionTable: uniqueName(), createTable: true };
+      const { write, select } = await openTable(store, columns, { ...options, sink });
+      await write(insert);
+      expect(await write(rename)).toEqual({ written: 1 });
+      expect(await select('id, name')).toEqual([['Bob', 'b']]);
+    });
+
+    test('is a dead letter in a plain table, until the collation is binary', async () => {
+      const { write, select, redrive, table } = await open(columns, options);
+      await write(insert);
+      expect(await write(rename)).toEqual({ deadLettered: 1 });
+      const collation = system === 'mysql' ? 'utf8mb4_0900_bin' : 'utf8mb4_nopad_bin';
+      await server.query(`alter table ${table.name} modify id varchar(9) collate ${collation}`);
+      await redrive();
+      expect(await select('id, ums_active_')).toEqual([
+        ['Bob', '1'],
+        ['bob', '0'],
+      ]);
+    });
+  });
+
+  test.each([
+    ['datetime', 'datetime', '2024-12-31 23:59:59.9', '2025-01-01 00:00:00'],
+    ['timestamp(2) null', 'datetime', '2024-01-01 10:00:00.125', '2024-01-01 10:00:00.13'],
+    ['time', 'string', '10:00:59.9', '10:01:00'],
+    ['time(1)', 'datetime', '2024-01-01 10:00:00.26', '10:00:00.3'],
+    ['double(5,2)', 'double', '1.256', '1.26'],
+  ])('%s is rounded to the nearest, and verifies', async (column, type, given, stored) => {
+    const { put, select, runJob } = await open(`id bigint primary key, value ${column}`, {
+      fields: `id:long, value:${type}`,
+      sink: { onRounding: 'round' },
+    });
+    await put(['i', 1, '1', given]);
+    const shown = column.startsWith('timestamp') ? "convert_tz(value, @@time_zone, '+00:00')" : 'value';
+    expect(await select(`cast(${shown} as char)`)).toEqual([[stored]]);
+    expect((await runJob({ verify: true })).verification.keys).toMatchObject({ matching: 1 });
+  });
+
+  test('a renamed ums_ts_ is rounded, and verifies', async () => {
+    const { put, runJob } = await openTable(
+      store,
+      'id bigint primary key, name text, ums_id_ bigint, ts datetime, ums_active_ int',
+      {
+        sink: { onRounding: 'round', systemColumns: { ums_ts_: 'ts' } },
+        sql: "select id, name, ums_id_, ums_op_, cast('2024-01-01 10:00:00.123456' as timestamp) as ums_ts_ from orders",
+      },
+    );
+    expect(await put(['i', 1, '1', 'a'])).toEqual({ written: 1 });
+    expect((await runJob({ verify: true })).verification.keys).toMatchObject({ matching: 1 });
+  });
+
+  test('a set verifies in any order, but as a key takes only its own', async () => {
+    const { put, select, runJob } = await open("id set('a','b') primary key, tags set('a','b')", {
+      fields: 'id:string, tags:string',
+    });
+    await put(['i', 1, 'a,b', 'b,a']);
+    expect((await runJob({ verify: true })).verification.keys).toMatchObject({ matching: 1 });
+    expect(await put(['i', 2, 'b,a', 'a'])).toEqual({ deadLettered: 1 });
+    expect(await select('tags')).toEqual([['a,b']]);
+  });
+
+  test('a bare delete whose key the collation takes for another is a dead letter', async () => {
+    const { write, select, deadLetters } = await open(
+      'id varchar(9) collate utf8mb4_general_ci primary key, name text',
+      {
+        sources: sourceOf('debezium'),
+      },
+    );
+    await write(postgresEvent('c', 1, { id: 'xy1', name: 'a' }));
+    expect(await write(postgresEvent('d', 2, { id: 'XY1' }))).toEqual({ deadLettered: 1 });
+    expect(JSON.stringify(await deadLetters())).toMatch(/collation takes the row's key/);
+    expect(await select('id, ums_active_')).toEqual([['xy1', '1']]);
+  });
+
+  test.each([
+    ['bigint unsigned', 'long', '-1', /signed type/],
+    ['int unsigned', 'long', '-1', /\(int(\(10\))? unsigned\) holds no negative/],
+    ['year', 'string', '24', /1901 to 2155/],
+    ['year', 'int', '40000', /1901 to 2155/],
+  ])('the advice fits a value that %s cannot hold at any width', async (column, type, value, advice) => {
+    const { put, deadLetters } = await open(`id bigint primary key, value ${column}`, {
+      fields: `id:long, value:${type}`,
+      sink: { evolve: true },
+    });
+    await put(['i', 1, '1', value]);
+    expect(JSON.stringify(await deadLetters())).toMatch(advice);
   });
 
   test('a table without transactions is refused', async () => {

@@ -107,6 +107,53 @@ export function sqlSettingsTests(title, store) {
       ]);
     });
 
+    test.each([
+      ['decimal(5,1)', 'decimal', '1.1', '1.11'],
+      ['decimal(5,1)', 'double', '1.1', '1.11'],
+      ['float4', 'double', '1.5', '1.5000000001'],
+      ['bigint', 'decimal', '1', '1.2'],
+      ['date', 'datetime', '2024-01-01 00:00:00', '2024-01-01 10:00:00'],
+    ])('a key is never rounded: %s from %s', async (column, type, exact, finer) => {
+      const { put, select } = await open(`id ${column} primary key, name text, ${SYSTEM_COLUMNS}`, {
+        fields: `id:${type}, name:string`,
+        sink: { onRounding: 'round' },
+      });
+      await put(['i', 1, exact, 'a']);
+      expect(await put(['i', 2, finer, 'b'])).toEqual({ deadLettered: 1 });
+      expect(await select('name')).toEqual([['a']]);
+    });
+
+    test.each(['plain', 'split'])('rows swap a unique value in one batch, in a %s table', async (kind) => {
+      const own = 'id bigint primary key, name varchar(9) unique';
+      const { put, select } = await (kind === 'plain'
+        ? open(`${own}, ${SYSTEM_COLUMNS}`)
+        : open(own, { sink: { versionTable: uniqueName(), createTable: true } }));
+      await put(['i', 1, '3', 'c'], ['i', 1, '4', 'd'], ['i', 1, '5', 'e']);
+      const swap = [
+        ['u', 8, '5', 'tmp'],
+        ['u', 9, '4', 'e'],
+        ['u', 10, '5', 'd'],
+      ];
+      const refused = [
+        ['i', 11, '6', 'f'],
+        ['u', 12, '6', 'c'],
+      ];
+      expect(await put(...swap, ...refused)).toEqual({ written: 3, stale: 1, deadLettered: 1 });
+      expect(await select('id, name')).toEqual([
+        ['3', 'c'],
+        ['4', 'e'],
+        ['5', 'd'],
+        ['6', 'f'],
+      ]);
+    });
+
+    test('a misspelt column in neverUpdate is an error', async () => {
+      const { put, preview } = await open(null, { sink: { createTable: true, neverUpdate: ['nmae'] } });
+      const { errors } = await preview(['i', 1, '1', 'a']);
+      expect(JSON.stringify(errors)).toMatch(/neverUpdate.*Did you mean ..name/);
+      expect(await put(['i', 1, '1', 'a'])).toEqual({ parked: 1 });
+    });
+
     test('a split table has to name its version table', async () => {
       await expect(open(null, { sink: { mode: 'split_table_idu' } })).rejects.toThrow(/needs versionTable/);
     });
