@@ -1,7 +1,7 @@
-import { inject } from 'vitest';
-import { query } from '../support/database.ts';
+import { expect, inject, test } from 'vitest';
+import { query, SYSTEM_COLUMNS } from '../support/database.ts';
 import { storeContract } from './contract/suite.ts';
-import { sqlSettingsTests } from './sql-settings.ts';
+import { openTable, sqlSettingsTests } from './sql-settings.ts';
 
 const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
 
@@ -35,3 +35,18 @@ const store = {
 
 storeContract('Postgres', store);
 sqlSettingsTests('Postgres', store);
+
+test.each([
+  ['create extension if not exists citext', 'citext'],
+  [
+    "create collation if not exists loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false)",
+    'text collate loose',
+  ],
+])('after "%s", such a key parks its rows instead of merging them', async (setup, type) => {
+  await query(setup);
+  const { put, select } = await openTable(store, `id ${type} primary key, ${SYSTEM_COLUMNS}`, {
+    fields: 'id:string',
+  });
+  expect(await put(['i', 1, 'bob'], ['i', 2, 'Bob'])).toMatchObject({ parked: 2 });
+  expect(await select('id')).toEqual([]);
+});

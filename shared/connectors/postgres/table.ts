@@ -44,6 +44,8 @@ const describe = (nameCondition: string): string => `
         'modifier', base.modifier,
         'declaredType', format_type(a.atttypid, a.atttypmod),
         'notNull', a.attnotnull,
+        'mergesTexts', base.typname = 'citext'
+          or exists (select from pg_collation where oid = a.attcollation and not collisdeterministic),
         'isFilled', a.atthasdef or a.attidentity <> '',
         'required', a.attnotnull and not a.atthasdef and a.attidentity = '') order by a.attnum), '[]')
       from pg_attribute a, lateral (
