@@ -1,25 +1,34 @@
 import type { Manifest } from '../../shared/config/manifest.ts';
 import type { Caller } from '../../shared/control/access.ts';
-import { applyManifest, join } from '../../shared/control/apply.ts';
+import { applyManifest, contentsOf, join, labelOf } from '../../shared/control/apply.ts';
 import type { ControlPlane } from '../../shared/control/control-plane.ts';
 import { SHARED } from '../../shared/control/kinds.ts';
 
 /** Whoever holds the token that `wormhole dev` prints. */
 export const LOCAL_ADMIN: Caller = { name: 'local', role: 'admin' };
 
-/** Which project the last manifest was of. */
 const LAST_APPLIED = { partition: 'local', sort: 'manifest' };
 
-/** Applies the manifest that `wormhole dev` watches. One of another project takes the earlier one's place. */
+interface Applied {
+  readonly project: string;
+  readonly contents: readonly string[];
+}
+
+/**
+ * Applies the manifest that `wormhole dev` watches. One of another project takes the earlier one's place.
+ * It removes only what the last manifest had, so that work done in the console outlives a restart.
+ */
 export async function applyLocally(control: ControlPlane, manifest: Manifest): Promise<void> {
   const { table } = control.ports;
-  const earlier = await table.get<string>(LAST_APPLIED);
+  const earlier = await table.get<Applied>(LAST_APPLIED);
+  const owned = new Set(earlier?.body.contents);
   await control.change({ author: LOCAL_ADMIN.name, force: true }, (draft) => {
-    const replaced = earlier && draft.find('project', SHARED, earlier.body);
+    const replaced = earlier && draft.find('project', SHARED, earlier.body.project);
     if (replaced && replaced.name !== manifest.project) draft.removeProject(replaced);
     const project = draft.find('project', SHARED, manifest.project);
     if (project) join(draft, project.name, LOCAL_ADMIN);
-    applyManifest(draft, manifest, LOCAL_ADMIN, true);
+    applyManifest(draft, manifest, LOCAL_ADMIN, true, (entry) => !owned.has(labelOf(entry)));
   });
-  await table.putIfNewer({ ...LAST_APPLIED, version: (earlier?.version ?? 0) + 1, body: manifest.project });
+  const body: Applied = { project: manifest.project, contents: contentsOf(manifest) };
+  await table.putIfNewer({ ...LAST_APPLIED, version: (earlier?.version ?? 0) + 1, body });
 }

@@ -4,7 +4,7 @@ import { type Grants, type Project, projectSchema } from '../config/project.ts';
 import { repeatsIn } from '../config/review.ts';
 import { ConfigurationError } from '../errors.ts';
 import { type Caller, isMember, requireAdmin, requireProject } from './access.ts';
-import type { Draft } from './configuration.ts';
+import type { Draft, Entry } from './configuration.ts';
 import { putFlow } from './flow-edits.ts';
 import { isGranted, type Need, needsOf, reachesInstance } from './grants.ts';
 import { KINDS, keyOf, SHARED, type Values } from './kinds.ts';
@@ -15,7 +15,13 @@ import { findingsIn } from './validate.ts';
  * Makes a project's sources, Flows and Jobs those of a manifest. For an admin it also creates the project,
  * registers the instances and UDFs, and grants what the manifest uses. It never removes those.
  */
-export function applyManifest(draft: Draft, manifest: Manifest, caller: Caller, force: boolean): void {
+export function applyManifest(
+  draft: Draft,
+  manifest: Manifest,
+  caller: Caller,
+  force: boolean,
+  isSpared: (entry: Entry) => boolean = () => false,
+): void {
   refuseIfAny('INVALID', findingsIn(manifest, repeatsIn(manifest)));
   if (caller.role === 'admin' && !draft.find('project', SHARED, manifest.project)) {
     draft.put('project', SHARED, projectSchema.parse({ name: manifest.project }));
@@ -30,9 +36,11 @@ export function applyManifest(draft: Draft, manifest: Manifest, caller: Caller, 
   if (caller.role === 'admin')
     draft.put('project', SHARED, { ...project, grants: widened(project.grants, manifest) });
 
-  removeOthers(draft, project.name, 'source', manifest.sources);
-  removeOthers(draft, project.name, 'flow', manifest.flows);
-  removeOthers(draft, project.name, 'job', manifest.jobs);
+  const listed = new Set(contentsOf(manifest));
+  for (const kind of ['source', 'flow', 'job'] as const) {
+    for (const entry of draft.list(kind, project.name))
+      if (!listed.has(labelOf(entry)) && !isSpared(entry)) draft.remove(entry);
+  }
   for (const source of manifest.sources) draft.put('source', project.name, source);
   for (const flow of manifest.flows) putFlow(draft, project.name, flow);
   for (const job of manifest.jobs) draft.put('job', project.name, job);
@@ -78,12 +86,15 @@ function allNeeds(manifest: Manifest): Need[] {
   return [...manifest.flows.flatMap((flow) => needsOf(defineAnyFlow(manifest, flow))), ...ofJobs];
 }
 
-function removeOthers<Own extends 'source' | 'flow' | 'job'>(
-  draft: Draft,
-  project: string,
-  kind: Own,
-  wanted: readonly Values[Own][],
-): void {
-  const kept = new Set(wanted.map((value) => keyOf(KINDS[kind].nameOf(value))));
-  for (const entry of draft.list(kind, project)) if (!kept.has(keyOf(entry.name))) draft.remove(entry);
+export function labelOf({ kind, name }: Pick<Entry, 'kind' | 'name'>): string {
+  return `${kind} ${keyOf(name)}`;
+}
+
+/** The labels of a manifest's sources, Flows and Jobs. */
+export function contentsOf({ sources, flows, jobs }: Manifest): string[] {
+  return [
+    ...sources.map((source) => labelOf({ kind: 'source', name: KINDS.source.nameOf(source) })),
+    ...flows.map(({ name }) => labelOf({ kind: 'flow', name })),
+    ...jobs.map(({ name }) => labelOf({ kind: 'job', name })),
+  ];
 }
