@@ -19,7 +19,7 @@ export const plural = (value: number, noun: string): string =>
 
 export function moment(time: string | null | undefined): string {
   return time
-    ? new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'medium' })
+    ? new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'long' })
     : 'Never';
 }
 

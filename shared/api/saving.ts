@@ -71,6 +71,6 @@ export function unchanged<Own extends Entry>(entry: Own, ifMatch: string | undef
   if (ifMatch === undefined || ifMatch.replace(/^(W\/)?"|"$/g, '') === String(entry.version)) return entry;
   throw new Refusal(
     'STALE_VERSION',
-    `${entry.author} saved version ${entry.version} of "${entry.name}" at ${entry.savedAt}, which is not the one in If-Match. Read it again, and make your change to that.`,
+    `${entry.author} saved revision ${entry.revision} of "${entry.name}" at ${entry.savedAt}, after you read it. Read it again, and make your change to that.`,
   );
 }

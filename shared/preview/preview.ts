@@ -124,7 +124,11 @@ function describeError(outage: Outage, flow: TracedFlow): PreviewError {
 function deadLettersOf(batch: FlowBatch, messages: readonly KafkaRecord[]): Preview['deadLetters'] {
   return batch.held('deadLettered').flatMap(({ record, failures }) => {
     const { topic, partition, offset } = record;
-    const place = { message: messages.indexOf(record), topic, partition, offset };
+    // The batch may hold a copy of the record, so it is found by its place.
+    const message = messages.findIndex(
+      (own) => own.topic === topic && own.partition === partition && own.offset === offset,
+    );
+    const place = { message, topic, partition, offset };
     return failures.map(({ rows, ...failure }) => ({ ...place, ...failure, rows: rows && [...rows] }));
   });
 }

@@ -124,3 +124,38 @@ test('a backfill of the days chosen on the timeline fills the table, and verify 
   await press(page.getByRole('row', { name: /1 missing/ }), 'Report');
   await cellsOf(page, 'Findings').toEqual([starting('missing', 'id=1')]);
 });
+
+test("a draft outlives a visit to another page, and does not overwrite a colleague's schema unasked", async () => {
+  const { url, ann } = await openShop();
+  const route = '/projects/shop/sources/kafka.local.shop.orders';
+  const schemaOf = (type) => ({ fields: [{ name: 'id', type }] });
+  await ann.post('/projects/shop/sources', {
+    namespace: 'kafka.local.shop.orders',
+    format: 'json',
+    schema: schemaOf('int'),
+  });
+  const page = await openConsole(url, ann.token);
+  await page.getByRole('link', { name: /^orders/ }).click();
+  await press(page, 'Edit');
+  await page.getByLabel('Type of id').selectOption('long');
+  await fill(page, 'Sample messages', '{"id": 1, "note": "new"}');
+  await press(page, 'Infer from the sample');
+  await page.getByLabel('Type of note').waitFor();
+
+  await press(page, 'Add a lookup');
+  await fill(page, 'From', 'postgresql.dw.private');
+  await sees(page.getByRole('region', { name: 'Step 1' }), 'grants.namespaces');
+  await cellsOf(page, 'Source rows').toEqual([starting('1', 'new')]);
+  await press(page, 'Remove Step 1');
+
+  await press(page, 'Jobs');
+  await sees(page, 'No Jobs yet');
+  await ann.edit(route, { schema: schemaOf('string') });
+  await page.goBack();
+  await press(page, 'Save the Flow');
+  await sees(page, 'while you were editing it');
+  expect((await ann.get(route)).value.schema).toEqual(schemaOf('string'));
+  await press(page, 'Save mine over theirs');
+  await page.getByRole('tab', { name: 'Activity' }).waitFor();
+  expect((await ann.get(route)).value.schema.fields).toMatchObject([{ type: 'long' }, { name: 'note' }]);
+});

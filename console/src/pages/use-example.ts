@@ -1,17 +1,25 @@
 import { useQuery } from '@tanstack/react-query';
 import { call, path } from '../api/client.ts';
 import type { AnyFlow, Manifest, Preview } from '../api/types.ts';
+import { covers } from './editor/draft.ts';
 
-/** Makes a UMS message of a row from the Flow's backup, as an update that happens now. Undefined if there is no such row. */
-export function useExample({ project }: Manifest, flow: AnyFlow | undefined): (() => string) | undefined {
+/** Makes a UMS message of a row from the Flow's backup, as an update that happens now. Undefined without such a row. */
+export function useExample(
+  { project, sources }: Manifest,
+  flow: AnyFlow | undefined,
+): (() => string) | undefined {
+  // Other formats count their versions in other ways, and a UMS row would outrank all that they send later.
+  const isUms = sources.every(
+    ({ format, namespace }) => format === 'ums' || !covers(namespace, flow?.source ?? ''),
+  );
   const { data } = useQuery({
     queryKey: ['example', project, flow?.source],
-    enabled: flow !== undefined,
+    enabled: flow !== undefined && isUms,
     queryFn: () =>
       call<Preview>('POST', path`/projects/${project}/preview`, { body: { flow: { source: flow?.source } } }),
   });
   const { columns = [], rows: [row] = [] } = data?.source[0] ?? {};
-  if (!row || !flow) return undefined;
+  if (!row || !flow || !isUms) return undefined;
   return () => {
     const now: Record<string, string> = {
       ums_id_: String(Date.now()),

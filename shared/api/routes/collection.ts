@@ -96,10 +96,7 @@ function creating<Own extends Kind>(collection: Collection<Own>): Route {
         if (project) draft.require('project', SHARED, project);
         const taken = draft.find(kind, project, nameOf(request.body))?.name;
         if (taken)
-          throw new Refusal(
-            'CONFLICT',
-            `The ${noun} "${taken}" exists. Change it with PUT, or use another name.`,
-          );
+          throw new Refusal('CONFLICT', `The ${noun} "${taken}" exists. Edit that one, or use another name.`);
         return put(collection, draft, project, request.body, request.query.note);
       }),
   });

@@ -27,6 +27,8 @@ export interface Draft {
   readonly sink: DraftSink;
   /** Present once it differs from what the project has for this namespace. */
   readonly source?: DraftSource;
+  /** What the project had then, to notice a change by someone else. */
+  readonly sourceBefore?: DraftSource;
 }
 
 let lastStepId = 0;
@@ -58,6 +60,36 @@ export function hasSink({ sink }: Draft): boolean {
   return isNamespace(sink.namespace) && (sink.mode === 'append' || sink.keys.length > 0);
 }
 
-export function yamlOf(draft: Draft): string {
-  return stringify({ sources: draft.source && sourcesOf(draft), flows: [flowOf(draft)] }, { lineWidth: 0 });
+export function covers(pattern: string, namespace: string): boolean {
+  const parts = namespace.toLowerCase().split('.');
+  return pattern
+    .toLowerCase()
+    .split('.')
+    .every((part, index) => part === '*' || part === parts[index]);
+}
+
+/** What a new Flow adds to its project. */
+export function additionsOf(draft: Draft, withBackup: boolean): { sources: Settings[]; flows: Settings[] } {
+  const { name, source, stream } = draft.flow;
+  const backup = { name: `${name.slice(0, 57)}-backup`, kind: 'backup', source, stream };
+  return { sources: sourcesOf(draft), flows: [flowOf(draft), ...(withBackup ? [backup] : [])] };
+}
+
+export function yamlOf(draft: Draft, withBackup: boolean): string {
+  const { sources, flows } = additionsOf(draft, withBackup);
+  return stringify({ sources: draft.source && sources, flows }, { lineWidth: 0 });
+}
+
+/** Adds the fields that are new, and leaves the others as they were adjusted. */
+export function mergedFields(
+  own: readonly ExtensionField[],
+  inferred: readonly ExtensionField[],
+): ExtensionField[] {
+  const kept = own.map((field) => {
+    const inner = inferred.find(({ name }) => name === field.name)?.sub_fields;
+    return field.sub_fields && inner
+      ? { ...field, sub_fields: mergedFields(field.sub_fields, inner) }
+      : field;
+  });
+  return [...kept, ...inferred.filter((field) => !own.some(({ name }) => name === field.name))];
 }

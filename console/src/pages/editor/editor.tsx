@@ -19,14 +19,15 @@ import type { EntryView, Manifest, Preview } from '../../api/types.ts';
 import { DialogButton } from '../../components/dialogs.tsx';
 import { PageFrame, Panel } from '../../components/layout.tsx';
 import { Loaded, Problem } from '../../components/states.tsx';
-import { type Draft, draftOf, hasSink, isNamespace, yamlOf } from './draft.ts';
+import { covers, type Draft, hasSink, isNamespace, yamlOf } from './draft.ts';
 import { Refused } from './refused.tsx';
 import { messagesIn, offeredSample, offerSample } from './samples.ts';
-import { saveDraft } from './save.ts';
+import { type Insistence, saveDraft } from './save.ts';
 import { SinkPanel } from './sink.tsx';
 import { SourcePanel } from './source.tsx';
 import { Steps } from './steps.tsx';
 import { usePreview } from './use-preview.ts';
+import { useWork } from './use-work.ts';
 
 export default function Editor({ project, flow }: { project: string; flow?: string }): ReactNode {
   // Read once, and anew: saving a remembered copy that is older than the Flow would be refused.
@@ -37,34 +38,41 @@ export default function Editor({ project, flow }: { project: string; flow?: stri
     staleTime: 'static',
     gcTime: 0,
   });
+  const [attempt, setAttempt] = useState(0);
+  const restart = (): void => setAttempt(attempt + 1);
   return (
     <Loaded query={useManifest(project)}>
       {(manifest) =>
         flow ? (
-          <Loaded query={saved}>{(entry) => <Form manifest={manifest} saved={entry} />}</Loaded>
+          <Loaded query={saved}>
+            {(entry) => <Form key={attempt} {...{ manifest, restart }} saved={entry} />}
+          </Loaded>
         ) : (
-          <Form manifest={manifest} />
+          <Form key={attempt} {...{ manifest, restart }} />
         )
       }
     </Loaded>
   );
 }
 
-function Form({ manifest, saved }: { manifest: Manifest; saved?: EntryView<'flow'> }): ReactNode {
+function Form({
+  manifest,
+  saved,
+  restart,
+}: {
+  manifest: Manifest;
+  saved?: EntryView<'flow'>;
+  restart: () => void;
+}): ReactNode {
   const { project } = manifest;
-  const [{ first, version, offered }] = useState(() => ({
-    first: draftOf(saved),
-    version: saved?.version,
-    offered: offeredSample(),
-  }));
-  const [draft, setDraft] = useState(first);
-  const [pasted, setPasted] = useState(offered?.value ?? '');
+  const [offered] = useState(offeredSample);
+  const work = useWork(project, saved, offered?.value);
+  const { draft, pasted, version } = work;
   const [wantsBackup, setWantsBackup] = useState(true);
   const [, navigate] = useLocation();
   useEffect(() => offerSample(undefined), []);
-  useLeaveWarning(draft !== first);
 
-  const edit = (changes: Partial<Draft>): void => setDraft((own) => ({ ...own, ...changes }));
+  const edit = (changes: Partial<Draft>): void => work.edit(() => changes);
   const live = usePreview(
     project,
     draft,
@@ -73,11 +81,12 @@ function Form({ manifest, saved }: { manifest: Manifest; saved?: EntryView<'flow
   const offersBackup =
     !saved &&
     !manifest.flows.some(({ kind, source }) => kind === 'backup' && covers(source, draft.flow.source));
-  const save = useAction((force: boolean) =>
-    saveDraft({ manifest, draft, version, force, withBackup: offersBackup && wantsBackup }),
+  const withBackup = offersBackup && wantsBackup;
+  const save = useAction((how: Insistence) =>
+    saveDraft({ project, draft, version, withBackup, ...how }).then(work.forget),
   );
   const page = path`/projects/${project}/flows/${draft.flow.name}` + (offered ? '/dead-letters' : '');
-  const submit = (force: boolean): void => save.mutate(force, { onSuccess: () => navigate(page) });
+  const submit = (how: Insistence): void => save.mutate(how, { onSuccess: () => navigate(page) });
   const missing = [
     !isNamespace(draft.flow.source) && 'a source',
     !hasSink(draft) && 'a sink with its keys',
@@ -85,12 +94,34 @@ function Form({ manifest, saved }: { manifest: Manifest; saved?: EntryView<'flow
   ].filter(Boolean);
 
   return (
-    <PageFrame title={saved ? `Edit ${saved.name}` : 'New Flow'} actions={<YamlButton draft={draft} />}>
-      <Refused project={project} error={live.error} />
-      <SourcePanel {...{ draft, manifest, live, pasted }} onPaste={setPasted} onChange={edit} />
+    <PageFrame
+      title={saved ? `Edit ${saved.name}` : 'New Flow'}
+      actions={
+        <>
+          {work.isRestored && (
+            <Button
+              variant="light"
+              onClick={() => {
+                work.forget();
+                restart();
+              }}
+            >
+              Discard the unsaved draft
+            </Button>
+          )}
+          <YamlButton yaml={yamlOf(draft, withBackup)} />
+        </>
+      }
+    >
+      {live.error && (
+        <div className="pinned">
+          <Refused project={project} error={live.error} />
+        </div>
+      )}
+      <SourcePanel {...{ draft, manifest, live, pasted }} onPaste={work.paste} onChange={edit} />
       <Steps
         {...{ draft, manifest, live }}
-        onChange={(change) => setDraft((own) => ({ ...own, steps: change(own.steps) }))}
+        onChange={(change) => work.edit((own) => ({ steps: change(own.steps) }))}
       />
       <SinkPanel sink={draft.sink} manifest={manifest} live={live} onChange={(sink) => edit({ sink })} />
       <Panel
@@ -98,13 +129,11 @@ function Form({ manifest, saved }: { manifest: Manifest; saved?: EntryView<'flow
         note={missing.length > 0 && `It still needs ${missing.join(', ')}`}
       >
         <Faults preview={live.preview} />
-        <Problem error={save.error}>
-          {save.error instanceof ApiError && save.error.message.includes('use force') && (
-            <Button variant="default" onClick={() => submit(true)}>
-              Save all the same
-            </Button>
-          )}
-        </Problem>
+        <SaveError
+          project={project}
+          error={save.error}
+          insist={(how) => submit({ ...save.variables, ...how })}
+        />
         <Group align="end">
           <Placement flow={draft.flow} isNew={!saved} onChange={(flow) => edit({ flow })} />
           {offersBackup && (
@@ -115,12 +144,7 @@ function Form({ manifest, saved }: { manifest: Manifest; saved?: EntryView<'flow
               onChange={({ target }) => setWantsBackup(target.checked)}
             />
           )}
-          <Button
-            ml="auto"
-            disabled={missing.length > 0}
-            loading={save.isPending}
-            onClick={() => submit(false)}
-          >
+          <Button ml="auto" disabled={missing.length > 0} loading={save.isPending} onClick={() => submit({})}>
             {saved ? 'Save the Flow' : 'Start the Flow'}
           </Button>
         </Group>
@@ -129,20 +153,24 @@ function Form({ manifest, saved }: { manifest: Manifest; saved?: EntryView<'flow
   );
 }
 
-function covers(pattern: string, namespace: string): boolean {
-  const parts = namespace.toLowerCase().split('.');
-  return pattern
-    .toLowerCase()
-    .split('.')
-    .every((part, index) => part === '*' || part === parts[index]);
-}
-
-function useLeaveWarning(isEdited: boolean): void {
-  useEffect(() => {
-    const warn = (event: Event): void => event.preventDefault();
-    if (isEdited) addEventListener('beforeunload', warn);
-    return () => removeEventListener('beforeunload', warn);
-  }, [isEdited]);
+function SaveError({
+  project,
+  error,
+  insist,
+}: {
+  project: string;
+  error: Error | null;
+  insist: (how: Insistence) => void;
+}): ReactNode {
+  const isStale = error instanceof ApiError && error.code === 'STALE_VERSION';
+  if (!isStale && !error?.message.includes('use force')) return <Refused project={project} error={error} />;
+  return (
+    <Problem error={error}>
+      <Button variant="default" onClick={() => insist(isStale ? { overwrite: true } : { force: true })}>
+        {isStale ? 'Save mine over theirs' : 'Save all the same'}
+      </Button>
+    </Problem>
+  );
 }
 
 function Placement({
@@ -197,15 +225,15 @@ function Faults({ preview }: { preview: Preview | undefined }): ReactNode {
   return [...new Set(messages)].slice(0, 5).map((message) => <Problem key={message} error={{ message }} />);
 }
 
-function YamlButton({ draft }: { draft: Draft }): ReactNode {
+function YamlButton({ yaml }: { yaml: string }): ReactNode {
   return (
     <DialogButton label="Show as YAML">
       {(close) => (
         <Modal opened onClose={close} title="As YAML">
           <Stack align="stretch">
             <Text c="dimmed">Add this to the project’s manifest, for “wormhole apply”.</Text>
-            <Code block>{yamlOf(draft)}</Code>
-            <CopyButton value={yamlOf(draft)}>
+            <Code block>{yaml}</Code>
+            <CopyButton value={yaml}>
               {({ copied, copy }) => (
                 <Button ml="auto" onClick={copy}>
                   {copied ? 'Copied' : 'Copy'}

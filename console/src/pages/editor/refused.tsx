@@ -16,7 +16,7 @@ export function Refused({ project, error }: { project: string; error: Error | nu
     return call('PUT', route, { body: value, version });
   });
   return (
-    <Problem error={error && (grant.error ?? error)}>
+    <Problem error={error && { message: plainly((grant.error ?? error).message, isAdmin) }}>
       {isAdmin && needs.length > 0 && (
         <Button variant="default" loading={grant.isPending} onClick={() => grant.mutate()}>
           Grant it
@@ -24,4 +24,10 @@ export function Refused({ project, error }: { project: string; error: Error | nu
       )}
     </Problem>
   );
+}
+
+/** The error stands beside its field here, so it needs no path. */
+function plainly(message: string, isAdmin: boolean): string {
+  const text = message.replace(/^(flow\.)?steps\[\d+\]\.(lookup\.)?/gm, '').replace(/^flow\./gm, '');
+  return isAdmin ? text.replaceAll(' Ask an admin.', '') : text;
 }

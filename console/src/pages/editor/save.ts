@@ -1,43 +1,71 @@
-import { call, path } from '../../api/client.ts';
+import { ApiError, call, path } from '../../api/client.ts';
 import type { EntryView, Manifest } from '../../api/types.ts';
-import { type Draft, flowOf, sourcesOf } from './draft.ts';
+import { additionsOf, type Draft, flowOf, sourcesOf } from './draft.ts';
 
-interface Saving {
-  readonly manifest: Manifest;
+export interface Insistence {
+  /** Despite the API's warning. */
+  readonly force?: boolean;
+  /** Despite a change by someone else. */
+  readonly overwrite?: boolean;
+}
+
+interface Saving extends Insistence {
+  readonly project: string;
   readonly draft: Draft;
   /** The version that the editing began with. Absent for a new Flow. */
   readonly version?: number;
   readonly withBackup: boolean;
-  readonly force: boolean;
 }
 
-export async function saveDraft({ manifest, draft, version, withBackup, force }: Saving): Promise<void> {
-  const base = path`/projects/${manifest.project}`;
-  if (version === undefined) return addFlow(base, draft, withBackup, force);
-  const route = `${base}/flows${path`/${draft.flow.name}`}`;
+export async function saveDraft({
+  project,
+  draft,
+  version,
+  withBackup,
+  force,
+  overwrite,
+}: Saving): Promise<unknown> {
+  const base = path`/projects/${project}`;
+  const source = draft.source && (await currentSource(base, draft, overwrite));
   // The columns that the API knows are those of the source as it was.
   const query = `force=${force || draft.source !== undefined}`;
-  const request = { body: flowOf(draft), version };
+  // In one step with its source and its backup, because whichever started first would take the topic's backlog alone.
+  if (version === undefined)
+    return call('POST', `${base}/additions?${query}`, { body: additionsOf(draft, withBackup) });
+
+  const route = `${base}/flows${path`/${draft.flow.name}`}`;
+  const request = {
+    body: flowOf(draft),
+    version: overwrite ? (await call<EntryView>('GET', route)).version : version,
+  };
   await call('PUT', `${route}?${query}&dryRun=true`, request);
-  for (const source of sourcesOf(draft)) await saveSource(base, manifest, source);
-  await call('PUT', `${route}?${query}`, request);
+  for (const body of sourcesOf(draft)) {
+    if (source)
+      await call('PUT', `${base}/sources${path`/${source.name}`}`, { body, version: source.version });
+    else await call('POST', `${base}/sources`, { body });
+  }
+  return call('PUT', `${route}?${query}`, request);
 }
 
-/** In one step with its source and its backup, because whichever started first would take the topic's backlog alone. */
-async function addFlow(base: string, draft: Draft, withBackup: boolean, force: boolean): Promise<void> {
-  const { name, source, stream } = draft.flow;
-  const backup = { name: `${name.slice(0, 57)}-backup`, kind: 'backup', source, stream };
-  const body = { sources: sourcesOf(draft), flows: [flowOf(draft), ...(withBackup ? [backup] : [])] };
-  await call('POST', `${base}/additions?force=${force || draft.source !== undefined}`, { body });
-}
-
-async function saveSource(
+/** The saved source, if there is one. It must be as it was when the draft first changed it. */
+async function currentSource(
   base: string,
-  { sources }: Manifest,
-  body: { namespace: string },
-): Promise<unknown> {
-  if (!sources.some(({ namespace }) => namespace.toLowerCase() === body.namespace.toLowerCase()))
-    return call('POST', `${base}/sources`, { body });
-  const route = `${base}/sources${path`/${body.namespace}`}`;
-  return call('PUT', route, { body, version: (await call<EntryView>('GET', route)).version });
+  { flow, sourceBefore }: Draft,
+  overwrite = false,
+): Promise<EntryView | undefined> {
+  const entry = await call<EntryView>('GET', `${base}/sources${path`/${flow.source}`}`).catch(
+    (error: unknown) => {
+      if (error instanceof ApiError && error.status === 404) return undefined;
+      throw error;
+    },
+  );
+  if (!entry || overwrite) return entry;
+  const { sources } = await call<Manifest>('GET', `${base}/manifest`);
+  if (sources.some((own) => JSON.stringify(own) === JSON.stringify(sourceBefore))) return entry;
+  throw new ApiError(
+    412,
+    `${entry.author} changed the source "${entry.name}" while you were editing it.`,
+    [],
+    'STALE_VERSION',
+  );
 }

@@ -103,7 +103,8 @@ export function SinkPanel({ sink, manifest, live: { preview, sinkError }, onChan
           ) : (
             !sinkError && (
               <Empty title="What would change">
-                Choose a table and its keys. Nothing is written until you start the Flow.
+                It shows once the steps run, and the sink has a table and keys. Nothing is written until you
+                start the Flow.
               </Empty>
             )
           )}
@@ -122,9 +123,11 @@ function Forecast({
   const rows = changes.map(({ effect, before, after, changed }) => [
     effect,
     ...names.map((name) =>
-      before && changed.includes(name)
-        ? `${before[name] ?? 'null'} → ${after[name] ?? 'null'}`
-        : (after[name] ?? null),
+      before && effect === 'stale'
+        ? (before[name] ?? null)
+        : before && changed.includes(name)
+          ? `${before[name] ?? 'null'} → ${after[name] ?? 'null'}`
+          : (after[name] ?? null),
     ),
   ]);
   const summary = Object.entries(totals).flatMap(([effect, total]) =>
@@ -141,6 +144,12 @@ function Forecast({
         </>
       )}
       <Text fw={500}>What would happen: {summary.join(', ') || 'nothing'}</Text>
+      {Boolean(totals.stale) && (
+        <Text c="dimmed" size="xs">
+          A stale row stays as it is, because the table has that version or a newer one. A repair Job rewrites
+          it with this Flow.
+        </Text>
+      )}
       {rows.length > 0 && (
         <RowsTable
           label="Changes"

@@ -6,7 +6,7 @@ import type { Manifest } from '../../api/types.ts';
 import { Panel } from '../../components/layout.tsx';
 import { Problem } from '../../components/states.tsx';
 import { plural } from '../../format.ts';
-import type { Draft, DraftSource } from './draft.ts';
+import { type Draft, type DraftSource, mergedFields } from './draft.ts';
 import { messagesIn } from './samples.ts';
 import { SchemaTable } from './schema-table.tsx';
 import { Tables } from './steps.tsx';
@@ -27,7 +27,11 @@ export function SourcePanel({ draft, manifest, live, pasted, onPaste, onChange }
   const namespace = draft.flow.source;
   const declared = manifest.sources.find((own) => own.namespace.toLowerCase() === namespace.toLowerCase());
   const source: DraftSource = draft.source ?? declared ?? { format: 'ums' };
-  const edit = (changes: Partial<DraftSource>): void => onChange({ source: { ...source, ...changes } });
+  const edit = (changes: Partial<DraftSource>): void =>
+    onChange({
+      source: { ...source, ...changes },
+      sourceBefore: draft.source ? draft.sourceBefore : declared,
+    });
   const infer = useMutation({
     mutationFn: (text: string) =>
       call<DraftSource>('POST', '/infer', { body: { messages: messagesIn(text) } }),
@@ -35,7 +39,11 @@ export function SourcePanel({ draft, manifest, live, pasted, onPaste, onChange }
   const detect = (text: string): void =>
     infer.mutate(text, {
       onSuccess: ({ format, schema }) =>
-        (format !== 'ums' || source.format !== 'ums') && edit({ format, schema }),
+        (format !== 'ums' || source.format !== 'ums') &&
+        edit({
+          format,
+          schema: schema && { fields: mergedFields(source.schema?.fields ?? [], schema.fields) },
+        }),
     });
   const known = [
     ...new Set([
@@ -103,7 +111,11 @@ export function SourcePanel({ draft, manifest, live, pasted, onPaste, onChange }
           <Tables
             tables={live.preview?.source}
             label="Source rows"
-            empty="Give a namespace and paste a message, and its rows show here."
+            empty={
+              live.error
+                ? 'Its rows show here once the error above is mended.'
+                : 'Give a namespace and paste a message, and its rows show here.'
+            }
           />
           {live.preview?.unmatched.map(({ address, rows }) => (
             <Text key={address} c="orange" size="xs" className="wrapped">

@@ -7,6 +7,7 @@ import { Panel } from '../../components/layout.tsx';
 import { Problem } from '../../components/states.tsx';
 import { RowsTable } from '../../components/tables.tsx';
 import { type Draft, type DraftStep, newStep, tableOf } from './draft.ts';
+import { Refused } from './refused.tsx';
 import { SqlEditor } from './sql-editor.tsx';
 import type { LivePreview } from './use-preview.ts';
 
@@ -133,6 +134,9 @@ function Step({
             />
           )}
           <Problem error={error} />
+          {live.stepError?.index === index && (
+            <Refused project={manifest.project} error={live.stepError.error} />
+          )}
         </Stack>
         <Tables
           tables={preview?.steps[index]?.tables}

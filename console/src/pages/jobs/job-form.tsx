@@ -104,8 +104,8 @@ export function JobForm({
             </Loaded>
           )}
           <Group grow>
-            {field('from', 'From', 'The start')}
-            {field('to', 'To', 'Now')}
+            {field('from', 'From', 'The start, or 2026-03-01 09:00')}
+            {field('to', 'To', 'Now, or 2026-03-31')}
           </Group>
         </>
       )}

@@ -138,7 +138,8 @@ function Report({
       ))}
       {gaps.slice(0, 10).map(({ from, to }) => (
         <Text key={from} c="dimmed" size="xs">
-          The backup does not cover {from.slice(0, 19)} to {to.slice(0, 19)}.
+          The backup has no row or heartbeat from {from.slice(0, 19)} to {to.slice(0, 19)}: the source was
+          quiet, or not backed up.
         </Text>
       ))}
     </Stack>

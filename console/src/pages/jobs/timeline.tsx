@@ -54,7 +54,9 @@ export function Timeline({ backup, from, to, onChange }: Props): ReactNode {
         />
       )}
       <Text c="dimmed" size="xs" mt={8}>
-        About {plural(rows, 'row')} in the range.
+        {[from, to].every((time) => /^(\d{4}-\d\d-\d\d|$)/.test(time))
+          ? `About ${plural(rows, 'row')} in the range.`
+          : 'Write a time as 2026-03-01, or 2026-03-01 09:00.'}
         {!backup.isComplete && ' The backup is too large to list whole, so later days may be missing here.'}
       </Text>
     </div>
