@@ -7,6 +7,7 @@ import { kafka } from './kafka/connector.ts';
 import { mongodb } from './mongodb/connector.ts';
 import { mariadb, mysql } from './mysql/connector.ts';
 import { elasticsearch, es, opensearch } from './opensearch/connector.ts';
+import { phoenix } from './phoenix/connector.ts';
 import { postgres } from './postgres/connector.ts';
 import { redis } from './redis/connector.ts';
 import { s3 } from './s3/connector.ts';
@@ -21,6 +22,7 @@ export const CONNECTORS: readonly Connector[] = [
   dynamodb,
   kafka,
   clickhouse,
+  phoenix,
   s3,
   http,
   custom,
