@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { reviewManifest } from '../../shared/config/review.ts';
 import { phoenix } from '../../shared/connectors/phoenix/connector.ts';
 import { runSql, startPhoenix } from '../services/phoenix.ts';
 import { uniqueName } from '../support/database.ts';
@@ -127,7 +128,7 @@ test('a Flow to an unreachable Phoenix validates, and parks its rows', async () 
     { ...store, network: () => ({ port, stop() {} }) },
     { fields: FIELDS },
   );
-  expect(manifest().flows[0].sink.namespace).toMatch(/^phoenix\./);
+  expect((await reviewManifest(manifest())).problems).toEqual([]);
   expect(await put(['i', 1, '1', 'a'], ['i', 2, '2', 'b'])).toEqual({ parked: 2 });
   expect(JSON.stringify(logs)).toContain('UNREACHABLE');
 });
