@@ -2,6 +2,7 @@ import { clickhouse } from './clickhouse/connector.ts';
 import type { Connector } from './connector.ts';
 import { custom } from './custom/connector.ts';
 import { dynamodb } from './dynamodb/connector.ts';
+import { hbase } from './hbase/connector.ts';
 import { http } from './http/connector.ts';
 import { kafka } from './kafka/connector.ts';
 import { mongodb } from './mongodb/connector.ts';
@@ -19,6 +20,7 @@ export const CONNECTORS: readonly Connector[] = [
   mongodb,
   redis,
   dynamodb,
+  hbase,
   kafka,
   clickhouse,
   s3,
