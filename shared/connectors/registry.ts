@@ -7,6 +7,7 @@ import { kafka } from './kafka/connector.ts';
 import { mongodb } from './mongodb/connector.ts';
 import { mariadb, mysql } from './mysql/connector.ts';
 import { elasticsearch, es, opensearch } from './opensearch/connector.ts';
+import { oracle } from './oracle/connector.ts';
 import { postgres } from './postgres/connector.ts';
 import { redis } from './redis/connector.ts';
 import { s3 } from './s3/connector.ts';
@@ -15,6 +16,7 @@ import { s3 } from './s3/connector.ts';
 export const CONNECTORS: readonly Connector[] = [
   postgres,
   mysql, mariadb,
+  oracle,
   opensearch, elasticsearch, es,
   mongodb,
   redis,

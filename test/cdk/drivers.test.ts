@@ -5,6 +5,7 @@ import { join, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 import { bundleFunction } from '../../cdk/bundle.ts';
+import { freePort } from '../services/servers.ts';
 
 const DRIVERS =
   /node_modules\/(pg|mysql2|ioredis|mongodb|kafkajs|oracledb|hyparquet-writer|@clickhouse\/client|@opensearch-project\/opensearch)\//;
@@ -42,4 +43,14 @@ test("every store's part of the bundle loads", () => {
     .join('');
   expect(stores.length).toBeGreaterThan(8);
   execFileSync(process.execPath, ['--input-type=module', '--eval', script], { cwd: folder });
+});
+
+test("Oracle's driver gets as far as the network when it is bundled", async () => {
+  const chunk = Object.keys(outputs).find((own) => outputs[own].entryPoint?.endsWith('oracle/store.ts'));
+  const script = `
+    const { OracleStore } = await import('${pathToFileURL(join(folder, relative('bundle', chunk)))}');
+    const instance = { url: 'oracle://shop@127.0.0.1:${await freePort()}/test', password: { secret: 'a' } };
+    await new OracleStore(instance, 'shop', { read: async () => 'b' }).ping().catch(({ message }) => console.log(message));`;
+  const output = execFileSync(process.execPath, ['--input-type=module', '--eval', script], { cwd: folder });
+  expect(String(output)).toContain('NJS-503');
 });

@@ -42,6 +42,8 @@ conda_install opensearch opensearch
 debian_install chromium chromium fonts-dejavu-core
 debian_install mariadbd mariadb-server
 debian_install clickhouse-server clickhouse-server
+# H2 runs the SQL of Oracle's double, on the JDK that comes with OpenSearch.
+[ -f /usr/share/java/h2.jar ] || debian_install h2 libh2-java
 # The version of Lambda's runtime, on which the tests run the bundles.
 conda_install node24 nodejs=24
 conda_install moto python=3.12 moto flask flask-cors antlr4-python3-runtime jsonpath-ng docker-py joserfc \
