@@ -205,6 +205,13 @@ test.runIf(isDouble)("a character that the database's set lacks is refused", asy
   expect(await select('name')).toEqual([['é']]);
 });
 
+// A real server has such columns only with extended strings.
+test.runIf(isDouble)('a key column that ignores case is refused', async () => {
+  const { put, logs } = await open('id varchar2(9) collate binary_ci primary key', { fields: 'id:string' });
+  expect(await put(['i', 1, 'a'])).toEqual({ parked: 1 });
+  expect(JSON.stringify(logs)).toContain('LOOSE_KEY');
+});
+
 test('a lookup reads numbers and times exactly', async () => {
   const { put, table } = await open('id number(19) primary key, price number, seen timestamp(6), born date', {
     fields: 'id:long, price:decimal, seen:datetime, born:date',

@@ -45,9 +45,9 @@ export async function startOracle() {
   };
 }
 
-function fetchTypeHandler({ dbTypeName }) {
-  if (dbTypeName === 'BLOB') return { type: oracledb.DB_TYPE_RAW };
-  return ['NUMBER', 'CLOB'].includes(dbTypeName) ? { type: oracledb.DB_TYPE_VARCHAR } : undefined;
+function fetchTypeHandler({ dbType: { columnTypeName } }) {
+  if (columnTypeName === 'BLOB') return { type: oracledb.DB_TYPE_RAW };
+  return ['NUMBER', 'CLOB'].includes(columnTypeName) ? { type: oracledb.DB_TYPE_VARCHAR } : undefined;
 }
 
 async function startH2() {

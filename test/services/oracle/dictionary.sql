@@ -14,7 +14,7 @@ create view all_tab_columns as select table_schema owner, table_name, column_nam
   character_maximum_length data_length, character_maximum_length char_length, 'C' char_used,
   case data_type when 'NUMERIC' then numeric_precision end data_precision,
   case data_type when 'NUMERIC' then numeric_scale end data_scale,
-  left(is_nullable, 1) nullable, length(column_default) default_length
+  left(is_nullable, 1) nullable, length(column_default) default_length, remarks "COLLATION"
   from information_schema.columns;
 create view all_indexes as select index_schema owner, index_name, table_schema table_owner, table_name, 'VALID' status,
   case index_type_name when 'INDEX' then 'NONUNIQUE' else 'UNIQUE' end uniqueness from information_schema.indexes;

@@ -74,7 +74,9 @@ class Connection {
   async executeMany(sql, rows, { bindDefs, batchErrors, dmlRowCounts }) {
     if (rows.length === 0) throw driverError('NJS-005', 'invalid value for parameter 2');
     for (const [name, { type, maxSize }] of Object.entries(bindDefs)) {
-      if (!/(CHAR|RAW)$/.test(type.name)) continue;
+      const hasOwnSize = !/(CHAR|RAW)$/.test(type.name);
+      if (hasOwnSize && maxSize) throw oracleError(3146, 'invalid buffer length for TTC field');
+      if (hasOwnSize) continue;
       if (!(maxSize > 0))
         throw driverError('NJS-056', `maxSize must be specified and not zero for bind "${name}"`);
       if (rows.some((row) => Buffer.byteLength(row[name] ?? '') > maxSize))
@@ -123,7 +125,7 @@ class Connection {
     const bounds = /NUMERIC|DECIMAL/.test(textOf(type))
       ? { precision, scale }
       : { precision: 0, scale: -127 };
-    return { name: textOf(name), dbType, dbTypeName: dbType.columnTypeName, ...bounds };
+    return { name: textOf(name), dbType, ...bounds };
   }
 }
 

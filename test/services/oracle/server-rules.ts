@@ -48,6 +48,8 @@ export function forH2(sql) {
     .replace(new RegExp(`${QUOTED.source}|:(\\w+)`, 'gs'), (token, name) =>
       name && names.push(name) ? '?' : token,
     )
+    // The dictionary shows a column's comment as its collation.
+    .replace(/ collate binary_ci/, " comment 'BINARY_CI'")
     .replace(/^rollback to /, 'rollback to savepoint ')
     .replace(/^alter session set current_schema =/, 'set schema')
     // Oracle's "modify" keeps a column's default.
