@@ -29,7 +29,9 @@ export function resolveTemplate(template, names = {}) {
     return names[Type] ?? resolve(Properties.FunctionName ?? Properties.Identifier ?? Properties.Name ?? id);
   }
   const attributeOf = (id, attribute) =>
-    ARNS[template.Resources[id].Type]?.(nameOf(id)) ?? `${id}.${attribute}`;
+    attribute === 'ApiEndpoint'
+      ? `https://${id}.example.com`
+      : (ARNS[template.Resources[id].Type]?.(nameOf(id)) ?? `${id}.${attribute}`);
   const functions = {
     Ref(id) {
       if (!template.Resources[id]) return PSEUDO[id] ?? id;
