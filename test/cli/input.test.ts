@@ -110,7 +110,7 @@ flows:
       'm.yaml:8: flows[0].steps[0]: Line 1, column 8: Unknown function "yeer". Did you mean "year"?',
     ],
     ['from orders', 'from order_s', 'Unknown table "order_s". Did you mean "orders"?'],
-    ['postgres://app@', '', 'Write a Postgres URL like'],
+    ['postgres://app@', '', 'Write the Postgres URL like'],
     ['project: shop', '', 'project: This setting is required.'],
     ['keys: [id]', 'keys: [id', 'm.yaml:12'],
   ])('with %j as %j says what to mend', async (from, to, message) => {

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { hbase } from '../../shared/connectors/hbase/connector.ts';
+import { readHBaseLookup } from '../../shared/connectors/hbase/lookup-query.ts';
 import { REAL_URL, startHBase } from '../services/hbase.ts';
 import { startHBaseDouble } from '../services/hbase-double.ts';
 import { openStore } from './contract/fixture.ts';
@@ -96,6 +97,21 @@ test('a row in the other encoding is parked, and not taken for newer', async () 
   const { put, table } = await open({ encoding: 'binary' });
   await server.put(table.name, '1', { ums_id_: '10000000', ums_active_: '1' });
   expect(await put(['u', 10_000_001, '1', 'a'], ['i', 1, '2', 'b'])).toEqual({ parked: 1, written: 1 });
+  await server.put(table.name, '3', { ums_id_: '10000000' });
+  expect(await put(['u', 10_000_001, '3', 'a'])).toEqual({ parked: 1 });
+});
+
+test('an empty key is a dead letter, whatever onEmpty says', async () => {
+  const { put } = await open({ rowKey: 'md5(id)', onEmpty: 'space' }, { fields: 'id:string, name:string' });
+  expect(await put(['i', 1, '', 'a'], ['i', 1, ' ', ''])).toEqual({ deadLettered: 1, written: 1 });
+});
+
+test('a lookup by a cell that the row lacks parks, and one of untyped binary cells is refused', async () => {
+  const filled = await open();
+  await filled.put(['i', 1, '1', 'a']);
+  const sql = `select name from ${filled.table.name}(cf) where (absent) in (\${uid})`;
+  expect((await lookUp(filled, sql, 'uid:long', [['1']])).counts).toEqual({ parked: 1 });
+  expect(() => readHBaseLookup('select n from t(cf, binary) joinby value(uid)')).toThrow('its type');
 });
 
 test.each([
@@ -115,7 +131,7 @@ test('a value is changed only if a setting says so', async () => {
   ];
   expect(await (await open({ encoding: 'binary' }, { fields })).put(...rows)).toEqual({ deadLettered: 2 });
   const { put, table } = await open(
-    { encoding: 'binary', emptyValues: 'space', subMilliseconds: 'truncate' },
+    { encoding: 'binary', onEmpty: 'space', subMilliseconds: 'truncate' },
     { fields },
   );
   await put(...rows);
@@ -172,7 +188,7 @@ test("keys that look like the gateway's syntax, or fill a URL, are found again",
 test('a lookup can leave out deleted rows', async () => {
   const filled = await open({ encoding: 'binary' });
   await filled.put(['i', 1, '1', 'a'], ['d', 1, '2', 'b']);
-  const sql = `select name from ${filled.table.name}(cf, binary) where (id) in (\${uid}) and ums_active_ = 1`;
+  const sql = `select name:string from ${filled.table.name}(cf, binary) where (id) in (\${uid}) and ums_active_ = 1`;
   expect((await lookUp(filled, sql, 'uid:long', [['1'], ['2']])).found).toMatchObject([
     { name: 'a' },
     { name: null },

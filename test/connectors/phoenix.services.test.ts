@@ -62,7 +62,7 @@ test.each([
 });
 
 test('settings allow cutting microseconds and storing empty text as null', async () => {
-  const sink = { datetimes: 'timestamp', onRounding: 'round', onEmpty: 'asNull' };
+  const sink = { datetimes: 'timestamp', onRounding: 'round', onEmpty: 'setNull' };
   const { put, read } = await open({ fields: `${FIELDS}, seen:datetime` }, sink);
   expect(await put(['i', 1, '1', '', '2024-03-10 02:30:00.123999'])).toEqual({ written: 1 });
   expect(await read('name', 'seen')).toEqual([[null, '2024-03-10 02:30:00.123000']]);

@@ -70,7 +70,7 @@ export class Gateway {
     const advice =
       status === 401 || status === 403
         ? "Check the instance's user, its password and its rights, and that the gateway is not read-only."
-        : 'The parked batch has its message.';
+        : 'Check that the URL is that of a working REST gateway. The parked batch has its message.';
     return new Outage(`HBASE_${status}`, `${this.#title} answered ${status}. ${advice}`, {
       detail,
       transient: [429, 502, 503].includes(status),
