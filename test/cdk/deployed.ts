@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
 import { freePort, startMoto, startPostgres } from '../services/servers.ts';
-import { bundledFunction, functionOf, synthesize } from '../support/cdk.ts';
+import { bundledFunction, functionOf, synthesizeHere } from '../support/cdk.ts';
 import { save } from '../support/cli.ts';
 import { query } from '../support/database.ts';
 import { newBucket, temporaryFolder } from '../support/objects.ts';
@@ -36,7 +36,7 @@ export async function startAws() {
 export async function deployOn({ moto, bucket, lambda }, table, environment) {
   const assembly = temporaryFolder();
   const file = save(assembly, 'environment.yaml', { ...environment, account: ACCOUNT });
-  const template = resolveTemplate(await synthesize(assembly, file), {
+  const template = resolveTemplate(synthesizeHere(assembly, file), {
     'AWS::DynamoDB::Table': table.name,
     'AWS::S3::Bucket': bucket.name,
   });

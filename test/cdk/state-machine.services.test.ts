@@ -14,7 +14,7 @@ import { stepFunctionsLauncher } from '../../shared/jobs/aws-launcher.ts';
 import { eventBridgeScheduler } from '../../shared/jobs/aws-scheduler.ts';
 import { Jobs } from '../../shared/jobs/jobs.ts';
 import { startMoto, waitUntil } from '../services/servers.ts';
-import { bundledFunction, resourcesOf, synthesize } from '../support/cdk.ts';
+import { bundledFunction, resourcesOf, synthesizeHere } from '../support/cdk.ts';
 import { query } from '../support/database.ts';
 import { timed } from '../support/messages.ts';
 import { newBucket, temporaryFolder } from '../support/objects.ts';
@@ -57,7 +57,7 @@ function definitionOf(template, bucket) {
 /** The synthesized state machine and Job bundle, over a backup of six rows whose table has been dropped. */
 async function deploy(intercept = () => undefined) {
   const assembly = temporaryFolder();
-  const template = await synthesize(assembly, 'dev');
+  const template = synthesizeHere(assembly, 'dev');
   const tasks = [];
   const { endpoint } = await startMotoWithLambda((task) => {
     tasks.push(task);

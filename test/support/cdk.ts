@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { App } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { inject } from 'vitest';
+import { readEnvironment } from '../../cdk/environment-file.ts';
 import { WormholeStack } from '../../cdk/wormhole-stack.ts';
 import { packagePath } from '../../shared/package-path.ts';
 import { TOOLS } from '../services/servers.ts';
@@ -40,9 +41,15 @@ export async function synthesize(folder, environment, moreFlags = []) {
 }
 
 /** In this process, with the settings of cdk.json. */
-export function stackOf(environment) {
+export function stackOf(environment, outdir = temporaryFolder(), more = {}) {
   const { context } = JSON.parse(readFileSync(packagePath('cdk.json'), 'utf8'));
-  return new WormholeStack(new App({ outdir: temporaryFolder(), context }), 'Test', environment);
+  return new WormholeStack(new App({ outdir, context: { ...context, ...more } }), 'Test', environment);
+}
+
+/** What `synthesize` writes, without the command. A test file then bundles each function once, not once a test. */
+export function synthesizeHere(folder, environment) {
+  const stack = stackOf(readEnvironment(environment), folder, { 'aws:cdk:enable-asset-metadata': true });
+  return stack.node.root.synth().getStackArtifact(stack.artifactId).template;
 }
 
 export const templateOf = (environment) => Template.fromStack(stackOf(environment)).toJSON();
