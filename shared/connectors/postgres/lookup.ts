@@ -1,9 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import type pg from 'pg';
 import { at } from '../../collections.ts';
-import { Overload, RowError } from '../../errors.ts';
+import { RowError } from '../../errors.ts';
 import type { Present, Value } from '../../values/types.ts';
-import type { Lookup, LookupRequest, LookupResult, LookupTarget } from '../lookup.ts';
+import {
+  type Lookup,
+  type LookupRequest,
+  type LookupResult,
+  type LookupTarget,
+  tooManyRows,
+} from '../lookup.ts';
 import type { LookupQuery } from '../lookup-query.ts';
 import type { TableColumn } from '../sql/table.ts';
 import { cellWriter } from './cells.ts';
@@ -49,10 +55,7 @@ export class PostgresLookup implements Lookup {
         ...keyArrays(keyColumns, keys),
       ]);
       if (rows.length > request.maxRows) {
-        throw new Overload(
-          'LOOKUP_TOO_LARGE',
-          "The lookup finds too many rows for one batch. Narrow it, or lower the Stream's batch size.",
-        );
+        throw tooManyRows();
       }
       return this.#result(columnsOf(fields.slice(1)), rows, request.keys.length);
     });
