@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { openShop } from '../support/api.ts';
 import { cellsOf, fill, press, sees, useBrowser, writeSql } from '../support/browser.ts';
 import { query, uniqueName } from '../support/database.ts';
@@ -158,4 +158,71 @@ test("a draft outlives a visit to another page, and does not overwrite a colleag
   await press(page, 'Save mine over theirs');
   await page.getByRole('tab', { name: 'Activity' }).waitFor();
   expect((await ann.get(route)).value.schema.fields).toMatchObject([{ type: 'long' }, { name: 'note' }]);
+});
+
+test('a run is stopped and resumed, and a schedule lists its next runs', async () => {
+  const { url, ann, send, table, runtime } = await openShop();
+  await send(timed([1, '2024-03-01 12:00:00']));
+  await query(`delete from ${table}`);
+  // The first execution waits, so that the run is still going when Stop is pressed.
+  const execute = runtime.launcher.execute.bind(runtime.launcher);
+  let release = () => {};
+  const released = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  vi.spyOn(runtime.launcher, 'execute').mockImplementationOnce((start) =>
+    released.then(() => execute(start)),
+  );
+  const page = await openConsole(url, ann.token);
+
+  await press(page, 'Jobs');
+  await press(page, 'New Job');
+  await press(page, 'Run it');
+  try {
+    await Promise.all([page.waitForResponse(/\/stop$/), press(page, 'Stop')]);
+  } finally {
+    release();
+  }
+  await page.getByRole('button', { name: 'Resume' }).waitFor();
+  expect(await query(`select id from ${table}`)).toEqual([]);
+  await press(page, 'Resume');
+  await sees(page, '1 written');
+  expect(await query(`select id from ${table}`)).toEqual([['1']]);
+
+  await press(page, 'New Job');
+  await fill(page, 'Name', 'nightly');
+  await page.getByLabel('Run it on a schedule').check();
+  await press(page, 'Schedule it');
+  await expect
+    .poll(
+      () =>
+        page
+          .getByRole('row', { name: /nightly/ })
+          .getByText(/3:00:00/)
+          .count(),
+      { timeout: 30_000 },
+    )
+    .toBe(3);
+});
+
+test('the keyboard alone reaches the editor, and can leave its SQL box', async () => {
+  const { url, ann } = await openShop();
+  const page = await openConsole(url, ann.token);
+  const tabTo = async (role, name) => {
+    const target = page.getByRole(role, { name, exact: true }).first();
+    await target.waitFor();
+    const isFocused = () => target.evaluate((element) => element.matches(':focus'));
+    for (let presses = 0; presses < 60 && !(await isFocused()); presses++) await page.keyboard.press('Tab');
+    expect(await isFocused(), name).toBe(true);
+  };
+  await tabTo('link', 'New Flow');
+  await page.keyboard.press('Enter');
+  await tabTo('button', 'Add a SQL step');
+  await page.keyboard.press('Enter');
+  await tabTo('textbox', 'SQL');
+  await tabTo('button', 'Show as YAML');
+  await page.keyboard.press('Enter');
+  await sees(page.getByRole('dialog'), 'select * from');
+  await page.keyboard.press('Escape');
+  await page.getByRole('dialog').waitFor({ state: 'hidden' });
 });
