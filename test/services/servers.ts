@@ -39,7 +39,7 @@ export async function stopProcess(child, signal = 'SIGTERM') {
   await once(child, 'exit');
 }
 
-function postgresProgram(name) {
+export function postgresProgram(name) {
   const system = join(String(spawnSync('pg_config', ['--bindir']).stdout ?? '').trim(), name);
   return existsSync(system) ? system : join(TOOLS, 'postgres/bin', name);
 }

@@ -1,0 +1,22 @@
+/** Stands for Lambda's runtime: it loads a bundle, and hands it the events that the parent names, one at a time. */
+import { readFileSync } from 'node:fs';
+
+const { handler } = await import(process.argv[2]);
+const context = { getRemainingTimeInMillis: () => 300_000 };
+
+process.on('message', async (paths) => {
+  const before = process.cpuUsage();
+  const batchesMs = [];
+  for (const path of paths) {
+    const startMs = performance.now();
+    await handler(JSON.parse(readFileSync(path, 'utf8')), context);
+    batchesMs.push(performance.now() - startMs);
+  }
+  const { user, system } = process.cpuUsage(before);
+  process.send({
+    cpuSeconds: (user + system) / 1e6,
+    peakMb: process.resourceUsage().maxRSS / 1024,
+    batchesMs,
+  });
+});
+process.on('disconnect', () => process.exit());

@@ -1,0 +1,50 @@
+const COLUMNS = {
+  id: 'bigint',
+  customer_id: 'bigint',
+  amount: 'numeric(18,2)',
+  order_year: 'integer',
+  paid_at: 'timestamp(6)',
+  name: 'text',
+  city: 'text',
+  note: 'text',
+  ums_id_: 'bigint',
+  ums_ts_: 'timestamp(6)',
+  ums_active_: 'smallint',
+};
+
+const NAMES = Object.keys(COLUMNS);
+
+export const COLUMN_DEFINITIONS = NAMES.map((name) => `${name} ${COLUMNS[name]}`).join(', ');
+
+/** The one statement by which Spark and the floor move a staged batch into the table. */
+export const guardedMerge = (rows) =>
+  `insert into orders as stored ${rows} on conflict (id) do update
+   set ${NAMES.slice(1).map((name) => `${name} = excluded.${name}`)} where stored.ums_id_ < excluded.ums_id_`;
+
+/** The checkpoint keeps one run's writes out of the next one's time. */
+export async function emptyTable(client, moreColumns = []) {
+  const columns = [COLUMN_DEFINITIONS, ...moreColumns, 'primary key (id)'];
+  await client.query(`drop table if exists orders; create table orders (${columns})`);
+  await client.query('checkpoint');
+}
+
+/** Every cell of every row, deleted ones too. */
+export async function fingerprint(client) {
+  const { rows } = await client.query(
+    `select count(*) || ' rows, ' || md5(string_agg(concat_ws('|', ${NAMES}), ',' order by id)) as text from orders`,
+  );
+  return rows[0].text;
+}
+
+/** The same text, from MySQL. */
+export async function mysqlFingerprint(mysql) {
+  const cell = (name) =>
+    COLUMNS[name].startsWith('timestamp')
+      ? `regexp_replace(cast(${name} as char), '[.]0+$|(?<=[1-9])0+$', '')`
+      : name;
+  await mysql.query('set group_concat_max_len = 1073741824');
+  const [[text]] = await mysql.query(
+    `select concat(count(*), ' rows, ', md5(group_concat(concat_ws('|', ${NAMES.map(cell)}) order by id))) from orders`,
+  );
+  return text;
+}
