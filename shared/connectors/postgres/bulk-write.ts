@@ -5,8 +5,8 @@ import type { Change, Shape } from '../sink.ts';
 import { misfit } from '../sql/cells.ts';
 import type { Field } from '../sql/layout.ts';
 import { type EncodedRow, RowWriter } from '../sql/row-writer.ts';
+import { binaryArray, elementFor } from './arrays.ts';
 import { dependsOnNeighbours, isBadValue, isCausedByRows, rowFailure } from './errors.ts';
-import { arrayLiteral } from './statements.ts';
 
 /** Runs one statement for many rows inside a transaction, and finds the rows that Postgres refuses. */
 export class BulkWrite<Answer extends { ordinal: number }> extends RowWriter<pg.DatabaseError> {
@@ -37,8 +37,11 @@ export class BulkWrite<Answer extends { ordinal: number }> extends RowWriter<pg.
   }
 
   protected override async write(rows: readonly EncodedRow[]): Promise<pg.DatabaseError | undefined> {
-    const arrays = this.#fields.map((_, index) =>
-      arrayLiteral(rows.map(({ cells }) => cells[index] ?? null)),
+    const arrays = this.#fields.map(({ column }, index) =>
+      binaryArray(
+        rows.map(({ cells }) => cells[index] ?? null),
+        elementFor(column.castType),
+      ),
     );
     const answer = await this.#attempt(this.#statement, arrays);
     if (!Array.isArray(answer)) return answer;

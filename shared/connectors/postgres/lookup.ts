@@ -12,12 +12,12 @@ import {
 } from '../lookup.ts';
 import type { LookupQuery } from '../lookup-query.ts';
 import type { TableColumn } from '../sql/table.ts';
+import { binaryArray, elementFor, TEXT } from './arrays.ts';
 import { cellWriter } from './cells.ts';
 import { isCausedByRows } from './errors.ts';
 import { readPostgresLookup, withKeys } from './lookup-query.ts';
 import { AS_TEXT, columnsOf, OUTPUT_SETTINGS, readRow } from './read-values.ts';
 import type { Transaction } from './sink.ts';
-import { arrayLiteral } from './statements.ts';
 import { columnType } from './table.ts';
 
 interface EncodedKey {
@@ -51,7 +51,10 @@ export class PostgresLookup implements Lookup {
       const keyColumns = await this.#keyColumns(client, request);
       const keys = await readableKeys(client, keyColumns, this.#encode(request, keyColumns));
       const { fields, rows } = await single<Cells>(client, this.#statement(keyColumns, request.maxRows + 1), [
-        arrayLiteral(keys.map(({ index }) => String(index))),
+        binaryArray(
+          keys.map(({ index }) => String(index)),
+          elementFor('integer'),
+        ),
         ...keyArrays(keyColumns, keys),
       ]);
       if (rows.length > request.maxRows) {
@@ -131,8 +134,13 @@ function single<Row extends unknown[]>(
   return client.query<Row>(query);
 }
 
-function keyArrays(keyColumns: readonly TableColumn[], keys: readonly EncodedKey[]): string[] {
-  return keyColumns.map((_, part) => arrayLiteral(keys.map(({ cells }) => at(cells, part))));
+function keyArrays(keyColumns: readonly TableColumn[], keys: readonly EncodedKey[]): Buffer[] {
+  return keyColumns.map((_, part) =>
+    binaryArray(
+      keys.map(({ cells }) => at(cells, part)),
+      TEXT,
+    ),
+  );
 }
 
 /** The types that `cellWriter` checks in full. For a uuid or an enum, only Postgres can tell. */

@@ -1,6 +1,8 @@
+import { at } from '../../collections.ts';
 import type { Older } from '../sql/dialect.ts';
 import { type Field, unfilledColumns } from '../sql/layout.ts';
 import type { Table, TableColumn } from '../sql/table.ts';
+import { elementFor } from './arrays.ts';
 import { quoteName } from './table.ts';
 
 /**
@@ -20,10 +22,13 @@ export function appendStatement(table: Table, fields: readonly Field[]): string 
   return `with ${incoming(fields)} ${insert(table, fields)}`;
 }
 
+/** The keys are unnested again, since Postgres would copy all of `incoming` to read it twice. */
 export function upsertStatement(table: Table, fields: readonly Field[], older: Older): string {
+  const keys = fields.filter(({ isKey }) => isKey);
   return `with ${incoming(fields)},
     written as (${insert(table, fields)} ${guardedConflict(fields, older)} returning ${keyList(fields)})
-    select ordinal from incoming where not exists (select from written where ${sameKey('written', fields)})`;
+    select ordinal from (${unnested(fields, keys)}) as incoming
+    where not exists (select from written where ${sameKey('written', fields)})`;
 }
 
 /**
@@ -85,18 +90,6 @@ export function castStatement(fields: readonly Field[]): string {
   return `with ${incoming(fields)} select ordinal, cardinality(array[${casts.join(', ')}]) from incoming`;
 }
 
-const NEEDS_ESCAPE = /["\\]/;
-
-/** The text of a `text[]` parameter. */
-export function arrayLiteral(cells: readonly (string | null)[]): string {
-  // Most columns have nothing to escape and no nulls, and one join is several times faster than a loop.
-  if (cells.length > 0 && !cells.includes(null) && !NEEDS_ESCAPE.test(cells.join(''))) {
-    return `{"${cells.join('","')}"}`;
-  }
-  const elements = cells.map((cell) => (cell === null ? 'NULL' : `"${cell.replace(/["\\]/g, '\\$&')}"`));
-  return `{${elements.join()}}`;
-}
-
 function alias(fields: readonly Field[], field: Field): string {
   return `c${fields.indexOf(field)}`;
 }
@@ -106,10 +99,18 @@ function name({ column }: Field): string {
 }
 
 function incoming(fields: readonly Field[]): string {
-  const arrays = fields.map((_, index) => `unnest($${index + 1}::text[]) as c${index}`);
-  const casts = fields.map(({ column }, index) => `c${index}::${column.castType} as c${index}`);
-  const ordinals = 'generate_series(1, cardinality($1::text[])) as ordinal';
-  return `incoming as (select ${casts.join(', ')}, ordinal from (select ${arrays.join(', ')}, ${ordinals}) as cells)`;
+  return `incoming as (${unnested(fields, fields)})`;
+}
+
+function unnested(fields: readonly Field[], wanted: readonly Field[]): string {
+  const parameter = (field: Field): string =>
+    `$${fields.indexOf(field) + 1}::${elementFor(field.column.castType).type}[]`;
+  const arrays = wanted.map((field) => `unnest(${parameter(field)}) as ${alias(fields, field)}`);
+  const casts = wanted.map(
+    (field) => `${alias(fields, field)}::${field.column.castType} as ${alias(fields, field)}`,
+  );
+  const ordinals = `generate_series(1, cardinality(${parameter(at(wanted, 0))})) as ordinal`;
+  return `select ${casts.join(', ')}, ordinal from (select ${arrays.join(', ')}, ${ordinals}) as cells`;
 }
 
 function insert(table: Table, fields: readonly Field[], blanks: readonly TableColumn[] = []): string {
