@@ -1,5 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { LosslessNumber, parse as parseLosslessly } from 'lossless-json';
+import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../collections.ts';
 import { RowError } from '../errors.ts';
 import { MAX_DEPTH, MAX_MESSAGE_BYTES } from './limits.ts';
 
@@ -20,26 +22,78 @@ export function fieldOf(object: JsonObject, name: string): unknown {
   return Object.hasOwn(object, name) ? object[name] : null;
 }
 
-/** A message whose JSON is read once, however many formats look at it. */
+class ParsedJson {
+  readonly quick: unknown;
+  readonly #text: string;
+  #exact: unknown;
+
+  /** @throws RowError */
+  constructor(text: string) {
+    this.#text = text;
+    this.quick = parseJson(text);
+  }
+
+  get exact(): unknown {
+    this.#exact ??= exactly(this.#text, this.quick);
+    return this.#exact;
+  }
+}
+
+/** A message whose JSON is read once, however many formats look at it. Its schema may be shared with others. */
 export class JsonMessage {
   /** Its bare numbers may be rounded. */
   readonly body: JsonObject;
-  readonly #text: string;
+  readonly #head: ParsedJson | undefined;
+  readonly #rest: ParsedJson;
   #exact: JsonObject | undefined;
 
   /** @throws RowError if the bytes are not a JSON object. */
   constructor(bytes: Buffer) {
-    this.#text = messageText(bytes);
-    const body = parseJson(this.#text);
-    if (!isObject(body))
+    requireText(bytes);
+    [this.#head, this.#rest] = parseInTwo(bytes) ?? [
+      undefined,
+      new ParsedJson(withoutMark(bytes.toString())),
+    ];
+    if (!isObject(this.#rest.quick))
       throw new RowError('NOT_AN_OBJECT', 'The message is not a JSON object. Send one object per record.');
-    this.body = body;
+    this.body = joined(this.#head?.quick, this.#rest.quick);
   }
 
   /** The body, in which every number has the digits that were sent. @throws RowError */
   get exact(): JsonObject {
-    this.#exact ??= exactly(this.#text, this.body) as JsonObject;
+    this.#exact ??= joined(this.#head?.exact, this.#rest.exact);
     return this.#exact;
+  }
+}
+
+function joined(head: unknown, rest: unknown): JsonObject {
+  return (head ? { ...head, ...(rest as JsonObject) } : rest) as JsonObject;
+}
+
+const PAYLOAD_KEY = Buffer.from('"payload"');
+
+const heads = new LRUCache<string, ParsedJson>({
+  max: 500,
+  maxSize: 2_000_000,
+  sizeCalculation: (_, text) => text.length + 1,
+});
+
+/**
+ * UMS and Kafka Connect repeat their schema before every payload, and it is often most of the message. That head
+ * is parsed once. Undefined for a message of another form, and for a broken one, whose error needs its whole text.
+ */
+function parseInTwo(bytes: Buffer): [head: ParsedJson, rest: ParsedJson] | undefined {
+  const cut = bytes.indexOf(PAYLOAD_KEY);
+  const text = cut > 0 ? bytes.toString('utf8', 0, cut) : '';
+  // After a backslash, the quote would be inside a string.
+  if (!text.includes('"schema"') || text.endsWith('\\')) return undefined;
+  try {
+    // It parses only if the key is one of the outermost object's.
+    const head = getOrCreate(heads, text, () => new ParsedJson(`${text}"payload":null}`));
+    return [head, new ParsedJson(`{${bytes.toString('utf8', cut)}`)];
+  } catch (error) {
+    if (error instanceof RowError) return undefined;
+    throw error;
   }
 }
 
@@ -49,7 +103,7 @@ export function parseExactly(text: string): unknown {
 }
 
 /** Refuses broken bytes, which `toString` would silently turn into U+FFFD. */
-function messageText(bytes: Buffer): string {
+function requireText(bytes: Buffer): void {
   if (bytes.length > MAX_MESSAGE_BYTES)
     throw new RowError('TOO_LARGE', `The message is larger than ${MAX_MESSAGE_BYTES} bytes. Split it.`);
   if (bytes[0] === 0)
@@ -59,7 +113,10 @@ function messageText(bytes: Buffer): string {
     );
   if (!isUtf8(bytes))
     throw new RowError('NOT_UTF8', 'The message is not UTF-8 text. Have the producer send JSON in UTF-8.');
-  const text = bytes.toString('utf8');
+}
+
+/** Without a byte order mark. */
+function withoutMark(text: string): string {
   return text.startsWith('\uFEFF') ? text.slice(1) : text;
 }
 

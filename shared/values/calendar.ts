@@ -1,4 +1,5 @@
 import { RowError } from '../errors.ts';
+import { digitsAt } from './digits.ts';
 
 /**
  * Arithmetic on canonical date and datetime text, in the proleptic Gregorian calendar. `Date` serves
@@ -23,7 +24,8 @@ export interface DatetimeFields extends DateFields {
 }
 
 const MONTH_LENGTHS = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-const DAYS_PER_400_YEARS = 146_097;
+/** From March 1 of the year 0. */
+const DAYS_BEFORE_1970 = 719_468;
 
 export function daysInMonth(year: number, month: number): number {
   const isLeap = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
@@ -55,17 +57,6 @@ export function formatDatetime(fields: DatetimeFields): string {
   return `${formatDate(fields)} ${pad(hour, 2)}:${pad(minute, 2)}:${pad(second, 2)}.${pad(micro, 6)}`;
 }
 
-/** The number in `text[start, end)`, or NaN if that is not all digits. It allocates nothing. */
-export function digitsAt(text: string, start: number, end: number): number {
-  let value = 0;
-  for (let index = start; index < end; index++) {
-    const digit = text.charCodeAt(index) - 48;
-    if (!(digit >= 0 && digit <= 9)) return Number.NaN;
-    value = value * 10 + digit;
-  }
-  return value;
-}
-
 /** The date fields of a date or a datetime. */
 export function dateFields(text: string): DateFields {
   return { year: digitsAt(text, 0, 4), month: digitsAt(text, 5, 7), day: digitsAt(text, 8, 10) };
@@ -84,8 +75,12 @@ export function datetimeFields(text: string): DatetimeFields {
 }
 
 export function daysOfFields({ year, month, day }: DateFields): number {
-  // Date.UTC reads the years 0 to 99 as 1900 to 1999. The calendar repeats every 400 years.
-  return Date.UTC(year + 400, month - 1, day) / (SECONDS_PER_DAY * 1000) - DAYS_PER_400_YEARS;
+  // Counted from March, a year has its leap day last, and every five months have 153 days.
+  const months = year * 12 + month - 3;
+  const years = Math.floor(months / 12);
+  const leapDays = Math.floor(years / 4) - Math.floor(years / 100) + Math.floor(years / 400);
+  const daysInYear = Math.floor(((months - years * 12) * 153 + 2) / 5) + day - 1;
+  return years * 365 + leapDays + daysInYear - DAYS_BEFORE_1970;
 }
 
 /** Days since 1970-01-01, for a date or a datetime. */

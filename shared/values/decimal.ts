@@ -1,3 +1,5 @@
+import { bigintOf } from './digits.ts';
+
 export type Rounding = 'halfUp' | 'halfEven' | 'down' | 'floor' | 'ceiling';
 
 /** Far above any database's decimals, yet low enough that `1e999999999` cannot exhaust memory. */
@@ -25,6 +27,10 @@ export class Decimal {
 
   /** Reads plain or exponent form. Gives undefined for anything else, or for too many digits. */
   static parse(text: string): Decimal | undefined {
+    const point = text.indexOf('.');
+    const plain = bigintOf(point < 0 ? text : text.slice(0, point) + text.slice(point + 1));
+    if (plain !== undefined) return new Decimal(plain, point < 0 ? 0 : text.length - point - 1);
+
     const match = DECIMAL_TEXT.exec(text);
     if (!match) return undefined;
     const fraction = match[3] ?? '';

@@ -69,7 +69,7 @@ export function canonicalKey(values: readonly Value[]): string {
   return key;
 }
 
-function canonicalText(value: Present): string {
+export function canonicalText(value: Present): string {
   if (typeof value !== 'object') return String(value);
   if (value instanceof Decimal) return value.withoutTrailingZeros().toString();
   return Buffer.isBuffer(value) ? value.toString('latin1') : canonicalKey(value);

@@ -1,12 +1,10 @@
 import { RowError } from '../../errors.ts';
 import {
   type DatetimeFields,
-  dateFields,
-  datetimeFields,
   formatDate,
   formatDatetime,
-  isRealDate,
   isRealDatetime,
+  MIDNIGHT,
 } from '../../values/calendar.ts';
 import { TimeZone } from '../../values/time-zone.ts';
 
@@ -16,8 +14,13 @@ export interface TimeSettings {
   readonly subMicroseconds: 'reject' | 'truncate';
 }
 
-const CANONICAL_DATE = /^(?!0000)\d{4}-\d\d-\d\d$/;
-const CANONICAL_DATETIME = /^(?!0000)\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{6}$/;
+/** The days that every year has, so that the usual spelling is checked by one match. */
+const COMMON_DAY = String.raw`(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31`;
+const COMMON_DATE = String.raw`(?!0000)\d{4}-(?:${COMMON_DAY})`;
+const CANONICAL_DATE = new RegExp(`^${COMMON_DATE}$`);
+const WHOLE_SECONDS = String.raw`${COMMON_DATE} (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d`;
+const CANONICAL_DATETIME = new RegExp(String.raw`^${WHOLE_SECONDS}\.\d{6}$`);
+const SHORT_DATETIME = new RegExp(String.raw`^${WHOLE_SECONDS}(?:\.\d{1,5})?$`);
 
 const DATE = String.raw`(?:(\d{4})(?:-(\d\d?)-|/(\d\d?)/)(\d\d?)|(\d{4})(\d\d)(\d\d))`;
 const TIME = String.raw`(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.:](\d+))?)?)?`;
@@ -33,13 +36,14 @@ interface Written {
 
 /** A date keeps the day that was written, whatever time or offset follows it. */
 export function parseDate(text: string): string | null {
-  if (CANONICAL_DATE.test(text) && isRealDate(dateFields(text))) return text;
+  if (CANONICAL_DATE.test(text)) return text;
   const written = readWritten(text.trim());
   return written && formatDate(written.fields);
 }
 
 export function parseDatetime(text: string, settings: TimeSettings): string | null {
-  if (CANONICAL_DATETIME.test(text) && isRealDatetime(datetimeFields(text))) return text;
+  if (CANONICAL_DATETIME.test(text)) return text;
+  if (SHORT_DATETIME.test(text)) return text + MIDNIGHT.slice(text.length - 'YYYY-MM-DD'.length);
   const written = readWritten(text.trim());
   if (!written) return null;
   if (settings.subMicroseconds === 'reject' && /[1-9]/.test(written.fraction.slice(6))) {

@@ -25,6 +25,9 @@ const schemas = new LRUCache<string, readonly UmsColumn[]>({
   sizeCalculation: (_, key) => key.length + 1,
 });
 
+/** Messages that begin alike share one parsed list of fields. */
+const parsedBefore = new WeakMap<object, readonly UmsColumn[]>();
+
 /** Equal schemas give the same array, so later stages can group rows and cache work by its identity. */
 export function readSchema(fields: unknown): readonly UmsColumn[] {
   if (!Array.isArray(fields)) {
@@ -33,6 +36,10 @@ export function readSchema(fields: unknown): readonly UmsColumn[] {
       'The message has no "schema.fields" list, so it is not UMS. For another format, add a source that names it.',
     );
   }
+  return getOrCreate(parsedBefore, fields, () => readFields(fields));
+}
+
+function readFields(fields: { name: string; type: string }[]): readonly UmsColumn[] {
   let key = '';
   for (const field of fields) {
     if (!isObject(field) || typeof field.name !== 'string' || typeof field.type !== 'string' || !field.name) {

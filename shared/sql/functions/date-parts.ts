@@ -1,7 +1,8 @@
 import { at } from '../../collections.ts';
 import { suggestion } from '../../suggest.ts';
-import { addDays, daysOfFields, digitsAt, epochDays, microOf, weekday } from '../../values/calendar.ts';
+import { addDays, daysOfFields, epochDays, microOf, weekday } from '../../values/calendar.ts';
 import { Decimal } from '../../values/decimal.ts';
+import { digitsAt } from '../../values/digits.ts';
 import { Refusal } from '../errors.ts';
 import { constantValue, type Expression } from '../expression.ts';
 import { decimalType } from '../types/decimal-types.ts';
