@@ -31,7 +31,7 @@ export async function verifySlice(
   pace: (rows: number) => Promise<void>,
 ): Promise<Totals> {
   const totals = emptyTotals();
-  const expected = new Map<string, FlowChange>();
+  const expected = new Map<FlowChange['key'], FlowChange>();
   for await (const deliveries of slice) {
     const batch = new FlowBatch(deliveries);
     const { changes } = await transformBatch(flow, batch, ports, ports.clock.now());

@@ -1,10 +1,11 @@
 import { at, groupBy } from '../collections.ts';
 import type { Shape, WriteResult } from '../connectors/sink.ts';
 import { asOutage, Collision, type Outage, RowError } from '../errors.ts';
-import { type Origin, sourcesOf } from '../model/row.ts';
+import { arrival, beats, collapse } from './collapse.ts';
 import type { FlowBatch } from './flow-batch.ts';
 import type { FlowChange } from './output.ts';
 import { inRounds, OUT_OF_TURN } from './partial-updates.ts';
+import { compareKeys, type RowKey } from './row-key.ts';
 
 export type Write = (shape: Shape, changes: readonly FlowChange[]) => Promise<WriteResult>;
 
@@ -39,7 +40,7 @@ export async function deliverUpserts(
   isBehindParked?: () => Promise<boolean>,
 ): Promise<void> {
   const bareDeletes = changes.filter(({ shape }) => shape.keyOnly);
-  const newestDeletes = collapse(bareDeletes).winners;
+  const newestDeletes = new Map(collapse(bareDeletes).winners.map((change) => [change.key, change]));
   const deleteAfter = (change: FlowChange): FlowChange | undefined => {
     const deletion = newestDeletes.size > 0 ? newestDeletes.get(change.key) : undefined;
     return deletion && beats(deletion, change) ? deletion : undefined;
@@ -94,7 +95,7 @@ class OrderedWriter {
 
   async #replay(changes: readonly FlowChange[]): Promise<void> {
     for (const run of inRuns(changes)) {
-      const result = await this.#sendRest(at(run, 0).shape, run.sort(byKey));
+      const result = await this.#sendRest(at(run, 0).shape, run);
       for (const change of run) if (verdictOn(change, result) === 'written') this.#replayed.add(change);
     }
   }
@@ -114,17 +115,12 @@ function inRuns(changes: readonly FlowChange[]): FlowChange[][] {
     .sort(
       (left, right) => Number(left.version - right.version) || arrival(left.origin) - arrival(right.origin),
     );
-  const runs: Map<string, FlowChange>[] = [];
+  const runs: Map<RowKey, FlowChange>[] = [];
   for (const [index, change] of ordered.entries()) {
     if (change.shape !== ordered[index - 1]?.shape || runs.at(-1)?.has(change.key)) runs.push(new Map());
     runs.at(-1)?.set(change.key, change);
   }
-  return runs.map((run) => [...run.values()]);
-}
-
-/** Writers that lock rows in the same order cannot deadlock. */
-function byKey(left: FlowChange, right: FlowChange): number {
-  return left.key < right.key ? -1 : 1;
+  return runs.map((run) => [...run.values()].sort((left, right) => compareKeys(left.key, right.key)));
 }
 
 /**
@@ -141,9 +137,8 @@ async function writeNewest(
   let pending = changes;
   while (pending.length > 0) {
     const { winners, losers } = collapse(pending);
-    const inKeyOrder = [...winners.values()].sort(byKey);
-    const failures = new Map<string, RowError | Outage>();
-    await writeByShape(inKeyOrder, write, (change, verdict) => {
+    const failures = new Map<RowKey, RowError | Outage>();
+    await writeByShape(winners, write, (change, verdict) => {
       if (typeof verdict !== 'string') failures.set(change.key, verdict);
       if (collided && verdict instanceof Collision) collided.push(change);
       else report(change, verdict);
@@ -159,31 +154,6 @@ async function writeNewest(
       return failure instanceof RowError;
     });
   }
-}
-
-function collapse(changes: readonly FlowChange[]): {
-  winners: Map<string, FlowChange>;
-  losers: FlowChange[];
-} {
-  const winners = new Map<string, FlowChange>();
-  const losers: FlowChange[] = [];
-  for (const change of changes) {
-    const rival = winners.get(change.key);
-    const wins = !rival || beats(change, rival);
-    if (wins) winners.set(change.key, change);
-    if (rival) losers.push(wins ? rival : change);
-  }
-  return { winners, losers };
-}
-
-/** The greater version wins, and between equal ones the row that came later. */
-function beats(change: FlowChange, rival: FlowChange): boolean {
-  if (change.version !== rival.version) return change.version > rival.version;
-  return arrival(change.origin) >= arrival(rival.origin);
-}
-
-function arrival(origin: Origin): number {
-  return sourcesOf(origin).reduce((latest, source) => Math.max(latest, source), -1);
 }
 
 /** An outage for one shape, such as a column that the table lacks, leaves the other shapes free to land. */

@@ -26,6 +26,10 @@ export function withEpoch({ record, epoch }: Delivery): KafkaRecord {
 
 /** A source row that became several rows has the outcome that comes last here. */
 const PRECEDENCE: readonly Outcome[] = ['filtered', 'skipped', 'stale', 'written', 'deadLettered', 'parked'];
+const RANKS = Object.fromEntries(PRECEDENCE.map((outcome, rank) => [outcome, rank])) as Record<
+  Outcome,
+  number
+>;
 const UNDECIDED = -1;
 const NO_SUCH_ROW = new RowError(
   'NO_LONGER_READ',
@@ -35,6 +39,7 @@ const NO_SUCH_ROW = new RowError(
 /** One Flow's share of a batch: its source rows, numbered in order of arrival, and each one's outcome. */
 export class FlowBatch {
   #rowsBySchema = new Map<Schema, Row[]>();
+  #hasEarlierRows = false;
   readonly #deliveries: Delivery[] = [];
   /** For each source row, its position in its message. */
   readonly #positions: number[] = [];
@@ -53,8 +58,7 @@ export class FlowBatch {
 
   /** The readable rows that have not reached the sink or failed, by the schema of their messages. */
   openRows(): [schema: Schema, rows: Row[]][] {
-    const isOpen = ({ origin }: Row): boolean =>
-      at(this.#outcomes, origin as number) < PRECEDENCE.indexOf('stale');
+    const isOpen = ({ origin }: Row): boolean => (this.#outcomes[origin as number] as number) < RANKS.stale;
     return [...this.#rowsBySchema].flatMap(([schema, rows]) => {
       const open = rows.filter(isOpen);
       return open.length > 0 ? [[schema, open]] : [];
@@ -74,6 +78,11 @@ export class FlowBatch {
       name === OPERATION_FIELD ? 'd' : (previous.get(name) ?? values[index] ?? null),
     );
     return { values: earlier, origin };
+  }
+
+  /** Whether `earlierRow` can find anything. */
+  get hasEarlierRows(): boolean {
+    return this.#hasEarlierRows;
   }
 
   /** Whether any of its rows has to be written in its turn. */
@@ -102,9 +111,9 @@ export class FlowBatch {
   }
 
   decide(origin: Origin, outcome: Outcome): void {
-    const rank = PRECEDENCE.indexOf(outcome);
+    const rank = RANKS[outcome];
     if (typeof origin !== 'number') for (const source of origin) this.decide(source, outcome);
-    else if (rank > at(this.#outcomes, origin)) this.#outcomes[origin] = rank;
+    else if (rank > (this.#outcomes[origin] as number)) this.#outcomes[origin] = rank;
   }
 
   fail(origin: Origin, error: RowError | Outage): void {
@@ -120,10 +129,17 @@ export class FlowBatch {
     return this.#failures.size > 0 && sourcesOf(origin).some((source) => this.#failures.has(source));
   }
 
+  withoutFailed<Item extends { readonly origin: Origin }>(items: readonly Item[]): readonly Item[] {
+    return this.#failures.size === 0 ? items : items.filter(({ origin }) => !this.hasFailed(origin));
+  }
+
   /** @throws if a row has no outcome, because then the batch must not be acknowledged. */
   counts(): Counts {
+    if (this.#outcomes.includes(UNDECIDED)) throw new RangeError('A row has no outcome.');
     const counts = { ...zeroCounts(), read: this.#outcomes.length };
-    for (const rank of this.#outcomes) counts[at(PRECEDENCE, rank)]++;
+    const tally = new Uint32Array(PRECEDENCE.length);
+    for (const rank of this.#outcomes) (tally[rank] as number)++;
+    for (const outcome of PRECEDENCE) counts[outcome] = at(tally, RANKS[outcome]);
     return counts;
   }
 
@@ -157,13 +173,16 @@ export class FlowBatch {
   }
 
   #addRows(delivery: Delivery, message: DecodedMessage): void {
+    this.#hasEarlierRows ||= message.previous?.some(Boolean) ?? false;
+    const rows = getOrCreate(this.#rowsBySchema, message.columns, (): Row[] => []);
     for (const position of delivery.only ?? message.rows.keys()) {
       // A held row may be gone, if the source's schema has changed since.
       const values = message.rows[position] ?? NO_SUCH_ROW;
       const origin = this.#add(delivery, position);
       if (values instanceof RowError) this.fail(origin, values);
-      else getOrCreate(this.#rowsBySchema, message.columns, (): Row[] => []).push({ values, origin });
+      else rows.push({ values, origin });
     }
+    if (rows.length === 0) this.#rowsBySchema.delete(message.columns);
   }
 
   #add(delivery: Delivery, position: number): number {

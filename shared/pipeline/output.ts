@@ -7,19 +7,20 @@ import {
   ID_FIELD,
   isOperation,
   OPERATION_FIELD,
+  pick,
   type Row,
   SYSTEM_FIELDS,
   TIME_FIELD,
   UID_FIELD,
 } from '../model/row.ts';
 import { suggestion } from '../suggest.ts';
-import { canonicalKey } from '../values/text.ts';
 import { type Column, columnIndex, type DataType, isInteger, typeName } from '../values/types.ts';
+import { type RowKey, rowKey } from './row-key.ts';
 
 export interface FlowChange extends Change {
   readonly shape: Shape;
   /** Equal for changes to the same sink row; empty for an append. */
-  readonly key: string;
+  readonly key: RowKey;
 }
 
 /** One of a Flow's settings does not fit the columns that its steps produce. */
@@ -82,7 +83,7 @@ export class Output {
 
   /** @throws RowError if the row lacks what the sink's mode needs. */
   change(row: Row): FlowChange {
-    const values = this.reads.map((from) => row.values[from] ?? null);
+    const values = pick(row.values, this.reads);
     if (typeof values[this.#versionIndex] === 'number') {
       values[this.#versionIndex] = BigInt(values[this.#versionIndex] as number);
     }
@@ -103,9 +104,9 @@ export class Output {
     return { values, version: version ?? 0n, operation, shape: this.shape, key, origin: row.origin };
   }
 
-  #key(values: Change['values'], operation: string): string {
-    const key = this.shape.keys.map((index) => values[index] ?? null);
-    if (!key.includes(null)) return canonicalKey(key);
+  #key(values: Change['values'], operation: string): RowKey {
+    const key = pick(values, this.shape.keys);
+    if (!key.includes(null)) return rowKey(key);
     const { name } = at(this.shape.columns, at(this.shape.keys, key.indexOf(null)));
     const fix =
       operation === 'd'

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { backUp } from '../backup/write.ts';
 import type { KafkaRecord } from '../model/record.ts';
@@ -115,6 +116,8 @@ async function runShare(
   ports: PipelinePorts,
 ): Promise<FlowReport> {
   const { name, onOutage } = flow.definition.flow;
+  // Flows that started together would take turns at each step, and hold all their half-made rows at once.
+  await setImmediate();
   const batch = await runFlow(flow, deliveries, ports, {
     timings,
     isBehindParked: () => hasParkedBefore(flow, ports.objects),

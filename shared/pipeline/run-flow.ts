@@ -1,4 +1,4 @@
-import { at, groupBy } from '../collections.ts';
+import { at, concatenated, groupBy } from '../collections.ts';
 import { requireInstance } from '../config/instance.ts';
 import type { Shape, Sink } from '../connectors/sink.ts';
 import { asOutage, Overload, StalePlan } from '../errors.ts';
@@ -39,7 +39,7 @@ export interface RunOptions {
 }
 
 interface Transformed {
-  readonly changes: FlowChange[];
+  readonly changes: readonly FlowChange[];
   /** The shapes that say what columns the table needs. */
   readonly shapes: Shape[];
 }
@@ -157,7 +157,7 @@ export async function transformBatch(
     }
   }
   return {
-    changes: results.flatMap(({ changes }) => changes),
+    changes: concatenated(results.map(({ changes }) => changes)),
     shapes: results.flatMap(({ shapes }) => shapes),
   };
 }

@@ -1,7 +1,7 @@
 import { at, groupBy } from '../collections.ts';
 import type { Flow } from '../config/flow.ts';
 import { asOutage, RowError } from '../errors.ts';
-import { ID_FIELD, OPERATION_FIELD, type Row, sourcesOf } from '../model/row.ts';
+import { ID_FIELD, OPERATION_FIELD, type Row } from '../model/row.ts';
 import type { StepContext } from '../steps/step.ts';
 import { type Column, columnIndex } from '../values/types.ts';
 import type { FlowBatch } from './flow-batch.ts';
@@ -26,18 +26,20 @@ export class Transformation {
     this.#operationIndex = columnIndex(plan.input, OPERATION_FIELD);
   }
 
-  async run(given: readonly Row[]): Promise<FlowChange[]> {
+  async run(given: readonly Row[]): Promise<readonly FlowChange[]> {
     const rows = padded(given, this.#schema.length);
     const { keysOnly } = this.#plan;
     if (!keysOnly) return this.#runWholeRows(rows);
-    const byKind = groupBy(rows, (row) => this.#isBareDelete(row, keysOnly));
-    const changes = await this.#runWholeRows(byKind.get(false) ?? []);
-    const deletes = await this.#runPath(keysOnly, byKind.get(true) ?? []);
+    const [bareDeletes, wholeRows]: [Row[], Row[]] = [[], []];
+    for (const row of rows) (this.#isBareDelete(row, keysOnly) ? bareDeletes : wholeRows).push(row);
+    const changes = await this.#runWholeRows(wholeRows);
+    const deletes = await this.#runPath(keysOnly, bareDeletes);
     return changes.concat(deletes, await this.#deleteOldKeys(rows, keysOnly));
   }
 
   /** An update that changes the sink's key has to delete the old one, even if its new row is filtered out. */
-  async #deleteOldKeys(rows: readonly Row[], path: KeyPath): Promise<FlowChange[]> {
+  async #deleteOldKeys(rows: readonly Row[], path: KeyPath): Promise<readonly FlowChange[]> {
+    if (!this.#batch.hasEarlierRows) return [];
     const moves = rows.flatMap((row) => {
       const old = this.#batch.earlierRow(row, this.#schema, path.keyColumns);
       return old && !this.#batch.hasFailed(row.origin) ? [{ row, old }] : [];
@@ -57,7 +59,7 @@ export class Transformation {
     return deletes.filter(({ origin, key }) => !newKeys.has(`${origin} ${key}`));
   }
 
-  async #runWholeRows(rows: readonly Row[]): Promise<FlowChange[]> {
+  async #runWholeRows(rows: readonly Row[]): Promise<readonly FlowChange[]> {
     const { wholeRows, keysOnly } = this.#plan;
     if (wholeRows instanceof Error) {
       const failure =
@@ -78,12 +80,12 @@ export class Transformation {
   }
 
   /** `quietly` is for a row that only lends its key. If it has none, no row was ever stored under it. */
-  async #runPath(path: Path, input: readonly Row[], quietly?: 'quietly'): Promise<FlowChange[]> {
+  async #runPath(path: Path, input: readonly Row[], quietly?: 'quietly'): Promise<readonly FlowChange[]> {
     const context = quietly ? { ...this.#context, reject() {} } : this.#context;
-    let rows = input;
+    let rows: readonly Row[] = input;
     for (const step of path.steps) {
       if (input.length === 0) break;
-      rows = (await step.run(rows, context)).filter((row) => !this.#batch.hasFailed(row.origin));
+      rows = this.#batch.withoutFailed(await step.run(rows, context));
     }
     const changes: FlowChange[] = [];
     for (const row of rows) {
@@ -95,14 +97,14 @@ export class Transformation {
       }
     }
     // A source row that became several rows fails as a whole, so that a redrive repeats none of them.
-    return changes.filter((change) => !this.#batch.hasFailed(change.origin));
+    return this.#batch.withoutFailed(changes);
   }
 
   /**
    * An upsert has no use for a before-image, unless its update, the next source row, has another key.
    * Then the row has moved, and the before-image is the only word of the key to delete.
    */
-  #resolveBeforeImages(changes: FlowChange[]): FlowChange[] {
+  #resolveBeforeImages(changes: readonly FlowChange[]): readonly FlowChange[] {
     if (!changes.some(({ operation }) => operation === 'b')) return changes;
     const bySource = groupBy(changes, ({ origin }) => origin);
     return changes.flatMap((change) => {
@@ -122,7 +124,10 @@ export class Transformation {
 
   #withoutOutput(rows: readonly Row[], changes: readonly FlowChange[]): Row[] {
     const reached = new Uint8Array(rows.length > 0 ? (at(rows, rows.length - 1).origin as number) + 1 : 0);
-    for (const { origin } of changes) for (const source of sourcesOf(origin)) reached[source] = 1;
+    for (const { origin } of changes) {
+      if (typeof origin === 'number') reached[origin] = 1;
+      else for (const source of origin) reached[source] = 1;
+    }
     return rows.filter(({ origin }) => !reached[origin as number] && !this.#batch.hasFailed(origin));
   }
 

@@ -1,5 +1,5 @@
 import { Overload } from '../errors.ts';
-import { ID_FIELD, type Row, SYSTEM_FIELDS, sourcesOf } from '../model/row.ts';
+import { ID_FIELD, pick, type Row, SYSTEM_FIELDS, sourcesOf } from '../model/row.ts';
 import type { BindOptions, BoundStep, Step, StepContext } from '../steps/step.ts';
 import type { TimeZone } from '../values/time-zone.ts';
 import { type Column, columnIndex } from '../values/types.ts';
@@ -60,7 +60,7 @@ function bindStep(
   const prepare = (): Promise<unknown> => Promise.all(used.map((definition) => definition.prepare?.()));
   const runner = (run: () => readonly SqlRow[]) => async (rows: readonly Row[], stepContext: StepContext) =>
     (await runWithoutFailures({ run, execution, prepare, summarizes }, rows, stepContext)).map((row) => ({
-      values: carried.map((index) => carriedBy(row)[index] ?? null).concat(row.values),
+      values: pick(carriedBy(row), carried, row.values),
       origin: row.origin,
     }));
   return {

@@ -86,12 +86,15 @@ function projection(
 ): () => SqlRow[] {
   const evaluators = outputs.map(({ expression }) => expression.evaluate);
   const map = execution.guard((row: SqlRow) => {
-    const values: Value[] = [];
+    const values: Value[] = new Array(evaluators.length);
+    let index = 0;
     try {
-      for (const evaluate of evaluators) values.push(evaluate(row.values));
+      for (const evaluate of evaluators) {
+        values[index] = evaluate(row.values);
+        index++;
+      }
     } catch (error) {
-      if (error instanceof RowError)
-        error.message = `Column "${at(outputs, values.length).name}": ${error.message}`;
+      if (error instanceof RowError) error.message = `Column "${at(outputs, index).name}": ${error.message}`;
       throw error;
     }
     return derive(row, values);
