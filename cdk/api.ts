@@ -1,4 +1,4 @@
-import { Duration, Stack } from 'aws-cdk-lib';
+import { Stack } from 'aws-cdk-lib';
 import { AccessLogFormat } from 'aws-cdk-lib/aws-apigateway';
 import { HttpApi, HttpMethod, LogGroupLogDestination } from 'aws-cdk-lib/aws-apigatewayv2';
 import { HttpJwtAuthorizer } from 'aws-cdk-lib/aws-apigatewayv2-authorizers';
@@ -12,8 +12,9 @@ import { API_VARIABLES } from '../shared/stream/environment.ts';
 import { acknowledge } from './acknowledge.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 import type { Jobs } from './jobs.ts';
-import { logGroupFor } from './platform-function.ts';
+import { logGroupFor, NO_LATE_TICKS } from './platform-function.ts';
 import type { Reconciler } from './reconciler.ts';
+import { DEAD_LETTERS_ROOT, PARKED_ROOT } from './rights.ts';
 import type { SignIn } from './sign-in.ts';
 
 export interface ApiProps extends EngineProps {
@@ -55,7 +56,7 @@ export class Api extends Construct {
     });
     allowData(engine, props);
     allowControl(engine, props);
-    engine.function.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
+    engine.function.configureAsyncInvoke(NO_LATE_TICKS);
     engine.invokeEveryMinute({ upkeep: true });
     this.function = engine.function;
 
@@ -109,7 +110,7 @@ function allowData(engine: EngineFunction, { storage }: ApiProps): void {
   engine.allowObjects(['s3:GetObject'], [BACKUP_ROOT]);
   engine.allowObjects(
     ['s3:GetObject', 's3:PutObject', 's3:DeleteObject'],
-    ['dead-letters/', 'parked/', RUNS_ROOT, WORK_ROOT],
+    [DEAD_LETTERS_ROOT, PARKED_ROOT, RUNS_ROOT, WORK_ROOT],
   );
   engine.allowSecrets(['secretsmanager:CreateSecret', 'secretsmanager:PutSecretValue']);
   engine.allow(['cloudwatch:GetMetricData'], ['*']);

@@ -1,14 +1,12 @@
-import { execSync } from 'node:child_process';
-import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, extname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { buildSync, type Metafile } from 'esbuild';
-import { CONSOLE_FOLDER } from '../shared/api/console-files.ts';
 import { getOrCreate } from '../shared/collections.ts';
 import { EXTENSIONS_FOLDER, PACKAGE_NAME, REQUIRE_SHIM } from '../shared/extensions/bundling.ts';
-import { packagePath } from '../shared/package-path.ts';
 
+const PARSER = '@guanmingchiu/sqlparser-ts';
 const PARSER_WASM = 'wasm/sqlparser_rs_wasm_bg.wasm';
 
 /** Optional parts of dependencies that the functions never use. */
@@ -49,20 +47,14 @@ export function bundleFunction(
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), contents);
   }
-
-  // The parser reads its WebAssembly from "../wasm", relative to the chunk that it ends up in.
-  const parserEntry = createRequire(import.meta.url).resolve('@guanmingchiu/sqlparser-ts');
-  mkdirSync(join(folder, 'wasm'));
-  copyFileSync(join(dirname(parserEntry), '..', PARSER_WASM), join(folder, PARSER_WASM));
+  if (Object.keys(metafile.inputs).some((input) => input.includes(PARSER))) copyParser(folder);
   return metafile;
 }
 
-/** A published package has it built. A fresh checkout may not. */
-export function copyConsole(bundle: string): void {
-  const source = packagePath(`dist/${CONSOLE_FOLDER}`);
-  if (!existsSync(source))
-    execSync('npx vite build console --logLevel warn', { cwd: packagePath('.'), stdio: ['ignore', 2, 2] });
-  cpSync(source, join(bundle, CONSOLE_FOLDER), { recursive: true });
+/** The parser reads its WebAssembly from "../wasm", relative to the chunk that it ends up in. */
+function copyParser(folder: string): void {
+  const entry = createRequire(import.meta.url).resolve(PARSER);
+  cpSync(join(dirname(entry), '..', PARSER_WASM), join(folder, PARSER_WASM));
 }
 
 function buildFunction(name: string, extensions: Readonly<Record<string, string>>): Bundle {

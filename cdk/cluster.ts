@@ -1,8 +1,9 @@
-import { RemovalPolicy } from 'aws-cdk-lib';
+import { Fn, RemovalPolicy } from 'aws-cdk-lib';
 import { CfnServerlessCluster } from 'aws-cdk-lib/aws-msk';
 import type { Construct } from 'constructs';
-import type { Environment, ExistingCluster } from './environment.ts';
+import type { Environment } from './environment.ts';
 import type { Network } from './network.ts';
+import type { ExistingCluster } from './settings/kafka.ts';
 
 /** The environment's Kafka cluster. A new one is created here, and from then on treated as any MSK cluster. */
 export function clusterOf(scope: Construct, environment: Environment, network: Network): ExistingCluster {
@@ -16,4 +17,9 @@ export function clusterOf(scope: Construct, environment: Environment, network: N
   });
   cluster.applyRemovalPolicy(retainData ? RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE : RemovalPolicy.DESTROY);
   return { type: 'msk', clusterArn: cluster.attrArn, authentication: 'iam' };
+}
+
+/** The ARN of an MSK cluster's topic or consumer group. The cluster's own may be known only at deployment. */
+export function arnInCluster(clusterArn: string, kind: 'topic' | 'group', name: string): string {
+  return `${Fn.join(`:${kind}/`, Fn.split(':cluster/', clusterArn, 2))}/${name}`;
 }

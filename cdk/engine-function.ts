@@ -2,9 +2,9 @@ import { ArnFormat, Stack } from 'aws-cdk-lib';
 import type { CfnFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
 import { VARIABLES } from '../shared/stream/environment.ts';
-import type { Placement } from './environment.ts';
 import { NETWORK_ACTIONS, type Network } from './network.ts';
 import { type FunctionProps, type FunctionSettings, PlatformFunction } from './platform-function.ts';
+import type { Placement } from './settings/network.ts';
 import type { Stores } from './stores.ts';
 
 export interface EngineProps extends FunctionProps {

@@ -1,8 +1,8 @@
-import { Fn } from 'aws-cdk-lib';
 import type { ClusterAccess } from '../shared/topics/mapping-settings.ts';
-import type { ExistingCluster } from './environment.ts';
+import { arnInCluster } from './cluster.ts';
 import { NETWORK_ACTIONS } from './network.ts';
 import type { PlatformFunction } from './platform-function.ts';
+import type { ExistingCluster } from './settings/kafka.ts';
 
 /** CDK's own Kafka sources lack mTLS on MSK and grant nothing for IAM sign-in, so both are spelled out here. */
 
@@ -51,11 +51,13 @@ export function allowPolling(reader: PlatformFunction, kafka: ExistingCluster, g
 
 /** Every topic, because a Flow may come to need any of them without a deployment. */
 function allowIamSignIn(reader: PlatformFunction, clusterArn: string, groupPrefix: string): void {
-  const within = (kind: string): string => Fn.join(`:${kind}/`, Fn.split(':cluster/', clusterArn, 2));
   reader.allow(['kafka-cluster:Connect', 'kafka-cluster:DescribeClusterDynamicConfiguration'], [clusterArn]);
-  reader.allow(['kafka-cluster:DescribeTopic', 'kafka-cluster:ReadData'], [`${within('topic')}/*`]);
+  reader.allow(
+    ['kafka-cluster:DescribeTopic', 'kafka-cluster:ReadData'],
+    [arnInCluster(clusterArn, 'topic', '*')],
+  );
   reader.allow(
     ['kafka-cluster:DescribeGroup', 'kafka-cluster:AlterGroup'],
-    [`${within('group')}/${groupPrefix}*`],
+    [arnInCluster(clusterArn, 'group', `${groupPrefix}*`)],
   );
 }

@@ -10,7 +10,8 @@ import {
 import { CfnVpcEndpoint as CollectionEndpoint } from 'aws-cdk-lib/aws-opensearchserverless';
 import { Construct } from 'constructs';
 import { acknowledge } from './acknowledge.ts';
-import type { EndpointSettings, Environment, Placement } from './environment.ts';
+import type { Environment } from './environment.ts';
+import type { EndpointSettings, Placement } from './settings/network.ts';
 
 /** EC2 does not let these be narrowed to particular resources. */
 export const NETWORK_ACTIONS: readonly string[] = [

@@ -1,13 +1,20 @@
 import { Duration, RemovalPolicy } from 'aws-cdk-lib';
 import { Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction as LambdaTarget } from 'aws-cdk-lib/aws-events-targets';
-import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
-import { Architecture, type Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
+import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import {
+  Architecture,
+  type Code,
+  type EventInvokeConfigOptions,
+  Function as LambdaFunction,
+  Runtime,
+} from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import { VARIABLES } from '../shared/stream/environment.ts';
 import { acknowledge } from './acknowledge.ts';
 import type { Environment } from './environment.ts';
+import { allow } from './rights.ts';
 import type { Storage } from './storage.ts';
 
 export interface FunctionProps {
@@ -23,6 +30,9 @@ export interface FunctionSettings {
   readonly functionName?: string;
   readonly variables?: Readonly<Record<string, string>>;
 }
+
+/** A late tick is worth nothing, because the next one does the same work. */
+export const NO_LATE_TICKS: EventInvokeConfigOptions = { retryAttempts: 0, maxEventAge: Duration.minutes(1) };
 
 export function logGroupFor(scope: Construct, { retainData }: Environment): LogGroup {
   return new LogGroup(scope, 'Logs', {
@@ -72,9 +82,7 @@ export class PlatformFunction extends Construct {
     resources: readonly string[],
     conditions?: Record<string, unknown>,
   ): void {
-    this.function.addToRolePolicy(
-      new PolicyStatement({ actions: [...actions], resources: [...resources], conditions }),
-    );
+    this.function.addToRolePolicy(allow(actions, resources, conditions));
   }
 
   allowObjects(actions: readonly string[], prefixes: readonly string[]): void {
@@ -96,11 +104,11 @@ export class PlatformFunction extends Construct {
   }
 
   invokeEveryMinute(event: Readonly<Record<string, unknown>>): void {
-    // A late tick is worth nothing, because the next one does the same work.
-    const delivery = { retryAttempts: 0, maxEventAge: Duration.minutes(1) };
     new Rule(this, 'EveryMinute', {
       schedule: Schedule.rate(Duration.minutes(1)),
-      targets: [new LambdaTarget(this.function, { ...delivery, event: RuleTargetInput.fromObject(event) })],
+      targets: [
+        new LambdaTarget(this.function, { ...NO_LATE_TICKS, event: RuleTargetInput.fromObject(event) }),
+      ],
     });
   }
 }

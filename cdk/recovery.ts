@@ -1,8 +1,9 @@
-import { Duration } from 'aws-cdk-lib';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { DESTINATION_PREFIX } from '../shared/recovery/failure-destination.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
+import { NO_LATE_TICKS } from './platform-function.ts';
+import { PARKED_ROOT } from './rights.ts';
 import { STREAM_PREFIXES } from './stream.ts';
 
 /** The function that drains parked batches and the failure destination, once a minute. */
@@ -18,12 +19,12 @@ export class Recovery extends Construct {
       timeoutSeconds: 70,
     });
     engine.allowListing();
-    engine.allowObjects(['s3:GetObject', 's3:DeleteObject'], ['parked/', DESTINATION_PREFIX]);
+    engine.allowObjects(['s3:GetObject', 's3:DeleteObject'], [PARKED_ROOT, DESTINATION_PREFIX]);
     engine.allowObjects(['s3:PutObject'], STREAM_PREFIXES);
     engine.allowItems(['dynamodb:Query'], ['streams']);
     engine.allowItems(['dynamodb:PutItem'], ['recovery#*']);
     engine.allowStatus('*');
-    engine.function.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
+    engine.function.configureAsyncInvoke(NO_LATE_TICKS);
     engine.invokeEveryMinute({});
     this.function = engine.function;
   }

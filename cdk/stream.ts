@@ -7,9 +7,11 @@ import { streamFunctionName, VARIABLES } from '../shared/stream/environment.ts';
 import { RESOURCE_TYPES } from '../shared/topics/deployment-events.ts';
 import { connectionOf, groupIdOf, type MappingSettings } from '../shared/topics/mapping-settings.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
-import type { ExistingCluster, StreamSettings } from './environment.ts';
+import type { StreamSettings } from './environment.ts';
 import { allowPolling, clusterSettings } from './kafka-access.ts';
 import type { Reconciler } from './reconciler.ts';
+import { DEAD_LETTERS_ROOT, PARKED_ROOT } from './rights.ts';
+import type { ExistingCluster } from './settings/kafka.ts';
 
 export interface StreamProps extends EngineProps {
   readonly settings: StreamSettings;
@@ -18,7 +20,7 @@ export interface StreamProps extends EngineProps {
 }
 
 /** What a Stream's handler writes. */
-export const STREAM_PREFIXES: readonly string[] = ['dead-letters/', 'parked/', BACKUP_ROOT];
+export const STREAM_PREFIXES: readonly string[] = [DEAD_LETTERS_ROOT, PARKED_ROOT, BACKUP_ROOT];
 
 /** One Lambda function, and one event-source mapping for each of its declared topics. */
 export class Stream extends Construct {

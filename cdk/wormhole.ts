@@ -1,24 +1,18 @@
-import { join } from 'node:path';
-import { Stage } from 'aws-cdk-lib';
 import type { Dashboard } from 'aws-cdk-lib/aws-cloudwatch';
-import { Code } from 'aws-cdk-lib/aws-lambda';
+import type { Code } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { Alarms } from './alarms.ts';
 import { Api } from './api.ts';
-import { bundleFunction, copyConsole } from './bundle.ts';
 import { clusterOf } from './cluster.ts';
 import { Console } from './console.ts';
 import { createDashboard } from './dashboard.ts';
-import {
-  checkEnvironment,
-  type Environment,
-  type EnvironmentInput,
-  type ExistingCluster,
-} from './environment.ts';
+import { checkEnvironment, type Environment, type EnvironmentInput } from './environment.ts';
+import { type FunctionName, functionCode } from './function-code.ts';
 import { Jobs } from './jobs.ts';
 import { Network } from './network.ts';
 import { Reconciler } from './reconciler.ts';
 import { Recovery } from './recovery.ts';
+import type { ExistingCluster } from './settings/kafka.ts';
 import { SignIn } from './sign-in.ts';
 import { Storage } from './storage.ts';
 import { Stores } from './stores.ts';
@@ -49,32 +43,23 @@ export class Wormhole extends Construct {
     this.cluster = clusterOf(this, environment, this.network);
     const stores = new Stores(this, 'Stores', environment, this.storage, this.cluster);
     const common = { environment, storage: this.storage, network: this.network, stores };
+    const code = (name: FunctionName): Code => functionCode(this, environment, name);
 
-    const reconciler = new Reconciler(this, 'Reconciler', {
-      ...common,
-      code: this.#bundle('reconciler', {}),
-    });
-    const forStreams = { ...common, reconciler, cluster: this.cluster, code: this.#bundle('stream') };
+    const reconciler = new Reconciler(this, 'Reconciler', { ...common, code: code('reconciler') });
+    const forStreams = { ...common, reconciler, cluster: this.cluster, code: code('stream') };
     this.reconciler = reconciler;
     this.streams = environment.streams.map(
       (settings) => new Stream(this, `Stream-${settings.name}`, { ...forStreams, settings }),
     );
-    this.recovery = new Recovery(this, 'Recovery', { ...common, code: this.#bundle('recovery') });
-    this.jobs = new Jobs(this, 'Jobs', { ...common, code: this.#bundle('job') });
+    this.recovery = new Recovery(this, 'Recovery', { ...common, code: code('recovery') });
+    this.jobs = new Jobs(this, 'Jobs', { ...common, code: code('job') });
 
     this.signIn = new SignIn(this, 'SignIn', environment);
     const forApi = { ...common, reconciler, jobs: this.jobs, signIn: this.signIn };
-    this.api = new Api(this, 'Api', { ...forApi, code: this.#bundle('api') });
+    this.api = new Api(this, 'Api', { ...forApi, code: code('api') });
     this.console = new Console(this, 'Console', this.api.httpApi);
     this.signIn.allowConsole(this.console.url);
     this.alarms = new Alarms(this, 'Alarms', this);
     this.dashboard = createDashboard(this, this, this.alarms.all);
-  }
-
-  #bundle(name: string, extensions = this.environment.extensions): Code {
-    const folder = join(Stage.of(this)?.outdir ?? 'cdk.out', 'bundles', this.environment.name, name);
-    bundleFunction(name, folder, extensions);
-    if (name === 'api') copyConsole(folder);
-    return Code.fromAsset(folder);
   }
 }

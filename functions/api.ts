@@ -15,28 +15,29 @@ import { eventBridgeScheduler } from '../shared/jobs/aws-scheduler.ts';
 import { cloudWatchSeries } from '../shared/monitoring/cloudwatch-series.ts';
 import { secretsManager } from '../shared/storage/secrets-manager.ts';
 import { API_VARIABLES, requireVariable, VARIABLES } from '../shared/stream/environment.ts';
+import { CONTROL_TIMEOUTS } from './common-ports.ts';
 import { awsPorts } from './ports.ts';
 
 /** Longer than Lambda's limit for a Kafka batch, so that none that began before a move is still running. */
 const MIN_OVERLAP_MS = 15 * 60_000;
 
-const requestHandler = { connectionTimeout: 3000, requestTimeout: 10_000, throwOnRequestTimeout: true };
+const clientSettings = { requestHandler: CONTROL_TIMEOUTS };
 const ports = awsPorts(import.meta.url, { function: 'api' });
 const secrets = secretsManager(requireVariable(VARIABLES.secretPrefix));
 const stateMachineArn = requireVariable(API_VARIABLES.stateMachineArn);
 const reconciler = requireVariable(API_VARIABLES.reconcilerFunction);
-const lambda = new LambdaClient({ requestHandler });
+const lambda = new LambdaClient(clientSettings);
 
 const control = new ControlPlane({
   ...ports,
   connect: connectWith({ secrets, extensions: ports.extensions }),
-  launcher: stepFunctionsLauncher(new SFNClient({ requestHandler }), stateMachineArn),
-  scheduler: eventBridgeScheduler(new SchedulerClient({ requestHandler }), {
+  launcher: stepFunctionsLauncher(new SFNClient(clientSettings), stateMachineArn),
+  scheduler: eventBridgeScheduler(new SchedulerClient(clientSettings), {
     group: requireVariable(API_VARIABLES.scheduleGroup),
     roleArn: requireVariable(API_VARIABLES.schedulerRoleArn),
     stateMachineArn,
   }),
-  series: cloudWatchSeries(new CloudWatchClient({ requestHandler }), requireVariable(VARIABLES.environment)),
+  series: cloudWatchSeries(new CloudWatchClient(clientSettings), requireVariable(VARIABLES.environment)),
   deployment: { streams: requireVariable(API_VARIABLES.streams).split(',') },
   minOverlapMs: MIN_OVERLAP_MS,
   writeSecret: secrets.write,

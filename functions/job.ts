@@ -1,5 +1,6 @@
 import { JobHandler, type Task } from '../shared/jobs/handler.ts';
-import { awsPorts, deadlineOf, type LambdaContext } from './ports.ts';
+import { deadlineOf, type LambdaContext } from './deadline.ts';
+import { awsPorts } from './ports.ts';
 
 /** Enough for one more batch against a slow store, and a checkpoint. */
 const RESERVE_MS = 240_000;

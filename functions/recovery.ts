@@ -1,6 +1,7 @@
 import { Recovery } from '../shared/recovery/recovery.ts';
 import { logFlowReport } from '../shared/stream/handler.ts';
-import { awsPorts, deadlineOf, type LambdaContext } from './ports.ts';
+import { deadlineOf, type LambdaContext } from './deadline.ts';
+import { awsPorts } from './ports.ts';
 
 const PARKING_RESERVE_MS = 15_000;
 

@@ -5,7 +5,7 @@ import { packagePath } from '../../shared/package-path.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { freePort } from '../services/servers.ts';
-import { bundledFunction, synthesize } from '../support/cdk.ts';
+import { bundledFunction, synthesizeHere } from '../support/cdk.ts';
 import { save } from '../support/cli.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { recordOf, ums } from '../support/messages.ts';
@@ -20,7 +20,7 @@ it('the synthesized bundle takes a Kafka event through SQL, a UDF and an extensi
   const assembly = temporaryFolder();
   const extensions = { instalments: packagePath('examples/enrich/instalments.ts') };
   const environment = save(assembly, 'with-extension.yaml', { ...readEnvironment('dev'), extensions });
-  const template = await synthesize(assembly, environment);
+  const template = synthesizeHere(assembly, environment);
 
   const [local, table] = [await startLocalTable(), uniqueName()];
   onTestFinished(() => local.close());

@@ -1,29 +1,20 @@
 import { spawnSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { readEnvironment } from '../../cdk/environment-file.ts';
 import { TOOLS } from '../services/servers.ts';
-import { synthesize, synthesizeHere } from '../support/cdk.ts';
+import { synthesize, templateOf } from '../support/cdk.ts';
+import { save } from '../support/cli.ts';
 import { temporaryFolder } from '../support/objects.ts';
 
 it('every environment synthesizes, and cfn-lint finds nothing in them', { timeout: 360_000 }, async () => {
-  const ways = {
-    dev: synthesize,
-    prod: synthesizeHere,
-    'examples/environments/self-managed.yaml': synthesizeHere,
-    'examples/environments/stores.yaml': synthesizeHere,
-  };
-  const templates: string[] = [];
-  for (const [environment, write] of Object.entries(ways)) {
-    const folder = temporaryFolder();
-    await write(folder, environment);
-    templates.push(
-      join(
-        folder,
-        readdirSync(folder).find((name) => name.endsWith('.template.json')),
-      ),
-    );
-  }
+  const folder = temporaryFolder();
+  // Their bundles would be the same as those that the command makes for dev.
+  const others = ['prod', 'examples/environments/self-managed.yaml', 'examples/environments/stores.yaml'];
+  const templates = [
+    await synthesize(folder, 'dev'),
+    ...others.map((name) => templateOf(readEnvironment(name))),
+  ].map((template, index) => save(folder, `${index}.json`, template));
 
   // W3005 is a DependsOn that a reference already implies, which CDK writes for every function.
   const flags = ['-c', 'from cfnlint.runner import main; main()', ...templates, '-i', 'W3005'];

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { runInNewContext } from 'node:vm';
 import { Annotations, Match } from 'aws-cdk-lib/assertions';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { describe, expect, it } from 'vitest';
@@ -8,8 +9,7 @@ import { ENVIRONMENT_METRICS, OUTCOME_METRICS, TIME_METRICS } from '../../shared
 import { packagePath } from '../../shared/package-path.ts';
 import { EXPIRY_ATTRIBUTE } from '../../shared/storage/item-table.ts';
 import { API_VARIABLES } from '../../shared/stream/environment.ts';
-import { functionOf, propertiesOf, resourcesOf, stackOf, synthesize, templateOf } from '../support/cdk.ts';
-import { temporaryFolder } from '../support/objects.ts';
+import { functionOf, propertiesOf, resourcesOf, stackOf, templateOf } from '../support/cdk.ts';
 import { actionsIn, isAllowed, statementsOf } from './policies.ts';
 import { arnOf, resolveTemplate } from './resolve.ts';
 
@@ -365,14 +365,8 @@ describe('monitoring', () => {
   });
 });
 
-it("synthesizes the example app from the built package's export", { timeout: 120_000 }, async () => {
-  const app = ['--app', 'npx tsx --tsconfig tsconfig.json examples/cdk-app/app.ts'];
-  const template = resolveTemplate(await synthesize(temporaryFolder(), 'unused', app));
-
-  const { SubnetIds } = functionOf(template, 'Wormhole Stream').Properties.VpcConfig;
-  expect(SubnetIds.map((id) => template.Resources[id].Type)).toEqual([
-    'AWS::EC2::Subnet',
-    'AWS::EC2::Subnet',
-  ]);
-  expect(propertiesOf(template, 'AWS::SNS::Subscription')).toMatchObject([{ Protocol: 'sqs' }]);
+it('has functions that only throw when CDK asks for no bundles', () => {
+  const functions = propertiesOf(shipped('dev'), 'AWS::Lambda::Function');
+  expect(functions).toHaveLength(5);
+  for (const { Code } of functions) expect(() => runInNewContext(Code.ZipFile)).toThrow('without its code');
 });

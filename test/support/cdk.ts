@@ -14,7 +14,7 @@ import { temporaryFolder } from './objects.ts';
 const run = promisify(execFile);
 
 /** Runs `cdk synth` as a user would, and gives the template. */
-export async function synthesize(folder, environment, moreFlags = []) {
+export async function synthesize(folder, environment, cwd = packagePath('.')) {
   const flags = [
     '--no-notices',
     '--no-lookups',
@@ -23,7 +23,6 @@ export async function synthesize(folder, environment, moreFlags = []) {
     folder,
     '--context',
     `env=${environment}`,
-    ...moreFlags,
   ];
   // Without credentials the CLI has no account to look up, and so calls nothing.
   const env = {
@@ -35,13 +34,13 @@ export async function synthesize(folder, environment, moreFlags = []) {
     CDK_DISABLE_VERSION_CHECK: 'true',
     npm_config_update_notifier: 'false',
   };
-  await run(packagePath('node_modules/.bin/cdk'), ['synth', ...flags], { cwd: packagePath('.'), env });
+  await run(packagePath('node_modules/.bin/cdk'), ['synth', ...flags], { cwd, env });
   const file = readdirSync(folder).find((name) => name.endsWith('.template.json'));
   return JSON.parse(readFileSync(join(folder, file), 'utf8'));
 }
 
-/** In this process, with the settings of cdk.json. */
-export function stackOf(environment, outdir = temporaryFolder(), more = {}) {
+/** In this process, with the settings of cdk.json. Unless `more` is given, the functions are not bundled. */
+export function stackOf(environment, outdir = temporaryFolder(), more = { 'aws:cdk:bundling-stacks': [] }) {
   const { context } = JSON.parse(readFileSync(packagePath('cdk.json'), 'utf8'));
   return new WormholeStack(new App({ outdir, context: { ...context, ...more } }), 'Test', environment);
 }

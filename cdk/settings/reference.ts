@@ -1,0 +1,7 @@
+import { Token } from 'aws-cdk-lib';
+import * as z from 'zod';
+
+/** In a CDK app, an id or an address may be a reference to another construct. */
+export function reference(pattern: RegExp, message: string): z.ZodString {
+  return z.string().refine((text) => Token.isUnresolved(text) || pattern.test(text), message);
+}
