@@ -1,6 +1,25 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
+
+/** A long file that starts last leaves a core idle, and without earlier timings vitest goes by size. */
+const LONGEST = ['simulation/', 'connectors/opensearch.', 'cli/replay.', 'connectors/mysql.', 'cdk/', 'cli/'];
+
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const sorted = await super.sort(files);
+    const long = LONGEST.flatMap((name) =>
+      sorted.filter(({ moduleId }) => moduleId.includes(`/test/${name}`)),
+    );
+    return [...new Set([...long, ...sorted])];
+  }
+}
 
 const common = {
+  // A worker loads the dependencies once, and not again for each file.
+  isolate: false,
+  setupFiles: 'test/services/fresh-modules.ts',
+  restoreMocks: true,
+  unstubEnvs: true,
   testTimeout: 60_000,
   hookTimeout: 60_000,
   env: {
@@ -18,13 +37,14 @@ const common = {
 export default defineConfig({
   test: {
     maxWorkers: 2,
+    sequence: { sequencer: LongestFirst },
     projects: [
       {
         test: {
           ...common,
           name: 'local',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/**/*.services.test.ts'],
+          exclude: ['test/**/*.{services,release}.test.ts'],
           globalSetup: 'test/services/setup-local.ts',
         },
       },
@@ -34,6 +54,15 @@ export default defineConfig({
           name: 'services',
           include: ['test/**/*.{contract,services}.test.ts'],
           globalSetup: 'test/services/setup-real.ts',
+        },
+      },
+      {
+        test: {
+          ...common,
+          name: 'release',
+          include: ['test/**/*.release.test.ts'],
+          testTimeout: 300_000,
+          hookTimeout: 600_000,
         },
       },
     ],

@@ -1,0 +1,4 @@
+import { gitUrlIn } from './install.ts';
+import { installedPackage } from './suite.ts';
+
+installedPackage(gitUrlIn);

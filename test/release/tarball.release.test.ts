@@ -1,0 +1,4 @@
+import { tarballIn } from './install.ts';
+import { installedPackage } from './suite.ts';
+
+installedPackage(tarballIn);
