@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { HttpClient } from '../../shared/connectors/http-client.ts';
+import { HttpClient } from '../../shared/connectors/network/http-client.ts';
 
 test('an error page that echoes the credential is kept without it', async () => {
   const server = createServer(({ headers }, reply) =>

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { sinkSchema } from '../../shared/config/sink.ts';
 import { http } from '../../shared/connectors/http/connector.ts';
-import { HttpClient } from '../../shared/connectors/http-client.ts';
+import { HttpClient } from '../../shared/connectors/network/http-client.ts';
 import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { startReceiver } from '../services/http.ts';
 import { recordOf, TIME } from '../support/messages.ts';

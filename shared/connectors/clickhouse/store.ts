@@ -6,7 +6,8 @@ import pLimit from 'p-limit';
 import type { Instance } from '../../config/instance.ts';
 import type { Secrets } from '../../ports.ts';
 import type { Store } from '../connector.ts';
-import type { Endpoint } from '../endpoint-url.ts';
+import type { Endpoint } from '../network/endpoint-url.ts';
+import { dropIdleSockets } from '../network/http-client.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
 import { readAddress } from './address.ts';
 import { networkOutage, replyOutage } from './errors.ts';
@@ -63,8 +64,7 @@ export class ClickHouseStore implements Store {
       this.#password ??= password ? await this.#secrets.read(password.secret) : '';
       const body = rows ? Buffer.concat([Buffer.from(`${sql}\n`), rows]) : Buffer.from(sql);
       const { status, reply } = await this.#post(body, this.#password).catch((error: unknown) => {
-        // If one idle connection went stale, so did the others, and each would use up a retry.
-        for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
+        dropIdleSockets(this.#agent);
         throw networkOutage(error, this.#name);
       });
       if (status === 200) return reply;

@@ -1,7 +1,7 @@
 import type { Instance } from '../../config/instance.ts';
 import { ConfigurationError } from '../../errors.ts';
 import { VARIABLES } from '../../stream/environment.ts';
-import { readEndpoint } from '../endpoint-url.ts';
+import { readEndpoint } from '../network/endpoint-url.ts';
 
 const SCHEMES = { plain: 'http', secure: 'https', example: 'https://dynamodb.us-east-1.amazonaws.com' };
 const AWS_HOST =

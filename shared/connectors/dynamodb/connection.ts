@@ -3,6 +3,7 @@ import { Agent as HttpsAgent } from 'node:https';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import pLimit from 'p-limit';
 import type { Instance } from '../../config/instance.ts';
+import { dropIdleSockets } from '../network/http-client.ts';
 import { readAddress } from './address.ts';
 import { dynamoFailure } from './errors.ts';
 
@@ -48,9 +49,7 @@ export class DynamoConnection {
         return await call(this.#client, { abortSignal: AbortSignal.timeout(timeoutMs) });
       } catch (error) {
         const failure = dynamoFailure(error, this.#name);
-        // If one idle connection went stale, so did the others, and each would use up a retry.
-        if (failure.code === 'UNREACHABLE')
-          for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
+        if (failure.code === 'UNREACHABLE') dropIdleSockets(this.#agent);
         throw failure;
       }
     });

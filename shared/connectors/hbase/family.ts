@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { ConfigurationError, RowError } from '../../errors.ts';
 import { ID_FIELD } from '../../model/row.ts';
-import type { HttpReply } from '../http-client.ts';
+import type { HttpReply } from '../network/http-client.ts';
 import { tableProblem } from './address.ts';
 import type { Cells } from './cells.ts';
 import { type Gateway, MAX_CONNECTIONS } from './gateway.ts';

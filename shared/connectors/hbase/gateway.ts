@@ -1,9 +1,9 @@
 import type { Instance } from '../../config/instance.ts';
 import { Outage } from '../../errors.ts';
 import type { Secrets } from '../../ports.ts';
-import type { Endpoint } from '../endpoint-url.ts';
-import { HttpClient, type HttpReply, type HttpRequest } from '../http-client.ts';
 import { Misfit } from '../misfit.ts';
+import type { Endpoint } from '../network/endpoint-url.ts';
+import { basicSignIn, HttpClient, type HttpReply, type HttpRequest } from '../network/http-client.ts';
 import { readAddress } from './address.ts';
 
 export const MAX_CONNECTIONS = 8;
@@ -90,7 +90,6 @@ export class Gateway {
       this.#password = undefined;
       throw error;
     });
-    const credentials = Buffer.from(`${this.#address.user}:${await this.#password}`);
-    return { authorization: `Basic ${credentials.toString('base64')}` };
+    return basicSignIn(this.#address.user ?? '', await this.#password);
   }
 }

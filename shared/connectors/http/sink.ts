@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { chunks } from '../../collections.ts';
 import { asOutage, Outage, Overload, RowError } from '../../errors.ts';
-import type { HttpReply, HttpRequest } from '../http-client.ts';
+import type { HttpReply, HttpRequest } from '../network/http-client.ts';
 import { identify } from '../row-ids.ts';
 import type { Change, Sink, SinkTarget } from '../sink.ts';
 import { type Item, inBatches, itemOf, requestOf, requireUrlFields } from './requests.ts';

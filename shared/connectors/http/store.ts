@@ -1,11 +1,11 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Instance } from '../../config/instance.ts';
-import { Outage } from '../../errors.ts';
+import { ConfigurationError, Outage } from '../../errors.ts';
 import type { Secrets } from '../../ports.ts';
 import type { Store } from '../connector.ts';
-import { HttpClient, type HttpReply, type HttpRequest } from '../http-client.ts';
+import { basicSignIn, HttpClient, type HttpReply, type HttpRequest } from '../network/http-client.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
-import { type HttpAddress, readAddress, signInHeaders } from './address.ts';
+import { type HttpAddress, readAddress } from './address.ts';
 import { MAX_CONNECTIONS } from './settings.ts';
 import { httpSink } from './sink.ts';
 
@@ -85,4 +85,12 @@ export class HttpStore implements Store {
     }
     if (waitMs > 0) await setTimeout(waitMs);
   }
+}
+
+function signInHeaders({ user, secretHeader }: HttpAddress, secret: string): Record<string, string> {
+  if (user) return basicSignIn(user, secret);
+  const token = secret.trim();
+  if (!/^[ -~]+$/.test(token))
+    throw new ConfigurationError("The instance's secret must be one line of ASCII, to go in a header.");
+  return secretHeader ? { [secretHeader]: token } : { authorization: `Bearer ${token}` };
 }

@@ -1,5 +1,12 @@
 import type { Instance } from '../../config/instance.ts';
 import { ConfigurationError } from '../../errors.ts';
+import {
+  decoded,
+  passwordInUrl,
+  requireKnownParameters,
+  requireUserWithPassword,
+  urlOf,
+} from '../network/url-rules.ts';
 
 export interface OpenSearchAddress {
   /** Without a user or parameters. Its path, if any, precedes that of each request. */
@@ -11,25 +18,18 @@ export interface OpenSearchAddress {
 
 /** Errors never quote the URL, in case it holds a password. */
 export function readAddress(instance: Instance): OpenSearchAddress {
-  const url = URL.canParse(instance.url) ? new URL(instance.url) : undefined;
-  if (!url || !['http:', 'https:'].includes(url.protocol))
-    throw new ConfigurationError('Write the URL like https://user@host:9200.');
-  if (url.password)
-    throw new ConfigurationError('Take the password out of the URL, and set password: { secret: NAME }.');
-  const unknown = [...url.searchParams.keys()].find((name) => name !== 'awsRegion');
-  if (unknown)
-    throw new ConfigurationError(`The URL parameter "${unknown}" is not supported; only awsRegion is.`);
+  const url = urlOf(instance, ['http', 'https']);
+  if (!url) throw new ConfigurationError('Write the URL like https://user@host:9200.');
+  if (url.password) throw passwordInUrl();
+  requireKnownParameters(url.searchParams, ['awsRegion']);
 
   const awsRegion = url.searchParams.get('awsRegion') ?? undefined;
   if (awsRegion !== undefined && !/^[a-z]+(-[a-z]+)+-\d+$/.test(awsRegion))
     throw new ConfigurationError('Write awsRegion like eu-west-1.');
   if (awsRegion && url.username)
     throw new ConfigurationError('Sign in either as a user or with awsRegion, not both.');
-  if (Boolean(url.username) !== Boolean(instance.password))
-    throw new ConfigurationError(
-      'A user in the URL and password: { secret: NAME } go together. Give both or neither.',
-    );
-  return { url: new URL(url.origin + url.pathname), user: decode(url.username) || undefined, awsRegion };
+  requireUserWithPassword(url.username, instance);
+  return { url: new URL(url.origin + url.pathname), user: decoded(url.username) || undefined, awsRegion };
 }
 
 /** Also keeps out the lists and wildcards by which one name would reach other indices. */
@@ -43,12 +43,4 @@ export function indexOf(database: string): string {
   const problem = indexProblem(database);
   if (problem) throw new ConfigurationError(problem);
   return database.toLowerCase();
-}
-
-function decode(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    throw new ConfigurationError('The URL has a stray "%". Write it as %25.');
-  }
 }

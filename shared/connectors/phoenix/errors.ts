@@ -1,6 +1,6 @@
 import { Outage, Overload, RowError } from '../../errors.ts';
-import type { HttpReply } from '../http-client.ts';
 import { Misfit } from '../misfit.ts';
+import type { HttpReply } from '../network/http-client.ts';
 import { Message } from './protobuf.ts';
 
 const MISSING_CONNECTION = 1;

@@ -3,9 +3,9 @@ import type { Instance } from '../../config/instance.ts';
 import { Outage } from '../../errors.ts';
 import type { Secrets } from '../../ports.ts';
 import type { Store } from '../connector.ts';
-import type { Endpoint } from '../endpoint-url.ts';
-import { HttpClient } from '../http-client.ts';
 import type { Lookup, LookupTarget } from '../lookup.ts';
+import type { Endpoint } from '../network/endpoint-url.ts';
+import { basicSignIn, HttpClient } from '../network/http-client.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
 import { readAddress } from './address.ts';
 import { serverOutage, unexpected, unwrap } from './errors.ts';
@@ -103,6 +103,6 @@ export class PhoenixStore implements Store {
     const [{ user }, { password }] = [this.#endpoint, this.#instance];
     if (user === undefined) return {};
     this.#password ??= password ? await this.#secrets.read(password.secret) : '';
-    return { authorization: `Basic ${Buffer.from(`${user}:${this.#password}`).toString('base64')}` };
+    return basicSignIn(user, this.#password);
   }
 }

@@ -1,6 +1,6 @@
 import type { Instance } from '../../config/instance.ts';
 import { ConfigurationError } from '../../errors.ts';
-import { type Endpoint, readEndpoint } from '../endpoint-url.ts';
+import { type Endpoint, readEndpoint } from '../network/endpoint-url.ts';
 
 export interface RedisAddress extends Endpoint {
   readonly port: number;

@@ -1,7 +1,7 @@
 import { type ClientRequest, Agent as HttpAgent, type IncomingHttpHeaders, request } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { codeOf, messageOf, Outage } from '../errors.ts';
+import { codeOf, messageOf, Outage } from '../../errors.ts';
 
 export interface HttpClientOptions {
   /** What messages call the server. */
@@ -42,6 +42,15 @@ class StaleSocket extends Error {}
 export function keepAliveAgent(url: URL, maxSockets: number, ca: string | undefined): HttpAgent {
   const options = { keepAlive: true, maxSockets, timeout: IDLE_MS };
   return url.protocol === 'https:' ? new HttpsAgent({ ...options, ca }) : new HttpAgent(options);
+}
+
+/** If one idle connection went stale, so did the others, and each would use up a retry. */
+export function dropIdleSockets(agent: HttpAgent): void {
+  for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
+}
+
+export function basicSignIn(user: string, password: string): { authorization: string } {
+  return { authorization: `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}` };
 }
 
 /** Why a server could not be reached, if the error says that. */
