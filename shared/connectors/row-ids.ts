@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { RowError } from '../errors.ts';
 import { sourcesOf } from '../model/row.ts';
 import { canonicalKey } from '../values/text.ts';
 import type { Change, SinkBatch, SinkTarget } from './sink.ts';
@@ -21,7 +20,7 @@ export function digestOf(parts: readonly unknown[]): string {
  * Gives each change an id that is the same in whatever batch it comes again. The values are part of it,
  * so that a corrected row is never dropped as a repeat.
  */
-export function identify({ shape, changes, positionOf }: SinkBatch, { writer }: SinkTarget): Identified[] {
+export function rowIds({ shape, changes, positionOf }: SinkBatch, { writer }: SinkTarget): string[] {
   const seen = new Map<string, number>();
   return changes.map((change) => {
     const positions = sourcesOf(change.origin).map((source) => {
@@ -35,15 +34,6 @@ export function identify({ shape, changes, positionOf }: SinkBatch, { writer }: 
     // One source row can give several equal rows, and each of them counts.
     const earlier = seen.get(id) ?? 0;
     seen.set(id, earlier + 1);
-    return { change, id: earlier === 0 ? id : digestOf([id, earlier]) };
+    return earlier === 0 ? id : digestOf([id, earlier]);
   });
-}
-
-/** @throws RowError if UTF-8 would put a replacement character in the text. */
-export function wellFormed(text: string, column: string): string {
-  if (!/\p{Surrogate}/u.test(text)) return text;
-  throw new RowError(
-    'BAD_TEXT',
-    `"${column}" has half of a surrogate pair, which UTF-8 cannot hold. Mend the text in a SQL step.`,
-  );
 }

@@ -1,5 +1,6 @@
 import { ConfigurationError } from '../errors.ts';
 import { type CellType, namedType, PLAIN, TYPE_NAMES } from '../formats/cell-types.ts';
+import type { Column } from '../values/types.ts';
 import type { LookupKey } from './lookup.ts';
 import { readLookupQuery } from './lookup-query.ts';
 
@@ -69,6 +70,10 @@ export function readSelectList(list: string): SelectedField[] {
       type,
     };
   });
+}
+
+export function selectedColumns(fields: readonly SelectedField[]): Column[] {
+  return fields.map(({ name, type }) => ({ name, type: { kind: type.kind } }));
 }
 
 /** Each match ends in its separator, which is empty for the last. */

@@ -4,7 +4,7 @@ import { Decimal } from '../../values/decimal.ts';
 import { shortestFloat, valueText } from '../../values/text.ts';
 import { TimeZone } from '../../values/time-zone.ts';
 import { type DataType, isFloating, isTemporal, type Present } from '../../values/types.ts';
-import { encodableText } from '../text-records.ts';
+import { encodableText } from '../documents/text-records.ts';
 import { quotedText } from './quoting.ts';
 
 /**

@@ -4,8 +4,8 @@ import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD } from '../../model/row.ts';
 import { valueText } from '../../values/text.ts';
 import type { Column, Value } from '../../values/types.ts';
 import { Misfit } from '../misfit.ts';
+import { orRowError } from '../row-errors.ts';
 import type { Change, Shape } from '../sink.ts';
-import { orRowError } from '../text-records.ts';
 import type { Codec } from './codecs.ts';
 import { quotedName } from './quoting.ts';
 import type { Cells } from './row-binary.ts';
@@ -27,6 +27,10 @@ const ACTIVE: Column = { name: ACTIVE_FIELD, type: { kind: 'byte' } };
 
 export function storedName(name: string, { systemColumns }: ClickHouseSinkSettings): string {
   return new Map(Object.entries(systemColumns)).get(name) ?? name;
+}
+
+export function keyNames({ columns, keys }: Shape, settings: ClickHouseSinkSettings): string[] {
+  return keys.map((index) => storedName(at(columns, index).name, settings));
 }
 
 /** The columns that a table needs for these of a Flow. */

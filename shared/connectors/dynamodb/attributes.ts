@@ -2,7 +2,7 @@ import type { AttributeValue } from '@aws-sdk/client-dynamodb';
 import { RowError } from '../../errors.ts';
 import { Decimal } from '../../values/decimal.ts';
 import { type DataType, isNumeric, type Present } from '../../values/types.ts';
-import { encodableText, type TextRecord } from '../text-records.ts';
+import { encodableText, type TextRecord } from '../documents/text-records.ts';
 
 export type Item = Record<string, AttributeValue>;
 

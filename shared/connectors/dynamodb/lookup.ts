@@ -1,7 +1,9 @@
 import { at } from '../../collections.ts';
+import { meetsConstants, selectedRow } from '../documents/text-records.ts';
 import type { Lookup, LookupRequest, LookupResult, LookupTarget } from '../lookup.ts';
+import { orRowError } from '../row-errors.ts';
 import type { SimpleLookup } from '../simple-lookup.ts';
-import { meetsConstants, orRowError, selectedColumns, selectedRow } from '../text-records.ts';
+import { selectedColumns } from '../simple-lookup.ts';
 import { readDynamoLookup } from './lookup-query.ts';
 import type { DynamoTable } from './table.ts';
 

@@ -10,9 +10,9 @@ import {
   typeName,
   type Value,
 } from '../../values/types.ts';
-import { keyPartText } from '../documents.ts';
+import { keyPartText } from '../documents/keys.ts';
+import { encodableText, type TextRecord } from '../documents/text-records.ts';
 import { Misfit } from '../misfit.ts';
-import { encodableText, type TextRecord } from '../text-records.ts';
 import { attributeText, type Item, numberAttribute, recordOf } from './attributes.ts';
 import type { DynamoConnection } from './connection.ts';
 

@@ -1,5 +1,6 @@
 import { Outage, RowError } from '../../errors.ts';
 import { ID_FIELD } from '../../model/row.ts';
+import { encodeEach, type Failures } from '../row-errors.ts';
 import type {
   Change,
   CheckedBatch,
@@ -11,7 +12,7 @@ import type {
   SinkTarget,
   WriteResult,
 } from '../sink.ts';
-import { orRowError } from '../text-records.ts';
+import { isStale } from '../versions.ts';
 import { type Cells, NULL_CELL } from './cells.ts';
 import { Family, fewAtOnce } from './family.ts';
 import type { Gateway } from './gateway.ts';
@@ -24,7 +25,6 @@ const MAX_ROUNDS = 12;
 const CONTENDED = new Outage('CONTENDED', 'Other writers kept changing the row.', { transient: true });
 
 type Verdict = 'written' | 'stale' | 'overtaken' | RowError | Outage;
-type Failures = Map<Change, RowError | Outage>;
 
 export class HBaseSink implements Sink {
   readonly #overwritesEqual: boolean;
@@ -73,8 +73,7 @@ export class HBaseSink implements Sink {
   async #put(shape: Shape, put: Put, stored: Cells = new Map()): Promise<Verdict> {
     const version = this.#layout.versionIn(stored, put);
     if (version instanceof Error) return version;
-    const own = put.change.version;
-    if (version !== null && (this.#overwritesEqual ? version > own : version >= own)) return 'stale';
+    if (isStale(version, put.change.version, this.#overwritesEqual)) return 'stale';
     const cleared = shape.others === 'null' && !shape.keyOnly ? [...stored.keys()] : [];
     const cells = new Map([...cleared.map((name) => [name, NULL_CELL] as const), ...put.cells]);
     const outcome = await this.#family.putIfUnchanged(put.key, cells, stored.get(ID_FIELD) ?? NULL_CELL);
@@ -83,12 +82,7 @@ export class HBaseSink implements Sink {
   }
 
   #encode(shape: Shape, changes: readonly Change[]): { puts: Put[]; failed: Failures } {
-    const [puts, failed]: [Put[], Failures] = [[], new Map()];
-    for (const change of changes) {
-      const put = orRowError(() => this.#layout.putOf(shape, change));
-      if (put instanceof RowError) failed.set(change, put);
-      else puts.push(put);
-    }
-    return { puts, failed };
+    const { encoded, failed } = encodeEach(changes, (change) => this.#layout.putOf(shape, change));
+    return { puts: encoded, failed };
   }
 }

@@ -1,12 +1,13 @@
 import { RowError } from '../../errors.ts';
-import type { ExtensionField } from '../../formats/extension/schema.ts';
 import { suggestion } from '../../suggest.ts';
 import { valueText } from '../../values/text.ts';
 import { columnIndex, isNested } from '../../values/types.ts';
-import { type Cell, cellJson, documentJson, nested } from '../documents.ts';
+import { cellJson, documentJson } from '../documents/json.ts';
+import { availableSchema, type Cell, cellsOf, nested } from '../documents/tree.ts';
 import { Misfit } from '../misfit.ts';
 import type { HttpRequest } from '../network/http-client.ts';
-import { digestOf, type Identified, ROW_ID_FIELD, wellFormed } from '../row-ids.ts';
+import { wellFormed } from '../row-errors.ts';
+import { digestOf, type Identified, ROW_ID_FIELD } from '../row-ids.ts';
 import type { Shape } from '../sink.ts';
 import type { HttpSinkSettings } from './settings.ts';
 import { fillTemplate, templateFields } from './url-template.ts';
@@ -35,10 +36,7 @@ export function requireUrlFields(shape: Shape, { urlParams }: HttpSinkSettings):
 
 /** @throws RowError if the row cannot be sent as it is. */
 export function itemOf(row: Identified, shape: Shape, tablePath: string, settings: HttpSinkSettings): Item {
-  const cells = shape.columns.map((column, index) => ({
-    ...column,
-    value: row.change.values[index] ?? null,
-  }));
+  const cells = cellsOf(shape, row.change.values);
   const rest = fillTemplate(settings.urlParams, (name) => urlText(cells, name, shape));
   const path = tablePath + (/^($|[/?])/.test(rest) ? rest : `/${rest}`);
   if (settings.method !== 'get') {
@@ -71,21 +69,13 @@ function formOf(cells: readonly Cell[]): string {
 
 function jsonOf(cells: readonly Cell[], id: string, shape: Shape, settings: HttpSinkSettings): string {
   const { schema, values, batchSize } = settings;
-  const fitted = schema && isPartial(shape) ? { fields: presentFields(schema.fields, cells) } : schema;
+  const fitted = schema && isPartial(shape) ? availableSchema(schema, cells) : schema;
   const idCells: Cell[] = batchSize > 1 ? [{ name: ROW_ID_FIELD, type: { kind: 'string' }, value: id }] : [];
   const leaf = (cell: Cell): string =>
     values === 'typed' || (schema && isNested(cell.type))
       ? wellFormed(cellJson(cell), cell.name)
       : JSON.stringify(textOf(cell));
   return documentJson([...nested(cells, fitted), ...idCells], leaf);
-}
-
-function presentFields(fields: readonly ExtensionField[], cells: readonly Cell[]): ExtensionField[] {
-  return fields.flatMap((field) => {
-    if (!field.sub_fields?.length) return columnIndex(cells, field.name) < 0 ? [] : [field];
-    const members = presentFields(field.sub_fields, cells);
-    return members.length > 0 ? [{ ...field, sub_fields: members }] : [];
-  });
 }
 
 /** The rows of each request, in the order of their first rows. */

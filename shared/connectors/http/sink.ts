@@ -1,8 +1,9 @@
 import pLimit from 'p-limit';
-import { chunks } from '../../collections.ts';
+import { at, chunks } from '../../collections.ts';
 import { asOutage, Outage, Overload, RowError } from '../../errors.ts';
 import type { HttpReply, HttpRequest } from '../network/http-client.ts';
-import { identify } from '../row-ids.ts';
+import { encodeEach, type Failures } from '../row-errors.ts';
+import { rowIds } from '../row-ids.ts';
 import type { Change, Sink, SinkTarget } from '../sink.ts';
 import { type Item, inBatches, itemOf, requestOf, requireUrlFields } from './requests.ts';
 import { type HttpSinkSettings, sinkSettings } from './settings.ts';
@@ -21,16 +22,11 @@ export function httpSink(target: SinkTarget, tablePath: string, send: Send): Sin
   return {
     async write(batch) {
       requireUrlFields(batch.shape, settings);
-      const delivery = new Delivery(settings, send);
-      const items = identify(batch, target).flatMap((row) => {
-        try {
-          return [itemOf(row, batch.shape, tablePath, settings)];
-        } catch (error) {
-          if (!(error instanceof RowError)) throw error;
-          delivery.failed.set(row.change, error);
-          return [];
-        }
-      });
+      const ids = rowIds(batch, target);
+      const { encoded: items, failed } = encodeEach(batch.changes, (change, index) =>
+        itemOf({ change, id: at(ids, index) }, batch.shape, tablePath, settings),
+      );
+      const delivery = new Delivery(settings, send, failed);
       await pLimit(settings.concurrency).map(inBatches(items, settings.batchSize), (some) =>
         delivery.deliver(some),
       );
@@ -48,7 +44,7 @@ export function httpSink(target: SinkTarget, tablePath: string, send: Send): Sin
 /** The requests of one write, and what came of them. */
 class Delivery {
   readonly stale = new Set<Change>();
-  readonly failed = new Map<Change, RowError | Outage>();
+  readonly failed: Failures;
   /** Why no more requests are sent. */
   halt: Outage | undefined;
   readonly #settings: HttpSinkSettings;
@@ -56,7 +52,8 @@ class Delivery {
   readonly #deadlineMs = Date.now() + MAX_WRITE_MS;
   #failuresInARow = 0;
 
-  constructor(settings: HttpSinkSettings, send: Send) {
+  constructor(settings: HttpSinkSettings, send: Send, failed: Failures) {
+    this.failed = failed;
     this.#settings = settings;
     this.#send = send;
   }

@@ -4,7 +4,8 @@ import { encodeUms } from '../../formats/ums/encode.ts';
 import { formatNamespace, type Namespace, WILDCARD } from '../../model/namespace.ts';
 import { SYSTEM_FIELDS, TIME_FIELD } from '../../model/row.ts';
 import { columnIndex } from '../../values/types.ts';
-import { type Cell, documentJson, nested } from '../documents.ts';
+import { documentJson } from '../documents/json.ts';
+import { type Cell, cellsOf, nested } from '../documents/tree.ts';
 import { Misfit } from '../misfit.ts';
 import type { Change, Shape } from '../sink.ts';
 import type { KafkaSettings } from './settings.ts';
@@ -24,15 +25,13 @@ export function bodyFormat(
   namespace: Namespace,
 ): BodyFormat {
   if (!settings.schema && settings.format !== 'json') return umsFormat(shape, settings, protocol, namespace);
-  const cellsOf = (values: Change['values']): Cell[] =>
-    shape.columns.map((column, index) => ({ ...column, value: values[index] ?? null }));
   const arrange = settings.schema
     ? (cells: Cell[]) =>
         nested(shape.keyOnly ? withNulls(cells, settings.schema?.fields) : cells, settings.schema)
     : flat(shape, settings, protocol, namespace);
   // A schema that does not fit shows here, before anything is sent.
-  arrange(cellsOf([]));
-  return { maxRows: 1, write: (changes) => documentJson(arrange(cellsOf(at(changes, 0).values))) };
+  arrange(cellsOf(shape, []));
+  return { maxRows: 1, write: (changes) => documentJson(arrange(cellsOf(shape, at(changes, 0).values))) };
 }
 
 function umsFormat(

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { at, groupBy } from '../../collections.ts';
+import { at, chunks, groupBy } from '../../collections.ts';
 import { type Outage, RowError } from '../../errors.ts';
 import { formatNamespace } from '../../model/namespace.ts';
 import { DEFAULT_PROTOCOL } from '../../model/protocol.ts';
 import type { KafkaRecord } from '../../model/record.ts';
 import { TIME_FIELD } from '../../model/row.ts';
-import { joinedKey, keyPartText } from '../documents.ts';
+import { joinedKey, keyPartText } from '../documents/keys.ts';
 import type { Change, CheckedBatch, Shape, Sink, SinkCheck, SinkTarget, WriteResult } from '../sink.ts';
 import { type BodyFormat, bodyFormat } from './bodies.ts';
 import { type Publisher, publish } from './publish.ts';
@@ -43,7 +43,7 @@ export class KafkaSink implements Sink {
       changes.filter((change) => !refused.has(change)),
       (change) => rowKey(shape, change),
     );
-    const groups = [...byKey.values()].flatMap((alike) => inGroupsOf(format.maxRows, alike));
+    const groups = [...byKey.values()].flatMap((alike) => chunks(alike, format.maxRows));
     const failed = await publish(groups, {
       maxBytes: this.#settings.maxMessageBytes,
       send: this.#send,
@@ -67,7 +67,7 @@ export class KafkaSink implements Sink {
   }
 
   forward(records: readonly KafkaRecord[]): Promise<ReadonlyMap<KafkaRecord, RowError | Outage>> {
-    return publish(inGroupsOf(1, records), {
+    return publish(chunks(records, 1), {
       maxBytes: this.#settings.maxMessageBytes,
       send: this.#send,
       encode: (group) => readdressed(at(group, 0), this.#target.namespace),
@@ -89,10 +89,4 @@ function rowKey({ columns, keys }: Shape, { values }: Change): string | undefine
     return value === null ? '\0' : keyPartText(value, at(columns, index).type);
   });
   return joinedKey(parts, 'escaped');
-}
-
-function inGroupsOf<Item>(size: number, items: readonly Item[]): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
-    items.slice(index * size, (index + 1) * size),
-  );
 }

@@ -8,8 +8,8 @@ import { Decimal } from '../../values/decimal.ts';
 import { shortestFloat, valueText } from '../../values/text.ts';
 import type { TimeZone } from '../../values/time-zone.ts';
 import type { DataType, Present, Value } from '../../values/types.ts';
-import { wellFormed } from '../document-layout.ts';
-import type { Cell } from '../documents.ts';
+import type { Cell } from '../documents/tree.ts';
+import { wellFormed } from '../row-errors.ts';
 import type { MongoSinkSettings } from './settings.ts';
 
 export interface BsonOptions {
@@ -25,7 +25,7 @@ export function bsonOf({ name, type, value }: Cell, options: BsonOptions): unkno
   const items = value as readonly Value[];
   switch (type.kind) {
     case 'string':
-      return wellFormed(value as string, name);
+      return bsonText(value as string, name);
     case 'float':
       return new Double(shortestFloat(value as number));
     case 'double':
@@ -81,6 +81,10 @@ export function jsonOf(value: unknown, zone: TimeZone): unknown {
   return Object.fromEntries(members.map(([name, item]) => [name, jsonOf(item, zone)]));
 }
 
+function bsonText(text: string, column: string): string {
+  return wellFormed(text, column, 'BAD_VALUE');
+}
+
 function bsonDate(datetime: string, column: string, { zone, datetimes }: BsonOptions): Date {
   const micro = microOf(datetime);
   // Nothing is ordered by ums_ts_, and refusing its microseconds would refuse nearly every row.
@@ -104,7 +108,7 @@ function decimal128(text: string, column: string): Decimal128 {
 }
 
 function bsonOfJson(json: unknown, column: string): unknown {
-  if (typeof json === 'string') return wellFormed(json, column);
+  if (typeof json === 'string') return bsonText(json, column);
   if (isNumber(json)) return bsonNumber(String(json), column);
   if (Array.isArray(json)) return json.map((item) => bsonOfJson(item, column));
   if (!isObject(json)) return json;
@@ -122,7 +126,7 @@ function bsonNumber(text: string, column: string): unknown {
 }
 
 function fieldName(name: string, column: string): string {
-  if (!name.includes('\0')) return wellFormed(name, column);
+  if (!name.includes('\0')) return bsonText(name, column);
   throw new RowError(
     'BAD_VALUE',
     `Column "${column}" has a field with NUL in its name. Cast it to a string in a SQL step.`,

@@ -1,5 +1,5 @@
 import type { Connector } from '../connector.ts';
-import { layoutWarnings } from '../document-layout.ts';
+import { layoutWarnings } from '../documents/layout.ts';
 import { readSimpleLookup } from '../simple-lookup.ts';
 import { readAddress } from './address.ts';
 import { sinkSettings } from './settings.ts';

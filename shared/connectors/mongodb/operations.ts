@@ -1,8 +1,9 @@
 import { type AnyBulkWriteOperation, BSON, type Document } from 'mongodb';
 import { RowError } from '../../errors.ts';
 import { ID_FIELD } from '../../model/row.ts';
-import { isSystemField, leaves } from '../document-layout.ts';
-import type { Tree } from '../documents.ts';
+import { isSystemField } from '../documents/layout.ts';
+import type { Tree } from '../documents/tree.ts';
+import { leaves } from '../documents/tree.ts';
 import { Misfit } from '../misfit.ts';
 import type { Shape } from '../sink.ts';
 import { type BsonOptions, bsonOf } from './bson.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { choice } from '../../config/fields.ts';
-import { layoutSettings } from '../document-layout.ts';
+import { layoutSettings } from '../documents/layout.ts';
 
 export const sinkSettings = z.object({
   ...layoutSettings.shape,

@@ -1,5 +1,6 @@
-import { Outage, RowError } from '../../errors.ts';
-import type { Change, WriteResult } from '../sink.ts';
+import { Outage } from '../../errors.ts';
+import { encodeEach } from '../row-errors.ts';
+import type { WriteResult } from '../sink.ts';
 import type { Layout, Rows, Session } from '../sql/dialect.ts';
 import { BulkWrite } from './bulk-write.ts';
 import { cellWriter } from './cells.ts';
@@ -54,14 +55,6 @@ async function exclusively(client: Client, work: () => Promise<void>): Promise<v
 }
 
 function check({ fields }: Layout, { changes }: Rows): WriteResult {
-  const failed = new Map<Change, RowError>();
-  for (const change of changes) {
-    try {
-      for (const field of fields) field.text(change);
-    } catch (error) {
-      if (!(error instanceof RowError)) throw error;
-      failed.set(change, error);
-    }
-  }
+  const { failed } = encodeEach(changes, (change) => fields.map((field) => field.text(change)));
   return { stale: new Set(), failed };
 }

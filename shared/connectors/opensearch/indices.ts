@@ -2,7 +2,7 @@ import { codeOf } from '../../errors.ts';
 import { TIME_FIELD } from '../../model/row.ts';
 import type { TimeZone } from '../../values/time-zone.ts';
 import { columnIndex, type DataType } from '../../values/types.ts';
-import type { Tree } from '../documents.ts';
+import type { Tree } from '../documents/tree.ts';
 import type { Change, Shape } from '../sink.ts';
 import type { Client } from './client.ts';
 import type { OpenSearchSinkSettings } from './settings.ts';

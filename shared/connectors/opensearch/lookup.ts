@@ -3,9 +3,9 @@ import { Outage, RowError } from '../../errors.ts';
 import type { JsonObject } from '../../formats/json.ts';
 import { valueText } from '../../values/text.ts';
 import type { Present } from '../../values/types.ts';
+import { matchDocuments, tooManyMatches } from '../documents/matching.ts';
 import type { Lookup, LookupRequest, LookupResult, LookupTarget, Matches } from '../lookup.ts';
-import { readSimpleLookup, type SimpleLookup } from '../simple-lookup.ts';
-import { matchDocuments, selectedColumns, tooManyMatches } from '../stored-documents.ts';
+import { readSimpleLookup, type SimpleLookup, selectedColumns } from '../simple-lookup.ts';
 import type { Client } from './client.ts';
 import { type ExactField, exactField, type IndexMappings } from './exact-field.ts';
 
@@ -53,7 +53,7 @@ export class OpenSearchLookup implements Lookup {
       }
       if (rows > request.maxRows) throw tooManyMatches(request.maxRows);
     }
-    return { columns: selectedColumns(this.#query), matches };
+    return { columns: selectedColumns(this.#query.columns), matches };
   }
 
   async #plan(): Promise<Plan> {

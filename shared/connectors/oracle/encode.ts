@@ -1,4 +1,4 @@
-import { type Outage, RowError } from '../../errors.ts';
+import { encodeEach, type Failures } from '../row-errors.ts';
 import type { Change } from '../sink.ts';
 import { misfit } from '../sql/cells.ts';
 import type { Field } from '../sql/layout.ts';
@@ -12,7 +12,7 @@ export interface BoundRow {
 
 export interface Encoded {
   readonly rows: readonly BoundRow[];
-  readonly failed: Map<Change, RowError | Outage>;
+  readonly failed: Failures;
 }
 
 /** Turns changes into parameters, and sets aside those that the table would alter. */
@@ -21,15 +21,10 @@ export async function encode(
   fields: readonly Field[],
   changes: readonly Change[],
 ): Promise<Encoded> {
-  const [rows, failed]: [BoundRow[], Encoded['failed']] = [[], new Map()];
-  for (const change of changes) {
-    try {
-      rows.push({ change, values: fields.map((field) => bindValue(field.column, field.text(change))) });
-    } catch (error) {
-      if (!(error instanceof RowError)) throw error;
-      failed.set(change, error);
-    }
-  }
+  const { encoded: rows, failed } = encodeEach(changes, (change) => ({
+    change,
+    values: fields.map((field) => bindValue(field.column, field.text(change))),
+  }));
   const foreign = await client.foreignCharacters(() => rows.flatMap(({ values }) => values));
   if (foreign.size === 0) return { rows, failed };
   for (const { change, values } of rows) {

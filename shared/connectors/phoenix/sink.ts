@@ -1,7 +1,7 @@
 import { at, chunks } from '../../collections.ts';
-import type { RowError } from '../../errors.ts';
 import { columnIndex } from '../../values/types.ts';
 import { Misfit } from '../misfit.ts';
+import type { Failures } from '../row-errors.ts';
 import type {
   Change,
   CheckedBatch,
@@ -14,6 +14,7 @@ import type {
   SinkTarget,
   WriteResult,
 } from '../sink.ts';
+import { isStale } from '../versions.ts';
 import { BadData } from './errors.ts';
 import { upsertParameters, upsertStatement } from './guarded-upsert.ts';
 import { type FittedRow, fitRows, type Layout, layOut, missingColumns, neededColumns } from './layout.ts';
@@ -80,18 +81,16 @@ export class PhoenixSink implements Sink {
   /** This only counts stale changes and spares their writes. The statement is what guards the row. */
   async #findStale(session: Session, layout: Layout, rows: readonly FittedRow[]): Promise<Set<Change>> {
     const stored = await readStored(session, layout, [layout.version], rows);
-    const isStale = ({ version }: Change, index: number): boolean => {
-      const held = versionOf(stored[index], layout);
-      return held !== null && (this.#target.overwritesEqual ? held > version : held >= version);
-    };
-    return new Set(rows.map(({ change }) => change).filter(isStale));
+    const loses = ({ version }: Change, index: number): boolean =>
+      isStale(versionOf(stored[index], layout), version, this.#target.overwritesEqual);
+    return new Set(rows.map(({ change }) => change).filter(loses));
   }
 
   async #upsert(
     session: Session,
     layout: Layout,
     rows: readonly FittedRow[],
-    failed: Map<Change, RowError>,
+    failed: Failures,
   ): Promise<void> {
     const statement = await session.prepare(upsertStatement(layout, this.#target.overwritesEqual));
     for (const chunk of chunks(rows, ROWS_PER_REQUEST)) {
@@ -113,7 +112,7 @@ export class PhoenixSink implements Sink {
     session: Session,
     layout: Layout,
     rows: readonly FittedRow[],
-    failed: Map<Change, RowError>,
+    failed: Failures,
   ): Promise<void> {
     const statement = await session.prepare(upsertStatement(layout, this.#target.overwritesEqual));
     for (const row of rows) {

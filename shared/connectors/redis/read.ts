@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { Redis } from 'ioredis';
 import { at, chunks } from '../../collections.ts';
 import { RowError } from '../../errors.ts';
-import type { TextRecord } from '../text-records.ts';
+import type { TextRecord } from '../documents/text-records.ts';
 
 /** What is under a name: nothing, a value, or something that cannot be read as one. */
 export type Stored<Content> = Content | undefined | RowError;

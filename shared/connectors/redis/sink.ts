@@ -1,8 +1,11 @@
 import { at, chunks } from '../../collections.ts';
-import { type Outage, RowError } from '../../errors.ts';
+import { RowError } from '../../errors.ts';
 import { ACTIVE_FIELD } from '../../model/row.ts';
-import { joinedKey, keyParts, storedCells } from '../documents.ts';
+import { joinedKey, keyParts } from '../documents/keys.ts';
+import { compareRecord, encodableText } from '../documents/text-records.ts';
+import { storedCells } from '../documents/tree.ts';
 import { Misfit } from '../misfit.ts';
+import { encodeEach, type Failures } from '../row-errors.ts';
 import type {
   Change,
   CheckedBatch,
@@ -14,7 +17,6 @@ import type {
   SinkTarget,
   WriteResult,
 } from '../sink.ts';
-import { compareRecord, encodableText, orRowError } from '../text-records.ts';
 import type { RedisConnection } from './connection.ts';
 import { GUARDED_WRITE, type Verdict } from './guard.ts';
 import { belongsTo, readHashes } from './read.ts';
@@ -99,17 +101,9 @@ export class RedisSink implements Sink {
     );
   }
 
-  #encode(
-    shape: Shape,
-    changes: readonly Change[],
-  ): { hashes: Hash[]; failed: Map<Change, RowError | Outage> } {
-    const [hashes, failed] = [[] as Hash[], new Map<Change, RowError | Outage>()];
-    for (const change of changes) {
-      const hash = orRowError(() => this.#hashOf(shape, change));
-      if (hash instanceof RowError) failed.set(change, hash);
-      else hashes.push(hash);
-    }
-    return { hashes, failed };
+  #encode(shape: Shape, changes: readonly Change[]): { hashes: Hash[]; failed: Failures } {
+    const { encoded, failed } = encodeEach(changes, (change) => this.#hashOf(shape, change));
+    return { hashes: encoded, failed };
   }
 
   #hashOf(shape: Shape, change: Change): Hash {

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import type { Column, Value } from '../../values/types.ts';
-import { cellJson } from '../documents.ts';
-import { wellFormed } from '../row-ids.ts';
+import { cellJson } from '../documents/json.ts';
+import { wellFormed } from '../row-errors.ts';
 import type { S3SinkSettings } from './settings.ts';
 
 /** Rows are encoded one by one, so that a bad one fails alone, and then joined into a file. */

@@ -3,7 +3,7 @@ import { RowError } from '../../errors.ts';
 import { type Decimal, powerOfTen } from '../../values/decimal.ts';
 import { valueText } from '../../values/text.ts';
 import type { Column, DecimalBounds, Present, ScalarKind } from '../../values/types.ts';
-import { wellFormed } from '../row-ids.ts';
+import { wellFormed } from '../row-errors.ts';
 import type { FileFormat } from './formats.ts';
 import { MAX_PRECISION, type S3SinkSettings } from './settings.ts';
 

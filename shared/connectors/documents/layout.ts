@@ -1,15 +1,16 @@
 import * as z from 'zod';
-import { at } from '../collections.ts';
-import { choice } from '../config/fields.ts';
-import type { Remark } from '../config/remarks.ts';
-import { RowError } from '../errors.ts';
-import { type ExtensionField, type ExtensionSchema, outputSchema } from '../formats/extension/schema.ts';
-import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS } from '../model/row.ts';
-import { valueText } from '../values/text.ts';
-import { columnIndex, type Present } from '../values/types.ts';
-import { type Cell, joinedKey, keyParts, nested, storedCells, type Tree } from './documents.ts';
-import { Misfit } from './misfit.ts';
-import type { Change, Shape } from './sink.ts';
+import { at } from '../../collections.ts';
+import { choice } from '../../config/fields.ts';
+import type { Remark } from '../../config/remarks.ts';
+import { type ExtensionSchema, outputSchema } from '../../formats/extension/schema.ts';
+import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS } from '../../model/row.ts';
+import { valueText } from '../../values/text.ts';
+import type { Present } from '../../values/types.ts';
+import { Misfit } from '../misfit.ts';
+import { wellFormed } from '../row-errors.ts';
+import type { Change, Shape } from '../sink.ts';
+import { joinedKey, keyParts } from './keys.ts';
+import { availableSchema, type Cell, nested, storedCells, type Tree } from './tree.ts';
 
 /** How OpenSearch and MongoDB both make a change into a document with a string `_id`. */
 
@@ -35,16 +36,7 @@ export function documentId(shape: Shape, change: Change, { keySpelling }: Layout
     keySpelling === 'original'
       ? shape.keys.map((index) => valueText(change.values[index] as Present, at(shape.columns, index).type))
       : keyParts(shape, change);
-  return wellFormed(joinedKey(parts, keySpelling), '_id');
-}
-
-/** UTF-8 has no bytes for half of a surrogate pair, so a store would get U+FFFD. */
-export function wellFormed(text: string, column: string): string {
-  if (!/\p{Surrogate}/u.test(text)) return text;
-  throw new RowError(
-    'BAD_VALUE',
-    `Column "${column}" has half of a surrogate pair. Remove it in a SQL step.`,
-  );
+  return wellFormed(joinedKey(parts, keySpelling), '_id', 'BAD_VALUE');
 }
 
 /** The fields of a change's document, without its `_id`. */
@@ -69,33 +61,13 @@ export function isSystemField({ name }: Tree): boolean {
   return name === ACTIVE_FIELD || SYSTEM_FIELDS.includes(name);
 }
 
-/** Each cell of a document with the way to it, on which "0" is an array's one element. */
-export function leaves(
-  trees: readonly Tree[],
-  above: readonly string[] = [],
-): { path: string[]; cell: Cell }[] {
-  return trees.flatMap((tree) =>
-    'members' in tree
-      ? leaves(tree.members, [...above, tree.name, ...(tree.isInArray ? ['0'] : [])])
-      : [{ path: [...above, tree.name], cell: tree }],
-  );
-}
-
 function nestedCells(cells: Cell[], shape: Shape, change: Change, schema: ExtensionSchema): readonly Tree[] {
   const all: Cell[] = [
     ...cells,
     { name: OPERATION_FIELD, type: { kind: 'string' }, value: change.operation },
   ];
   const mayLackColumns = shape.keyOnly || shape.others !== undefined;
-  return nested(all, mayLackColumns ? { fields: availableFields(schema.fields, all) } : schema);
-}
-
-function availableFields(fields: readonly ExtensionField[], cells: readonly Cell[]): ExtensionField[] {
-  return fields.flatMap((field) => {
-    if (!field.sub_fields?.length) return columnIndex(cells, field.name) < 0 ? [] : [field];
-    const members = availableFields(field.sub_fields, cells);
-    return members.length > 0 ? [{ ...field, sub_fields: members }] : [];
-  });
+  return nested(all, mayLackColumns ? availableSchema(schema, all) : schema);
 }
 
 function withoutId(trees: readonly Tree[], { columns, keys }: Shape, mode: string): readonly Tree[] {

@@ -1,33 +1,23 @@
-import { RowError } from '../errors.ts';
-import { cellReader } from '../formats/ums/cells.ts';
-import type { TimeSettings } from '../formats/ums/datetime.ts';
-import { umsType } from '../formats/ums/encode.ts';
-import { ACTIVE_FIELD, ID_FIELD } from '../model/row.ts';
-import { Decimal } from '../values/decimal.ts';
-import { canonicalKey, valueText } from '../values/text.ts';
-import type { Column, DataType, Present } from '../values/types.ts';
-import type { Cell } from './documents.ts';
-import type { Matches } from './lookup.ts';
-import type { SelectedField, SimpleLookup } from './simple-lookup.ts';
-import type { CompareOptions, Comparison } from './sink.ts';
+import { RowError } from '../../errors.ts';
+import { cellReader } from '../../formats/ums/cells.ts';
+import type { TimeSettings } from '../../formats/ums/datetime.ts';
+import { umsType } from '../../formats/ums/encode.ts';
+import { ACTIVE_FIELD, ID_FIELD } from '../../model/row.ts';
+import { Decimal } from '../../values/decimal.ts';
+import { canonicalKey, valueText } from '../../values/text.ts';
+import type { DataType, Present } from '../../values/types.ts';
+import type { Matches } from '../lookup.ts';
+import { orRowError, wellFormed } from '../row-errors.ts';
+import type { SelectedField, SimpleLookup } from '../simple-lookup.ts';
+import type { CompareOptions, Comparison } from '../sink.ts';
+import type { Cell } from './tree.ts';
 
 /** A row of a key-value store, as the UMS text of its fields. A null is left out. */
 export type TextRecord = ReadonlyMap<string, string>;
 
-/** @throws RowError for half a surrogate pair, which UTF-8 would silently turn into U+FFFD. */
+/** @throws RowError */
 export function encodableText(name: string, value: Present, type: DataType): string {
-  const text = valueText(value, type);
-  if (!/\p{Surrogate}/u.test(text)) return text;
-  throw new RowError('BAD_VALUE', `Column "${name}" holds half a Unicode character. Mend it at the source.`);
-}
-
-export function orRowError<Result>(work: () => Result): Result | RowError {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof RowError) return error;
-    throw error;
-  }
+  return wellFormed(valueText(value, type), name, 'BAD_VALUE');
 }
 
 export function compareRecord(
@@ -57,10 +47,6 @@ function holds(text: string | undefined, { value, type }: Cell, time: TimeSettin
   if (text === valueText(value, type)) return true;
   const stored = orRowError(() => cellReader(umsType(type))(text, time));
   return !(stored instanceof RowError) && canonicalKey([stored]) === canonicalKey([value]);
-}
-
-export function selectedColumns(fields: readonly SelectedField[]): Column[] {
-  return fields.map(({ name, type }) => ({ name, type: { kind: type.kind } }));
 }
 
 /** The one row that a key has, in the types that the query names. */
