@@ -1,5 +1,6 @@
 import { at } from '../../collections.ts';
 import { Misfit } from '../misfit.ts';
+import { inPortions } from '../portions.ts';
 import type { FilledColumn, WritableColumn } from './layout.ts';
 import { quotedName } from './quoting.ts';
 import { type Cells, readRows } from './row-binary.ts';
@@ -25,7 +26,12 @@ export async function readStored(
   const columns = [...filled, ...others];
   const tuples = rows.map(tupleOf);
   const found = new Map<string, Cells>();
-  for (const list of lists(tuples, MAX_LIST_VALUES / keys.length)) {
+  const lists = inPortions(tuples, {
+    maxItems: MAX_LIST_VALUES / keys.length,
+    maxSize: MAX_LIST_BYTES,
+    sizeOf: (tuple) => tuple.length + 1,
+  });
+  for (const list of lists) {
     const reply = await run(
       `select ${columns.map(({ name }) => quotedName(name))} from ${quotedName(table.name)} final
        where (${keys.map(([, { name }]) => quotedName(name))}) in (${list}) format RowBinary`,
@@ -38,16 +44,4 @@ export async function readStored(
 function literal({ name, typeName, codec }: WritableColumn, bytes: Buffer | null): string {
   if (bytes && codec.literal) return codec.literal(bytes);
   throw new Misfit('WRONG_TYPE', `Key "${name}" is ${typeName}, which is not exact. Use a Decimal.`);
-}
-
-function* lists(tuples: readonly string[], maxLength: number): Generator<string[]> {
-  let [list, bytes] = [[] as string[], 0];
-  for (const tuple of tuples) {
-    list.push(tuple);
-    bytes += tuple.length + 1;
-    if (bytes < MAX_LIST_BYTES && list.length < maxLength) continue;
-    yield list;
-    [list, bytes] = [[], 0];
-  }
-  if (list.length > 0) yield list;
 }

@@ -2,13 +2,17 @@ import * as z from 'zod';
 import { ConfigurationError, RowError } from '../../errors.ts';
 import { ID_FIELD } from '../../model/row.ts';
 import type { HttpReply } from '../network/http-client.ts';
+import { inPortions, type Room } from '../portions.ts';
 import { tableProblem } from './address.ts';
 import type { Cells } from './cells.ts';
 import { type Gateway, MAX_CONNECTIONS } from './gateway.ts';
 
 /** Jetty and most proxies allow 8 kB for a request's line and headers. */
-const MAX_QUERY_LENGTH = 6000;
-const MAX_KEYS_PER_GET = 100;
+const QUERY_ROOM: Room<string> = {
+  maxItems: 100,
+  maxSize: 6000,
+  sizeOf: (parameter) => parameter.length + 1,
+};
 
 const cellSetSchema = z.object({
   Row: z.array(z.object({ key: z.string(), Cell: z.array(z.object({ column: z.string(), $: z.string() })) })),
@@ -71,21 +75,11 @@ export class Family {
   }
 
   #multigetQueries(keys: readonly string[]): string[] {
-    const groups: string[][] = [];
-    let length = 0;
-    for (const key of keys) {
-      // The gateway unescapes a parameter, splits it at "/" and ",", and unescapes the pieces again.
-      const parameter = `row=${encodeURIComponent(`${encodeURIComponent(key)}/${this.#name}`)}`;
-      const last = groups.at(-1);
-      length += parameter.length + 1;
-      if (last && last.length < MAX_KEYS_PER_GET && length <= MAX_QUERY_LENGTH) {
-        last.push(parameter);
-      } else {
-        groups.push([parameter]);
-        length = parameter.length;
-      }
-    }
-    return groups.map((group) => group.join('&'));
+    // The gateway unescapes a parameter, splits it at "/" and ",", and unescapes the pieces again.
+    const parameters = keys.map(
+      (key) => `row=${encodeURIComponent(`${encodeURIComponent(key)}/${this.#name}`)}`,
+    );
+    return inPortions(parameters, QUERY_ROOM).map((portion) => portion.join('&'));
   }
 
   async #multiget(query: string, timeoutMs: number | undefined): Promise<Rows> {

@@ -1,5 +1,6 @@
 import type { IHeaders } from 'kafkajs';
 import { asOutage, type Outage, RowError } from '../../errors.ts';
+import { inPortions } from '../portions.ts';
 
 export interface OutgoingRecord {
   readonly key: Buffer | null;
@@ -51,7 +52,8 @@ export async function publish<Item>(
     return items.length > 1 ? halves(items).flatMap(pack) : fail([{ items }], tooLarge);
   };
 
-  const requests = inRequests(groups.flatMap(pack), maxBytes);
+  // A broker's limit is on all of a request's records for one partition together.
+  const requests = inPortions(groups.flatMap(pack), { maxSize: maxBytes, sizeOf: ({ bytes }) => bytes });
   let hasSent = false;
   for (let request = requests.shift(); request; request = requests.shift()) {
     try {
@@ -69,21 +71,6 @@ export async function publish<Item>(
     }
   }
   return failed;
-}
-
-/** A broker's limit is on all of a request's records for one partition together. */
-function inRequests<Item>(parcels: readonly Parcel<Item>[], maxBytes: number): Parcel<Item>[][] {
-  const requests: Parcel<Item>[][] = [];
-  let room = 0;
-  for (const parcel of parcels) {
-    if (parcel.bytes > room) {
-      requests.push([]);
-      room = maxBytes;
-    }
-    requests.at(-1)?.push(parcel);
-    room -= parcel.bytes;
-  }
-  return requests;
 }
 
 function halves<Item>(items: readonly Item[]): Item[][] {

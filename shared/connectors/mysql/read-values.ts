@@ -1,8 +1,8 @@
 import type { FieldPacket } from 'mysql2';
-import { RowError } from '../../errors.ts';
-import { cellReader, type UmsType } from '../../formats/ums/cells.ts';
+import type { UmsType } from '../../formats/ums/cells.ts';
 import type { TimeSettings } from '../../formats/ums/datetime.ts';
 import type { Column, Value } from '../../values/types.ts';
+import { lookedUpValue } from '../sql/read-values.ts';
 
 const [INT, TIMESTAMP, BIGINT, BIT] = [3, 7, 8, 16];
 const UNSIGNED_FLAG = 32;
@@ -49,13 +49,5 @@ export function readCell(cell: unknown, field: FieldPacket, time: TimeSettings):
       ? String(BigInt(`0x${cell.toString('hex')}`))
       : String(cell);
   const isInstant = field.columnType === TIMESTAMP && !text.startsWith('0000');
-  try {
-    return cellReader(kind)(isInstant ? `${text}+00` : text, time);
-  } catch (error) {
-    if (!(error instanceof RowError)) throw error;
-    throw new RowError(
-      'BAD_LOOKUP_VALUE',
-      `The looked-up column "${field.name}" is not a plain ${kind}. Cast it in the lookup.`,
-    );
-  }
+  return lookedUpValue(isInstant ? `${text}+00` : text, kind, field.name, time);
 }

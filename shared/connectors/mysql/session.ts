@@ -2,11 +2,12 @@ import { Outage } from '../../errors.ts';
 import { encodeEach } from '../row-errors.ts';
 import type { WriteResult } from '../sink.ts';
 import type { Layout, Rows, Session } from '../sql/dialect.ts';
+import { HashedLedger } from '../sql/hashed-ledger.ts';
+import { blockTable } from './block-table.ts';
 import { BulkWrite } from './bulk-write.ts';
 import { cellWriter } from './cells.ts';
 import type { Client } from './client.ts';
-import { PositionLedger } from './position-ledger.ts';
-import { Comparer } from './stored-rows.ts';
+import { Comparer } from './compare.ts';
 import { alterTable, createStatement, foreseeTable, newColumn, quoteName, readTable } from './table.ts';
 import { capacityOf, widened } from './types.ts';
 
@@ -34,7 +35,7 @@ export function mysqlSession(client: Client): Session {
       new BulkWrite(client, layout, { kind: 'upsert', older, shape: rows.shape }).run(rows),
     insert: (layout, rows) => new BulkWrite(client, layout, { kind: 'insert' }).run(rows),
     remove: (layout, rows) => new BulkWrite(client, layout, { kind: 'remove' }).run(rows),
-    ledger: (table, writer) => new PositionLedger(client, table, writer),
+    ledger: (table, writer) => new HashedLedger(blockTable(client, table), writer),
     compare: (layout, rows, valuesIn) => new Comparer(client, layout, valuesIn).compare(rows),
     check: async (layout, rows) => check(layout, rows),
   };

@@ -2,12 +2,13 @@ import { chunks } from '../../collections.ts';
 import { Outage } from '../../errors.ts';
 import type { JsonObject } from '../../formats/json.ts';
 import { Misfit } from '../misfit.ts';
+import { inPortions, type Room } from '../portions.ts';
 import type { Client } from './client.ts';
 import { type Fault, serverOutage } from './errors.ts';
 
 const MAX_DOCUMENTS = 500;
 /** The smallest nodes of Amazon OpenSearch Service take 10 MiB. */
-const MAX_REQUEST_BYTES = 5_000_000;
+const REQUEST_ROOM: Room<string> = { maxItems: MAX_DOCUMENTS, maxSize: 5_000_000, sizeOf: Buffer.byteLength };
 
 export interface Stored {
   readonly source: JsonObject;
@@ -55,7 +56,7 @@ export async function sendBulk(
   refresh: boolean,
 ): Promise<(ItemResult | Outage)[]> {
   const results: (ItemResult | Outage)[] = [];
-  for (const some of inRequests(operations)) {
+  for (const some of inPortions(operations, REQUEST_ROOM)) {
     try {
       const query = { refresh: String(refresh) };
       const reply = await client.send({ method: 'POST', path: [index, '_bulk'], query, body: some.join('') });
@@ -82,19 +83,6 @@ function storedOf({ found, error, _source: source, _seq_no, _primary_term }: Fet
     source,
     condition: { if_seq_no: Number(String(_seq_no)), if_primary_term: Number(String(_primary_term)) },
   };
-}
-
-function inRequests(operations: readonly string[]): string[][] {
-  const requests: string[][] = [];
-  let bytes = 0;
-  for (const operation of operations) {
-    const [last, size] = [requests.at(-1), Buffer.byteLength(operation)];
-    const fits = last && last.length < MAX_DOCUMENTS && bytes + size <= MAX_REQUEST_BYTES;
-    if (fits) last.push(operation);
-    else requests.push([operation]);
-    bytes = fits ? bytes + size : size;
-  }
-  return requests;
 }
 
 function complete<Item>(items: Item[] | undefined, count: number): Item[] {

@@ -1,10 +1,9 @@
 import { chunks } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
-import { parseDatetime, type TimeSettings } from '../../formats/ums/datetime.ts';
+import type { TimeSettings } from '../../formats/ums/datetime.ts';
 import type { Change, Comparison } from '../sink.ts';
 import type { Layout, Rows } from '../sql/dialect.ts';
 import type { Field } from '../sql/layout.ts';
-import type { TableColumn } from '../sql/table.ts';
+import { storedText } from '../sql/read-values.ts';
 import { bindType, canonical, placeholder, selection } from './binds.ts';
 import type { Binds, BindValue, Client } from './client.ts';
 import { type BoundRow, encode } from './encode.ts';
@@ -72,7 +71,7 @@ function comparison(
     time &&
     fields.map(({ name, column }, index) => [
       name.toLowerCase(),
-      umsText(column, stored[index] ?? null, time),
+      storedText(column, stored[index] ?? null, time),
     ]);
   return {
     kind: 'stored',
@@ -81,14 +80,4 @@ function comparison(
     differing: fields.filter((_, index) => given[index] !== stored[index]).map(({ name }) => name),
     ...(values && { values: Object.fromEntries(values) }),
   };
-}
-
-function umsText({ baseType }: TableColumn, text: string | null, time: TimeSettings): string | null {
-  if (text === null || !baseType.startsWith('timestamp')) return text;
-  try {
-    return parseDatetime(baseType === 'timestamptz' ? `${text}+00` : text, time) ?? text;
-  } catch (error) {
-    if (error instanceof RowError) return text;
-    throw error;
-  }
 }

@@ -9,6 +9,7 @@ import {
 } from '../../errors.ts';
 import { Misfit } from '../misfit.ts';
 import type { Field } from '../sql/layout.ts';
+import { parkedRow } from '../sql/parked-rows.ts';
 
 export class ServerError extends Error {
   readonly number: number;
@@ -116,22 +117,15 @@ export function rowFailure(
   fields: readonly Field[],
   isBareDelete: boolean,
 ): RowError | Outage {
-  const parked = (code: string, text: string): Outage => new Outage(code, text, { detail: message });
   // A second line tells of the trigger in which the error arose, perhaps in another table.
   if (message.includes('ORA-04088'))
-    return parked(`ORACLE_${number}`, `A trigger of the table failed with ${nameOf(number)}.`);
-  if (number === MISSING_PARENT)
-    return parked('MISSING_PARENT', 'The row refers to a parent that a foreign key cannot find yet.');
-  if (number === HAS_CHILDREN)
-    return parked('HAS_CHILDREN', 'Other rows still refer to the row by a foreign key.');
-  if (NO_PARTITION.includes(number))
-    return parked('MISSING_PARTITION', 'The table has no partition for the row. Create one.');
-  if (isBareDelete && [DUPLICATE, CHECK].includes(number)) {
-    return parked(
-      'NO_ROOM_FOR_DELETE',
-      'A delete with only its key must leave a deleted row, which the table forbids. Let its other columns take nulls.',
-    );
-  }
+    return new Outage(`ORACLE_${number}`, `A trigger of the table failed with ${nameOf(number)}.`, {
+      detail: message,
+    });
+  if (number === MISSING_PARENT) return parkedRow('MISSING_PARENT', message);
+  if (number === HAS_CHILDREN) return parkedRow('HAS_CHILDREN', message);
+  if (NO_PARTITION.includes(number)) return parkedRow('MISSING_PARTITION', message);
+  if (isBareDelete && [DUPLICATE, CHECK].includes(number)) return parkedRow('NO_ROOM_FOR_DELETE', message);
   const constraint = /\(([^)]*)\)/.exec(firstLine(message))?.[1] ?? '';
   if (number === DUPLICATE)
     return new Collision(
@@ -147,7 +141,11 @@ export function rowFailure(
   const named = fields.find(({ column }) => /\."([^"]*)"(?!\.)/.exec(message)?.[1] === column.name);
   // Numbers and nulls were checked before they were sent, so the value came from a trigger or a default.
   if (!named)
-    return parked(`ORACLE_${number}`, `A trigger or default of the table failed with ${nameOf(number)}.`);
+    return new Outage(
+      `ORACLE_${number}`,
+      `A trigger or default of the table failed with ${nameOf(number)}.`,
+      { detail: message },
+    );
   const { name, declaredType } = named.column;
   return new RowError(
     number === 12899 ? 'TOO_LONG' : 'BAD_VALUE',

@@ -1,11 +1,12 @@
 import type { Session } from '../sql/dialect.ts';
+import { HashedLedger } from '../sql/hashed-ledger.ts';
+import { blockTable } from './block-table.ts';
 import { BulkWrite } from './bulk-write.ts';
 import { cellWriter } from './cells.ts';
 import type { Client } from './client.ts';
 import { compare } from './compare.ts';
 import { encode } from './encode.ts';
 import { quoteName } from './names.ts';
-import { PositionLedger } from './position-ledger.ts';
 import type { OracleSinkSettings } from './settings.ts';
 import { deleteStatement, insertStatement, mergeStatement } from './statements.ts';
 import { alterTable, createIfAbsent, createStatement, foreseeTable, newColumn, readTable } from './table.ts';
@@ -38,7 +39,7 @@ export function oracleSession(client: Client, { onEmpty }: OracleSinkSettings): 
     },
     insert: (layout, rows) => new BulkWrite(client, layout, insertStatement(layout)).run(rows),
     remove: (layout, rows) => new BulkWrite(client, layout, deleteStatement(layout)).run(rows),
-    ledger: (table, writer) => new PositionLedger(client, table, writer),
+    ledger: (table, writer) => new HashedLedger(blockTable(client, table), writer),
     compare: (layout, rows, valuesIn) => compare(client, layout, rows, valuesIn),
     async check({ fields }, { changes }) {
       return { stale: new Set(), failed: (await encode(client, fields, changes)).failed };
