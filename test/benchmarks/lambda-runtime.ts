@@ -13,10 +13,7 @@ process.on('message', async (paths) => {
     batchesMs.push(performance.now() - startMs);
   }
   const { user, system } = process.cpuUsage(before);
-  process.send({
-    cpuSeconds: (user + system) / 1e6,
-    peakMb: process.resourceUsage().maxRSS / 1024,
-    batchesMs,
-  });
+  const peakMb = process.resourceUsage().maxRSS / 1024;
+  console.log(JSON.stringify({ answer: { cpuSeconds: (user + system) / 1e6, peakMb, batchesMs } }));
 });
 process.on('disconnect', () => process.exit());

@@ -25,7 +25,7 @@ export function writeBundles(folder) {
 /** A Stream with these Flows. `start` gives its functions, cold: one process for each partition. */
 export async function deployStream(bundle, manifest, memoryMb = DEFAULT_MEMORY_MB) {
   const local = await startLocalTable();
-  const flows = defineFlows(manifestSchema.parse({ project: 'bench', ...manifest }));
+  const flows = defineFlows(manifestSchema.parse(manifest));
   await new FlowCatalog(local.table).publish('bench', flows);
   const options = {
     execPath: join(TOOLS, 'node24/bin/node'),
@@ -33,9 +33,16 @@ export async function deployStream(bundle, manifest, memoryMb = DEFAULT_MEMORY_M
     env: variablesFor(local),
     stdio: ['ignore', 'pipe', 'inherit', 'ipc'],
   };
+  const started = [];
   return {
-    start: (count) => together(Array.from({ length: count }, () => startLambda(bundle, options))),
-    close: () => local.close(),
+    start(count) {
+      started.push(together(Array.from({ length: count }, () => startLambda(bundle, options))));
+      return started.at(-1);
+    },
+    async stop() {
+      for (const lambdas of started) await lambdas.stop();
+      await local.close();
+    },
   };
 }
 
@@ -64,24 +71,25 @@ function variablesFor({ endpoint, name }) {
 
 function startLambda(bundle, options) {
   const child = fork(new URL('lambda-runtime.ts', import.meta.url), [bundle], options);
-  const exited = once(child, 'close');
-  const lambda = {
-    rowsRead: 0,
+  const exited = once(child, 'exit');
+  const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
+  return {
+    /** The answer follows the function's own log, which says how many rows its Flows have read. */
     async invoke(paths) {
       child.send(paths);
-      const [answer] = await Promise.race([once(child, 'message'), exited]);
-      if (!answer?.batchesMs) throw new Error('A function ended before it had finished its events.');
-      return answer;
+      let rowsRead = 0;
+      for (let line = await lines.next(); !line.done; line = await lines.next()) {
+        const { read = 0, answer } = JSON.parse(line.value);
+        if (answer) return { ...answer, rowsRead };
+        rowsRead += read;
+      }
+      throw new Error('A function ended before it had finished its events.');
     },
     async stop() {
       if (child.connected) child.disconnect();
-      await once(lines, 'close');
+      await exited;
     },
   };
-  const lines = createInterface(child.stdout).on('line', (line) => {
-    lambda.rowsRead += JSON.parse(line).read ?? 0;
-  });
-  return lambda;
 }
 
 function together(lambdas) {
@@ -90,17 +98,15 @@ function together(lambdas) {
     async invoke(events) {
       const startMs = performance.now();
       const answers = await Promise.all(lambdas.map((lambda, index) => lambda.invoke(events[index])));
+      const total = (figure) => answers.reduce((sum, answer) => sum + answer[figure], 0);
       return {
         seconds: (performance.now() - startMs) / 1000,
-        cpuSeconds: answers.reduce((total, { cpuSeconds }) => total + cpuSeconds, 0),
+        cpuSeconds: total('cpuSeconds'),
+        rowsRead: total('rowsRead'),
         peakMb: Math.max(...answers.map(({ peakMb }) => peakMb)),
         batchesMs: answers.flatMap(({ batchesMs }) => batchesMs),
       };
     },
-    /** Gives the rows that the Flows have read in all, by the functions' own logs. */
-    async stop() {
-      await Promise.all(lambdas.map((lambda) => lambda.stop()));
-      return lambdas.reduce((total, { rowsRead }) => total + rowsRead, 0);
-    },
+    stop: () => Promise.all(lambdas.map((lambda) => lambda.stop())),
   };
 }

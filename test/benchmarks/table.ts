@@ -28,6 +28,11 @@ export async function emptyTable(client, moreColumns = []) {
   await client.query('checkpoint');
 }
 
+export async function emptyMysqlTable(mysql) {
+  const columns = COLUMN_DEFINITIONS.replaceAll('timestamp', 'datetime');
+  await mysql.query(`drop table if exists orders; create table orders (${columns}, primary key (id))`);
+}
+
 /** Every cell of every row, deleted ones too. */
 export async function fingerprint(client) {
   const { rows } = await client.query(

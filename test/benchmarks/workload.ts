@@ -14,9 +14,8 @@ const FIELDS = fieldsOf(
   'ums_id_:long, ums_ts_:datetime, ums_op_:string, id:long, customer_id:long, price:decimal, qty:int, ordered_on:date, paid_at:datetime, name:string, city:string, note:string',
 );
 
-export const sqlAbove = (quantity) =>
-  `select id, customer_id, price * qty as amount, year(ordered_on) as order_year, paid_at,
-     upper(name) as name, city, note from orders where qty > ${quantity}`;
+export const SQL = `select id, customer_id, price * qty as amount, year(ordered_on) as order_year, paid_at,
+  upper(name) as name, city, note from orders where qty > 0`;
 
 /**
  * One partition's messages, each a list of changes. As with a real producer, a key keeps to one partition,
@@ -71,20 +70,23 @@ export function umsRecord(message) {
 
 export const DEBEZIUM_SOURCE = {
   namespace: ORDERS,
+  topic: 'shop',
   format: 'debezium',
   columns: { price: 'decimal', ordered_on: 'date', paid_at: 'datetime' },
 };
 
-/** Without schemas, and with ids as bare numbers, which `JSON.parse` alone would round. */
+/** As from MySQL without schemas: an update has the earlier row too, and an id is a bare number. */
 export function debeziumRecord([{ ums_id_, ums_ts_, ums_op_, ...row }]) {
-  const source = { connector: 'postgresql', db: 'shop', schema: 'public', table: 'orders', lsn: ums_id_ };
+  const id = BigInt(ums_id_);
+  // The place in the binlog that gives the change's own id back.
+  const place = { file: `bin.${id >> 38n}`, pos: Number((id >> 6n) % 2n ** 32n), row: Number(id % 64n) };
   const value = JSON.stringify({
-    before: ums_op_ === 'd' ? row : null,
+    before: ums_op_ === 'd' ? row : { ...row, note: 'earlier note' },
     after: ums_op_ === 'd' ? null : row,
-    source: { ...source, ts_ms: Date.parse(`${ums_ts_}Z`) },
+    source: { connector: 'mysql', db: 'shop', table: 'orders', ...place, ts_ms: Date.parse(`${ums_ts_}Z`) },
     op: ums_op_,
   });
-  return { key: `{"id":${row.id}}`, value: value.replace(/"(id|customer_id|qty|lsn)":"(\d+)"/g, '"$1":$2') };
+  return { key: `{"id":${row.id}}`, value: value.replace(/"(id|customer_id|qty)":"(\d+)"/g, '"$1":$2') };
 }
 
 /** What the Flow should make of a batch, worked out without the engine: each key's newest row, in key order. */

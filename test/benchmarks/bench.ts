@@ -1,0 +1,121 @@
+import assert from 'node:assert/strict';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import pg from 'pg';
+import { startPostgres } from '../services/servers.ts';
+import { ORDERS } from '../support/messages.ts';
+import { runFloor } from './floor.ts';
+import { writeEvents, writeLines } from './input.ts';
+import { deployStream, writeBundles } from './lambdas.ts';
+import { SPARK_STAGING, startSpark } from './spark.ts';
+import { emptyTable, fingerprint } from './table.ts';
+import { SQL } from './workload.ts';
+
+export function flowOf(name, settings = {}) {
+  const sink = { namespace: `postgresql.dw.postgres.${name}`, keys: ['id'] };
+  return { name, source: ORDERS, steps: [{ sql: SQL }], sink, ...settings };
+}
+
+/** What the measures share: one Postgres with default settings, the bundles, and the input. */
+export class Bench {
+  folder = mkdtempSync(join(tmpdir(), 'wormhole-bench-'));
+  bundles = writeBundles(this.folder);
+  #inputs = new Map();
+  #running = [];
+
+  constructor({ changes, runs }) {
+    this.changes = changes;
+    this.runs = runs;
+  }
+
+  async open() {
+    this.postgres = await startPostgres({ settings: [] });
+    this.client = new pg.Client(this.postgres.url);
+    await this.client.connect();
+    await this.client.query(SPARK_STAGING);
+  }
+
+  async close() {
+    await this.stopContenders();
+    await this.client?.end();
+    await this.postgres?.stop();
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** A workload as files, with the table that the floor makes of it. Every contender must make the same. */
+  async input(name = 'main', differences = {}) {
+    if (!this.#inputs.has(name)) {
+      const workload = { changes: this.changes, tuples: 100, ...differences };
+      const { events, floor } = writeEvents(join(this.folder, name), workload);
+      await emptyTable(this.client);
+      await runFloor(this.postgres.url, floor);
+      this.#inputs.set(name, { name, workload, events, floor, table: await fingerprint(this.client) });
+    }
+    return this.#inputs.get(name);
+  }
+
+  /** The same messages, one to a line. */
+  lines(input) {
+    const folder = join(this.folder, `${input.name}-lines`);
+    input.lines ??= { folder, paths: writeLines(folder, input.workload) };
+    return input.lines;
+  }
+
+  manifest({ instances = [], ...parts } = {}) {
+    const postgres = { system: 'postgresql', name: 'dw', url: this.postgres.url };
+    return { project: 'bench', instances: [postgres, ...instances], flows: [flowOf('orders')], ...parts };
+  }
+
+  async deploy(bundle, parts, memoryMb) {
+    return this.untilMeasured(await deployStream(this.bundles[bundle], this.manifest(parts), memoryMb));
+  }
+
+  spark() {
+    return this.untilMeasured(startSpark(this.postgres.url, this.folder));
+  }
+
+  untilMeasured(server) {
+    this.#running.push(server);
+    return server;
+  }
+
+  async stopContenders() {
+    for (const server of this.#running.splice(0).reverse()) await server.stop();
+  }
+
+  /** A run that starts from an empty table, and has to leave the right one. */
+  filling(input, run, moreColumns) {
+    return async () => {
+      await emptyTable(this.client, moreColumns);
+      const result = await run();
+      assert.equal(await fingerprint(this.client), input.table, 'A contender left a wrong table.');
+      return result;
+    };
+  }
+
+  /**
+   * The median of each figure of each contender. They take turns, so that a slow spell of the machine
+   * falls on all of them.
+   */
+  async medians(contenders, { warmUps = 1 } = {}) {
+    const results = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
+    for (let round = -warmUps; round < this.runs; round++) {
+      for (const [name, run] of Object.entries(contenders)) {
+        const result = await run();
+        if (round >= 0) results[name].push(result);
+      }
+    }
+    return Object.fromEntries(Object.entries(results).map(([name, runs]) => [name, medianOf(runs)]));
+  }
+}
+
+function medianOf(runs) {
+  const figures = Object.keys(runs[0]).filter((figure) => typeof runs[0][figure] === 'number');
+  const valuesOf = (figure) => runs.map((run) => run[figure]);
+  return Object.fromEntries(figures.map((figure) => [figure, percentile(valuesOf(figure), 50)]));
+}
+
+export function percentile(values, percent) {
+  return values.toSorted((left, right) => left - right)[Math.floor((values.length * percent) / 100)];
+}
