@@ -1,14 +1,14 @@
-import { Button, Center, Paper, PasswordInput, Stack, Text, Title } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
-import { lazy, type ReactNode, Suspense, useState } from 'react';
+import { lazy, type ReactNode, Suspense } from 'react';
 import { Redirect, Route, Router, Switch } from 'wouter';
 import { useHashLocation } from 'wouter/use-hash-location';
 import { ApiError, path } from './api/client.ts';
-import { queryClient, useList, useMe } from './api/queries.ts';
-import { setLocalToken, startSession } from './api/session.ts';
+import { useList, useMe } from './api/queries.ts';
+import { startSession } from './api/session.ts';
 import type { EntryView, Me } from './api/types.ts';
 import { Empty, Loaded, Waiting } from './components/states.tsx';
 import { Sidebar } from './sidebar.tsx';
+import { TokenForm } from './token-form.tsx';
 
 const Overview = lazy(() => import('./pages/overview/overview.tsx'));
 const Editor = lazy(() => import('./pages/editor/editor.tsx'));
@@ -84,40 +84,5 @@ function Home({ me }: { me: Me }): ReactNode {
         return <Empty title="You are in no project yet">Ask an admin to add “{me.name}” to one.</Empty>;
       }}
     </Loaded>
-  );
-}
-
-function TokenForm(): ReactNode {
-  const [token, setToken] = useState('');
-  return (
-    <Center h="100vh">
-      <Paper
-        withBorder
-        p="lg"
-        w={400}
-        component="form"
-        onSubmit={(event) => {
-          event.preventDefault();
-          setLocalToken(token.replace(/^.*#token=|\W/g, ''));
-          void queryClient.resetQueries({ queryKey: ['/me'] });
-        }}
-      >
-        <Stack>
-          <Title order={1} size="h4">
-            Wormhole
-          </Title>
-          <Text c="dimmed">
-            Paste the token that “wormhole dev” printed. It makes a new one each time it starts.
-          </Text>
-          <PasswordInput
-            label="Token"
-            value={token}
-            onChange={({ target }) => setToken(target.value)}
-            required
-          />
-          <Button type="submit">Sign in</Button>
-        </Stack>
-      </Paper>
-    </Center>
   );
 }

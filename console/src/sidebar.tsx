@@ -11,7 +11,7 @@ import {
 import type { ReactNode } from 'react';
 import { Link, useLocation, useRoute } from 'wouter';
 import { path } from './api/client.ts';
-import { useList } from './api/queries.ts';
+import { useIsMember, useList } from './api/queries.ts';
 import { signOut } from './api/session.ts';
 import type { EntryView, Me } from './api/types.ts';
 import icon from './icon.svg';
@@ -22,7 +22,7 @@ export function Sidebar({ me, isLocal }: { me: Me; isLocal: boolean }): ReactNod
   const shown = useRoute('/projects/:project/*?')[1]?.project;
   const project = names.find((name) => name === shown) ?? me.memberOf[0] ?? names[0];
   const base = path`/projects/${project ?? ''}`;
-  const isMember = me.memberOf.includes(project ?? '');
+  const isMember = useIsMember(project ?? '');
   const links = [
     project && {
       label: 'Overview',

@@ -85,7 +85,7 @@ function Field(props: FieldProps): ReactNode {
 }
 
 /** For a list or a nested setting. It keeps the text as it is typed, and passes on only what can be read. */
-export function YamlField({
+function YamlField({
   value,
   onChange,
   ...labels

@@ -1,6 +1,7 @@
-import { Pagination, Table, Text } from '@mantine/core';
-import { type ReactNode, useState } from 'react';
+import { Table, Text } from '@mantine/core';
+import type { ReactNode } from 'react';
 import { count } from '../format.ts';
+import { usePages } from './use-pages.tsx';
 
 export interface Rows {
   readonly columns: readonly { readonly name: string; readonly type?: string }[];
@@ -74,9 +75,7 @@ interface ItemsProps<Item> {
 
 /** Only one page is in the document, so a long list is as quick as a short one. */
 export function ItemsTable<Item>({ items, keyOf, columns, empty }: ItemsProps<Item>): ReactNode {
-  const [wanted, setPage] = useState(1);
-  const pages = Math.ceil(items.length / PAGE_ROWS);
-  const page = Math.min(wanted, pages);
+  const { shown, pagination } = usePages(items, PAGE_ROWS);
   if (items.length === 0) return empty;
   return (
     <>
@@ -91,7 +90,7 @@ export function ItemsTable<Item>({ items, keyOf, columns, empty }: ItemsProps<It
           </Table.Tr>
         </Table.Thead>
         <Table.Tbody>
-          {items.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS).map((item) => (
+          {shown.map((item) => (
             <Table.Tr key={keyOf(item)}>
               {Object.entries(columns).map(([heading, cell]) => (
                 <Table.Td key={heading}>{cell(item)}</Table.Td>
@@ -100,7 +99,7 @@ export function ItemsTable<Item>({ items, keyOf, columns, empty }: ItemsProps<It
           ))}
         </Table.Tbody>
       </Table>
-      {pages > 1 && <Pagination total={pages} value={page} onChange={setPage} withControls={false} />}
+      {pagination}
     </>
   );
 }

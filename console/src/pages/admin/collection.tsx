@@ -6,18 +6,12 @@ import { ConfirmButton, DialogButton } from '../../components/dialogs.tsx';
 import { Panel } from '../../components/layout.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { ItemsTable } from '../../components/tables.tsx';
+import type { FormProps } from './entry-form.tsx';
 
 interface Entry<Value> {
   readonly name: string;
   readonly version: number;
   readonly value: Value;
-}
-
-export interface FormProps<Value> {
-  /** Absent for a new one. */
-  readonly saved?: Value;
-  readonly save: (value: object) => Promise<unknown>;
-  readonly onClose: () => void;
 }
 
 interface Props<Value> {

@@ -5,15 +5,18 @@ import type { ReactNode } from 'react';
 import { call, path } from '../../api/client.ts';
 import { useStores } from '../../api/queries.ts';
 import type { Manifest } from '../../api/types.ts';
-import { FormDialog } from '../../components/dialogs.tsx';
-import { Collection, type FormProps } from './collection.tsx';
+import { Collection } from './collection.tsx';
+import { EntryDialog, type FormProps, NameInput } from './entry-form.tsx';
 
 type Instance = Manifest['instances'][number];
 
 export function Instances(): ReactNode {
   return (
     <Collection<Instance>
-      {...{ title: 'Instances', noun: 'an instance', route: '/instances', Form: InstanceForm }}
+      title="Instances"
+      noun="an instance"
+      route="/instances"
+      Form={InstanceForm}
       advice="Register the databases that Flows write to, then grant their namespaces to a project."
       columns={{
         Instance: ({ system, name }) => (
@@ -69,12 +72,7 @@ function InstanceForm({ saved, save, onClose }: FormProps<Instance>): ReactNode 
   };
   const hint = stores.find(({ system }) => system === form.system)?.url.replaceAll('`', '');
   return (
-    <FormDialog
-      title={saved ? `Edit ${saved.name}` : 'New instance'}
-      verb="Save"
-      submit={submit}
-      onClose={onClose}
-    >
+    <EntryDialog noun="instance" saved={saved} submit={submit} onClose={onClose}>
       <Group grow>
         <NativeSelect
           label="System"
@@ -83,13 +81,7 @@ function InstanceForm({ saved, save, onClose }: FormProps<Instance>): ReactNode 
           value={form.system}
           onChange={({ target }) => set({ system: target.value })}
         />
-        <TextInput
-          label="Name"
-          required
-          disabled={Boolean(saved)}
-          value={form.name}
-          onChange={({ target }) => set({ name: target.value })}
-        />
+        <NameInput isSaved={Boolean(saved)} value={form.name} onChange={set} />
       </Group>
       <TextInput
         label="URL"
@@ -111,6 +103,6 @@ function InstanceForm({ saved, save, onClose }: FormProps<Instance>): ReactNode 
         value={form.certificateAuthority}
         onChange={({ target }) => set({ certificateAuthority: target.value })}
       />
-    </FormDialog>
+    </EntryDialog>
   );
 }

@@ -4,9 +4,9 @@ import { type ReactNode, useState } from 'react';
 import { path } from '../../api/client.ts';
 import { useList, useMe } from '../../api/queries.ts';
 import type { EntryView } from '../../api/types.ts';
-import { FormDialog } from '../../components/dialogs.tsx';
 import { listOf } from '../../format.ts';
-import { Collection, type FormProps } from './collection.tsx';
+import { Collection } from './collection.tsx';
+import { EntryDialog, type FormProps, NameInput } from './entry-form.tsx';
 
 type Project = EntryView<'project'>['value'];
 type Member = EntryView<'member'>['value'];
@@ -30,7 +30,10 @@ export function Projects(): ReactNode {
   return (
     <Stack>
       <Collection<Project>
-        {...{ title: 'Projects and their grants', noun: 'a project', route: '/projects', Form: ProjectForm }}
+        title="Projects and their grants"
+        noun="a project"
+        route="/projects"
+        Form={ProjectForm}
         advice="A project holds a team’s Flows, and reaches only what is granted to it."
         columns={{
           Project: ({ name }) => <Text fw={500}>{name}</Text>,
@@ -46,12 +49,10 @@ export function Projects(): ReactNode {
       />
       {project && (
         <Collection<Member>
-          {...{
-            title: `Members of ${project}`,
-            noun: 'a member',
-            route: path`/projects/${project}/members`,
-            Form: MemberForm,
-          }}
+          title={`Members of ${project}`}
+          noun="a member"
+          route={path`/projects/${project}/members`}
+          Form={MemberForm}
           advice="Only members can make Flows or see rows. That holds for admins too, so you may want to add yourself."
           columns={{ Name: ({ name }) => name, Role: ({ role }) => role }}
         />
@@ -77,19 +78,8 @@ function ProjectForm({ saved, save, onClose }: FormProps<Project>): ReactNode {
       grants: Object.fromEntries(lists.map((list) => [list, listOf(form[list])])),
     });
   return (
-    <FormDialog
-      title={saved ? `Edit ${saved.name}` : 'New project'}
-      verb="Save"
-      submit={submit}
-      onClose={onClose}
-    >
-      <TextInput
-        label="Name"
-        required
-        disabled={Boolean(saved)}
-        value={form.name}
-        onChange={({ target }) => set({ name: target.value })}
-      />
+    <EntryDialog noun="project" saved={saved} submit={submit} onClose={onClose}>
+      <NameInput isSaved={Boolean(saved)} value={form.name} onChange={set} />
       <TextInput
         label="Description"
         value={form.description}
@@ -106,26 +96,19 @@ function ProjectForm({ saved, save, onClose }: FormProps<Project>): ReactNode {
           onChange={({ target }) => set({ [list]: target.value })}
         />
       ))}
-    </FormDialog>
+    </EntryDialog>
   );
 }
 
 function MemberForm({ saved, save, onClose }: FormProps<Member>): ReactNode {
   const [form, set] = useSetState<{ name: string; role: string }>(saved ?? { name: '', role: 'user' });
   return (
-    <FormDialog
-      title={saved ? `Edit ${saved.name}` : 'New member'}
-      verb="Save"
-      submit={() => save(form)}
-      onClose={onClose}
-    >
-      <TextInput
-        label="Name"
-        required
-        disabled={Boolean(saved)}
+    <EntryDialog noun="member" saved={saved} submit={() => save(form)} onClose={onClose}>
+      <NameInput
+        isSaved={Boolean(saved)}
         description={`A user name, or an app’s client id. Yours is “${useMe().data?.name}”.`}
         value={form.name}
-        onChange={({ target }) => set({ name: target.value })}
+        onChange={set}
       />
       <NativeSelect
         label="Role"
@@ -133,6 +116,6 @@ function MemberForm({ saved, save, onClose }: FormProps<Member>): ReactNode {
         value={form.role}
         onChange={({ target }) => set({ role: target.value })}
       />
-    </FormDialog>
+    </EntryDialog>
   );
 }

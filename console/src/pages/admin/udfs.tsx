@@ -2,15 +2,18 @@ import { Group, NativeSelect, Text, Textarea, TextInput } from '@mantine/core';
 import { useSetState } from '@mantine/hooks';
 import type { ReactNode } from 'react';
 import type { Manifest } from '../../api/types.ts';
-import { FormDialog } from '../../components/dialogs.tsx';
-import { Collection, type FormProps } from './collection.tsx';
+import { Collection } from './collection.tsx';
+import { EntryDialog, type FormProps, NameInput } from './entry-form.tsx';
 
 type Udf = Manifest['udfs'][number];
 
 export function Udfs(): ReactNode {
   return (
     <Collection<Udf>
-      {...{ title: 'UDFs', noun: 'a UDF', route: '/udfs', Form: UdfForm }}
+      title="UDFs"
+      noun="a UDF"
+      route="/udfs"
+      Form={UdfForm}
       advice="A UDF is a function of your own, in SQL or JavaScript. Grant it to the projects that may call it."
       columns={{
         Function: ({ name, parameters, returns }) => (
@@ -36,20 +39,14 @@ function UdfForm({ saved, save, onClose }: FormProps<Udf>): ReactNode {
     body: sql ?? javascript ?? '',
   });
   return (
-    <FormDialog
-      title={saved ? `Edit ${saved.name}` : 'New UDF'}
-      verb="Save"
+    <EntryDialog
+      noun="UDF"
+      saved={saved}
       submit={() => save({ ...form, [language]: body })}
       onClose={onClose}
     >
       <Group grow>
-        <TextInput
-          label="Name"
-          required
-          disabled={Boolean(saved)}
-          value={form.name}
-          onChange={({ target }) => set({ name: target.value })}
-        />
+        <NameInput isSaved={Boolean(saved)} value={form.name} onChange={set} />
         <TextInput
           label="Returns"
           required
@@ -79,6 +76,6 @@ function UdfForm({ saved, save, onClose }: FormProps<Udf>): ReactNode {
         value={body}
         onChange={({ target }) => set({ body: target.value })}
       />
-    </FormDialog>
+    </EntryDialog>
   );
 }

@@ -1,33 +1,23 @@
-import {
-  Button,
-  Checkbox,
-  Code,
-  CopyButton,
-  Group,
-  Modal,
-  NativeSelect,
-  Stack,
-  Text,
-  TextInput,
-} from '@mantine/core';
+import { Button, Checkbox, Group } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useState } from 'react';
 import { useLocation } from 'wouter';
-import { ApiError, call, path } from '../../api/client.ts';
-import { useAction, useList, useManifest } from '../../api/queries.ts';
-import type { EntryView, Manifest, Preview } from '../../api/types.ts';
-import { DialogButton } from '../../components/dialogs.tsx';
+import { call, path } from '../../api/client.ts';
+import { useAction, useManifest } from '../../api/queries.ts';
+import type { EntryView, Manifest } from '../../api/types.ts';
 import { PageFrame, Panel } from '../../components/layout.tsx';
-import { Loaded, Problem } from '../../components/states.tsx';
+import { Loaded } from '../../components/states.tsx';
 import { covers, type Draft, hasSink, isNamespace, yamlOf } from './draft.ts';
 import { Refused } from './refused.tsx';
 import { messagesIn, offeredSample, offerSample } from './samples.ts';
 import { type Insistence, saveDraft } from './save.ts';
+import { Faults, Placement, SaveError } from './save-fields.tsx';
 import { SinkPanel } from './sink.tsx';
 import { SourcePanel } from './source.tsx';
 import { Steps } from './steps.tsx';
 import { usePreview } from './use-preview.ts';
 import { useWork } from './use-work.ts';
+import { YamlButton } from './yaml-button.tsx';
 
 export default function Editor({ project, flow }: { project: string; flow?: string }): ReactNode {
   // Read once, and anew: saving a remembered copy that is older than the Flow would be refused.
@@ -150,99 +140,5 @@ function Form({
         </Group>
       </Panel>
     </PageFrame>
-  );
-}
-
-function SaveError({
-  project,
-  error,
-  insist,
-}: {
-  project: string;
-  error: Error | null;
-  insist: (how: Insistence) => void;
-}): ReactNode {
-  const isStale = error instanceof ApiError && error.code === 'STALE_VERSION';
-  if (!isStale && !error?.message.includes('use force')) return <Refused project={project} error={error} />;
-  return (
-    <Problem error={error}>
-      <Button variant="default" onClick={() => insist(isStale ? { overwrite: true } : { force: true })}>
-        {isStale ? 'Save mine over theirs' : 'Save all the same'}
-      </Button>
-    </Problem>
-  );
-}
-
-function Placement({
-  flow,
-  isNew,
-  onChange,
-}: {
-  flow: Draft['flow'];
-  isNew: boolean;
-  onChange: (flow: Draft['flow']) => void;
-}): ReactNode {
-  const stream = String(flow.stream ?? 'main');
-  const streams = [
-    ...new Set([stream, ...(useList<{ name: string }>('/streams').data?.map(({ name }) => name) ?? [])]),
-  ];
-  const filtered = [
-    { value: 'drop', label: 'Are dropped' },
-    { value: 'delete', label: 'Are deleted from the sink' },
-  ];
-  return (
-    <>
-      <TextInput
-        label="Name"
-        disabled={!isNew}
-        value={flow.name}
-        onChange={({ target }) => onChange({ ...flow, name: target.value.trim() })}
-      />
-      <NativeSelect
-        label="Stream"
-        data={streams}
-        value={stream}
-        onChange={({ target }) => onChange({ ...flow, stream: target.value })}
-      />
-      <NativeSelect
-        label="Filtered rows"
-        data={filtered}
-        value={String(flow.onFiltered ?? 'drop')}
-        onChange={({ target }) => onChange({ ...flow, onFiltered: target.value })}
-      />
-    </>
-  );
-}
-
-/** What belongs to no one step. */
-function Faults({ preview }: { preview: Preview | undefined }): ReactNode {
-  const messages = [
-    ...(preview?.errors.flatMap(({ step, message }) => (step ? [] : message)) ?? []),
-    ...(preview?.deadLetters.map(
-      ({ message, reason }) => `Message ${message + 1} would be a dead letter. ${reason}`,
-    ) ?? []),
-  ];
-  return [...new Set(messages)].slice(0, 5).map((message) => <Problem key={message} error={{ message }} />);
-}
-
-function YamlButton({ yaml }: { yaml: string }): ReactNode {
-  return (
-    <DialogButton label="Show as YAML">
-      {(close) => (
-        <Modal opened onClose={close} title="As YAML">
-          <Stack align="stretch">
-            <Text c="dimmed">Add this to the project’s manifest, for “wormhole apply”.</Text>
-            <Code block>{yaml}</Code>
-            <CopyButton value={yaml}>
-              {({ copied, copy }) => (
-                <Button ml="auto" onClick={copy}>
-                  {copied ? 'Copied' : 'Copy'}
-                </Button>
-              )}
-            </CopyButton>
-          </Stack>
-        </Modal>
-      )}
-    </DialogButton>
   );
 }

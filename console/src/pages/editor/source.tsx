@@ -7,9 +7,9 @@ import { Panel } from '../../components/layout.tsx';
 import { Problem } from '../../components/states.tsx';
 import { plural } from '../../format.ts';
 import { type Draft, type DraftSource, mergedFields } from './draft.ts';
+import { Tables } from './preview-tables.tsx';
 import { messagesIn } from './samples.ts';
 import { SchemaTable } from './schema-table.tsx';
-import { Tables } from './steps.tsx';
 import type { LivePreview } from './use-preview.ts';
 
 const FORMATS = ['ums', 'json', 'debezium', 'canal', 'maxwell', 'dms'];

@@ -1,14 +1,14 @@
-import type { Completion } from '@codemirror/autocomplete';
 import { Autocomplete, Button, Group, NativeSelect, Stack, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
-import { useGet, useStores } from '../../api/queries.ts';
-import type { Manifest, Page, PreviewTable } from '../../api/types.ts';
+import { useStores } from '../../api/queries.ts';
+import type { Manifest } from '../../api/types.ts';
 import { Panel } from '../../components/layout.tsx';
 import { Problem } from '../../components/states.tsx';
-import { RowsTable } from '../../components/tables.tsx';
 import { type Draft, type DraftStep, newStep, tableOf } from './draft.ts';
+import { Tables } from './preview-tables.tsx';
 import { Refused } from './refused.tsx';
 import { SqlEditor } from './sql-editor.tsx';
+import { useCompletions } from './use-completions.ts';
 import type { LivePreview } from './use-preview.ts';
 
 interface Props {
@@ -148,30 +148,6 @@ function Step({
   );
 }
 
-export function Tables({
-  tables = [],
-  label,
-  empty,
-}: {
-  tables?: readonly PreviewTable[];
-  label: string;
-  empty: string;
-}): ReactNode {
-  if (tables.length === 0)
-    return (
-      <Text c="dimmed" size="xs" p="xs">
-        {empty}
-      </Text>
-    );
-  return (
-    <Stack gap="xs">
-      {[...tables.entries()].map(([index, table]) => (
-        <RowsTable key={index} table={table} label={label} />
-      ))}
-    </Stack>
-  );
-}
-
 function LookupFields({
   manifest,
   lookup,
@@ -202,33 +178,4 @@ function LookupFields({
       />
     </Group>
   );
-}
-
-function useCompletions(
-  input: readonly PreviewTable[] = [],
-  table: string,
-  { udfs }: Manifest,
-): Completion[] {
-  const functions =
-    useGet<Page<{ name: string; usage: string; summary: string }>>('/functions').data?.items ?? [];
-  const columns = new Map(input.flatMap((own) => own.columns).map(({ name, type }) => [name, type]));
-  const quoted = (name: string): string =>
-    /^[a-z_]\w*$/i.test(name) ? name : `\`${name.replaceAll('`', '``')}\``;
-  return [
-    ...[...columns].map(([name, type]) => ({
-      label: name,
-      apply: quoted(name),
-      detail: type,
-      type: 'property',
-      boost: 50,
-    })),
-    { label: table, type: 'class', boost: 40 },
-    ...udfs.map(({ name, parameters }) => ({ label: name, detail: `(${parameters})`, type: 'function' })),
-    ...functions.map(({ name, usage, summary }) => ({
-      label: name,
-      detail: usage,
-      info: summary,
-      type: 'function',
-    })),
-  ];
 }

@@ -27,12 +27,15 @@ export function JobForm({
 }): ReactNode {
   const names = flows.flatMap(({ kind, name }) => (kind === 'default' ? name : []));
   const [form, set] = useSetState({
-    ...{ name: '', flow: names[0] ?? '', purpose: 'Backfill', from: '', to: '', isScheduled: false },
-    ...{
-      expression: 'cron(0 3 * * ? *)',
-      window: 'yesterday',
-      timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
-    },
+    name: '',
+    flow: names[0] ?? '',
+    purpose: 'Backfill',
+    from: '',
+    to: '',
+    isScheduled: false,
+    expression: 'cron(0 3 * * ? *)',
+    window: 'yesterday',
+    timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
   });
   const { flow, purpose, from, to, isScheduled, expression, window, timeZone } = form;
   const backup = useGet<BackupDays>(flow ? path`/projects/${project}/flows/${flow}/backup` : undefined);

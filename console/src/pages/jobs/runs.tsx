@@ -1,13 +1,14 @@
-import { Button, Group, Modal, Progress, Stack, Text } from '@mantine/core';
+import { Button, Group, Modal, Progress, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { call, path } from '../../api/client.ts';
 import { LIVE_MS, useAction, useList } from '../../api/queries.ts';
 import type { RunStatus } from '../../api/types.ts';
 import { DialogButton } from '../../components/dialogs.tsx';
-import { Panel, StateBadge, Tile } from '../../components/layout.tsx';
+import { Panel, StateBadge } from '../../components/layout.tsx';
 import { Loaded, Problem } from '../../components/states.tsx';
-import { ItemsTable, RowsTable } from '../../components/tables.tsx';
-import { count, inWords, moment, OUTCOMES, plural } from '../../format.ts';
+import { ItemsTable } from '../../components/tables.tsx';
+import { moment } from '../../format.ts';
+import { Report, resultOf } from './report.tsx';
 
 /** A run's id ends in the time at which it began, unless it is a Flow's history. */
 function startOf({ runId }: RunStatus): string | undefined {
@@ -78,70 +79,5 @@ export function Runs({ project, isMember }: { project: string; isMember: boolean
         )}
       </Loaded>
     </Panel>
-  );
-}
-
-function resultOf({ counts, verification, error }: RunStatus): ReactNode {
-  if (error)
-    return (
-      <Text c="red" lineClamp={1} maw={320}>
-        {error}
-      </Text>
-    );
-  const parts = verification
-    ? Object.entries(verification.keys)
-    : OUTCOMES.map(({ key, label }) => [label.toLowerCase(), counts[key]] as const);
-  return (
-    parts.flatMap(([label, total]) => (total > 0 ? `${count(total)} ${label}` : [])).join(', ') || 'No rows'
-  );
-}
-
-function Report({
-  run: { counts, verification, error, gaps, troubles = [] },
-}: {
-  run: RunStatus;
-}): ReactNode {
-  const tiles = verification
-    ? Object.entries(verification.keys)
-    : OUTCOMES.map(({ key, label }) => [label, counts[key]] as const);
-  const examples = verification?.examples.map(({ finding, key, columns = [] }) => [
-    finding,
-    Object.entries(key)
-      .map((pair) => pair.join('='))
-      .join(', '),
-    columns.join(', '),
-  ]);
-  return (
-    <Stack>
-      <Problem error={error ? { message: error } : undefined} />
-      <div className="tiles">
-        {tiles.map(([label, total]) => (
-          <Tile key={label} label={inWords(label)} value={count(total)} />
-        ))}
-      </div>
-      {examples && examples.length > 0 && (
-        <>
-          <RowsTable
-            label="Findings"
-            table={{ columns: ['finding', 'key', 'columns'].map((name) => ({ name })), rows: examples }}
-          />
-          <Text c="dimmed">A repair Job rewrites the rows that differ or are missing.</Text>
-        </>
-      )}
-      {Boolean(verification?.ignoredColumns.length) && (
-        <Text>Not compared, as a replay can change them: {verification?.ignoredColumns.join(', ')}</Text>
-      )}
-      {troubles.map(({ reason, rows }) => (
-        <Text key={reason} className="wrapped">
-          {plural(rows, 'row')} failed. {reason}
-        </Text>
-      ))}
-      {gaps.slice(0, 10).map(({ from, to }) => (
-        <Text key={from} c="dimmed" size="xs">
-          The backup has no row or heartbeat from {from.slice(0, 19)} to {to.slice(0, 19)}: the source was
-          quiet, or not backed up.
-        </Text>
-      ))}
-    </Stack>
   );
 }

@@ -39,16 +39,14 @@ export function Timeline({ backup, from, to, onChange }: Props): ReactNode {
       </BarChart>
       {days.length > 1 && (
         <RangeSlider
-          {...{
-            ml: 56,
-            size: 'sm',
-            min: 0,
-            max: days.length - 1,
-            minRange: 0,
-            label: dayAt,
-            thumbFromLabel: 'First day',
-            thumbToLabel: 'Last day',
-          }}
+          ml={56}
+          size="sm"
+          min={0}
+          max={days.length - 1}
+          minRange={0}
+          label={dayAt}
+          thumbFromLabel="First day"
+          thumbToLabel="Last day"
           value={[Math.max(days.findIndex(isChosen), 0), Math.max(days.findLastIndex(isChosen), 0)]}
           onChange={([first, last]) => onChange({ from: dayAt(first), to: dayAt(last) })}
         />

@@ -36,20 +36,16 @@ export function Graph(props: GraphProps): ReactNode {
         <ReactFlow
           {...layOut(props, (width - 2 * COLUMN_GAP - 4) / 3)}
           nodeTypes={NODE_TYPES}
-          {...{
-            nodesDraggable: false,
-            nodesConnectable: false,
-            nodesFocusable: false,
-            edgesFocusable: false,
-            elementsSelectable: false,
-          }}
-          {...{
-            panOnDrag: false,
-            zoomOnScroll: false,
-            zoomOnPinch: false,
-            zoomOnDoubleClick: false,
-            preventScrolling: false,
-          }}
+          nodesDraggable={false}
+          nodesConnectable={false}
+          nodesFocusable={false}
+          edgesFocusable={false}
+          elementsSelectable={false}
+          panOnDrag={false}
+          zoomOnScroll={false}
+          zoomOnPinch={false}
+          zoomOnDoubleClick={false}
+          preventScrolling={false}
         />
       )}
     </div>

@@ -1,4 +1,4 @@
-import { Alert, Anchor, Button, Group, Pagination, Text, TextInput } from '@mantine/core';
+import { Alert, Anchor, Button, Group, Text, TextInput } from '@mantine/core';
 import { type ReactNode, useDeferredValue, useMemo, useState } from 'react';
 import { Link } from 'wouter';
 import { path } from '../../api/client.ts';
@@ -6,6 +6,7 @@ import { LIVE_MS, useIsMember, useList, useManifest } from '../../api/queries.ts
 import type { AnyFlow, Status } from '../../api/types.ts';
 import { PageFrame, Panel, StateBadge, Tile } from '../../components/layout.tsx';
 import { Empty, Loaded, Problem } from '../../components/states.tsx';
+import { usePages } from '../../components/use-pages.tsx';
 import { count, plural } from '../../format.ts';
 import { causeOf, Graph } from './graph.tsx';
 
@@ -50,7 +51,6 @@ function Flows({ project, flows }: { project: string; flows: readonly AnyFlow[] 
   });
   const byName = useMemo(() => new Map(statuses.map((status) => [status.name, status])), [statuses]);
   const [search, setSearch] = useState('');
-  const [wantedPage, setPage] = useState(1);
   const wanted = useDeferredValue(search.trim().toLowerCase());
   const found = flows
     .filter((flow) =>
@@ -63,8 +63,7 @@ function Flows({ project, flows }: { project: string; flows: readonly AnyFlow[] 
         urgencyOf(byName.get(right.name)) - urgencyOf(byName.get(left.name)) ||
         left.source.localeCompare(right.source),
     );
-  const pages = Math.ceil(found.length / FLOWS_PER_PAGE);
-  const page = Math.min(wantedPage, pages);
+  const { shown, pagination } = usePages(found, FLOWS_PER_PAGE);
   return (
     <>
       <Problem error={error} />
@@ -88,15 +87,11 @@ function Flows({ project, flows }: { project: string; flows: readonly AnyFlow[] 
         }
       >
         {found.length > 0 ? (
-          <Graph
-            project={project}
-            flows={found.slice((page - 1) * FLOWS_PER_PAGE, page * FLOWS_PER_PAGE)}
-            statuses={byName}
-          />
+          <Graph project={project} flows={shown} statuses={byName} />
         ) : (
           <Empty title="Nothing matches">Search for a part of a Flow’s name, source or sink.</Empty>
         )}
-        {pages > 1 && <Pagination total={pages} value={page} onChange={setPage} withControls={false} />}
+        {pagination}
       </Panel>
     </>
   );

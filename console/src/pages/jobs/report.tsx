@@ -1,0 +1,68 @@
+import { Stack, Text } from '@mantine/core';
+import type { ReactNode } from 'react';
+import type { RunStatus } from '../../api/types.ts';
+import { Tile } from '../../components/layout.tsx';
+import { Problem } from '../../components/states.tsx';
+import { RowsTable } from '../../components/tables.tsx';
+import { count, inWords, OUTCOMES, plural } from '../../format.ts';
+
+/** A verify Job counts keys by what it found, and any other counts rows by their outcome. */
+function totalsOf({ counts, verification }: RunStatus): [label: string, total: number][] {
+  if (verification) return Object.entries(verification.keys);
+  return OUTCOMES.map(({ key, label }) => [label.toLowerCase(), counts[key]]);
+}
+
+export function resultOf(run: RunStatus): ReactNode {
+  if (run.error)
+    return (
+      <Text c="red" lineClamp={1} maw={320}>
+        {run.error}
+      </Text>
+    );
+  const parts = totalsOf(run).flatMap(([label, total]) => (total > 0 ? `${count(total)} ${label}` : []));
+  return parts.join(', ') || 'No rows';
+}
+
+export function Report({ run }: { run: RunStatus }): ReactNode {
+  const { verification, error, gaps, troubles = [] } = run;
+  const examples = verification?.examples.map(({ finding, key, columns = [] }) => [
+    finding,
+    Object.entries(key)
+      .map((pair) => pair.join('='))
+      .join(', '),
+    columns.join(', '),
+  ]);
+  return (
+    <Stack>
+      <Problem error={error ? { message: error } : undefined} />
+      <div className="tiles">
+        {totalsOf(run).map(([label, total]) => (
+          <Tile key={label} label={inWords(label)} value={count(total)} />
+        ))}
+      </div>
+      {examples && examples.length > 0 && (
+        <>
+          <RowsTable
+            label="Findings"
+            table={{ columns: ['finding', 'key', 'columns'].map((name) => ({ name })), rows: examples }}
+          />
+          <Text c="dimmed">A repair Job rewrites the rows that differ or are missing.</Text>
+        </>
+      )}
+      {Boolean(verification?.ignoredColumns.length) && (
+        <Text>Not compared, as a replay can change them: {verification?.ignoredColumns.join(', ')}</Text>
+      )}
+      {troubles.map(({ reason, rows }) => (
+        <Text key={reason} className="wrapped">
+          {plural(rows, 'row')} failed. {reason}
+        </Text>
+      ))}
+      {gaps.slice(0, 10).map(({ from, to }) => (
+        <Text key={from} c="dimmed" size="xs">
+          The backup has no row or heartbeat from {from.slice(0, 19)} to {to.slice(0, 19)}: the source was
+          quiet, or not backed up.
+        </Text>
+      ))}
+    </Stack>
+  );
+}
