@@ -42,7 +42,7 @@ export interface BoundStep extends RunnableStep {
   narrow(wanted: ReadonlySet<number>): NarrowedStep | undefined;
 }
 
-export interface NarrowedStep extends RunnableStep {
+interface NarrowedStep extends RunnableStep {
   /** The input columns that it needs. */
   readonly reads: ReadonlySet<number>;
 }

@@ -5,7 +5,7 @@ import { createSqlStep } from '../../shared/sql/sql-step.ts';
 import { TimeZone } from '../../shared/values/time-zone.ts';
 import { ORDERS } from './messages.ts';
 
-export const NOW = Date.UTC(2026, 11, 25, 23, 30);
+const NOW = Date.UTC(2026, 11, 25, 23, 30);
 
 /** Runs a query on one message through the step that Flows use. Values come back as UMS text. */
 export async function runSql(sql, message, { timeZone = 'UTC', table = 'orders', ...options } = {}) {

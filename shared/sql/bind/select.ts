@@ -61,7 +61,7 @@ export function bindSelect(
   return distinct(relation, context.versionOf);
 }
 
-export function hasAggregate(node: Node, functions: BindContext['functions']): boolean {
+function hasAggregate(node: Node, functions: BindContext['functions']): boolean {
   return contains(
     node,
     (inner) => inner.kind === 'call' && !inner.over && functions.get(inner.name)?.kind === 'aggregate',

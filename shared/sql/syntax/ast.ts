@@ -108,7 +108,7 @@ export interface Join extends Located {
   readonly using?: readonly Name[];
 }
 
-export interface LateralView extends Located {
+interface LateralView extends Located {
   readonly kind: 'lateral';
   readonly input: From | undefined;
   readonly generator: Node;

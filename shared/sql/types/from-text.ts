@@ -23,7 +23,7 @@ const NOT_FINITE = new Map([
 ]);
 
 /** Java trims control characters and spaces, but not the wider spaces that JavaScript does. */
-export function trimControls(text: string): string {
+function trimControls(text: string): string {
   let [start, end] = [0, text.length];
   while (start < end && text.charCodeAt(start) <= 32) start++;
   while (end > start && text.charCodeAt(end - 1) <= 32) end--;
