@@ -13,7 +13,8 @@ export function checkedValue(value: unknown, type: DataType, time: TimeSettings)
   }
   switch (type.kind) {
     case 'decimal': {
-      if (!(value instanceof Decimal) || !type.bounds) return value instanceof Decimal ? value : undefined;
+      if (!(value instanceof Decimal)) return undefined;
+      if (!type.bounds) return value;
       const fitted = value.toScale(type.bounds.scale);
       return fitted.compare(value) === 0 && fitted.fitsDigits(type.bounds.precision) ? fitted : undefined;
     }

@@ -33,6 +33,7 @@ export function folded(expression: Expression): Expression {
   }
 }
 
+/** The value of an expression that has to be a constant. `what` starts the refusal if it is not. */
 export function constantValue(expression: Expression, what: string): Value {
   if (!expression.isConstant) throw new Refusal(`${what} must be a constant.`);
   return expression.evaluate([]);

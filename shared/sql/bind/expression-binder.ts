@@ -3,7 +3,7 @@ import { needsUnchanged } from '../../errors.ts';
 import { type DataType, typeName, type Value } from '../../values/types.ts';
 import { findFunction } from '../check.ts';
 import { locate, Refusal, SqlError } from '../errors.ts';
-import { columnAt, constant, constantValue, type Expression, folded } from '../expression.ts';
+import { columnAt, constant, type Expression, folded } from '../expression.ts';
 import { addInterval } from '../functions/date-arithmetic.ts';
 import type { Bind, BoundLambda, CallContext, FunctionDefinition } from '../functions/definition.ts';
 import { LIMITS } from '../limits.ts';
@@ -191,7 +191,6 @@ export class ExpressionBinder {
       timeZone: this.context.timeZone,
       meter: this.context.execution,
       cast: (expression, type) => cast(expression, type, this.context),
-      constant: constantValue,
       body: (body, parameters, functions) =>
         new ExpressionBinder(parameters, {
           ...this.context,

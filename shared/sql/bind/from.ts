@@ -5,13 +5,13 @@ import { columnAt, type Expression } from '../expression.ts';
 import { equatable } from '../functions/comparison.ts';
 import { type JoinCondition, join } from '../run/join.ts';
 import { type Output, project, SINGLE_ROW } from '../run/project.ts';
-import type { Relation, RelationColumn } from '../run/relation.ts';
+import type { Relation } from '../run/relation.ts';
 import type { From, Join, Name, Node } from '../syntax/ast.ts';
 import { cast } from '../types/cast.ts';
 import { commonType } from '../types/coercion.ts';
 import type { BindContext } from './context.ts';
 import { ExpressionBinder } from './expression-binder.ts';
-import { resolveColumn, unknownColumn } from './scope.ts';
+import { requireColumn } from './scope.ts';
 import { bindGenerator, renamed } from './select-list.ts';
 
 /** `where` lets a join written with a comma find its keys there. */
@@ -96,7 +96,9 @@ function joinUsing(
   right: Relation,
   context: BindContext,
 ): Relation {
-  const pairs = names.map((name) => [indexOf(left.columns, name), indexOf(right.columns, name)] as const);
+  const pairs = names.map(
+    (name) => [requireColumn(left.columns, name), requireColumn(right.columns, name)] as const,
+  );
   const keys = pairs.map(([leftIndex, rightIndex]) =>
     equatable(reference(left, leftIndex), reference(right, rightIndex), context),
   );
@@ -132,10 +134,4 @@ function firstPresent(relation: Relation, indexes: readonly number[], context: B
 
 function reference({ columns }: Relation, index: number): Expression {
   return columnAt(index, at(columns, index).type);
-}
-
-function indexOf(columns: readonly RelationColumn[], name: Name): number {
-  const column = resolveColumn(columns, name);
-  if (!column) throw unknownColumn(columns, name);
-  return column.index;
 }

@@ -48,6 +48,13 @@ export function resolveColumn(
     : { index: at(matches, 0), fields: parts.slice(qualified.length > 0 ? 2 : 1) };
 }
 
+/** The index of the one column that has this name. @throws SqlError */
+export function requireColumn(columns: readonly RelationColumn[], name: Name): number {
+  const column = resolveColumn(columns, name);
+  if (!column) throw unknownColumn(columns, name);
+  return column.index;
+}
+
 export function unknownColumn(columns: readonly RelationColumn[], { parts, at: position }: Name): SqlError {
   const name = parts.join('.');
   const validNames = columns.map((column) => (parts.length > 1 ? qualifiedName(column) : column.name));

@@ -1,4 +1,4 @@
-import { suggestion } from '../../suggest.ts';
+import { unknownTable } from '../check.ts';
 import { SqlError } from '../errors.ts';
 import { generate } from '../run/generate.ts';
 import type { Relation, RelationColumn } from '../run/relation.ts';
@@ -6,7 +6,7 @@ import type { Name, Node, SelectItem, Star, TableAlias } from '../syntax/ast.ts'
 import { defaultName } from '../syntax/print.ts';
 import type { BindContext } from './context.ts';
 import { ExpressionBinder } from './expression-binder.ts';
-import { resolveColumn, sameName, unknownColumn } from './scope.ts';
+import { requireColumn, sameName } from './scope.ts';
 import type { Alias } from './select-binder.ts';
 
 /** No user can write this qualifier, so the columns of a generator in the select list clash with none. */
@@ -84,11 +84,7 @@ export function renamed(
 }
 
 function expandStar(star: Star, columns: readonly RelationColumn[]): Alias[] {
-  const excepted = star.except.map((name) => {
-    const column = resolveColumn(columns, name);
-    if (!column) throw unknownColumn(columns, name);
-    return columns[column.index];
-  });
+  const excepted = star.except.map((name) => columns[requireColumn(columns, name)]);
   const covered = columns.filter(({ qualifier, isHidden }) =>
     star.qualifier ? sameName(qualifier, star.qualifier) : !isHidden,
   );
@@ -107,7 +103,7 @@ function expandStar(star: Star, columns: readonly RelationColumn[]): Alias[] {
     }));
   }
   const qualifiers = columns.flatMap(({ qualifier }) => qualifier ?? []);
-  throw new SqlError(`Unknown table "${star.qualifier}".${suggestion(star.qualifier, qualifiers)}`, star.at);
+  throw unknownTable(star.qualifier, qualifiers, star.at);
 }
 
 function nameOf({ qualifier, name }: RelationColumn, { at }: Node): Name {

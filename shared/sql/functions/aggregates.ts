@@ -3,14 +3,14 @@ import { Decimal } from '../../values/decimal.ts';
 import { canonicalKey } from '../../values/text.ts';
 import { type DataType, isInteger, type Present, type Value } from '../../values/types.ts';
 import { Refusal } from '../errors.ts';
-import type { Expression, Values } from '../expression.ts';
-import { BOOLEAN, DOUBLE, LONG } from '../types/coercion.ts';
+import { constantValue, type Expression, type Values } from '../expression.ts';
+import { arrayOf, BOOLEAN, DOUBLE, LONG } from '../types/coercion.ts';
 import { checkedDecimal, decimalType } from '../types/decimal-types.ts';
 import { comparator } from '../types/ordering.ts';
 import { checkedLong, divideDecimals } from './arithmetic.ts';
-import { arrayOf } from './arrays.ts';
 import type { Aggregate, Bind, CallContext, FunctionDefinition } from './definition.ts';
-import { coerce, MANY, numeric, requireArrayRoom, requireCount } from './signature.ts';
+import { requireArrayRoom } from './room.ts';
+import { coerce, MANY, numeric, onlyArgument, requireCount } from './signature.ts';
 
 /** An aggregate of one argument that skips nulls. `finish` is also told how many values there were. */
 function folding<Input extends Present, State>(
@@ -33,11 +33,6 @@ function folding<Input extends Present, State>(
       };
     },
   };
-}
-
-function only(args: readonly Expression[], context: CallContext): Expression {
-  requireCount(args, context, 1);
-  return at(args, 0);
 }
 
 const count: Bind<Aggregate> = (args, context) => {
@@ -86,7 +81,7 @@ function doubleTotal(
 }
 
 const sum: Bind<Aggregate> = (args, context) => {
-  const argument = numeric(only(args, context), context);
+  const argument = numeric(onlyArgument(args, context), context);
   if (isInteger(argument.type)) {
     const finish = (total: bigint, size: number): Value => (size ? checkedLong(total, '"sum"') : null);
     return folding(
@@ -104,7 +99,7 @@ const sum: Bind<Aggregate> = (args, context) => {
 };
 
 const average: Bind<Aggregate> = (args, context) => {
-  const argument = numeric(only(args, context), context);
+  const argument = numeric(onlyArgument(args, context), context);
   if (argument.type.kind !== 'decimal') return doubleTotal(argument, context, (total, size) => total / size);
   const { bounds } = argument.type;
   const type = bounds ? decimalType(bounds.precision + 4, bounds.scale + 4) : argument.type;
@@ -151,7 +146,7 @@ function positional(end: 'first' | 'last'): Bind<Aggregate> {
   return (args, context) => {
     requireCount(args, context, 1, 2);
     const skipsNulls =
-      context.ignoreNulls || (args[1] && context.constant(args[1], 'Whether to ignore nulls') === true);
+      context.ignoreNulls || (args[1] && constantValue(args[1], 'Whether to ignore nulls') === true);
     return choosing(
       args.slice(0, 1),
       ([value], best) => !(skipsNulls && value === null) && (end === 'last' || !best),
@@ -173,7 +168,7 @@ function collected<Item extends Present>(
 
 function collect(isDistinct: boolean): Bind<Aggregate> {
   return (args, context) => {
-    const argument = only(args, context);
+    const argument = onlyArgument(args, context);
     return collected(argument, arrayOf(argument.type), (items) => {
       const kept = isDistinct
         ? [...new Map(items.map((item) => [canonicalKey([item]), item])).values()]
@@ -188,7 +183,7 @@ function logical(initial: boolean): Bind<Aggregate> {
   return (args, context) => {
     const step = (state: boolean, value: boolean): boolean => (initial ? state && value : state || value);
     return folding(
-      coerce(only(args, context), 'boolean', context),
+      coerce(onlyArgument(args, context), 'boolean', context),
       BOOLEAN,
       () => initial,
       step,
@@ -199,7 +194,7 @@ function logical(initial: boolean): Bind<Aggregate> {
 
 const countIf: Bind<Aggregate> = (args, context) =>
   folding(
-    coerce(only(args, context), 'boolean', context),
+    coerce(onlyArgument(args, context), 'boolean', context),
     LONG,
     () => 0n,
     (total, value: boolean) => total + BigInt(value),
@@ -214,7 +209,7 @@ function spread(lostDegrees: 0 | 1, finish: (variance: number) => number): Bind<
   };
   return (args, context) =>
     folding(
-      coerce(only(args, context), 'double', context),
+      coerce(onlyArgument(args, context), 'double', context),
       DOUBLE,
       (): number[] => [],
       step,
@@ -265,13 +260,13 @@ export const AGGREGATES: readonly FunctionDefinition[] = [
   define('variance(x)', 'The variance of a sample.', spread(1, Number), ['var_samp']),
   define('var_pop(x)', 'The variance of a population.', spread(0, Number)),
   define('median(x)', 'The median, as a double.', (args, context) =>
-    percentile(only(args, context), 0.5, context),
+    percentile(onlyArgument(args, context), 0.5, context),
   ),
   define('percentile(x, fraction)', 'An exact percentile, as a double.', (args, context) => {
     requireCount(args, context, 2);
     return percentile(
       at(args, 0),
-      context.constant(coerce(at(args, 1), 'double', context), 'The fraction'),
+      constantValue(coerce(at(args, 1), 'double', context), 'The fraction'),
       context,
     );
   }),

@@ -27,7 +27,7 @@ import {
   UNBOUNDED_QUOTIENT_SCALE,
 } from '../types/decimal-types.ts';
 import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
-import { numeric, requireCount, wrongType } from './signature.ts';
+import { numeric, onlyArgument, requireCount, wrongType } from './signature.ts';
 
 /** One operator in each of the three ways that numbers are held. Null stands for division by zero. */
 interface Operation {
@@ -81,7 +81,7 @@ export function checkedLong(value: bigint, operation: string): bigint {
 }
 
 /** Holds a result as its type does: floats are rounded, and an integer that does not fit fails the row. */
-export function checkedNumber(type: DataType, operation: string): (value: number) => number {
+function checkedNumber(type: DataType, operation: string): (value: number) => number {
   if (!isInteger(type)) return type.kind === 'float' ? Math.fround : (value) => value;
   const limit = 2 ** (INTEGER_BITS[type.kind] - 1);
   return (value) => {
@@ -166,12 +166,16 @@ function additive(operation: Operation, sign: 1 | -1): Bind<Expression> {
   };
 }
 
+export const add: Bind<Expression> = additive(ADD, 1);
+export const subtract: Bind<Expression> = additive(SUBTRACT, -1);
+export const multiply: Bind<Expression> = binary(MULTIPLY);
+
 export function divideDecimals(left: Decimal, right: Decimal, { bounds }: DecimalType): Decimal | null {
   if (right.sign === 0) return null;
   return left.divide(right, bounds?.scale ?? Math.max(UNBOUNDED_QUOTIENT_SCALE, left.scale));
 }
 
-const divide: Bind<Expression> = (args, context) => {
+export const divide: Bind<Expression> = (args, context) => {
   const pair = operands(args, context);
   if (isDecimalPair(pair)) return decimalOperation(pair, '/', context, divideDecimals);
   const doubles = pair.map((operand) => cast(operand, DOUBLE, context));
@@ -191,8 +195,7 @@ const integerDivide: Bind<Expression> = (args, context) => {
 /** Negates the values that pass a test: all of them for `-x`, the negative ones for `abs`. */
 function negateIf(test: (sign: number) => boolean): Bind<Expression> {
   return (args, context) => {
-    requireCount(args, context, 1);
-    const operand = numeric(at(args, 0), context);
+    const operand = numeric(onlyArgument(args, context), context);
     const check = checkedNumber(operand.type, `"${context.name}"`);
     return nullStrict(operand.type, [operand], (value: number | bigint | Decimal): Value => {
       if (value instanceof Decimal) return test(value.sign) ? value.negate() : value;
@@ -219,11 +222,9 @@ function bitwise(count: number, compute: (...values: bigint[]) => bigint): Bind<
 }
 
 export const ARITHMETIC: readonly FunctionDefinition[] = [
-  scalar('a + b', 'The sum; or a date moved on by days or an interval.', additive(ADD, 1), { names: ['+'] }),
-  scalar('a - b', 'The difference; or a date moved back by days or an interval.', additive(SUBTRACT, -1), {
-    names: ['-'],
-  }),
-  scalar('a * b', 'The product.', binary(MULTIPLY), { names: ['*'] }),
+  scalar('a + b', 'The sum; or a date moved on by days or an interval.', add, { names: ['+'] }),
+  scalar('a - b', 'The difference; or a date moved back by days or an interval.', subtract, { names: ['-'] }),
+  scalar('a * b', 'The product.', multiply, { names: ['*'] }),
   scalar('a / b', 'The quotient: a decimal for decimals, else a double. Null if b is 0.', divide, {
     names: ['/'],
   }),

@@ -3,28 +3,15 @@ import { RowError } from '../../errors.ts';
 import { addDays, epochDays } from '../../values/calendar.ts';
 import { canonicalKey } from '../../values/text.ts';
 import { type DataType, isInteger, type Present, type Value } from '../../values/types.ts';
-import { type Expression, nullStrict, type Values } from '../expression.ts';
+import { constantValue, type Expression, nullStrict, type Values } from '../expression.ts';
 import { fitInteger } from '../types/cast.ts';
-import { BOOLEAN, commonType, INT, LONG, STRING } from '../types/coercion.ts';
-import { comparator, nullsFirst } from '../types/ordering.ts';
+import { arrayOf, BOOLEAN, commonType, INT, LONG, STRING } from '../types/coercion.ts';
+import { comparator, extremeOf, nullsFirst } from '../types/ordering.ts';
 import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
-import {
-  coerce,
-  MANY,
-  requireArrayRoom,
-  requireCount,
-  requireStringRoom,
-  unify,
-  wrongType,
-} from './signature.ts';
+import { joined, requireArrayRoom, requireStringRoom } from './room.ts';
+import { coerce, elementType, MANY, onlyArgument, requireCount, unify, wrongType } from './signature.ts';
 
-export const arrayOf = (element: DataType): DataType => ({ kind: 'array', element });
 const keyOf = (value: Value): string => canonicalKey([value]);
-
-export function elementType(array: Expression, context: CallContext): DataType {
-  if (array.type.kind !== 'array') throw wrongType(array, 'an array', context);
-  return array.type.element;
-}
 
 /** A function of one array. Without a result type it gives an array of the same type. */
 function onArray(
@@ -32,8 +19,7 @@ function onArray(
   result?: (element: DataType) => DataType,
 ): Bind<Expression> {
   return (args, context) => {
-    requireCount(args, context, 1);
-    const element = elementType(at(args, 0), context);
+    const element = elementType(onlyArgument(args, context), context);
     return nullStrict((result ?? arrayOf)(element), args, prepare(element));
   };
 }
@@ -121,30 +107,23 @@ const makeArray: Bind<Expression> = (args, context) => {
 
 function size(ofNull: number | null): Bind<Expression> {
   return (args, context) => {
-    requireCount(args, context, 1);
-    const { type, evaluate } = at(args, 0);
-    if (type.kind !== 'map') elementType(at(args, 0), context);
+    const argument = onlyArgument(args, context);
+    const { type, evaluate } = argument;
+    if (type.kind !== 'map') elementType(argument, context);
     return { type: INT, evaluate: (row) => (evaluate(row) as Values | null)?.length ?? ofNull };
   };
 }
 
 function extreme(sign: 1 | -1): Bind<Expression> {
   return onArray(
-    (element) => {
-      const compare = comparator(element);
-      return (items) =>
-        items.reduce(
-          (best, item) => (best === null || (item !== null && sign * compare(item, best) > 0) ? item : best),
-          null,
-        );
-    },
+    (element) => extremeOf(element, sign),
     (element) => element,
   );
 }
 
 const sortArray: Bind<Expression> = (args, context) => {
   requireCount(args, context, 1, 2);
-  const sign = !args[1] || context.constant(coerce(args[1], 'boolean', context), 'The direction') ? 1 : -1;
+  const sign = !args[1] || constantValue(coerce(args[1], 'boolean', context), 'The direction') ? 1 : -1;
   return onArray((element) => {
     const compare = nullsFirst(comparator(element));
     return (items) => items.toSorted((left, right) => sign * compare(left, right));
@@ -168,8 +147,7 @@ const arrayJoin: Bind<Expression> = (args, context) => {
   ];
   return nullStrict(STRING, operands, (items: Values, separator: string, ...forNull: string[]) => {
     const texts = items.flatMap((item) => (item as string | null) ?? forNull);
-    requireStringRoom(texts.reduce((total, text) => total + text.length + separator.length, 0));
-    return texts.join(separator);
+    return joined(texts, separator);
   });
 };
 
@@ -189,9 +167,9 @@ const sliceArray: Bind<Expression> = (args, context) => {
 };
 
 const flatten: Bind<Expression> = (args, context) => {
-  requireCount(args, context, 1);
-  const inner = elementType(at(args, 0), context);
-  if (inner.kind !== 'array') throw wrongType(at(args, 0), 'an array of arrays', context);
+  const argument = onlyArgument(args, context);
+  const inner = elementType(argument, context);
+  if (inner.kind !== 'array') throw wrongType(argument, 'an array of arrays', context);
   return nullStrict(inner, args, (arrays: Values) =>
     arrays.includes(null) ? null : flattened(arrays as Values[]),
   );

@@ -7,14 +7,10 @@ import { BOOLEAN, comparisonType } from '../types/coercion.ts';
 import { UNBOUNDED } from '../types/decimal-types.ts';
 import { comparator, nullsFirst } from '../types/ordering.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
-import { coerce, MANY, requireCount, unify } from './signature.ts';
+import { coerce, MANY, onlyArgument, requireCount, unify } from './signature.ts';
 
 /** Converts two operands to the type in which they are compared. */
-export function comparable(
-  left: Expression,
-  right: Expression,
-  options: CastOptions,
-): [Expression, Expression] {
+function comparable(left: Expression, right: Expression, options: CastOptions): [Expression, Expression] {
   const common = comparisonType(left.type, right.type);
   // Decimals compare exactly whatever their scales, so they need no common bounds.
   const convert = (operand: Expression): Expression => {
@@ -74,10 +70,8 @@ function connective(deciding: boolean): Bind<Expression> {
   };
 }
 
-const not: Bind<Expression> = (args, context) => {
-  requireCount(args, context, 1);
-  return nullStrict(BOOLEAN, [coerce(at(args, 0), 'boolean', context)], (value: boolean) => !value);
-};
+const not: Bind<Expression> = (args, context) =>
+  nullStrict(BOOLEAN, [coerce(onlyArgument(args, context), 'boolean', context)], (value: boolean) => !value);
 
 const between: Bind<Expression> = (args, context) => {
   requireCount(args, context, 3);
@@ -105,8 +99,7 @@ const inList: Bind<Expression> = (args, context) => {
 
 function nullTest(expected: boolean): Bind<Expression> {
   return (args, context) => {
-    requireCount(args, context, 1);
-    const { evaluate } = at(args, 0);
+    const { evaluate } = onlyArgument(args, context);
     return { type: BOOLEAN, evaluate: (row) => (evaluate(row) === null) === expected };
   };
 }

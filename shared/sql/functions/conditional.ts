@@ -1,9 +1,8 @@
 import { at } from '../../collections.ts';
 import { RowError } from '../../errors.ts';
-import type { Value } from '../../values/types.ts';
 import { constant, type Expression } from '../expression.ts';
 import { BOOLEAN, INT, NULL } from '../types/coercion.ts';
-import { comparator } from '../types/ordering.ts';
+import { extremeOf } from '../types/ordering.ts';
 import { equals } from './comparison.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
 import { coerce, MANY, requireCount, unify } from './signature.ts';
@@ -59,12 +58,10 @@ function extreme(sign: 1 | -1): Bind<Expression> {
   return (args, context) => {
     requireCount(args, context, 2, MANY);
     const unified = unify(args, context, false);
-    const compare = comparator(unified.type);
-    const better = (best: Value, value: Value): Value =>
-      best === null || (value !== null && sign * compare(value, best) > 0) ? value : best;
+    const choose = extremeOf(unified.type, sign);
     return {
       type: unified.type,
-      evaluate: (row) => unified.args.map(({ evaluate }) => evaluate(row)).reduce(better),
+      evaluate: (row) => choose(unified.args.map(({ evaluate }) => evaluate(row))),
     };
   };
 }

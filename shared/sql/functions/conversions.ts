@@ -1,16 +1,14 @@
-import { at } from '../../collections.ts';
 import { type DataType, typeName } from '../../values/types.ts';
 import { constant, type Expression } from '../expression.ts';
 import { parseType } from '../syntax/type-names.ts';
 import { STRING } from '../types/coercion.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
-import { requireCount } from './signature.ts';
+import { onlyArgument } from './signature.ts';
 
 function castFunction(name: string): FunctionDefinition {
-  return scalar(`${name}(x)`, `The same as cast(x as ${name}).`, (args, context) => {
-    requireCount(args, context, 1);
-    return context.cast(at(args, 0), parseType(name));
-  });
+  return scalar(`${name}(x)`, `The same as cast(x as ${name}).`, (args, context) =>
+    context.cast(onlyArgument(args, context), parseType(name)),
+  );
 }
 
 export function sparkTypeName(type: DataType): string {
@@ -29,10 +27,8 @@ export function sparkTypeName(type: DataType): string {
   );
 }
 
-const typeOf: Bind<Expression> = (args, context) => {
-  requireCount(args, context, 1);
-  return constant(STRING, sparkTypeName(at(args, 0).type));
-};
+const typeOf: Bind<Expression> = (args, context) =>
+  constant(STRING, sparkTypeName(onlyArgument(args, context).type));
 
 export const CONVERSIONS: readonly FunctionDefinition[] = [
   ...[

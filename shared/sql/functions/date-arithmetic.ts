@@ -14,13 +14,13 @@ import {
 } from '../../values/calendar.ts';
 import { TimeZone } from '../../values/time-zone.ts';
 import { isInteger, isText } from '../../values/types.ts';
+import { quarterOf, WEEKDAYS } from '../date-fields.ts';
 import { Refusal } from '../errors.ts';
 import { constantValue, type Expression, nullStrict } from '../expression.ts';
 import type { Interval } from '../syntax/ast.ts';
 import { MICROS_PER_UNIT } from '../syntax/literals.ts';
 import { cast } from '../types/cast.ts';
 import { STRING } from '../types/coercion.ts';
-import { quarterOf, WEEKDAYS } from './date-parts.ts';
 import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
 import { coerce, requireCount, strict, strictIn, wrongType } from './signature.ts';
 

@@ -18,7 +18,16 @@ import { cast } from '../types/cast.ts';
 import { STRING } from '../types/coercion.ts';
 import { decimalType } from '../types/decimal-types.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
-import { coerce, compiled, numeric, requireCount, strict, strictIn, wrongType } from './signature.ts';
+import {
+  coerce,
+  compiled,
+  numeric,
+  onlyArgument,
+  requireCount,
+  strict,
+  strictIn,
+  wrongType,
+} from './signature.ts';
 
 const DEFAULT_PATTERN = constant(STRING, 'yyyy-MM-dd HH:mm:ss');
 const DATETIME = { kind: 'datetime' } as const;
@@ -102,8 +111,7 @@ const convertTimeZone: Bind<Expression> = (args, context) => {
 
 function fromEpoch(microsPerUnit: bigint): Bind<Expression> {
   return (args, context) => {
-    requireCount(args, context, 1);
-    const count = at(args, 0);
+    const count = onlyArgument(args, context);
     if (microsPerUnit === 1_000_000n) return cast(numeric(count, context), DATETIME, context);
     if (!isInteger(count.type) && count.type.kind !== 'null') throw wrongType(count, 'an integer', context);
     return nullStrict(DATETIME, args, (value: number | bigint) =>

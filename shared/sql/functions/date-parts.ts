@@ -1,30 +1,14 @@
 import { at } from '../../collections.ts';
 import { suggestion } from '../../suggest.ts';
-import { addDays, daysOfFields, epochDays, microOf, weekday } from '../../values/calendar.ts';
+import { addDays, microOf, weekday } from '../../values/calendar.ts';
 import { Decimal } from '../../values/decimal.ts';
 import { digitsAt } from '../../values/digits.ts';
+import { dayOfYear, MONTHS, monthOf, quarterOf, WEEKDAYS, yearOf } from '../date-fields.ts';
 import { Refusal } from '../errors.ts';
 import { constantValue, type Expression } from '../expression.ts';
 import { decimalType } from '../types/decimal-types.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
 import { requireCount, strict } from './signature.ts';
-
-const MONTH_NAMES = 'January February March April May June July August September October November December';
-export const MONTHS: readonly string[] = MONTH_NAMES.split(' ');
-export const WEEKDAYS: readonly string[] = 'Monday Tuesday Wednesday Thursday Friday Saturday Sunday'.split(
-  ' ',
-);
-
-const yearOf = (date: string): number => digitsAt(date, 0, 4);
-const monthOf = (date: string): number => digitsAt(date, 5, 7);
-
-export function quarterOf(date: string): number {
-  return Math.ceil(monthOf(date) / 3);
-}
-
-export function dayOfYear(date: string): number {
-  return epochDays(date) - daysOfFields({ year: yearOf(date), month: 1, day: 1 }) + 1;
-}
 
 /** An ISO week belongs to the year that its Thursday falls in. */
 function thursdayOf(date: string): string {

@@ -12,8 +12,6 @@ export interface CallContext {
   readonly meter: Meter;
   readonly ignoreNulls: boolean;
   cast(expression: Expression, type: DataType): Expression;
-  /** The value of an argument that has to be a constant. `what` starts the refusal if it is not. */
-  constant(argument: Expression, what: string): Value;
   /** Binds the body of a user's function to its parameters. */
   body(
     node: Node,

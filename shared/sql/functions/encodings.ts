@@ -5,7 +5,8 @@ import { Refusal } from '../errors.ts';
 import type { Expression } from '../expression.ts';
 import { utf8Text } from '../types/to-text.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
-import { compiled, requireStringRoom, strict, strictIn } from './signature.ts';
+import { requireStringRoom } from './room.ts';
+import { compiled, strict, strictIn } from './signature.ts';
 
 const MAX_UNSIGNED = 2n ** 64n - 1n;
 

@@ -2,17 +2,16 @@ import { at } from '../../collections.ts';
 import type { Column, Value } from '../../values/types.ts';
 import type { Values } from '../expression.ts';
 import { INT } from '../types/coercion.ts';
-import { elementType } from './arrays.ts';
 import type { Bind, FunctionDefinition, Generator } from './definition.ts';
-import { requireCount, wrongType } from './signature.ts';
+import { elementType, onlyArgument, wrongType } from './signature.ts';
 
 const explode: Bind<Generator> = (args, context) => {
-  requireCount(args, context, 1);
-  const { type, evaluate } = at(args, 0);
+  const argument = onlyArgument(args, context);
+  const { type, evaluate } = argument;
   const items = (row: Values): Values => (evaluate(row) ?? []) as Values;
   if (type.kind !== 'map') {
     return {
-      columns: [{ name: 'col', type: elementType(at(args, 0), context) }],
+      columns: [{ name: 'col', type: elementType(argument, context) }],
       generate: (row) => items(row).map((item) => [item]),
     };
   }

@@ -2,22 +2,23 @@ import { at } from '../../collections.ts';
 import { jsonText, valueText } from '../../values/text.ts';
 import { type DataType, isNested, isNumeric, type Present, type Value } from '../../values/types.ts';
 import { Refusal } from '../errors.ts';
-import { type Expression, nullStrict } from '../expression.ts';
+import { constantValue, type Expression, nullStrict } from '../expression.ts';
 import { followPath, readPath } from '../json/path.ts';
 import { doubleJson, type Json, plainText, quoteJson, readJson } from '../json/tree.ts';
 import { typedValue } from '../json/typed.ts';
 import { datetimeFormatter } from '../patterns/format-datetime.ts';
 import { parseSchema } from '../syntax/type-names.ts';
-import { STRING } from '../types/coercion.ts';
+import { arrayOf, STRING } from '../types/coercion.ts';
 import { sparkText } from '../types/to-text.ts';
 import type { Bind, FunctionDefinition, Generator } from './definition.ts';
 import { scalar } from './definition.ts';
+import { requireStringRoom } from './room.ts';
 import {
   coerce,
   compiled,
   MANY,
+  onlyArgument,
   requireCount,
-  requireStringRoom,
   strict,
   strictIn,
   wrongType,
@@ -41,7 +42,7 @@ const getJsonObject = strictIn(['string', 'string'], 'string', (_, args) => {
 
 const fromJson: Bind<Expression> = (args, context) => {
   requireCount(args, context, 2);
-  const type = parseSchema(String(context.constant(at(args, 1), 'The schema')));
+  const type = parseSchema(String(constantValue(at(args, 1), 'The schema')));
   if (type.kind === 'map' && type.key.kind !== 'string') throw new Refusal("A JSON map's keys are strings.");
   const unreadable = type.kind === 'struct' ? type.fields.map(() => null) : null;
   return nullStrict(type, [coerce(at(args, 0), 'string', context)], (text: string): Value => {
@@ -54,9 +55,9 @@ const fromJson: Bind<Expression> = (args, context) => {
 };
 
 const toJson: Bind<Expression> = (args, context) => {
-  requireCount(args, context, 1);
-  const { type } = at(args, 0);
-  if (!isNested(type)) throw wrongType(at(args, 0), 'a struct, an array or a map', context);
+  const argument = onlyArgument(args, context);
+  const { type } = argument;
+  if (!isNested(type)) throw wrongType(argument, 'a struct, an array or a map', context);
   const formatDatetime = datetimeFormatter("yyyy-MM-dd'T'HH:mm:ss.SSSXXX", context.timeZone);
   const leaf = (value: Present, own: DataType): string => {
     if (own.kind === 'float' || own.kind === 'double') return doubleJson(value as number, own.kind);
@@ -93,7 +94,7 @@ const arrayLength = strict(['string'], 'int', (text) => {
   return json?.kind === 'array' ? json.items.length : null;
 });
 
-const objectKeys = strict(['string'], { kind: 'array', element: STRING }, (text) => {
+const objectKeys = strict(['string'], arrayOf(STRING), (text) => {
   const json = read(text);
   return json?.kind === 'object' ? json.entries.map(([key]) => key) : null;
 });

@@ -3,10 +3,10 @@ import { canonicalKey } from '../../values/text.ts';
 import { type DataType, typeName, type Value } from '../../values/types.ts';
 import { Refusal } from '../errors.ts';
 import type { Expression, Values } from '../expression.ts';
-import { BOOLEAN, INT, sameType } from '../types/coercion.ts';
-import { arrayOf, elementType } from './arrays.ts';
+import { arrayOf, BOOLEAN, INT, sameType } from '../types/coercion.ts';
 import { type Bind, type BoundLambda, type FunctionDefinition, scalar } from './definition.ts';
-import { requireCount, requireStringRoom } from './signature.ts';
+import { requireStringRoom } from './room.ts';
+import { elementType, onlyArgument, requireCount } from './signature.ts';
 
 function overItems(
   array: Expression,
@@ -27,8 +27,7 @@ function testing(
   compute: (items: Values, verdicts: Values) => Value,
 ): Bind<Expression> {
   return (args, context) => {
-    requireCount(args, context, 1);
-    const array = at(args, 0);
+    const array = onlyArgument(args, context);
     const test = context.lambda([elementType(array, context), INT]);
     requireResult(test, BOOLEAN);
     return overItems(array, result ?? array.type, (items, row) =>
@@ -54,9 +53,9 @@ function requireResult(lambda: BoundLambda, type: DataType): void {
 }
 
 const transform: Bind<Expression> = (args, context) => {
-  requireCount(args, context, 1);
-  const map = context.lambda([elementType(at(args, 0), context), INT]);
-  return overItems(at(args, 0), arrayOf(map.type), (items, row) => {
+  const array = onlyArgument(args, context);
+  const map = context.lambda([elementType(array, context), INT]);
+  return overItems(array, arrayOf(map.type), (items, row) => {
     let size = 0;
     return items.map((item, index) => {
       const result = map.apply(row, item, index);

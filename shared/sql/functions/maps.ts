@@ -4,12 +4,11 @@ import { suggestion } from '../../suggest.ts';
 import { canonicalKey } from '../../values/text.ts';
 import { type Column, columnIndex, type DataType, type Present, type Value } from '../../values/types.ts';
 import { Refusal } from '../errors.ts';
-import { type Expression, nullStrict, type Values } from '../expression.ts';
-import { BOOLEAN, commonType } from '../types/coercion.ts';
+import { constantValue, type Expression, nullStrict, type Values } from '../expression.ts';
+import { arrayOf, BOOLEAN, commonType } from '../types/coercion.ts';
 import { comparator } from '../types/ordering.ts';
-import { arrayOf, elementType } from './arrays.ts';
 import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
-import { coerce, requireCount, unify, wrongType } from './signature.ts';
+import { coerce, elementType, onlyArgument, requireCount, unify, wrongType } from './signature.ts';
 
 /** Maps and structs, and reaching into them and into arrays. */
 
@@ -67,8 +66,7 @@ const mapFromArrays: Bind<Expression> = (args, context) => {
 
 function mapSide(side: 0 | 1): Bind<Expression> {
   return (args, context) => {
-    requireCount(args, context, 1);
-    const { key, value } = mapType(at(args, 0), context);
+    const { key, value } = mapType(onlyArgument(args, context), context);
     return nullStrict(arrayOf(side === 0 ? key : value), args, (entries: readonly Entry[]) =>
       entries.map((entry) => entry[side]),
     );
@@ -120,7 +118,7 @@ const subscript: Bind<Expression> = (args, context) => {
     if (type.kind === 'array' || type.kind === 'map') return fromZero(args, context);
     throw new Refusal(`A ${type.kind} has no parts to reach into. For JSON text, use get_json_object.`);
   }
-  const name = String(context.constant(key, "A field's name"));
+  const name = String(constantValue(key, "A field's name"));
   const index = columnIndex(struct.fields, name);
   if (index < 0)
     throw new Refusal(
@@ -144,7 +142,7 @@ function structOf(names: readonly string[], values: readonly Expression[]): Expr
 const namedStruct: Bind<Expression> = (args, context) => {
   const [names, values] = pairs(args, context);
   return structOf(
-    names.map((name) => String(context.constant(name, "A field's name"))),
+    names.map((name) => String(constantValue(name, "A field's name"))),
     values,
   );
 };

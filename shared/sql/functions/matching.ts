@@ -1,23 +1,24 @@
 import { RowError } from '../../errors.ts';
 import { Refusal } from '../errors.ts';
-import type { Expression } from '../expression.ts';
+import { constantValue, type Expression } from '../expression.ts';
 import { compileLike } from '../patterns/like.ts';
 import { Regex } from '../patterns/regex.ts';
-import { STRING } from '../types/coercion.ts';
+import { arrayOf, STRING } from '../types/coercion.ts';
 import { lengthOf, sliceOf } from './characters.ts';
 import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
 import { mapOf } from './maps.ts';
-import { compiled, requireArrayRoom, requireStringRoom, strictIn } from './signature.ts';
+import { requireArrayRoom, requireStringRoom } from './room.ts';
+import { compiled, strictIn } from './signature.ts';
 
-const STRING_ARRAY = { kind: 'array', element: STRING } as const;
+const STRING_ARRAY = arrayOf(STRING);
 
 function regexes(argument: Expression | undefined, { meter }: CallContext): (pattern: string) => Regex {
   return compiled(argument, 'regular expression', (pattern) => new Regex(pattern, meter));
 }
 
 function like(normalize: (text: string) => string): Bind<Expression> {
-  return strictIn(['string', 'string', 'string?'], 'boolean', (context, args) => {
-    const escapeCharacter = args[2] ? String(context.constant(args[2], 'The escape character')) : '\\';
+  return strictIn(['string', 'string', 'string?'], 'boolean', (_, args) => {
+    const escapeCharacter = args[2] ? String(constantValue(args[2], 'The escape character')) : '\\';
     if (lengthOf(escapeCharacter) !== 1) throw new Refusal('The escape is one character.');
     const matcherFor = compiled(args[1], '"like" pattern', (pattern) =>
       compileLike(normalize(pattern), escapeCharacter),
@@ -97,7 +98,7 @@ const replace = strictIn(['string', 'string', 'string', 'int?'], 'string', (cont
   const check = checkedPerRow(args.slice(1, 3), (pattern: string, replacement: string) =>
     replacer(regexFor(pattern), replacement),
   );
-  const position = args[3] ? Number(context.constant(args[3], 'The position') ?? 1) : 1;
+  const position = args[3] ? Number(constantValue(args[3], 'The position') ?? 1) : 1;
   if (position < 1) throw new Refusal('The position counts from 1.');
   return (whole, pattern, replacement) => {
     if (position > 1 && position > lengthOf(whole)) return whole;

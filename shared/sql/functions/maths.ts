@@ -3,9 +3,9 @@ import { RowError } from '../../errors.ts';
 import { isFloating } from '../../values/types.ts';
 import { type Expression, nullStrict } from '../expression.ts';
 import { BOOLEAN } from '../types/coercion.ts';
-import { ARITHMETIC } from './arithmetic.ts';
+import { add, divide, multiply, subtract } from './arithmetic.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
-import { coerce, requireCount, strict, unify } from './signature.ts';
+import { coerce, onlyArgument, requireCount, strict, unify } from './signature.ts';
 
 const unary = (compute: (value: number) => number): Bind<Expression> => strict(['double'], 'double', compute);
 
@@ -42,8 +42,7 @@ function shift(compute: (value: bigint, distance: bigint, bits: number) => bigin
 }
 
 const isNan: Bind<Expression> = (args, context) => {
-  requireCount(args, context, 1);
-  const { evaluate } = coerce(at(args, 0), 'double', context);
+  const { evaluate } = coerce(onlyArgument(args, context), 'double', context);
   return { type: BOOLEAN, evaluate: (row) => Number.isNaN(evaluate(row)) };
 };
 
@@ -64,8 +63,7 @@ const ifNan: Bind<Expression> = (args, context) => {
 };
 
 /** An operator whose own overflow gives null. A failure inside an operand still fails the row. */
-function attempted(operator: string): Bind<Expression> {
-  const bind = ARITHMETIC.find(({ names }) => names?.includes(operator))?.bind as Bind<Expression>;
+function attempted(bind: Bind<Expression>): Bind<Expression> {
   return (args, context) => {
     const slots = args.map(
       (argument, index): Expression =>
@@ -160,10 +158,10 @@ export const MATHS: readonly FunctionDefinition[] = [
   ),
   scalar('isnan(x)', 'Whether x is NaN.', isNan),
   scalar('nanvl(x, y)', 'x, or y if x is NaN.', ifNan),
-  scalar('try_add(a, b)', 'a + b, or null on overflow.', attempted('+')),
-  scalar('try_subtract(a, b)', 'a - b, or null on overflow.', attempted('-')),
-  scalar('try_multiply(a, b)', 'a * b, or null on overflow.', attempted('*')),
-  scalar('try_divide(a, b)', 'a / b, or null on overflow.', attempted('/')),
+  scalar('try_add(a, b)', 'a + b, or null on overflow.', attempted(add)),
+  scalar('try_subtract(a, b)', 'a - b, or null on overflow.', attempted(subtract)),
+  scalar('try_multiply(a, b)', 'a * b, or null on overflow.', attempted(multiply)),
+  scalar('try_divide(a, b)', 'a / b, or null on overflow.', attempted(divide)),
   scalar('rand()', 'A random double from 0 up to 1.', strict([], 'double', Math.random), {
     names: ['random'],
     isVolatile: () => true,

@@ -13,7 +13,6 @@ import {
 } from '../../values/types.ts';
 import { Refusal } from '../errors.ts';
 import { type Expression, nullStrict } from '../expression.ts';
-import { LIMITS } from '../limits.ts';
 import { cast } from '../types/cast.ts';
 import { commonType, DOUBLE } from '../types/coercion.ts';
 import type { Bind, CallContext } from './definition.ts';
@@ -89,6 +88,11 @@ export function requireCount(
   );
 }
 
+export function onlyArgument(args: readonly Expression[], context: CallContext): Expression {
+  requireCount(args, context, 1);
+  return at(args, 0);
+}
+
 export function wrongType(
   argument: Expression,
   wanted: string,
@@ -115,6 +119,11 @@ export function numeric(argument: Expression, context: CallContext): Expression 
   throw wrongType(argument, 'a number', context);
 }
 
+export function elementType(array: Expression, context: CallContext): DataType {
+  if (array.type.kind !== 'array') throw wrongType(array, 'an array', context);
+  return array.type.element;
+}
+
 /** Converts all the expressions to one type that holds them. */
 export function unify(
   args: readonly Expression[],
@@ -127,16 +136,6 @@ export function unify(
     viaText,
   );
   return { type, args: args.map((argument) => cast(argument, type, context)) };
-}
-
-export function requireStringRoom(length: number): void {
-  if (length <= LIMITS.stringLength) return;
-  throw new RowError('TOO_LONG', `A function would make a string of over ${LIMITS.stringLength} characters.`);
-}
-
-export function requireArrayRoom(length: number): void {
-  if (length <= LIMITS.arrayLength) return;
-  throw new RowError('TOO_LONG', `A function would make an array of over ${LIMITS.arrayLength} elements.`);
 }
 
 /**

@@ -1,12 +1,13 @@
 import { at } from '../../collections.ts';
 import { RowError } from '../../errors.ts';
 import type { Value } from '../../values/types.ts';
-import { constant, type Expression, nullStrict } from '../expression.ts';
-import { INT, STRING } from '../types/coercion.ts';
+import { constant, constantValue, type Expression, nullStrict } from '../expression.ts';
+import { arrayOf, INT, STRING } from '../types/coercion.ts';
 import { concatenateArrays, reverseArray } from './arrays.ts';
 import { lengthOf, positionOf, sliceOf, substringBounds } from './characters.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
-import { coerce, MANY, requireCount, requireStringRoom, strict, wrongType } from './signature.ts';
+import { joined, requireStringRoom } from './room.ts';
+import { coerce, MANY, requireCount, strict, wrongType } from './signature.ts';
 
 const isBinary = (argument: Expression | undefined): boolean => argument?.type.kind === 'binary';
 
@@ -50,11 +51,6 @@ function trim(sides: 'left' | 'right' | 'both'): Bind<Expression> {
   );
 }
 
-function joined(parts: readonly string[], separator = ''): string {
-  requireStringRoom(parts.reduce((total, part) => total + part.length + separator.length, 0));
-  return parts.join(separator);
-}
-
 const concat: Bind<Expression> = (args, context) => {
   if (args.some(({ type }) => type.kind === 'array')) return concatenateArrays(args, context);
   if (args.length > 0 && args.every(isBinary)) {
@@ -74,7 +70,7 @@ const concatWith: Bind<Expression> = (args, context) => {
   requireCount(args, context, 1, MANY);
   const [separator, ...parts] = args.map((argument, index) =>
     index > 0 && argument.type.kind === 'array'
-      ? context.cast(argument, { kind: 'array', element: STRING })
+      ? context.cast(argument, arrayOf(STRING))
       : coerce(argument, 'string', context),
   );
   return {
@@ -172,7 +168,7 @@ const mask: Bind<Expression> = (args, context) => {
   requireCount(args, context, 1, 5);
   const defaults = ['X', 'x', 'n', null].map((character) => constant(STRING, character));
   const [upper, lower, digit, other] = defaults.map((fallback, index) =>
-    context.constant(args[index + 1] ?? fallback, 'A masking character'),
+    constantValue(args[index + 1] ?? fallback, 'A masking character'),
   );
   const replacementFor = (character: string): Value | undefined => {
     if (/\p{Uppercase}/u.test(character)) return upper;

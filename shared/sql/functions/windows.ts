@@ -1,10 +1,10 @@
 import { at } from '../../collections.ts';
 import type { DataType, Value } from '../../values/types.ts';
 import { Refusal } from '../errors.ts';
-import { constant } from '../expression.ts';
+import { constant, constantValue } from '../expression.ts';
 import { DOUBLE, INT } from '../types/coercion.ts';
 import type { Bind, FunctionDefinition, Partition, WindowFunction } from './definition.ts';
-import { coerce, requireCount } from './signature.ts';
+import { coerce, onlyArgument, requireCount } from './signature.ts';
 
 function ranking(type: DataType, compute: (partition: Partition) => number[]): Bind<WindowFunction> {
   return (args, context) => {
@@ -19,8 +19,8 @@ function denseRanks({ peerStarts }: Partition): number[] {
 }
 
 const ntile: Bind<WindowFunction> = (args, context) => {
-  requireCount(args, context, 1);
-  const buckets = Number(context.constant(coerce(at(args, 0), 'int', context), 'The number of buckets'));
+  const count = coerce(onlyArgument(args, context), 'int', context);
+  const buckets = Number(constantValue(count, 'The number of buckets'));
   if (!(buckets > 0)) throw new Refusal('The number of buckets is at least 1.');
   return {
     type: INT,
@@ -41,7 +41,7 @@ function neighbour(direction: 1 | -1): Bind<WindowFunction> {
     requireCount(args, context, 1, 3);
     const source = at(args, 0);
     const offset =
-      direction * Number(args[1] ? context.constant(coerce(args[1], 'int', context), 'The offset') : 1);
+      direction * Number(args[1] ? constantValue(coerce(args[1], 'int', context), 'The offset') : 1);
     const fallback = context.cast(args[2] ?? constant(source.type, null), source.type);
     return {
       type: source.type,

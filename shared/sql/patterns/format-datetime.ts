@@ -1,7 +1,7 @@
 import { at } from '../../collections.ts';
 import { type DatetimeFields, datetimeFields, pad, wallSeconds, weekday } from '../../values/calendar.ts';
 import type { TimeZone } from '../../values/time-zone.ts';
-import { dayOfYear, MONTHS, quarterOf, WEEKDAYS } from '../functions/date-parts.ts';
+import { dayOfYear, MONTHS, quarterOf, WEEKDAYS } from '../date-fields.ts';
 import { type PatternPart, readPattern } from './datetime-pattern.ts';
 
 const ORDINALS = ['1st', '2nd', '3rd', '4th'];

@@ -1,7 +1,7 @@
 import { addDays, daysInMonth, formatDatetime, isRealDatetime } from '../../values/calendar.ts';
 import { TimeZone } from '../../values/time-zone.ts';
+import { MONTHS } from '../date-fields.ts';
 import { Refusal } from '../errors.ts';
-import { MONTHS } from '../functions/date-parts.ts';
 import { type PatternPart, readPattern } from './datetime-pattern.ts';
 
 type Field = Extract<PatternPart, { letter: string }>;

@@ -118,14 +118,14 @@ export class ExpressionReader {
     return this.#reader.refuse(tag, content);
   }
 
-  #function(content: Tree, at: Position): Node {
+  #function(content: Tree, at: Position): Call | Name {
     this.#reader.only(content, 'name', 'args', 'filter', 'null_treatment', 'over');
     // current_date and its kin are read as calls even without brackets, but a column may have that name.
     if (content.args === 'None') return this.name(content.name.map((part: Tree) => part.Identifier));
     const list =
       content.args.List ?? this.#reader.refuse('a subquery without its own brackets', content.args);
     this.#reader.only(list, 'args', 'duplicate_treatment');
-    const node: Call = {
+    return {
       ...call(
         this.#reader.objectName(content.name).join('.').toLowerCase(),
         list.args.map(this.#argument),
@@ -136,7 +136,6 @@ export class ExpressionReader {
       filter: content.filter ? this.read(content.filter) : undefined,
       over: content.over ? this.#window(content.over) : undefined,
     };
-    return node;
   }
 
   readonly #argument = (tree: Tree): Node => {

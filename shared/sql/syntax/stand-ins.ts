@@ -49,6 +49,8 @@ const TYPED_LITERALS = new Map<string, 'date' | 'datetime'>([
   ['timestamp_ntz', 'datetime'],
 ]);
 
+const keyOf = ({ line, column }: Position): string => `${line}:${column}`;
+
 export function prepare(sql: string): Prepared {
   return new Preparation(sql);
 }
@@ -81,12 +83,12 @@ class Preparation implements Prepared {
     return pieces.join('');
   }
 
-  nodeAt({ line, column }: Position): Node | undefined {
-    return this.#nodes.get(`${line}:${column}`);
+  nodeAt(position: Position): Node | undefined {
+    return this.#nodes.get(keyOf(position));
   }
 
-  nameAt({ line, column }: Position): string | undefined {
-    return this.#names.get(`${line}:${column}`);
+  nameAt(position: Position): string | undefined {
+    return this.#names.get(keyOf(position));
   }
 
   /** Returns how many tokens it dealt with. */
@@ -176,13 +178,12 @@ class Preparation implements Prepared {
   }
 
   #rename(index: number, name: string): void {
-    const { at: position } = at(this.tokens, index);
-    this.#names.set(`${position.line}:${position.column}`, name);
+    this.#names.set(keyOf(at(this.tokens, index).at), name);
     this.#replacements.set(index, 'z');
   }
 
   #standIn(index: number, count: number, node: Node, text = '0'): number {
-    this.#nodes.set(`${node.at.line}:${node.at.column}`, node);
+    this.#nodes.set(keyOf(node.at), node);
     for (let offset = 0; offset < count; offset++)
       this.#replacements.set(index + offset, offset === 0 ? text : '');
     return count;

@@ -20,6 +20,8 @@ export const DOUBLE: DataType = { kind: 'double' };
 export const STRING: DataType = { kind: 'string' };
 export const NULL: DataType = { kind: 'null' };
 
+export const arrayOf = (element: DataType): DataType => ({ kind: 'array', element });
+
 const NUMERIC_ORDER = ['byte', 'short', 'int', 'long', 'float', 'double'];
 
 export function sameType(left: DataType, right: DataType): boolean {

@@ -33,6 +33,14 @@ export function nullsFirst(compare: Comparator): (left: Value, right: Value) => 
     left === null || right === null ? Number(left !== null) - Number(right !== null) : compare(left, right);
 }
 
+/** Finds the greatest value that is not null, or with a sign of -1, the least. */
+export function extremeOf(type: DataType, sign: 1 | -1): (values: readonly Value[]) => Value {
+  const compare = comparator(type);
+  const better = (best: Value, value: Value): Value =>
+    best === null || (value !== null && sign * compare(value, best) > 0) ? value : best;
+  return (values) => values.reduce(better, null);
+}
+
 function compareFloating(left: number, right: number): number {
   if (left < right) return -1;
   return left > right ? 1 : Number(Number.isNaN(left)) - Number(Number.isNaN(right));
