@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
-import { requireFormat } from '../../shared/storage/stored-format.ts';
+import { parseStored, storedJson } from '../../shared/storage/stored-format.ts';
 import type { InputFile } from './input-file.ts';
 
 /** A run of a file's messages that were first fed together. */
@@ -14,7 +14,6 @@ export interface Segment {
 
 /** The offsets of a file as it once was. A file that has grown since starts with the same segments. */
 interface Claim {
-  readonly format: number;
   readonly path: string;
   readonly hash: string;
   readonly segments: readonly Segment[];
@@ -40,20 +39,17 @@ export async function claimOffsets(file: InputFile, objects: ObjectStore): Promi
     const last = claims.at(-1)?.segments.at(-1);
     const firstOffset = last ? last.firstOffset + last.count : 0;
     const added = { firstOffset, count: count - (before ? lengthOf(before) : 0), timestamp: Date.now() };
-    const claim: Claim = { format: FORMAT, path, hash, segments: [...(before?.segments ?? []), added] };
+    const claim: Claim = { path, hash, segments: [...(before?.segments ?? []), added] };
     const key = `${PREFIX}${String(firstOffset).padStart(16, '0')}.json`;
     // Another run on the same folder may have claimed these offsets first.
-    if (await objects.create(key, Buffer.from(JSON.stringify(claim)))) return claim.segments;
+    if (await objects.create(key, storedJson(FORMAT, claim))) return claim.segments;
   }
 }
 
 async function readClaims(objects: ObjectStore): Promise<Claim[]> {
   const claims: Claim[] = [];
-  for await (const { key } of objects.list(PREFIX)) {
-    const claim: Claim = JSON.parse(String(await objects.get(key)));
-    requireFormat(claim.format, FORMAT, key);
-    claims.push(claim);
-  }
+  for await (const { key } of objects.list(PREFIX))
+    claims.push(parseStored(await objects.get(key), FORMAT, key));
   return claims;
 }
 

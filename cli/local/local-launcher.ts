@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import { messageOf } from '../../shared/errors.ts';
-import type { JobHandler, Planned, Start } from '../../shared/jobs/handler.ts';
+import type { Start } from '../../shared/jobs/execution-input.ts';
+import type { JobHandler, Planned } from '../../shared/jobs/handler.ts';
 import type { Launcher } from '../../shared/jobs/jobs.ts';
 import type { Phase, Result } from '../../shared/jobs/run.ts';
 import type { Clock } from '../../shared/ports.ts';

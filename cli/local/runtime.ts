@@ -21,6 +21,7 @@ import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { UsageError } from '../errors.ts';
 import type { LocalManifest } from '../input/manifest-file.ts';
 import type { EmbeddedPostgres } from './embedded-postgres.ts';
+import { folderIdentity } from './folder-identity.ts';
 import { lockFolder } from './folder-lock.ts';
 import { FolderObjectStore } from './folder-object-store.ts';
 import { LocalLauncher } from './local-launcher.ts';
@@ -97,6 +98,8 @@ export class LocalRuntime {
     await mkdir(options.folder, { recursive: true }).catch((error: unknown) => {
       throw new UsageError(`Cannot use ${options.folder} as the data folder: ${messageOf(error)}`);
     });
+    // Before anything opens the folder's databases, in case a later release made them.
+    await folderIdentity(new FolderObjectStore(options.folder));
     const unlock = options.keepsTable ? await lockFolder(options.folder) : undefined;
     const table = await startLocalTable(options.keepsTable ? join(options.folder, 'table') : undefined);
     const runtime = new LocalRuntime(options, table);

@@ -1,15 +1,12 @@
 import { groupBy } from '../../shared/collections.ts';
 import { topicOf } from '../../shared/config/source.ts';
-import type { KafkaRecord } from '../../shared/model/record.ts';
 import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
-import type { PastedMessage } from '../../shared/preview/messages.ts';
+import { type PastedMessage, pastedContent } from '../../shared/preview/messages.ts';
 import type { ItemKey } from '../../shared/storage/item-table.ts';
-import { requireFormat } from '../../shared/storage/stored-format.ts';
-import { restoreRecord, storeRecord } from '../../shared/storage/stored-record.ts';
 import { folderIdentity } from './folder-identity.ts';
+import { readRecords, writeRecords } from './record-files.ts';
 import type { LocalRuntime } from './runtime.ts';
 
-const FORMAT = 1;
 /** Each topic's next offset, and each Stream's on each topic, is the version of an item. */
 const TOPICS = 'local-topics';
 
@@ -34,12 +31,12 @@ export class SentTopics {
       partition: 0,
       timestamp: clock.now(),
     };
-    const records = messages.map((message, index) => {
-      const { key, value } = typeof message === 'string' ? { key: undefined, value: message } : message;
-      const bytes = { key: key === undefined ? null : Buffer.from(key), value: Buffer.from(value) };
-      return storeRecord({ ...place, offset: firstOffset + index, ...bytes, headers: [] });
-    });
-    await objects.put(batchKey(topic, firstOffset), Buffer.from(JSON.stringify({ format: FORMAT, records })));
+    const records = messages.map((message, index) => ({
+      ...place,
+      offset: firstOffset + index,
+      ...pastedContent(message),
+    }));
+    await writeRecords(objects, batchKey(topic, firstOffset), records);
     await table.putIfNewer({ ...key, version: firstOffset + records.length, body: null });
   }
 
@@ -63,9 +60,7 @@ export class SentTopics {
     const { objects, table } = this.#runtime.ports;
     const position: ItemKey = { partition: `${TOPICS}#${stream}`, sort: topic };
     for (let offset = (await table.get(position))?.version ?? 0; offset < end; ) {
-      const stored = JSON.parse(String(await objects.get(batchKey(topic, offset))));
-      requireFormat(stored?.format, FORMAT, batchKey(topic, offset));
-      const records: KafkaRecord[] = stored.records.map(restoreRecord);
+      const records = await readRecords(objects, batchKey(topic, offset));
       report(await this.#runtime.invoke(stream, records));
       offset += records.length;
       await table.putIfNewer({ ...position, version: offset, body: null });

@@ -1,9 +1,7 @@
 import type { KafkaRecord } from '../../shared/model/record.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
-import { requireFormat } from '../../shared/storage/stored-format.ts';
-import { restoreRecord, storeRecord } from '../../shared/storage/stored-record.ts';
+import { readRecords, writeRecords } from './record-files.ts';
 
-const FORMAT = 1;
 const PREFIX = 'topic-log/';
 
 /** In place of Kafka: records wait here, across restarts, until a handler has accepted them. */
@@ -17,19 +15,17 @@ export class TopicLog {
 
   async append(records: readonly KafkaRecord[]): Promise<void> {
     this.#lastSequence = (this.#lastSequence ?? (await this.#findLastSequence())) + 1;
-    const body = JSON.stringify({ format: FORMAT, records: records.map(storeRecord) });
-    await this.#objects.put(
+    await writeRecords(
+      this.#objects,
       `${PREFIX}${String(this.#lastSequence).padStart(12, '0')}.json`,
-      Buffer.from(body),
+      records,
     );
   }
 
   /** Gives each waiting batch to the handler in order. One that it rejects stays first in the log. */
   async drain(handle: (records: KafkaRecord[]) => Promise<void>): Promise<void> {
     for await (const { key } of this.#objects.list(PREFIX)) {
-      const { format, records } = JSON.parse(String(await this.#objects.get(key)));
-      requireFormat(format, FORMAT, key);
-      await handle(records.map(restoreRecord));
+      await handle(await readRecords(this.#objects, key));
       await this.#objects.delete(key);
     }
   }

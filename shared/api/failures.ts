@@ -5,6 +5,7 @@ import { Refusal, type RefusalCode } from '../control/refusal.ts';
 import { ConfigurationError } from '../errors.ts';
 import type { Logger } from '../ports.ts';
 import { UnknownLetter } from '../recovery/dead-letters.ts';
+import { UnknownFormat } from '../storage/stored-format.ts';
 import { findingSchema } from './saving.ts';
 
 export const failureSchema = z.object({
@@ -30,6 +31,7 @@ export function failureOf(error: Error, logger: Logger): { status: ContentfulSta
     const { code, message, problems } = error;
     return { status: STATUSES[code], body: { code, message, problems } };
   }
+  if (error instanceof UnknownFormat) return failureOf(new Refusal('CONFLICT', error.message), logger);
   if (error instanceof ConfigurationError)
     return failureOf(
       new Refusal(error instanceof UnknownLetter ? 'NOT_FOUND' : 'INVALID', error.message),

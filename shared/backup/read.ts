@@ -11,11 +11,14 @@ import {
   WILDCARD,
 } from '../model/namespace.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../model/record.ts';
-import { foldersUnder, type ObjectStore } from '../storage/object-store.ts';
+import { firstKey, foldersUnder, type ObjectStore } from '../storage/object-store.ts';
+import { requireFormat } from '../storage/stored-format.ts';
 import { restoreRecord } from '../storage/stored-record.ts';
 import {
   AREAS,
   addressOfFolder,
+  BACKUP_FORMAT,
+  BACKUP_ROOT,
   type BackupObject,
   changeFolder,
   isChangeFolder,
@@ -41,6 +44,7 @@ export async function* listBackup(
   source: BackupSource,
   range: TimeRange,
 ): AsyncIterable<BackupObject> {
+  await requireNoLaterFormat(objects);
   for await (const folder of foldersOf(objects, source)) {
     for (const area of AREAS) {
       const prefix = `${projectPrefix(source.project)}${folder}/${area}/`;
@@ -52,6 +56,14 @@ export async function* listBackup(
       }
     }
   }
+}
+
+/** A replay that passed over such objects would leave out rows and still succeed. */
+async function requireNoLaterFormat(objects: ObjectStore): Promise<void> {
+  // "0" follows "/", so this is past the whole of this format's folder.
+  const key = await firstKey(objects, BACKUP_ROOT, `${BACKUP_ROOT}v${BACKUP_FORMAT}0`);
+  const format = /^v(\d+)\//.exec(key?.slice(BACKUP_ROOT.length) ?? '')?.[1];
+  if (format) requireFormat(Number(format), BACKUP_FORMAT, `The backup under ${BACKUP_ROOT}v${format}/`);
 }
 
 async function* foldersOf(objects: ObjectStore, { project, source }: BackupSource): AsyncIterable<string> {

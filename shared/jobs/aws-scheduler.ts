@@ -5,6 +5,7 @@ import {
   UpdateScheduleCommand,
 } from '@aws-sdk/client-scheduler';
 import { contentId } from '../storage/stored-format.ts';
+import { executionInput } from './execution-input.ts';
 import type { Scheduler } from './jobs.ts';
 
 export interface SchedulerSettings {
@@ -31,7 +32,7 @@ export function eventBridgeScheduler(
         ScheduleExpression: expression,
         ScheduleExpressionTimezone: timeZone,
         FlexibleTimeWindow: { Mode: 'OFF' as const },
-        Target: { Arn: stateMachineArn, RoleArn: roleArn, Input: JSON.stringify({ start, delaySeconds: 0 }) },
+        Target: { Arn: stateMachineArn, RoleArn: roleArn, Input: executionInput(start, 0) },
       };
       await client.send(new CreateScheduleCommand(schedule)).catch((error: Error) => {
         if (error.name !== 'ConflictException') throw error;

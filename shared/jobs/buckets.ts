@@ -12,7 +12,7 @@ import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
 import type { Counts } from '../pipeline/counts.ts';
 import { type Delivery, FlowBatch, withEpoch } from '../pipeline/flow-batch.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
-import { requireFormat } from '../storage/stored-format.ts';
+import { parseStored, storedJson } from '../storage/stored-format.ts';
 import { restoreRecord, type StoredRecord, storeRecord } from '../storage/stored-record.ts';
 import { type Column, columnIndex } from '../values/types.ts';
 import type { RunStore } from './run-store.ts';
@@ -68,15 +68,12 @@ export async function sortIntoBuckets(
   await pLimit(PARALLEL_WRITES).map(
     groupBy(pieces, ([bucket]) => bucket),
     ([bucket, own]) => {
-      const body = JSON.stringify({ format: FORMAT, pieces: own.map(([, piece]) => piece) });
-      return sorting.store.objects.put(
-        `${sorting.store.bucketPrefix(bucket)}${name}.json`,
-        Buffer.from(body),
-      );
+      const body = storedJson(FORMAT, { pieces: own.map(([, piece]) => piece) });
+      return sorting.store.objects.put(`${sorting.store.bucketPrefix(bucket)}${name}.json`, body);
     },
   );
-  const { written, ...counts } = batch.counts();
-  return { batch, counts: { ...batch.counts(), read: counts.read - written, written: 0 } };
+  const counts = batch.counts();
+  return { batch, counts: { ...counts, read: counts.read - counts.written, written: 0 } };
 }
 
 interface KeyedRow extends Row {
@@ -161,11 +158,7 @@ export async function* readSlice(
   { buckets, slice, slices }: { buckets: number; slice: number; slices: number },
 ): AsyncIterable<KeyedDelivery[]> {
   for await (const { key } of objects.list(prefix)) {
-    const { format, pieces } = JSON.parse(String(await objects.get(key))) as {
-      format: number;
-      pieces: Piece[];
-    };
-    requireFormat(format, FORMAT, key);
+    const { pieces } = parseStored<{ pieces: Piece[] }>(await objects.get(key), FORMAT, key);
     yield pieces.flatMap(({ record: stored, firstPositions, keys, schema }) => {
       const only = keys.flatMap((own, position) =>
         Math.floor(hashOf(own) / buckets) % slices === slice ? [position] : [],

@@ -4,6 +4,7 @@ import { messageOf } from '../errors.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
 import type { PipelinePorts } from '../pipeline/run-batch.ts';
 import { contentId } from '../storage/stored-format.ts';
+import { requireStartFormat, type Start } from './execution-input.ts';
 import { finishRun, removeWork } from './finish.ts';
 import { planMerging, planReading, SIZES, type Sizes } from './plan.ts';
 import {
@@ -16,13 +17,10 @@ import {
   type RunAddress,
 } from './run.ts';
 import { RunStore } from './run-store.ts';
-import { scheduledRun, type Trigger } from './scheduled.ts';
+import { scheduledRun } from './scheduled.ts';
 import { Worker } from './worker.ts';
 
 /** The three tasks of the state machine. Each can be run again without harm. */
-
-/** What an execution is started with, by a person or by a schedule. */
-export type Start = (RunAddress & { readonly attempt: number }) | Trigger;
 
 export type Task =
   | {
@@ -129,6 +127,7 @@ export class JobHandler {
   }
 
   #runOf(start: Start): Promise<Run> {
+    requireStartFormat(start);
     return 'runId' in start
       ? new RunStore(this.#ports.objects, start).run.require()
       : scheduledRun(start, this.#ports);

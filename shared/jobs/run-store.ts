@@ -1,6 +1,6 @@
 import { addCounts, type Counts, zeroCounts } from '../pipeline/counts.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
-import { requireFormat } from '../storage/stored-format.ts';
+import { parseStored, storedJson } from '../storage/stored-format.ts';
 import type { Phase, Plan, Result, Run, RunAddress, Totals, Unit } from './run.ts';
 
 /** What a run is and how it ended, which is kept. */
@@ -27,10 +27,7 @@ export class Stored<Body extends object> {
 
   async get(): Promise<Body | undefined> {
     const bytes = await this.#objects.get(this.key);
-    if (!bytes) return undefined;
-    const { format, ...body } = JSON.parse(bytes.toString());
-    requireFormat(format, FORMAT, this.key);
-    return body;
+    return bytes && parseStored<Body>(bytes, FORMAT, this.key);
   }
 
   async require(): Promise<Body> {
@@ -40,20 +37,16 @@ export class Stored<Body extends object> {
   }
 
   put(body: Body): Promise<void> {
-    return this.#objects.put(this.key, bytesOf(body));
+    return this.#objects.put(this.key, storedJson(FORMAT, body));
   }
 
   create(body: Body): Promise<boolean> {
-    return this.#objects.create(this.key, bytesOf(body));
+    return this.#objects.create(this.key, storedJson(FORMAT, body));
   }
 
   delete(): Promise<void> {
     return this.#objects.delete(this.key);
   }
-}
-
-function bytesOf(body: object): Buffer {
-  return Buffer.from(JSON.stringify({ format: FORMAT, ...body }));
 }
 
 export interface FinishedUnit {

@@ -1,31 +1,27 @@
 import { newestRecords } from '../backup/newest.ts';
 import type { FlowDefinition } from '../config/flow.ts';
 import { topicOf } from '../config/source.ts';
-import { UNKNOWN_TOPIC } from '../model/record.ts';
+import { type KafkaRecord, UNKNOWN_TOPIC } from '../model/record.ts';
 import { IncomingRecord } from '../pipeline/incoming-record.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 
 /** A message's text, alone or with its Kafka key. */
 export type PastedMessage = string | { readonly key?: string; readonly value: string };
 
+export function pastedContent(message: PastedMessage): Pick<KafkaRecord, 'key' | 'value' | 'headers'> {
+  const { key, value } = typeof message === 'string' ? { key: undefined, value: message } : message;
+  return { key: key === undefined ? null : Buffer.from(key), value: Buffer.from(value), headers: [] };
+}
+
 /** The messages as if they had come on the Flow's topic, in this order. */
 export function pastedRecords(
   messages: readonly PastedMessage[],
   { source }: FlowDefinition,
 ): IncomingRecord[] {
-  return messages.map((message, offset) => {
-    const { key, value } = typeof message === 'string' ? { key: undefined, value: message } : message;
-    return new IncomingRecord({
-      cluster: 'pasted',
-      topic: topicOf(source) ?? UNKNOWN_TOPIC,
-      partition: 0,
-      offset,
-      timestamp: 0,
-      key: key === undefined ? null : Buffer.from(key),
-      value: Buffer.from(value),
-      headers: [],
-    });
-  });
+  const place = { cluster: 'pasted', topic: topicOf(source) ?? UNKNOWN_TOPIC, partition: 0, timestamp: 0 };
+  return messages.map(
+    (message, offset) => new IncomingRecord({ ...place, offset, ...pastedContent(message) }),
+  );
 }
 
 /** The newest messages that the project's backup has for this Flow, in the order in which a Job would replay them. */

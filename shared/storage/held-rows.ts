@@ -1,7 +1,7 @@
 import { at } from '../collections.ts';
 import type { KafkaRecord } from '../model/record.ts';
 import type { ObjectStore } from './object-store.ts';
-import { contentId, requireFormat } from './stored-format.ts';
+import { contentId, parseStored, storedJson } from './stored-format.ts';
 import { restoreRecord, type StoredRecord, storeRecord } from './stored-record.ts';
 
 /** Dead letters and parked batches share one format: whole records, and which of their rows failed. */
@@ -27,6 +27,10 @@ export interface HeldBatch {
   readonly revision: string;
   readonly storedAt: string;
   readonly entries: readonly HeldRecord[];
+}
+
+interface StoredBatch extends Omit<HeldBatch, 'entries'> {
+  readonly entries: readonly { readonly record: StoredRecord; readonly failures: readonly Failure[] }[];
 }
 
 const FORMAT = 1;
@@ -58,7 +62,7 @@ export async function storeHeldBatch(
 
 export async function writeHeldBatch(objects: ObjectStore, key: string, batch: HeldBatch): Promise<void> {
   const entries = batch.entries.map(({ record, failures }) => ({ failures, record: storeRecord(record) }));
-  await objects.put(key, Buffer.from(JSON.stringify({ format: FORMAT, ...batch, entries })));
+  await objects.put(key, storedJson(FORMAT, { ...batch, entries }));
 }
 
 export function rowCount(failures: readonly Failure[]): number {
@@ -68,11 +72,7 @@ export function rowCount(failures: readonly Failure[]): number {
 export async function readHeldBatch(objects: ObjectStore, key: string): Promise<HeldBatch | undefined> {
   const body = await objects.get(key);
   if (!body) return undefined;
-  const { format, entries, ...batch } = JSON.parse(body.toString());
-  requireFormat(format, FORMAT, key);
-  const restore = (entry: { record: StoredRecord; failures: Failure[] }): HeldRecord => ({
-    record: restoreRecord(entry.record),
-    failures: entry.failures,
-  });
-  return { ...batch, entries: entries.map(restore) };
+  const batch = parseStored<StoredBatch>(body, FORMAT, key);
+  const entries = batch.entries.map(({ record, failures }) => ({ record: restoreRecord(record), failures }));
+  return { ...batch, entries };
 }
