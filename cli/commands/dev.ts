@@ -10,7 +10,7 @@ import { brokersOf } from '../local/kafka-feed.ts';
 import { startLocalApi } from '../local/local-api.ts';
 import { LocalRuntime } from '../local/runtime.ts';
 
-export interface DevOptions {
+interface DevOptions {
   readonly input?: readonly string[];
   readonly kafka?: string | true;
   readonly data: string;

@@ -12,7 +12,7 @@ import { LocalRuntime } from '../local/runtime.ts';
 import { isClean, jobNotes, progressBar, verificationReport } from '../output/job-report.ts';
 import { Tally } from '../output/tally.ts';
 
-export interface RunJobOptions {
+interface RunJobOptions {
   readonly job: string;
   readonly data?: string;
   readonly resume?: boolean;

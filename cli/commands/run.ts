@@ -13,7 +13,7 @@ import { LocalRuntime } from '../local/runtime.ts';
 import { isClean, jobNotes } from '../output/job-report.ts';
 import { Tally } from '../output/tally.ts';
 
-export interface RunOptions {
+interface RunOptions {
   readonly input: readonly string[];
   readonly data?: string;
   readonly json?: boolean;

@@ -13,7 +13,7 @@ import { EXIT, UsageError } from '../errors.ts';
 import { type FileTable, readTables } from '../input/file-tables.ts';
 import { formatTable, printable } from '../output/table.ts';
 
-export interface SqlCommandOptions {
+interface SqlCommandOptions {
   readonly input: string;
   readonly timeZone: string;
   readonly manifest?: string;

@@ -2,7 +2,7 @@
 
 const UTF8_MARK = Buffer.from([0xef, 0xbb, 0xbf]);
 
-export function utf16Encoding(start: Buffer): 'utf-16le' | 'utf-16be' | undefined {
+function utf16Encoding(start: Buffer): 'utf-16le' | 'utf-16be' | undefined {
   if (start[0] === 0xff && start[1] === 0xfe) return 'utf-16le';
   return start[0] === 0xfe && start[1] === 0xff ? 'utf-16be' : undefined;
 }

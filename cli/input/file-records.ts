@@ -14,7 +14,7 @@ import { capturedRecords } from './captured-records.ts';
 import type { InputFile } from './input-file.ts';
 import { claimOffsets } from './offsets.ts';
 
-export interface FileRecord {
+interface FileRecord {
   readonly record: KafkaRecord;
   /** The offset that its piece of the file was given, even if the record brought a position of its own. */
   readonly fileOffset: number;

@@ -5,7 +5,7 @@ import { parseStored, storedJson } from '../../shared/storage/stored-format.ts';
 import type { InputFile } from './input-file.ts';
 
 /** A run of a file's messages that were first fed together. */
-export interface Segment {
+interface Segment {
   readonly firstOffset: number;
   readonly count: number;
   /** When they were first fed, in epoch milliseconds. */

@@ -6,7 +6,7 @@ import { messageOf } from '../../shared/errors.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
 import { batches } from './batches.ts';
 
-export interface ConsumerOptions {
+interface ConsumerOptions {
   readonly brokers: readonly string[];
   readonly groupId: string;
   readonly topics: readonly string[];

@@ -8,7 +8,7 @@ import { folderIdentity } from './folder-identity.ts';
 import { KafkaConsumer } from './kafka-consumer.ts';
 import type { LocalRuntime } from './runtime.ts';
 
-export interface FeedListener {
+interface FeedListener {
   report(report: BatchReport): void;
   warn(message: string): void;
   stopped(error: Error): void;

@@ -28,7 +28,7 @@ import { LocalLauncher } from './local-launcher.ts';
 import { LocalSecrets } from './local-secrets.ts';
 import { type LocalTable, startLocalTable } from './local-table.ts';
 
-export interface RuntimeOptions {
+interface RuntimeOptions {
   readonly folder: string;
   /** Whether the table is kept in the folder. If not, several processes can share that folder. */
   readonly keepsTable: boolean;

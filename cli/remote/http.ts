@@ -2,7 +2,7 @@ import { codeOf, messageOf } from '../../shared/errors.ts';
 
 const TIMEOUT_MS = 60_000;
 
-export interface Answer {
+interface Answer {
   readonly status: number;
   /** Undefined if it is not JSON. */
   readonly body: Record<string, unknown> | undefined;

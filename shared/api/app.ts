@@ -13,7 +13,7 @@ import type { Route, RouteRequest } from './route.ts';
 import { ROUTES } from './routes/index.ts';
 import { PUBLIC_PATHS, type SignIn } from './sign-in.ts';
 
-export interface ApiOptions {
+interface ApiOptions {
   readonly control: ControlPlane;
   readonly signIn: SignIn;
   /** The built console. */

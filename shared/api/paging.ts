@@ -6,7 +6,7 @@ export const pageQuery = settings({
   after: z.string().optional().describe('The "next" of the page before.'),
 });
 
-export type PageQuery = z.output<typeof pageQuery>;
+type PageQuery = z.output<typeof pageQuery>;
 
 export interface Page<Item> {
   readonly items: Item[];

@@ -7,7 +7,7 @@ import type { RouteRequest } from './route.ts';
 
 /** What the routes that change an object have in common. */
 
-export const flag = z.stringbool('Write true or false.').optional();
+const flag = z.stringbool('Write true or false.').optional();
 
 export const saveQuery = settings({
   force: flag.describe('Skip the checks against live tables and parked rows.'),

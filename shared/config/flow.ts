@@ -57,9 +57,9 @@ export const flowSchema = settings({
   error: 'Only an upsert can delete a row. Use onFiltered: drop, or mode: upsert.',
 });
 
-export const backupFlowSchema = settings({ ...reading, kind: z.literal('backup') });
+const backupFlowSchema = settings({ ...reading, kind: z.literal('backup') });
 
-export const routingFlowSchema = settings({
+const routingFlowSchema = settings({
   ...reading,
   kind: z.literal('routing'),
   sink: settings({
@@ -103,9 +103,9 @@ export const anyFlowSchema = z.preprocess(
   }),
 );
 
-export type DefaultFlow = z.output<typeof flowSchema>;
-export type RoutingFlow = z.output<typeof routingFlowSchema>;
-export type BackupFlow = z.output<typeof backupFlowSchema>;
+type DefaultFlow = z.output<typeof flowSchema>;
+type RoutingFlow = z.output<typeof routingFlowSchema>;
+type BackupFlow = z.output<typeof backupFlowSchema>;
 export type AnyFlow = DefaultFlow | BackupFlow | RoutingFlow;
 
 /** A Flow with a sink, as the pipeline runs it. */
@@ -136,7 +136,7 @@ export interface FlowDefinition {
   readonly move?: Move;
 }
 
-export interface BackupDefinition {
+interface BackupDefinition {
   readonly project: string;
   readonly flow: BackupFlow;
   readonly source: Source;

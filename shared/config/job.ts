@@ -3,7 +3,7 @@ import { list, momentSchema, nameSchema, namespaceSchema, settings } from './fie
 import { type FlowDefinition, logic, reading } from './flow.ts';
 import { scheduleSchema } from './schedule.ts';
 
-export const MAX_JOB_CONCURRENCY = 100;
+const MAX_JOB_CONCURRENCY = 100;
 
 export const jobSchema = settings({
   name: nameSchema,

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { choice, nameSchema, namespaceSchema, settings } from './fields.ts';
 import { topicSchema } from './source.ts';
 
-export const grantsSchema = settings({
+const grantsSchema = settings({
   namespaces: z
     .array(namespaceSchema)
     .default([])

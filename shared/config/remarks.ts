@@ -6,7 +6,7 @@ export interface Remark {
   readonly message: string;
 }
 
-export type Parsed<Value> = { readonly value: Value } | { readonly problems: Remark[] };
+type Parsed<Value> = { readonly value: Value } | { readonly problems: Remark[] };
 
 /** Parses what a person wrote, and words the faults for that person. */
 export function parseSettings<Value>(schema: z.ZodType<Value>, input: unknown): Parsed<Value> {

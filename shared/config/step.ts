@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { choice, nameSchema, settings } from './fields.ts';
 
-export const lookupSchema = settings({
+const lookupSchema = settings({
   from: z
     .string()
     .trim()

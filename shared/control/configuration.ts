@@ -79,7 +79,7 @@ export interface Change {
   readonly after?: Values[Kind];
 }
 
-export interface Signature {
+interface Signature {
   readonly author: string;
   readonly savedAt: string;
   idOf(entry: Entry): string;

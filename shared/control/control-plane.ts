@@ -13,14 +13,14 @@ import { Publisher } from './publisher.ts';
 import { type Finding, Refusal } from './refusal.ts';
 import { validate } from './validate.ts';
 
-export interface ChangeOptions {
+interface ChangeOptions {
   readonly author: string;
   /** Skip the checks against live tables and parked rows. */
   readonly force?: boolean;
   readonly dryRun?: boolean;
 }
 
-export interface Outcome<Result> {
+interface Outcome<Result> {
   readonly result: Result;
   readonly changes: readonly Change[];
   readonly warnings: readonly Finding[];

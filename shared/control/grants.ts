@@ -66,12 +66,12 @@ export function isGranted(grants: Grants, { list, grant }: Pick<Need, 'list' | '
   return grants.topics.includes(WILDCARD) || grants.topics.includes(grant);
 }
 
-export function coversNamespace({ namespaces }: Grants, namespace: Namespace): boolean {
+function coversNamespace({ namespaces }: Grants, namespace: Namespace): boolean {
   return namespaces.some((pattern) => matchesNamespace(namespaceOf(pattern), namespace));
 }
 
 /** Whether any of a topic's messages may be the project's. */
-export function reachesTopic(grants: Grants, topic: string): boolean {
+function reachesTopic(grants: Grants, topic: string): boolean {
   const isOnTopic = ({ system, database }: Namespace): boolean =>
     ['kafka', WILDCARD].includes(system.toLowerCase()) &&
     [topic.toLowerCase(), WILDCARD].includes(database.toLowerCase());

@@ -8,7 +8,7 @@ import { contentId } from '../storage/stored-format.ts';
 import { executionInput } from './execution-input.ts';
 import type { Scheduler } from './jobs.ts';
 
-export interface SchedulerSettings {
+interface SchedulerSettings {
   readonly group: string;
   readonly stateMachineArn: string;
   /** The role with which the Scheduler starts the state machine. */

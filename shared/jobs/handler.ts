@@ -48,7 +48,7 @@ export type Planned =
   /** Another execution has this attempt, as when a schedule fires twice. */
   | { readonly next: 'nothing' };
 
-export interface JobPorts extends PipelinePorts, MonitoringPorts {
+interface JobPorts extends PipelinePorts, MonitoringPorts {
   readonly sizes?: Sizes;
 }
 

@@ -29,7 +29,7 @@ export interface Scheduler {
   remove(project: string, job: string): Promise<void>;
 }
 
-export interface JobsPorts {
+interface JobsPorts {
   readonly objects: ObjectStore;
   readonly table: ItemTable;
   readonly clock: Clock;

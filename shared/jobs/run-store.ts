@@ -11,12 +11,12 @@ export const RESUMABLE_DAYS = 30;
 
 const FORMAT = 1;
 
-export interface Checkpoint extends Totals {
+interface Checkpoint extends Totals {
   readonly batchesDone: number;
 }
 
 /** One JSON object of a run. */
-export class Stored<Body extends object> {
+class Stored<Body extends object> {
   readonly key: string;
   readonly #objects: ObjectStore;
 
@@ -49,7 +49,7 @@ export class Stored<Body extends object> {
   }
 }
 
-export interface FinishedUnit {
+interface FinishedUnit {
   readonly unit: number;
   readonly counts: Counts;
   readonly totals: Stored<Totals>;

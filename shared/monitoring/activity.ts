@@ -3,7 +3,7 @@ import type { Trouble } from '../pipeline/shelve.ts';
 import type { ItemKey, ItemTable } from '../storage/item-table.ts';
 
 /** Why rows did not land. The reason names columns and settings, never a row's values. */
-export interface Fault {
+interface Fault {
   readonly code: string;
   readonly reason: string;
 }

@@ -4,7 +4,7 @@ import { matchesNamespace, namespaceOf, parseNamespace, tableAddress } from '../
 import type { ItemTable } from '../storage/item-table.ts';
 import { type Signal, SignalLog } from '../storage/signal-log.ts';
 
-export interface Heartbeat {
+interface Heartbeat {
   /** Kafka's timestamp of the latest one, from any table that the Flow reads. */
   readonly lastMs?: number;
   readonly isOverdue: boolean;

@@ -59,13 +59,13 @@ export const flowStatusSchema = z.object({
 
 export type FlowStatus = z.output<typeof flowStatusSchema>;
 
-export interface StatusPorts {
+interface StatusPorts {
   readonly table: ItemTable;
   readonly objects: ObjectStore;
   readonly clock: Clock;
 }
 
-export interface StatusAccess {
+interface StatusAccess {
   /** `address` is `protocol.namespace` with all seven parts, or `topic NAME` for messages that name none. */
   maySee(address: string): boolean;
 }

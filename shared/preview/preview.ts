@@ -15,7 +15,7 @@ import { TracedFlow } from './traced-flow.ts';
 
 export { type Preview, previewSchema } from './schema.ts';
 
-export interface PreviewOptions {
+interface PreviewOptions {
   /** Without it, no sink is reached, and a row that would go to one counts as written. */
   readonly withSink: boolean;
   /** The most entries in each list of the answer. Counts and totals still cover everything. */

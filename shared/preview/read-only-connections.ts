@@ -8,7 +8,7 @@ import type { FlowPorts } from '../pipeline/run-flow.ts';
 export type SinkReader = Omit<Sink, 'write'>;
 
 /** Connects to the real sink, if it is called. */
-export type ReadSink = <Result>(work: (sink: SinkReader) => Promise<Result>) => Promise<Result>;
+type ReadSink = <Result>(work: (sink: SinkReader) => Promise<Result>) => Promise<Result>;
 
 export type InPlaceOfWrite = (batch: SinkBatch, target: SinkTarget, read: ReadSink) => Promise<WriteResult>;
 

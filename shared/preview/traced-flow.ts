@@ -5,7 +5,7 @@ import { createStep } from '../steps/create-step.ts';
 import type { BoundStep, Step, StepPorts } from '../steps/step.ts';
 import type { RowSet } from './tables.ts';
 
-export interface StepFault {
+interface StepFault {
   /** From 0. */
   readonly step: number;
   readonly error: unknown;

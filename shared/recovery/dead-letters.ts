@@ -25,13 +25,13 @@ export interface DeadLetter extends HeldRecord {
   readonly storedAt: string;
 }
 
-export interface Page {
+interface Page {
   readonly letters: readonly DeadLetter[];
   /** Pass it as `after` for the next page. Absent on the last. */
   readonly next?: string;
 }
 
-export interface Access {
+interface Access {
   /** A letter whose record this refuses is treated as if it did not exist. */
   readonly mayRead?: (record: KafkaRecord) => boolean;
 }
@@ -41,7 +41,7 @@ export interface Limits extends Access {
   readonly untilMs?: number;
 }
 
-export interface Choice {
+interface Choice {
   /** All the letters, if absent. */
   readonly ids?: readonly string[];
   /** The `next` of the call before, which had the same `ids`. */

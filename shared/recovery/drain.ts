@@ -8,7 +8,7 @@ import { type HeldRecord, readHeldBatch, shelfPrefix } from '../storage/held-row
 import { heldDeliveries, mergeEntries, singleRows } from './held-deliveries.ts';
 import { retryHeld } from './retry.ts';
 
-export interface DrainPorts extends PipelinePorts, MonitoringPorts {}
+interface DrainPorts extends PipelinePorts, MonitoringPorts {}
 
 export interface DrainOptions {
   /** Told of each batch, so that nothing has to add up in memory. */

@@ -10,7 +10,7 @@ import { type HeldRecord, type Shelf, writeHeldBatch } from '../storage/held-row
 import { heldDeliveries, mergeEntries } from './held-deliveries.ts';
 import { isolate, isSuspect } from './isolate.ts';
 
-export interface Retry {
+interface Retry {
   readonly shelf: Shelf;
   readonly key: string;
   readonly entries: readonly HeldRecord[];
@@ -20,7 +20,7 @@ export interface Retry {
   readonly attempt?: number;
 }
 
-export interface RetryReport extends FlowReport {
+interface RetryReport extends FlowReport {
   readonly outages: readonly Outage[];
 }
 

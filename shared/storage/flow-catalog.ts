@@ -58,15 +58,6 @@ export class FlowCatalog {
     return streams;
   }
 
-  /** The projects that have a Flow on any Stream. */
-  async projects(): Promise<Set<string>> {
-    const projects = new Set<string>();
-    for await (const { body } of this.#table.list<Pointer>(POINTERS)) {
-      for (const { project } of await this.#load<FlowList>('list', body.list)) projects.add(project);
-    }
-    return projects;
-  }
-
   /** The id of the Stream's current list of Flows, or undefined if none was ever published. */
   async currentList(stream: string): Promise<string | undefined> {
     return (await this.#table.get<Pointer>({ partition: POINTERS, sort: stream }))?.body.list;

@@ -21,7 +21,7 @@ export interface Item<Body> extends ItemKey {
 }
 
 /** The content of an item that many writers change at once, each field being an attribute of its own. */
-export type Fields = Readonly<Record<string, number | string>>;
+type Fields = Readonly<Record<string, number | string>>;
 
 export interface FieldChanges {
   readonly add?: Readonly<Record<string, number>>;

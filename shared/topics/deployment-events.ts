@@ -10,7 +10,7 @@ import { TopicRegistry } from './registry.ts';
 export const RESOURCE_TYPES = { stream: 'Custom::WormholeStream', claim: 'Custom::WormholeTopic' } as const;
 
 /** CloudFormation's request to a custom resource. */
-export interface DeploymentEvent {
+interface DeploymentEvent {
   readonly RequestType: 'Create' | 'Update' | 'Delete';
   readonly ResourceType: string;
   readonly ResponseURL: string;

@@ -5,7 +5,7 @@ import { EXIT, UsageError, unreadableFile } from '../../errors.ts';
 import { ApiClient } from '../../remote/client.ts';
 import type { TargetOptions } from '../../remote/target.ts';
 
-export interface CallOptions extends TargetOptions {
+interface CallOptions extends TargetOptions {
   readonly body?: string;
   readonly ifMatch?: string;
 }

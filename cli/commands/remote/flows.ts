@@ -10,7 +10,7 @@ import { yamlText } from './manifests.ts';
 
 type FlowView = EntryView<'flow'>;
 
-export interface FlowOptions extends TargetOptions {
+interface FlowOptions extends TargetOptions {
   readonly force?: boolean;
   readonly atOnce?: boolean;
 }

@@ -10,7 +10,7 @@ import { countsTable } from '../../output/tally.ts';
 import { ApiClient, path } from '../../remote/client.ts';
 import type { TargetOptions } from '../../remote/target.ts';
 
-export interface RunOptions extends TargetOptions {
+interface RunOptions extends TargetOptions {
   readonly wait?: boolean;
 }
 

@@ -12,7 +12,7 @@ import { plural, printableLines } from '../../output/table.ts';
 import { ApiClient, path } from '../../remote/client.ts';
 import type { TargetOptions } from '../../remote/target.ts';
 
-export interface ApplyOptions extends TargetOptions {
+interface ApplyOptions extends TargetOptions {
   readonly dryRun?: boolean;
   readonly force?: boolean;
 }

@@ -11,7 +11,7 @@ import { print } from '../../output/print.ts';
 import { ApiClient, path } from '../../remote/client.ts';
 import type { TargetOptions } from '../../remote/target.ts';
 
-export interface PreviewOptions extends TargetOptions {
+interface PreviewOptions extends TargetOptions {
   readonly input?: string;
   readonly limit: number;
 }

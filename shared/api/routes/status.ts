@@ -16,7 +16,7 @@ import { pageOf, pageQuery, pageSchema } from '../paging.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 import { FLOW_PATH, flowIn } from './flows.ts';
 
-export const statusSchema = flowStatusSchema.extend({
+const statusSchema = flowStatusSchema.extend({
   name: z.string(),
   state: z.enum(['running', 'paused', 'stopped']),
   revision: z.int(),
