@@ -12,8 +12,7 @@ import { widerType } from '../../shared/sql/types/coercion.ts';
 import type { TimeZone } from '../../shared/values/time-zone.ts';
 import { type Column, columnIndex, isFloating, typeName, type Value } from '../../shared/values/types.ts';
 import { UsageError } from '../errors.ts';
-import { capturedRecords } from './captured-records.ts';
-import { InputFile } from './input-file.ts';
+import { peekRecords } from './peek-records.ts';
 
 /** All the rows of one table in a file, under the columns of all its messages. */
 export interface FileTable {
@@ -38,28 +37,11 @@ export async function readTables(
   timeZone: TimeZone,
   reject: (place: string, error: RowError) => void,
 ): Promise<FileTable[]> {
-  const file = await InputFile.open(path);
   const messages: FileMessage[] = [];
-  try {
-    for await (const { bytes, line } of file.pieces()) {
-      const bare = {
-        cluster: '',
-        topic: '',
-        partition: 0,
-        offset: 0,
-        timestamp: 0,
-        key: null,
-        value: bytes,
-        headers: [],
-      };
-      for (const record of capturedRecords(bytes) ?? [bare]) {
-        const message = orRowError(() => decode(record, timeZone));
-        if (message instanceof RowError) reject(String(line), message);
-        else if (message) messages.push({ ...message, line });
-      }
-    }
-  } finally {
-    await file.close();
+  for await (const { record, line } of peekRecords(path)) {
+    const message = orRowError(() => decode(record, timeZone));
+    if (message instanceof RowError) reject(String(line), message);
+    else if (message) messages.push({ ...message, line });
   }
   return [...groupBy(messages, ({ namespace }) => namespace.table).values()].map((alike) =>
     tableOf(alike, timeZone),

@@ -3,9 +3,8 @@ import type { PastedMessage } from '../../../shared/preview/messages.ts';
 import type { Preview } from '../../../shared/preview/schema.ts';
 import { suggestion } from '../../../shared/suggest.ts';
 import { EXIT, UsageError } from '../../errors.ts';
-import { capturedRecords } from '../../input/captured-records.ts';
-import { InputFile } from '../../input/input-file.ts';
 import { parseManifest } from '../../input/manifest-file.ts';
+import { peekRecords } from '../../input/peek-records.ts';
 import { previewReport } from '../../output/preview-report.ts';
 import { print } from '../../output/print.ts';
 import { ApiClient, path } from '../../remote/client.ts';
@@ -37,19 +36,13 @@ export async function preview(manifestPath: string, name: string, options: Previ
 }
 
 async function messagesIn(name: string): Promise<PastedMessage[]> {
-  const file = await InputFile.open(name);
   const messages: PastedMessage[] = [];
-  try {
-    for await (const { bytes } of file.pieces()) {
-      for (const { key, value } of capturedRecords(bytes) ?? [{ key: null, value: bytes }]) {
-        if (value && !isUtf8(value))
-          throw new UsageError(`Message ${messages.length + 1} of ${name} is not UTF-8. Save it as UTF-8.`);
-        messages.push({ key: key?.toString(), value: value?.toString() ?? '' });
-      }
-      if (messages.length > MAX_MESSAGES) break;
-    }
-  } finally {
-    await file.close();
+  for await (const { record } of peekRecords(name)) {
+    const { key, value } = record;
+    if (value && !isUtf8(value))
+      throw new UsageError(`Message ${messages.length + 1} of ${name} is not UTF-8. Save it as UTF-8.`);
+    messages.push({ key: key?.toString(), value: value?.toString() ?? '' });
+    if (messages.length > MAX_MESSAGES) break;
   }
   if (messages.length === 0) throw new UsageError(`${name} holds no message.`);
   if (messages.length > MAX_MESSAGES)

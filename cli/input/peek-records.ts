@@ -1,0 +1,18 @@
+import type { KafkaRecord } from '../../shared/model/record.ts';
+import { capturedRecords } from './captured-records.ts';
+import { InputFile } from './input-file.ts';
+
+const NOWHERE = { cluster: '', topic: '', partition: 0, offset: 0, timestamp: 0 };
+
+/** A file's records, for a command that only looks at them. Unlike `fileRecords`, it claims no offsets. */
+export async function* peekRecords(name: string): AsyncIterable<{ record: KafkaRecord; line: number }> {
+  const file = await InputFile.open(name);
+  try {
+    for await (const { bytes, line } of file.pieces()) {
+      const records = capturedRecords(bytes) ?? [{ ...NOWHERE, key: null, value: bytes, headers: [] }];
+      for (const record of records) yield { record, line };
+    }
+  } finally {
+    await file.close();
+  }
+}
