@@ -2,7 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import { ConfigurationError, messageOf } from '../shared/errors.ts';
 import { ApiRefusal, EXIT, UsageError } from './errors.ts';
-import { printableLines } from './output/table.ts';
+import { printableLines } from './output/text.ts';
 import { addLocalCommands } from './program/local-commands.ts';
 import { addPlatformCommands } from './program/platform-commands.ts';
 

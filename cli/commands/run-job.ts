@@ -10,6 +10,7 @@ import { EXIT, UsageError } from '../errors.ts';
 import { readManifest } from '../input/manifest-file.ts';
 import { LocalRuntime } from '../local/runtime.ts';
 import { isClean, jobNotes, progressBar, verificationReport } from '../output/job-report.ts';
+import { redrawLine } from '../output/print.ts';
 import { Tally } from '../output/tally.ts';
 
 interface RunJobOptions {
@@ -37,7 +38,7 @@ export async function runJobCommand(manifestPath: string, options: RunJobOptions
       ? await resumeLatest(runtime.jobs, manifest, job.name)
       : await runtime.jobs.start(defineJob(manifest, job));
     const status = await follow(runtime, address);
-    print(status, job.flow ?? job.name, folder, options);
+    printRun(status, job.flow ?? job.name, folder, options);
     return isClean(status) ? EXIT.delivered : EXIT.undelivered;
   } finally {
     await runtime.close();
@@ -70,15 +71,16 @@ async function follow({ jobs, launcher }: LocalRuntime, address: RunAddress): Pr
   const stop = (): void => void jobs.stop(address);
   process.once('SIGINT', stop).once('SIGTERM', stop);
   let isRunning = true;
-  const draw = (status: RunStatus): void =>
-    void (isRunning && process.stderr.write(`\r\x1b[K${progressBar(status)}`));
+  const draw = (status: RunStatus): void => {
+    if (isRunning) redrawLine(progressBar(status));
+  };
   const timer = process.stderr.isTTY
     ? setInterval(() => jobs.status(address).then(draw, () => {}), PROGRESS_INTERVAL_MS)
     : undefined;
   try {
     await launcher.idle();
     const status = await jobs.status(address);
-    if (timer) process.stderr.write(`\r\x1b[K${progressBar(status)}\n`);
+    if (timer) redrawLine(`${progressBar(status)}\n`);
     return status;
   } finally {
     isRunning = false;
@@ -87,7 +89,7 @@ async function follow({ jobs, launcher }: LocalRuntime, address: RunAddress): Pr
   }
 }
 
-function print(status: RunStatus, flow: string, folder: string, { json }: RunJobOptions): void {
+function printRun(status: RunStatus, flow: string, folder: string, { json }: RunJobOptions): void {
   const {
     project,
     counts,

@@ -11,7 +11,8 @@ import { functionsWith } from '../../shared/udfs/functions.ts';
 import { TimeZone } from '../../shared/values/time-zone.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { type FileTable, readTables } from '../input/file-tables.ts';
-import { formatTable, printable } from '../output/table.ts';
+import { formatTable } from '../output/table.ts';
+import { printable } from '../output/text.ts';
 
 interface SqlCommandOptions {
   readonly input: string;

@@ -11,11 +11,12 @@ import type { PastedMessage } from '../../shared/preview/messages.ts';
 import { fileRecords } from '../input/file-records.ts';
 import type { InputFile } from '../input/input-file.ts';
 import type { LocalManifest } from '../input/manifest-file.ts';
-import { type EmbeddedTable, embeddedTables, embeddedTableText } from '../output/embedded-tables.ts';
-import { plural } from '../output/table.ts';
+import { formatExcerpt } from '../output/table.ts';
 import { Tally } from '../output/tally.ts';
+import { plural } from '../output/text.ts';
 import { Background } from './background.ts';
 import { batches } from './batches.ts';
+import { type EmbeddedTable, embeddedTables } from './embedded-tables.ts';
 import { KafkaFeed, requireTopic } from './kafka-feed.ts';
 import { applyLocally } from './local-apply.ts';
 import type { LocalRuntime } from './runtime.ts';
@@ -192,7 +193,7 @@ export class DevSession {
     const active = flows.filter(({ flow }) => tally.flows.has(flow.name));
     const tables = embeddedPostgres ? await embeddedTables(embeddedPostgres.url, active) : [];
     const sections = [
-      ...tables.map(embeddedTableText),
+      ...tables.map((table) => formatExcerpt(table.namespace, table)),
       tally.flows.size > 0 ? tally.table() : '',
       tally.notes(this.#folder).join('\n'),
     ];

@@ -1,6 +1,7 @@
 import type { RunStatus } from '../../shared/jobs/jobs.ts';
 import type { Verification } from '../../shared/jobs/run.ts';
-import { formatTable, plural, printable } from './table.ts';
+import { formatTable } from './table.ts';
+import { plural, printable } from './text.ts';
 
 const BAR_WIDTH = 30;
 const MAX_LINES = 10;

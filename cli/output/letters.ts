@@ -1,7 +1,8 @@
 import type { LetterSummary } from '../../shared/recovery/letter-summary.ts';
 import { rowCount } from '../../shared/storage/held-rows.ts';
-import { print } from './print.ts';
-import { formatTable, plural } from './table.ts';
+import { print, printNextPage } from './print.ts';
+import { formatTable } from './table.ts';
+import { plural } from './text.ts';
 
 export function printLetters(
   letters: readonly LetterSummary[],
@@ -19,7 +20,7 @@ export function printLetters(
       ? formatTable(['id', 'position', 'rows', 'reason'], rows)
       : 'There are no dead letters.',
   );
-  if (next && !options.json) console.error(`For the next page, add: --after ${next}`);
+  printNextPage(options, next);
 }
 
 export function printDiscarded(rows: number, options: { readonly json?: boolean }): void {

@@ -1,6 +1,7 @@
 import type { Preview, PreviewTable, SinkChange } from '../../shared/preview/schema.ts';
-import { formatTable, plural } from './table.ts';
+import { formatExcerpt, formatTable } from './table.ts';
 import { countsTable } from './tally.ts';
+import { plural } from './text.ts';
 
 export function previewReport(name: string, preview: Preview): string {
   const { source, steps, sink, errors, deadLetters, unmatched, counts } = preview;
@@ -28,14 +29,7 @@ export function previewReport(name: string, preview: Preview): string {
 }
 
 function tablesText(title: string, tables: readonly PreviewTable[]): string {
-  const texts = tables.map(({ columns, rows, total }) => {
-    const shown = total > rows.length ? ` (${rows.length} of ${total} rows)` : '';
-    return `${title}${shown}\n${formatTable(
-      columns.map(({ name }) => name),
-      rows,
-    )}`;
-  });
-  return texts.join('\n\n') || `${title}: no rows`;
+  return tables.map((table) => formatExcerpt(title, table)).join('\n\n') || `${title}: no rows`;
 }
 
 function changeRow({ effect, key, before, after, changed }: SinkChange): string[] {

@@ -1,5 +1,5 @@
 import { type Finding, findingText } from '../../shared/control/refusal.ts';
-import { printableLines } from './table.ts';
+import { printableLines } from './text.ts';
 
 /** Prints a command's answer: as it came for a script, or in words for a person. */
 export function print(options: { readonly json?: boolean }, answer: unknown, inWords: () => string): void {
@@ -8,4 +8,13 @@ export function print(options: { readonly json?: boolean }, answer: unknown, inW
 
 export function warn(warnings: readonly Finding[], describe = findingText): void {
   for (const warning of warnings) console.error(printableLines(`Warning: ${describe(warning)}`));
+}
+
+export function printNextPage(options: { readonly json?: boolean }, next: string | undefined): void {
+  if (next && !options.json) console.error(`For the next page, add: --after ${next}`);
+}
+
+/** Replaces the terminal's last line, as a progress bar does. */
+export function redrawLine(text: string): void {
+  process.stderr.write(`\r\x1b[K${text}`);
 }

@@ -1,6 +1,7 @@
 import type { Status } from '../../shared/api/routes/status.ts';
-import { formatTable, plural } from './table.ts';
+import { formatTable } from './table.ts';
 import { countsTable } from './tally.ts';
+import { plural } from './text.ts';
 
 const timeText = (time: string | null): string =>
   time?.replace('T', ' ').replace(/\.\d+Z$/, ' UTC') ?? 'never';

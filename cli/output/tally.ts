@@ -4,7 +4,8 @@ import { addCounts, type Counts, zeroCounts } from '../../shared/pipeline/counts
 import type { BatchReport, FlowReport } from '../../shared/pipeline/run-batch.ts';
 import type { Trouble } from '../../shared/pipeline/shelve.ts';
 import type { Signal } from '../../shared/storage/signal-log.ts';
-import { formatTable, plural, printable } from './table.ts';
+import { formatTable } from './table.ts';
+import { plural, printable } from './text.ts';
 
 /** A run with a million different faults should not print, or remember, them all. */
 const MAX_NOTES = 20;

@@ -4,9 +4,9 @@ import type { Finding } from '../../../shared/control/refusal.ts';
 import { EXIT } from '../../errors.ts';
 import { print, warn } from '../../output/print.ts';
 import { formatTable } from '../../output/table.ts';
+import { yamlText } from '../../output/yaml.ts';
 import { ApiClient, path } from '../../remote/client.ts';
 import type { TargetOptions } from '../../remote/target.ts';
-import { yamlText } from './manifests.ts';
 
 type FlowView = EntryView<'flow'>;
 

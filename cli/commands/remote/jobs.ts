@@ -4,7 +4,7 @@ import type { EntryView } from '../../../shared/api/saving.ts';
 import type { RunStatus } from '../../../shared/jobs/jobs.ts';
 import { EXIT } from '../../errors.ts';
 import { isClean, jobNotes, progressBar, verificationReport } from '../../output/job-report.ts';
-import { print } from '../../output/print.ts';
+import { print, printNextPage, redrawLine } from '../../output/print.ts';
 import { formatTable } from '../../output/table.ts';
 import { countsTable } from '../../output/tally.ts';
 import { ApiClient, path } from '../../remote/client.ts';
@@ -46,19 +46,19 @@ export async function runs(
     String(counts.written),
   ]);
   print(options, { runs: items, next }, () => formatTable(['run', 'state', 'read', 'written'], rows));
-  if (next && !options.json) console.error(`For the next page, add: --after ${next}`);
+  printNextPage(options, next);
   return EXIT.delivered;
 }
 
 async function follow(method: string, route: string, options: RunOptions): Promise<number> {
   let run = await (await ApiClient.open(options)).call<RunStatus>(method, route);
   while (options.wait && run.state === 'running') {
-    if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${progressBar(run)}`);
+    if (process.stderr.isTTY) redrawLine(progressBar(run));
     await setTimeout(POLL_MS);
     // Opened each time, since a run can outlast a token.
     run = await (await ApiClient.open(options)).call('GET', path`/projects/${run.project}/runs/${run.runId}`);
   }
-  if (options.wait && process.stderr.isTTY) process.stderr.write('\r\x1b[K');
+  if (options.wait && process.stderr.isTTY) redrawLine('');
   print(options, run, () => runReport(run));
   return run.state === 'running' || isClean(run) || route.endsWith('/stop')
     ? EXIT.delivered

@@ -1,4 +1,3 @@
-import { stringify } from 'yaml';
 import type { Manifest } from '../../../shared/config/manifest.ts';
 import type { Caller } from '../../../shared/control/access.ts';
 import type { Change } from '../../../shared/control/configuration.ts';
@@ -8,7 +7,8 @@ import { ApiRefusal, EXIT } from '../../errors.ts';
 import { type ManifestFile, parseManifest } from '../../input/manifest-file.ts';
 import { differenceText } from '../../output/difference.ts';
 import { print, warn } from '../../output/print.ts';
-import { plural, printableLines } from '../../output/table.ts';
+import { plural, printableLines } from '../../output/text.ts';
+import { yamlText } from '../../output/yaml.ts';
 import { ApiClient, path } from '../../remote/client.ts';
 import type { TargetOptions } from '../../remote/target.ts';
 
@@ -77,8 +77,4 @@ export async function exportProject(project: string, options: TargetOptions): Pr
   const sections = Object.entries(manifest).filter(([, value]) => Object.keys(value).length > 0);
   console.log(options.json ? JSON.stringify(manifest) : yamlText(Object.fromEntries(sections)));
   return EXIT.delivered;
-}
-
-export function yamlText(value: unknown): string {
-  return stringify(value, { lineWidth: 0 }).trimEnd();
 }

@@ -5,7 +5,6 @@ import { AS_TEXT } from '../../shared/connectors/postgres/read-values.ts';
 import { sinkSettings } from '../../shared/connectors/postgres/settings.ts';
 import { quoteName, readTable } from '../../shared/connectors/postgres/table.ts';
 import { namespaceOf } from '../../shared/model/namespace.ts';
-import { formatTable } from './table.ts';
 
 const MAX_ROWS = 20;
 
@@ -14,14 +13,6 @@ export interface EmbeddedTable {
   readonly columns: readonly { readonly name: string; readonly type: string }[];
   readonly rows: readonly (readonly (string | null)[])[];
   readonly total: number;
-}
-
-export function embeddedTableText({ namespace, columns, rows, total }: EmbeddedTable): string {
-  const title = `${namespace}${total > rows.length ? ` (${rows.length} of ${total} rows)` : ''}`;
-  return `${title}\n${formatTable(
-    columns.map(({ name }) => name),
-    rows,
-  )}`;
 }
 
 /** The first rows of each table that these Flows write in the embedded Postgres. */
