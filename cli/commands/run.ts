@@ -55,15 +55,14 @@ async function feed(
   const runtime = await LocalRuntime.start({ folder, keepsTable: false, postgresPort: 0 });
   try {
     const manifest = await runtime.apply(local);
-    // Updates that leave a value unchanged would otherwise wait behind those rows, until the next run.
+    // Updates that leave a value unchanged would otherwise wait behind parked rows, until the next run.
     const drainsFirst = runtime.flows.some(({ source }) => mayBePartial(source));
-    const drainedFirst = drainsFirst && (await drain(runtime, folder, startedMs));
+    let isDrainClean = true;
+    if (drainsFirst) isDrainClean = await drain(runtime, folder, startedMs);
     for (const file of files) await feedFile(file, runtime, tally);
-    const outcomes = [
-      drainsFirst ? drainedFirst : await drain(runtime, folder, startedMs),
-      await fillHistories(runtime, manifest),
-    ];
-    return !outcomes.includes(false);
+    if (!drainsFirst) isDrainClean = await drain(runtime, folder, startedMs);
+    const areHistoriesClean = await fillHistories(runtime, manifest);
+    return isDrainClean && areHistoriesClean;
   } finally {
     await runtime.close();
   }

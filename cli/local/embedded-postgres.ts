@@ -2,8 +2,7 @@ import { existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { PGlite } from '@electric-sql/pglite';
 import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
-import { codeOf } from '../../shared/errors.ts';
-import { UsageError } from '../errors.ts';
+import { listenOnPort } from './usual-port.ts';
 
 export interface EmbeddedPostgres {
   readonly url: string;
@@ -20,11 +19,8 @@ export async function startEmbeddedPostgres(options: {
   if (options.path && !existsSync(options.path)) await initialize(options.path);
   const db = await PGlite.create(options.path);
   try {
-    const server = await listen(db, options.port ?? USUAL_PORT).catch((error: unknown) => {
-      if (codeOf(error) !== 'EADDRINUSE') throw error;
-      if (options.port === undefined) return listen(db, 0);
-      throw new UsageError(`Port ${options.port} is in use. Choose another with --postgres-port.`);
-    });
+    const choice = { chosen: options.port, usual: USUAL_PORT, flag: '--postgres-port' };
+    const server = await listenOnPort(choice, (port) => listen(db, port));
     return {
       url: `postgres://postgres@${server.getServerConn()}`,
       async close() {

@@ -14,14 +14,13 @@ import { settings } from '../../shared/config/fields.ts';
 import { memberSchema } from '../../shared/config/project.ts';
 import { topicSchema } from '../../shared/config/source.ts';
 import type { Caller } from '../../shared/control/access.ts';
-import { codeOf } from '../../shared/errors.ts';
 import { packagePath } from '../../shared/package-path.ts';
 import { contentId } from '../../shared/storage/stored-format.ts';
-import { UsageError } from '../errors.ts';
 import { writePrivateFile } from '../private-file.ts';
 import { type LocalAddress, localAddressPath } from '../remote/target.ts';
 import type { DevSession } from './dev-session.ts';
 import { LOCAL_ADMIN } from './local-apply.ts';
+import { listenOnPort } from './usual-port.ts';
 
 const USUAL_PORT = 54_331;
 
@@ -54,11 +53,8 @@ export async function startLocalApi(
     moreRoutes: localRoutes(session, tokens),
     identify: ({ req }) => tokens.identify(req.header('Authorization')),
   });
-  const server = await listen(app, port ?? USUAL_PORT).catch((error: unknown) => {
-    if (codeOf(error) !== 'EADDRINUSE') throw error;
-    if (port === undefined) return listen(app, 0);
-    throw new UsageError(`Port ${port} is in use. Choose another with --port.`);
-  });
+  const choice = { chosen: port, usual: USUAL_PORT, flag: '--port' };
+  const server = await listenOnPort(choice, (own) => listen(app, own));
   const address = {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     token: tokens.issue(LOCAL_ADMIN),
