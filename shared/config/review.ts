@@ -16,8 +16,6 @@ import type { Schedule } from './schedule.ts';
 import { udfsNamedIn } from './udf.ts';
 import { sinksIn, versionTableConflict } from './version-tables.ts';
 
-export type { Remark };
-
 export interface Review {
   readonly problems: Remark[];
   readonly warnings: Remark[];

@@ -1,7 +1,7 @@
 import { defineAnyFlow } from '../config/manifest.ts';
 import type { Project } from '../config/project.ts';
 import { messageOf } from '../errors.ts';
-import { forgetActivity } from '../monitoring/status.ts';
+import { forgetActivity } from '../monitoring/activity.ts';
 import { moveProgress } from '../stream/move.ts';
 import { type Change, type Configuration, Draft } from './configuration.ts';
 import { ConfigurationStore } from './configuration-store.ts';

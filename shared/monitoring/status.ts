@@ -12,12 +12,11 @@ import { shelfPrefix } from '../storage/held-rows.ts';
 import type { ItemTable } from '../storage/item-table.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 import { readActivity } from './activity.ts';
+import { countsSchema } from './counts-schema.ts';
 import { diagnose } from './diagnosis.ts';
 import { Heartbeats } from './heartbeats.ts';
 import { shelfStatus, shelfStatusSchema } from './shelves.ts';
 import { readUnmatched, type Sighting } from './unmatched.ts';
-
-export { forgetActivity } from './activity.ts';
 
 const moment = z.iso.datetime();
 
@@ -31,17 +30,7 @@ export const flowStatusSchema = z.object({
   lastWrittenAt: moment.nullable().describe('When it last changed its sink.'),
   lastHeartbeatAt: moment.nullable().describe("Kafka's timestamp of its source's latest heartbeat."),
   isHeartbeatOverdue: z.boolean(),
-  counts: z
-    .object({
-      read: z.int(),
-      written: z.int(),
-      stale: z.int(),
-      filtered: z.int(),
-      skipped: z.int(),
-      deadLettered: z.int(),
-      parked: z.int(),
-    })
-    .describe('Source rows since the Flow was created, each under its latest outcome.'),
+  counts: countsSchema.describe('Source rows since the Flow was created, each under its latest outcome.'),
   parked: shelfStatusSchema.describe('The rows that are parked now.'),
   deadLetters: shelfStatusSchema.describe('The rows that are dead letters now.'),
   lastError: z.object({ at: moment, code: z.string(), reason: z.string() }).nullable(),

@@ -1,5 +1,6 @@
 import type { FlowDefinition } from '../config/flow.ts';
-import type { Remark, Review } from '../config/review.ts';
+import type { Remark } from '../config/remarks.ts';
+import type { Review } from '../config/review.ts';
 import { Misfit } from '../connectors/misfit.ts';
 import { asOutage } from '../errors.ts';
 import { SettingError } from '../pipeline/output.ts';

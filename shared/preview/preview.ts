@@ -13,8 +13,6 @@ import { SinkForecast } from './sink-forecast.ts';
 import { tablesOf } from './tables.ts';
 import { TracedFlow } from './traced-flow.ts';
 
-export { type Preview, previewSchema } from './schema.ts';
-
 interface PreviewOptions {
   /** Without it, no sink is reached, and a row that would go to one counts as written. */
   readonly withSink: boolean;

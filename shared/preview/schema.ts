@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { countsSchema } from '../monitoring/counts-schema.ts';
 
 const count = z.number().int();
 const cell = z.string().nullable().describe('Exact text, as UMS spells it.');
@@ -48,17 +49,7 @@ export const previewSchema = z.object({
   errors: z.array(errorSchema).describe('Why the Flow cannot run, or would park rows.'),
   deadLetters: z.array(heldSchema),
   unmatched: z.array(z.object({ address: z.string(), rows: count })),
-  counts: z
-    .object({
-      read: count,
-      written: count,
-      stale: count,
-      filtered: count,
-      skipped: count,
-      deadLettered: count,
-      parked: count,
-    })
-    .describe('What would become of the source rows.'),
+  counts: countsSchema.describe('What would become of the source rows.'),
   sink: z
     .object({
       createTable: z.string().nullable().describe('The statement, if the table would be created.'),

@@ -1,7 +1,8 @@
 import { describe, expect, it, vi } from 'vitest';
 import { namespaceOf } from '../../shared/model/namespace.ts';
+import { forgetActivity } from '../../shared/monitoring/activity.ts';
 import { knownColumns } from '../../shared/monitoring/schemas.ts';
-import { flowStatuses, flowStatusSchema, forgetActivity } from '../../shared/monitoring/status.ts';
+import { flowStatuses, flowStatusSchema } from '../../shared/monitoring/status.ts';
 import { readUnmatched } from '../../shared/monitoring/unmatched.ts';
 import { Recovery } from '../../shared/recovery/recovery.ts';
 import { eventOf } from '../../shared/stream/kafka-event.ts';

@@ -1,6 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import { pastedRecords } from '../../shared/preview/messages.ts';
-import { preview, previewSchema } from '../../shared/preview/preview.ts';
+import { preview } from '../../shared/preview/preview.ts';
+import { previewSchema } from '../../shared/preview/schema.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { TIME, ums } from '../support/messages.ts';
 import { keysUnder } from '../support/objects.ts';

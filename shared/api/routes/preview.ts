@@ -11,7 +11,8 @@ import { Refusal, refusalOf, refuseIfAny } from '../../control/refusal.ts';
 import { extensionSchema } from '../../formats/extension/schema.ts';
 import { inferSource } from '../../formats/infer-source.ts';
 import { pastedRecords, recentRecords } from '../../preview/messages.ts';
-import { preview, previewSchema } from '../../preview/preview.ts';
+import { preview } from '../../preview/preview.ts';
+import { previewSchema } from '../../preview/schema.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 
 const PREVIEW_MS = 20_000;

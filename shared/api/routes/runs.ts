@@ -9,8 +9,8 @@ import { Refusal, refuseIfAny } from '../../control/refusal.ts';
 import { Jobs, type RunStatus } from '../../jobs/jobs.ts';
 import type { Run } from '../../jobs/run.ts';
 import { RUNS_ROOT, RunStore } from '../../jobs/run-store.ts';
+import { countsSchema } from '../../monitoring/counts-schema.ts';
 import { foldersUnder } from '../../storage/object-store.ts';
-import { countsSchema } from '../counts.ts';
 import { pageOf, pageQuery, pageSchema } from '../paging.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 
