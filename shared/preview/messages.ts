@@ -2,7 +2,6 @@ import { newestRecords } from '../backup/newest.ts';
 import type { FlowDefinition } from '../config/flow.ts';
 import { topicOf } from '../config/source.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../model/record.ts';
-import { IncomingRecord } from '../pipeline/incoming-record.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 
 /** A message's text, alone or with its Kafka key. */
@@ -14,14 +13,9 @@ export function pastedContent(message: PastedMessage): Pick<KafkaRecord, 'key' |
 }
 
 /** The messages as if they had come on the Flow's topic, in this order. */
-export function pastedRecords(
-  messages: readonly PastedMessage[],
-  { source }: FlowDefinition,
-): IncomingRecord[] {
+export function pastedRecords(messages: readonly PastedMessage[], { source }: FlowDefinition): KafkaRecord[] {
   const place = { cluster: 'pasted', topic: topicOf(source) ?? UNKNOWN_TOPIC, partition: 0, timestamp: 0 };
-  return messages.map(
-    (message, offset) => new IncomingRecord({ ...place, offset, ...pastedContent(message) }),
-  );
+  return messages.map((message, offset) => ({ ...place, offset, ...pastedContent(message) }));
 }
 
 /** The newest messages that the project's backup has for this Flow, in the order in which a Job would replay them. */
@@ -29,9 +23,7 @@ export async function recentRecords(
   objects: ObjectStore,
   definition: FlowDefinition,
   options: { readonly nowMs: number; readonly limit: number },
-): Promise<IncomingRecord[]> {
+): Promise<KafkaRecord[]> {
   const records = await newestRecords(objects, definition, options);
-  return records
-    .sort((left, right) => left.partition - right.partition || left.offset - right.offset)
-    .map((record) => new IncomingRecord(record));
+  return records.sort((left, right) => left.partition - right.partition || left.offset - right.offset);
 }

@@ -3,7 +3,6 @@ import { asOutage, type Outage } from '../errors.ts';
 import type { KafkaRecord } from '../model/record.ts';
 import { type Delivery, FlowBatch } from '../pipeline/flow-batch.ts';
 import { FlowIndex } from '../pipeline/flow-index.ts';
-import type { IncomingRecord } from '../pipeline/incoming-record.ts';
 import { route } from '../pipeline/route.ts';
 import { type FlowPorts, runFlow } from '../pipeline/run-flow.ts';
 import { SqlError } from '../sql/errors.ts';
@@ -30,12 +29,12 @@ const ACCEPT_ALL: InPlaceOfWrite = async () => ({ stale: new Set(), failed: new 
 /** Runs a Flow through the real pipeline, and writes nothing. A fault of the Flow is part of the answer. */
 export async function preview(
   definition: FlowDefinition,
-  records: readonly IncomingRecord[],
+  messages: readonly KafkaRecord[],
   ports: FlowPorts,
   { withSink, maxRows }: PreviewOptions,
 ): Promise<Preview> {
   const flow = new TracedFlow(withSink ? definition : withoutSink(definition));
-  const messages = records.map(({ record }) => record);
+
   const routing = route(messages, new FlowIndex([flow]));
   const deliveries = routing.deliveries.get(flow) ?? [];
   const forecast = withSink ? new SinkForecast() : undefined;

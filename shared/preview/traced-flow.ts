@@ -14,7 +14,7 @@ interface StepFault {
 /** A Flow that keeps what each of its steps gave or threw. It runs even if it is paused. */
 export class TracedFlow extends CompiledFlow {
   readonly outputs: { readonly step: number; readonly rows: RowSet }[] = [];
-  readonly faults: StepFault[] = [];
+  readonly #faults: StepFault[] = [];
   #traced: Promise<Step[]> | undefined;
 
   constructor(definition: FlowDefinition) {
@@ -29,7 +29,7 @@ export class TracedFlow extends CompiledFlow {
   /** The step behind an error. The pipeline rewords errors on their way out, but only ever at the front. */
   faultBehind(error: unknown): StepFault | undefined {
     const { message } = asOutage(error);
-    return this.faults.find((fault) => message.endsWith(asOutage(fault.error).message));
+    return this.#faults.find((fault) => message.endsWith(asOutage(fault.error).message));
   }
 
   async #createSteps(ports: StepPorts): Promise<Step[]> {
@@ -64,7 +64,7 @@ export class TracedFlow extends CompiledFlow {
     try {
       return await work();
     } catch (error) {
-      this.faults.push({ step, error });
+      this.#faults.push({ step, error });
       throw error;
     }
   }

@@ -11,7 +11,7 @@ async function openBackup() {
   const [definition] = await definitionsOf({ flows: [flowInto('unused', { source: ORDERS })] });
   const offsets = async (limit, project = 'shop') =>
     (await recentRecords(stream.objects, { ...definition, project }, { nowMs, limit })).map(
-      ({ record }) => record.offset,
+      ({ offset }) => offset,
     );
   return { ...stream, offsets };
 }
