@@ -1,6 +1,6 @@
 import type { Manifest } from '../../shared/config/manifest.ts';
 import type { Caller } from '../../shared/control/access.ts';
-import { applyManifest, contentsOf, join, labelOf } from '../../shared/control/apply.ts';
+import { applyManifest, contentsOf, ensureMember, labelOf } from '../../shared/control/apply.ts';
 import type { ControlPlane } from '../../shared/control/control-plane.ts';
 import { SHARED } from '../../shared/control/kinds.ts';
 
@@ -26,7 +26,7 @@ export async function applyLocally(control: ControlPlane, manifest: Manifest): P
     const replaced = earlier && draft.find('project', SHARED, earlier.body.project);
     if (replaced && replaced.name !== manifest.project) draft.removeProject(replaced);
     const project = draft.find('project', SHARED, manifest.project);
-    if (project) join(draft, project.name, LOCAL_ADMIN);
+    if (project) ensureMember(draft, project.name, LOCAL_ADMIN);
     applyManifest(draft, manifest, LOCAL_ADMIN, true, (entry) => !owned.has(labelOf(entry)));
   });
   const body: Applied = { project: manifest.project, contents: contentsOf(manifest) };

@@ -7,7 +7,7 @@ import { type Job, type JobDefinition, jobSchema, ownSettings } from './job.ts';
 import { defineFlow, type Manifest } from './manifest.ts';
 
 /** The Flow that a Job runs: the one that it names, with the Job's own settings in place of that one's. */
-export function flowOfJob(manifest: Manifest, job: Job): Flow {
+function flowOfJob(manifest: Manifest, job: Job): Flow {
   const flows = manifest.flows.filter((flow) => flow.kind === 'default');
   const base = flows.find(({ name }) => name === job.flow);
   if (manifest.flows.some(({ name, kind }) => name === job.flow && kind === 'routing'))
@@ -65,6 +65,16 @@ function appender(flows: readonly Flow[], own: Flow, base: Flow | undefined): st
 
 export function defineJob(manifest: Manifest, job: Job): JobDefinition {
   return { job, flow: defineFlow(manifest, flowOfJob(manifest, job)) };
+}
+
+/** Undefined for a Job that is wrong, which the manifest's review reports. */
+export function tryDefineJob(manifest: Manifest, job: Job): JobDefinition | undefined {
+  try {
+    return defineJob(manifest, job);
+  } catch (error) {
+    if (error instanceof ConfigurationError) return undefined;
+    throw error;
+  }
 }
 
 /** The Jobs that fill in history for Flows with `startFrom`, each with the one run id that it may have. */

@@ -1,6 +1,5 @@
-import { ConfigurationError } from '../errors.ts';
 import { namespaceOf } from '../model/namespace.ts';
-import { flowOfJob } from './define-jobs.ts';
+import { tryDefineJob } from './define-jobs.ts';
 import type { Flow } from './flow.ts';
 import type { Manifest } from './manifest.ts';
 
@@ -8,15 +7,7 @@ type Sink = Flow['sink'];
 
 /** The sinks of a manifest's Flows and Jobs. */
 export function sinksIn(manifest: Manifest): Sink[] {
-  const ofJobs = manifest.jobs.flatMap((job) => {
-    try {
-      return [flowOfJob(manifest, job).sink];
-    } catch (error) {
-      // The Job's own review reports it.
-      if (error instanceof ConfigurationError) return [];
-      throw error;
-    }
-  });
+  const ofJobs = manifest.jobs.flatMap((job) => tryDefineJob(manifest, job)?.flow.flow.sink ?? []);
   return [...manifest.flows.flatMap((flow) => (flow.kind === 'default' ? [flow.sink] : [])), ...ofJobs];
 }
 

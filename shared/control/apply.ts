@@ -1,8 +1,7 @@
-import { defineJob } from '../config/define-jobs.ts';
+import { tryDefineJob } from '../config/define-jobs.ts';
 import { defineAnyFlow, type Manifest } from '../config/manifest.ts';
 import { type Grants, type Project, projectSchema } from '../config/project.ts';
 import { repeatsIn } from '../config/review.ts';
-import { ConfigurationError } from '../errors.ts';
 import { type Caller, isMember, requireAdmin, requireProject } from './access.ts';
 import type { Draft, Entry } from './configuration.ts';
 import { putFlow } from './flow-edits.ts';
@@ -25,7 +24,7 @@ export function applyManifest(
   refuseIfAny('INVALID', findingsIn(manifest, repeatsIn(manifest)));
   if (caller.role === 'admin' && !draft.find('project', SHARED, manifest.project)) {
     draft.put('project', SHARED, projectSchema.parse({ name: manifest.project }));
-    join(draft, manifest.project, caller);
+    ensureMember(draft, manifest.project, caller);
   }
   const project = requireProject(draft, manifest.project, caller, 'member');
   for (const instance of manifest.instances) draft.put('instance', SHARED, instance);
@@ -46,7 +45,7 @@ export function applyManifest(
   for (const job of manifest.jobs) draft.put('job', project.name, job);
 }
 
-export function join(draft: Draft, project: string, caller: Caller): void {
+export function ensureMember(draft: Draft, project: string, caller: Caller): void {
   if (!isMember(draft, project, caller)) draft.put('member', project, { name: caller.name, role: 'user' });
 }
 
@@ -74,16 +73,9 @@ function widened(grants: Grants, manifest: Manifest): Grants {
 }
 
 function allNeeds(manifest: Manifest): Need[] {
-  const ofJobs = manifest.jobs.flatMap((job) => {
-    try {
-      return needsOf(defineJob(manifest, job).flow);
-    } catch (error) {
-      // Validation reports it.
-      if (error instanceof ConfigurationError) return [];
-      throw error;
-    }
-  });
-  return [...manifest.flows.flatMap((flow) => needsOf(defineAnyFlow(manifest, flow))), ...ofJobs];
+  const ofFlows = manifest.flows.map((flow) => defineAnyFlow(manifest, flow));
+  const ofJobs = manifest.jobs.flatMap((job) => tryDefineJob(manifest, job)?.flow ?? []);
+  return [...ofFlows, ...ofJobs].flatMap(needsOf);
 }
 
 export function labelOf({ kind, name }: Pick<Entry, 'kind' | 'name'>): string {

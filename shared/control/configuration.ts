@@ -64,6 +64,10 @@ export class Configuration {
     // Shared objects are not suggested, as the caller may not be allowed to know of them.
     throw notFound(kind, name, project ? this.list(kind, project).map((other) => other.name) : []);
   }
+
+  requireEvenIfDeleted<Own extends Kind>(kind: Own, project: string, name: string): Entry<Own> {
+    return this.findEvenIfDeleted(kind, project, name) ?? this.require(kind, project, name);
+  }
 }
 
 export function notFound(kind: Kind, name: string, others: readonly string[] = []): Refusal {

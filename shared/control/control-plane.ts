@@ -44,7 +44,9 @@ export class ControlPlane {
   /** `edit` runs again if another change comes first, so it should check what it relies on each time. */
   async change<Result>(options: ChangeOptions, edit: (draft: Draft) => Result): Promise<Outcome<Result>> {
     for (let attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
-      const draft = this.draft(await this.store.load(), options.author);
+      const base = await this.store.load();
+      const savedAt = new Date(this.ports.clock.now()).toISOString();
+      const draft = new Draft(base, { author: options.author, savedAt, idOf: this.store.idOf });
       const result = edit(draft);
       const { changes } = draft;
       const warnings = await this.#check(draft, options);
@@ -54,11 +56,6 @@ export class ControlPlane {
       await this.ports.clock.sleep(Math.random() * MAX_BACKOFF_MS);
     }
     throw new Refusal('CONFLICT', 'Too many changes are being made at once. Try again.');
-  }
-
-  draft(base: Configuration, author: string): Draft {
-    const savedAt = new Date(this.ports.clock.now()).toISOString();
-    return new Draft(base, { author, savedAt, idOf: this.store.idOf });
   }
 
   /** Whether a project's Streams and schedules are behind what was saved. */

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { defineJob } from '../config/define-jobs.ts';
+import { tryDefineJob } from '../config/define-jobs.ts';
 import { type AnyDefinition, destinationConflict, type FlowDefinition, isBackup } from '../config/flow.ts';
 import { EMBEDDED_URL, type Instance } from '../config/instance.ts';
 import { defineAnyFlow, type Manifest } from '../config/manifest.ts';
@@ -7,7 +7,6 @@ import type { Project } from '../config/project.ts';
 import type { Remark } from '../config/remarks.ts';
 import { reviewManifest } from '../config/review.ts';
 import { sinksIn, versionTableConflict } from '../config/version-tables.ts';
-import { ConfigurationError } from '../errors.ts';
 import { MAX_ITEM_BYTES } from '../storage/flow-catalog.ts';
 import { suggestion } from '../suggest.ts';
 import type { Draft } from './configuration.ts';
@@ -120,13 +119,8 @@ function usesIn(manifest: Manifest): Use[] {
     }),
   );
   const jobs = manifest.jobs.flatMap((job, index): Use[] => {
-    try {
-      return [{ id: `job.${job.name}`, path: ['jobs', index], definition: defineJob(manifest, job).flow }];
-    } catch (error) {
-      // The review reports it.
-      if (error instanceof ConfigurationError) return [];
-      throw error;
-    }
+    const definition = tryDefineJob(manifest, job)?.flow;
+    return definition ? [{ id: `job.${job.name}`, path: ['jobs', index], definition }] : [];
   });
   return [...flows, ...jobs];
 }

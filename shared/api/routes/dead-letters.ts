@@ -52,9 +52,7 @@ function limitsOf({ project, control }: RouteRequest): Limits {
 
 /** A deleted Flow's dead letters can still be read and discarded. */
 function lettersOfFlow({ configuration, control, project, parameter }: RouteRequest): DeadLetters {
-  const { name } =
-    configuration.findEvenIfDeleted('flow', project.name, parameter('flow')) ??
-    configuration.require('flow', project.name, parameter('flow'));
+  const { name } = configuration.requireEvenIfDeleted('flow', project.name, parameter('flow'));
   return new DeadLetters(control.ports.objects, project.name, name, control.ports.clock);
 }
 

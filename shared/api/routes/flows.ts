@@ -63,11 +63,7 @@ function revisionsOf({
   project,
   parameter,
 }: RouteRequest): AsyncIterable<Entry<'flow'>> {
-  const name = parameter('flow');
-  return control.store.revisions(
-    configuration.findEvenIfDeleted('flow', project.name, name) ??
-      configuration.require('flow', project.name, name),
-  );
+  return control.store.revisions(configuration.requireEvenIfDeleted('flow', project.name, parameter('flow')));
 }
 
 const revisions = route({
