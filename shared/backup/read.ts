@@ -111,7 +111,12 @@ export async function readOnce(
   const seen = new Set<string>();
   for (const earlier of overlapping)
     for (const record of await readObject(objects, earlier)) seen.add(identity(record));
-  return (await readObject(objects, key)).filter((record) => seen.size < seen.add(identity(record)).size);
+  return (await readObject(objects, key)).filter((record) => {
+    const id = identity(record);
+    const isNew = !seen.has(id);
+    seen.add(id);
+    return isNew;
+  });
 }
 
 async function readObject(objects: ObjectStore, key: string): Promise<KafkaRecord[]> {

@@ -10,8 +10,8 @@ import type { Clock } from '../ports.ts';
 import type { ItemTable } from '../storage/item-table.ts';
 import { foldersUnder, type ObjectStore } from '../storage/object-store.ts';
 import { removeWork } from './finish.ts';
-import { type JobRange, rangeOf } from './range.ts';
-import type { Phase, Result, RunAddress } from './run.ts';
+import type { JobRange } from './range.ts';
+import { newRun, type Phase, type Result, type RunAddress } from './run.ts';
 import { RUNS_ROOT, RunStore } from './run-store.ts';
 import { runIdAt, scheduledJobKey } from './scheduled.ts';
 
@@ -170,10 +170,10 @@ export class Jobs {
     };
   }
 
-  /** A Job's runs, oldest first. */
-  async *runs(project: string, job: string): AsyncIterable<RunAddress> {
+  /** The runs of one Job or of all, each Job's oldest first. */
+  async *runs(project: string, job?: string): AsyncIterable<RunAddress> {
     for await (const runId of foldersUnder(this.#ports.objects, `${RUNS_ROOT}${project}/`)) {
-      if (runId.startsWith(`${job}.`)) yield { project, runId };
+      if (job === undefined || runId.startsWith(`${job}.`)) yield { project, runId };
     }
   }
 
@@ -191,13 +191,7 @@ export class Jobs {
   }
 
   #create(address: RunAddress, definition: JobDefinition): Promise<boolean> {
-    const nowMs = this.#ports.clock.now();
-    return this.#store(address).run.create({
-      ...address,
-      definition,
-      range: rangeOf(definition, nowMs),
-      startedAt: new Date(nowMs).toISOString(),
-    });
+    return this.#store(address).run.create(newRun(address, definition, this.#ports.clock.now()));
   }
 
   #store(address: RunAddress): RunStore {

@@ -4,7 +4,7 @@ import type { JobDefinition } from '../config/job.ts';
 import { mayBePartial } from '../config/source.ts';
 import { addCounts, type Counts, zeroCounts } from '../pipeline/counts.ts';
 import type { Trouble } from '../pipeline/shelve.ts';
-import type { JobRange } from './range.ts';
+import { type JobRange, rangeOf } from './range.ts';
 
 /** What a run of a Job stores. All of it is in S3, so that no list has to fit in a state machine's payload. */
 
@@ -63,6 +63,21 @@ export interface Result extends Totals {
 
 const MAX_TROUBLES = 20;
 export const MAX_EXAMPLES = 100;
+
+/** The range of a scheduled Job counts back from `scheduledMs`. */
+export function newRun(
+  address: RunAddress,
+  definition: JobDefinition,
+  nowMs: number,
+  scheduledMs = nowMs,
+): Run {
+  return {
+    ...address,
+    definition,
+    range: rangeOf(definition, scheduledMs),
+    startedAt: new Date(nowMs).toISOString(),
+  };
+}
 
 export function emptyTotals(): Totals {
   return { counts: zeroCounts(), troubles: [] };

@@ -3,8 +3,7 @@ import { ConfigurationError } from '../errors.ts';
 import type { Clock } from '../ports.ts';
 import type { ItemKey, ItemTable } from '../storage/item-table.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
-import { rangeOf } from './range.ts';
-import type { Run } from './run.ts';
+import { newRun, type Run } from './run.ts';
 import { RunStore } from './run-store.ts';
 
 /** What a schedule starts the state machine with. */
@@ -42,11 +41,6 @@ export async function scheduledRun(
   const definition = (await table.get<JobDefinition | null>(scheduledJobKey(project, job)))?.body;
   if (!definition)
     throw new ConfigurationError(`Project "${project}" has no scheduled Job "${job}". Delete its schedule.`);
-  await run.create({
-    ...address,
-    definition,
-    range: rangeOf(definition, scheduledMs),
-    startedAt: new Date(clock.now()).toISOString(),
-  });
+  await run.create(newRun(address, definition, clock.now(), scheduledMs));
   return run.require();
 }

@@ -63,7 +63,10 @@ export function inParts(deliveries: readonly Delivery[], rowsPerPart: number): D
   const parts: Delivery[][] = [];
   let rows = Number.POSITIVE_INFINITY;
   for (const delivery of deliveries) {
-    if (rows >= rowsPerPart) [parts[parts.length], rows] = [[], 0];
+    if (rows >= rowsPerPart) {
+      parts.push([]);
+      rows = 0;
+    }
     parts.at(-1)?.push(delivery);
     rows += rowsIn(delivery);
   }

@@ -8,9 +8,8 @@ import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal, refuseIfAny } from '../../control/refusal.ts';
 import { Jobs, type RunStatus } from '../../jobs/jobs.ts';
 import type { Run } from '../../jobs/run.ts';
-import { RUNS_ROOT, RunStore } from '../../jobs/run-store.ts';
+import { RunStore } from '../../jobs/run-store.ts';
 import { countsSchema } from '../../monitoring/counts-schema.ts';
-import { foldersUnder } from '../../storage/object-store.ts';
 import { pageOf, pageQuery, pageSchema } from '../paging.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 
@@ -86,10 +85,9 @@ const list = route({
   response: pageSchema(runSchema),
   async handle(request) {
     const { control, project, query } = request;
-    const prefix = query.job === undefined ? '' : `${query.job}.`;
     const runs: { name: string }[] = [];
-    for await (const name of foldersUnder(control.ports.objects, `${RUNS_ROOT}${project.name}/`))
-      if (name.startsWith(prefix)) runs.push({ name });
+    for await (const { runId } of new Jobs(control.ports).runs(project.name, query.job))
+      runs.push({ name: runId });
     const { items, next } = pageOf(runs, query, 'descending');
     return { items: await pLimit(PARALLEL_READS).map(items, ({ name }) => statusOf(request, name)), next };
   },
