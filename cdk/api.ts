@@ -8,13 +8,13 @@ import { Construct } from 'constructs';
 import { API_SCOPE, PUBLIC_PATHS } from '../shared/api/sign-in.ts';
 import { BACKUP_ROOT } from '../shared/backup/layout.ts';
 import { RUNS_ROOT, WORK_ROOT } from '../shared/jobs/run-store.ts';
+import { DEAD_LETTERS_ROOT, PARKED_ROOT } from '../shared/storage/held-rows.ts';
 import { API_VARIABLES } from '../shared/stream/environment.ts';
 import { acknowledge } from './acknowledge.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 import type { Jobs } from './jobs.ts';
 import { logGroupFor, NO_LATE_TICKS } from './platform-function.ts';
 import type { Reconciler } from './reconciler.ts';
-import { DEAD_LETTERS_ROOT, PARKED_ROOT } from './rights.ts';
 import type { SignIn } from './sign-in.ts';
 
 export interface ApiProps extends EngineProps {

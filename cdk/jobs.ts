@@ -6,10 +6,10 @@ import { DefinitionBody, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { BACKUP_ROOT } from '../shared/backup/layout.ts';
 import { RUNS_ROOT, WORK_ROOT } from '../shared/jobs/run-store.ts';
+import { DEAD_LETTERS_ROOT } from '../shared/storage/held-rows.ts';
 import { acknowledge } from './acknowledge.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 import { jobStates } from './job-states.ts';
-import { DEAD_LETTERS_ROOT } from './rights.ts';
 
 /** The function and the state machine that run Jobs, and the group of their schedules. */
 export class Jobs extends Construct {

@@ -1,9 +1,9 @@
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { DESTINATION_PREFIX } from '../shared/recovery/failure-destination.ts';
+import { PARKED_ROOT } from '../shared/storage/held-rows.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 import { NO_LATE_TICKS } from './platform-function.ts';
-import { PARKED_ROOT } from './rights.ts';
 import { STREAM_PREFIXES } from './stream.ts';
 
 /** The function that drains parked batches and the failure destination, once a minute. */

@@ -1,8 +1,4 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import type { Shelf } from '../shared/storage/held-rows.ts';
-
-export const DEAD_LETTERS_ROOT: `${Shelf}/` = 'dead-letters/';
-export const PARKED_ROOT: `${Shelf}/` = 'parked/';
 
 export function allow(
   actions: readonly string[],

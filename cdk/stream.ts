@@ -2,6 +2,7 @@ import { type CustomResource, Stack } from 'aws-cdk-lib';
 import { CfnEventSourceMapping, type Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { BACKUP_ROOT } from '../shared/backup/layout.ts';
+import { DEAD_LETTERS_ROOT, PARKED_ROOT } from '../shared/storage/held-rows.ts';
 import { contentId } from '../shared/storage/stored-format.ts';
 import { streamFunctionName, VARIABLES } from '../shared/stream/environment.ts';
 import { RESOURCE_TYPES } from '../shared/topics/deployment-events.ts';
@@ -10,7 +11,6 @@ import { EngineFunction, type EngineProps } from './engine-function.ts';
 import type { StreamSettings } from './environment.ts';
 import { allowPolling, clusterSettings } from './kafka-access.ts';
 import type { Reconciler } from './reconciler.ts';
-import { DEAD_LETTERS_ROOT, PARKED_ROOT } from './rights.ts';
 import type { ExistingCluster } from './settings/kafka.ts';
 
 export interface StreamProps extends EngineProps {

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { DeadLetters } from '../../shared/recovery/dead-letters.ts';
 import { letterSummary } from '../../shared/recovery/letter-summary.ts';
+import { DEAD_LETTERS_ROOT } from '../../shared/storage/held-rows.ts';
 import { foldersUnder } from '../../shared/storage/object-store.ts';
 import { storeRecord } from '../../shared/storage/stored-record.ts';
 import { suggestion } from '../../shared/suggest.ts';
@@ -77,7 +78,7 @@ async function open(
     );
   const objects = new FolderObjectStore(data);
   const names = flows.map(({ name }) => name);
-  for await (const name of foldersUnder(objects, `dead-letters/${project}/`)) names.push(name);
+  for await (const name of foldersUnder(objects, `${DEAD_LETTERS_ROOT}${project}/`)) names.push(name);
   if (!names.includes(flow)) throw new UsageError(`There is no Flow "${flow}".${suggestion(flow, names)}`);
   return { letters: new DeadLetters(objects, project, flow), local };
 }

@@ -5,6 +5,7 @@ import { publishHealth } from '../monitoring/health.ts';
 import { CompiledFlow, type Reader } from '../pipeline/compiled-flow.ts';
 import type { FlowReport } from '../pipeline/run-batch.ts';
 import { FlowCatalog } from '../storage/flow-catalog.ts';
+import { PARKED_ROOT } from '../storage/held-rows.ts';
 import { foldersUnder } from '../storage/object-store.ts';
 import { createStreamHandler, type StreamHandler, type StreamPorts } from '../stream/handler.ts';
 import { StreamFlows } from '../stream/stream-flows.ts';
@@ -39,8 +40,9 @@ export class Recovery {
   async #drainParked(options: DrainOptions, deadlineMs: number | undefined): Promise<Set<string>> {
     const { objects, logger } = this.#ports;
     const waiting: [project: string, flow: string][] = [];
-    for await (const project of foldersUnder(objects, 'parked/')) {
-      for await (const flow of foldersUnder(objects, `parked/${project}/`)) waiting.push([project, flow]);
+    for await (const project of foldersUnder(objects, PARKED_ROOT)) {
+      for await (const flow of foldersUnder(objects, `${PARKED_ROOT}${project}/`))
+        waiting.push([project, flow]);
     }
     const flows = waiting.length > 0 ? await this.flows() : new Map<string, CompiledFlow>();
     await pLimit(PARALLEL_FLOWS).map(waiting, async ([project, name]) => {

@@ -33,6 +33,9 @@ interface StoredBatch extends Omit<HeldBatch, 'entries'> {
   readonly entries: readonly { readonly record: StoredRecord; readonly failures: readonly Failure[] }[];
 }
 
+export const DEAD_LETTERS_ROOT: `${Shelf}/` = 'dead-letters/';
+export const PARKED_ROOT: `${Shelf}/` = 'parked/';
+
 const FORMAT = 1;
 
 export function shelfPrefix(shelf: Shelf, project: string, flow: string): string {

@@ -2,19 +2,20 @@ import type { Route } from '../route.ts';
 import { BACKUP_ROUTES } from './backup.ts';
 import { DEAD_LETTER_ROUTES } from './dead-letters.ts';
 import { FLOW_ROUTES } from './flows.ts';
+import { INSTANCE_AND_UDF_ROUTES } from './instances-and-udfs.ts';
 import { JOB_ROUTES } from './jobs.ts';
 import { MANIFEST_ROUTES } from './manifests.ts';
+import { METRIC_ROUTES } from './metrics.ts';
 import { PREVIEW_ROUTES } from './preview.ts';
 import { PROJECT_ROUTES } from './projects.ts';
 import { REFERENCE_ROUTES } from './reference.ts';
 import { RUN_ROUTES } from './runs.ts';
-import { SHARED_ROUTES } from './shared.ts';
 import { STATUS_ROUTES } from './status.ts';
 import { STREAM_ROUTES } from './streams.ts';
 
 export const ROUTES: readonly Route[] = [
   ...PROJECT_ROUTES,
-  ...SHARED_ROUTES,
+  ...INSTANCE_AND_UDF_ROUTES,
   ...MANIFEST_ROUTES,
   ...FLOW_ROUTES,
   ...PREVIEW_ROUTES,
@@ -23,6 +24,7 @@ export const ROUTES: readonly Route[] = [
   ...RUN_ROUTES,
   ...DEAD_LETTER_ROUTES,
   ...STREAM_ROUTES,
+  ...METRIC_ROUTES,
   ...BACKUP_ROUTES,
   ...REFERENCE_ROUTES,
 ];

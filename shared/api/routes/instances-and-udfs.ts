@@ -57,7 +57,7 @@ const storeSecret = route({
   },
 });
 
-export const SHARED_ROUTES: readonly Route[] = [
+export const INSTANCE_AND_UDF_ROUTES: readonly Route[] = [
   ...collectionRoutes({
     kind: 'instance',
     path: '/instances',
