@@ -125,7 +125,7 @@ export class DevSession {
 
   /** Waits for the Jobs that are running. */
   async settle(): Promise<void> {
-    this.isAllDelivered &&= await this.#background.idle();
+    if (!(await this.#background.idle())) this.isAllDelivered = false;
   }
 
   /** A fault that is retried every second is told once. */

@@ -1,6 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, inject, it } from 'vitest';
+import { describe, expect, inject, it, onTestFinished } from 'vitest';
+import { readManifest } from '../../cli/input/manifest-file.ts';
+import { DevSession } from '../../cli/local/dev-session.ts';
+import { LocalRuntime } from '../../cli/local/runtime.ts';
 import { packagePath } from '../../shared/package-path.ts';
 import { waitUntil } from '../services/servers.ts';
 import { save, startWormhole, wormhole } from '../support/cli.ts';
@@ -132,5 +135,25 @@ describe('wormhole dev', () => {
     own.save({ startFrom: '2024-01-01' });
     expect(await wormhole(['dev', own.manifest, '--once', ...own.data])).toMatchObject({ status: 0 });
     expect(await own.ids()).toEqual([1, 2]);
+  });
+
+  it('waits for a history although a row was undelivered', SLOW, async () => {
+    const own = project([1, 2]);
+    own.save();
+    await own.run('--input', own.feed);
+    own.save({ startFrom: '2024-01-01' });
+    const folder = own.data[1];
+    const session = new DevSession(
+      await LocalRuntime.start({ folder, keepsTable: false }),
+      folder,
+      undefined,
+    );
+    onTestFinished(() => session.close());
+    await session.start(await readManifest(own.manifest));
+    session.isAllDelivered = false;
+
+    await session.settle();
+
+    expect([await own.ids(), session.isAllDelivered]).toEqual([[1, 2], false]);
   });
 });
