@@ -15,7 +15,8 @@ export class Background implements Launcher {
   readonly #runtime: LocalRuntime;
   readonly #folder: string;
   readonly scheduler: LocalScheduler;
-  readonly #runs = new Map<RunAddress, Promise<boolean>>();
+  /** By execution, which is the same one when an attempt is launched twice. */
+  readonly #runs = new Map<Promise<unknown>, { address: RunAddress; endsWell: Promise<boolean> }>();
 
   constructor(runtime: LocalRuntime, folder: string) {
     this.#runtime = runtime;
@@ -47,15 +48,17 @@ export class Background implements Launcher {
 
   /** Resolves, once the running Jobs have ended, to whether they all ended well. */
   async idle(): Promise<boolean> {
-    return !(await Promise.all(this.#runs.values())).includes(false);
+    const outcomes = await Promise.all([...this.#runs.values()].map(({ endsWell }) => endsWell));
+    return !outcomes.includes(false);
   }
 
   async stop(): Promise<void> {
-    for (const address of this.#runs.keys()) await this.#runtime.jobs.stop(address);
+    for (const { address } of this.#runs.values()) await this.#runtime.jobs.stop(address);
     await this.idle();
   }
 
   #watch(address: RunAddress, execution: Promise<unknown>): void {
+    if (this.#runs.has(execution)) return;
     const report = async (): Promise<boolean> => {
       await execution;
       const status = await this.#runtime.jobs.status(address);
@@ -71,11 +74,9 @@ export class Background implements Launcher {
       console.error(`Run ${address.runId}: ${messageOf(error)}`);
       return false;
     };
-    this.#runs.set(
-      address,
-      report()
-        .catch(failed)
-        .finally(() => this.#runs.delete(address)),
-    );
+    const endsWell = report()
+      .catch(failed)
+      .finally(() => this.#runs.delete(execution));
+    this.#runs.set(execution, { address, endsWell });
   }
 }

@@ -133,7 +133,8 @@ describe('wormhole dev', () => {
     own.save();
     await own.run('--input', own.feed);
     own.save({ startFrom: '2024-01-01' });
-    expect(await wormhole(['dev', own.manifest, '--once', ...own.data])).toMatchObject({ status: 0 });
+    const { status, stdout } = await wormhole(['dev', own.manifest, '--once', ...own.data]);
+    expect([status, stdout.match(/Job orders .*/g)]).toEqual([0, ['Job orders is done.']]);
     expect(await own.ids()).toEqual([1, 2]);
   });
 
