@@ -23,7 +23,7 @@ const MIN_OVERLAP_MS = 15 * 60_000;
 
 const clientSettings = { requestHandler: CONTROL_TIMEOUTS };
 const ports = awsPorts(import.meta.url, { function: 'api' });
-const secrets = secretsManager(requireVariable(VARIABLES.secretPrefix));
+const secrets = secretsManager(requireVariable(VARIABLES.secretPrefix), clientSettings);
 const stateMachineArn = requireVariable(API_VARIABLES.stateMachineArn);
 const reconciler = requireVariable(API_VARIABLES.reconcilerFunction);
 const lambda = new LambdaClient(clientSettings);

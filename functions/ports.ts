@@ -7,11 +7,13 @@ import { S3ObjectStore } from '../shared/storage/s3-object-store.ts';
 import { secretsManager } from '../shared/storage/secrets-manager.ts';
 import { requireVariable, VARIABLES } from '../shared/stream/environment.ts';
 import type { StreamPorts } from '../shared/stream/handler.ts';
-import { commonPorts, DATA_TIMEOUTS } from './common-ports.ts';
+import { CONTROL_TIMEOUTS, commonPorts, DATA_TIMEOUTS } from './common-ports.ts';
 
 /** `entryUrl` is the URL of the function's own module, beside which its extensions are bundled. */
 export function awsPorts(entryUrl: string, logFields: Record<string, string>): StreamPorts {
-  const secrets = secretsManager(requireVariable(VARIABLES.secretPrefix));
+  const secrets = secretsManager(requireVariable(VARIABLES.secretPrefix), {
+    requestHandler: CONTROL_TIMEOUTS,
+  });
   const extensions = deployedExtensions(entryUrl);
   return {
     ...commonPorts(DATA_TIMEOUTS, logFields),

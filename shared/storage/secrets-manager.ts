@@ -1,4 +1,4 @@
-import type { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import type { SecretsManagerClient, SecretsManagerClientConfig } from '@aws-sdk/client-secrets-manager';
 import { Outage } from '../errors.ts';
 import { isObject } from '../formats/json.ts';
 import type { Secrets } from '../ports.ts';
@@ -8,12 +8,12 @@ export interface WritableSecrets extends Secrets {
 }
 
 /** The secrets under one prefix. The client loads on first use, as many Streams need none. */
-export function secretsManager(prefix: string): WritableSecrets {
+export function secretsManager(prefix: string, config: SecretsManagerClientConfig = {}): WritableSecrets {
   let client: SecretsManagerClient | undefined;
   return {
     async write(name, password) {
       const sdk = await import('@aws-sdk/client-secrets-manager');
-      client ??= new sdk.SecretsManagerClient({});
+      client ??= new sdk.SecretsManagerClient(config);
       const SecretString = JSON.stringify({ password });
       try {
         await client.send(new sdk.PutSecretValueCommand({ SecretId: prefix + name, SecretString }));
@@ -24,7 +24,7 @@ export function secretsManager(prefix: string): WritableSecrets {
     },
     async read(name) {
       const sdk = await import('@aws-sdk/client-secrets-manager');
-      client ??= new sdk.SecretsManagerClient({});
+      client ??= new sdk.SecretsManagerClient(config);
       try {
         const { SecretString } = await client.send(
           new sdk.GetSecretValueCommand({ SecretId: prefix + name }),
