@@ -9,7 +9,7 @@ process.on('message', async (paths) => {
   const batchesMs = [];
   for (const path of paths) {
     const startMs = performance.now();
-    await handler(JSON.parse(readFileSync(path, 'utf8')), context);
+    await handler(JSON.parse(readFileSync(path).toString()), context);
     batchesMs.push(performance.now() - startMs);
   }
   const { user, system } = process.cpuUsage(before);
