@@ -21,11 +21,14 @@ export function getOrCreate<Key, Item>(
 /** Groups in order of first appearance. `Map.groupBy` needs Node 21. */
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();
+  let lastKey: Key | undefined;
+  let group: Item[] | undefined;
   for (const item of items) {
     const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
+    // Neighbours mostly share their key.
+    if (!group || key !== lastKey) group = getOrCreate(groups, key, (): Item[] => []);
+    group.push(item);
+    lastKey = key;
   }
   return groups;
 }

@@ -25,16 +25,18 @@ export function fieldOf(object: JsonObject, name: string): unknown {
 class ParsedJson {
   readonly quick: unknown;
   readonly #text: string;
+  readonly #maxDepth: number;
   #exact: unknown;
 
   /** @throws RowError */
-  constructor(text: string) {
+  constructor(text: string, maxDepth = MAX_DEPTH) {
     this.#text = text;
+    this.#maxDepth = maxDepth;
     this.quick = parseJson(text);
   }
 
   get exact(): unknown {
-    this.#exact ??= exactly(this.#text, this.quick);
+    this.#exact ??= exactly(this.#text, this.quick, this.#maxDepth);
     return this.#exact;
   }
 }
@@ -43,34 +45,38 @@ class ParsedJson {
 export class JsonMessage {
   /** Its bare numbers may be rounded. */
   readonly body: JsonObject;
-  readonly #head: ParsedJson | undefined;
-  readonly #rest: ParsedJson;
+  readonly #parts: Parts;
   #exact: JsonObject | undefined;
 
   /** @throws RowError if the bytes are not a JSON object. */
   constructor(bytes: Buffer) {
     requireText(bytes);
-    [this.#head, this.#rest] = parseInTwo(bytes) ?? [
-      undefined,
-      new ParsedJson(withoutMark(bytes.toString())),
-    ];
-    if (!isObject(this.#rest.quick))
+    this.#parts = parseInTwo(bytes) ?? { head: new ParsedJson(withoutMark(bytes.toString())) };
+    if (!isObject(this.#parts.head.quick))
       throw new RowError('NOT_AN_OBJECT', 'The message is not a JSON object. Send one object per record.');
-    this.body = joined(this.#head?.quick, this.#rest.quick);
+    this.body = joined(this.#parts, 'quick');
   }
 
   /** The body, in which every number has the digits that were sent. @throws RowError */
   get exact(): JsonObject {
-    this.#exact ??= joined(this.#head?.exact, this.#rest.exact);
+    this.#exact ??= joined(this.#parts, 'exact');
     return this.#exact;
   }
 }
 
-function joined(head: unknown, rest: unknown): JsonObject {
-  return (head ? { ...head, ...(rest as JsonObject) } : rest) as JsonObject;
+interface Parts {
+  readonly head: ParsedJson;
+  /** Absent if the head is the whole message. */
+  readonly payload?: ParsedJson;
 }
 
-const PAYLOAD_KEY = Buffer.from('"payload"');
+function joined({ head, payload }: Parts, reading: 'quick' | 'exact'): JsonObject {
+  const object = head[reading] as JsonObject;
+  return payload ? { ...object, payload: payload[reading] } : object;
+}
+
+const PAYLOAD_KEY = Buffer.from('"payload":');
+const CLOSING_BRACE = '}'.charCodeAt(0);
 
 const heads = new LRUCache<string, ParsedJson>({
   max: 500,
@@ -82,15 +88,16 @@ const heads = new LRUCache<string, ParsedJson>({
  * UMS and Kafka Connect repeat their schema before every payload, and it is often most of the message. That head
  * is parsed once. Undefined for a message of another form, and for a broken one, whose error needs its whole text.
  */
-function parseInTwo(bytes: Buffer): [head: ParsedJson, rest: ParsedJson] | undefined {
-  const cut = bytes.indexOf(PAYLOAD_KEY);
+function parseInTwo(bytes: Buffer): Parts | undefined {
+  const cut = bytes.at(-1) === CLOSING_BRACE ? bytes.indexOf(PAYLOAD_KEY) : -1;
   const text = cut > 0 ? bytes.toString('utf8', 0, cut) : '';
   // After a backslash, the quote would be inside a string.
   if (!text.includes('"schema"') || text.endsWith('\\')) return undefined;
   try {
-    // It parses only if the key is one of the outermost object's.
+    // The head parses only if the key is one of the outermost object's, and the payload only if it is the last.
     const head = getOrCreate(heads, text, () => new ParsedJson(`${text}"payload":null}`));
-    return [head, new ParsedJson(`{${bytes.toString('utf8', cut)}`)];
+    const rest = bytes.toString('utf8', cut + PAYLOAD_KEY.length, bytes.length - 1);
+    return { head, payload: new ParsedJson(rest, MAX_DEPTH - 1) };
   } catch (error) {
     if (error instanceof RowError) return undefined;
     throw error;
@@ -99,7 +106,7 @@ function parseInTwo(bytes: Buffer): [head: ParsedJson, rest: ParsedJson] | undef
 
 /** For JSON that a message holds as text. @throws RowError */
 export function parseExactly(text: string): unknown {
-  return exactly(text, parseJson(text));
+  return exactly(text, parseJson(text), MAX_DEPTH);
 }
 
 /** Refuses broken bytes, which `toString` would silently turn into U+FFFD. */
@@ -135,8 +142,8 @@ function parseJson(text: string): unknown {
 const INEXACT_NUMBER = /(?:^|[:,[])\s*(?:-0|-?\d{16}|-?\d+[.eE])/;
 
 /** The exact parser is several times slower, so it runs only where the quick one may have changed a number. */
-function exactly(text: string, parsed: unknown): unknown {
-  requireDepth(parsed, MAX_DEPTH);
+function exactly(text: string, parsed: unknown, maxDepth: number): unknown {
+  requireDepth(parsed, maxDepth);
   if (!INEXACT_NUMBER.test(text)) return parsed;
   return parseLosslessly(text, null, { onDuplicateKey: ({ newValue }) => newValue });
 }

@@ -102,7 +102,7 @@ class OrderedWriter {
 
   /** Sent again, a change that the replay wrote would count as stale. */
   readonly #sendRest: Write = async (shape, changes) => {
-    const rest = changes.filter((change) => !this.#replayed.has(change));
+    const rest = this.#replayed.size > 0 ? changes.filter((change) => !this.#replayed.has(change)) : changes;
     return rest.length > 0 ? this.#send(shape, rest) : { stale: new Set(), failed: new Map() };
   };
 }
@@ -166,7 +166,8 @@ async function writeByShape(changes: readonly FlowChange[], write: Write, report
 
 function verdictOn(change: FlowChange, result: WriteResult | Outage): Verdict {
   if (result instanceof Error) return result;
-  return result.failed.get(change) ?? (result.stale.has(change) ? 'stale' : 'written');
+  const { failed, stale } = result;
+  return (failed.size > 0 && failed.get(change)) || (stale.size > 0 && stale.has(change) ? 'stale' : 'written');
 }
 
 function settle(batch: FlowBatch, { origin }: FlowChange, verdict: Verdict): void {

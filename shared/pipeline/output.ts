@@ -105,9 +105,12 @@ export class Output {
   }
 
   #key(values: Change['values'], operation: string): RowKey {
-    const key = pick(values, this.shape.keys);
+    const { keys } = this.shape;
+    const only = keys.length === 1 ? values[keys[0] as number] : undefined;
+    if (typeof only === 'bigint') return only;
+    const key = pick(values, keys);
     if (!key.includes(null)) return rowKey(key);
-    const { name } = at(this.shape.columns, at(this.shape.keys, key.indexOf(null)));
+    const { name } = at(this.shape.columns, at(keys, key.indexOf(null)));
     const fix =
       operation === 'd'
         ? "A delete may carry only the source's own key: make that the sink's, or have the source send whole rows."

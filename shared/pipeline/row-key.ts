@@ -8,7 +8,7 @@ const WHOLE_NUMBER = /^(?:0|-?[1-9]\d{0,18})$/;
 
 /** The int 7, the long 7 and the text "7" give the same key, because messages may differ in their types. */
 export function rowKey(values: readonly Value[]): RowKey {
-  const [only = null] = values;
+  const only = values[0] ?? null;
   if (values.length > 1 || only === null) return canonicalKey(values);
   if (typeof only === 'bigint') return only;
   const text = canonicalText(only);
@@ -22,16 +22,28 @@ export function compareKeys(left: RowKey, right: RowKey): number {
   return left < right ? -1 : Number(left > right);
 }
 
-/** `compareKeys` by position. Numbers are copied side by side, since a sort mostly waits for scattered memory. */
-export function keyComparer(keys: readonly RowKey[]): (left: number, right: number) => number {
-  const numbers = new BigInt64Array(keys.length);
-  for (const [index, key] of keys.entries()) {
-    if (typeof key === 'string')
-      return (left, right) => compareKeys(keys[left] as RowKey, keys[right] as RowKey);
-    numbers[index] = key;
+/** The positions of the keys, in the order of `compareKeys`. */
+export function sortedPositions(keys: readonly RowKey[]): ArrayLike<number> {
+  return (
+    sortedAsNumbers(keys) ??
+    keys.map((_, index) => index).sort((left, right) => compareKeys(keys[left] as RowKey, keys[right] as RowKey))
+  );
+}
+
+/**
+ * Whole numbers that lie close enough together share one double with their positions. Those sort without
+ * a callback, which is several times faster. Undefined for any other keys.
+ */
+function sortedAsNumbers(keys: readonly RowKey[]): Float64Array | undefined {
+  const [first] = keys;
+  const packed = new Float64Array(keys.length);
+  const reach = 2 ** 52 / keys.length;
+  for (let index = 0; index < keys.length; index++) {
+    const key = keys[index];
+    if (typeof key !== 'bigint' || typeof first !== 'bigint') return undefined;
+    const distance = Number(key - first);
+    if (Math.abs(distance) >= reach) return undefined;
+    packed[index] = distance * keys.length + index;
   }
-  return (left, right) => {
-    const [first, second] = [numbers[left] as bigint, numbers[right] as bigint];
-    return first < second ? -1 : Number(first > second);
-  };
+  return packed.sort().map((both) => both - Math.floor(both / keys.length) * keys.length);
 }

@@ -28,7 +28,7 @@ export class Decimal {
   /** Reads plain or exponent form. Gives undefined for anything else, or for too many digits. */
   static parse(text: string): Decimal | undefined {
     const point = text.indexOf('.');
-    const plain = bigintOf(point < 0 ? text : text.slice(0, point) + text.slice(point + 1));
+    const plain = bigintOf(text, point);
     if (plain !== undefined) return new Decimal(plain, point < 0 ? 0 : text.length - point - 1);
 
     const match = DECIMAL_TEXT.exec(text);
@@ -49,7 +49,7 @@ export class Decimal {
   /** Whether the value has at most this many digits, those after the point included. */
   fitsDigits(digits: number): boolean {
     const bound = powerOfTen(digits);
-    return this.unscaled < bound && this.unscaled > -bound;
+    return magnitude(this.unscaled) < bound;
   }
 
   /** Whether the value can be written with this many decimal places without rounding. */

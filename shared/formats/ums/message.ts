@@ -57,9 +57,9 @@ export function decodeUms(message: JsonMessage, settings: TimeSettings): Decoded
   const rows = tuples.map(tupleReader(columns, settings));
   const timeIndex = columns.findIndex(({ name }) => name === TIME_FIELD);
   const salvaged = new Map<number, string | undefined>();
-  for (const [position, row] of rows.entries()) {
+  rows.forEach((row, position) => {
     if (row instanceof RowError) salvaged.set(position, salvageTime(tuples[position], timeIndex, settings));
-  }
+  });
   return { columns, rows, timeOf: timeReader(rows, timeIndex, salvaged) };
 }
 
@@ -110,9 +110,11 @@ function tuplesOf(body: Record<string, unknown>): unknown[] {
 
 function hasRoundedCell(tuple: unknown, columns: readonly UmsColumn[]): boolean {
   if (!Array.isArray(tuple) || tuple.length !== columns.length) return false;
-  return tuple.some(
-    (cell, index) => typeof cell !== 'string' && mayBeRounded(cell, at(columns, index).type.kind),
-  );
+  for (let index = 0; index < tuple.length; index++) {
+    const cell: unknown = tuple[index];
+    if (typeof cell !== 'string' && mayBeRounded(cell, at(columns, index).type.kind)) return true;
+  }
+  return false;
 }
 
 function tupleReader(

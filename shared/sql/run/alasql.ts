@@ -21,14 +21,14 @@ function statement<Result>(sql: string): (...parameters: unknown[]) => Result {
   return (...parameters) => {
     const compiled = idle.pop() ?? engine.compile(sql);
     const result = compiled(parameters) as Result;
+    // It keeps its last input and result, and a batch that outlives itself doubles the garbage collector's work.
+    compiled(parameters.map((parameter) => (Array.isArray(parameter) ? [] : undefined)));
     idle.push(compiled);
     return result;
   };
 }
 
-const select = statement<unknown[]>(
-  'SELECT COLUMN wormhole_apply($2, _) FROM $0 WHERE wormhole_apply($1, _)',
-);
+const filter = statement<unknown[]>('SELECT COLUMN _ FROM $0 WHERE wormhole_apply($1, _)');
 
 const join = statement<{ l: number; r: number }[]>(
   'SELECT l.i AS l, r.i AS r FROM $0 AS l JOIN $1 AS r ON l.k = r.k WHERE wormhole_apply($2, l.i, r.i)',
@@ -36,13 +36,8 @@ const join = statement<{ l: number; r: number }[]>(
 
 const group = statement<number[][]>('SELECT COLUMN ARRAY(i) FROM $0 GROUP BY k');
 
-/** Keeps the rows that pass, and maps them. A row that maps to undefined is left out. */
-export function selectRows<Input extends object, Output extends object>(
-  rows: readonly Input[],
-  passes: (row: Input) => boolean,
-  map: (row: Input) => Output | undefined,
-): Output[] {
-  return select(rows, passes, map).filter((row) => row !== undefined) as Output[];
+export function filterRows<Row extends object>(rows: readonly Row[], passes: (row: Row) => boolean): Row[] {
+  return filter(rows, passes) as Row[];
 }
 
 /** The pairs of positions whose keys are equal and that pass a further test. A null key meets nothing. */

@@ -2,7 +2,7 @@ import { at } from '../../collections.ts';
 import { needsUnchanged, RowError } from '../../errors.ts';
 import type { Column, Value } from '../../values/types.ts';
 import { constant, type Expression } from '../expression.ts';
-import { selectRows } from './alasql.ts';
+import { filterRows } from './alasql.ts';
 import type { Execution } from './execution.ts';
 import { derive, NOTHING_CARRIED, type Relation, type RelationColumn, type SqlRow } from './relation.ts';
 
@@ -35,11 +35,7 @@ export function filter(input: Relation, condition: Expression, execution: Execut
     run() {
       const rows = input.run();
       execution.spend(rows.length);
-      return selectRows(
-        rows,
-        (row) => test(row) === true,
-        (row) => row,
-      );
+      return filterRows(rows, (row) => test(row) === true);
     },
   };
 }
@@ -102,6 +98,7 @@ function projection(
   return () => {
     const rows = input();
     execution.spend(rows.length);
-    return selectRows(rows, () => true, map);
+    const projected = rows.map(map);
+    return projected.includes(undefined) ? projected.filter((row) => row !== undefined) : (projected as SqlRow[]);
   };
 }
