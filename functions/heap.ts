@@ -10,5 +10,6 @@ const ROOMY_HEAP_BYTES = 900 * 2 ** 20;
 export function tuneHeapForBatches(): void {
   // Having seen rows survive one collection, V8 would put the next batch's straight among the old objects.
   setFlagsFromString('--no-allocation-site-pretenuring');
-  if (getHeapStatistics().heap_size_limit >= ROOMY_HEAP_BYTES) setFlagsFromString('--heap-growing-percent=300');
+  if (getHeapStatistics().heap_size_limit >= ROOMY_HEAP_BYTES)
+    setFlagsFromString('--heap-growing-percent=300');
 }

@@ -21,11 +21,14 @@ export function encodeEach<Encoded>(
 ): { encoded: Encoded[]; failed: Failures } {
   const encoded: Encoded[] = [];
   const failed: Failures = new Map();
-  for (const [index, change] of changes.entries()) {
-    const own = orRowError(() => encode(change, index));
-    if (own instanceof RowError) failed.set(change, own);
-    else encoded.push(own);
-  }
+  changes.forEach((change, index) => {
+    try {
+      encoded.push(encode(change, index));
+    } catch (error) {
+      if (!(error instanceof RowError)) throw error;
+      failed.set(change, error);
+    }
+  });
   return { encoded, failed };
 }
 

@@ -167,7 +167,9 @@ async function writeByShape(changes: readonly FlowChange[], write: Write, report
 function verdictOn(change: FlowChange, result: WriteResult | Outage): Verdict {
   if (result instanceof Error) return result;
   const { failed, stale } = result;
-  return (failed.size > 0 && failed.get(change)) || (stale.size > 0 && stale.has(change) ? 'stale' : 'written');
+  return (
+    (failed.size > 0 && failed.get(change)) || (stale.size > 0 && stale.has(change) ? 'stale' : 'written')
+  );
 }
 
 function settle(batch: FlowBatch, { origin }: FlowChange, verdict: Verdict): void {

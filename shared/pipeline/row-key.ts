@@ -26,7 +26,9 @@ export function compareKeys(left: RowKey, right: RowKey): number {
 export function sortedPositions(keys: readonly RowKey[]): ArrayLike<number> {
   return (
     sortedAsNumbers(keys) ??
-    keys.map((_, index) => index).sort((left, right) => compareKeys(keys[left] as RowKey, keys[right] as RowKey))
+    keys
+      .map((_, index) => index)
+      .sort((left, right) => compareKeys(keys[left] as RowKey, keys[right] as RowKey))
   );
 }
 

@@ -93,13 +93,13 @@ export function dateOfEpochDays(days: number): string {
   return formatDate({ year: date.getUTCFullYear(), month: date.getUTCMonth() + 1, day: date.getUTCDate() });
 }
 
-export function secondsOfFields(fields: DatetimeFields): number {
-  return daysOfFields(fields) * SECONDS_PER_DAY + fields.hour * 3600 + fields.minute * 60 + fields.second;
-}
-
 /** Whole seconds from 1970-01-01 00:00:00 on the same clock. */
 export function wallSeconds(datetime: string): number {
-  return secondsOfFields(datetimeFields(datetime));
+  return epochDays(datetime) * SECONDS_PER_DAY + secondOfDay(datetime);
+}
+
+export function secondOfDay(datetime: string): number {
+  return digitsAt(datetime, 11, 13) * 3600 + digitsAt(datetime, 14, 16) * 60 + digitsAt(datetime, 17, 19);
 }
 
 export function microOf(datetime: string): number {

@@ -31,7 +31,9 @@ export class Comparer extends RowWriter<ServerError> {
     );
   }
 
-  protected override async write(rows: readonly EncodedRow[]): Promise<ServerError | undefined> {
+  protected override async write(changes: readonly Change[]): Promise<ServerError | undefined> {
+    const rows = this.encodeAsText(changes);
+    if (rows.length === 0) return undefined;
     try {
       for (const [row, stored] of await readStored(this.#client, this.#layout, rows, 'compare'))
         this.#answers.set(row.change, this.#comparison(row, stored));

@@ -4,21 +4,19 @@ import type { Outage, RowError } from '../../errors.ts';
 import type { Change, Shape } from '../sink.ts';
 import { misfit } from '../sql/cells.ts';
 import type { Field } from '../sql/layout.ts';
-import { type EncodedRow, RowWriter } from '../sql/row-writer.ts';
-import { binaryArray, elementFor } from './arrays.ts';
+import { RowWriter } from '../sql/row-writer.ts';
+import { ArrayWriter, type Cell, elementFor } from './arrays.ts';
 import { dependsOnNeighbours, isBadValue, isCausedByRows, rowFailure } from './errors.ts';
 
 /** Runs one statement for many rows inside a transaction, and finds the rows that Postgres refuses. */
 export class BulkWrite<Answer extends { ordinal: number }> extends RowWriter<pg.DatabaseError> {
   readonly #client: pg.ClientBase;
   readonly #statement: string;
-  readonly #fields: readonly Field[];
 
   constructor(client: pg.ClientBase, statement: string, fields: readonly Field[]) {
     super(fields);
     this.#client = client;
     this.#statement = statement;
-    this.#fields = fields;
   }
 
   /** The rows that the statement returned, each for the change that its ordinal names. */
@@ -26,27 +24,29 @@ export class BulkWrite<Answer extends { ordinal: number }> extends RowWriter<pg.
 
   protected override async failure(
     error: pg.DatabaseError,
-    row: EncodedRow,
+    change: Change,
     { keyOnly }: Shape,
   ): Promise<RowError | Outage> {
-    return (await this.#findBadCell(error, row)) ?? rowFailure(error, keyOnly);
+    return (await this.#findBadCell(error, change)) ?? rowFailure(error, keyOnly);
   }
 
   protected override dependsOnNeighbours(error: pg.DatabaseError): boolean {
     return dependsOnNeighbours(error);
   }
 
-  protected override async write(rows: readonly EncodedRow[]): Promise<pg.DatabaseError | undefined> {
-    const arrays = this.#fields.map(({ column }, index) =>
-      binaryArray(
-        rows.map(({ cells }) => cells[index] ?? null),
-        elementFor(column.castType),
-      ),
+  protected override async write(changes: readonly Change[]): Promise<pg.DatabaseError | undefined> {
+    const arrays = this.fields.map(
+      ({ column }) => new ArrayWriter(elementFor(column.castType), changes.length),
     );
-    const answer = await this.#attempt(this.#statement, arrays);
+    const sent = this.encodeWith(changes, rowAppender(this.fields, arrays));
+    if (sent.length === 0) return undefined;
+    const answer = await this.#attempt(
+      this.#statement,
+      arrays.map((array) => array.bytes()),
+    );
     if (!Array.isArray(answer)) return answer;
     for (const own of answer) {
-      const { change } = at(rows, own.ordinal - 1);
+      const change = at(sent, own.ordinal - 1);
       this.answers.set(change, own);
       this.stale.add(change);
     }
@@ -54,10 +54,10 @@ export class BulkWrite<Answer extends { ordinal: number }> extends RowWriter<pg.
   }
 
   /** A failed cast does not name its column either, so each cell is tried alone. */
-  async #findBadCell(error: pg.DatabaseError, row: EncodedRow): Promise<RowError | undefined> {
+  async #findBadCell(error: pg.DatabaseError, change: Change): Promise<RowError | undefined> {
     if (!isBadValue(error)) return undefined;
-    for (const [index, { column }] of this.#fields.entries()) {
-      const answer = await this.#attempt(`select $1::text::${column.castType} is null`, [row.cells[index]]);
+    for (const { column, text } of this.fields) {
+      const answer = await this.#attempt(`select $1::text::${column.castType} is null`, [text(change)]);
       if (Array.isArray(answer)) continue;
       const problem =
         answer.code === '22P05'
@@ -80,4 +80,20 @@ export class BulkWrite<Answer extends { ordinal: number }> extends RowWriter<pg.
       return error;
     }
   }
+}
+
+/** Row by row, because changes in order of key are scattered in memory, and each visit to one is slow. */
+function rowAppender(fields: readonly Field[], arrays: readonly ArrayWriter[]): (change: Change) => Change {
+  const cells: Cell[] = fields.map(() => null);
+  return (change) => {
+    // A cell that does not fit throws before any array has a part of its row.
+    for (let index = 0; index < fields.length; index++) {
+      const { uncheckedAt, text } = fields[index] as Field;
+      cells[index] =
+        uncheckedAt === undefined ? text(change) : ((change.values[uncheckedAt] ?? null) as Cell);
+    }
+    for (let index = 0; index < arrays.length; index++)
+      (arrays[index] as ArrayWriter).add(cells[index] as Cell);
+    return change;
+  };
 }

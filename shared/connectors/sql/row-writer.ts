@@ -1,5 +1,6 @@
 import { at } from '../../collections.ts';
-import { type Outage, RowError } from '../../errors.ts';
+import type { Outage, RowError } from '../../errors.ts';
+import { encodeEach } from '../row-errors.ts';
 import type { Change, Shape, SinkBatch, WriteResult } from '../sink.ts';
 import type { Field } from './layout.ts';
 
@@ -9,7 +10,7 @@ export interface EncodedRow {
 }
 
 interface Refusal<Fault> {
-  readonly row: EncodedRow;
+  readonly change: Change;
   readonly error: Fault;
 }
 
@@ -18,46 +19,47 @@ const MAX_RETRY_ROUNDS = 5;
 /** Writes many rows at once inside a transaction, and finds those that the store refuses. */
 export abstract class RowWriter<Fault> {
   protected readonly stale = new Set<Change>();
-  readonly #fields: readonly Field[];
+  protected readonly fields: readonly Field[];
   readonly #failed = new Map<Change, RowError | Outage>();
 
   constructor(fields: readonly Field[]) {
-    this.#fields = fields;
+    this.fields = fields;
   }
 
-  /** Writes all of the rows, or none of them and gives the fault that one of them caused. */
-  protected abstract write(rows: readonly EncodedRow[]): Promise<Fault | undefined>;
+  /** Writes all the changes that can be encoded, or none of them and gives the fault that one of them caused. */
+  protected abstract write(changes: readonly Change[]): Promise<Fault | undefined>;
   protected abstract dependsOnNeighbours(error: Fault): boolean;
-  protected abstract failure(error: Fault, row: EncodedRow, shape: Shape): Promise<RowError | Outage>;
+  protected abstract failure(error: Fault, change: Change, shape: Shape): Promise<RowError | Outage>;
 
   async run({ changes, shape }: Pick<SinkBatch, 'changes' | 'shape'>): Promise<WriteResult> {
-    const rows = this.#encode(changes);
-    const refusals = await this.#retryAfterNeighbours(rows.length > 0 ? await this.#writeOrSplit(rows) : []);
-    for (const { row, error } of refusals) {
-      this.#failed.set(row.change, await this.failure(error, row, shape));
-    }
+    const refusals = await this.#retryAfterNeighbours(await this.#writeOrSplit(changes));
+    for (const { change, error } of refusals)
+      this.#failed.set(change, await this.failure(error, change, shape));
     return { stale: this.stale, failed: this.#failed };
   }
 
-  #encode(changes: readonly Change[]): EncodedRow[] {
-    const rows: EncodedRow[] = [];
-    for (const change of changes) {
-      try {
-        rows.push({ change, cells: this.#fields.map((field) => field.text(change)) });
-      } catch (error) {
-        if (!(error instanceof RowError)) throw error;
-        this.#failed.set(change, error);
-      }
-    }
-    return rows;
+  /** A change for which `encode` throws a RowError has failed, and is left out. */
+  protected encodeWith<Encoded>(changes: readonly Change[], encode: (change: Change) => Encoded): Encoded[] {
+    const { encoded, failed } = encodeEach(changes, encode);
+    for (const [change, error] of failed) this.#failed.set(change, error);
+    return encoded;
+  }
+
+  protected encodeAsText(changes: readonly Change[]): EncodedRow[] {
+    return this.encodeWith(changes, (change) => ({
+      change,
+      cells: this.fields.map((field) => field.text(change)),
+    }));
   }
 
   /** A store does not say which row it refused, so a refused statement is halved until one is left. */
-  async #writeOrSplit(rows: readonly EncodedRow[]): Promise<Refusal<Fault>[]> {
-    const error = await this.write(rows);
-    if (!error || rows.length === 1) return error ? [{ row: at(rows, 0), error }] : [];
-    const half = rows.length >> 1;
-    return (await this.#writeOrSplit(rows.slice(0, half))).concat(await this.#writeOrSplit(rows.slice(half)));
+  async #writeOrSplit(changes: readonly Change[]): Promise<Refusal<Fault>[]> {
+    const error = await this.write(changes);
+    if (!error) return [];
+    if (changes.length === 1) return [{ change: at(changes, 0), error }];
+    const half = changes.length >> 1;
+    const refusals = await this.#writeOrSplit(changes.slice(0, half));
+    return refusals.concat(await this.#writeOrSplit(changes.slice(half)));
   }
 
   /** Rows are written in order of key, but they were valid in order of version. */
@@ -67,11 +69,11 @@ export abstract class RowWriter<Fault> {
   ): Promise<readonly Refusal<Fault>[]> {
     const remaining: Refusal<Fault>[] = [];
     const inVersionOrder = refusals.toSorted((left, right) =>
-      Number(left.row.change.version - right.row.change.version),
+      Number(left.change.version - right.change.version),
     );
-    for (const { row, error } of inVersionOrder) {
-      const again = this.dependsOnNeighbours(error) ? await this.write([row]) : error;
-      if (again) remaining.push({ row, error: again });
+    for (const { change, error } of inVersionOrder) {
+      const again = this.dependsOnNeighbours(error) ? await this.write([change]) : error;
+      if (again) remaining.push({ change, error: again });
     }
     const isSettled = remaining.length === refusals.length || round === MAX_RETRY_ROUNDS;
     return isSettled ? remaining : this.#retryAfterNeighbours(remaining, round + 1);

@@ -99,6 +99,8 @@ function projection(
     const rows = input();
     execution.spend(rows.length);
     const projected = rows.map(map);
-    return projected.includes(undefined) ? projected.filter((row) => row !== undefined) : (projected as SqlRow[]);
+    return projected.includes(undefined)
+      ? projected.filter((row) => row !== undefined)
+      : (projected as SqlRow[]);
   };
 }
