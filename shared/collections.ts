@@ -40,8 +40,15 @@ export function chunks<Item>(items: readonly Item[], size: number): Item[][] {
 }
 
 /** `flat` and `flatMap` are many times slower than this for long lists. */
-export function concatenated<Item>(lists: readonly (readonly Item[])[]): Item[] {
+export function concatenated<Item>(lists: readonly (readonly Item[])[]): readonly Item[] {
+  const filled = lists.filter((list) => list.length > 0);
+  if (filled.length === 1) return at(filled, 0);
   const items: Item[] = [];
-  for (const list of lists) for (const item of list) items.push(item);
+  for (const list of filled) for (const item of list) items.push(item);
   return items;
+}
+
+/** `filter` for a long list that mostly passes whole, and is then not copied. */
+export function kept<Item>(items: readonly Item[], passes: (item: Item) => boolean): readonly Item[] {
+  return items.every(passes) ? items : items.filter(passes);
 }

@@ -1,4 +1,4 @@
-import { at, groupBy } from '../collections.ts';
+import { at, groupBy, kept } from '../collections.ts';
 import type { Shape, WriteResult } from '../connectors/sink.ts';
 import { asOutage, Collision, type Outage, RowError } from '../errors.ts';
 import { arrival, beats, collapse } from './collapse.ts';
@@ -45,28 +45,38 @@ export async function deliverUpserts(
     const deletion = newestDeletes.size > 0 ? newestDeletes.get(change.key) : undefined;
     return deletion && beats(deletion, change) ? deletion : undefined;
   };
-  const wholeRows = changes.filter((change) => {
-    // Once written, a row would make the later delete with the same version stale.
-    const losesTie = !change.shape.keyOnly && deleteAfter(change)?.version === change.version;
-    if (losesTie) batch.decide(change.origin, 'stale');
-    return !change.shape.keyOnly && !losesTie;
-  });
+  const wholeRows =
+    bareDeletes.length === 0
+      ? changes
+      : changes.filter((change) => {
+          // Once written, a row would make the later delete with the same version stale.
+          const losesTie = !change.shape.keyOnly && deleteAfter(change)?.version === change.version;
+          if (losesTie) batch.decide(change.origin, 'stale');
+          return !change.shape.keyOnly && !losesTie;
+        });
 
   const report = (change: FlowChange, verdict: Verdict): void =>
     settle(batch, change, verdict === 'written' && deleteAfter(change) ? 'stale' : verdict);
-  const byKind = groupBy(wholeRows, ({ shape }) => shape.others === 'kept');
-  const partialKeys = new Set(byKind.get(true)?.map(({ key }) => key));
+  const partialRows = wholeRows.filter(isPartial);
+  const partialKeys = new Set(partialRows.map(({ key }) => key));
   const writer = new OrderedWriter(
     send,
     bareDeletes.filter(({ key }) => !partialKeys.has(key)),
   );
-  await writer.write(byKind.get(false) ?? [], report);
-  const mustWait = byKind.has(true) && (await isBehindParked?.());
-  for (const round of inRounds(byKind.get(true) ?? [])) {
+  await writer.write(
+    kept(wholeRows, (change) => !isPartial(change)),
+    report,
+  );
+  const mustWait = partialRows.length > 0 && (await isBehindParked?.());
+  for (const round of inRounds(partialRows)) {
     if (mustWait || batch.outages().length > 0) for (const change of round) report(change, OUT_OF_TURN);
     else await writer.write(round, report);
   }
   await writer.write(bareDeletes, (change, verdict) => settle(batch, change, verdict));
+}
+
+function isPartial({ shape }: FlowChange): boolean {
+  return shape.others === 'kept';
 }
 
 /**
@@ -144,7 +154,7 @@ async function writeNewest(
       else report(change, verdict);
     });
     pending = losers.filter((loser) => {
-      const failure = failures.get(loser.key);
+      const failure = failures.size > 0 ? failures.get(loser.key) : undefined;
       if (collided && failure instanceof Collision) {
         collided.push(loser);
         return false;

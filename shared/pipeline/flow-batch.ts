@@ -1,4 +1,4 @@
-import { at, getOrCreate, groupBy } from '../collections.ts';
+import { at, getOrCreate, groupBy, kept } from '../collections.ts';
 import { Outage, RowError } from '../errors.ts';
 import type { DecodedMessage, Schema } from '../formats/decoded.ts';
 import type { KafkaRecord } from '../model/record.ts';
@@ -40,13 +40,18 @@ const NO_SUCH_ROW = new RowError(
 export class FlowBatch {
   #rowsBySchema = new Map<Schema, Row[]>();
   #hasEarlierRows = false;
-  readonly #deliveries: Delivery[] = [];
+  #count = 0;
+  readonly #deliveries: Delivery[];
   /** For each source row, its position in its message. */
-  readonly #positions: number[] = [];
-  readonly #outcomes: number[] = [];
+  readonly #positions: Uint32Array;
+  readonly #outcomes: Int8Array;
   readonly #failures = new Map<number, RowError | Outage>();
 
   constructor(deliveries: readonly Delivery[]) {
+    const size = deliveries.reduce((sum, delivery) => sum + rowCountOf(delivery), 0);
+    this.#deliveries = new Array(size);
+    this.#positions = new Uint32Array(size);
+    this.#outcomes = new Int8Array(size).fill(UNDECIDED);
     for (const delivery of deliveries) {
       const { content } = delivery;
       if (content === 'tombstone') this.decide(this.#add(delivery, 0), 'skipped');
@@ -57,10 +62,10 @@ export class FlowBatch {
   }
 
   /** The readable rows that have not reached the sink or failed, by the schema of their messages. */
-  openRows(): [schema: Schema, rows: Row[]][] {
+  openRows(): [schema: Schema, rows: readonly Row[]][] {
     const isOpen = ({ origin }: Row): boolean => (this.#outcomes[origin as number] as number) < RANKS.stale;
     return [...this.#rowsBySchema].flatMap(([schema, rows]) => {
-      const open = rows.filter(isOpen);
+      const open = kept(rows, isOpen);
       return open.length > 0 ? [[schema, open]] : [];
     });
   }
@@ -175,7 +180,8 @@ export class FlowBatch {
   #addRows(delivery: Delivery, message: DecodedMessage): void {
     this.#hasEarlierRows ||= message.previous?.some(Boolean) ?? false;
     const rows = getOrCreate(this.#rowsBySchema, message.columns, (): Row[] => []);
-    for (const position of delivery.only ?? message.rows.keys()) {
+    for (let index = 0, count = rowCountOf(delivery); index < count; index++) {
+      const position = delivery.only?.[index] ?? index;
       // A held row may be gone, if the source's schema has changed since.
       const values = message.rows[position] ?? NO_SUCH_ROW;
       const origin = this.#add(delivery, position);
@@ -186,8 +192,13 @@ export class FlowBatch {
   }
 
   #add(delivery: Delivery, position: number): number {
-    this.#deliveries.push(delivery);
-    this.#positions.push(position);
-    return this.#outcomes.push(UNDECIDED) - 1;
+    this.#deliveries[this.#count] = delivery;
+    this.#positions[this.#count] = position;
+    return this.#count++;
   }
+}
+
+/** A record without readable rows counts as one. */
+function rowCountOf({ content, only }: Delivery): number {
+  return content === 'tombstone' || content instanceof RowError ? 1 : (only ?? content.rows).length;
 }

@@ -1,4 +1,4 @@
-import { at, groupBy } from '../collections.ts';
+import { at, concatenated, groupBy } from '../collections.ts';
 import type { Flow } from '../config/flow.ts';
 import { asOutage, RowError } from '../errors.ts';
 import { ID_FIELD, OPERATION_FIELD, type Row } from '../model/row.ts';
@@ -6,7 +6,7 @@ import type { StepContext } from '../steps/step.ts';
 import { type Column, columnIndex } from '../values/types.ts';
 import type { FlowBatch } from './flow-batch.ts';
 import type { FlowPlan, KeyPath, Path } from './flow-plan.ts';
-import type { FlowChange } from './output.ts';
+import type { FlowChange, Output } from './output.ts';
 
 /** Takes the source rows of one schema through a Flow's steps, and decides those that go no further. */
 export class Transformation {
@@ -30,11 +30,12 @@ export class Transformation {
     const rows = padded(given, this.#schema.length);
     const { keysOnly } = this.#plan;
     if (!keysOnly) return this.#runWholeRows(rows);
-    const [bareDeletes, wholeRows]: [Row[], Row[]] = [[], []];
-    for (const row of rows) (this.#isBareDelete(row, keysOnly) ? bareDeletes : wholeRows).push(row);
+    const bareDeletes = rows.filter((row) => this.#isBareDelete(row, keysOnly));
+    const wholeRows =
+      bareDeletes.length > 0 ? rows.filter((row) => !this.#isBareDelete(row, keysOnly)) : rows;
     const changes = await this.#runWholeRows(wholeRows);
     const deletes = await this.#runPath(keysOnly, bareDeletes);
-    return changes.concat(deletes, await this.#deleteOldKeys(rows, keysOnly));
+    return concatenated([changes, deletes, await this.#deleteOldKeys(rows, keysOnly)]);
   }
 
   /** An update that changes the sink's key has to delete the old one, even if its new row is filtered out. */
@@ -76,7 +77,7 @@ export class Transformation {
     const deletes: Row[] =
       this.#flow.onFiltered === 'delete' ? rejected.filter((row) => !this.#isBeforeImage(row)) : [];
     const deletions = keysOnly ? await this.#runPath(keysOnly, deletes) : [];
-    return this.#resolveBeforeImages(changes.concat(deletions));
+    return this.#resolveBeforeImages(concatenated([changes, deletions]));
   }
 
   /** `quietly` is for a row that only lends its key. If it has none, no row was ever stored under it. */
@@ -87,15 +88,7 @@ export class Transformation {
       if (input.length === 0) break;
       rows = this.#batch.withoutFailed(await step.run(rows, context));
     }
-    const changes: FlowChange[] = [];
-    for (const row of rows) {
-      try {
-        changes.push(path.output.change(row));
-      } catch (error) {
-        if (!(error instanceof RowError)) throw error;
-        context.reject(row.origin, error);
-      }
-    }
+    const changes = changesOf(rows, path.output, context);
     // A source row that became several rows fails as a whole, so that a redrive repeats none of them.
     return this.#batch.withoutFailed(changes);
   }
@@ -149,6 +142,22 @@ export class Transformation {
     const fix = 'Add the field, compute it in a SQL step, or use mode: append.';
     return new RowError('NO_SYSTEM_FIELD', `The message lacks "${missing}", which an upsert needs. ${fix}`);
   }
+}
+
+function changesOf(rows: readonly Row[], output: Output, context: StepContext): FlowChange[] {
+  const changes: FlowChange[] = new Array(rows.length);
+  let count = 0;
+  for (const row of rows) {
+    try {
+      changes[count] = output.change(row);
+      count++;
+    } catch (error) {
+      if (!(error instanceof RowError)) throw error;
+      context.reject(row.origin, error);
+    }
+  }
+  changes.length = count;
+  return changes;
 }
 
 function padded(rows: readonly Row[], width: number): readonly Row[] {
