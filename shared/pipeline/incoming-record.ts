@@ -9,6 +9,14 @@ import type { KafkaRecord } from '../model/record.ts';
 import type { Reader } from './compiled-flow.ts';
 import type { Delivery } from './flow-batch.ts';
 
+/** Records mostly come in runs with one key. */
+let lastKey: { readonly text: string; readonly address: Address | undefined } | undefined;
+
+function keyAddress(text: string): Address | undefined {
+  if (lastKey?.text !== text) lastKey = { text, address: parseKafkaKey(text) };
+  return lastKey.address;
+}
+
 /** A record on its way to its Flows. Its body is parsed at most once, and only if something needs it. */
 export class IncomingRecord {
   readonly record: KafkaRecord;
@@ -19,7 +27,7 @@ export class IncomingRecord {
 
   constructor(record: KafkaRecord) {
     this.record = record;
-    this.#keyAddress = record.key ? parseKafkaKey(record.key.toString()) : undefined;
+    this.#keyAddress = record.key ? keyAddress(record.key.toString()) : undefined;
   }
 
   get message(): JsonMessage | RowError | 'tombstone' {

@@ -1,4 +1,4 @@
-import { daysOfFields, epochDays } from '../values/calendar.ts';
+import { daysOf, epochDays } from '../values/calendar.ts';
 import { digitsAt } from '../values/digits.ts';
 
 /** What the date functions and the date patterns both read from a date. */
@@ -17,5 +17,5 @@ export function quarterOf(date: string): number {
 }
 
 export function dayOfYear(date: string): number {
-  return epochDays(date) - daysOfFields({ year: yearOf(date), month: 1, day: 1 }) + 1;
+  return epochDays(date) - daysOf(yearOf(date), 1, 1) + 1;
 }

@@ -74,7 +74,7 @@ export function datetimeFields(text: string): DatetimeFields {
   };
 }
 
-export function daysOfFields({ year, month, day }: DateFields): number {
+export function daysOf(year: number, month: number, day: number): number {
   // Counted from March, a year has its leap day last, and every five months have 153 days.
   const months = year * 12 + month - 3;
   const years = Math.floor(months / 12);
@@ -85,7 +85,7 @@ export function daysOfFields({ year, month, day }: DateFields): number {
 
 /** Days since 1970-01-01, for a date or a datetime. */
 export function epochDays(text: string): number {
-  return daysOfFields(dateFields(text));
+  return daysOf(digitsAt(text, 0, 4), digitsAt(text, 5, 7), digitsAt(text, 8, 10));
 }
 
 export function dateOfEpochDays(days: number): string {

@@ -70,7 +70,7 @@ function variablesFor({ endpoint, name }) {
 }
 
 function startLambda(bundle, options) {
-  const child = fork(new URL('lambda-runtime.ts', import.meta.url), [bundle], options);
+  const child = fork(new URL('lambda-runtime.mjs', import.meta.url), [bundle], options);
   const exited = once(child, 'exit');
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
   return {

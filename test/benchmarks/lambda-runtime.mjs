@@ -1,4 +1,7 @@
-/** Stands for Lambda's runtime: it loads a bundle, and hands it the events that the parent names, one at a time. */
+/**
+ * Stands for Lambda's runtime: it loads a bundle, and hands it the events that the parent names, one at a time.
+ * It is JavaScript, since loading Node's type stripper would count as part of the cold start.
+ */
 import { readFileSync } from 'node:fs';
 
 const { handler } = await import(process.argv[2]);
