@@ -7,6 +7,8 @@ import { Tally } from '../output/tally.ts';
 import { LocalScheduler } from './local-scheduler.ts';
 import type { LocalRuntime } from './runtime.ts';
 
+type Start = RunAddress & { readonly attempt: number };
+
 /** A pass leaves off after this long, so that a backlog does not hold up new messages. */
 const DRAIN_MS = 30_000;
 
@@ -16,7 +18,10 @@ export class Background implements Launcher {
   readonly #folder: string;
   readonly scheduler: LocalScheduler;
   /** By execution, which is the same one when an attempt is launched twice. */
-  readonly #runs = new Map<Promise<unknown>, { address: RunAddress; endsWell: Promise<boolean> }>();
+  readonly #runs = new Map<Promise<unknown>, { address: RunAddress; ended: Promise<void> }>();
+  #haveAllEndedWell = true;
+  /** Until the first tick, so that a history finds the input files in the backup. */
+  #waiting: Start[] | undefined = [];
 
   constructor(runtime: LocalRuntime, folder: string) {
     this.#runtime = runtime;
@@ -24,12 +29,16 @@ export class Background implements Launcher {
     this.scheduler = new LocalScheduler(runtime.ports.clock);
   }
 
-  async launch(start: RunAddress & { readonly attempt: number }): Promise<void> {
+  async launch(start: Start): Promise<void> {
     const { project, runId } = start;
-    this.#watch({ project, runId }, this.#runtime.launcher.execute(start));
+    if (this.#waiting) this.#waiting.push(start);
+    else this.#watch({ project, runId }, this.#runtime.launcher.execute(start));
   }
 
   async tick(): Promise<void> {
+    const waiting = this.#waiting ?? [];
+    this.#waiting = undefined;
+    for (const start of waiting) await this.launch(start);
     for (const trigger of this.scheduler.due()) {
       const address = {
         project: trigger.project,
@@ -46,10 +55,10 @@ export class Background implements Launcher {
       console.log(['', 'Parked earlier:', drained.table(), ...drained.notes(this.#folder), ''].join('\n'));
   }
 
-  /** Resolves, once the running Jobs have ended, to whether they all ended well. */
+  /** Resolves, once the running Jobs have ended, to whether they and the earlier ones all ended well. */
   async idle(): Promise<boolean> {
-    const outcomes = await Promise.all([...this.#runs.values()].map(({ endsWell }) => endsWell));
-    return !outcomes.includes(false);
+    await Promise.all([...this.#runs.values()].map(({ ended }) => ended));
+    return this.#haveAllEndedWell;
   }
 
   async stop(): Promise<void> {
@@ -74,9 +83,12 @@ export class Background implements Launcher {
       console.error(`Run ${address.runId}: ${messageOf(error)}`);
       return false;
     };
-    const endsWell = report()
+    const ended = report()
       .catch(failed)
-      .finally(() => this.#runs.delete(execution));
-    this.#runs.set(execution, { address, endsWell });
+      .then((endedWell) => {
+        this.#haveAllEndedWell &&= endedWell;
+        this.#runs.delete(execution);
+      });
+    this.#runs.set(execution, { address, ended });
   }
 }

@@ -107,9 +107,13 @@ export class DevSession {
 
   /** Runs what waits on the topic log, and shows what has happened since the last time. */
   async catchUp(): Promise<void> {
-    await this.#drain();
-    await this.#show();
-    await this.#background.tick();
+    try {
+      await this.#drain();
+      await this.#show();
+    } finally {
+      // A Stream that is held up must not hold up Jobs, or the parked rows that may free it.
+      await this.#background.tick();
+    }
     await this.control.upkeep();
   }
 

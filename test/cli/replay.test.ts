@@ -138,6 +138,28 @@ describe('wormhole dev', () => {
     expect(await own.ids()).toEqual([1, 2]);
   });
 
+  it('begins a history after the input is backed up', SLOW, async () => {
+    const own = project([1, 2]);
+    own.save({ startFrom: '2024-01-01' });
+    const { status, stdout } = await wormhole([
+      'dev',
+      own.manifest,
+      '--once',
+      '--input',
+      own.feed,
+      ...own.data,
+    ]);
+    expect(status, stdout).toBe(0);
+    expect(await own.ids()).toEqual([1, 2]);
+  });
+
+  it('ends with status 1 after a history that failed', SLOW, async () => {
+    const own = project([]);
+    own.save({ startFrom: '2024-01-01' });
+    const { status, stdout } = await wormhole(['dev', own.manifest, '--once', ...own.data]);
+    expect([status, stdout]).toEqual([1, expect.stringContaining('Job orders failed.')]);
+  });
+
   it('waits for a history although a row was undelivered', SLOW, async () => {
     const own = project([1, 2]);
     own.save();
@@ -151,6 +173,7 @@ describe('wormhole dev', () => {
     );
     onTestFinished(() => session.close());
     await session.start(await readManifest(own.manifest));
+    await session.catchUp();
     session.isAllDelivered = false;
 
     await session.settle();
