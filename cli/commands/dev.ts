@@ -44,8 +44,7 @@ export async function devCommand(givenManifest: string | undefined, options: Dev
   });
   const session = new DevSession(runtime, options.data, brokers || undefined);
   try {
-    await session.start(local);
-    for (const file of files) await session.feed(file);
+    await session.start(local, files);
     if (options.once) await session.catchUp().then(() => session.settle());
     else await serve(session, manifestPath, files, options);
     return options.once && !session.isAllDelivered ? EXIT.undelivered : EXIT.delivered;

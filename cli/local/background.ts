@@ -20,13 +20,17 @@ export class Background implements Launcher {
   /** By execution, which is the same one when an attempt is launched twice. */
   readonly #runs = new Map<Promise<unknown>, { address: RunAddress; ended: Promise<void> }>();
   #haveAllEndedWell = true;
-  /** Until the first tick, so that a history finds the input files in the backup. */
-  #waiting: Start[] | undefined = [];
+  #waiting: Start[] | undefined;
 
   constructor(runtime: LocalRuntime, folder: string) {
     this.#runtime = runtime;
     this.#folder = folder;
     this.scheduler = new LocalScheduler(runtime.ports.clock);
+  }
+
+  /** Keeps new runs from starting until the next tick. */
+  holdRuns(): void {
+    this.#waiting ??= [];
   }
 
   async launch(start: Start): Promise<void> {

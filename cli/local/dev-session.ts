@@ -73,11 +73,14 @@ export class DevSession {
       brokers && new KafkaFeed(runtime, brokers, { report: this.#note, warn: this.warn, stopped });
   }
 
-  /** Takes up the projects of earlier runs, and the manifest if there is one. */
-  async start(local: LocalManifest | undefined): Promise<void> {
+  /** Takes up the projects of earlier runs, the manifest if there is one, and the files. */
+  async start(local: LocalManifest | undefined, files: readonly InputFile[] = []): Promise<void> {
+    // A history has to find the files in the backup, and `catchUp` puts them there.
+    if (files.length > 0) this.#background.holdRuns();
     if (local) await this.apply(local);
     await this.control.publishAfresh();
     await this.#followFlows();
+    for (const file of files) await this.feed(file);
   }
 
   async apply(local: LocalManifest): Promise<void> {

@@ -173,7 +173,6 @@ describe('wormhole dev', () => {
     );
     onTestFinished(() => session.close());
     await session.start(await readManifest(own.manifest));
-    await session.catchUp();
     session.isAllDelivered = false;
 
     await session.settle();
