@@ -52,7 +52,8 @@ const CASES = [
   {
     ...base64,
     pins: { id: 'base64-decimal(0)', big_un_c: 'base64-decimal(0)', bit1_c: 'boolean' },
-    // The second message's schema does not describe its row.
+    // The second message's schema does not describe its row. In one batch, the new table would get text columns.
+    isOneByOne: true,
     letter: /1 dead letter.*"decimal_c".*decimal\.handling\.mode/,
     live: 1,
     cells: { decimal_c: '123.4567', big_c: '9223372036854775807', big_un_c: '18446744073709551615' },
@@ -96,7 +97,18 @@ describe.skipIf(!SAMPLES)("other projects' samples", () => {
 
   test.each(CASES)(
     '$files.0 $table',
-    async ({ files, table, key = 'id', columns, pins, live, deleted = [], cells = {}, letter }) => {
+    async ({
+      files,
+      table,
+      key = 'id',
+      columns,
+      pins,
+      live,
+      deleted = [],
+      cells = {},
+      letter,
+      isOneByOne,
+    }) => {
       const [folder, sink, namespace] = [temporaryFolder(), uniqueName(), `kafka.local.cdc.${table}`];
       if (columns) await query(`create table ${sink} (${columns}, ${SYSTEM_COLUMNS})`);
       const manifest = save(folder, 'wormhole.json', {
@@ -111,9 +123,9 @@ describe.skipIf(!SAMPLES)("other projects' samples", () => {
           },
         ],
       });
-      const inputs = files.map((name, index) =>
-        save(folder, `${index}.jsonl`, load(name, index * 100).join('\n')),
-      );
+      const messages = files.map((name, index) => load(name, index * 100));
+      const batches = isOneByOne ? messages.flat().map((message) => [message]) : messages;
+      const inputs = batches.map((batch, index) => save(folder, `${index}.jsonl`, batch.join('\n')));
       const { status, stderr } = await wormhole([
         'run',
         manifest,

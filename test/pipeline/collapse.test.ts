@@ -15,14 +15,12 @@ const numberKeys = fc
       .tuple(fc.constantFrom(-1n, 0n, 1n), fc.bigInt(-3n, 3n))
       .map(([side, near]) => centre + side * 2n ** BigInt(bits) + near),
   );
-const keys = fc
-  .tuple(numberKeys, fc.boolean())
-  .chain(([number, hasText]) =>
-    fc.array(hasText ? fc.oneof(number, fc.constantFrom('a', 'b', '10')) : number, {
-      maxLength: 60,
-      size: 'max',
-    }),
-  );
+const keys = fc.tuple(numberKeys, fc.boolean()).chain(([number, hasText]) =>
+  fc.array(hasText ? fc.oneof(number, fc.constantFrom('a', 'b', '10')) : number, {
+    maxLength: 60,
+    size: 'max',
+  }),
+);
 
 it("keeps each key's newest change, in order of key", () => {
   const agrees = (keys, versions) => {
