@@ -36,7 +36,7 @@ export async function emptyMysqlTable(mysql) {
 /** Every cell of every row, deleted ones too. */
 export async function fingerprint(client) {
   const { rows } = await client.query(
-    `select count(*) || ' rows, ' || md5(string_agg(concat_ws('|', ${NAMES}), ',' order by id)) as text from orders`,
+    `select count(*) || ' rows, ' || encode(sha256(convert_to(string_agg(concat_ws('|', ${NAMES}), ',' order by id), 'UTF8')), 'hex') as text from orders`,
   );
   return rows[0].text;
 }
@@ -49,7 +49,7 @@ export async function mysqlFingerprint(mysql) {
       : name;
   await mysql.query('set group_concat_max_len = 1073741824');
   const [[text]] = await mysql.query(
-    `select concat(count(*), ' rows, ', md5(group_concat(concat_ws('|', ${NAMES.map(cell)}) order by id))) from orders`,
+    `select concat(count(*), ' rows, ', sha2(group_concat(concat_ws('|', ${NAMES.map(cell)}) order by id), 256)) from orders`,
   );
   return text;
 }
