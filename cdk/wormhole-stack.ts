@@ -14,9 +14,7 @@ export class WormholeStack extends Stack {
     });
     // CDK leaves the id "Default" out of logical ids.
     this.wormhole = new Wormhole(this, 'Default', environment);
-    for (const [name, value] of Object.entries(outputsOf(this.wormhole))) {
-      if (value) new CfnOutput(this, name, { value });
-    }
+    for (const [name, value] of Object.entries(this.wormhole.outputs)) new CfnOutput(this, name, { value });
     for (const [app, client] of this.wormhole.signIn.appClients) {
       new CfnOutput(client, 'ClientId', { value: client.userPoolClientId, description: `App "${app}"` });
     }
@@ -26,22 +24,4 @@ export class WormholeStack extends Stack {
   override get availabilityZones(): string[] {
     return [0, 1].map((index) => Fn.select(index, Fn.getAzs()));
   }
-}
-
-function outputsOf(wormhole: Wormhole): Record<string, string | undefined> {
-  const { api, signIn, alarms, dashboard, storage, jobs, cluster, network } = wormhole;
-  return {
-    ApiUrl: api.httpApi.apiEndpoint,
-    ConsoleUrl: wormhole.console.url,
-    UserPoolId: signIn.userPool.userPoolId,
-    SignInUrl: signIn.url,
-    AlarmTopicArn: alarms.topic.topicArn,
-    DashboardName: dashboard.dashboardName,
-    TableName: storage.table.tableName,
-    BucketName: storage.bucket.bucketName,
-    JobsStateMachineArn: jobs.stateMachine.stateMachineArn,
-    ClusterArn: cluster.type === 'msk' ? cluster.clusterArn : undefined,
-    SubnetIds: network.placement?.subnetIds.join(),
-    SecurityGroupIds: network.placement?.securityGroupIds.join(),
-  };
 }

@@ -62,4 +62,25 @@ export class Wormhole extends Construct {
     this.alarms = new Alarms(this, 'Alarms', this);
     this.dashboard = createDashboard(this, this, this.alarms.all);
   }
+
+  /** What its operators need, by the names that the manual gives a stack's outputs. */
+  get outputs(): Record<string, string> {
+    const { api, signIn, alarms, dashboard, storage, jobs, cluster, network } = this;
+    return {
+      ApiUrl: api.httpApi.apiEndpoint,
+      ConsoleUrl: this.console.url,
+      UserPoolId: signIn.userPool.userPoolId,
+      SignInUrl: signIn.url,
+      AlarmTopicArn: alarms.topic.topicArn,
+      DashboardName: dashboard.dashboardName,
+      TableName: storage.table.tableName,
+      BucketName: storage.bucket.bucketName,
+      JobsStateMachineArn: jobs.stateMachine.stateMachineArn,
+      ...(cluster.type === 'msk' && { ClusterArn: cluster.clusterArn }),
+      ...(network.placement && {
+        SubnetIds: network.placement.subnetIds.join(),
+        SecurityGroupIds: network.placement.securityGroupIds.join(),
+      }),
+    };
+  }
 }

@@ -1,4 +1,4 @@
-import { App, Stack } from 'aws-cdk-lib';
+import { App, CfnOutput, Stack } from 'aws-cdk-lib';
 import { SecurityGroup, Vpc } from 'aws-cdk-lib/aws-ec2';
 import { SqsSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import { Queue } from 'aws-cdk-lib/aws-sqs';
@@ -25,3 +25,6 @@ const wormhole = new Wormhole(stack, 'Wormhole', {
 });
 
 wormhole.alarms.topic.addSubscription(new SqsSubscription(new Queue(stack, 'Incidents')));
+
+// UserPoolId, ConsoleUrl, ApiUrl and the rest, for adding the first administrator and signing in.
+for (const [name, value] of Object.entries(wormhole.outputs)) new CfnOutput(stack, name, { value });
