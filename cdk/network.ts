@@ -65,7 +65,7 @@ export class Network extends Construct {
       vpc,
       description: 'Wormhole and its Kafka clients',
     });
-    members.connections.allowInternally(Port.tcp(KAFKA_IAM_PORT), 'Kafka');
+    members.addIngressRule(members, Port.tcp(KAFKA_IAM_PORT), 'Kafka');
     return {
       subnetIds: vpc.privateSubnets.map(({ subnetId }) => subnetId),
       securityGroupIds: [members.securityGroupId],

@@ -25,6 +25,10 @@ const idsOf = (template, type) =>
   Object.keys(template.Resources).filter((id) => template.Resources[id].Type === type);
 
 describe.each(['dev', 'prod'])('the environment %s', (name) => {
+  it('has no egress rule that CDK ignores with a warning', () => {
+    Annotations.fromStack(stackOf(readEnvironment(name))).hasNoWarning('*', Match.stringLikeRegexp('Egress'));
+  });
+
   it("passes cdk-nag's AwsSolutions rules", () => {
     const stack = stackOf(readEnvironment(name));
     expect(new AwsSolutionsChecks().validateScope(stack).violations).toEqual([]);
