@@ -12,7 +12,7 @@ import { temporaryFolder } from '../support/objects.ts';
 import { CHECKOUT, installInto, PACKAGE, run, USER_ENVIRONMENT } from './install.ts';
 
 const SHIPPED =
-  /^(package\.json|README\.md|LICENSE|NOTICE|cdk\/environments\/\w+\.yaml|examples\/.+|dist\/(cdk|cli|console|functions|shared|vendor)\/.+)$/;
+  /^(package\.json|README\.md|LICENSE|NOTICE|cdk\/environments\/\w+\.yaml|docs\/.+|examples\/.+|dist\/(cdk|cli|console|functions|shared|vendor)\/.+)$/;
 const NEVER_SHIPPED = /left-over|\.test\.|\.map$/;
 
 const tool = (name) => packagePath(`node_modules/.bin/${name}`);
@@ -94,6 +94,9 @@ export function installedPackage(publish) {
       expect.arrayContaining(['NOTICE', 'dist/vendor/alasql/LICENSE', 'dist/console/LICENSES.md']),
     );
     expect(files.filter((file) => !SHIPPED.test(file) || NEVER_SHIPPED.test(file))).toEqual([]);
+    expect(files).toEqual(
+      expect.arrayContaining(filesUnder(packagePath('docs')).map((page) => `docs/${page}`)),
+    );
     expect(files.filter(namesPlace)).toEqual([]);
   });
 
@@ -164,6 +167,9 @@ export function installedPackage(publish) {
       'AWS::EC2::Subnet',
     ]);
     expect(propertiesOf(template, 'AWS::SNS::Subscription')).toMatchObject([{ Protocol: 'sqs' }]);
+    expect(Object.keys(template.Outputs)).toEqual(
+      expect.arrayContaining(['UserPoolId', 'ConsoleUrl', 'ApiUrl']),
+    );
     expect(existsSync(join(assetOf('Wormhole API'), 'console/index.html'))).toBe(true);
 
     const { NODE_EXTRA_CA_CERTS: _, ...variables } = Environment.Variables;
