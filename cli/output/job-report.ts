@@ -5,6 +5,8 @@ import { plural, printable } from './text.ts';
 
 const BAR_WIDTH = 30;
 const MAX_LINES = 10;
+/** Enough for a UUID. */
+const MAX_KEY_CHARACTERS = 40;
 
 export function progressBar({ phase, unitsDone, units, counts }: RunStatus): string {
   const filled = units > 0 ? Math.round((unitsDone / units) * BAR_WIDTH) : 0;
@@ -35,7 +37,7 @@ export function verificationReport({ keys, examples, ignoredColumns, failedRows 
   const rows = examples.slice(0, MAX_LINES).map(({ finding, key, columns = [] }) => [
     finding,
     Object.entries(key)
-      .map((pair) => pair.join('='))
+      .map(([name, value]) => `${name}=${shortened(value)}`)
       .join(', '),
     columns.join(', '),
   ]);
@@ -47,4 +49,11 @@ export function verificationReport({ keys, examples, ignoredColumns, failedRows 
       `Not compared, as the Flow cannot process them: ${plural(failedRows, 'row')}. Without verify, they become dead letters.`,
     );
   return sections.join('\n\n');
+}
+
+/** Both ends are kept, since long keys often start alike. */
+function shortened(value: string): string {
+  const characters = [...value];
+  if (characters.length <= MAX_KEY_CHARACTERS) return value;
+  return `${characters.slice(0, 20).join('')}...${characters.slice(-10).join('')} (${characters.length} characters)`;
 }

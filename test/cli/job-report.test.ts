@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isClean } from '../../cli/output/job-report.ts';
+import { isClean, verificationReport } from '../../cli/output/job-report.ts';
 import { emptyVerification, FINDINGS } from '../../shared/jobs/run.ts';
 import { zeroCounts } from '../../shared/pipeline/counts.ts';
 
@@ -10,4 +10,11 @@ test('a verification passes only keys that match or are newer', () => {
     return isClean({ state: 'done', counts: zeroCounts(), verification });
   };
   expect(FINDINGS.filter(passes)).toEqual(['matching', 'newer']);
+});
+
+test('a long key is cut in the table of findings', () => {
+  const examples = [{ finding: 'missing', key: { id: `${'a'.repeat(7999)}z`, part: '7' } }];
+  expect(verificationReport({ ...emptyVerification(), examples })).toContain(
+    `missing  id=${'a'.repeat(20)}...${'a'.repeat(9)}z (8000 characters), part=7`,
+  );
 });
