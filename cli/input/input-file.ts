@@ -19,6 +19,7 @@ export class InputFile {
   isBeingWritten = false;
   readonly #path: string;
   readonly #spool: string | undefined;
+  #hasExplainedLines = false;
 
   private constructor(name: string, spool: string | undefined) {
     this.name = name;
@@ -52,15 +53,27 @@ export class InputFile {
       headBytes += chunk.length;
       if (!splitter && headBytes < HEAD_BYTES) continue;
       splitter ??= splitterFor(Buffer.concat(head), false);
-      for (const held of head) yield* splitter.push(held);
+      for (const held of head) yield* this.#explained(splitter.push(held));
       head = [];
     }
     splitter ??= splitterFor(Buffer.concat(head), true);
-    for (const held of head) yield* splitter.push(held);
+    for (const held of head) yield* this.#explained(splitter.push(held));
     yield* splitter.end().filter(({ bytes }) => !this.isBeingWritten || isJson(bytes.toString()));
   }
 
   async close(): Promise<void> {
     if (this.#spool) await rm(this.#spool, { recursive: true, force: true });
+  }
+
+  /** Each line of a pretty-printed message is refused as "not valid JSON", which alone would be a riddle. */
+  #explained(pieces: Piece[]): Piece[] {
+    const fragment = this.#hasExplainedLines ? undefined : pieces.find(({ isFragment }) => isFragment);
+    if (!fragment) return pieces;
+    this.#hasExplainedLines = true;
+    console.error(
+      `Note: ${this.name}:${fragment.line} is not a whole message. This file is read one message to a line, ` +
+        'because it does not start with a pretty-printed one. Put each message on one line.',
+    );
+    return pieces;
   }
 }

@@ -4,6 +4,8 @@ import { withoutMark } from './encoding.ts';
 export interface Piece {
   readonly bytes: Buffer;
   readonly line: number;
+  /** A line that ends where JSON has to go on, as the first of a pretty-printed message does. */
+  readonly isFragment?: boolean;
 }
 
 /** Takes a file a chunk at a time, so that memory does not grow with the file. */
@@ -14,6 +16,7 @@ export interface Splitter {
 
 const [NEWLINE, RETURN, SPACE, QUOTE, COMMA, BACKSLASH] = [10, 13, 32, 34, 44, 92];
 const [OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRACE, CLOSE_BRACE] = [91, 93, 123, 125];
+const UNFINISHED = [OPEN_BRACE, OPEN_BRACKET, COMMA];
 
 /** Chooses between one message a line and JSON that spans lines, from the start of the file. */
 export function splitterFor(head: Buffer, isWholeFile: boolean): Splitter {
@@ -64,6 +67,7 @@ class LineSplitter implements Splitter {
     const bytes = trim(withoutMark(Buffer.concat(this.#unfinished)));
     const line = this.#line++;
     this.#unfinished = [];
+    if (UNFINISHED.includes(bytes.at(-1) ?? 0)) return [{ bytes, line, isFragment: true }];
     if (bytes[0] !== OPEN_BRACKET || !isJson(bytes.toString()))
       return bytes.length > 0 ? [{ bytes, line }] : [];
     const elements = new ValueSplitter();

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 
 export const INPUT_HELP = `
-An input file holds one message per line, one pretty-printed message or an array of them,
+An input file holds one message per line, pretty-printed messages or an array of them,
 the output of kcat -J, or a Lambda Kafka event. "-" is standard input.`;
 
 const SIGN_IN_HELP = `
