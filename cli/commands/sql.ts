@@ -2,9 +2,10 @@ import { at } from '../../shared/collections.ts';
 import type { RowError } from '../../shared/errors.ts';
 import { encodeUms } from '../../shared/formats/ums/encode.ts';
 import { sourcesOf } from '../../shared/model/row.ts';
+import type { Reader } from '../../shared/pipeline/compiled-flow.ts';
 import { SqlError } from '../../shared/sql/errors.ts';
 import type { FunctionDefinition } from '../../shared/sql/functions/definition.ts';
-import { createSqlStep, type SqlOptions } from '../../shared/sql/sql-step.ts';
+import { createSqlStep } from '../../shared/sql/sql-step.ts';
 import { GENERIC_TABLE } from '../../shared/steps/create-step.ts';
 import type { Step } from '../../shared/steps/step.ts';
 import { functionsWith } from '../../shared/udfs/functions.ts';
@@ -14,16 +15,18 @@ import { type FileTable, readTables } from '../input/file-tables.ts';
 import { formatTable } from '../output/table.ts';
 import { printable } from '../output/text.ts';
 
+type Functions = ReadonlyMap<string, FunctionDefinition>;
+
 interface SqlCommandOptions {
   readonly input: string;
-  readonly timeZone: string;
+  readonly timeZone?: string;
   readonly manifest?: string;
   readonly json?: boolean;
 }
 
 export async function sqlCommand(query: string, options: SqlCommandOptions): Promise<number> {
-  const timeZone = TimeZone.named(options.timeZone);
-  if (!timeZone)
+  const givenZone = TimeZone.named(options.timeZone ?? 'UTC');
+  if (!givenZone)
     throw new UsageError(`"${options.timeZone}" is not a time zone. Use one such as Europe/Oslo or +08:00.`);
   let status: number = EXIT.delivered;
   const reject = (place: string, { message, detail }: RowError): void => {
@@ -31,13 +34,16 @@ export async function sqlCommand(query: string, options: SqlCommandOptions): Pro
     status = EXIT.undelivered;
   };
 
-  const tables = await readTables(options.input, timeZone, reject);
-  if (tables.length === 0) throw new UsageError(`${options.input} holds no readable UMS data message.`);
+  const { functions, sources } = await declaredFor(query, options);
+  const tables = await readTables(options.input, sources, givenZone, reject);
+  if (tables.length === 0) {
+    const advice = options.manifest
+      ? ''
+      : ' For a format other than UMS, give --manifest a file that has its source.';
+    throw new UsageError(`${options.input} holds no readable data message.${advice}`);
+  }
   try {
-    const { step, table } = await chooseTable(query, tables, {
-      timeZone,
-      functions: await functionsOf(options),
-    });
+    const { step, table } = await chooseTable(query, tables, functions);
     for (const warning of step.warnings) console.error(`Warning: in a Flow: ${warning}`);
     for (const [place, error] of table.faults) reject(place, error);
     const bound = await step.bind(table.columns, { allowAbsentColumns: false });
@@ -67,26 +73,37 @@ export async function sqlCommand(query: string, options: SqlCommandOptions): Pro
   }
 }
 
-async function functionsOf({
-  manifest,
-}: SqlCommandOptions): Promise<ReadonlyMap<string, FunctionDefinition>> {
-  if (!manifest) return functionsWith([]);
+/** A message may not name its table, so of the manifest's sources only those that the query names count, if any. */
+async function declaredFor(
+  query: string,
+  options: SqlCommandOptions,
+): Promise<{ functions: Functions; sources: readonly Reader[] }> {
+  if (!options.manifest) return { functions: await functionsWith([]), sources: [] };
   const { readManifest } = await import('../input/manifest-file.ts');
-  return functionsWith((await readManifest(manifest)).manifest.udfs);
+  const { sourceReaders } = await import('../input/manifest-sources.ts');
+  const { manifest } = await readManifest(options.manifest);
+  const functions = await functionsWith(manifest.udfs);
+  const all = sourceReaders(manifest, options.timeZone);
+  const named: Reader[] = [];
+  for (const reader of all) {
+    const settings = { tableNames: [reader.source.table], timeZone: reader.time.timeZone, functions };
+    if (await createSqlStep(query, settings).catch(() => undefined)) named.push(reader);
+  }
+  return { functions, sources: named.length > 0 ? named : all };
 }
 
 /** A file may hold several tables, and the query names the one that it reads. */
 async function chooseTable(
   query: string,
   tables: readonly FileTable[],
-  options: Omit<SqlOptions, 'tableNames'>,
+  functions: Functions,
 ): Promise<{ step: Step; table: FileTable }> {
-  const stepOn = (tableNames: readonly string[]): Promise<Step> =>
-    createSqlStep(query, { tableNames, ...options });
+  const stepOn = (tableNames: readonly string[], timeZone = TimeZone.UTC): Promise<Step> =>
+    createSqlStep(query, { tableNames, timeZone, functions });
   const generic = tables.length === 1 ? [GENERIC_TABLE] : [];
   await stepOn([...tables.map(({ name }) => name), ...generic]);
   for (const table of tables) {
-    const step = await stepOn([table.name, ...generic]).catch(() => undefined);
+    const step = await stepOn([table.name, ...generic], table.timeZone).catch(() => undefined);
     if (step) return { step, table };
   }
   throw new UsageError('A query reads one table, as it does in a Flow. A lookup step brings in another.');

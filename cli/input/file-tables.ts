@@ -1,12 +1,16 @@
 import { at, groupBy } from '../../shared/collections.ts';
 import { RowError } from '../../shared/errors.ts';
 import type { DecodedMessage } from '../../shared/formats/decoded.ts';
-import { decodeUms, protocolOf } from '../../shared/formats/ums/message.ts';
+import { JsonMessage } from '../../shared/formats/json.ts';
+import { decodeUms, isUms, protocolOf } from '../../shared/formats/ums/message.ts';
 import { formatNamespace, type Namespace, namespaceOf } from '../../shared/model/namespace.ts';
 import { DATA_KINDS, protocolKind } from '../../shared/model/protocol.ts';
-import type { KafkaRecord } from '../../shared/model/record.ts';
+import { type KafkaRecord, UNKNOWN_TOPIC } from '../../shared/model/record.ts';
 import type { Row } from '../../shared/model/row.ts';
+import type { Reader } from '../../shared/pipeline/compiled-flow.ts';
+import { FlowIndex } from '../../shared/pipeline/flow-index.ts';
 import { IncomingRecord, orRowError } from '../../shared/pipeline/incoming-record.ts';
+import { route } from '../../shared/pipeline/route.ts';
 import { conversion } from '../../shared/sql/types/cast.ts';
 import { widerType } from '../../shared/sql/types/coercion.ts';
 import type { TimeZone } from '../../shared/values/time-zone.ts';
@@ -18,6 +22,7 @@ import { peekRecords } from './peek-records.ts';
 export interface FileTable {
   readonly name: string;
   readonly namespace: string;
+  readonly timeZone: TimeZone;
   readonly columns: readonly Column[];
   readonly rows: readonly Row[];
   /** For each row's origin, the line of its message and its number within that. */
@@ -27,30 +32,53 @@ export interface FileTable {
 
 interface FileMessage extends DecodedMessage {
   readonly namespace: Namespace;
+  readonly timeZone: TimeZone;
   readonly line: number;
 }
 
 const NAMELESS = namespaceOf('file.local.input.increment');
 
+/** UMS needs none of the `sources`. */
 export async function readTables(
   path: string,
+  sources: readonly Reader[],
   timeZone: TimeZone,
   reject: (place: string, error: RowError) => void,
 ): Promise<FileTable[]> {
   const messages: FileMessage[] = [];
+  const [index, timestamp] = [new FlowIndex(sources), Date.now()];
+  let offset = 0;
   for await (const { record, line } of peekRecords(path)) {
-    const message = orRowError(() => decode(record, timeZone));
+    // A bare message gets the position that a first run would give it.
+    const placed = record.topic ? record : { ...record, offset: offset++, timestamp };
+    const message = orRowError(() => decode(placed, index, timeZone));
     if (message instanceof RowError) reject(String(line), message);
     else if (message) messages.push({ ...message, line });
   }
-  return [...groupBy(messages, ({ namespace }) => namespace.table).values()].map((alike) =>
-    tableOf(alike, timeZone),
-  );
+  return [...groupBy(messages, ({ namespace }) => namespace.table).values()].map(tableOf);
 }
 
 /** Undefined for a record that carries no rows. */
-function decode(record: KafkaRecord, timeZone: TimeZone): Omit<FileMessage, 'line'> | undefined {
+function decode(
+  record: KafkaRecord,
+  sources: FlowIndex,
+  timeZone: TimeZone,
+): Omit<FileMessage, 'line'> | undefined {
   const incoming = new IncomingRecord(record);
+  if (sources.flows.length === 0) return decodePlainUms(incoming, timeZone);
+  const isNamed = sources.flows.some(({ topic }) => topic?.toLowerCase() === record.topic.toLowerCase());
+  const { deliveries } = route([isNamed ? record : { ...record, topic: UNKNOWN_TOPIC }], sources);
+  const reader = sources.flows.find((own) => deliveries.has(own));
+  const { content, address } = (reader && deliveries.get(reader)?.[0]) ?? {};
+  if (reader && content && content !== 'tombstone' && !(content instanceof RowError))
+    return { ...content, namespace: address?.namespace ?? reader.source, timeZone: reader.time.timeZone };
+  if (incoming.message instanceof JsonMessage && isUms(incoming.message.body))
+    return decodePlainUms(incoming, timeZone);
+  if (content instanceof RowError) throw content;
+  return undefined;
+}
+
+function decodePlainUms(incoming: IncomingRecord, timeZone: TimeZone): Omit<FileMessage, 'line'> | undefined {
   const [{ message }, address] = [incoming, incoming.address()];
   if (message instanceof RowError) throw message;
   if (address instanceof RowError) throw address;
@@ -60,11 +88,12 @@ function decode(record: KafkaRecord, timeZone: TimeZone): Omit<FileMessage, 'lin
   return {
     ...decodeUms(message, { timeZone, subMicroseconds: 'reject' }),
     namespace: address?.namespace ?? NAMELESS,
+    timeZone,
   };
 }
 
-function tableOf(messages: readonly FileMessage[], timeZone: TimeZone): FileTable {
-  const { namespace } = at(messages, 0);
+function tableOf(messages: readonly FileMessage[]): FileTable {
+  const { namespace, timeZone } = at(messages, 0);
   const columns = unitedColumns(new Set(messages.map((message) => message.columns)));
   const [rows, places, faults]: [Row[], string[], [string, RowError][]] = [[], [], []];
   for (const message of messages) {
@@ -75,12 +104,23 @@ function tableOf(messages: readonly FileMessage[], timeZone: TimeZone): FileTabl
       else rows.push({ values: readers.map((read) => read(row)), origin: places.push(place) - 1 });
     }
   }
-  return { name: namespace.table, namespace: formatNamespace(namespace), columns, rows, places, faults };
+  return {
+    name: namespace.table,
+    namespace: formatNamespace(namespace),
+    timeZone,
+    columns,
+    rows,
+    places,
+    faults,
+  };
 }
 
 function unitedColumns(schemas: ReadonlySet<readonly Column[]>): Column[] {
   return [...groupBy([...schemas].flat(), ({ name }) => name).values()].map((versions) =>
     versions.reduce((united, { name, type }) => {
+      // Where a format has no types, a null has none either.
+      if (type.kind === 'null') return united;
+      if (united.type.kind === 'null') return { name, type };
       const wider =
         isFloating(united.type) === isFloating(type) ? widerType(united.type, type, false) : undefined;
       if (wider) return { name, type: wider };

@@ -1,0 +1,24 @@
+import { flowSchema } from '../../shared/config/flow.ts';
+import { defineFlow, type Manifest } from '../../shared/config/manifest.ts';
+import { formatNamespace, namesOneTable, namespaceOf } from '../../shared/model/namespace.ts';
+import { Reader } from '../../shared/pipeline/compiled-flow.ts';
+
+const NO_SINK = { namespace: 'custom.none.none.none', mode: 'append' };
+
+/**
+ * A reader for each namespace that the manifest declares or reads, patterns last. Routing takes Flows, so each
+ * is a Flow that never runs.
+ */
+export function sourceReaders(manifest: Manifest, timeZone: string | undefined): Reader[] {
+  const namespaces = [
+    ...manifest.sources.map(({ namespace }) => namespace),
+    ...manifest.flows.flatMap(({ kind, source }) => (kind === 'backup' ? [] : source)),
+  ];
+  return [...new Set(namespaces.map((text) => formatNamespace(namespaceOf(text))))]
+    .map((source) => {
+      const flow = flowSchema.parse({ name: 'query', kind: 'default', source, sink: NO_SINK });
+      const own = defineFlow(manifest, flow);
+      return new Reader({ ...own, source: { ...own.source, ...(timeZone && { timeZone }) } }, '');
+    })
+    .sort((left, right) => Number(namesOneTable(right.source)) - Number(namesOneTable(left.source)));
+}
