@@ -12,6 +12,7 @@ import { LocalRuntime } from '../local/runtime.ts';
 
 interface DevOptions {
   readonly input?: readonly string[];
+  readonly asNew?: boolean;
   readonly kafka?: string | true;
   readonly data: string;
   readonly postgresPort?: number;
@@ -44,7 +45,7 @@ export async function devCommand(givenManifest: string | undefined, options: Dev
   });
   const session = new DevSession(runtime, options.data, brokers || undefined);
   try {
-    await session.start(local, files);
+    await session.start(local, files, options.asNew);
     if (options.once) await session.catchUp().then(() => session.settle());
     else await serve(session, manifestPath, files, options);
     return options.once && !session.isAllDelivered ? EXIT.undelivered : EXIT.delivered;

@@ -6,6 +6,7 @@ import { mayBePartial } from '../../shared/config/source.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { fileRecords } from '../input/file-records.ts';
+import { ForgottenOffsets } from '../input/forgotten-offsets.ts';
 import { InputFile } from '../input/input-file.ts';
 import { type LocalManifest, readManifest } from '../input/manifest-file.ts';
 import { batches } from '../local/batches.ts';
@@ -16,6 +17,7 @@ import { Tally } from '../output/tally.ts';
 interface RunOptions {
   readonly input: readonly string[];
   readonly data?: string;
+  readonly asNew?: boolean;
   readonly json?: boolean;
 }
 
@@ -34,7 +36,7 @@ export async function runCommand(manifestPath: string, options: RunOptions): Pro
   const tally = new Tally(local.manifest.flows.map(({ name }) => name));
   let isBacklogClean = false;
   try {
-    isBacklogClean = await feed(files, local, folder, tally);
+    isBacklogClean = await feed(files, local, folder, tally, options);
   } finally {
     await Promise.all(files.map((file) => file.close()));
     if (!options.data && tally.isAllDelivered) await rm(folder, { recursive: true, force: true });
@@ -50,6 +52,7 @@ async function feed(
   local: LocalManifest,
   folder: string,
   tally: Tally,
+  { data, asNew }: RunOptions,
 ): Promise<boolean> {
   const startedMs = Date.now();
   const runtime = await LocalRuntime.start({ folder, keepsTable: false, postgresPort: 0 });
@@ -59,7 +62,8 @@ async function feed(
     const drainsFirst = runtime.flows.some(({ source }) => mayBePartial(source));
     let isDrainClean = true;
     if (drainsFirst) isDrainClean = await drain(runtime, folder, startedMs);
-    for (const file of files) await feedFile(file, runtime, tally);
+    const forgotten = data ? undefined : new ForgottenOffsets(runtime.flows);
+    for (const file of files) await feedFile(file, runtime, tally, { asNew, forgotten });
     if (!drainsFirst) isDrainClean = await drain(runtime, folder, startedMs);
     const areHistoriesClean = await fillHistories(runtime, manifest);
     return isDrainClean && areHistoriesClean;
@@ -68,10 +72,23 @@ async function feed(
   }
 }
 
-async function feedFile(file: InputFile, runtime: LocalRuntime, tally: Tally): Promise<void> {
+async function feedFile(
+  file: InputFile,
+  runtime: LocalRuntime,
+  tally: Tally,
+  { asNew, forgotten }: { asNew?: boolean; forgotten?: ForgottenOffsets },
+): Promise<void> {
   const lines = new WeakMap<KafkaRecord, number>();
+  const captured = new WeakSet<KafkaRecord>();
+  const options = { asNew, onRefeed: (notice: string) => console.error(notice) };
   async function* records(): AsyncIterable<KafkaRecord> {
-    for await (const { record, line } of fileRecords(file, runtime.flows, runtime.objects)) {
+    for await (const { record, line, isCaptured } of fileRecords(
+      file,
+      runtime.flows,
+      runtime.objects,
+      options,
+    )) {
+      if (isCaptured) captured.add(record);
       lines.set(record, line);
       yield record;
     }
@@ -79,6 +96,8 @@ async function feedFile(file: InputFile, runtime: LocalRuntime, tally: Tally): P
   let isEmpty = true;
   for await (const batch of batches(records())) {
     isEmpty = false;
+    for (const warning of forgotten?.warningsFor(batch, (record) => captured.has(record)) ?? [])
+      console.error(warning);
     tally.add(await runtime.broadcast(batch), ({ topic, partition, offset }) => {
       const record = batch.find(
         (own) => own.offset === offset && own.partition === partition && own.topic === topic,

@@ -1,3 +1,4 @@
+import { basename, resolve } from 'node:path';
 import { type AnyDefinition, isBackup } from '../../shared/config/flow.ts';
 import { topicOf } from '../../shared/config/source.ts';
 import { parseKafkaKey } from '../../shared/formats/kafka-key.ts';
@@ -10,6 +11,7 @@ import {
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../../shared/model/record.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
 import { folderIdentity } from '../local/folder-identity.ts';
+import { plural } from '../output/text.ts';
 import { capturedRecords } from './captured-records.ts';
 import type { InputFile } from './input-file.ts';
 import { claimOffsets } from './offsets.ts';
@@ -19,6 +21,15 @@ interface FileRecord {
   /** The offset that its piece of the file was given, even if the record brought a position of its own. */
   readonly fileOffset: number;
   readonly line: number;
+  /** Its position is its own, from kcat or Lambda. */
+  readonly isCaptured: boolean;
+}
+
+interface FeedOptions {
+  /** Give new offsets even to messages that were fed before. */
+  readonly asNew?: boolean;
+  /** Called once if messages keep their earlier offsets, with the last of those. */
+  onRefeed?(notice: string, lastOffset: number): void;
 }
 
 /** A file's messages as the Kafka records that they would have been. */
@@ -26,17 +37,26 @@ export async function* fileRecords(
   file: InputFile,
   flows: readonly AnyDefinition[],
   objects: ObjectStore,
+  { asNew, onRefeed }: FeedOptions = {},
 ): AsyncIterable<FileRecord> {
   const topics = new TopicFinder(flows);
   const cluster = await folderIdentity(objects);
-  const segments = [...(await claimOffsets(file, objects))];
+  const segments = [...(await claimOffsets(file, objects, asNew))];
+  const old = segments.filter(({ fedAs }) => fedAs);
+  const oldCount = old.reduce((total, { count }) => total + count, 0);
+  let untold = old.at(-1);
   let [segment, used] = [segments.shift(), 0];
   for await (const { bytes, line } of file.pieces()) {
     if (used === segment?.count) [segment, used] = [segments.shift(), 0];
     // The file has grown since its offsets were claimed. The rest is for the next time that it is fed.
     if (!segment) return;
     const offset = segment.firstOffset + used++;
-    const records = capturedRecords(bytes)?.map((record) =>
+    const captured = capturedRecords(bytes);
+    if (untold && segment.fedAs && !captured) {
+      onRefeed?.(refeedNotice(file.name, segment.fedAs, oldCount), untold.firstOffset + untold.count - 1);
+      untold = undefined;
+    }
+    const records = captured?.map((record) =>
       topics.adopt({ ...record, cluster: `${cluster}-captured` }),
     ) ?? [
       {
@@ -50,8 +70,17 @@ export async function* fileRecords(
         headers: [],
       },
     ];
-    for (const record of records) yield { record, fileOffset: offset, line };
+    for (const record of records)
+      yield { record, fileOffset: offset, line, isCaptured: captured !== undefined };
   }
+}
+
+function refeedNotice(name: string, fedAs: string, count: number): string {
+  const earlier = fedAs === resolve(name) || basename(fedAs) === '-' ? '' : ` from ${fedAs}`;
+  return (
+    `Note: ${name === '-' ? 'standard input' : name} repeats ${plural(count, 'message')} fed before${earlier}. ` +
+    'A repeat keeps its offset, so it is a redelivery and not a new change. To have the whole file taken as new, use --as-new.'
+  );
 }
 
 /** The topic decides whose dead letter an unreadable message is, so a file's messages need the right one. */

@@ -19,21 +19,33 @@ interface Claim {
   readonly segments: readonly Segment[];
 }
 
+interface ClaimedSegment extends Segment {
+  /** For messages that were fed before, the path of the file that they came in. */
+  readonly fedAs?: string;
+}
+
 const FORMAT = 1;
 const PREFIX = 'inputs/';
 
 /**
  * Gives a file's messages offsets that continue from the files before it. Messages that were fed before
  * keep their offsets, so that feeding them again is a redelivery, just as it would be from Kafka.
+ * With `asNew`, they all get new ones.
  */
-export async function claimOffsets(file: InputFile, objects: ObjectStore): Promise<readonly Segment[]> {
+export async function claimOffsets(
+  file: InputFile,
+  objects: ObjectStore,
+  asNew = false,
+): Promise<readonly ClaimedSegment[]> {
   const path = resolve(file.name);
   for (;;) {
     const claims = await readClaims(objects);
-    const earlierVersions = file.name === '-' ? [] : claims.filter((claim) => claim.path === path);
+    const known = asNew ? [] : claims;
+    const earlierVersions = file.name === '-' ? [] : known.filter((claim) => claim.path === path);
     const { hash, count, prefixHashes } = await fingerprint(file, new Set(earlierVersions.map(lengthOf)));
-    const same = claims.find((claim) => claim.hash === hash);
-    if (same || count === 0) return same?.segments ?? [];
+    // The last, so that feeding it again finishes an interrupted run that took it as new.
+    const same = known.findLast((claim) => claim.hash === hash);
+    if (same || count === 0) return fedBefore(same);
 
     const before = earlierVersions.findLast((claim) => prefixHashes.has(claim.hash));
     const last = claims.at(-1)?.segments.at(-1);
@@ -42,8 +54,12 @@ export async function claimOffsets(file: InputFile, objects: ObjectStore): Promi
     const claim: Claim = { path, hash, segments: [...(before?.segments ?? []), added] };
     const key = `${PREFIX}${String(firstOffset).padStart(16, '0')}.json`;
     // Another run on the same folder may have claimed these offsets first.
-    if (await objects.create(key, storedJson(FORMAT, claim))) return claim.segments;
+    if (await objects.create(key, storedJson(FORMAT, claim))) return [...fedBefore(before), added];
   }
+}
+
+function fedBefore(claim: Claim | undefined): ClaimedSegment[] {
+  return claim?.segments.map((segment) => ({ ...segment, fedAs: claim.path })) ?? [];
 }
 
 async function readClaims(objects: ObjectStore): Promise<Claim[]> {

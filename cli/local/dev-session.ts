@@ -74,13 +74,17 @@ export class DevSession {
   }
 
   /** Takes up the projects of earlier runs, the manifest if there is one, and the files. */
-  async start(local: LocalManifest | undefined, files: readonly InputFile[] = []): Promise<void> {
+  async start(
+    local: LocalManifest | undefined,
+    files: readonly InputFile[] = [],
+    asNew = false,
+  ): Promise<void> {
     // A history has to find the files in the backup, and `catchUp` puts them there.
     if (files.length > 0) this.#background.holdRuns();
     if (local) await this.apply(local);
     await this.control.publishAfresh();
     await this.#followFlows();
-    for (const file of files) await this.feed(file);
+    for (const file of files) await this.feed(file, asNew);
   }
 
   async apply(local: LocalManifest): Promise<void> {
@@ -104,8 +108,8 @@ export class DevSession {
   }
 
   /** Puts a file's messages on the topic log, except those that this process has already put there. */
-  async feed(file: InputFile): Promise<void> {
-    for await (const batch of batches(this.#newRecords(file))) await this.#log.append(batch);
+  async feed(file: InputFile, asNew = false): Promise<void> {
+    for await (const batch of batches(this.#newRecords(file, asNew))) await this.#log.append(batch);
   }
 
   /** Runs what waits on the topic log, and shows what has happened since the last time. */
@@ -179,13 +183,16 @@ export class DevSession {
     this.#lastWarning = '';
   };
 
-  async *#newRecords(file: InputFile): AsyncIterable<KafkaRecord> {
+  async *#newRecords(file: InputFile, asNew: boolean): AsyncIterable<KafkaRecord> {
     const fedBefore = this.#fedUpTo.get(file) ?? -1;
-    for await (const { record, fileOffset } of fileRecords(
-      file,
-      this.#runtime.flows,
-      this.#runtime.objects,
-    )) {
+    const onRefeed = (notice: string, lastOffset: number): void => {
+      // The old lines of a file that grows while it is watched are not fed again.
+      if (lastOffset !== fedBefore) console.error(notice);
+    };
+    for await (const { record, fileOffset } of fileRecords(file, this.#runtime.flows, this.#runtime.objects, {
+      asNew,
+      onRefeed,
+    })) {
       if (fileOffset <= fedBefore) continue;
       this.#fedUpTo.set(file, fileOffset);
       yield record;

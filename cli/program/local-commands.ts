@@ -6,15 +6,20 @@ const EXIT_HELP = `
 Exit status: 0 when all was delivered, 1 when something was dead-lettered or parked,
 2 for a wrong call or manifest.`;
 
+const AS_NEW_HELP = 'give the input new offsets, even if it was fed before';
+
 /** The commands that need no server. */
 export function addLocalCommands(program: Command): void {
   program
     .command('sql')
-    .description('Run one query on a file of UMS messages.')
+    .description('Run one query on a file of messages.')
     .argument('<query>', "Spark SQL. The table is part 4 of the messages' namespace.")
     .requiredOption('--input <file>', 'the messages')
-    .option('--time-zone <zone>', "the zone of the messages' datetimes", 'UTC')
-    .option('--manifest <file>', 'a manifest whose UDFs the query may call')
+    .option('--time-zone <zone>', "the zone of the messages' datetimes (default: the source's, or UTC)")
+    .option(
+      '--manifest <file>',
+      'a manifest whose sources read the messages, and whose UDFs the query may call',
+    )
     .option('--json', 'print one UMS message instead of a table')
     .addHelpText('after', INPUT_HELP)
     .action(lazily(() => import('../commands/sql.ts'), 'sqlCommand'));
@@ -34,9 +39,13 @@ export function addLocalCommands(program: Command): void {
     .description("Feed files through a manifest's Flows into its real sinks, or run one of its Jobs.")
     .argument('<manifest>', 'a YAML or JSON file')
     .addOption(new Option('--input <file...>', 'the messages, fed in this order').conflicts('job'))
+    .addOption(new Option('--as-new', AS_NEW_HELP).conflicts('job'))
     .option('--job <name>', 'run this Job on the backup in the data folder; Ctrl-C stops it')
     .addOption(new Option('--resume', "carry on with the Job's last run").conflicts('input'))
-    .option('--data <dir>', 'where backups, dead letters and parked batches go (default: a temporary folder)')
+    .option(
+      '--data <dir>',
+      'where offsets, backups, dead letters and parked batches are kept (default: a temporary folder)',
+    )
     .option('--json', 'print the counts as JSON')
     .addHelpText('after', `${INPUT_HELP}\n${EXIT_HELP}`)
     .action(async (manifest, options) => {
@@ -51,6 +60,7 @@ export function addLocalCommands(program: Command): void {
     .description('Run the platform and its API on this machine, reloading the manifest when it is saved.')
     .argument('[manifest]', 'a YAML or JSON file (default: the example, with its feed)')
     .option('--input <file...>', 'messages to feed, now and whenever the file is saved')
+    .option('--as-new', AS_NEW_HELP)
     .option('--kafka [brokers]', "consume from Kafka: host:port,... (default: the manifest's kafka instance)")
     .option('--data <dir>', 'where everything is kept between runs', '.wormhole')
     .option(

@@ -1,0 +1,80 @@
+import { type AnyDefinition, type FlowDefinition, isBackup } from '../../shared/config/flow.ts';
+import { EMBEDDED_URL, findInstance } from '../../shared/config/instance.ts';
+import { findConnector } from '../../shared/connectors/registry.ts';
+import { RowError } from '../../shared/errors.ts';
+import { JsonMessage } from '../../shared/formats/json.ts';
+import { isUms } from '../../shared/formats/ums/message.ts';
+import { namespaceOf } from '../../shared/model/namespace.ts';
+import type { KafkaRecord } from '../../shared/model/record.ts';
+import { ID_FIELD } from '../../shared/model/row.ts';
+import { Reader } from '../../shared/pipeline/compiled-flow.ts';
+import type { Delivery } from '../../shared/pipeline/flow-batch.ts';
+import { FlowIndex } from '../../shared/pipeline/flow-index.ts';
+import { IncomingRecord } from '../../shared/pipeline/incoming-record.ts';
+import { route } from '../../shared/pipeline/route.ts';
+import { columnIndex, type Value } from '../../shared/values/types.ts';
+
+const RESTARTS =
+  `its source takes ${ID_FIELD} from offsets, and without --data those start at 0 in every run. ` +
+  "A later run's newer changes can then count as stale, and be left out of the table.";
+const REPEATS = 'it appends, and without --data a later run of the same input adds its rows again.';
+
+/** For a run without a data folder: finds the Flows whose tables depend on offsets that the next run will not know. */
+export class ForgottenOffsets {
+  #undecided: Reader<FlowDefinition>[];
+
+  constructor(definitions: readonly AnyDefinition[]) {
+    this.#undecided = definitions
+      .flatMap((own) => (isBackup(own) || own.flow.kind === 'routing' ? [] : own))
+      .filter((own) => outlivesRun(own) && (appendsOnce(own) || own.source.format !== 'ums'))
+      .map((own) => new Reader(own, ''));
+  }
+
+  /** At most one for each Flow in a run. Only a message can show whether it has a position of its own. */
+  warningsFor(batch: readonly KafkaRecord[], isCaptured: (record: KafkaRecord) => boolean): string[] {
+    if (this.#undecided.length === 0) return [];
+    const { deliveries } = route(batch, new FlowIndex(this.#undecided));
+    const warnings: string[] = [];
+    for (const flow of this.#undecided) {
+      const appends = appendsOnce(flow.definition);
+      const sample = deliveries
+        .get(flow)
+        ?.find((own) => appends || (!isCaptured(own.record) && showsIds(own)));
+      if (!sample) continue;
+      this.#undecided = this.#undecided.filter((other) => other !== flow);
+      if (!appends && !takesIdFromOffset(flow, sample)) continue;
+      warnings.push(
+        `Warning: Flow "${flow.definition.flow.name}": ${appends ? REPEATS : RESTARTS} Give every run into this table the same --data DIR.`,
+      );
+    }
+    return warnings;
+  }
+}
+
+function outlivesRun({ flow, instances }: FlowDefinition): boolean {
+  return findInstance(instances, namespaceOf(flow.sink.namespace))?.url !== EMBEDDED_URL;
+}
+
+/** Any other append adds a file's rows again whether or not its offsets are kept. */
+function appendsOnce({ flow: { sink } }: FlowDefinition): boolean {
+  const connector = findConnector(namespaceOf(sink.namespace).system);
+  return sink.mode === 'append' && connector?.profile.appends === 'exactlyOnce';
+}
+
+/** A table may be loaded as UMS at first, which says nothing of the changes that follow. */
+function showsIds({ record, content }: Delivery): boolean {
+  const { message } = new IncomingRecord(record);
+  return idOf(content) !== undefined && message instanceof JsonMessage && !isUms(message.body);
+}
+
+function takesIdFromOffset(flow: Reader, { record, content }: Delivery): boolean {
+  const moved = new IncomingRecord({ ...record, offset: record.offset + 1 });
+  return idOf(moved.contentFor(flow)) !== idOf(content);
+}
+
+function idOf(content: Delivery['content']): Value | undefined {
+  if (content === 'tombstone' || content instanceof RowError) return undefined;
+  return content.rows.find((row): row is Value[] => !(row instanceof RowError))?.[
+    columnIndex(content.columns, ID_FIELD)
+  ];
+}
