@@ -42,7 +42,7 @@ export async function startLocalTable(path?: string): Promise<LocalTable> {
   };
 }
 
-export async function createTable(client: DynamoDBClient, name: string): Promise<void> {
+async function createTable(client: DynamoDBClient, name: string): Promise<void> {
   const command = new CreateTableCommand({
     TableName: name,
     BillingMode: 'PAY_PER_REQUEST',

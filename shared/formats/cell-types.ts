@@ -24,7 +24,7 @@ export const PLAIN = Object.fromEntries(UMS_TYPES.map((kind) => [kind, plain(kin
   Record<UmsType, CellType>
 >;
 
-export const UNKNOWN: CellType = { kind: 'null', read: () => null };
+const UNKNOWN: CellType = { kind: 'null', read: () => null };
 
 /** Every number is a decimal, which is exact, so that `1` and `1.5` are of one type. */
 export function inferredType(cell: unknown): CellType {

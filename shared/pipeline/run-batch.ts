@@ -51,18 +51,6 @@ export interface BatchAttempt extends Omit<BatchReport, 'flows'> {
 /** Enough that a slow store does not hold up the others, and few enough to bound memory. */
 const PARALLEL_FLOWS = 8;
 
-/**
- * It returns only when every row is in its sink, was dropped by a rule, or is in S3.
- * @throws otherwise, once all the Flows have finished, so that the caller delivers the batch again.
- */
-export async function runBatch(
-  records: readonly KafkaRecord[],
-  flows: FlowIndex,
-  ports: PipelinePorts,
-): Promise<BatchReport> {
-  return reportOf(await attemptBatch(records, flows, ports));
-}
-
 /** Runs every Flow to its end, whatever becomes of the others. */
 export async function attemptBatch(
   records: readonly KafkaRecord[],
@@ -90,7 +78,10 @@ export async function attemptBatch(
   return { shares, signals, unmatched, unmatchedKeys, readKeys, decodeMs };
 }
 
-/** @throws the first Flow's failure, if any Flow's rows are neither delivered nor stored. */
+/**
+ * It returns only if every row is in its sink, was dropped by a rule, or is in S3.
+ * @throws the first Flow's failure otherwise, so that the caller delivers the batch again.
+ */
 export function reportOf({ shares, signals, unmatched }: BatchAttempt): BatchReport {
   const flows = shares.map(({ report, failure }) => {
     if (!report) throw failure;

@@ -1,5 +1,5 @@
 export const ACCOUNT = '123456789012';
-export const REGION = 'us-east-1';
+const REGION = 'us-east-1';
 
 const PSEUDO = {
   'AWS::Partition': 'aws',

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { sourceSchema } from '../../shared/config/source.ts';
+import { Decoder } from '../../shared/formats/decoder.ts';
 import { inferSource } from '../../shared/formats/infer-source.ts';
+import { JsonMessage } from '../../shared/formats/json.ts';
 import { packagePath } from '../../shared/package-path.ts';
 import { openApi } from '../support/api.ts';
 import { canal, json } from '../support/changes.ts';
@@ -179,4 +181,29 @@ test.each([
     '0',
   ]);
   expect([status, stdout]).toEqual([0, expect.stringMatching(table)]);
+});
+
+const at = { ...field('at', 'datetime'), rename: 'ums_ts_' };
+const [EARLY, LATE] = ['2024-03-05 10:00:00.000000', '2024-03-05 11:00:00.000000'];
+
+test.each([
+  [[zip, at], { zip: 'x', at: EARLY }, [EARLY]],
+  [[at, field('items', 'jsonarray', zip)], { at: EARLY, items: [{ zip: 1 }, { zip: 'x' }] }, [EARLY, EARLY]],
+  [
+    [zip, field('items', 'jsonarray', sku, at)],
+    { zip: 'x', items: [{ at: EARLY }, { at: 'soon' }, { at: LATE }] },
+    [EARLY, undefined, LATE],
+  ],
+  [[zip], { zip: 'x' }, [undefined]],
+])('a bad row keeps its event time, where that can be read: %#', (fields, message, times) => {
+  const decoder = new Decoder(sourceSchema.parse({ namespace: ORDERS, format: 'json', schema: { fields } }));
+  const value = Buffer.from(json(message));
+  const { rows, timeOf } = decoder.decode(new JsonMessage(value), {
+    value,
+    offset: 7,
+    timestamp: 0,
+    headers: [],
+  });
+  expect(rows.at(-1)).toBeInstanceOf(Error);
+  expect(rows.map((_, position) => timeOf(position))).toEqual(times);
 });

@@ -24,7 +24,7 @@ export function recordIfAsked(name, content) {
   writeFileSync(join(ROOT, release, `${name}.json`), `${JSON.stringify(content, null, 1)}\n`, { flag: 'wx' });
 }
 
-export const bytesOf = (content) =>
+const bytesOf = (content) =>
   typeof content === 'string' ? Buffer.from(content) : Buffer.from(content.base64, 'base64');
 
 export async function dumpObjects(objects) {

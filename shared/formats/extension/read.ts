@@ -46,17 +46,49 @@ export function extensionReader(
   const columns = schemaOf([...own, ...added]);
   const timeIndex = columnIndex(columns, TIME_FIELD);
   const read = membersReader(fields, time, columns.length);
+  const readTimes = timesReader(fields, time);
   return (body, { version, arrival }) => {
     const system = added.map(({ name }) =>
       name === ID_FIELD ? version() : name === TIME_FIELD ? arrival() : 'i',
     );
     const rows = read(body).map((part) => requireTime(joined(part, system), timeIndex));
-    return { columns, rows, timeOf: timesOf(rows, timeIndex) };
+    const salvaged = rows.some((row) => row instanceof RowError) ? readTimes(body) : [];
+    return { columns, rows, timeOf: timesOf(rows, timeIndex, salvaged) };
   };
 }
 
-function timesOf(rows: readonly Part[], timeIndex: number): DecodedMessage['timeOf'] {
-  return (position) => (rows[position] as Value[] | undefined)?.[timeIndex] as string | undefined;
+type Times = readonly (string | undefined)[];
+
+/** `salvaged` has a time for each row, or one that they all share. */
+function timesOf(rows: readonly Part[], timeIndex: number, salvaged: Times): DecodedMessage['timeOf'] {
+  return (position) => timeIn(rows[position], timeIndex) ?? salvaged[salvaged.length === 1 ? 0 : position];
+}
+
+function timeIn(part: Part | undefined, index: number): string | undefined {
+  return (Array.isArray(part) && (part[index] as string | null)) || undefined;
+}
+
+/** Reads the event times alone, so that a backup files a bad row beside its neighbours. */
+function timesReader(fields: readonly ExtensionField[], time: TimeSettings): (body: JsonObject) => Times {
+  const kept = leadingToTime(fields);
+  const index = leavesOf(kept).findIndex(isTime);
+  const read = membersReader(kept, time, 1);
+  return (body) => read(body).map((part) => timeIn(part, index));
+}
+
+function leadingToTime(fields: readonly ExtensionField[]): ExtensionField[] {
+  return fields
+    .filter((field) => leavesOf([field]).some(isTime))
+    .map((field) =>
+      // A tuple's pieces go by position, so none can be left out.
+      field.sub_fields && field.type !== 'tuple'
+        ? { ...field, sub_fields: leadingToTime(field.sub_fields) }
+        : field,
+    );
+}
+
+function isTime(field: ExtensionField): boolean {
+  return columnNameOf(field) === TIME_FIELD;
 }
 
 function requireTime(row: Part, timeIndex: number): Part {
