@@ -1,14 +1,13 @@
 import { requireVariable, VARIABLES } from '../shared/stream/environment.ts';
 import { createStreamHandler } from '../shared/stream/handler.ts';
 import { deadlineOf, type LambdaContext } from './deadline.ts';
-import { tuneHeapForBatches } from './heap.ts';
+import { withTunedHeap } from './heap.ts';
 import { awsPorts } from './ports.ts';
 
 const PARKING_RESERVE_MS = 30_000;
 
-tuneHeapForBatches();
 const stream = requireVariable(VARIABLES.stream);
-const handleEvent = createStreamHandler(stream, awsPorts(import.meta.url, { stream }));
+const handleEvent = withTunedHeap(createStreamHandler(stream, awsPorts(import.meta.url, { stream })));
 
 /** Returns nothing, which the event-source mapping takes as success. */
 export async function handler(event: unknown, context?: LambdaContext): Promise<void> {

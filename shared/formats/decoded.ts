@@ -25,6 +25,17 @@ export interface DecodedMessage {
   readonly previous?: readonly (ReadonlyMap<string, Value> | undefined)[];
   /** A row's `ums_ts_`, which can often be read even when the row as a whole cannot. */
   timeOf(position: number): string | undefined;
+  /** The least of those, if the decoder has found it while the rows were still in the processor's cache. */
+  readonly oldestTime?: string;
+}
+
+export function oldestTimeIn({ rows, timeOf }: Pick<DecodedMessage, 'rows' | 'timeOf'>): string | undefined {
+  let oldest: string | undefined;
+  for (let position = 0; position < rows.length; position++) {
+    const time = timeOf(position);
+    if (time && (!oldest || time < oldest)) oldest = time;
+  }
+  return oldest;
 }
 
 const schemas = new LRUCache<string, Schema>({

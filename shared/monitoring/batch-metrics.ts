@@ -1,4 +1,5 @@
 import { RowError } from '../errors.ts';
+import { oldestTimeIn } from '../formats/decoded.ts';
 import { addCounts, zeroCounts } from '../pipeline/counts.ts';
 import type { BatchAttempt, Share } from '../pipeline/run-batch.ts';
 import { type Metrics, type MetricValues, outcomeValues, publishNewDeadLetters } from './metrics.ts';
@@ -40,10 +41,8 @@ function oldestEventTime({ deliveries }: Share): string | undefined {
   let oldest: string | undefined;
   for (const { content } of deliveries) {
     if (content === 'tombstone' || content instanceof RowError) continue;
-    for (let position = 0; position < content.rows.length; position++) {
-      const time = content.timeOf(position);
-      if (time && (!oldest || time < oldest)) oldest = time;
-    }
+    const time = content.oldestTime ?? oldestTimeIn(content);
+    if (time && (!oldest || time < oldest)) oldest = time;
   }
   return oldest;
 }

@@ -1,6 +1,6 @@
 import { type Origin, sourcesOf } from '../model/row.ts';
 import type { FlowChange } from './output.ts';
-import { sortedPositions } from './row-key.ts';
+import { visitInOrder } from './row-key.ts';
 
 export interface Collapsed {
   /** Each key's newest change, in order of key. */
@@ -10,18 +10,15 @@ export interface Collapsed {
 
 /** The winners have to be sorted anyway, and sorting first brings the rivals together. */
 export function collapse(changes: readonly FlowChange[]): Collapsed {
-  const order = sortedPositions(changes.map(({ key }) => key));
   const [winners, losers]: [FlowChange[], FlowChange[]] = [[], []];
-  let rival: FlowChange | undefined;
-  for (let place = 0; place < order.length; place++) {
-    const change = changes[order[place] as number] as FlowChange;
-    if (rival?.key !== change.key) winners.push(change);
-    else if (beats(change, rival)) {
-      losers.push(rival);
-      winners[winners.length - 1] = change;
-    } else losers.push(change);
-    rival = winners[winners.length - 1];
-  }
+  const keys = changes.map(({ key }) => key);
+  visitInOrder(keys, (position, isRepeat) => {
+    const change = changes[position] as FlowChange;
+    const rival = isRepeat ? winners.pop() : undefined;
+    const wins = !rival || beats(change, rival);
+    winners.push(wins ? change : rival);
+    if (rival) losers.push(wins ? rival : change);
+  });
   return { winners, losers };
 }
 

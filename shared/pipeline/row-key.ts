@@ -22,30 +22,43 @@ export function compareKeys(left: RowKey, right: RowKey): number {
   return left < right ? -1 : Number(left > right);
 }
 
-/** The positions of the keys, in the order of `compareKeys`. */
-export function sortedPositions(keys: readonly RowKey[]): ArrayLike<number> {
-  return (
-    sortedAsNumbers(keys) ??
-    keys
-      .map((_, index) => index)
-      .sort((left, right) => compareKeys(keys[left] as RowKey, keys[right] as RowKey))
-  );
+/** `isRepeat` says that the key equals the one before it. */
+type Visit = (position: number, isRepeat: boolean) => void;
+
+/** Visits the keys' positions in the order of `compareKeys`. */
+export function visitInOrder(keys: readonly RowKey[], visit: Visit): void {
+  const packed = packedWithPositions(keys);
+  let previous: RowKey | number | undefined;
+  if (packed) {
+    packed.sort().forEach((both) => {
+      const distance = Math.floor(both / keys.length);
+      visit(both - distance * keys.length, distance === previous);
+      previous = distance;
+    });
+    return;
+  }
+  const byKey = (left: number, right: number): number =>
+    compareKeys(keys[left] as RowKey, keys[right] as RowKey);
+  for (const position of keys.map((_, index) => index).sort(byKey)) {
+    visit(position, keys[position] === previous);
+    previous = keys[position];
+  }
 }
 
 /**
- * Whole numbers that lie close enough together share one double with their positions. Those sort without
+ * Whole numbers that lie close enough to the first share one double with their positions. Those sort without
  * a callback, which is several times faster. Undefined for any other keys.
  */
-function sortedAsNumbers(keys: readonly RowKey[]): Float64Array | undefined {
+function packedWithPositions(keys: readonly RowKey[]): Float64Array | undefined {
   const [first] = keys;
   const packed = new Float64Array(keys.length);
   const reach = 2 ** 52 / keys.length;
-  for (let index = 0; index < keys.length; index++) {
-    const key = keys[index];
+  for (let position = 0; position < keys.length; position++) {
+    const key = keys[position];
     if (typeof key !== 'bigint' || typeof first !== 'bigint') return undefined;
     const distance = Number(key - first);
     if (Math.abs(distance) >= reach) return undefined;
-    packed[index] = distance * keys.length + index;
+    packed[position] = distance * keys.length + position;
   }
-  return packed.sort().map((both) => both - Math.floor(both / keys.length) * keys.length);
+  return packed;
 }

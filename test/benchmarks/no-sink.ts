@@ -1,13 +1,12 @@
 /** The Stream's function, with stores that take every change and do nothing. Rows are still collapsed and ordered. */
-import { tuneHeapForBatches } from '../../functions/heap.ts';
+import { withTunedHeap } from '../../functions/heap.ts';
 import { awsPorts } from '../../functions/ports.ts';
 import { Connections } from '../../shared/connectors/connections.ts';
 import { systemClock } from '../../shared/ports.ts';
 import { createStreamHandler } from '../../shared/stream/handler.ts';
 
-tuneHeapForBatches();
 const sink = { write: async () => ({ stale: new Set(), failed: new Map() }) };
 const connections = new Connections(async () => ({ sink: () => sink }), systemClock);
 const handleEvent = createStreamHandler('main', { ...awsPorts(import.meta.url, {}), connections });
 
-export const handler = (event) => handleEvent(event);
+export const handler = withTunedHeap((event) => handleEvent(event));

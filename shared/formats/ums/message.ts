@@ -4,7 +4,7 @@ import { parseNamespace } from '../../model/namespace.ts';
 import { DEFAULT_PROTOCOL, protocolKind } from '../../model/protocol.ts';
 import { isOperation, OPERATION_FIELD, TIME_FIELD } from '../../model/row.ts';
 import type { Value } from '../../values/types.ts';
-import { type DecodedMessage, fieldError } from '../decoded.ts';
+import { type DecodedMessage, fieldError, oldestTimeIn } from '../decoded.ts';
 import { isObject, type JsonMessage, type JsonObject } from '../json.ts';
 import type { Address } from '../kafka-key.ts';
 import { requireSize } from '../limits.ts';
@@ -60,7 +60,8 @@ export function decodeUms(message: JsonMessage, settings: TimeSettings): Decoded
   rows.forEach((row, position) => {
     if (row instanceof RowError) salvaged.set(position, salvageTime(tuples[position], timeIndex, settings));
   });
-  return { columns, rows, timeOf: timeReader(rows, timeIndex, salvaged) };
+  const timeOf = timeReader(rows, timeIndex, salvaged);
+  return { columns, rows, timeOf, oldestTime: oldestTimeIn({ rows, timeOf }) };
 }
 
 function schemaIn({ schema }: JsonObject): JsonObject {
