@@ -2,17 +2,26 @@
  * Stands for Lambda's runtime: it loads a bundle, and hands it the events that the parent names, one at a time.
  * It is JavaScript, since loading Node's type stripper would count as part of the cold start.
  */
-import { readFileSync } from 'node:fs';
+import { closeSync, openSync, readSync } from 'node:fs';
 
 const { handler } = await import(process.argv[2]);
 const context = { getRemainingTimeInMillis: () => 300_000 };
+
+const buffer = Buffer.alloc(6 * 2 ** 20);
+
+function readEvent(path) {
+  const file = openSync(path);
+  const length = readSync(file, buffer);
+  closeSync(file);
+  return JSON.parse(buffer.toString('utf8', 0, length));
+}
 
 process.on('message', async (paths) => {
   const before = process.cpuUsage();
   const batchesMs = [];
   for (const path of paths) {
     const startMs = performance.now();
-    await handler(JSON.parse(readFileSync(path).toString()), context);
+    await handler(readEvent(path), context);
     batchesMs.push(performance.now() - startMs);
   }
   const { user, system } = process.cpuUsage(before);

@@ -9,7 +9,8 @@ import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { VARIABLES } from '../../shared/stream/environment.ts';
 import { TOOLS } from '../services/servers.ts';
 
-const DEFAULT_MEMORY_MB = 1024;
+/** The size that has one whole CPU, as each process has here. */
+const DEFAULT_MEMORY_MB = 1769;
 
 /** The deployed bundle, and one that is built in the same way but has no sink. */
 export function writeBundles(folder) {

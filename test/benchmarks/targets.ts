@@ -97,12 +97,15 @@ async function scale(bench) {
 
 async function smallLambda(bench) {
   const input = await bench.input();
-  const stream = await bench.deploy('stream', {}, 512);
-  const contenders = { ours: bench.filling(input, freshRun(stream, input.events)) };
+  const contenders = {};
+  for (const memoryMb of [512, 1024, 1769]) {
+    const stream = await bench.deploy('stream', {}, memoryMb);
+    contenders[`${memoryMb} MB`] = bench.filling(input, freshRun(stream, input.events));
+  }
   const figures = await bench.medians(contenders, { warmUps: 0 });
   return {
     figures,
-    ratios: [{ name: 'Peak memory against 512 MB', value: figures.ours.peakMb / 512, atMost: 1 }],
+    ratios: [{ name: 'Peak memory against 512 MB', value: figures['512 MB'].peakMb / 512, atMost: 1 }],
   };
 }
 
