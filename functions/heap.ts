@@ -26,6 +26,8 @@ export function withTunedHeap<Args extends unknown[]>(
 
 function setFlags(): void {
   setFlagsFromString('--expose-gc');
+  // It shrinks the space for young objects in a quiet spell, and would only double it at each collection after that.
+  setFlagsFromString('--semi-space-growth-factor=64');
   // It would collect early, whenever a batch waits for a store.
   setFlagsFromString('--no-minor-gc-task');
   // Having seen rows survive one collection, it would put the next batch's straight among the old objects.

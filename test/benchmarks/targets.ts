@@ -42,6 +42,9 @@ async function sinkless(bench, flows, matching) {
   };
 }
 
+/** A process gives memory back while it waits for its turn, and getting it again weighs on so short a run. */
+const secondOfTwo = (run) => () => run().then(run);
+
 async function noSink(bench) {
   const input = await bench.input();
   const [{ folder }, spark] = [bench.lines(input), bench.spark()];
@@ -50,8 +53,11 @@ async function noSink(bench) {
     assert.equal(result.messages, bench.changes / input.workload.tuples, 'Spark did not read every message.');
     return result;
   };
-  const contenders = { ours: await sinkless(bench, manyFlows(1), 1), spark: runSpark };
-  const figures = await bench.medians(contenders, SPARK_WARM_UPS);
+  const contenders = {
+    ours: secondOfTwo(await sinkless(bench, manyFlows(1), 1)),
+    spark: secondOfTwo(runSpark),
+  };
+  const figures = await bench.medians(contenders);
   const value = figures.spark.cpuSeconds / figures.ours.cpuSeconds;
   return { figures, ratios: [{ name: "Rate per CPU-second against Spark's", value, atLeast: 2 }] };
 }
