@@ -1,6 +1,6 @@
 import { Overload } from '../errors.ts';
 import { ID_FIELD, pick, type Row, SYSTEM_FIELDS, sourcesOf } from '../model/row.ts';
-import type { BindOptions, BoundStep, Step, StepContext } from '../steps/step.ts';
+import type { BindOptions, BoundStep, RunnableStep, Step, StepContext } from '../steps/step.ts';
 import type { TimeZone } from '../values/time-zone.ts';
 import { type Column, columnIndex } from '../values/types.ts';
 import { emptyContext } from './bind/alone.ts';
@@ -11,7 +11,7 @@ import type { FunctionDefinition } from './functions/definition.ts';
 import { BUILT_IN_FUNCTIONS } from './functions/registry.ts';
 import { type Execution, RunAbandoned } from './run/execution.ts';
 import { scan } from './run/project.ts';
-import { carriedBy, type Relation, type SqlRow } from './run/relation.ts';
+import { carriedBy, type Relation, type Run, type SqlRow } from './run/relation.ts';
 import type { Query } from './syntax/ast.ts';
 import { parseQuery } from './syntax/parse.ts';
 import { queryWarnings } from './warnings.ts';
@@ -58,11 +58,10 @@ function bindStep(
   const summarizes = summarizesRows(query, context.functions);
   const used = functionsIn(query, context.functions);
   const prepare = (): Promise<unknown> => Promise.all(used.map((definition) => definition.prepare?.()));
-  const runner = (run: () => readonly SqlRow[]) => async (rows: readonly Row[], stepContext: StepContext) =>
-    (await runWithoutFailures({ run, execution, prepare, summarizes }, rows, stepContext)).map((row) => ({
-      values: pick(carriedBy(row), carried, row.values),
-      origin: row.origin,
-    }));
+  const runner = (own: Run): RunnableStep['run'] => {
+    const runnable = { run: withCarried(own, carried), execution, prepare, summarizes };
+    return (rows, stepContext) => runWithoutFailures(runnable, rows, stepContext);
+  };
   return {
     columns: [
       ...carried.map((index) => input[index] as Column),
@@ -76,6 +75,14 @@ function bindStep(
       return narrowed && { reads: new Set([...narrowed.reads, ...systemReads]), run: runner(narrowed.run) };
     },
   };
+}
+
+function withCarried(run: Run, carried: readonly number[]): Run {
+  const copy = (row: SqlRow): Row => ({
+    values: pick(carriedBy(row), carried, row.values),
+    origin: row.origin,
+  });
+  return run.withCarried?.(carried) ?? (() => run().map(copy));
 }
 
 function rootContext(input: readonly Column[], options: SqlOptions, bindOptions: BindOptions): BindContext {

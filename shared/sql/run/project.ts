@@ -4,7 +4,15 @@ import type { Column, Value } from '../../values/types.ts';
 import { constant, type Expression } from '../expression.ts';
 import { filterRows } from './alasql.ts';
 import type { Execution } from './execution.ts';
-import { derive, NOTHING_CARRIED, type Relation, type RelationColumn, type SqlRow } from './relation.ts';
+import {
+  carriedBy,
+  derive,
+  NOTHING_CARRIED,
+  type Relation,
+  type RelationColumn,
+  type Run,
+  type SqlRow,
+} from './relation.ts';
 
 /** Among an output's `reads`, this stands for something other than a column of its input row. */
 export const BEYOND_THE_ROW = -1;
@@ -75,32 +83,44 @@ function asNull(output: Output): Output {
   return { ...output, expression: constant(output.expression.type, null) };
 }
 
-function projection(
-  input: () => readonly SqlRow[],
-  outputs: readonly Output[],
-  execution: Execution,
-): () => SqlRow[] {
+function projection(input: Run, outputs: readonly Output[], execution: Execution): Run {
+  const mapping = (map: (row: SqlRow) => SqlRow): Run => {
+    const guarded = execution.guard(map);
+    return () => {
+      const rows = input();
+      execution.spend(rows.length);
+      const mapped = rows.map(guarded);
+      return mapped.includes(undefined) ? mapped.filter((row) => row !== undefined) : (mapped as SqlRow[]);
+    };
+  };
+  const own = valuesMaker(outputs, []);
+  return Object.assign(
+    mapping((row) => derive(row, own(row))),
+    {
+      withCarried(positions: readonly number[]): Run {
+        const all = valuesMaker(outputs, positions);
+        return mapping((row) => ({ values: all(row), origin: row.origin }));
+      },
+    },
+  );
+}
+
+function valuesMaker(outputs: readonly Output[], carried: readonly number[]): (row: SqlRow) => Value[] {
   const evaluators = outputs.map(({ expression }) => expression.evaluate);
-  const map = execution.guard((row: SqlRow) => {
-    const values: Value[] = new Array(evaluators.length);
+  return (row) => {
+    const values: Value[] = new Array(carried.length + evaluators.length);
     let index = 0;
+    for (const position of carried) values[index++] = carriedBy(row)[position] ?? null;
     try {
       for (const evaluate of evaluators) {
         values[index] = evaluate(row.values);
         index++;
       }
     } catch (error) {
-      if (error instanceof RowError) error.message = `Column "${at(outputs, index).name}": ${error.message}`;
+      if (error instanceof RowError)
+        error.message = `Column "${at(outputs, index - carried.length).name}": ${error.message}`;
       throw error;
     }
-    return derive(row, values);
-  });
-  return () => {
-    const rows = input();
-    execution.spend(rows.length);
-    const projected = rows.map(map);
-    return projected.includes(undefined)
-      ? projected.filter((row) => row !== undefined)
-      : (projected as SqlRow[]);
+    return values;
   };
 }

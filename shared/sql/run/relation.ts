@@ -17,12 +17,18 @@ export interface RelationColumn extends Column {
   readonly isHidden?: boolean;
 }
 
+export interface Run {
+  (): readonly SqlRow[];
+  /** The same rows with these carried values before their own, if it can make them so without a copy. */
+  readonly withCarried?: (positions: readonly number[]) => Run;
+}
+
 /** A bound table expression: it knows its columns, and gives its rows for the current execution. */
 export interface Relation {
   readonly columns: readonly RelationColumn[];
   /** Whether its rows stand for single input rows, and so have system fields. */
   readonly carries: boolean;
-  run(): readonly SqlRow[];
+  readonly run: Run;
   /** The same without filters, computing only the wanted columns. See `BoundStep.narrow`. */
   narrow?(wanted: ReadonlySet<number>): Narrowed | undefined;
 }
@@ -30,7 +36,7 @@ export interface Relation {
 export interface Narrowed {
   /** The columns of the query's input that it needs. */
   readonly reads: ReadonlySet<number>;
-  run(): readonly SqlRow[];
+  readonly run: Run;
 }
 
 export function carriedBy(row: SqlRow): Values {

@@ -122,8 +122,13 @@ function toDouble(value: Present): number {
   return Number(value instanceof Decimal ? value.toString() : value);
 }
 
+function widened(integer: number | bigint): bigint {
+  // V8 converts a number without a call if it knows that 32 bits hold it.
+  return typeof integer === 'number' && (integer | 0) === integer ? BigInt(integer | 0) : BigInt(integer);
+}
+
 function toDecimal(from: DataType, to: DecimalType): Conversion {
-  if (isInteger(from)) return (value) => fitDecimal(new Decimal(BigInt(value as number | bigint)), to);
+  if (isInteger(from)) return (value) => fitDecimal(new Decimal(widened(value as number | bigint)), to);
   return (value) => {
     const decimal = value instanceof Decimal ? value : Decimal.parse(String(value));
     return decimal ? fitDecimal(decimal, to) : null;
