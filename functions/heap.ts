@@ -2,8 +2,8 @@ import { getHeapSpaceStatistics, getHeapStatistics, setFlagsFromString } from 'n
 import { runInNewContext } from 'node:vm';
 
 /**
- * V8's defaults suit a program whose objects last, but a batch's all die with it. What follows saves about a third
- * of the CPU. The flags are set here because Lambda starts Node itself, and NODE_OPTIONS takes none of them.
+ * V8's defaults suit a program whose objects last, but a batch's all die with it. What follows spares much of
+ * the collecting. The flags are set here because Lambda starts Node itself, and NODE_OPTIONS takes none of them.
  */
 
 /** A function of 1,024 MB has this much heap. A smaller one has no memory to trade for time. */
