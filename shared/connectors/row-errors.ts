@@ -5,15 +5,6 @@ import type { Change } from './sink.ts';
 
 export type Failures = Map<Change, RowError | Outage>;
 
-export function orRowError<Result>(work: () => Result): Result | RowError {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof RowError) return error;
-    throw error;
-  }
-}
-
 /** Encodes the changes in their order. One for which `encode` throws a RowError is in `failed` instead. */
 export function encodeEach<Encoded>(
   changes: readonly Change[],

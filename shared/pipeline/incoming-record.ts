@@ -1,5 +1,5 @@
 import { getOrCreate } from '../collections.ts';
-import { RowError } from '../errors.ts';
+import { orRowError, RowError } from '../errors.ts';
 import type { ChangeFormat, Envelope } from '../formats/changes/change-format.ts';
 import type { DecodedMessage } from '../formats/decoded.ts';
 import { JsonMessage } from '../formats/json.ts';
@@ -32,7 +32,7 @@ export class IncomingRecord {
 
   get message(): JsonMessage | RowError | 'tombstone' {
     const { value } = this.record;
-    this.#message ??= value?.length ? orRowError(() => new JsonMessage(value)) : 'tombstone';
+    this.#message ??= value?.length ? orUnreadable(() => new JsonMessage(value)) : 'tombstone';
     return this.#message;
   }
 
@@ -41,7 +41,7 @@ export class IncomingRecord {
     if (this.#keyAddress) return this.#keyAddress;
     const { message } = this;
     this.#address ??=
-      message instanceof JsonMessage ? orRowError(() => bodyAddress(message.body)) : undefined;
+      message instanceof JsonMessage ? orUnreadable(() => bodyAddress(message.body)) : undefined;
     return this.#address;
   }
 
@@ -60,16 +60,15 @@ export class IncomingRecord {
     const { message, record } = this;
     if (!(message instanceof JsonMessage)) return message;
     return getOrCreate(this.#contents, flow.decodingKey, () =>
-      orRowError(() => flow.decoder.decode(message, record)),
+      orUnreadable(() => flow.decoder.decode(message, record)),
     );
   }
 }
 
-export function orRowError<Result>(attempt: () => Result): Result | RowError {
+export function orUnreadable<Result>(attempt: () => Result): Result | RowError {
   try {
-    return attempt();
+    return orRowError(attempt);
   } catch (error) {
-    if (error instanceof RowError) return error;
     // Only a message can nest deeply enough to exhaust the stack, and it must not block its partition.
     if (error instanceof RangeError)
       return new RowError('TOO_COMPLEX', 'The message is too large or too deep to read.');

@@ -12,7 +12,7 @@ import { renamedAddress } from './claims.ts';
 import type { Reader } from './compiled-flow.ts';
 import type { FlowIndex } from './flow-index.ts';
 import { undecoded } from './forward.ts';
-import { IncomingRecord, orRowError } from './incoming-record.ts';
+import { IncomingRecord, orUnreadable } from './incoming-record.ts';
 import { routeChange } from './route-changes.ts';
 import { labelOf, Routing } from './routing.ts';
 
@@ -158,7 +158,7 @@ class RecordRouter {
 
 function eventTimeOf({ message }: IncomingRecord, reader: Reader | undefined): string | null {
   if (!(message instanceof JsonMessage)) return null;
-  const decoded = orRowError(() =>
+  const decoded = orUnreadable(() =>
     decodeUms(message, { timeZone: reader?.time.timeZone ?? TimeZone.UTC, subMicroseconds: 'truncate' }),
   );
   if (decoded instanceof RowError) return null;

@@ -1,10 +1,9 @@
 import { at } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
+import { orRowError, RowError } from '../../errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD } from '../../model/row.ts';
 import { valueText } from '../../values/text.ts';
 import type { Column, Value } from '../../values/types.ts';
 import { Misfit } from '../misfit.ts';
-import { orRowError } from '../row-errors.ts';
 import type { Change, Shape } from '../sink.ts';
 import type { Codec } from './codecs.ts';
 import { quotedName } from './quoting.ts';

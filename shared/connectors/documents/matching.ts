@@ -1,11 +1,10 @@
 import { getOrCreate } from '../../collections.ts';
-import { Overload, RowError } from '../../errors.ts';
+import { Overload, orRowError, RowError } from '../../errors.ts';
 import { fieldOf, isObject, type JsonObject } from '../../formats/json.ts';
 import type { TimeSettings } from '../../formats/ums/datetime.ts';
 import { canonicalKey } from '../../values/text.ts';
 import type { Value } from '../../values/types.ts';
 import type { LookupRequest, Matches } from '../lookup.ts';
-import { orRowError } from '../row-errors.ts';
 import type { SimpleLookup } from '../simple-lookup.ts';
 import { typedValue } from './stored.ts';
 

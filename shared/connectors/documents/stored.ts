@@ -1,4 +1,4 @@
-import { RowError } from '../../errors.ts';
+import { orRowError, RowError } from '../../errors.ts';
 import { PLAIN } from '../../formats/cell-types.ts';
 import { fieldOf, isNumber, isObject, type JsonObject, textOf } from '../../formats/json.ts';
 import type { TimeSettings } from '../../formats/ums/datetime.ts';
@@ -6,7 +6,6 @@ import { ACTIVE_FIELD, ID_FIELD } from '../../model/row.ts';
 import { Decimal } from '../../values/decimal.ts';
 import { canonicalKey, valueText } from '../../values/text.ts';
 import { type DataType, isNested, type Value } from '../../values/types.ts';
-import { orRowError } from '../row-errors.ts';
 import type { Comparison } from '../sink.ts';
 import type { Cell, Tree } from './tree.ts';
 import { leaves } from './tree.ts';

@@ -1,4 +1,4 @@
-import { RowError } from '../../errors.ts';
+import { orRowError, RowError } from '../../errors.ts';
 import { cellReader } from '../../formats/ums/cells.ts';
 import type { TimeSettings } from '../../formats/ums/datetime.ts';
 import { umsType } from '../../formats/ums/encode.ts';
@@ -7,7 +7,7 @@ import { Decimal } from '../../values/decimal.ts';
 import { canonicalKey, valueText } from '../../values/text.ts';
 import type { DataType, Present } from '../../values/types.ts';
 import type { Matches } from '../lookup.ts';
-import { orRowError, wellFormed } from '../row-errors.ts';
+import { wellFormed } from '../row-errors.ts';
 import type { SelectedField, SimpleLookup } from '../simple-lookup.ts';
 import type { CompareOptions, Comparison } from '../sink.ts';
 import type { Cell } from './tree.ts';

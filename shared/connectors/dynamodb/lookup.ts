@@ -1,7 +1,7 @@
 import { at } from '../../collections.ts';
+import { orRowError } from '../../errors.ts';
 import { meetsConstants, selectedRow } from '../documents/text-records.ts';
 import type { Lookup, LookupRequest, LookupResult, LookupTarget } from '../lookup.ts';
-import { orRowError } from '../row-errors.ts';
 import type { SimpleLookup } from '../simple-lookup.ts';
 import { selectedColumns } from '../simple-lookup.ts';
 import { readDynamoLookup } from './lookup-query.ts';

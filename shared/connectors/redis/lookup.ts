@@ -1,13 +1,12 @@
 import type { Redis } from 'ioredis';
 import { at } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
+import { orRowError, RowError } from '../../errors.ts';
 import { fieldOf, isObject, parseExactly } from '../../formats/json.ts';
 import { valueText } from '../../values/text.ts';
 import type { Present } from '../../values/types.ts';
 import { joinedKey, keyPartText } from '../documents/keys.ts';
 import { meetsConstants, selectedRow } from '../documents/text-records.ts';
 import type { Lookup, LookupRequest, LookupResult, LookupTarget, Matches } from '../lookup.ts';
-import { orRowError } from '../row-errors.ts';
 import type { SimpleLookup } from '../simple-lookup.ts';
 import { selectedColumns } from '../simple-lookup.ts';
 import type { RedisConnection } from './connection.ts';

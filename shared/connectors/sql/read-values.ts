@@ -1,8 +1,7 @@
-import { RowError } from '../../errors.ts';
+import { orRowError, RowError } from '../../errors.ts';
 import { cellReader, type UmsType } from '../../formats/ums/cells.ts';
 import { parseDatetime, type TimeSettings } from '../../formats/ums/datetime.ts';
 import type { Value } from '../../values/types.ts';
-import { orRowError } from '../row-errors.ts';
 import type { TableColumn } from './table.ts';
 
 /** @throws RowError if the engine has no such value. */
