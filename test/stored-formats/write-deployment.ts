@@ -3,20 +3,10 @@ import { onTestFinished, vi } from 'vitest';
 import { secretsManager } from '../../shared/storage/secrets-manager.ts';
 import { handleDeploymentEvent, RESOURCE_TYPES } from '../../shared/topics/deployment-events.ts';
 import { query, SYSTEM_COLUMNS, uniqueName } from '../support/database.ts';
-import { startCloudFormation } from '../topics/lambda-stand-in.ts';
+import { MAPPING_SETTINGS, startCloudFormation } from '../topics/lambda-stand-in.ts';
 import { openDeployment } from './deployment.ts';
 import { dumpItems, dumpObjects } from './fixtures.ts';
 import { FIRST_BATCH, manifestFor, PASSWORD, SECOND_BATCH } from './shop.ts';
-
-const MAPPING_SETTINGS = {
-  functionName: 'wormhole_dev_main',
-  groupPrefix: 'wormhole.dev.main.',
-  clusterArn: 'arn:aws:kafka:us-east-1:111122223333:cluster/main/abc-1',
-  access: [],
-  startingPosition: 'TRIM_HORIZON',
-  batchSize: 100,
-  batchWindowSeconds: 1,
-};
 
 /** Has today's code store everything that a deployment can, and gives a dump of it. */
 export async function writeDeployment() {

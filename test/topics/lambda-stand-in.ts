@@ -104,3 +104,13 @@ export async function startCloudFormation(handle) {
     return answers.get(`/${RequestId}`);
   };
 }
+
+export const MAPPING_SETTINGS = {
+  functionName: 'wormhole_dev_main',
+  groupPrefix: 'wormhole.dev.main.',
+  clusterArn: 'arn:aws:kafka:us-east-1:111122223333:cluster/main/abc-1',
+  access: [],
+  startingPosition: 'TRIM_HORIZON',
+  batchSize: 100,
+  batchWindowSeconds: 1,
+};

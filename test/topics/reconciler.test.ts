@@ -8,18 +8,9 @@ import { handleDeploymentEvent, RESOURCE_TYPES } from '../../shared/topics/deplo
 import { withLease } from '../../shared/topics/lease.ts';
 import { MAPPING_PROBLEM_MESSAGE, Reconciler } from '../../shared/topics/reconciler.ts';
 import { definitionsOf } from '../support/stream.ts';
-import { startCloudFormation, startLambda } from './lambda-stand-in.ts';
+import { MAPPING_SETTINGS, startCloudFormation, startLambda } from './lambda-stand-in.ts';
 
 const MINUTE_MS = 60_000;
-const SETTINGS = {
-  functionName: 'wormhole_dev_main',
-  groupPrefix: 'wormhole.dev.main.',
-  clusterArn: 'arn:aws:kafka:us-east-1:111122223333:cluster/main/abc-1',
-  access: [],
-  startingPosition: 'TRIM_HORIZON',
-  batchSize: 100,
-  batchWindowSeconds: 1,
-};
 
 const reader = (topic, more) => ({
   name: topic,
@@ -64,17 +55,17 @@ async function deployed(...topics) {
     register: (request, changes, stream = 'main') =>
       send(request, RESOURCE_TYPES.stream, stream, {
         stream,
-        settings: JSON.stringify({ ...SETTINGS, ...changes }),
+        settings: JSON.stringify({ ...MAPPING_SETTINGS, ...changes }),
       }),
     claim: (request, topic, id = topic) => send(request, RESOURCE_TYPES.claim, id, { stream: 'main', topic }),
     /** What CloudFormation does once the claim exists. Gives Lambda's status. */
     createMapping: (topic) =>
       lambda.create({
-        FunctionName: SETTINGS.functionName,
-        EventSourceArn: SETTINGS.clusterArn,
+        FunctionName: MAPPING_SETTINGS.functionName,
+        EventSourceArn: MAPPING_SETTINGS.clusterArn,
         Topics: [topic],
         Enabled: false,
-        AmazonManagedKafkaEventSourceConfig: { ConsumerGroupId: SETTINGS.groupPrefix + topic },
+        AmazonManagedKafkaEventSourceConfig: { ConsumerGroupId: MAPPING_SETTINGS.groupPrefix + topic },
       }).status,
     async converge() {
       for (let pass = 0; pass < 3; pass++) {
