@@ -9,7 +9,7 @@ import { type KafkaRecord, UNKNOWN_TOPIC } from '../../shared/model/record.ts';
 import type { Row } from '../../shared/model/row.ts';
 import type { Reader } from '../../shared/pipeline/compiled-flow.ts';
 import { FlowIndex } from '../../shared/pipeline/flow-index.ts';
-import { IncomingRecord, orRowError } from '../../shared/pipeline/incoming-record.ts';
+import { IncomingRecord, orUnreadable } from '../../shared/pipeline/incoming-record.ts';
 import { route } from '../../shared/pipeline/route.ts';
 import { conversion } from '../../shared/sql/types/cast.ts';
 import { widerType } from '../../shared/sql/types/coercion.ts';
@@ -51,7 +51,7 @@ export async function readTables(
   for await (const { record, line } of peekRecords(path)) {
     // A bare message gets the position that a first run would give it.
     const placed = record.topic ? record : { ...record, offset: offset++, timestamp };
-    const message = orRowError(() => decode(placed, index, timeZone));
+    const message = orUnreadable(() => decode(placed, index, timeZone));
     if (message instanceof RowError) reject(String(line), message);
     else if (message) messages.push({ ...message, line });
   }
