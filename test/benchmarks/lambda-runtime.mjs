@@ -2,19 +2,13 @@
  * Stands for Lambda's runtime: it loads a bundle, and hands it the events that the parent names, one at a time.
  * It is JavaScript, since loading Node's type stripper would count as part of the cold start.
  */
-import { closeSync, openSync, readSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 
 const { handler } = await import(process.argv[2]);
 const context = { getRemainingTimeInMillis: () => 300_000 };
 
-const buffer = Buffer.alloc(6 * 2 ** 20);
-
-function readEvent(path) {
-  const file = openSync(path);
-  const length = readSync(file, buffer);
-  closeSync(file);
-  return JSON.parse(buffer.toString('utf8', 0, length));
-}
+/** Like Lambda's, this text is on V8's heap. A Buffer's would be outside it, and outlive every minor collection. */
+const readEvent = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
 process.on('message', async (paths) => {
   const before = process.cpuUsage();
