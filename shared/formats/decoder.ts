@@ -9,6 +9,7 @@ import { datetimeOfEpoch, parseMoment } from './epochs.ts';
 import { extensionReader } from './extension/read.ts';
 import { type JsonMessage, textOf } from './json.ts';
 import { decodeLooseRows, type Pin } from './loose-rows.ts';
+import { decodeCompactUms } from './ums/compact.ts';
 import type { TimeSettings } from './ums/datetime.ts';
 import { decodeUms, isUms } from './ums/message.ts';
 import { epochReader, NO_POSITION, versionOf } from './versions.ts';
@@ -29,6 +30,11 @@ export class Decoder {
     this.#pins = new Map(
       pins.map(([name, type]) => [name.toLowerCase(), { name, type: namedType(type) as CellType }]),
     );
+  }
+
+  /** The same as `decode`, and faster, for those messages that need no parsing as JSON. */
+  decodeQuickly(bytes: Buffer): DecodedMessage | undefined {
+    return this.#source.format === 'ums' ? decodeCompactUms(bytes, this.#time) : undefined;
   }
 
   /** @throws RowError if the message as a whole is unreadable. */

@@ -84,24 +84,36 @@ const heads = new LRUCache<string, ParsedJson>({
   sizeCalculation: (_, text) => text.length + 1,
 });
 
-/**
- * UMS and Kafka Connect repeat their schema before every payload, and it is often most of the message. That head
- * is parsed once. Undefined for a message of another form, and for a broken one, whose error needs its whole text.
- */
+/** Undefined for a message of another form, and for a broken one, whose error needs its whole text. */
 function parseInTwo(bytes: Buffer): Parts | undefined {
-  const cut = bytes.at(-1) === CLOSING_BRACE ? bytes.indexOf(PAYLOAD_KEY) : -1;
-  const text = cut > 0 ? bytes.toString('utf8', 0, cut) : '';
-  // After a backslash, the quote would be inside a string.
-  if (!text.includes('"schema"') || text.endsWith('\\')) return undefined;
   try {
-    // The head parses only if the key is one of the outermost object's, and the payload only if it is the last.
-    const head = getOrCreate(heads, text, () => new ParsedJson(`${text}"payload":null}`));
-    const rest = bytes.toString('utf8', cut + PAYLOAD_KEY.length, bytes.length - 1);
-    return { head, payload: new ParsedJson(rest, MAX_DEPTH - 1) };
+    const head = parseHead(bytes);
+    if (!head) return undefined;
+    // The payload parses only if it is the last member.
+    const rest = bytes.toString('utf8', head.end, bytes.length - 1);
+    return { head: head.json, payload: new ParsedJson(rest, MAX_DEPTH - 1) };
   } catch (error) {
     if (error instanceof RowError) return undefined;
     throw error;
   }
+}
+
+/** UMS and Kafka Connect repeat their schema before every payload, and it is often most of the message. */
+function parseHead(bytes: Buffer): { json: ParsedJson; end: number } | undefined {
+  const cut = bytes.at(-1) === CLOSING_BRACE ? bytes.indexOf(PAYLOAD_KEY) : -1;
+  const text = cut > 0 ? bytes.toString('utf8', 0, cut) : '';
+  // After a backslash, the quote would be inside a string.
+  if (!text.includes('"schema"') || text.endsWith('\\')) return undefined;
+  // It parses only if the key is one of the outermost object's.
+  const json = getOrCreate(heads, text, () => new ParsedJson(`${text}"payload":null}`));
+  return { json, end: cut + PAYLOAD_KEY.length };
+}
+
+/** The members before a message's payload, and where that starts. The rest is not looked at. @throws RowError */
+export function headOf(bytes: Buffer): { body: JsonObject; end: number } | undefined {
+  requireText(bytes);
+  const head = parseHead(bytes);
+  return head && { body: head.json.quick as JsonObject, end: head.end };
 }
 
 /** For JSON that a message holds as text. @throws RowError */

@@ -1,7 +1,7 @@
 import { getOrCreate } from '../collections.ts';
 import { orRowError, RowError } from '../errors.ts';
 import type { ChangeFormat, Envelope } from '../formats/changes/change-format.ts';
-import type { DecodedMessage } from '../formats/decoded.ts';
+import type { Decoder } from '../formats/decoder.ts';
 import { JsonMessage } from '../formats/json.ts';
 import { type Address, parseKafkaKey } from '../formats/kafka-key.ts';
 import { bodyAddress, isPlainlyAddressed } from '../formats/ums/message.ts';
@@ -23,7 +23,7 @@ export class IncomingRecord {
   readonly #keyAddress: Address | undefined;
   #message: JsonMessage | RowError | 'tombstone' | undefined;
   #address: Address | RowError | undefined;
-  readonly #contents = new Map<string, DecodedMessage | RowError>();
+  readonly #contents = new Map<string, Delivery['content']>();
 
   constructor(record: KafkaRecord) {
     this.record = record;
@@ -56,12 +56,16 @@ export class IncomingRecord {
     return message instanceof JsonMessage ? format.recognize(message.body) : undefined;
   }
 
-  contentFor(flow: Reader): Delivery['content'] {
-    const { message, record } = this;
-    if (!(message instanceof JsonMessage)) return message;
-    return getOrCreate(this.#contents, flow.decodingKey, () =>
-      orUnreadable(() => flow.decoder.decode(message, record)),
-    );
+  contentFor({ decoder, decodingKey }: Reader): Delivery['content'] {
+    return getOrCreate(this.#contents, decodingKey, () => this.#decodeWith(decoder));
+  }
+
+  #decodeWith(decoder: Decoder): Delivery['content'] {
+    const { record } = this;
+    const quick = record.value && !this.#message && decoder.decodeQuickly(record.value);
+    if (quick) return quick;
+    const { message } = this;
+    return message instanceof JsonMessage ? orUnreadable(() => decoder.decode(message, record)) : message;
   }
 }
 

@@ -9,24 +9,33 @@ export function digitsAt(text: string, start: number, end: number): number {
   return value;
 }
 
-const HALF_DIGITS = 9;
+/** So many digits always fit 32 bits, and twice as many fit 64. */
+export const HALF_DIGITS = 9;
+const POWERS_OF_TEN = Int32Array.from({ length: HALF_DIGITS + 1 }, (_, exponent) => 10 ** exponent);
+
+/** The number of `count` digits, of which `high` has the first nine and `low` any others. */
+export function joinedHalves(high: number, low: number, count: number): bigint {
+  if (count <= HALF_DIGITS) return BigInt(high);
+  // The casts to 32 and 64 bits tell V8 that machine integers will do.
+  const shift = (POWERS_OF_TEN[count - HALF_DIGITS] as number) | 0;
+  return BigInt.asIntN(64, BigInt(high) * BigInt(shift) + BigInt(low));
+}
 
 /**
- * Undefined unless the text is 1 to 18 digits, which always fit 64 bits. Several times faster than `BigInt`.
+ * Undefined unless the text is 1 to 18 digits. Several times faster than `BigInt`.
  * The character at `skipped`, such as a decimal point, is passed over.
  */
 export function bigintOf(text: string, skipped = -1): bigint | undefined {
-  let left = skipped < 0 ? text.length : text.length - 1;
-  if (left === 0 || left > 2 * HALF_DIGITS) return undefined;
+  if (text.length > 2 * HALF_DIGITS + 1) return undefined;
   let high = 0;
   let low = 0;
+  let count = 0;
   for (let index = 0; index < text.length; index++) {
     if (index === skipped) continue;
     const digit = text.charCodeAt(index) - 48;
     if (digit < 0 || digit > 9) return undefined;
-    if (left-- > HALF_DIGITS) high = (high * 10 + digit) | 0;
+    if (count++ < HALF_DIGITS) high = (high * 10 + digit) | 0;
     else low = (low * 10 + digit) | 0;
   }
-  // The casts to 32 and 64 bits tell V8 that machine integers will do.
-  return BigInt.asIntN(64, BigInt(high) * 1_000_000_000n + BigInt(low));
+  return count === 0 || count > 2 * HALF_DIGITS ? undefined : joinedHalves(high, low, count);
 }

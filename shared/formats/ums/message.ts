@@ -8,7 +8,7 @@ import { type DecodedMessage, fieldError, oldestTimeIn } from '../decoded.ts';
 import { isObject, type JsonMessage, type JsonObject } from '../json.ts';
 import type { Address } from '../kafka-key.ts';
 import { requireSize } from '../limits.ts';
-import { cellReader, cellText, mayBeRounded } from './cells.ts';
+import { type CellReader, cellReader, cellText, mayBeRounded } from './cells.ts';
 import { parseDatetime, type TimeSettings } from './datetime.ts';
 import { readSchema, type UmsColumn } from './schema.ts';
 
@@ -50,18 +50,30 @@ export function isUms(body: JsonObject): boolean {
 
 /** @throws RowError if the message as a whole is unreadable. */
 export function decodeUms(message: JsonMessage, settings: TimeSettings): DecodedMessage {
-  const columns = readSchema(schemaIn(message.body).fields);
+  const columns = columnsOf(message.body);
   let tuples = tuplesOf(message.body);
   requireSize(tuples.length, 0);
   if (tuples.some((tuple) => hasRoundedCell(tuple, columns))) tuples = tuplesOf(message.exact);
   const rows = tuples.map(tupleReader(columns, settings));
-  const timeIndex = columns.findIndex(({ name }) => name === TIME_FIELD);
+  const timeIndex = timeIndexOf(columns);
   const salvaged = new Map<number, string | undefined>();
   rows.forEach((row, position) => {
     if (row instanceof RowError) salvaged.set(position, salvageTime(tuples[position], timeIndex, settings));
   });
-  const timeOf = timeReader(rows, timeIndex, salvaged);
-  return { columns, rows, timeOf, oldestTime: oldestTimeIn({ rows, timeOf }) };
+  return decodedRows(columns, rows, salvaged);
+}
+
+/** @throws RowError */
+export function columnsOf(body: JsonObject): readonly UmsColumn[] {
+  return readSchema(schemaIn(body).fields);
+}
+
+export function timeIndexOf(columns: readonly UmsColumn[]): number {
+  return columns.findIndex(({ name }) => name === TIME_FIELD);
+}
+
+export function readersOf(columns: readonly UmsColumn[]): CellReader[] {
+  return columns.map(({ name, type }) => (name === OPERATION_FIELD ? readOperation : cellReader(type.kind)));
 }
 
 function schemaIn({ schema }: JsonObject): JsonObject {
@@ -75,15 +87,17 @@ export function countTuples(bytes: Buffer): number {
 }
 
 /** Apart from `decodeUms`, so that the closure does not keep the parsed JSON alive. */
-function timeReader(
+export function decodedRows(
+  columns: readonly UmsColumn[],
   rows: DecodedMessage['rows'],
-  timeIndex: number,
-  salvaged: ReadonlyMap<number, string | undefined>,
-): DecodedMessage['timeOf'] {
-  return (position) => {
+  salvagedTimes?: ReadonlyMap<number, string | undefined>,
+): DecodedMessage {
+  const timeIndex = timeIndexOf(columns);
+  const timeOf = (position: number): string | undefined => {
     const row = rows[position];
-    return Array.isArray(row) ? (row[timeIndex] as string) : salvaged.get(position);
+    return Array.isArray(row) ? (row[timeIndex] as string) : salvagedTimes?.get(position);
   };
+  return { columns, rows, timeOf, oldestTime: oldestTimeIn({ rows, timeOf }) };
 }
 
 function salvageTime(tuple: unknown, timeIndex: number, settings: TimeSettings): string | undefined {
@@ -122,10 +136,7 @@ function tupleReader(
   columns: readonly UmsColumn[],
   settings: TimeSettings,
 ): (tuple: unknown) => Value[] | RowError {
-  const readers = columns.map(({ name, type }) =>
-    name === OPERATION_FIELD ? readOperation : cellReader(type.kind),
-  );
-  const timeIndex = columns.findIndex(({ name }) => name === TIME_FIELD);
+  const [readers, timeIndex] = [readersOf(columns), timeIndexOf(columns)];
   return (tuple) => {
     if (!Array.isArray(tuple)) return new RowError('BAD_TUPLE', 'A "payload" entry has no "tuple" list.');
     if (tuple.length !== columns.length) {

@@ -1,0 +1,83 @@
+import { RowError } from '../../errors.ts';
+import type { Value } from '../../values/types.ts';
+import type { DecodedMessage } from '../decoded.ts';
+import { headOf } from '../json.ts';
+import { requireSize } from '../limits.ts';
+import type { CellReader, UmsType } from './cells.ts';
+import { CANONICAL_DATE, CANONICAL_DATETIME, type TimeSettings } from './datetime.ts';
+import { columnsOf, decodedRows, readersOf, timeIndexOf } from './message.ts';
+import { Scanner } from './scanner.ts';
+import type { UmsColumn } from './schema.ts';
+
+/**
+ * UMS as producers write it: no spaces, the payload last, and every cell a string or null. Reading that
+ * straight from its bytes spares a tree of JSON, and a string for every number.
+ */
+
+const DATE_LENGTH = 'YYYY-MM-DD'.length;
+const DATETIME_LENGTH = 'YYYY-MM-DD hh:mm:ss.ffffff'.length;
+
+/** What `decodeUms` would give. Undefined for any other spelling and for any fault, which it has to judge. */
+export function decodeCompactUms(bytes: Buffer, settings: TimeSettings): DecodedMessage | undefined {
+  try {
+    const head = headOf(bytes);
+    if (!head) return undefined;
+    const columns = columnsOf(head.body);
+    const rows = new PayloadReader(new Scanner(bytes, head.end), columns, settings).rows();
+    requireSize(rows?.length ?? 0, 0);
+    return rows && decodedRows(columns, rows);
+  } catch (error) {
+    if ([RowError, SyntaxError, RangeError].some((fault) => error instanceof fault)) return undefined;
+    throw error;
+  }
+}
+
+class PayloadReader {
+  readonly #scanner: Scanner;
+  readonly #types: readonly UmsType[];
+  readonly #readers: readonly CellReader[];
+  readonly #timeIndex: number;
+  readonly #settings: TimeSettings;
+
+  constructor(scanner: Scanner, columns: readonly UmsColumn[], settings: TimeSettings) {
+    this.#scanner = scanner;
+    this.#types = columns.map(({ type }) => type.kind);
+    this.#readers = readersOf(columns);
+    this.#timeIndex = timeIndexOf(columns);
+    this.#settings = settings;
+  }
+
+  rows(): Value[][] | undefined {
+    const rows: Value[][] = [];
+    if (!this.#scanner.skip('[{"tuple":[')) return undefined;
+    do {
+      const row = this.#row();
+      if (!row) return undefined;
+      rows.push(row);
+    } while (this.#scanner.skip(']},{"tuple":['));
+    return this.#scanner.skip(']}]}') && this.#scanner.isAtEnd ? rows : undefined;
+  }
+
+  #row(): Value[] | undefined {
+    const values: Value[] = new Array(this.#types.length);
+    for (let index = 0; index < values.length; index++) {
+      if (index > 0 && !this.#scanner.skipComma()) return undefined;
+      const value = this.#usualCell(this.#types[index] as UmsType) ?? this.#anyCell(index);
+      if (value === undefined) return undefined;
+      values[index] = value;
+    }
+    return values[this.#timeIndex] === null ? undefined : values;
+  }
+
+  #usualCell(type: UmsType): Value | undefined {
+    if (type === 'long' || type === 'int' || type === 'decimal') return this.#scanner.quotedNumber(type);
+    if (type === 'datetime') return this.#scanner.spelt(DATETIME_LENGTH, CANONICAL_DATETIME);
+    return type === 'date' ? this.#scanner.spelt(DATE_LENGTH, CANONICAL_DATE) : undefined;
+  }
+
+  #anyCell(index: number): Value | undefined {
+    const text = this.#scanner.string();
+    if (text === undefined) return this.#scanner.skip('null') ? null : undefined;
+    return (this.#readers[index] as CellReader)(text, this.#settings);
+  }
+}
