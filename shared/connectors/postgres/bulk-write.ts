@@ -78,6 +78,9 @@ export class BulkWrite<Answer extends { ordinal: number }> extends RowWriter<pg.
       if (!isCausedByRows(error)) throw error;
       await this.#client.query('rollback to attempt; release attempt');
       return error;
+    } finally {
+      // The driver's query outlives minor collections, and megabytes of arrays would soon force a major one.
+      parameters.length = 0;
     }
   }
 }
