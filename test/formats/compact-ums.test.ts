@@ -113,3 +113,22 @@ test.each([
   expect(decodeCompactUms(Buffer.from(text), SETTINGS).rows).toEqual([[1n, TIME, 'i', 1]]);
   expect(decodeCompactUms(Buffer.from(change(text)), SETTINGS)).toBeUndefined();
 });
+
+test('takes and refuses the same days and times as the general decoder', () => {
+  const two = (number) => String(number).padStart(2, '0');
+  const days = ['0000', '0001', '1900', '2000', '2023', '2024', '9999'].flatMap((year) =>
+    Array.from(
+      { length: 14 * 33 },
+      (_, index) => `${year}-${two(index % 14)}-${two(Math.floor(index / 14))}`,
+    ),
+  );
+  const times = ['23:59:59', '24:00:00', '00:60:00', '00:00:60'].map((time) => `2024-03-05 ${time}.000000`);
+  for (const [type, cell] of [
+    ...days.map((day) => ['date', day]),
+    ...[...days.map((day) => `${day} 00:00:00.000000`), ...times].map((time) => ['datetime', time]),
+  ]) {
+    const bytes = Buffer.from(ums(`at:${type}`, [['i', 1, cell]]));
+    const { rows } = generally(bytes);
+    expect(decodeCompactUms(bytes, SETTINGS)?.rows).toEqual(rows[0] instanceof Error ? undefined : rows);
+  }
+});

@@ -4,7 +4,7 @@ import type { DecodedMessage } from '../decoded.ts';
 import { headOf } from '../json.ts';
 import { requireSize } from '../limits.ts';
 import type { CellReader, UmsType } from './cells.ts';
-import { CANONICAL_DATE, CANONICAL_DATETIME, type TimeSettings } from './datetime.ts';
+import type { TimeSettings } from './datetime.ts';
 import { columnsOf, decodedRows, readersOf, timeIndexOf } from './message.ts';
 import { Scanner } from './scanner.ts';
 import type { UmsColumn } from './schema.ts';
@@ -13,9 +13,6 @@ import type { UmsColumn } from './schema.ts';
  * UMS as producers write it: no spaces, the payload last, and every cell a string or null. Reading that
  * straight from its bytes spares a tree of JSON, and a string for every number.
  */
-
-const DATE_LENGTH = 'YYYY-MM-DD'.length;
-const DATETIME_LENGTH = 'YYYY-MM-DD hh:mm:ss.ffffff'.length;
 
 /** What `decodeUms` would give. Undefined for any other spelling and for any fault, which it has to judge. */
 export function decodeCompactUms(bytes: Buffer, settings: TimeSettings): DecodedMessage | undefined {
@@ -71,8 +68,7 @@ class PayloadReader {
 
   #usualCell(type: UmsType): Value | undefined {
     if (type === 'long' || type === 'int' || type === 'decimal') return this.#scanner.quotedNumber(type);
-    if (type === 'datetime') return this.#scanner.spelt(DATETIME_LENGTH, CANONICAL_DATETIME);
-    return type === 'date' ? this.#scanner.spelt(DATE_LENGTH, CANONICAL_DATE) : undefined;
+    return type === 'datetime' || type === 'date' ? this.#scanner.quotedTime(type) : undefined;
   }
 
   #anyCell(index: number): Value | undefined {

@@ -17,9 +17,9 @@ export interface TimeSettings {
 /** The days that every year has, so that the usual spelling is checked by one match. */
 const COMMON_DAY = String.raw`(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31`;
 const COMMON_DATE = String.raw`(?!0000)\d{4}-(?:${COMMON_DAY})`;
-export const CANONICAL_DATE = new RegExp(`^${COMMON_DATE}$`);
+const CANONICAL_DATE = new RegExp(`^${COMMON_DATE}$`);
 const WHOLE_SECONDS = String.raw`${COMMON_DATE} (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d`;
-export const CANONICAL_DATETIME = new RegExp(String.raw`^${WHOLE_SECONDS}\.\d{6}$`);
+const CANONICAL_DATETIME = new RegExp(String.raw`^${WHOLE_SECONDS}\.\d{6}$`);
 const SHORT_DATETIME = new RegExp(String.raw`^${WHOLE_SECONDS}(?:\.\d{1,5})?$`);
 
 const DATE = String.raw`(?:(\d{4})(?:-(\d\d?)-|/(\d\d?)/)(\d\d?)|(\d{4})(\d\d)(\d\d))`;

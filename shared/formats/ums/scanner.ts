@@ -1,15 +1,12 @@
+import { isRealDate } from '../../values/calendar.ts';
 import { Decimal } from '../../values/decimal.ts';
 import { HALF_DIGITS, joinedHalves } from '../../values/digits.ts';
+import { BACKSLASH, COMMA, FIRST_PRINTABLE, LAST_ASCII, NINE, POINT, QUOTE, ZERO } from '../ascii.ts';
 
-const codeOf = (character: string): number => character.charCodeAt(0);
-const QUOTE = codeOf('"');
-const BACKSLASH = codeOf('\\');
-const COMMA = codeOf(',');
-const POINT = codeOf('.');
-const ZERO = codeOf('0');
-const NINE = codeOf('9');
-const FIRST_PRINTABLE = codeOf(' ');
-const LAST_ASCII = 127;
+/** A zero stands for any digit. */
+const DATE_FORM = Buffer.from('"0000-00-00"');
+const DATETIME_FORM = Buffer.from('"0000-00-00 00:00:00.000000"');
+const TIME_START = '0000-00-00 '.length;
 
 /**
  * Reads JSON's strings and punctuation from valid UTF-8. Each method moves past what it gives, and stays where
@@ -44,14 +41,40 @@ export class Scanner {
     return true;
   }
 
-  /** A string of this length and spelling, which must allow only printable ASCII without escapes. */
-  spelt(length: number, spelling: RegExp): string | undefined {
-    const end = this.#position + 1 + length;
-    if (this.#bytes[this.#position] !== QUOTE || this.#bytes[end] !== QUOTE) return undefined;
-    const text = this.#text.slice(this.#position + 1, end);
-    if (!spelling.test(text)) return undefined;
-    this.#position = end + 1;
-    return text;
+  /** A string with a real day or moment in its canonical spelling. */
+  quotedTime(type: 'date' | 'datetime'): string | undefined {
+    const form = type === 'date' ? DATE_FORM : DATETIME_FORM;
+    const start = this.#position + 1;
+    if (!this.#hasForm(form) || !this.#isDay(start)) return undefined;
+    if (type === 'datetime' && !this.#isTimeOfDay(start + TIME_START)) return undefined;
+    this.#position += form.length;
+    return this.#text.slice(start, this.#position - 1);
+  }
+
+  #hasForm(form: Uint8Array): boolean {
+    const [bytes, start] = [this.#bytes, this.#position];
+    if (start + form.length > bytes.length) return false;
+    for (let index = 0; index < form.length; index++) {
+      const byte = bytes[start + index] as number;
+      const wanted = form[index];
+      if (wanted === ZERO ? byte < ZERO || byte > NINE : byte !== wanted) return false;
+    }
+    return true;
+  }
+
+  #isDay(start: number): boolean {
+    const year = this.#twoDigits(start) * 100 + this.#twoDigits(start + 2);
+    return (
+      year > 0 && isRealDate({ year, month: this.#twoDigits(start + 5), day: this.#twoDigits(start + 8) })
+    );
+  }
+
+  #isTimeOfDay(start: number): boolean {
+    return this.#twoDigits(start) < 24 && this.#twoDigits(start + 3) < 60 && this.#twoDigits(start + 6) < 60;
+  }
+
+  #twoDigits(start: number): number {
+    return ((this.#bytes[start] as number) - ZERO) * 10 + (this.#bytes[start + 1] as number) - ZERO;
   }
 
   /** A string of so few digits that they surely fit the type. A decimal's may have a point among them. */
