@@ -5,21 +5,28 @@ import { visitInOrder } from './row-key.ts';
 export interface Collapsed {
   /** Each key's newest change, in order of key. */
   readonly winners: FlowChange[];
-  readonly losers: FlowChange[];
+  /** For each of the given changes, 1 if it is among the winners. */
+  readonly wins: Uint8Array;
 }
 
 /** The winners have to be sorted anyway, and sorting first brings the rivals together. */
 export function collapse(changes: readonly FlowChange[]): Collapsed {
-  const [winners, losers]: [FlowChange[], FlowChange[]] = [[], []];
+  const winners: FlowChange[] = [];
+  const wins = new Uint8Array(changes.length);
+  let leader = 0;
   const keys = changes.map(({ key }) => key);
   visitInOrder(keys, (position, isRepeat) => {
     const change = changes[position] as FlowChange;
-    const rival = isRepeat ? winners.pop() : undefined;
-    const wins = !rival || beats(change, rival);
-    winners.push(wins ? change : rival);
-    if (rival) losers.push(wins ? rival : change);
+    if (isRepeat) {
+      if (!beats(change, changes[leader] as FlowChange)) return;
+      winners.pop();
+      wins[leader] = 0;
+    }
+    winners.push(change);
+    wins[position] = 1;
+    leader = position;
   });
-  return { winners, losers };
+  return { winners, wins };
 }
 
 /** The greater version wins, and between equal ones the row that came later. */

@@ -1,5 +1,5 @@
 import { at, groupBy, kept } from '../collections.ts';
-import type { Shape, WriteResult } from '../connectors/sink.ts';
+import type { Change, Shape, WriteResult } from '../connectors/sink.ts';
 import { asOutage, Collision, type Outage, RowError } from '../errors.ts';
 import { arrival, beats, collapse } from './collapse.ts';
 import type { FlowBatch } from './flow-batch.ts';
@@ -11,6 +11,12 @@ export type Write = (shape: Shape, changes: readonly FlowChange[]) => Promise<Wr
 
 type Verdict = 'written' | 'stale' | RowError | Outage;
 type Report = (change: FlowChange, verdict: Verdict) => void;
+type Groups = ReadonlyMap<Shape, readonly FlowChange[]>;
+
+interface Unwritten {
+  readonly failures: ReadonlyMap<RowKey, RowError | Outage>;
+  readonly stale: ReadonlySet<Change>;
+}
 
 /** False if the sink undid a write, and the steps have to run again on the rows that are still open. */
 export async function deliverAppends(
@@ -146,32 +152,42 @@ async function writeNewest(
 ): Promise<void> {
   let pending = changes;
   while (pending.length > 0) {
-    const { winners, losers } = collapse(pending);
-    const failures = new Map<RowKey, RowError | Outage>();
-    await writeByShape(winners, write, (change, verdict) => {
-      if (typeof verdict !== 'string') failures.set(change.key, verdict);
-      if (collided && verdict instanceof Collision) collided.push(change);
-      else report(change, verdict);
-    });
-    pending = losers.filter((loser) => {
-      const failure = failures.size > 0 ? failures.get(loser.key) : undefined;
-      if (collided && failure instanceof Collision) {
-        collided.push(loser);
-        return false;
-      }
+    const { winners, wins } = collapse(pending);
+    const { failures, stale } = await writeGroups(byShape(winners, pending), write);
+    // In order of arrival, the changes lie side by side in memory.
+    pending = pending.filter((change, position) => {
+      const failure = failures.size > 0 ? failures.get(change.key) : undefined;
+      const isWinner = wins[position] === 1;
+      if (collided && failure instanceof Collision) collided.push(change);
+      else if (failure instanceof RowError && !isWinner) return true;
       // A parked winner may yet be rejected, so its losers are parked with it.
-      if (!(failure instanceof RowError)) report(loser, failure ?? 'stale');
-      return failure instanceof RowError;
+      else report(change, failure ?? (isWinner && !stale.has(change) ? 'written' : 'stale'));
+      return false;
     });
   }
 }
 
+/** The rivals are quicker to go through than the winners, and mostly have one shape. */
+function byShape(winners: readonly FlowChange[], rivals: readonly FlowChange[]): Groups {
+  const { shape } = at(rivals, 0);
+  if (rivals.every((change) => change.shape === shape)) return new Map([[shape, winners]]);
+  return groupBy(winners, (change) => change.shape);
+}
+
 /** An outage for one shape, such as a column that the table lacks, leaves the other shapes free to land. */
-async function writeByShape(changes: readonly FlowChange[], write: Write, report: Report): Promise<void> {
-  for (const [shape, alike] of groupBy(changes, (change) => change.shape)) {
+async function writeGroups(groups: Groups, write: Write): Promise<Unwritten> {
+  const failures = new Map<RowKey, RowError | Outage>();
+  const stale = new Set<Change>();
+  for (const [shape, alike] of groups) {
     const result = await write(shape, alike).catch(asOutage);
-    for (const change of alike) report(change, verdictOn(change, result));
+    const isOutage = result instanceof Error;
+    for (const change of isOutage || result.failed.size > 0 ? alike : []) {
+      const verdict = verdictOn(change, result);
+      if (typeof verdict !== 'string') failures.set(change.key, verdict);
+    }
+    if (!isOutage) for (const change of result.stale) stale.add(change);
   }
+  return { failures, stale };
 }
 
 function verdictOn(change: FlowChange, result: WriteResult | Outage): Verdict {

@@ -30,7 +30,9 @@ export function visitInOrder(keys: readonly RowKey[], visit: Visit): void {
   const packed = packedWithPositions(keys);
   let previous: RowKey | number | undefined;
   if (packed) {
-    packed.sort().forEach((both) => {
+    // Positive doubles are in the same order as their bits, which sort twice as fast.
+    new BigUint64Array(packed.buffer).sort();
+    packed.forEach((both) => {
       const distance = Math.floor(both / keys.length);
       visit(both - distance * keys.length, distance === previous);
       previous = distance;
@@ -52,13 +54,13 @@ export function visitInOrder(keys: readonly RowKey[], visit: Visit): void {
 function packedWithPositions(keys: readonly RowKey[]): Float64Array | undefined {
   const [first] = keys;
   const packed = new Float64Array(keys.length);
-  const reach = 2 ** 52 / keys.length;
+  const reach = Math.floor(2 ** 52 / keys.length);
   for (let position = 0; position < keys.length; position++) {
     const key = keys[position];
     if (typeof key !== 'bigint' || typeof first !== 'bigint') return undefined;
     const distance = Number(key - first);
     if (Math.abs(distance) >= reach) return undefined;
-    packed[position] = distance * keys.length + position;
+    packed[position] = (distance + reach) * keys.length + position;
   }
   return packed;
 }

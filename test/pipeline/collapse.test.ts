@@ -28,9 +28,9 @@ it("keeps each key's newest change, in order of key", () => {
     const newest = new Map();
     for (const change of changes)
       if (!(newest.get(change.key)?.version > change.version)) newest.set(change.key, change);
-    const { winners, losers } = collapse(changes);
+    const { winners, wins } = collapse(changes);
     expect(winners).toEqual([...newest.values()].sort((left, right) => compareKeys(left.key, right.key)));
-    expect([...winners, ...losers].sort((left, right) => left.origin - right.origin)).toEqual(changes);
+    expect([...wins]).toEqual(changes.map((change) => Number(winners.includes(change))));
   };
   fc.assert(fc.property(keys, fc.array(fc.bigInt(0n, 3n), { minLength: 1 }), agrees), RUNS);
 });
