@@ -5,7 +5,7 @@ import type { Change } from './sink.ts';
 
 export type Failures = Map<Change, RowError | Outage>;
 
-const PREFETCHED_ROWS = 64;
+const PREFETCHED_ROWS = 32;
 
 /** Encodes the changes in their order. One for which `encode` throws a RowError is in `failed` instead. */
 export function encodeEach<Encoded>(
@@ -32,8 +32,13 @@ export function encodeEach<Encoded>(
  */
 function prefetch(changes: readonly Change[]): number {
   let sum = 0;
-  for (const { values } of changes)
-    for (const value of values) if (typeof value === 'string' && value !== '') sum += value.charCodeAt(0);
+  const rows = changes.map(({ values }) => values);
+  for (let column = 0; column < (rows[0]?.length ?? 0); column++) {
+    for (let row = 0; row < rows.length; row++) {
+      const value = rows[row]?.[column];
+      if (typeof value === 'string' && value.length > 0) sum += value.charCodeAt(0);
+    }
+  }
   return sum;
 }
 
