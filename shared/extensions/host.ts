@@ -1,4 +1,5 @@
 import { ConfigurationError, messageOf, Outage, Overload } from '../errors.ts';
+import { detached } from '../values/text.ts';
 import type { Column, Value } from '../values/types.ts';
 import type { CustomSink, CustomStep, Fields } from './api.ts';
 
@@ -55,7 +56,9 @@ export class FieldRows<Item extends { readonly values: readonly Value[] }> {
   constructor(items: readonly Item[], columns: readonly Column[]) {
     // Frozen, because other Flows share the values.
     const fieldsOf = ({ values }: Item): Fields =>
-      Object.freeze(Object.fromEntries(columns.map(({ name }, index) => [name, values[index] ?? null])));
+      Object.freeze(
+        Object.fromEntries(columns.map(({ name }, index) => [name, detached(values[index] ?? null)])),
+      );
     this.#items = new Map(items.map((item) => [fieldsOf(item), item]));
   }
 

@@ -3,6 +3,7 @@ import { at, chunks } from '../collections.ts';
 import type { LookupSettings } from '../config/step.ts';
 import type { LookupRequest, LookupResult, Matches } from '../connectors/lookup.ts';
 import { RowError, StalePlan } from '../errors.ts';
+import { detached } from '../values/text.ts';
 import { type Column, type DataType, typeName, type Value } from '../values/types.ts';
 
 export type Fetch = (request: LookupRequest) => Promise<LookupResult>;
@@ -51,7 +52,8 @@ export class LookupSource {
     )) {
       const result = await this.#fetch({
         keyTypes: this.#keyTypes,
-        keys: chunk.map(([, values]) => values),
+        // A store may give a key's own values back in its rows.
+        keys: chunk.map(([, values]) => (this.#cache ? values.map(detached) : values)),
         maxRows,
       });
       if (describe(result.columns) !== describe(this.columns))
@@ -59,7 +61,7 @@ export class LookupSource {
       for (const [index, [key]] of chunk.entries()) {
         const matches = at(result.matches, index);
         found.set(key, matches);
-        this.#cache?.set(key, { matches, expiresMs });
+        this.#cache?.set(detached(key), { matches, expiresMs });
         maxRows -= rowCount(matches);
       }
     }

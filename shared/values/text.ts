@@ -74,3 +74,9 @@ export function canonicalText(value: Present): string {
   if (value instanceof Decimal) return value.withoutTrailingZeros().toString();
   return Buffer.isBuffer(value) ? value.toString('latin1') : canonicalKey(value);
 }
+
+/** For a value that may outlive its batch. Text can be a slice of its message, and would keep all of that alive. */
+export function detached<Own extends Value>(value: Own): Own {
+  // Slicing makes V8 write the joined text out anew.
+  return typeof value === 'string' ? (` ${value}`.slice(1) as Own) : value;
+}

@@ -8,6 +8,7 @@ import {
   wallSeconds,
 } from './calendar.ts';
 import { divideRounded } from './decimal.ts';
+import { detached } from './text.ts';
 
 const FIXED_OFFSET = /^(?:UTC|GMT|UT)?([+-])(\d{1,2})(?::?(\d{2})(?::?(\d{2}))?)?$/;
 const MAX_OFFSET_SECONDS = 18 * 3600;
@@ -31,9 +32,10 @@ export class TimeZone {
     if (['UTC', 'GMT', 'UT', 'Z'].includes(name)) return TimeZone.UTC;
     const known = zones.get(name);
     if (known) return known;
-    const fixed = parseOffset(name);
-    const offsetAt = fixed === undefined ? regionOffsets(name) : () => fixed;
-    return offsetAt && getOrCreate(zones, name, () => new TimeZone(name, offsetAt));
+    const own = detached(name);
+    const fixed = parseOffset(own);
+    const offsetAt = fixed === undefined ? regionOffsets(own) : () => fixed;
+    return offsetAt && getOrCreate(zones, own, () => new TimeZone(own, offsetAt));
   }
 
   datetimeAt(epochSeconds: number, micro = 0): string {

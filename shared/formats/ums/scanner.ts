@@ -14,7 +14,7 @@ const TIME_START = '0000-00-00 '.length;
  */
 export class Scanner {
   readonly #bytes: Buffer;
-  /** One character for each byte, so that an ASCII string is a slice of it. */
+  /** One character for each byte, so that an ASCII string is a slice of it. See `detached`. */
   readonly #text: string;
   #position: number;
 
