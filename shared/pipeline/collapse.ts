@@ -1,6 +1,6 @@
 import { type Origin, sourcesOf } from '../model/row.ts';
+import { visitInOrder } from './key-order.ts';
 import type { FlowChange } from './output.ts';
-import { visitInOrder } from './row-key.ts';
 
 export interface Collapsed {
   /** Each key's newest change, in order of key. */

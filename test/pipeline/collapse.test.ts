@@ -7,9 +7,9 @@ import { canonicalKey } from '../../shared/values/text.ts';
 
 const RUNS = { seed: 1, numRuns: 2000 };
 
-/** Numbers near a few centres, whose distances fall on both sides of what a double can hold. */
+/** Numbers near a few centres, that differ in any of their bytes, and some of which do not fit 64 bits. */
 const numberKeys = fc
-  .tuple(fc.bigInt(-(2n ** 62n), 2n ** 62n), fc.integer({ min: 0, max: 60 }))
+  .tuple(fc.bigInt(-(2n ** 62n), 2n ** 62n), fc.integer({ min: 0, max: 64 }))
   .map(([centre, bits]) =>
     fc
       .tuple(fc.constantFrom(-1n, 0n, 1n), fc.bigInt(-3n, 3n))
