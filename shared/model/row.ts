@@ -29,14 +29,11 @@ export interface Row {
   readonly origin: Origin;
 }
 
-const NO_VALUES: readonly Value[] = [];
-
-/** The values at these positions, and after them the `others`. It runs for every row, where `map` and `concat` are slow. */
-export function pick(values: readonly Value[], positions: readonly number[], others = NO_VALUES): Value[] {
-  const picked: Value[] = new Array(positions.length + others.length);
-  let next = 0;
-  for (const position of positions) picked[next++] = values[position] ?? null;
-  for (const other of others) picked[next++] = other;
+/** The values at these positions. It runs for every row, where `map` is slow. */
+export function pick(values: readonly Value[], positions: readonly number[]): Value[] {
+  const picked: Value[] = new Array(positions.length);
+  for (let index = 0; index < positions.length; index++)
+    picked[index] = values[positions[index] as number] ?? null;
   return picked;
 }
 

@@ -51,6 +51,8 @@ export class Output {
   readonly shape: Shape;
   /** The positions that it reads in the last step's rows. */
   readonly reads: readonly number[];
+  /** The rows have just the sink's columns, as most SQL steps leave them, and need no copy. */
+  readonly #isAsGiven: boolean;
   readonly #isUpsert: boolean;
   readonly #versionIndex: number;
   readonly #operationIndex: number;
@@ -76,6 +78,12 @@ export class Output {
       ...(others && { others }),
     };
     this.reads = selected.map(({ from }) => from);
+    this.#isAsGiven =
+      !keyOnly &&
+      columns.length === input.length &&
+      selected.every(
+        ({ column, from }, index) => from === index && column.type.kind === at(input, from).type.kind,
+      );
     this.#isUpsert = flow.sink.mode === 'upsert';
     this.#versionIndex = columnIndex(columns, ID_FIELD);
     this.#operationIndex = columnIndex(columns, OPERATION_FIELD);
@@ -83,11 +91,7 @@ export class Output {
 
   /** @throws RowError if the row lacks what the sink's mode needs. */
   change(row: Row): FlowChange {
-    const values = pick(row.values, this.reads);
-    if (typeof values[this.#versionIndex] === 'number') {
-      values[this.#versionIndex] = BigInt(values[this.#versionIndex] as number);
-    }
-    if (this.shape.keyOnly) values[this.#operationIndex] = 'd';
+    const values = this.#isAsGiven ? row.values : this.#valuesOf(row);
     const version = (values[this.#versionIndex] ?? null) as bigint | null;
     const operation = values[this.#operationIndex] ?? (this.#isUpsert ? null : 'i');
 
@@ -102,6 +106,15 @@ export class Output {
     }
     const key = this.#isUpsert ? this.#key(values, operation) : '';
     return { values, version: version ?? 0n, operation, shape: this.shape, key, origin: row.origin };
+  }
+
+  #valuesOf(row: Row): Change['values'] {
+    const values = pick(row.values, this.reads);
+    if (typeof values[this.#versionIndex] === 'number') {
+      values[this.#versionIndex] = BigInt(values[this.#versionIndex] as number);
+    }
+    if (this.shape.keyOnly) values[this.#operationIndex] = 'd';
+    return values;
   }
 
   #key(values: Change['values'], operation: string): RowKey {

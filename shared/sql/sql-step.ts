@@ -64,14 +64,15 @@ function bindStep(
   };
   return {
     columns: [
-      ...carried.map((index) => input[index] as Column),
       ...relation.columns.map(({ name, type, isVolatile, gap }) => ({ name, type, isVolatile, gap })),
+      ...carried.map((index) => input[index] as Column),
     ],
     run: runner(relation.run),
     narrow(wanted) {
-      const selected = [...wanted].map((index) => index - carried.length).filter((index) => index >= 0);
+      const width = relation.columns.length;
+      const selected = [...wanted].filter((index) => index < width);
       const narrowed = relation.narrow?.(new Set(selected));
-      const systemReads = carried.filter((_, index) => wanted.has(index));
+      const systemReads = carried.filter((_, index) => wanted.has(width + index));
       return narrowed && { reads: new Set([...narrowed.reads, ...systemReads]), run: runner(narrowed.run) };
     },
   };
@@ -79,7 +80,7 @@ function bindStep(
 
 function withCarried(run: Run, carried: readonly number[]): Run {
   const copy = (row: SqlRow): Row => ({
-    values: pick(carriedBy(row), carried, row.values),
+    values: row.values.concat(pick(carriedBy(row), carried)),
     origin: row.origin,
   });
   return run.withCarried?.(carried) ?? (() => run().map(copy));
@@ -97,7 +98,7 @@ function rootContext(input: readonly Column[], options: SqlOptions, bindOptions:
   };
 }
 
-/** The positions in the input of the system fields that the query does not select, which go first. */
+/** The positions in the input of the system fields that the query does not select, which go last. */
 function carriedFields(relation: Relation, input: readonly Column[]): number[] {
   if (!relation.carries) return [];
   const unselected = SYSTEM_FIELDS.filter((name) => columnIndex(relation.columns, name) < 0);

@@ -48,8 +48,8 @@ describe('steps', () => {
       { total: 3, rows: [['1', TIME, 'i', '9007199254740993', '0.10'], expect.anything()] },
     ]);
     expect(result.steps.map(({ kind }) => kind)).toEqual(['sql', 'lookup']);
-    expect(result.steps[0].tables[0].columns.at(-2)).toEqual({ name: 'id', type: 'long' });
-    expect(result.steps[0].tables[0].rows[0].at(-1)).toBe('0.30');
+    expect(result.steps[0].tables[0].columns[0]).toEqual({ name: 'id', type: 'long' });
+    expect(result.steps[0].tables[0].rows[0][1]).toBe('0.30');
     expect(result.steps[1].tables[0].rows.map((row) => row.at(-1))).toEqual(['gold', null]);
     expect(checkedCounts(result.counts)).toEqual({ written: 2, filtered: 1 });
   });
@@ -60,7 +60,7 @@ describe('steps', () => {
     const result = await flow.look([orders(['i', 1, 7, 'a'])], { draft: { steps } });
 
     expect(result.errors).toMatchObject([{ code: 'INVALID_FLOW', step: 2, line: 2, column: 3 }]);
-    expect(result.steps.map(({ tables }) => tables[0]?.rows)).toEqual([[['1', TIME, 'i', '7']], undefined]);
+    expect(result.steps.map(({ tables }) => tables[0]?.rows)).toEqual([[['7', '1', TIME, 'i']], undefined]);
     expect(checkedCounts(result.counts)).toEqual({ parked: 1 });
   });
 

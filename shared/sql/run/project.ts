@@ -110,17 +110,16 @@ function valuesMaker(outputs: readonly Output[], carried: readonly number[]): (r
   return (row) => {
     const values: Value[] = new Array(carried.length + evaluators.length);
     let index = 0;
-    for (const position of carried) values[index++] = carriedBy(row)[position] ?? null;
     try {
       for (const evaluate of evaluators) {
         values[index] = evaluate(row.values);
         index++;
       }
     } catch (error) {
-      if (error instanceof RowError)
-        error.message = `Column "${at(outputs, index - carried.length).name}": ${error.message}`;
+      if (error instanceof RowError) error.message = `Column "${at(outputs, index).name}": ${error.message}`;
       throw error;
     }
+    for (const position of carried) values[index++] = carriedBy(row)[position] ?? null;
     return values;
   };
 }

@@ -19,7 +19,7 @@ export interface RelationColumn extends Column {
 
 export interface Run {
   (): readonly SqlRow[];
-  /** The same rows with these carried values before their own, if it can make them so without a copy. */
+  /** The same rows with these carried values after their own, if it can make them so without a copy. */
   readonly withCarried?: (positions: readonly number[]) => Run;
 }
 
