@@ -45,21 +45,21 @@ export async function deliverUpserts(
   batch: FlowBatch,
   isBehindParked?: () => Promise<boolean>,
 ): Promise<void> {
+  const settleOwn: Report = (change, verdict) => settle(batch, change, verdict);
+  if (changes.every((change) => !change.shape.keyOnly && !isPartial(change)))
+    return new OrderedWriter(send, []).write(changes, settleOwn);
   const bareDeletes = changes.filter(({ shape }) => shape.keyOnly);
   const newestDeletes = new Map(collapse(bareDeletes).winners.map((change) => [change.key, change]));
   const deleteAfter = (change: FlowChange): FlowChange | undefined => {
     const deletion = newestDeletes.size > 0 ? newestDeletes.get(change.key) : undefined;
     return deletion && beats(deletion, change) ? deletion : undefined;
   };
-  const wholeRows =
-    bareDeletes.length === 0
-      ? changes
-      : changes.filter((change) => {
-          // Once written, a row would make the later delete with the same version stale.
-          const losesTie = !change.shape.keyOnly && deleteAfter(change)?.version === change.version;
-          if (losesTie) batch.decide(change.origin, 'stale');
-          return !change.shape.keyOnly && !losesTie;
-        });
+  const wholeRows = changes.filter((change) => {
+    // Once written, a row would make the later delete with the same version stale.
+    const losesTie = !change.shape.keyOnly && deleteAfter(change)?.version === change.version;
+    if (losesTie) batch.decide(change.origin, 'stale');
+    return !change.shape.keyOnly && !losesTie;
+  });
 
   const report = (change: FlowChange, verdict: Verdict): void =>
     settle(batch, change, verdict === 'written' && deleteAfter(change) ? 'stale' : verdict);
@@ -78,7 +78,7 @@ export async function deliverUpserts(
     if (mustWait || batch.outages().length > 0) for (const change of round) report(change, OUT_OF_TURN);
     else await writer.write(round, report);
   }
-  await writer.write(bareDeletes, (change, verdict) => settle(batch, change, verdict));
+  await writer.write(bareDeletes, settleOwn);
 }
 
 function isPartial({ shape }: FlowChange): boolean {

@@ -143,7 +143,8 @@ export class FlowBatch {
     if (this.#outcomes.includes(UNDECIDED)) throw new RangeError('A row has no outcome.');
     const counts = { ...zeroCounts(), read: this.#outcomes.length };
     const tally = new Uint32Array(PRECEDENCE.length);
-    for (const rank of this.#outcomes) (tally[rank] as number)++;
+    for (let source = 0; source < this.#count; source++)
+      (tally[this.#outcomes[source] as number] as number)++;
     for (const outcome of PRECEDENCE) counts[outcome] = at(tally, RANKS[outcome]);
     return counts;
   }

@@ -125,10 +125,9 @@ export class Transformation {
   }
 
   #isBareDelete({ values }: Row, { otherColumns }: KeyPath): boolean {
-    return (
-      values[this.#operationIndex] === 'd' &&
-      otherColumns.every((index) => values[index] === null || this.#schema[index]?.gap)
-    );
+    if (values[this.#operationIndex] !== 'd') return false;
+    for (const index of otherColumns) if (values[index] !== null && !this.#schema[index]?.gap) return false;
+    return true;
   }
 
   #isBeforeImage({ values }: Row): boolean {

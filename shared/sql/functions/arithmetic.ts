@@ -23,6 +23,7 @@ import {
   decimalType,
   fitDecimal,
   fitsSpark,
+  MAX_PRECISION,
   UNBOUNDED,
   UNBOUNDED_QUOTIENT_SCALE,
 } from '../types/decimal-types.ts';
@@ -120,6 +121,7 @@ function decimalOperation(
   return nullStrict(type, args, (first: Decimal, second: Decimal) => {
     const result = compute(first, second, type);
     if (!result || type.bounds) return result && fitDecimal(result, type);
+    if (result.scale <= MAX_PRECISION && result.fitsDigits(MAX_PRECISION)) return result;
     // Spark could not have held such an operand, so there is no answer of its own to agree with.
     const overflowsInSpark = !fitsSpark(result) && fitsSpark(first) && fitsSpark(second);
     return overflowsInSpark ? null : checkedDecimal(result, type, `"${context.name}"`);

@@ -128,6 +128,7 @@ function widened(integer: number | bigint): bigint {
 }
 
 function toDecimal(from: DataType, to: DecimalType): Conversion {
+  if (isInteger(from) && !to.bounds) return (value) => new Decimal(widened(value as number | bigint));
   if (isInteger(from)) return (value) => fitDecimal(new Decimal(widened(value as number | bigint)), to);
   return (value) => {
     const decimal = value instanceof Decimal ? value : Decimal.parse(String(value));
