@@ -40,9 +40,9 @@ describe('wormhole sql', () => {
         .map((line) => line.trim().split(/ {2,}/))
         .toSpliced(1, 1),
     ).toEqual([
-      ['ums_id_', 'ums_ts_', 'ums_op_', 'key', 'value1'],
-      ['1', TIME, 'i', '23', 'aa'],
-      ['2', TIME, 'u', '33', 'NULL'],
+      ['key', 'value1', 'ums_id_', 'ums_ts_', 'ums_op_'],
+      ['23', 'aa', '1', TIME, 'i'],
+      ['33', 'NULL', '2', TIME, 'u'],
       [''],
     ]);
   });
@@ -50,7 +50,7 @@ describe('wormhole sql', () => {
   it('prints one UMS message, which is valid input', async () => {
     const first = await sql('select value2 * 2 as twice from user', `${order(1)}\n${USER}`, '--json');
     const second = await sql('select twice + 1 as odd from user where ums_op_ = "u"', first.stdout, '--json');
-    expect(JSON.parse(second.stdout).payload).toEqual([{ tuple: ['2', TIME, 'u', '86445'] }]);
+    expect(JSON.parse(second.stdout).payload).toEqual([{ tuple: ['86445', '2', TIME, 'u'] }]);
   });
 
   it('points at a mistake, and exits with 2', async () => {

@@ -126,7 +126,7 @@ describe('wormhole sql --manifest', () => {
   it("reads the tutorial's JSON by its source", async () => {
     const text = 'select price * qty as total from orders where id = 2';
     expect(await rowsOf(text, ...example('tutorial', 'orders.jsonl'))).toEqual([
-      ['2', expect.stringContaining('09:05:00'), 'i', '0.30'],
+      ['0.30', '2', expect.stringContaining('09:05:00'), 'i'],
     ]);
   });
 
@@ -142,9 +142,9 @@ describe('wormhole sql --manifest', () => {
     const manifest = save(temporaryFolder(), 'm.json', { project: 'bank', sources });
     const input = ['{"note":null,"gone":null}', '{"note":"a"}', UMS].join('\n');
     const rows = await rowsOf('select note, gone, from_unixtime(0) as t from pay', manifest, '-', input);
-    expect(rows.map((row) => row.toSpliced(1, 2))).toEqual([
-      ['0', null, null, '1970-01-01 08:00:00'],
-      ['1', 'a', null, '1970-01-01 08:00:00'],
+    expect(rows.map((row) => row.slice(0, 4))).toEqual([
+      [null, null, '1970-01-01 08:00:00', '0'],
+      ['a', null, '1970-01-01 08:00:00', '1'],
     ]);
   });
 });
