@@ -64,6 +64,8 @@ describe('cells', () => {
   it.each([
     ['int', '"2147483648"', 'does not fit an int'],
     ['int', '1.5', 'not a whole number'],
+    ['int', '"1.0"', 'without a point or an exponent'],
+    ['long', '"1e3"', 'without a point or an exponent'],
     ['int', '"0x10"', 'not a whole number'],
     ['int', '""', 'is empty'],
     ['long', '"18446744073709551615"', 'Declare it as decimal'],
