@@ -17,9 +17,10 @@ const multipleOf = (unit) => (text) => {
 program
   .name('npm run bench --')
   .addArgument(new Argument('[measures...]', 'all of them, if none is named').choices(Object.keys(MEASURES)))
-  .option('--changes <count>', 'the size of the workload', multipleOf(40_000), 1_000_000)
+  .option('--changes <count>', 'the size of the workload, a multiple of 40000', multipleOf(40_000), 1_000_000)
   .option('--runs <count>', 'how many runs a median is taken of', multipleOf(1), 3)
   .option('--chart <file>', 'draw end-to-end and no-sink as SVG')
+  .addHelpText('after', '\ndocs/performance.md describes the measures.')
   .parse();
 
 const names = program.args.length > 0 ? program.args : Object.keys(MEASURES);

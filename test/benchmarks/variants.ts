@@ -9,7 +9,14 @@ import { startMysql } from '../services/mysql.ts';
 import { ORDERS } from '../support/messages.ts';
 import { flowOf, percentile } from './bench.ts';
 import { emptyMysqlTable, mysqlFingerprint } from './table.ts';
-import { CUSTOMER_COUNT, DEBEZIUM_SOURCE, debeziumRecord, FIRST_ID, SQL } from './workload.ts';
+import {
+  CUSTOMER_COUNT,
+  DEBEZIUM_SOURCE,
+  debeziumRecord,
+  FIRST_ID,
+  SQL,
+  spacedUmsRecord,
+} from './workload.ts';
 
 async function intoPostgres(bench, input, parts) {
   const lambdas = (await bench.deploy('stream', parts)).start(2);
@@ -90,6 +97,8 @@ async function smallBatches(bench) {
 
 export const VARIANTS = {
   'one-tuple': async (bench) => intoPostgres(bench, await bench.input('one', { tuples: 1 })),
+  'spaced-ums': async (bench) =>
+    intoPostgres(bench, await bench.input('spaced', { encode: spacedUmsRecord })),
   debezium: async (bench) =>
     intoPostgres(bench, await bench.input('debezium', { tuples: 1, encode: debeziumRecord }), {
       sources: [DEBEZIUM_SOURCE],

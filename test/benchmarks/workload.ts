@@ -68,6 +68,15 @@ export function umsRecord(message) {
   return { key: `data_increment_data.${ORDERS}.*.*.*`, value };
 }
 
+/** With a space after each comma and colon, as Python writes JSON. */
+export function spacedUmsRecord(message) {
+  const { key, value } = umsRecord(message);
+  return {
+    key,
+    value: JSON.stringify(JSON.parse(value), null, 1).replace(/(,?)\n */g, (_, comma) => comma && ', '),
+  };
+}
+
 export const DEBEZIUM_SOURCE = {
   namespace: ORDERS,
   topic: 'shop',
