@@ -142,7 +142,7 @@ describe('wormhole sql --manifest', () => {
     const manifest = save(temporaryFolder(), 'm.json', { project: 'bank', sources });
     const input = ['{"note":null,"gone":null}', '{"note":"a"}', UMS].join('\n');
     const rows = await rowsOf('select note, gone, from_unixtime(0) as t from pay', manifest, '-', input);
-    expect(rows.map((row) => row.slice(0, 4))).toEqual([
+    expect(rows.map((row) => row.toSpliced(4, 2))).toEqual([
       [null, null, '1970-01-01 08:00:00', '0'],
       ['a', null, '1970-01-01 08:00:00', '1'],
     ]);
