@@ -1,27 +1,25 @@
-import { execFileSync } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
-import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { KafkaConsumer } from '../../cli/local/kafka-consumer.ts';
-import { writeLz4 } from '../../shared/connectors/kafka/compression.ts';
+import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test } from 'vitest';
 import { namespaceOf } from '../../shared/model/namespace.ts';
 import { knownColumns } from '../../shared/monitoring/schemas.ts';
 import { Recovery } from '../../shared/recovery/recovery.ts';
-import { startCluster } from '../services/kafka.ts';
-import { TOOLS, waitUntil } from '../services/servers.ts';
+import { openCluster } from '../services/kafka.ts';
+import { KAFKA_USER } from '../services/kafka-broker.ts';
 import { openApi } from '../support/api.ts';
 import { postgresEvent } from '../support/changes.ts';
 import { uniqueName } from '../support/database.ts';
+import { createTopic, secureInstance } from '../support/kafka.ts';
 import { ORDERS, TIME, ums } from '../support/messages.ts';
+import { openPlatform } from '../support/platform.ts';
+import { seededRandom } from '../support/random.ts';
 import { checkedCounts, openFlow, openStream } from '../support/stream.ts';
 import { openStore } from './contract/fixture.ts';
 import { storeContract } from './contract/suite.ts';
 
-let cluster: Awaited<ReturnType<typeof startCluster>>;
+let cluster: Awaited<ReturnType<typeof openCluster>>;
 beforeAll(async () => {
-  cluster = await startCluster();
+  cluster = await openCluster(inject('kafka').brokers);
 });
-afterAll(() => cluster.stop());
+afterAll(() => cluster.close());
 
 const store = {
   system: 'kafka',
@@ -29,6 +27,7 @@ const store = {
   network: () => cluster.network(),
   instance: (port) => ({ url: `127.0.0.1:${port}` }),
   sink: {},
+  prepare: ({ name }) => createTopic(name),
   maxConnections: 3,
   refused: { fields: 'name:string', good: 'a', bad: 'x'.repeat(1_100_000) },
   read: async ({ name }) =>
@@ -139,38 +138,54 @@ describe('the sink', () => {
     expect(await records()).toEqual([]);
   });
 
-  test('the local consumer reads what each compression writes', async () => {
-    const [topics, name] = [[], 'abc'.repeat(50_000)];
-    for (const compression of ['gzip', 'snappy', 'lz4']) {
-      const { put, table } = await open({ compression, format: 'json' });
-      await put(['i', 1, '1', name]);
-      topics.push(table.name);
-    }
-    const names = [];
-    const consumer = new KafkaConsumer({
-      brokers: [cluster.brokers],
-      groupId: uniqueName(),
-      topics,
-      handle: async (records) => void names.push(...records.map(({ value }) => JSON.parse(value).name)),
-      warn: () => {},
+  test.each(['none', 'gzip', 'snappy', 'lz4'])(
+    "Kafka's own reader takes what it writes as %s",
+    async (compression) => {
+      // To store a batch in another codec, the broker has to read it.
+      const prepare = ({ name }) => createTopic(name, { 'compression.type': 'uncompressed' });
+      const { put, records } = await open({ compression, format: 'json' }, { prepare });
+      const text = Array.from({ length: 20_000 }, (_, index) => `row ${index % 977},`).join('');
+      const random = seededRandom(1);
+      const name =
+        text + Array.from({ length: 140_000 }, () => random.below(36).toString(36)).join('') + text;
+      expect(await put(['i', 1, '1', name])).toEqual({ written: 1 });
+      expect((await records()).map(({ value }) => JSON.parse(value).name)).toEqual([name]);
+    },
+  );
+
+  test('a record that the topic refuses as too large fails alone', async () => {
+    const prepare = ({ name }) => createTopic(name, { 'max.message.bytes': 5000 });
+    const { put, records, deadLetters } = await open({}, { prepare, keys: [] });
+    expect(await put(['i', 1, '1', 'a'], ['i', 2, '2', 'x'.repeat(9000)], ['i', 3, '3', 'c'])).toEqual({
+      written: 2,
+      deadLettered: 1,
     });
-    await consumer.start(() => {});
-    onTestFinished(() => consumer.stop());
-    await waitUntil('all three have come', () => names.length === 3, 15_000);
-    expect(names).toEqual([name, name, name]);
+    expect((await records()).flatMap(({ value }) => JSON.parse(value).payload)).toHaveLength(2);
+    expect(await deadLetters()).toMatchObject([{ reason: expect.stringContaining('max.message.bytes') }]);
   });
 
-  test("lz4's own program reads the frames", () => {
-    const text = Array.from({ length: 40_000 }, (_, index) => `row ${index % 977},`).join('');
-    const input = Buffer.concat([Buffer.from(text), randomBytes(140_000), Buffer.from(text)]);
-    const output = execFileSync(join(TOOLS, 'rdkafka/bin/lz4'), ['-dc'], { input: writeLz4(input) });
-    expect(output.equals(input)).toBe(true);
-  });
+  test.each(['', '?sasl=scram-sha-256'])(
+    'signs in over TLS with "%s", and parks while its password is wrong',
+    async (query) => {
+      const [topic, secrets] = [await createTopic(uniqueName()), { kafka: 'wrong' }];
+      const { write, parked, drain, clock } = await openPlatform({
+        instances: [secureInstance('far', query)],
+        sink: { namespace: `kafka.far.${topic}.orders` },
+        ports: { secrets },
+      });
+      expect(await write(ums('id:int', [['i', 1, 1]]))).toEqual({ parked: 1 });
+      expect(await parked()).toMatchObject([{ code: 'SIGN_IN_FAILED' }]);
+      secrets.kafka = KAFKA_USER.password;
+      clock.nowMs += 60_000;
+      expect(await drain()).toEqual({ written: 1 });
+      expect(await cluster.records(topic)).toHaveLength(1);
+    },
+  );
 });
 
 describe('a routing Flow', () => {
   async function openRouting({ sink, sources, ...settings } = {}) {
-    const [network, topic] = [await cluster.network(), uniqueName()];
+    const [network, topic] = [await cluster.network(), await createTopic(uniqueName())];
     onTestFinished(() => network.stop());
     const manifest = (more) => ({
       instances: [{ system: 'kafka', name: 'far', url: `127.0.0.1:${network.port}` }],
@@ -290,7 +305,11 @@ describe('a routing Flow', () => {
   });
 
   test('is granted, paused, redriven and shown through the API', async () => {
-    const [{ admin, send }, topic, path] = [await openApi(), uniqueName(), '/projects/shop/flows/copy'];
+    const [{ admin, send }, topic, path] = [
+      await openApi(),
+      await createTopic(uniqueName()),
+      '/projects/shop/flows/copy',
+    ];
     const sink = { namespace: `kafka.far.${topic}.*`, maxMessageBytes: 1000 };
     const flow = { name: 'copy', kind: 'routing', source: ORDERS, sink };
     await admin.post('/instances', { system: 'kafka', name: 'far', url: cluster.brokers });

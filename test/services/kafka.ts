@@ -1,19 +1,13 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
-import kafkajs from 'kafkajs';
 import { registerCodecs } from '../../shared/connectors/kafka/compression.ts';
 import { startProxy } from '../connectors/contract/proxy.ts';
-import { startKafka } from './servers.ts';
+import { kafkaClient } from './kafka-broker.ts';
 
-/** The mock cluster, with a way to read a whole topic and a network that can be broken. */
-export async function startCluster() {
-  const mock = await startKafka();
+/** A way to read a whole topic and a network to the broker that can be broken. */
+export async function openCluster(brokers) {
   registerCodecs();
-  const kafka = new kafkajs.Kafka({ brokers: [mock.brokers], logLevel: kafkajs.logLevel.NOTHING });
-  const admin = kafka.admin();
-  await admin.connect();
-  const ports = (await admin.describeCluster()).brokers.map(({ port }) => port);
-  await admin.disconnect();
+  const kafka = kafkaClient(brokers);
   // Joining a group for each read would take seconds, so this fetches through the driver's inner cluster.
   const create = Object.getOwnPropertySymbols(kafka).find((symbol) =>
     /createCluster/i.test(symbol.description),
@@ -21,13 +15,10 @@ export async function startCluster() {
   const cluster = kafka[create]({ allowAutoTopicCreation: true, metadataMaxAge: 300_000 });
   await cluster.connect();
   return {
-    brokers: mock.brokers,
-    network: () => startNetwork(ports),
+    brokers,
+    network: () => startNetwork([Number(brokers.split(':')[1])]),
     records: (topic) => readTopic(cluster, topic),
-    async stop() {
-      await cluster.disconnect();
-      await mock.stop();
-    },
+    close: () => cluster.disconnect(),
   };
 }
 

@@ -11,7 +11,7 @@ const MYSQLD = join(TOOLS, 'mysql/bin/mysqld');
 const PROGRAMS = {
   mysql: {
     install: [MYSQLD, '--initialize-insecure'],
-    serve: [MYSQLD, '--mysqlx=OFF', '--skip-log-bin', '--performance-schema=OFF'],
+    serve: [MYSQLD, '--mysqlx=OFF', '--performance-schema=OFF'],
   },
   mariadb: {
     install: ['mariadb-install-db', '--auth-root-authentication-method=normal', '--skip-test-db'],
@@ -19,8 +19,11 @@ const PROGRAMS = {
   },
 };
 
-/** Starts `mysql` or `mariadb` with the database `shop`. Its defaults are lax, so that a sink cannot lean on them. */
-export async function startMysql(system) {
+/** So that a sink cannot lean on the server's defaults. */
+const LAX_SETTINGS = ['--skip-log-bin', '--sql-mode=', '--default-time-zone=+05:00'];
+
+/** Starts `mysql` or `mariadb` with the database `shop`. */
+export async function startMysql(system, settings = LAX_SETTINGS) {
   const folder = mkdtempSync(join(tmpdir(), `wormhole-${system}-`));
   const { install, serve } = PROGRAMS[system];
   const common = [
@@ -36,8 +39,7 @@ export async function startMysql(system) {
     '--bind-address=127.0.0.1',
     `--port=${port}`,
     `--socket=${join(folder, 'socket')}`,
-    '--sql-mode=',
-    '--default-time-zone=+05:00',
+    ...settings,
   ];
   const child = spawn(serve[0], [...common, ...serve.slice(1), ...flags], { stdio: 'ignore' });
   let connection = null;

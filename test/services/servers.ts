@@ -142,10 +142,3 @@ export async function startMoto(taskPort) {
   await waitUntil('moto answers', async () => (await fetch(`${endpoint}/moto-api/config`, configure)).ok);
   return { endpoint, stop: () => stopProcess(child, 'SIGKILL') };
 }
-
-/** Topics are created on first use, with four partitions that each keep about 5 MB. */
-export async function startKafka() {
-  const child = spawn(join(TOOLS, 'kafka-mock'), { stdio: ['pipe', 'pipe', 'ignore'] });
-  const [address] = await once(child.stdout, 'data');
-  return { brokers: String(address).trim(), stop: () => stopProcess(child) };
-}

@@ -1,6 +1,6 @@
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectSecurely } from 'node:tls';
-import kafkajs, { type ISocketFactory, type KafkaConfig, type SASLOptions } from 'kafkajs';
+import kafkajs, { type ISocketFactory, type KafkaConfig, type Producer, type SASLOptions } from 'kafkajs';
 import type { Secrets } from '../../ports.ts';
 import { type KafkaAddress, mskRegionOf, type SignIn } from './address.ts';
 
@@ -26,6 +26,27 @@ export async function clientSettings(
     retry: { retries: address.brokers.length - 1, initialRetryTime: 10 },
     logLevel: kafkajs.logLevel.NOTHING,
   };
+}
+
+/** Asks for all of them, because asking for one by name can create it. */
+export async function listTopics(address: KafkaAddress, secrets: Secrets): Promise<string[]> {
+  const sockets = new Set<Socket>();
+  const admin = new kafkajs.Kafka(await clientSettings(address, secrets, sockets)).admin();
+  try {
+    await admin.connect();
+    return await admin.listTopics();
+  } finally {
+    await hangUp(admin, sockets);
+  }
+}
+
+/** Every request has its answer by now, so a failure to close loses nothing. */
+export async function hangUp(
+  client: Pick<Producer, 'disconnect'>,
+  sockets: ReadonlySet<Socket>,
+): Promise<void> {
+  await client.disconnect().catch(() => {});
+  for (const socket of sockets) socket.destroy();
 }
 
 async function saslOptions(signIn: SignIn, secrets: Secrets): Promise<SASLOptions> {

@@ -33,6 +33,10 @@ export function classify(error: unknown, name: string, topic: string): RowError 
     const message = `${name} refuses the sign-in. Check the URL's user and sasl, and the secret or the IAM policy.`;
     return new Outage('SIGN_IN_FAILED', message, { detail, storeDown: true });
   }
+  if (/certificate/i.test(detail)) {
+    const message = `The certificate of ${name} is not trusted for its host. Check the URL and the instance's certificateAuthority.`;
+    return new Outage('TLS_FAILED', message, { detail, storeDown: true });
+  }
   if (/Connection|Timeout|BrokerNotFound/.test(cause.name)) {
     const message = `Cannot reach ${name}. Check that it is running, and the URL's brokers, tls and sasl. Off loopback, a listener without TLS needs ?tls=false.`;
     return new Outage('STORE_UNREACHABLE', message, {

@@ -7,7 +7,7 @@ import { suggestion } from '../../suggest.ts';
 import type { Store } from '../connector.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
 import { type KafkaAddress, readAddress } from './address.ts';
-import { clientSettings, REQUEST_TIMEOUT_MS } from './client.ts';
+import { clientSettings, hangUp, listTopics, REQUEST_TIMEOUT_MS } from './client.ts';
 import { COMPRESSION, registerCodecs } from './compression.ts';
 import { classify } from './errors.ts';
 import type { OutgoingRecord } from './publish.ts';
@@ -46,7 +46,9 @@ export class KafkaStore implements Store {
   }
 
   async ping(): Promise<void> {
-    const topics = await this.#listTopics();
+    const topics = await listTopics(this.#address, this.#secrets).catch((error: unknown) => {
+      throw classify(error, this.#name, this.#topic);
+    });
     if (this.#topic === '' || topics.includes(this.#topic)) return;
     throw new ConfigurationError(
       `${this.#name} answers, but has no topic "${this.#topic}". Create it, or correct the name.${suggestion(this.#topic, topics)}`,
@@ -55,20 +57,6 @@ export class KafkaStore implements Store {
 
   async close(): Promise<void> {
     if (this.#session) await this.#end(this.#session);
-  }
-
-  /** Asks for all topics, because asking for one by name can create it. */
-  async #listTopics(): Promise<string[]> {
-    const sockets = new Set<Socket>();
-    const admin = new kafkajs.Kafka(await clientSettings(this.#address, this.#secrets, sockets)).admin();
-    try {
-      await admin.connect();
-      return await admin.listTopics();
-    } catch (error) {
-      throw classify(error, this.#name, this.#topic);
-    } finally {
-      await hangUp(admin, sockets);
-    }
   }
 
   async #send(
@@ -123,12 +111,6 @@ export class KafkaStore implements Store {
       () => {},
     );
   }
-}
-
-/** Every send has its answer by now, so a failure to close loses nothing. */
-async function hangUp(client: Pick<Producer, 'disconnect'>, sockets: ReadonlySet<Socket>): Promise<void> {
-  await client.disconnect().catch(() => {});
-  for (const socket of sockets) socket.destroy();
 }
 
 /** The whole key would not do, since it also holds the protocol, which differs between a Flow and a Job. */
