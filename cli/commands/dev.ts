@@ -6,7 +6,7 @@ import { EXIT, UsageError } from '../errors.ts';
 import { InputFile } from '../input/input-file.ts';
 import { readManifest } from '../input/manifest-file.ts';
 import { DevSession } from '../local/dev-session.ts';
-import { brokersOf } from '../local/kafka-feed.ts';
+import { clusterOf } from '../local/kafka-feed.ts';
 import { startLocalApi } from '../local/local-api.ts';
 import { LocalRuntime } from '../local/runtime.ts';
 
@@ -33,7 +33,7 @@ export async function devCommand(givenManifest: string | undefined, options: Dev
   const manifestPath = isExample ? packagePath('examples/users/wormhole.yaml') : givenManifest;
   const inputs = options.input ?? (isExample ? [packagePath('examples/users/feed.jsonl')] : []);
   const local = manifestPath === undefined ? undefined : await readManifest(manifestPath);
-  const brokers = options.kafka && brokersOf(options.kafka, local?.manifest.instances ?? []);
+  const cluster = options.kafka && clusterOf(options.kafka, local?.manifest.instances ?? []);
   const files: InputFile[] = [];
   for (const name of inputs) files.push(await InputFile.open(name));
   for (const file of files) file.isBeingWritten = !options.once && file.name !== '-';
@@ -43,7 +43,7 @@ export async function devCommand(givenManifest: string | undefined, options: Dev
     keepsTable: true,
     postgresPort: options.postgresPort,
   });
-  const session = new DevSession(runtime, options.data, brokers || undefined);
+  const session = new DevSession(runtime, options.data, cluster || undefined);
   try {
     await session.start(local, files, options.asNew);
     if (options.once) await session.catchUp().then(() => session.settle());
@@ -86,7 +86,7 @@ async function serve(
     TICK_MS,
   );
   try {
-    await Promise.race([interrupted, session.failure]);
+    await interrupted;
   } finally {
     clearInterval(ticker);
     for (const path of watched.keys()) unwatchFile(path);

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { EMBEDDED_URL } from '../../shared/config/instance.ts';
 import { defineFlows } from '../../shared/config/manifest.ts';
+import type { KafkaAddress } from '../../shared/connectors/kafka/address.ts';
 import { ControlPlane } from '../../shared/control/control-plane.ts';
 import { SHARED } from '../../shared/control/kinds.ts';
 import { manifestOf, runningDefinitions } from '../../shared/control/project-manifest.ts';
@@ -28,8 +29,6 @@ const MIN_OVERLAP_MS = 2000;
 
 /** What `wormhole dev` does with its runtime: feeds it, and shows what came of that. */
 export class DevSession {
-  /** Rejects if a Kafka consumer stops for good. */
-  readonly failure: Promise<never>;
   readonly control: ControlPlane;
   /** One thing at a time, so that a saved manifest applies between batches. */
   readonly inTurn = pLimit(1);
@@ -47,13 +46,7 @@ export class DevSession {
   #unshown: Tally | undefined;
   #lastWarning = '';
 
-  constructor(runtime: LocalRuntime, folder: string, brokers: readonly string[] | undefined) {
-    let stopped: (error: Error) => void = () => {};
-    this.failure = new Promise((_, reject) => {
-      stopped = reject;
-    });
-    // It can reject before anything waits for it.
-    this.failure.catch(() => {});
+  constructor(runtime: LocalRuntime, folder: string, cluster: KafkaAddress | undefined) {
     this.#runtime = runtime;
     this.#folder = folder;
     this.#background = new Background(runtime, folder);
@@ -69,8 +62,7 @@ export class DevSession {
     });
     this.#sent = new SentTopics(runtime);
     this.#log = new TopicLog(runtime.objects);
-    this.#kafka =
-      brokers && new KafkaFeed(runtime, brokers, { report: this.#note, warn: this.warn, stopped });
+    this.#kafka = cluster && new KafkaFeed(runtime, cluster, { report: this.#note, warn: this.warn });
   }
 
   /** Takes up the projects of earlier runs, the manifest if there is one, and the files. */

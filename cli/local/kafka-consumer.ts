@@ -1,13 +1,20 @@
+import type { Socket } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
-import kafkajs, { type Consumer, type EachBatchPayload, type KafkaMessage } from 'kafkajs';
+import { decompress } from 'fzstd';
+import kafkajs, { type Consumer, type EachBatchPayload, type Kafka, type KafkaMessage } from 'kafkajs';
 import { at } from '../../shared/collections.ts';
+import type { KafkaAddress } from '../../shared/connectors/kafka/address.ts';
+import { clientSettings, hangUp, listTopics } from '../../shared/connectors/kafka/client.ts';
 import { registerCodecs } from '../../shared/connectors/kafka/compression.ts';
+import { classify } from '../../shared/connectors/kafka/errors.ts';
 import { messageOf } from '../../shared/errors.ts';
 import type { KafkaRecord } from '../../shared/model/record.ts';
+import type { Secrets } from '../../shared/ports.ts';
 import { batches } from './batches.ts';
 
 interface ConsumerOptions {
-  readonly brokers: readonly string[];
+  readonly address: KafkaAddress;
+  readonly secrets: Secrets;
   readonly groupId: string;
   readonly topics: readonly string[];
   /** Rejects to have the same records again. */
@@ -15,58 +22,117 @@ interface ConsumerOptions {
   warn(message: string): void;
 }
 
+/** One membership of the consumer group, on the topics that existed when it began. */
+interface Membership {
+  readonly consumer: Consumer;
+  readonly sockets: Set<Socket>;
+  readonly topics: readonly string[];
+  failure?: unknown;
+}
+
 /** The least that brokers allow by default. A killed process holds its partitions for this long. */
 const SESSION_TIMEOUT_MS = 6000;
 const HEARTBEAT_INTERVAL_MS = 1000;
 const RETRY_DELAY_MS = 2000;
 
+const ADVICE: Readonly<Record<string, string>> = {
+  SIGN_IN_FAILED: "Check the instance's user, its sasl and its password.",
+  TLS_FAILED: "Check the brokers' names and the instance's certificateAuthority.",
+  NOT_PERMITTED: 'The user needs Describe and Read on the topics, and Read on the consumer group.',
+  STORE_UNREACHABLE:
+    'Check that the brokers are running. For TLS add ?tls=true, and to sign in, declare a kafka instance with user@ in its URL.',
+};
+
 /** In place of Lambda's event-source mapping: commits an offset only after the handler has accepted it. */
 export class KafkaConsumer {
   readonly #options: ConsumerOptions;
-  readonly #consumer: Consumer;
+  readonly #stopping = new AbortController();
+  #membership: Membership | undefined;
+  #missingCount = 0;
+  #watching: Promise<void> | undefined;
 
   constructor(options: ConsumerOptions) {
     this.#options = options;
     registerCodecs();
-    const kafka = new kafkajs.Kafka({
-      clientId: 'wormhole',
-      brokers: [...options.brokers],
-      logLevel: kafkajs.logLevel.NOTHING,
-    });
-    this.#consumer = kafka.consumer({
-      groupId: options.groupId,
-      sessionTimeout: SESSION_TIMEOUT_MS,
-      rebalanceTimeout: SESSION_TIMEOUT_MS,
-      heartbeatInterval: HEARTBEAT_INTERVAL_MS,
-      maxWaitTimeInMs: 250,
+    kafkajs.CompressionCodecs[kafkajs.CompressionTypes.ZSTD] = () => ({
+      decompress: async (bytes: Buffer) => Buffer.from(decompress(bytes)),
     });
   }
 
-  /** Resolves once it is consuming. `onStopped` hears of a later fault that kafkajs cannot recover from. */
-  async start(onStopped: (error: Error) => void): Promise<void> {
-    const consumer = this.#consumer;
-    const failure = (error: unknown): Error =>
-      new Error(`Kafka at ${this.#options.brokers.join(',')}: ${describe(error)}`);
-    consumer.on(consumer.events.CRASH, ({ payload: { error, restart } }) =>
-      restart ? this.#options.warn(`${failure(error).message} Reconnecting.`) : onStopped(failure(error)),
-    );
+  /** Resolves once it is consuming. From then on it tells of each fault, and tries again without end. */
+  async start(): Promise<void> {
     try {
-      await consumer.connect();
-      await consumer.subscribe({ topics: [...this.#options.topics], fromBeginning: true });
-      await consumer.run({ eachBatchAutoResolve: false, eachBatch: (payload) => this.#consume(payload) });
+      await this.#catchUp();
     } catch (error) {
       await this.stop();
-      throw failure(error);
+      throw new Error(this.#describe(error));
+    }
+    this.#watching = this.#watch();
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#watching;
+    await this.#leave();
+  }
+
+  async #watch(): Promise<void> {
+    const { signal } = this.#stopping;
+    while (await setTimeout(RETRY_DELAY_MS, true, { signal }).catch(() => false))
+      await this.#catchUp().catch((error: unknown) =>
+        this.#options.warn(`${this.#describe(error)} Trying again.`),
+      );
+  }
+
+  /** Joins anew after a fault, or when a topic has appeared. Subscribing to one that is missing could create it. */
+  async #catchUp(): Promise<void> {
+    const { address, secrets, topics: wanted, warn } = this.#options;
+    const { topics: current = [], failure } = this.#membership ?? {};
+    if (failure) {
+      await this.#leave();
+      throw failure;
+    }
+    if (current.length === wanted.length) return;
+    const existing = await listTopics(address, secrets);
+    const topics = wanted.filter((topic) => existing.includes(topic));
+    const missing = wanted.filter((topic) => !existing.includes(topic));
+    const isNews = missing.length !== this.#missingCount;
+    this.#missingCount = missing.length;
+    if (isNews && missing.length > 0)
+      warn(`Waiting for a topic that Kafka does not have, or does not show: ${missing.join(', ')}`);
+    if (topics.length === current.length) return;
+    await this.#leave();
+    await this.#join(topics);
+  }
+
+  async #join(topics: readonly string[]): Promise<void> {
+    const { address, secrets, groupId } = this.#options;
+    const sockets = new Set<Socket>();
+    const consumer = groupMember(new kafkajs.Kafka(await clientSettings(address, secrets, sockets)), groupId);
+    const membership: Membership = { consumer, sockets, topics };
+    this.#membership = membership;
+    consumer.on(consumer.events.CRASH, ({ payload }) => {
+      membership.failure = payload.error;
+    });
+    try {
+      await consumer.connect();
+      await consumer.subscribe({ topics: [...topics], fromBeginning: true });
+      await consumer.run({ eachBatchAutoResolve: false, eachBatch: (payload) => this.#consume(payload) });
+    } catch (error) {
+      await this.#leave();
+      throw error;
     }
   }
 
-  stop(): Promise<void> {
-    return this.#consumer.disconnect();
+  async #leave(): Promise<void> {
+    const membership = this.#membership;
+    this.#membership = undefined;
+    if (membership) await hangUp(membership.consumer, membership.sockets);
   }
 
   async #consume(payload: EachBatchPayload): Promise<void> {
     const { topic, partition, messages } = payload.batch;
-    const cluster = this.#options.brokers.toSorted().join();
+    const cluster = this.#options.address.brokers.toSorted().join();
     // A failed heartbeat means a rebalance, which the next fetch finds for itself.
     const beating = setInterval(() => payload.heartbeat().catch(() => {}), HEARTBEAT_INTERVAL_MS);
     try {
@@ -97,6 +163,25 @@ export class KafkaConsumer {
     }
     return false;
   }
+
+  #describe(error: unknown): string {
+    const { code, detail, message } = classify(error, 'Kafka', '');
+    const cause = (detail ?? message).replace(/\.?$/, '.');
+    return [`Kafka at ${this.#options.address.brokers.join(',')}:`, cause, ADVICE[code]].join(' ').trim();
+  }
+}
+
+function groupMember(kafka: Kafka, groupId: string): Consumer {
+  return kafka.consumer({
+    groupId,
+    allowAutoTopicCreation: false,
+    sessionTimeout: SESSION_TIMEOUT_MS,
+    rebalanceTimeout: SESSION_TIMEOUT_MS,
+    heartbeatInterval: HEARTBEAT_INTERVAL_MS,
+    maxWaitTimeInMs: 250,
+    // The driver would restart after only some faults, so every restart is left to the watcher.
+    retry: { retries: 5, initialRetryTime: 100, restartOnFailure: async () => false },
+  });
 }
 
 function recordOf(
@@ -113,13 +198,4 @@ function recordOf(
       [values].flat().map((header) => ({ name, value: Buffer.from(header ?? '') })),
     ),
   };
-}
-
-function describe(error: unknown): string {
-  const message = messageOf(error).replace(/\.?$/, '.');
-  if (/compression not implemented/i.test(message))
-    return `${message} The local consumer reads plain, gzip, snappy and lz4 topics.`;
-  return /connection/i.test(message)
-    ? `${message} Check that the brokers are running and take plain TCP.`
-    : message;
 }

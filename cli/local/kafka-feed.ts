@@ -1,7 +1,9 @@
 import { groupBy } from '../../shared/collections.ts';
 import type { AnyDefinition } from '../../shared/config/flow.ts';
-import type { Instance } from '../../shared/config/instance.ts';
+import { findInstance, type Instance } from '../../shared/config/instance.ts';
 import { topicOf } from '../../shared/config/source.ts';
+import { type KafkaAddress, readAddress } from '../../shared/connectors/kafka/address.ts';
+import { ConfigurationError } from '../../shared/errors.ts';
 import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
 import { UsageError } from '../errors.ts';
 import { folderIdentity } from './folder-identity.ts';
@@ -11,20 +13,19 @@ import type { LocalRuntime } from './runtime.ts';
 interface FeedListener {
   report(report: BatchReport): void;
   warn(message: string): void;
-  stopped(error: Error): void;
 }
 
 /** Keeps one consumer per Stream, on the topics that its Flows read. */
 export class KafkaFeed {
   readonly #runtime: LocalRuntime;
-  readonly #brokers: readonly string[];
+  readonly #address: KafkaAddress;
   readonly #listener: FeedListener;
   /** By Stream and topics, so that a change of either starts a new one. */
   readonly #consumers = new Map<string, KafkaConsumer>();
 
-  constructor(runtime: LocalRuntime, brokers: readonly string[], listener: FeedListener) {
+  constructor(runtime: LocalRuntime, address: KafkaAddress, listener: FeedListener) {
     this.#runtime = runtime;
-    this.#brokers = brokers;
+    this.#address = address;
     this.#listener = listener;
   }
 
@@ -50,13 +51,14 @@ export class KafkaFeed {
 
   async #start(key: string, stream: string, topics: readonly string[]): Promise<void> {
     const consumer = new KafkaConsumer({
-      brokers: this.#brokers,
+      address: this.#address,
+      secrets: this.#runtime.secrets,
       groupId: `${await folderIdentity(this.#runtime.objects)}-${stream}`,
       topics,
       handle: async (records) => this.#listener.report(await this.#runtime.invoke(stream, records)),
       warn: this.#listener.warn,
     });
-    await consumer.start(this.#listener.stopped);
+    await consumer.start();
     this.#consumers.set(key, consumer);
   }
 }
@@ -69,18 +71,20 @@ export function requireTopic({ flow, source }: AnyDefinition): string {
   );
 }
 
-export function brokersOf(option: string | true, declared: readonly Instance[]): string[] {
+/** What `--kafka` names: brokers, one of the manifest's instances, or with no value its only one. */
+export function clusterOf(option: string | true, declared: readonly Instance[]): KafkaAddress {
   const instances = declared.filter(({ system }) => system === 'kafka');
-  const list = option === true && instances.length === 1 ? instances[0]?.url : option;
-  const brokers =
-    typeof list === 'string'
-      ? list
-          .replace(/\?tls=false$/, '')
-          .split(',')
-          .map((broker) => broker.trim().replace(/^\w+:\/\//, ''))
-      : [];
-  if (brokers.length > 0 && brokers.every((broker) => /^[^\s:]+:\d+$/.test(broker))) return brokers;
-  throw new UsageError(
-    'Give --kafka its brokers as host:port,..., or declare exactly one kafka instance with them.',
-  );
+  const [only, another] = instances;
+  const named =
+    option === true ? !another && only : findInstance(instances, { system: 'kafka', instance: option });
+  const instance = named || (option !== true && /:\d/.test(option) && { url: option });
+  if (!instance)
+    throw new UsageError(
+      "Give --kafka its brokers as host:port,..., or the name of one of the manifest's kafka instances. With exactly one of those, it needs neither.",
+    );
+  try {
+    return readAddress(instance, true);
+  } catch (error) {
+    throw error instanceof ConfigurationError ? new UsageError(`--kafka: ${error.message}`) : error;
+  }
 }

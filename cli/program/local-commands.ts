@@ -61,7 +61,10 @@ export function addLocalCommands(program: Command): void {
     .argument('[manifest]', 'a YAML or JSON file (default: the example, with its feed)')
     .option('--input <file...>', 'messages to feed, now and whenever the file is saved')
     .option('--as-new', AS_NEW_HELP)
-    .option('--kafka [brokers]', "consume from Kafka: host:port,... (default: the manifest's kafka instance)")
+    .option(
+      '--kafka [brokers]',
+      "consume from Kafka: host:port,... or an instance's name (default: the manifest's only one)",
+    )
     .option('--data <dir>', 'where everything is kept between runs', '.wormhole')
     .option(
       '--postgres-port <port>',

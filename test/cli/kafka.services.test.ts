@@ -2,31 +2,34 @@ import { join } from 'node:path';
 import kafkajs from 'kafkajs';
 import { expect, inject, it, onTestFinished } from 'vitest';
 import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
-import { freePort, startKafka, waitUntil } from '../services/servers.ts';
+import { KAFKA_USER, kafkaClient, withAdmin } from '../services/kafka-broker.ts';
+import { freePort, waitUntil } from '../services/servers.ts';
 import { save, startWormhole, wormhole } from '../support/cli.ts';
 import { query, SYSTEM_COLUMNS, uniqueName } from '../support/database.ts';
+import { createTopic, secureInstance } from '../support/kafka.ts';
 import { ORDERS, ums } from '../support/messages.ts';
 import { heldOn, temporaryFolder } from '../support/objects.ts';
 import { seededRandom } from '../support/random.ts';
 import { flowInto } from '../support/stream.ts';
 
-const manifestOf = (table) => ({
+const manifestOf = (table, topic = 'shop', instances = []) => ({
   project: 'shop',
-  instances: [{ system: 'postgresql', name: 'dw', url: inject('postgresUrl') }],
+  instances: [{ system: 'postgresql', name: 'dw', url: inject('postgresUrl') }, ...instances],
+  sources: [{ namespace: ORDERS, topic }],
   flows: [flowInto(table, { sql: 'select id, qty * 2 as twice from orders' })],
 });
 
-async function openProducer(brokers) {
-  const kafka = new kafkajs.Kafka({ brokers: [brokers], logLevel: kafkajs.logLevel.NOTHING });
-  const producer = kafka.producer({ createPartitioner: kafkajs.Partitioners.DefaultPartitioner });
+async function openProducer() {
+  const producer = kafkaClient(inject('kafka').brokers).producer({
+    createPartitioner: kafkajs.Partitioners.DefaultPartitioner,
+  });
   await producer.connect();
   onTestFinished(() => producer.disconnect());
   return producer;
 }
 
 it('a consumer killed in mid-stream and restarted ends in the same table', { timeout: 180_000 }, async () => {
-  const cluster = await startKafka();
-  onTestFinished(() => cluster.stop());
+  const [{ brokers }, topic] = [inject('kafka'), await createTopic(uniqueName())];
   const [random, folder, table] = [seededRandom(7), temporaryFolder(), uniqueName()];
   const changes = Array.from({ length: 20_000 }, (_, version) => [
     random.pick(['u', 'u', 'd']),
@@ -39,13 +42,13 @@ it('a consumer killed in mid-stream and restarted ends in the same table', { tim
     .sort((left, right) => left[2] - right[2])
     .map(([operation, version, id, qty]) => [id, qty * 2, version, operation === 'd' ? 0 : 1].map(String));
 
-  const producer = await openProducer(cluster.brokers);
+  const producer = await openProducer();
   const messages = random.split(random.shuffle(changes), 40).map((tuples, index) => ({
     key: `data_increment_data.${ORDERS}.*.*.*...${index}`,
     value: ums('id:int, qty:int', tuples),
   }));
   messages.splice(500, 0, { key: null, value: '{"op":' }, { key: null, value: null });
-  for (const some of random.split(messages, 100)) await producer.send({ topic: 'shop', messages: some });
+  for (const some of random.split(messages, 100)) await producer.send({ topic, messages: some });
 
   // The trigger holds the third write open, so that the kill falls inside a batch with more to come.
   await query(`
@@ -56,9 +59,9 @@ it('a consumer killed in mid-stream and restarted ends in the same table', { tim
     create trigger stall after insert on ${table} execute function ${table}_stall()`);
   const args = [
     'dev',
-    save(folder, 'manifest.json', manifestOf(table)),
+    save(folder, 'manifest.json', manifestOf(table, topic)),
     '--kafka',
-    cluster.brokers,
+    brokers,
     '--data',
     join(folder, 'data'),
   ];
@@ -108,4 +111,45 @@ it('says so when the brokers cannot be reached', async () => {
     status: 1,
     stderr: expect.stringContaining('Check that the brokers are running'),
   });
+});
+
+function consumeSecurely(table, topic, password) {
+  const folder = temporaryFolder();
+  const instances = [secureInstance('own'), { system: 'kafka', name: 'other', url: '127.0.0.1:1' }];
+  const manifest = save(folder, 'manifest.json', manifestOf(table, topic, instances));
+  const env = { WORMHOLE_SECRET_KAFKA: password };
+  return startWormhole(['dev', manifest, '--kafka', 'own', '--data', join(folder, 'data')], { env });
+}
+
+it('signs in over TLS, waits for its topic, and reads every codec as Kafka writes it', async () => {
+  const [{ brokers }, table, topic] = [inject('kafka'), uniqueName(), uniqueName()];
+  const dev = consumeSecurely(table, topic, KAFKA_USER.password);
+  await dev.prints(`does not have, or does not show: ${topic}`);
+  expect(await withAdmin(brokers, (admin) => admin.listTopics())).not.toContain(topic);
+
+  const [producer, codecs] = [await openProducer(), ['uncompressed', 'gzip', 'snappy', 'lz4', 'zstd']];
+  await createTopic(topic);
+  for (const [index, codec] of codecs.entries()) {
+    const resource = { type: kafkajs.ConfigResourceTypes.TOPIC, name: topic };
+    await withAdmin(brokers, async (admin) => {
+      const configEntries = [{ name: 'compression.type', value: codec }];
+      await admin.alterConfigs({ resources: [{ ...resource, configEntries }] });
+      await waitUntil(`the broker stores ${codec}`, async () => {
+        const described = await admin.describeConfigs({
+          resources: [{ ...resource, configNames: ['compression.type'] }],
+        });
+        return described.resources[0].configEntries[0].configValue === codec;
+      });
+    });
+    const changes = Array.from({ length: 3000 }, (_, row) => ['i', 1, index * 3000 + row, 1]);
+    await producer.send({ topic, messages: [{ value: ums('id:int, qty:int', changes) }] });
+  }
+  const count = async () => (await query(`select count(*) from ${table}`))[0][0];
+  await waitUntil('every row has landed', async () => (await count()) === String(codecs.length * 3000));
+});
+
+it('says so when the brokers refuse the password, and does not print it', async () => {
+  const { status, stderr } = await consumeSecurely('t', 'shop', 'hunter2').finished;
+  expect([status, stderr]).toEqual([1, expect.stringContaining("Check the instance's user")]);
+  expect(stderr).not.toContain('hunter2');
 });
