@@ -38,6 +38,7 @@ export async function runJobCommand(manifestPath: string, options: RunJobOptions
       ? await resumeLatest(runtime.jobs, manifest, job.name)
       : await runtime.jobs.start(defineJob(manifest, job));
     const status = await follow(runtime, address);
+    if (status.state === 'done') await runtime.recovery.applySnapshots(0);
     printRun(status, job.flow ?? job.name, folder, options);
     return isClean(status) ? EXIT.delivered : EXIT.undelivered;
   } finally {

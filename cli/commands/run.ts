@@ -66,6 +66,7 @@ async function feed(
     for (const file of files) await feedFile(file, runtime, tally, { asNew, forgotten });
     if (!drainsFirst) isDrainClean = await drain(runtime, folder, startedMs);
     const areHistoriesClean = await fillHistories(runtime, manifest);
+    await runtime.recovery.applySnapshots(0);
     return isDrainClean && areHistoriesClean;
   } finally {
     await runtime.close();

@@ -11,6 +11,8 @@ type Start = RunAddress & { readonly attempt: number };
 
 /** A pass leaves off after this long, so that a backlog does not hold up new messages. */
 const DRAIN_MS = 30_000;
+/** One consumer reads all the partitions here, so none is far behind the others. */
+const SNAPSHOT_QUIET_MS = 10_000;
 
 /** What `wormhole dev` does unasked: drains parked rows, runs schedules, and watches every Job. */
 export class Background implements Launcher {
@@ -52,7 +54,10 @@ export class Background implements Launcher {
     }
     const drained = new Tally([]);
     await this.#runtime.recovery.run(
-      { report: (report) => report.counts.parked < report.counts.read && drained.addFlow(report) },
+      {
+        report: (report) => report.counts.parked < report.counts.read && drained.addFlow(report),
+        snapshotQuietMs: SNAPSHOT_QUIET_MS,
+      },
       Date.now() + DRAIN_MS,
     );
     if (drained.flows.size > 0)

@@ -42,7 +42,7 @@ function terminalLogger(): Logger {
     info() {},
     warn(message, fields) {
       const line = `${message}: ${Object.values(fields).join(' ')}`;
-      if (!/^(Parked rows|API request|A change)/.test(message) || told.has(line)) return;
+      if (!/^(Parked rows|API request|A change|Rows that a snapshot)/.test(message) || told.has(line)) return;
       told.add(line);
       console.error(line);
     },

@@ -23,10 +23,10 @@ export function statusReport(statuses: readonly Status[]): string {
   ].join('\n\n');
 }
 
-function notesOn({ diagnosis, obstacles, move, lastError, unmatched }: Status): string[] {
+function notesOn({ diagnosis, obstacles, move, lastError, unmatched, cautions = [] }: Status): string[] {
   return [
     diagnosis,
-    ...obstacles.filter((obstacle) => obstacle !== diagnosis),
+    ...[...obstacles, ...cautions.map(({ reason }) => reason)].filter((note) => note !== diagnosis),
     ...(move ? [`Moving from ${move.from} to ${move.to}. ${move.waitingFor}`] : []),
     ...(lastError ? [`Last error, ${timeText(lastError.at)}: ${lastError.reason}`] : []),
     ...unmatched.map(

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { getOrCreate } from '../../shared/collections.ts';
+import { CAUTIONS } from '../../shared/pipeline/cautions.ts';
 import { addCounts, type Counts, zeroCounts } from '../../shared/pipeline/counts.ts';
 import type { BatchReport, FlowReport } from '../../shared/pipeline/run-batch.ts';
 import type { Trouble } from '../../shared/pipeline/shelve.ts';
@@ -27,6 +28,7 @@ export class Tally {
   readonly flows: Map<string, Counts>;
   unmatched = 0;
   readonly #troubles = new Map<string, Trouble & { flow: string; rows: number; place?: string }>();
+  readonly #cautions = new Set<string>();
   readonly #unmatchedAddresses = new Set<string>();
   readonly #signals = new Map<string, Signal>();
 
@@ -47,8 +49,9 @@ export class Tally {
     for (const signal of signals) this.#signals.set(`${signal.kind} ${signal.namespace}`, signal);
   }
 
-  addFlow({ flow, counts, troubles }: FlowReport, placeOf?: PlaceOf): void {
+  addFlow({ flow, counts, troubles, cautions = [] }: FlowReport, placeOf?: PlaceOf): void {
     addCounts(getOrCreate(this.flows, flow, zeroCounts), counts);
+    for (const code of cautions) this.#cautions.add(`Warning: ${flow}: ${CAUTIONS[code]}`);
     for (const trouble of troubles) this.#addTrouble(flow, trouble, placeOf);
   }
 
@@ -76,6 +79,7 @@ export class Tally {
       );
     return [
       ...troubles,
+      ...this.#cautions,
       ...(this.unmatched > 0 ? [`${plural(this.unmatched, 'row')} matched no Flow: ${addresses}`] : []),
       ...signals,
     ];

@@ -52,6 +52,9 @@ export const flowSchema = settings({
   paused,
   startFrom: momentSchema.optional().describe('An event time from which a Job fills in the history, once.'),
   onOutage,
+  onSnapshot: choice(['merge', 'replace'])
+    .optional()
+    .describe('Whether the rows that a new Debezium snapshot lacks stay in the sink, or are deleted.'),
 }).refine((flow) => flow.onFiltered === 'drop' || flow.sink.mode === 'upsert', {
   path: ['onFiltered'],
   error: 'Only an upsert can delete a row. Use onFiltered: drop, or mode: upsert.',

@@ -61,6 +61,11 @@ export function ownSettings({ source, protocols, steps, resultFields, sink, onFi
   return Object.fromEntries(given.filter(([, value]) => value));
 }
 
+/** Whether it upserts into the table that its Flow's live traffic goes to. */
+export function writesFlowsTable({ job, flow }: JobDefinition): boolean {
+  return job.flow !== undefined && !job.sink && !job.verify && flow.flow.sink.mode === 'upsert';
+}
+
 /** Rows that fail in the Flow's own logic are that Flow's dead letters. Any others are the Job's. */
 export function shelfName({ job, flow }: JobDefinition): string {
   const differs = Object.keys(ownSettings(job)).length > 0 || job.snapshot || job.repair;

@@ -69,8 +69,14 @@ export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
   };
 }
 
-/** The most specific declared source that covers a namespace; without one, plain UMS. */
+/** Without a declared source, a namespace is plain UMS. */
 function sourceFor(manifest: Manifest, namespace: string): Source {
+  const declared = declaredSource(manifest, namespace);
+  return declared ? { ...declared, namespace } : sourceSchema.parse({ namespace });
+}
+
+/** The most specific one that covers a namespace. */
+export function declaredSource(manifest: Manifest, namespace: string): Source | undefined {
   const wanted = namespaceOf(namespace);
   const anyVersion = { version: WILDCARD, dbPartition: WILDCARD, tablePartition: WILDCARD };
   const covers = (source: Source): boolean => matchesNamespace(namespaceOf(source.namespace), wanted);
@@ -80,6 +86,5 @@ function sourceFor(manifest: Manifest, namespace: string): Source {
     Object.values(namespaceOf(source.namespace)).filter((part) => part === WILDCARD).length;
 
   const sources = manifest.sources.toSorted((left, right) => wildcards(left) - wildcards(right));
-  const declared = sources.find(covers) ?? sources.find(coversTable);
-  return declared ? { ...declared, namespace } : sourceSchema.parse({ namespace });
+  return sources.find(covers) ?? sources.find(coversTable);
 }

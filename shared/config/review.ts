@@ -11,6 +11,7 @@ import { type Flow, runnable } from './flow.ts';
 import { EMBEDDED_URL, requireInstance } from './instance.ts';
 import { requireNoLoop } from './loops.ts';
 import { defineFlow, type Manifest } from './manifest.ts';
+import { requireReplaceable } from './on-snapshot.ts';
 import type { Remark } from './remarks.ts';
 import type { Schedule } from './schedule.ts';
 import { udfsNamedIn } from './udf.ts';
@@ -47,6 +48,7 @@ export async function reviewManifest(
     const flow = runnable(declared);
     await check(review, ['flows', index, 'sink', 'namespace'], () => requireNoLoop(manifest, flow.name));
     if (hasNewLogic(['flows', index])) await reviewFlow(review, ['flows', index], manifest, flow, extensions);
+    await check(review, ['flows', index, 'onSnapshot'], () => requireReplaceable(manifest, flow));
     await check(
       review,
       ['flows', index, 'startFrom'],

@@ -62,7 +62,7 @@ const sourceSettings = settings({
     .describe("What ums_id_ is made of. By default, the log position where it orders a row's changes."),
   epoch: epochSchema
     .optional()
-    .describe('Ranks later rows above all earlier ones, after a failover or a new snapshot.'),
+    .describe('Ranks later rows above all earlier ones, after a failover or a new topic.'),
   placeholder: z
     .string()
     .min(1)
@@ -71,7 +71,7 @@ const sourceSettings = settings({
   partialUpdates: z
     .boolean()
     .optional()
-    .describe('Set it to false if no message has a placeholder. Jobs then run in parallel.'),
+    .describe('Whether an update may leave out unchanged values. By default, only those of Debezium may.'),
   useDefaultKey: z
     .boolean()
     .optional()
@@ -89,7 +89,7 @@ const FORMATS_OF: Partial<Record<keyof Settings, readonly string[]>> = {
   idFrom: ['json', ...CHANGES],
   epoch: ['json', ...CHANGES],
   placeholder: ['debezium'],
-  partialUpdates: ['debezium'],
+  partialUpdates: ['debezium', 'canal', 'maxwell'],
   useDefaultKey: ['ums', 'json'],
   renameKeyConfig: ['ums', 'json'],
 };
@@ -141,6 +141,6 @@ export function choosesItsRecords({ table, useDefaultKey, renameKeyConfig }: Sou
 }
 
 /** Its updates may leave out a value, and those have to be written in order. */
-export function mayBePartial({ format, partialUpdates = true }: Source): boolean {
-  return format === 'debezium' && partialUpdates;
+export function mayBePartial({ format, partialUpdates }: Source): boolean {
+  return partialUpdates ?? format === 'debezium';
 }

@@ -36,6 +36,8 @@ export interface Shape {
    * exist. `null`: the source leaves out its nulls. If absent, that is up to the store.
    */
   readonly others?: 'kept' | 'null';
+  /** A row that takes the place of a deleted one does not inherit the columns that the shape lacks. */
+  readonly renews?: boolean;
 }
 
 export interface Change {
@@ -52,6 +54,8 @@ export interface SinkBatch {
   readonly changes: readonly Change[];
   /** The columns of every shape in the Flow's batch, for a sink that has to create its table. */
   readonly allColumns: readonly Column[];
+  /** Also refuse a change whose stored row has a later `ums_ts_`. A sink without `canKeepLater` ignores it. */
+  readonly keepsLater?: boolean;
   /** Where in Kafka one of the source rows in a change's origin is. */
   positionOf(source: number): SourcePosition;
 }
@@ -96,6 +100,12 @@ export interface SinkCheck {
   readonly failed: WriteResult['failed'];
 }
 
+/** A row is older if both its version and its event time are below these. Once deleted, it has this time. */
+export interface Cutoff {
+  readonly version: bigint;
+  readonly time: string;
+}
+
 export type CheckedBatch = Omit<SinkBatch, 'positionOf'>;
 
 /**
@@ -103,6 +113,7 @@ export type CheckedBatch = Omit<SinkBatch, 'positionOf'>;
  * rows. A sink throws an Outage when the store cannot take the batch; the same batch may then come again.
  */
 export interface Sink {
+  readonly canKeepLater?: boolean;
   write(batch: SinkBatch): Promise<WriteResult>;
   /** Reads the rows of these changes' keys and writes nothing. The answers are in the changes' order. */
   compare?(shape: Shape, changes: readonly Change[], options?: CompareOptions): Promise<Comparison[]>;
@@ -111,6 +122,8 @@ export interface Sink {
    * @throws Misfit if the table cannot take rows of this shape.
    */
   check?(batch: CheckedBatch): Promise<SinkCheck>;
+  /** Marks the live rows that are older than the cutoff as deleted. Resolves to their number. */
+  deleteOlder?(cutoff: Cutoff): Promise<number>;
   /** For a routing Flow: passes records on under the sink's namespace. Resolves to those that failed. */
   forward?(records: readonly KafkaRecord[]): Promise<ReadonlyMap<KafkaRecord, RowError | Outage>>;
 }

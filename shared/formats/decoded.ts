@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../collections.ts';
 import { RowError } from '../errors.ts';
 import type { Column, Value } from '../values/types.ts';
+import type { Order } from './order.ts';
 import type { UmsType } from './ums/cells.ts';
 
 /** What every format is decoded into. */
@@ -13,9 +14,22 @@ export interface SourceColumn extends Column {
 
 /** Equal schemas are the same array, so later stages can group rows and cache work by its identity. */
 export type Schema = readonly Column[] & {
-  /** Its format leaves out nulls, so any column that it lacks is null. */
-  readonly isSparse?: boolean;
+  /**
+   * What a column that it lacks is, if its format says. `null`: the format leaves out nulls. `unchanged`: it leaves
+   * out what an update did not change. `unknown`: it may do either, as the producer is set.
+   */
+  readonly absent?: 'null' | 'unchanged' | 'unknown';
 };
+
+/** Whether the table may have columns that the schema lacks, and that a query may ask for. */
+export function isSparse({ absent }: Schema): boolean {
+  return absent === 'null' || absent === 'unchanged';
+}
+
+/** Whether its rows leave out values that have not changed. */
+export function isPartial(schema: Schema): boolean {
+  return schema.absent === 'unchanged' || schema.some(({ gap }) => gap === 'unchanged');
+}
 
 export interface DecodedMessage {
   readonly columns: Schema;
@@ -27,6 +41,10 @@ export interface DecodedMessage {
   timeOf(position: number): string | undefined;
   /** The least of those, if the decoder has found it while the rows were still in the processor's cache. */
   readonly oldestTime?: string;
+  /** Only a format of changes has these two. */
+  readonly order?: Order;
+  /** The columns of the source table's key, if the message says. */
+  readonly keyNames?: () => readonly string[] | undefined;
 }
 
 export function oldestTimeIn({ rows, timeOf }: Pick<DecodedMessage, 'rows' | 'timeOf'>): string | undefined {
@@ -45,12 +63,12 @@ const schemas = new LRUCache<string, Schema>({
 });
 
 /** @throws RowError if two names differ only in letter case. */
-export function schemaOf(columns: readonly Column[], isSparse = false): Schema {
-  let key = String(isSparse);
+export function schemaOf(columns: readonly Column[], absent?: Schema['absent']): Schema {
+  let key = String(absent);
   for (const { name, type, gap = '' } of columns) key += `,${name.length}:${name}${type.kind}${gap}`;
   return getOrCreate(schemas, key, (): Schema => {
     requireDistinct(columns);
-    return Object.assign([...columns], isSparse ? { isSparse } : {});
+    return Object.assign([...columns], absent && { absent });
   });
 }
 

@@ -2,17 +2,18 @@ import { type Source, timeSettingsOf } from '../config/source.ts';
 import type { KafkaRecord } from '../model/record.ts';
 import { Decimal } from '../values/decimal.ts';
 import { type CellType, namedType } from './cell-types.ts';
-import { type ChangeFormat, type ChangeSet, wrongFormat } from './changes/change-format.ts';
+import { type ChangeFormat, type ChangeSet, type LogPlace, wrongFormat } from './changes/change-format.ts';
 import { changeFormatOf } from './changes/formats.ts';
 import { type DecodedMessage, fieldError } from './decoded.ts';
 import { datetimeOfEpoch, parseMoment } from './epochs.ts';
 import { extensionReader } from './extension/read.ts';
 import { type JsonMessage, textOf } from './json.ts';
 import { decodeLooseRows, type Pin } from './loose-rows.ts';
+import { inEpoch, type Order } from './order.ts';
 import { decodeCompactUms } from './ums/compact.ts';
 import type { TimeSettings } from './ums/datetime.ts';
 import { decodeUms, isUms } from './ums/message.ts';
-import { epochReader, NO_POSITION, versionOf } from './versions.ts';
+import { epochReader, epochStart, NO_POSITION, versionOf } from './versions.ts';
 
 /** Reads the messages of one source. */
 export class Decoder {
@@ -51,22 +52,28 @@ export class Decoder {
   #decodeChange(format: ChangeFormat, message: JsonMessage, record: KafkaRecord): DecodedMessage {
     if (format.recognize(message.body)?.kind !== 'rows') throw wrongFormat(format);
     const change = format.read(message.exact, { record, source: this.#source });
-    const [epoch, position] = [this.epochOf(record), this.#logPosition(change)];
+    const [epoch, place] = [this.epochOf(record), this.#logPlace(change)];
     const { rowBits = 0 } = format;
     const versionAt = (row: number): bigint =>
       versionOf(
         epoch,
-        position ?? (BigInt(record.offset) << BigInt(rowBits)) + BigInt(Math.min(row + 1, 2 ** rowBits - 1)),
+        place?.position ??
+          (BigInt(record.offset) << BigInt(rowBits)) + BigInt(Math.min(row + 1, 2 ** rowBits - 1)),
       );
     const eventTime = this.#eventTime(change.time, record);
-    return decodeLooseRows(change, { eventTime, time: this.#time, pins: this.#pins, versionAt });
+    const order: Order = { scale: 'offset', ...change.order, ...place?.order };
+    return {
+      ...decodeLooseRows(change, { eventTime, time: this.#time, pins: this.#pins, versionAt }),
+      order: epoch === 0 ? order : inEpoch(order, (position) => epochStart(epoch) + position),
+      keyNames: change.keyNames,
+    };
   }
 
-  #logPosition({ position, isPositionReliable }: ChangeSet): bigint | undefined {
+  #logPlace({ place, isPlaceReliable }: ChangeSet): LogPlace | undefined {
     const { idFrom } = this.#source;
-    if (idFrom === 'offset' || (idFrom !== 'position' && !isPositionReliable)) return undefined;
-    if (!position) throw NO_POSITION;
-    return position();
+    if (idFrom === 'offset' || (idFrom !== 'position' && !isPlaceReliable)) return undefined;
+    if (!place) throw NO_POSITION;
+    return place();
   }
 
   #decodeJson({ exact }: JsonMessage, record: KafkaRecord): DecodedMessage {
@@ -75,13 +82,13 @@ export class Decoder {
     const arrival = (): string => this.#eventTime(undefined, record);
     if (!schema) {
       const context = { eventTime: arrival(), time: this.#time, pins: this.#pins, versionAt: version };
-      return decodeLooseRows({ operation: 'i', rows: [exact], isSparse: true }, context);
+      return decodeLooseRows({ operation: 'i', rows: [exact], absent: 'null' }, context);
     }
     this.#readExtension ??= extensionReader(schema, this.#time);
     return this.#readExtension(exact, { version, arrival });
   }
 
-  /** Event time decides nothing, so its nanoseconds may go. Kafka writes -1 for no timestamp. */
+  /** An event time is no value of the row, so its nanoseconds may go. Kafka writes -1 for no timestamp. */
   #eventTime(written: unknown, { timestamp }: KafkaRecord): string {
     const time = { ...this.#time, subMicroseconds: 'truncate' } as const;
     try {

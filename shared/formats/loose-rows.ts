@@ -10,8 +10,8 @@ import {
 } from '../model/row.ts';
 import type { Value } from '../values/types.ts';
 import { type CellType, inferredType } from './cell-types.ts';
-import { type DecodedMessage, fieldError, type SourceColumn, schemaOf } from './decoded.ts';
-import { fieldOf, type JsonObject, jsonTextOf } from './json.ts';
+import { type DecodedMessage, fieldError, type Schema, type SourceColumn, schemaOf } from './decoded.ts';
+import { fieldOf, isObject, type JsonObject, jsonTextOf } from './json.ts';
 import { requireSize } from './limits.ts';
 import type { TimeSettings } from './ums/datetime.ts';
 
@@ -21,8 +21,7 @@ export interface LooseRows {
   readonly rows: readonly JsonObject[];
   /** For an update: each row's earlier values, whole or only those that changed. */
   readonly before?: readonly unknown[];
-  /** Nulls are left out. */
-  readonly isSparse?: boolean;
+  readonly absent?: Schema['absent'];
   /** The type that the message declares for a column. */
   typeOf?(name: string): CellType | undefined;
   gapOf?(name: string, cell: unknown): SourceColumn['gap'];
@@ -63,9 +62,9 @@ export function decodeLooseRows(loose: LooseRows, context: RowContext): DecodedM
     readRow([context.versionAt(position), eventTime, loose.operation], row, fields, time),
   );
   const previous = loose.before?.map((before, position) =>
-    changedValues(before as JsonObject | null, loose.rows[position], fields, context),
+    changedValues(before, loose.rows[position], fields, context),
   );
-  const columns = schemaOf([...SYSTEM_COLUMNS, ...fields.map(({ column }) => column)], loose.isSparse);
+  const columns = schemaOf([...SYSTEM_COLUMNS, ...fields.map(({ column }) => column)], loose.absent);
   return { columns, rows, previous, timeOf: always(eventTime) };
 }
 
@@ -108,26 +107,21 @@ function readRow(
   }
 }
 
-/** Only a key matters here, and no stored row has one that is null or that cannot be read. */
+/** No stored row has a value that cannot be read, so such a value is passed over. */
 function changedValues(
-  before: JsonObject | null,
+  before: unknown,
   row: JsonObject | undefined,
   fields: readonly Field[],
   { time, versionAt }: RowContext,
 ): Map<string, Value> | undefined {
-  if (!before || !row) return undefined;
+  if (!isObject(before) || !row) return undefined;
   const changed = new Map<string, Value>();
   for (const { column, type } of fields) {
     const [was, is] = [fieldOf(before, column.name), fieldOf(row, column.name)];
-    if (
-      was === null ||
-      was === is ||
-      column.gap ||
-      (typeof was === 'object' && jsonTextOf(was) === jsonTextOf(is))
-    )
-      continue;
+    const isSame = was === is || (typeof was === 'object' && jsonTextOf(was) === jsonTextOf(is));
+    if (isSame || column.gap || !Object.hasOwn(before, column.name)) continue;
     try {
-      changed.set(column.name, type.read(was, time));
+      changed.set(column.name, was === null ? null : type.read(was, time));
     } catch (error) {
       if (!(error instanceof RowError)) throw error;
     }

@@ -14,13 +14,30 @@ export const MAX_EPOCH = 31;
 const POSITION_BITS = 58n;
 const [FILE_BITS, OFFSET_BITS, ROW_BITS] = [20n, 32n, 6n];
 
-/** A snapshot's rows rank below every streamed change of their epoch. */
+/** For a snapshot's row that has no usable position. It ranks below every streamed change of its epoch. */
 export const SNAPSHOT_POSITION = 0n;
 export const LAST_ROW = Number(2n ** ROW_BITS) - 1;
 
 export function versionOf(epoch: number, position: bigint): bigint {
   if (position < 0n || position >> POSITION_BITS > 0n) throw doesNotFit();
-  return (BigInt(epoch) << POSITION_BITS) | position;
+  return epochStart(epoch) | position;
+}
+
+export function epochStart(epoch: number): bigint {
+  return BigInt(epoch) << POSITION_BITS;
+}
+
+export function epochIn(version: bigint): number {
+  return Number(version >> POSITION_BITS);
+}
+
+export function positionIn(version: bigint): bigint {
+  return version - epochStart(epochIn(version));
+}
+
+/** Zero for an id that is made of a Kafka offset, since no partition has 2^38 records. */
+export function binlogFileIn(version: bigint): bigint {
+  return positionIn(version) >> (OFFSET_BITS + ROW_BITS);
 }
 
 /** A row takes at least a byte of its event, so a large row number still stays below the next event. */

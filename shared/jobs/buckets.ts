@@ -1,9 +1,10 @@
 import { crc32 } from 'node:zlib';
 import pLimit from 'p-limit';
-import { groupBy } from '../collections.ts';
+import { at, groupBy } from '../collections.ts';
 import { asOutage } from '../errors.ts';
-import { type Schema, schemaOf } from '../formats/decoded.ts';
+import { type DecodedMessage, type Schema, schemaOf } from '../formats/decoded.ts';
 import { JsonMessage } from '../formats/json.ts';
+import { orderText, parseOrder } from '../formats/order.ts';
 import { encodeUms } from '../formats/ums/encode.ts';
 import { decodeUms } from '../formats/ums/message.ts';
 import { formatNamespace } from '../model/namespace.ts';
@@ -11,6 +12,7 @@ import { OPERATION_FIELD, type Row } from '../model/row.ts';
 import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
 import type { Counts } from '../pipeline/counts.ts';
 import { type Delivery, FlowBatch, withEpoch } from '../pipeline/flow-batch.ts';
+import { movesInBeforeImages, movesInUpdates } from '../pipeline/moves.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 import { parseStored, storedJson } from '../storage/stored-format.ts';
 import { restoreRecord, type StoredRecord, storeRecord } from '../storage/stored-record.ts';
@@ -26,7 +28,15 @@ interface Piece {
   readonly firstPositions: readonly number[];
   readonly keys: readonly string[];
   /** What UMS cannot say of another format's columns. */
-  readonly schema?: { readonly columns: readonly Column[]; readonly isSparse?: boolean };
+  readonly schema?: {
+    readonly columns: readonly Column[];
+    readonly absent?: Schema['absent'];
+    /** The first release's word for `absent: 'null'`. */
+    readonly isSparse?: boolean;
+  };
+  /** As JSON with its positions in quotes. */
+  readonly order?: string;
+  readonly keyNames?: readonly string[];
 }
 
 export interface KeyedDelivery extends Delivery {
@@ -78,6 +88,7 @@ export async function sortIntoBuckets(
 
 interface KeyedRow extends Row {
   readonly key: string;
+  readonly leavesKey?: boolean;
 }
 
 function keyedRows(
@@ -88,19 +99,14 @@ function keyedRows(
 ): KeyedRow[] {
   const operation = columnIndex(schema, OPERATION_FIELD);
   const keyOf = ({ origin }: Row): string => keys.get(origin as number) ?? '';
-  return rows.flatMap((row, index) => {
+  // A before-image matters only when its update has another key. Then it is that key's delete.
+  const moves = movesInBeforeImages(rows, schema, batch).filter(({ row, old }) => keyOf(row) !== keyOf(old));
+  const deletes = new Map(moves.map(({ old }) => [old.origin, old]));
+  return rows.flatMap((row) => {
     if (batch.hasFailed(row.origin)) return [];
-    const next = rows[index + 1];
-    const isBeforeImage = row.values[operation] === 'b';
-    // A before-image matters only when its update has another key. Then it is that key's delete.
-    const hasMoved =
-      isBeforeImage &&
-      next?.origin === (row.origin as number) + 1 &&
-      next.values[operation] === 'u' &&
-      keyOf(next) !== keyOf(row);
-    batch.decide(row.origin, isBeforeImage && !hasMoved ? 'skipped' : 'written');
-    if (!isBeforeImage) return [{ ...row, key: keyOf(row) }];
-    return hasMoved ? [{ ...row, key: keyOf(row), values: row.values.with(operation, 'd') }] : [];
+    const own = row.values[operation] === 'b' ? deletes.get(row.origin) : row;
+    batch.decide(row.origin, own ? 'written' : 'skipped');
+    return own ? [{ ...own, key: keyOf(row) }] : [];
   });
 }
 
@@ -113,13 +119,14 @@ async function leftKeys(
   sorting: Sorting,
 ): Promise<KeyedRow[]> {
   const keyColumns = await sorting.keys.columnsOf(schema);
-  const earlier = rows.flatMap((row) =>
-    batch.hasFailed(row.origin) ? [] : (batch.earlierRow(row, schema, keyColumns) ?? []),
-  );
-  const oldKeys = earlier.length > 0 ? await sorting.keys.of(schema, earlier, batch) : keys;
+  const earlier = movesInUpdates(rows, schema, keyColumns, batch).map(({ old }) => old);
+  // If an earlier row has no key, no row was ever stored under it.
+  const oldKeys = await sorting.keys.of(schema, earlier, batch, () => {});
   return earlier.flatMap((row) => {
     const key = oldKeys.get(row.origin as number);
-    return key === undefined || key === keys.get(row.origin as number) ? [] : [{ ...row, key }];
+    return key === undefined || key === keys.get(row.origin as number)
+      ? []
+      : [{ ...row, key, leavesKey: true }];
   });
 }
 
@@ -129,19 +136,33 @@ function piecesOf(
   batch: FlowBatch,
   { flow, buckets }: Sorting,
 ): [number, Piece][] {
-  const own = flow.format === 'ums' ? undefined : { columns: schema, isSparse: schema.isSparse };
+  const own = flow.format === 'ums' ? undefined : { columns: schema, absent: schema.absent };
+  const bucketOf = (key: string): number => hashOf(key) % buckets;
   return [...groupBy(rows, ({ origin }) => batch.deliveryOf(origin as number))].flatMap(
     ([delivery, ofMessage]) =>
-      [...groupBy(ofMessage, ({ key }) => hashOf(key) % buckets)].map(([bucket, some]): [number, Piece] => {
-        const message = encodeUms(
-          formatNamespace(flow.source),
-          schema,
-          some.map(({ values }) => values),
-        );
-        const record = storeRecord({ ...withEpoch(delivery), value: Buffer.from(JSON.stringify(message)) });
-        const firstPositions = some.map(({ origin }) => batch.positionOf(origin as number).row);
-        return [bucket, { record, firstPositions, keys: some.map(({ key }) => key), schema: own }];
-      }),
+      [...groupBy(ofMessage, ({ key, leavesKey }) => `${bucketOf(key)} ${leavesKey}`).values()].map(
+        (some): [number, Piece] => {
+          const [{ key: firstKey, leavesKey }, { order, keyNames }] = [
+            at(some, 0),
+            delivery.content as DecodedMessage,
+          ];
+          const message = encodeUms(
+            formatNamespace(flow.source),
+            schema,
+            some.map(({ values }) => values),
+          );
+          const record = storeRecord({ ...withEpoch(delivery), value: Buffer.from(JSON.stringify(message)) });
+          const firstPositions = some.map(({ origin }) => batch.positionOf(origin as number).row);
+          const ofChange = order && {
+            order: orderText(leavesKey ? { ...order, leavesKey } : order),
+            keyNames: keyNames?.(),
+          };
+          return [
+            bucketOf(firstKey),
+            { record, firstPositions, keys: some.map(({ key }) => key), schema: own, ...ofChange },
+          ];
+        },
+      ),
   );
 }
 
@@ -159,14 +180,22 @@ export async function* readSlice(
 ): AsyncIterable<KeyedDelivery[]> {
   for await (const { key } of objects.list(prefix)) {
     const { pieces } = parseStored<{ pieces: Piece[] }>(await objects.get(key), FORMAT, key);
-    yield pieces.flatMap(({ record: stored, firstPositions, keys, schema }) => {
+    yield pieces.flatMap(({ record: stored, firstPositions, keys, schema, order, keyNames }) => {
       const only = keys.flatMap((own, position) =>
         Math.floor(hashOf(own) / buckets) % slices === slice ? [position] : [],
       );
       if (only.length === 0) return [];
       const record = restoreRecord(stored);
       const decoded = decodeUms(new JsonMessage(record.value as Buffer), flow.time);
-      const content = schema ? { ...decoded, columns: schemaOf(schema.columns, schema.isSparse) } : decoded;
+      const columns = schema
+        ? schemaOf(schema.columns, schema.isSparse ? 'null' : schema.absent)
+        : decoded.columns;
+      const content = {
+        ...decoded,
+        columns,
+        order: order ? parseOrder(order) : undefined,
+        keyNames: () => keyNames,
+      };
       return [{ record, content, only, firstPositions, keys }];
     });
   }

@@ -1,7 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../collections.ts';
+import { writesFlowsTable } from '../config/job.ts';
 import { messageOf } from '../errors.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
+import { holdTable, releaseTable } from '../pipeline/rebuilds.ts';
 import type { PipelinePorts } from '../pipeline/run-batch.ts';
 import { contentId } from '../storage/stored-format.ts';
 import { requireStartFormat, type Start } from './execution-input.ts';
@@ -80,6 +82,8 @@ export class JobHandler {
       return { next: 'nothing' };
     if (after === 'merge' || (await store.stopRequest.get())) return { next: 'finish' };
 
+    // Before the backup is listed, so that each live change is either in the plan or waits for the run.
+    await this.#lease(run, holdTable);
     const sizes = this.#ports.sizes ?? SIZES;
     const reading = await planOnce(store, 'read', () => planReading(run, store, sizes));
     if (after === 'none') return this.#dispatch(run, store, 'read', reading);
@@ -106,6 +110,7 @@ export class JobHandler {
       contentId(JSON.stringify(stored)),
       () => new Worker(stored, store, this.#ports),
     );
+    await this.#lease(stored, holdTable);
     return worker.work(phase, unit, deadlineMs);
   }
 
@@ -114,6 +119,7 @@ export class JobHandler {
     const run = await this.#runOf(start);
     const store = new RunStore(objects, run);
     const result = await finishRun(run, store, clock, error);
+    await this.#lease(run, releaseTable);
     const fields = {
       project: run.project,
       run: run.runId,
@@ -124,6 +130,10 @@ export class JobHandler {
     logger[result.state === 'failed' ? 'warn' : 'info']('Job finished', fields);
     if (result.state === 'done') await removeWork(store, clock, deadlineMs);
     return result;
+  }
+
+  async #lease({ definition, runId }: Run, change: typeof holdTable): Promise<void> {
+    if (writesFlowsTable(definition)) await change(definition.flow, runId, this.#ports);
   }
 
   #runOf(start: Start): Promise<Run> {

@@ -1,72 +1,80 @@
-import { at, groupBy } from '../collections.ts';
-import type { DecodedMessage } from '../formats/decoded.ts';
+import { at, getOrCreate, groupBy } from '../collections.ts';
+import { type DecodedMessage, isPartial, type Schema } from '../formats/decoded.ts';
 import { ID_FIELD, OPERATION_FIELD } from '../model/row.ts';
 import { type Counts, zeroCounts } from '../pipeline/counts.ts';
 import type { Delivery } from '../pipeline/flow-batch.ts';
+import { inOrder, type Rival, sourceChange } from '../pipeline/rivals.ts';
+import type { TimeZone } from '../values/time-zone.ts';
 import { columnIndex, type Value } from '../values/types.ts';
 import type { KeyedDelivery } from './buckets.ts';
 
-interface State {
-  readonly key: string;
+interface State extends Rival {
   readonly delivery: KeyedDelivery;
   readonly position: number;
-  readonly version: bigint;
+  readonly schema: Schema;
   readonly isDelete: boolean;
-  readonly isPartial: boolean;
 }
 
-/**
- * Each key's newest row unless it is a delete, and the counts of the rows that are left out. Updates that
- * leave a column unchanged come after the rest, in order, on top of the newest whole row.
- */
+/** The rows that make up each key's last state, unless that is a delete, and the counts of those that are left out. */
 export async function lastLiveRows(
   slice: AsyncIterable<KeyedDelivery[]>,
+  timeZone: TimeZone,
 ): Promise<{ deliveries: Delivery[]; leftOut: Counts }> {
-  const [newest, partial] = [new Map<string, State>(), [] as State[]];
-  let rowCount = 0;
-  for await (const deliveries of slice) {
-    for (const state of deliveries.flatMap(statesIn)) {
-      if (state.isPartial) partial.push(state);
-      else if (isNewer(state, newest.get(state.key))) newest.set(state.key, state);
-      rowCount++;
-    }
+  const byKey = new Map<string, State[]>();
+  for await (const deliveries of slice)
+    for (const delivery of deliveries)
+      for (const position of delivery.only)
+        getOrCreate(byKey, at(delivery.keys, position), (): State[] => []).push(
+          stateOf(delivery, position, timeZone),
+        );
+
+  const leftOut = zeroCounts();
+  const rounds = new Map<number, State[]>();
+  for (const states of byKey.values()) {
+    const needed = neededOf(inOrder(states));
+    for (const [round, state] of needed.entries()) getOrCreate(rounds, round, (): State[] => []).push(state);
+    const deleted = needed.length === 0 ? 1 : 0;
+    leftOut.read += states.length - needed.length;
+    leftOut.filtered += deleted;
+    leftOut.stale += states.length - needed.length - deleted;
   }
-  const live = [...newest.values()].filter(({ isDelete }) => !isDelete);
-  const onTop = partial
-    .filter((state) => isNewer(state, newest.get(state.key)))
-    .sort((left, right) => Number(left.version - right.version));
-  const deliveries = [...groupBy([...live, ...onTop], ({ delivery }) => delivery)].map(([delivery, own]) => ({
-    ...delivery,
-    only: own.map(({ position }) => position).sort((left, right) => left - right),
-  }));
-  const [stale, filtered] = [rowCount - newest.size - onTop.length, newest.size - live.length];
-  return { deliveries, leftOut: { ...zeroCounts(), read: stale + filtered, stale, filtered } };
+  const deliveries = [...groupBy([...rounds.values()].flat(), ({ delivery }) => delivery)].map(
+    ([delivery, own]) => ({
+      ...delivery,
+      only: own.map(({ position }) => position).sort((left, right) => left - right),
+    }),
+  );
+  return { deliveries, leftOut };
 }
 
-function statesIn(delivery: KeyedDelivery): State[] {
-  const { columns, rows } = delivery.content as DecodedMessage;
-  const [versionIndex, operationIndex] = [
-    columnIndex(columns, ID_FIELD),
-    columnIndex(columns, OPERATION_FIELD),
-  ];
-  const hasGap = columns.some(({ gap }) => gap === 'unchanged');
-  return delivery.only.map((position) => {
-    const values = at(rows, position) as Value[];
-    const [version, isDelete] = [(values[versionIndex] ?? 0n) as bigint, values[operationIndex] === 'd'];
-    return {
-      key: at(delivery.keys, position),
-      delivery,
-      position,
-      version,
-      isDelete,
-      isPartial: hasGap && !isDelete,
-    };
-  });
+function stateOf(delivery: KeyedDelivery, position: number, timeZone: TimeZone): State {
+  const message = delivery.content as DecodedMessage;
+  const { columns: schema } = message;
+  const values = at(message.rows, position) as Value[];
+  return {
+    delivery,
+    position,
+    schema,
+    version: (values[columnIndex(schema, ID_FIELD)] ?? 0n) as bigint,
+    // Within one message, the rows stay in their order.
+    arrival: delivery.record.offset,
+    challenger: sourceChange(message, values, delivery.record, timeZone),
+    isDelete: values[columnIndex(schema, OPERATION_FIELD)] === 'd',
+  };
 }
 
-/** Between equal versions the later offset wins, and within one message the later row. */
-function isNewer(state: State, rival: State | undefined): boolean {
-  if (!rival) return true;
-  if (state.version !== rival.version) return state.version > rival.version;
-  return state.delivery.record.offset >= rival.delivery.record.offset;
+/** Of a key's rows since its last delete, those that no later whole row overwrites in full. */
+function neededOf(ordered: readonly State[]): State[] {
+  const needed: State[] = [];
+  let overwritten: Set<string> | undefined;
+  for (const state of ordered.toReversed()) {
+    if (state.isDelete) break;
+    const names = state.schema.map(({ name }) => name.toLowerCase());
+    if (names.every((name) => overwritten?.has(name))) continue;
+    needed.push(state);
+    // A log's minimal row images are the only whole rows that build on the ones before them.
+    if (!isPartial(state.schema) && (!state.challenger || state.schema.absent === 'null')) break;
+    if (!isPartial(state.schema)) overwritten = new Set([...(overwritten ?? []), ...names]);
+  }
+  return needed.reverse();
 }

@@ -6,7 +6,7 @@ import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
 import type { FlowBatch } from '../pipeline/flow-batch.ts';
 import { type KeyPath, planKeyPath } from '../pipeline/flow-plan.ts';
 import type { AddressedDelivery } from '../pipeline/routing.ts';
-import type { Step, StepPorts } from '../steps/step.ts';
+import type { Step, StepContext, StepPorts } from '../steps/step.ts';
 import { suggestion } from '../suggest.ts';
 import { type Column, columnIndex } from '../values/types.ts';
 
@@ -26,12 +26,17 @@ export class SourceKeys {
     this.#ports = ports;
   }
 
-  /** Each row's key by its origin. A row that has none fails in the batch. */
-  async of(schema: readonly Column[], rows: readonly Row[], batch: FlowBatch): Promise<Map<number, string>> {
+  /** Each row's key by its origin. A row that has none is rejected, which by default fails it in the batch. */
+  async of(
+    schema: readonly Column[],
+    rows: readonly Row[],
+    batch: FlowBatch,
+    reject: StepContext['reject'] = (origin, error) => batch.fail(origin, error),
+  ): Promise<Map<number, string>> {
+    if (rows.length === 0) return new Map();
     const path = await this.#pathFor(schema);
     let narrowed = rows;
-    for (const step of path.steps)
-      narrowed = await step.run(narrowed, { nowMs: 0, reject: (origin, error) => batch.fail(origin, error) });
+    for (const step of path.steps) narrowed = await step.run(narrowed, { nowMs: 0, reject });
 
     const keys = new Map<number, string>();
     for (const row of narrowed) {
@@ -40,7 +45,7 @@ export class SourceKeys {
         if (!keys.has(row.origin as number)) keys.set(row.origin as number, this.#scope(row, batch) + key);
       } catch (error) {
         if (!(error instanceof RowError)) throw error;
-        batch.fail(row.origin, error);
+        reject(row.origin, error);
       }
     }
     return keys;

@@ -4,7 +4,10 @@ import { ConfigurationError } from '../errors.ts';
 import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
 import { FlowBatch } from '../pipeline/flow-batch.ts';
 import type { FlowChange } from '../pipeline/output.ts';
+import { heedsTime, weigh } from '../pipeline/precedence.ts';
+import { inOrder, type Rival, rivalOf } from '../pipeline/rivals.ts';
 import { type FlowPorts, transformBatch, useSink } from '../pipeline/run-flow.ts';
+import { type Case, caseOf } from '../pipeline/second-look.ts';
 import { troublesOf } from '../pipeline/shelve.ts';
 import { valueText } from '../values/text.ts';
 import { columnIndex, type Present } from '../values/types.ts';
@@ -21,6 +24,10 @@ import {
 
 type Finding = (typeof FINDINGS)[number];
 
+interface Expected extends Rival {
+  readonly change: FlowChange;
+}
+
 const KEYS_PER_QUERY = 2000;
 
 /** Works out what one slice's keys should hold, and compares the sink with that. It writes nothing. */
@@ -31,13 +38,14 @@ export async function verifySlice(
   pace: (rows: number) => Promise<void>,
 ): Promise<Totals> {
   const totals = emptyTotals();
-  const expected = new Map<FlowChange['key'], FlowChange>();
+  const expected = new Map<FlowChange['key'], Expected>();
   for await (const deliveries of slice) {
-    const batch = new FlowBatch(deliveries);
+    const [batch, { read }] = [new FlowBatch(deliveries), totals.counts];
     const { changes } = await transformBatch(flow, batch, ports, ports.clock.now());
     for (const change of changes) {
-      if (change.version >= (expected.get(change.key)?.version ?? change.version))
-        expected.set(change.key, change);
+      const [earlier, rival] = [expected.get(change.key), rivalOf(change, batch, flow)];
+      const own = { ...rival, arrival: read + rival.arrival, change };
+      expected.set(change.key, earlier ? at(inOrder([earlier, own]), 1) : own);
       batch.decide(change.origin, 'skipped');
     }
     const storeDown = batch.outages().find((outage) => outage.storeDown);
@@ -49,15 +57,20 @@ export async function verifySlice(
   }
 
   const verification = emptyVerification();
-  for (const [shape, alike] of groupBy(expected.values(), (change) => change.shape)) {
-    for (const changes of chunks(alike, KEYS_PER_QUERY)) {
+  for (const [shape, alike] of groupBy(expected.values(), ({ change }) => change.shape)) {
+    for (const some of chunks(alike, KEYS_PER_QUERY)) {
+      const withValues = some.some(({ challenger }) => challenger);
       const comparisons = await useSink(flow, ports, {}, async (sink) => {
         if (!sink.compare)
           throw new ConfigurationError("This sink's rows cannot be read back, so it cannot be verified.");
-        return sink.compare(shape, changes);
+        return sink.compare(
+          shape,
+          some.map(({ change }) => change),
+          { withValues },
+        );
       });
-      for (const [index, change] of changes.entries()) note(verification, change, at(comparisons, index));
-      await pace(changes.length);
+      for (const [index, own] of some.entries()) note(verification, own, at(comparisons, index), flow);
+      await pace(some.length);
     }
   }
   return { ...totals, verification };
@@ -65,8 +78,9 @@ export async function verifySlice(
 
 function note(
   { keys, examples, ignoredColumns }: Verification,
-  change: FlowChange,
+  { change, challenger }: Expected,
   comparison: Comparison,
+  flow: CompiledFlow,
 ): void {
   const { columns } = change.shape;
   for (const { name, isVolatile } of columns)
@@ -75,7 +89,8 @@ function note(
     comparison.kind === 'stored'
       ? comparison.differing.filter((name) => !columns[columnIndex(columns, name)]?.isVolatile)
       : [];
-  const finding = judge(change, comparison, differing);
+  const own = comparison.kind === 'stored' ? caseOf(change, challenger, comparison, flow) : undefined;
+  const finding = (own && judgeInOrder(own)) ?? judge(change, comparison, differing);
   keys[finding]++;
   if (finding === 'matching' || finding === 'newer' || examples.length === MAX_EXAMPLES) return;
   const key = change.shape.keys.map((index) => [
@@ -87,6 +102,17 @@ function note(
     key: Object.fromEntries(key),
     columns: finding === 'differing' ? differing : undefined,
   });
+}
+
+/** For where the stored row's id or time need not be the change's own, or where its id does not say which is newer. */
+function judgeInOrder({ challenger, incumbent }: Case): Finding | undefined {
+  const { order, version } = challenger;
+  const { differs, leadMs = 0 } = incumbent;
+  const isStale = weigh(challenger, incumbent, { via: 'job', repair: false }).kind !== 'stale';
+  const unless = (finding: Finding): Finding => (differs ? finding : 'matching');
+  if (isStale) return order.snapshot || incumbent.version >= version ? unless('stale') : 'stale';
+  if (order.snapshot && leadMs === 0) return unless('differing');
+  return heedsTime(order) && leadMs < 0 && incumbent.version <= version ? unless('newer') : undefined;
 }
 
 function judge(

@@ -1,4 +1,4 @@
-import { shelfName } from '../config/job.ts';
+import { shelfName, writesFlowsTable } from '../config/job.ts';
 import { type Metrics, publishNewDeadLetters } from '../monitoring/metrics.ts';
 import { CompiledFlow, Reader } from '../pipeline/compiled-flow.ts';
 import type { Counts } from '../pipeline/counts.ts';
@@ -6,6 +6,7 @@ import type { Delivery, FlowBatch } from '../pipeline/flow-batch.ts';
 import type { PipelinePorts } from '../pipeline/run-batch.ts';
 import { runFlow } from '../pipeline/run-flow.ts';
 import { shelve, troublesOf } from '../pipeline/shelve.ts';
+import { noteSnapshots } from '../pipeline/snapshots.ts';
 import { contentId } from '../storage/stored-format.ts';
 import { type KeyedDelivery, readSlice, sortIntoBuckets } from './buckets.ts';
 import {
@@ -106,7 +107,7 @@ export class Worker {
       yield () => verifySlice(this.#flow, slice, this.#ports, pace);
       return;
     }
-    const { deliveries, leftOut } = await lastLiveRows(slice);
+    const { deliveries, leftOut } = await lastLiveRows(slice, this.#flow.time.timeZone);
     yield async () => ({ counts: leftOut, troubles: [] });
     yield* this.#writePieces(deliveries, plan, pace);
   }
@@ -123,6 +124,7 @@ export class Worker {
       yield async () => {
         const batch = await runFlow(this.#flow, part, this.#ports, { repair, isBackfill: true });
         const totals = await this.#settle(batch, batch.counts());
+        if (writesFlowsTable(this.#run.definition)) await noteSnapshots(this.#flow, part, this.#ports);
         await pace(part.reduce((total, delivery) => total + rowsIn(delivery), 0));
         return totals;
       };

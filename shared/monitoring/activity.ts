@@ -1,3 +1,4 @@
+import { CAUTIONS, type Caution } from '../pipeline/cautions.ts';
 import { type Counts, zeroCounts } from '../pipeline/counts.ts';
 import type { Trouble } from '../pipeline/shelve.ts';
 import type { ItemKey, ItemTable } from '../storage/item-table.ts';
@@ -14,6 +15,8 @@ export interface Activity {
   readonly dataMs?: number;
   readonly writtenMs?: number;
   readonly error?: Fault & { readonly atMs: number };
+  /** Those that have come up since they were last dismissed, the latest first. */
+  readonly cautions: readonly { readonly code: Caution; readonly atMs: number }[];
   /** The last batch was given back to Kafka. */
   readonly isHeldUp: boolean;
 }
@@ -22,9 +25,12 @@ export interface ActivityChange {
   /** To be added. A retry takes its rows out of the outcome that they had, so some may be negative. */
   readonly counts?: Counts;
   readonly fault?: Fault;
+  readonly cautions?: readonly Caution[];
   /** What became of a batch from Kafka. Absent for a retry, which is no sign of new data. */
   readonly batch?: 'acknowledged' | 'heldUp';
 }
+
+const CAUTION_CODES = Object.keys(CAUTIONS) as Caution[];
 
 /** An item under 1 KB costs one write unit. */
 const MAX_REASON_LENGTH = 600;
@@ -33,7 +39,7 @@ const MAX_REASON_LENGTH = 600;
 export function recordActivity(
   table: ItemTable,
   { project, flow }: { readonly project: string; readonly flow: string },
-  { counts, fault, batch }: ActivityChange,
+  { counts, fault, batch, cautions = [] }: ActivityChange,
   nowMs: number,
 ): Promise<void> {
   return table.updateFields(keyOf(project, flow), {
@@ -41,6 +47,7 @@ export function recordActivity(
     set: {
       ...(batch && { dataMs: nowMs, batch }),
       ...(counts && counts.written > 0 && { writtenMs: nowMs }),
+      ...Object.fromEntries(cautions.map((code) => [code, nowMs])),
       ...(fault && {
         errorMs: nowMs,
         errorCode: fault.code,
@@ -59,7 +66,20 @@ export async function readActivity(table: ItemTable, project: string, flow: stri
   const { dataMs, writtenMs, errorMs } = fields as Record<string, number | undefined>;
   const fault = { code: String(fields.errorCode), reason: String(fields.errorReason) };
   const error = errorMs === undefined ? undefined : { ...fault, atMs: errorMs };
-  return { counts, dataMs, writtenMs, error, isHeldUp: fields.batch === 'heldUp' };
+  const cautions = CAUTION_CODES.map((code) => ({ code, atMs: Number(fields[code] ?? 0) }))
+    .filter(({ atMs }) => atMs > 0)
+    .sort((left, right) => right.atMs - left.atMs);
+  return { counts, dataMs, writtenMs, error, cautions, isHeldUp: fields.batch === 'heldUp' };
+}
+
+export function dismissCautions(
+  table: ItemTable,
+  { project, flow }: { readonly project: string; readonly flow: string },
+  codes: readonly Caution[] = CAUTION_CODES,
+): Promise<void> {
+  return table.updateFields(keyOf(project, flow), {
+    set: Object.fromEntries(codes.map((code) => [code, 0])),
+  });
 }
 
 /** For a Flow that is deleted, so that a later one of the same name starts from nothing. */

@@ -2,7 +2,13 @@ import { RowError } from '../errors.ts';
 import { oldestTimeIn } from '../formats/decoded.ts';
 import { addCounts, zeroCounts } from '../pipeline/counts.ts';
 import type { BatchAttempt, Share } from '../pipeline/run-batch.ts';
-import { type Metrics, type MetricValues, outcomeValues, publishNewDeadLetters } from './metrics.ts';
+import {
+  type Metrics,
+  type MetricValues,
+  outcomeValues,
+  publishBackwardIds,
+  publishNewDeadLetters,
+} from './metrics.ts';
 import { TIME_METRICS, UNMATCHED_METRIC } from './names.ts';
 
 /** For a batch that is acknowledged. One that Kafka delivers again would be counted each time. */
@@ -24,6 +30,10 @@ export function publishBatch(metrics: Metrics, stream: string, attempt: BatchAtt
     { stream },
   );
   publishNewDeadLetters(metrics, counts.deadLettered);
+  publishBackwardIds(
+    metrics,
+    attempt.shares.flatMap(({ report }) => report?.troubles ?? []),
+  );
 }
 
 function timesOf(share: Share, decodeMs: number, nowMs: number): MetricValues {

@@ -52,5 +52,6 @@ export class BatchMonitor {
 function changeOf({ report, failure }: Share, isDelivered: boolean): ActivityChange {
   if (!report) return { batch: 'heldUp', fault: { code: 'HOLDS_UP_STREAM', reason: messageOf(failure) } };
   if (!isDelivered) return { batch: 'heldUp', fault: HELD_BY_ANOTHER };
-  return { batch: 'acknowledged', counts: report.counts, fault: faultOf(report.troubles) };
+  const { counts, troubles, cautions } = report;
+  return { batch: 'acknowledged', counts, fault: faultOf(troubles), cautions };
 }

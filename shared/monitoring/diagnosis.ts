@@ -15,12 +15,19 @@ export function diagnose(definition: AnyDefinition, facts: Facts, isHeldUp: bool
   if (isHeldUp) return ['failing', `Its Stream gave the last batch back to Kafka${lastCause}.`];
   if (!isBackup(definition) && definition.flow.paused)
     return ['paused', `The Flow is paused, with ${rowsOn(parked)} parked until it is started.`];
+  if (facts.needsNewEpoch)
+    return [
+      'failing',
+      `Its source's ids have gone backwards, as after a failover or a new topic, and it has ${rowsOn(parked)} parked. Start a new epoch with: wormhole flows new-epoch ${facts.project} ${facts.flow}`,
+    ];
   if (parked.rows > 0) return ['failing', `It has ${rowsOn(parked)} parked for another try${lastCause}.`];
   if (deadLetters.rows > 0)
     return [
       'warning',
       `It has ${rowsOn(deadLetters)} in dead letters, to redrive or discard. List them for the reasons.`,
     ];
+  const [caution] = facts.cautions;
+  if (caution) return ['warning', caution.reason];
   // An unreadable message goes to every Flow on its topic, so it is no sign that the source is right.
   const hasMatched = facts.counts.read > facts.counts.deadLettered || facts.unmatched.length === 0;
   if (!facts.lastDataAt || !hasMatched) return withoutData(definition, facts);

@@ -1,4 +1,6 @@
+import { IDS_WENT_BACKWARDS } from '../pipeline/cautions.ts';
 import type { Counts, Outcome } from '../pipeline/counts.ts';
+import type { Trouble } from '../pipeline/shelve.ts';
 import { DIMENSIONS, ENVIRONMENT_METRICS, OUTCOME_METRICS, TIME_METRICS } from './names.ts';
 
 export type Subject = { readonly stream: string } | { readonly project: string; readonly flow: string };
@@ -31,4 +33,10 @@ export function outcomeValues(counts: Counts): MetricValues {
 
 export function publishNewDeadLetters(metrics: Metrics | undefined, rows: number): void {
   if (rows > 0) metrics?.publish({ [ENVIRONMENT_METRICS.newDeadLetters]: rows });
+}
+
+export function publishBackwardIds(metrics: Metrics | undefined, troubles: readonly Trouble[]): void {
+  const backward = troubles.filter(({ code }) => code === IDS_WENT_BACKWARDS.code);
+  const rows = backward.reduce((total, trouble) => total + trouble.rows, 0);
+  if (rows > 0) metrics?.publish({ [ENVIRONMENT_METRICS.backwardIds]: rows });
 }

@@ -34,6 +34,8 @@ export const UNMATCHED_METRIC = 'Unmatched';
 export const ENVIRONMENT_METRICS = {
   /** Rows that a Stream, a drain or a Job made dead letters of. */
   newDeadLetters: 'NewDeadLetters',
+  /** Rows that were parked because their ids went backwards, each time that they are tried. */
+  backwardIds: 'BackwardIds',
   /** Seconds, once a minute while a Flow that is not paused has parked rows. */
   oldestParkedAge: 'OldestParkedAge',
   /** Flows whose source's heartbeat is overdue, once a minute while there are any. */

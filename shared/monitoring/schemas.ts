@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { RowError } from '../errors.ts';
-import type { DecodedMessage } from '../formats/decoded.ts';
+import { type DecodedMessage, isSparse } from '../formats/decoded.ts';
 import {
   formatNamespace,
   matchesNamespace,
@@ -78,7 +78,7 @@ function lastSchemas(shares: readonly Share[]): Map<string, Schema> {
 /** A delete may list nothing but its key, and an untyped message only some types, which would pass for the whole table. */
 function hasWholeRow({ columns, rows }: DecodedMessage): boolean {
   const operation = columnIndex(columns, OPERATION_FIELD);
-  if (columns.isSparse || columns.some(({ type, gap }) => gap || type.kind === 'null')) return false;
+  if (isSparse(columns) || columns.some(({ type, gap }) => gap || type.kind === 'null')) return false;
   return rows.some((row) => Array.isArray(row) && row[operation] !== 'd');
 }
 

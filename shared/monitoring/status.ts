@@ -7,6 +7,7 @@ import { parseKafkaKey } from '../formats/kafka-key.ts';
 import { matchesNamespace, namespaceOf } from '../model/namespace.ts';
 import { protocolKind } from '../model/protocol.ts';
 import { UNKNOWN_TOPIC } from '../model/record.ts';
+import { CAUTIONS, IDS_WENT_BACKWARDS } from '../pipeline/cautions.ts';
 import type { Clock } from '../ports.ts';
 import { shelfPrefix } from '../storage/held-rows.ts';
 import type { ItemTable } from '../storage/item-table.ts';
@@ -33,6 +34,12 @@ export const flowStatusSchema = z.object({
   counts: countsSchema.describe('Source rows since the Flow was created, each under its latest outcome.'),
   parked: shelfStatusSchema.describe('The rows that are parked now.'),
   deadLetters: shelfStatusSchema.describe('The rows that are dead letters now.'),
+  needsNewEpoch: z.boolean().describe('Rows are parked because their ids went backwards.'),
+  cautions: z
+    .array(z.object({ at: moment, code: z.string(), reason: z.string() }))
+    .describe(
+      'Signs that the table may be wrong although its rows were delivered, until they are dismissed.',
+    ),
   lastError: z.object({ at: moment, code: z.string(), reason: z.string() }).nullable(),
   unmatched: z
     .array(
@@ -86,12 +93,13 @@ async function flowStatus(
   sightings: readonly Sighting[],
 ): Promise<FlowStatus> {
   const { project, flow } = definition;
-  const [{ counts, dataMs, writtenMs, error, isHeldUp }, heartbeat, parked, deadLetters] = await Promise.all([
+  const [activity, heartbeat, { hasBackwardIds, ...parked }, { rows, isLowerBound }] = await Promise.all([
     readActivity(table, project, flow.name),
     heartbeats.of(definition),
     shelfStatus(objects, shelfPrefix('parked', project, flow.name)),
     shelfStatus(objects, shelfPrefix('dead-letters', project, flow.name)),
   ]);
+  const { counts, dataMs, writtenMs, error, cautions, isHeldUp } = activity;
   const facts = {
     project,
     flow: flow.name,
@@ -103,7 +111,9 @@ async function flowStatus(
     // While a Flow moves, two Streams can park a row that is stored, and so drained, once.
     counts: parked.rows === 0 ? { ...counts, stale: counts.stale + counts.parked, parked: 0 } : counts,
     parked,
-    deadLetters,
+    deadLetters: { rows, isLowerBound },
+    needsNewEpoch: hasBackwardIds || (parked.isLowerBound && error?.code === IDS_WENT_BACKWARDS.code),
+    cautions: cautions.map(({ code, atMs }) => ({ at: momentAt(atMs), code, reason: CAUTIONS[code] })),
     lastError: error ? { at: momentAt(error.atMs), code: error.code, reason: error.reason } : null,
     // Once a Flow works, its neighbours' keys are only noise.
     unmatched: sightings

@@ -7,6 +7,7 @@ import { Decoder } from '../formats/decoder.ts';
 import type { TimeSettings } from '../formats/ums/datetime.ts';
 import { type Namespace, namespaceOf } from '../model/namespace.ts';
 import { UNKNOWN_TOPIC } from '../model/record.ts';
+import { TIME_FIELD } from '../model/row.ts';
 import { createStep } from '../steps/create-step.ts';
 import type { Step, StepPorts } from '../steps/step.ts';
 import type { Column } from '../values/types.ts';
@@ -67,6 +68,8 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
 export class CompiledFlow extends Reader<FlowDefinition> {
   /** Why it parks all its rows without trying them, if it does. */
   readonly hold: Outage | undefined;
+  /** False if the sink's `ums_ts_` stays that of a row's insert, and so says nothing of its last change. */
+  readonly updatesEventTime: boolean;
   #steps: Step[] | undefined;
   // The decoder's cache of schemas is bounded, and that bounds this one.
   readonly #plans = new WeakMap<readonly Column[], FlowPlan>();
@@ -76,6 +79,7 @@ export class CompiledFlow extends Reader<FlowDefinition> {
     const paused = definition.flow.paused
       ? new Outage('PAUSED', 'The Flow is paused. Its rows land when it is resumed.')
       : undefined;
+    this.updatesEventTime = !String(definition.flow.sink.neverUpdate).toLowerCase().includes(TIME_FIELD);
     this.hold = refusal ? new Outage('INVALID_FLOW', refusal) : paused;
   }
 

@@ -1,11 +1,13 @@
-import { at, groupBy, kept } from '../collections.ts';
+import { at, getOrCreate, groupBy, kept } from '../collections.ts';
+import { Misfit } from '../connectors/misfit.ts';
 import type { Change, Shape, WriteResult } from '../connectors/sink.ts';
-import { asOutage, Collision, type Outage, RowError } from '../errors.ts';
+import { asOutage, Collision, Outage, RowError } from '../errors.ts';
 import { arrival, beats, collapse } from './collapse.ts';
 import type { FlowBatch } from './flow-batch.ts';
 import type { FlowChange } from './output.ts';
-import { inRounds, OUT_OF_TURN } from './partial-updates.ts';
+import { AWAITS_DELETE, inRounds, NO_STORED_ROW, OUT_OF_TURN, TURN_UNKNOWN } from './partial-updates.ts';
 import { compareKeys, type RowKey } from './row-key.ts';
+import { covers } from './turns.ts';
 
 export type Write = (shape: Shape, changes: readonly FlowChange[]) => Promise<WriteResult>;
 
@@ -38,14 +40,56 @@ export async function deliverAppends(
   return isComplete;
 }
 
-/** Whole rows go first, so that a deleted row keeps its last values just as it would across batches. */
+/** `turns` are from `inTurns`. */
 export async function deliverUpserts(
-  changes: readonly FlowChange[],
+  turns: readonly (readonly FlowChange[])[],
   send: Write,
   batch: FlowBatch,
-  isBehindParked?: () => Promise<boolean>,
+  mustWait?: () => Promise<boolean>,
 ): Promise<void> {
   const settleOwn: Report = (change, verdict) => settle(batch, change, verdict);
+  if (turns.length === 1)
+    return deliverTurn(at(turns, 0), send, settleOwn, () => waitingFor(batch, mustWait));
+
+  const [written, outages] = [new Map<RowKey, FlowChange[]>(), new Map<RowKey, Outage>()];
+  const report: Report = (change, verdict) => {
+    // A table that cannot take one shape may still take the next.
+    if (verdict instanceof Outage && !(verdict instanceof Misfit)) outages.set(change.key, verdict);
+    if (verdict === 'written') getOrCreate(written, change.key, (): FlowChange[] => []).push(change);
+    else settleOwn(change, verdict);
+  };
+  for (const turn of turns) {
+    const open = turn.filter((change) => {
+      const outage = outages.get(change.key);
+      if (outage) settleOwn(change, outage);
+      return !outage;
+    });
+    await deliverTurn(open, send, report, () => waitingFor(batch, mustWait));
+  }
+  for (const ofKey of written.values()) {
+    const last = at(ofKey, ofKey.length - 1);
+    const isReplaced = ({ shape }: FlowChange): boolean => last.shape.keyOnly || covers(last.shape, shape);
+    for (const change of ofKey)
+      settleOwn(change, change !== last && isReplaced(change) ? 'stale' : 'written');
+  }
+}
+
+/** Why an update that leaves out a column cannot be written now, if there is a reason. */
+async function waitingFor(batch: FlowBatch, mustWait?: () => Promise<boolean>): Promise<Outage | undefined> {
+  if (batch.outages().length > 0) return OUT_OF_TURN;
+  return mustWait?.().then(
+    (waits) => (waits ? OUT_OF_TURN : undefined),
+    () => TURN_UNKNOWN,
+  );
+}
+
+/** Whole rows go first, so that a deleted row keeps its last values just as it would across batches. */
+async function deliverTurn(
+  changes: readonly FlowChange[],
+  send: Write,
+  settleOwn: Report,
+  reasonToWait: () => Promise<Outage | undefined>,
+): Promise<void> {
   if (changes.every((change) => !change.shape.keyOnly && !isPartial(change)))
     return new OrderedWriter(send, []).write(changes, settleOwn);
   const bareDeletes = changes.filter(({ shape }) => shape.keyOnly);
@@ -57,12 +101,17 @@ export async function deliverUpserts(
   const wholeRows = changes.filter((change) => {
     // Once written, a row would make the later delete with the same version stale.
     const losesTie = !change.shape.keyOnly && deleteAfter(change)?.version === change.version;
-    if (losesTie) batch.decide(change.origin, 'stale');
+    if (losesTie) settleOwn(change, 'stale');
     return !change.shape.keyOnly && !losesTie;
   });
 
-  const report = (change: FlowChange, verdict: Verdict): void =>
-    settle(batch, change, verdict === 'written' && deleteAfter(change) ? 'stale' : verdict);
+  let wait: Outage | undefined;
+  const report: Report = (change, verdict) => {
+    const mayBeMoot = verdict === 'written' || verdict === NO_STORED_ROW || verdict === AWAITS_DELETE;
+    if (mayBeMoot && deleteAfter(change)) return settleOwn(change, 'stale');
+    if (verdict instanceof Outage) wait ??= OUT_OF_TURN;
+    settleOwn(change, verdict);
+  };
   const partialRows = wholeRows.filter(isPartial);
   const partialKeys = new Set(partialRows.map(({ key }) => key));
   const writer = new OrderedWriter(
@@ -73,9 +122,9 @@ export async function deliverUpserts(
     kept(wholeRows, (change) => !isPartial(change)),
     report,
   );
-  const mustWait = partialRows.length > 0 && (await isBehindParked?.());
+  if (partialRows.length > 0) wait = await reasonToWait();
   for (const round of inRounds(partialRows)) {
-    if (mustWait || batch.outages().length > 0) for (const change of round) report(change, OUT_OF_TURN);
+    if (wait) for (const change of round) report(change, wait);
     else await writer.write(round, report);
   }
   await writer.write(bareDeletes, settleOwn);

@@ -1,9 +1,19 @@
 import { at, getOrCreate, groupBy, kept } from '../collections.ts';
 import { Outage, RowError } from '../errors.ts';
-import type { DecodedMessage, Schema } from '../formats/decoded.ts';
+import { type DecodedMessage, isPartial, type Schema } from '../formats/decoded.ts';
+import type { Order } from '../formats/order.ts';
 import type { KafkaRecord } from '../model/record.ts';
-import { OPERATION_FIELD, type Origin, type Row, type SourcePosition, sourcesOf } from '../model/row.ts';
+import {
+  OPERATION_FIELD,
+  type Operation,
+  type Origin,
+  type Row,
+  type SourcePosition,
+  sourcesOf,
+} from '../model/row.ts';
 import type { Failure, HeldRecord } from '../storage/held-rows.ts';
+import type { Value } from '../values/types.ts';
+import { type Caution, IDS_WENT_BACKWARDS } from './cautions.ts';
 import { type Counts, type Outcome, zeroCounts } from './counts.ts';
 import { unified } from './unify.ts';
 
@@ -17,6 +27,13 @@ export interface Delivery {
   readonly firstPositions?: readonly number[];
   /** The epoch that its ids were made with, if its format makes them. */
   readonly epoch?: number;
+}
+
+interface SourceRow {
+  readonly message: DecodedMessage;
+  readonly record: KafkaRecord;
+  readonly values: readonly Value[];
+  readonly previous: ReadonlyMap<string, Value> | undefined;
 }
 
 /** The record as it is to be stored. */
@@ -38,8 +55,10 @@ const NO_SUCH_ROW = new RowError(
 
 /** One Flow's share of a batch: its source rows, numbered in order of arrival, and each one's outcome. */
 export class FlowBatch {
+  readonly cautions = new Set<Caution>();
   #rowsBySchema = new Map<Schema, Row[]>();
   #hasEarlierRows = false;
+  #hasOrder = false;
   #count = 0;
   readonly #deliveries: Delivery[];
   /** For each source row, its position in its message. */
@@ -74,15 +93,34 @@ export class FlowBatch {
     return at(this.#deliveries, source);
   }
 
+  /** For a row that could be read. */
+  sourceRow(source: number): SourceRow {
+    const [{ content, record }, position] = [this.deliveryOf(source), at(this.#positions, source)];
+    const message = content as DecodedMessage;
+    return {
+      message,
+      record,
+      values: at(message.rows, position) as Value[],
+      previous: message.previous?.[position],
+    };
+  }
+
+  orderOf(source: number): Order | undefined {
+    return (this.deliveryOf(source).content as DecodedMessage).order;
+  }
+
+  /** Whether any of its rows is in a format of changes. */
+  get hasOrder(): boolean {
+    return this.#hasOrder;
+  }
+
+  readonly caution = (caution: Caution): void => void this.cautions.add(caution);
+
   /** An updated row as it was before, as a delete, if any of these columns has changed. */
   earlierRow({ values, origin }: Row, schema: Schema, columns: readonly string[]): Row | undefined {
-    const content = this.deliveryOf(origin as number).content as DecodedMessage;
-    const previous = content.previous?.[at(this.#positions, origin as number)];
+    const { previous } = this.sourceRow(origin as number);
     if (!previous || !columns.some((name) => previous.has(name))) return undefined;
-    const earlier = schema.map(({ name }, index) =>
-      name === OPERATION_FIELD ? 'd' : (previous.get(name) ?? values[index] ?? null),
-    );
-    return { values: earlier, origin };
+    return { values: earlierValues(values, schema, previous, 'd'), origin };
   }
 
   /** Whether `earlierRow` can find anything. */
@@ -92,7 +130,7 @@ export class FlowBatch {
 
   /** Whether any of its rows has to be written in its turn. */
   get hasPartialRows(): boolean {
-    return [...this.#rowsBySchema.keys()].some((schema) => schema.some(({ gap }) => gap === 'unchanged'));
+    return [...this.#rowsBySchema.keys()].some(isPartial);
   }
 
   readonly positionOf = (source: number): SourcePosition => {
@@ -155,7 +193,10 @@ export class FlowBatch {
       .filter((source) => PRECEDENCE[at(this.#outcomes, source)] === outcome)
       .sort((left, right) => left - right);
     return [...groupBy(sources, (source) => at(this.#deliveries, source))].map(([delivery, failed]) => ({
-      record: withEpoch(delivery),
+      // A row that waits for a new epoch has to take the one that its source has by then.
+      record: failed.some((source) => this.#failures.get(source) === IDS_WENT_BACKWARDS)
+        ? { ...delivery.record, epoch: undefined }
+        : withEpoch(delivery),
       failures: this.#describe(delivery, failed),
     }));
   }
@@ -179,6 +220,7 @@ export class FlowBatch {
   }
 
   #addRows(delivery: Delivery, message: DecodedMessage): void {
+    this.#hasOrder ||= message.order !== undefined;
     this.#hasEarlierRows ||= message.previous?.some(Boolean) ?? false;
     const rows = getOrCreate(this.#rowsBySchema, message.columns, (): Row[] => []);
     for (let index = 0, count = rowCountOf(delivery); index < count; index++) {
@@ -197,6 +239,19 @@ export class FlowBatch {
     this.#positions[this.#count] = position;
     return this.#count++;
   }
+}
+
+export function earlierValues(
+  values: readonly Value[],
+  schema: Schema,
+  previous: ReadonlyMap<string, Value>,
+  operation: Operation,
+): Value[] {
+  return schema.map(({ name }, index) =>
+    name === OPERATION_FIELD
+      ? operation
+      : ((previous.has(name) ? previous.get(name) : values[index]) ?? null),
+  );
 }
 
 /** A record without readable rows counts as one. */

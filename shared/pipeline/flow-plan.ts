@@ -1,6 +1,6 @@
 import type { Flow } from '../config/flow.ts';
 import { ConfigurationError, lacking, RowError } from '../errors.ts';
-import type { Schema } from '../formats/decoded.ts';
+import { isSparse, type Schema } from '../formats/decoded.ts';
 import { SYSTEM_FIELDS } from '../model/row.ts';
 import type { BindOptions, BoundStep, RunnableStep, Step } from '../steps/step.ts';
 import { type Column, columnIndex } from '../values/types.ts';
@@ -32,17 +32,25 @@ export interface FlowPlan {
 /** No user can write this name, so only a `*` passes it on. */
 const PROBE: Column = { name: '\0probe', type: { kind: 'null' } };
 
+const FOR_ABSENT_COLUMNS = {
+  null: { others: 'null' },
+  unchanged: { others: 'kept' },
+  unknown: { renews: true },
+} as const;
+
 export async function planFlow(flow: Flow, steps: readonly Step[], schema: Schema): Promise<FlowPlan> {
-  if (!schema.isSparse) return planFor(flow, steps, schema, false);
+  const { absent } = schema;
+  if (!isSparse(schema)) return planFor(flow, steps, schema, absent);
+  const gap = absent === 'unchanged' ? ({ gap: 'unchanged' } as const) : undefined;
   for (let input: readonly Column[] = schema; ; ) {
-    const plan = await planFor(flow, steps, input, true);
+    const plan = await planFor(flow, steps, input, absent);
     const name = plan.wholeRows instanceof ConfigurationError ? plan.wholeRows.missingColumn : undefined;
     if (name === undefined || columnIndex(input, name) >= 0) return plan;
-    input = [...input, { name, type: { kind: 'null' } }];
+    input = [...input, { name, type: { kind: 'null' }, ...gap }];
   }
 }
 
-/** Whether the sink gets whatever columns a message has. A null that it leaves out is then a column too few. */
+/** Whether the sink gets whatever columns a message has. One that it leaves out is then a column too few. */
 async function passesAnyColumn(
   flow: Flow,
   steps: readonly Step[],
@@ -62,16 +70,19 @@ async function planFor(
   flow: Flow,
   steps: readonly Step[],
   input: readonly Column[],
-  isSparse: boolean,
+  absent: Schema['absent'],
 ): Promise<FlowPlan> {
   let bound: BoundStep[] | undefined;
   let wholeRows: FlowPlan['wholeRows'];
   try {
     bound = await bindSteps(steps, input, { allowAbsentColumns: false });
-    const clearsOthers = isSparse && (await passesAnyColumn(flow, steps, input));
+    const lacksSome = absent !== undefined && (await passesAnyColumn(flow, steps, input));
     wholeRows = {
       steps: bound,
-      output: new Output(flow, bound.at(-1)?.columns ?? input, { keyOnly: false, clearsOthers }),
+      output: new Output(flow, bound.at(-1)?.columns ?? input, {
+        keyOnly: false,
+        ...(lacksSome && FOR_ABSENT_COLUMNS[absent]),
+      }),
     };
   } catch (error) {
     if (!(error instanceof ConfigurationError || error instanceof RowError)) throw error;

@@ -21,6 +21,8 @@ export interface FlowChange extends Change {
   readonly shape: Shape;
   /** Equal for changes to the same sink row; empty for an append. */
   readonly key: RowKey;
+  /** It deletes the key that an update has moved its row away from. */
+  readonly leavesKey?: boolean;
 }
 
 /** One of a Flow's settings does not fit the columns that its steps produce. */
@@ -46,6 +48,11 @@ const SYSTEM_TYPE_RULES: readonly [string, string, (type: DataType) => boolean][
   [OPERATION_FIELD, 'string', ({ kind }) => kind === 'string'],
 ];
 
+const PARTIAL_APPEND = new RowError(
+  'UNCHANGED_VALUE',
+  'The update leaves out its unchanged columns, and an append has no row to keep them from. Have the database log whole rows.',
+);
+
 /** Turns the last step's rows into changes for the sink: result fields, keys and system fields. */
 export class Output {
   readonly shape: Shape;
@@ -61,7 +68,7 @@ export class Output {
   constructor(
     flow: Flow,
     input: readonly Column[],
-    { keyOnly, clearsOthers }: { keyOnly: boolean; clearsOthers?: boolean },
+    { keyOnly, others: unsent, renews }: Pick<Shape, 'keyOnly' | 'others' | 'renews'>,
   ) {
     const keyNames = flow.sink.keys.map((key) => key.toLowerCase());
     const isWanted = (name: string): boolean => !keyOnly || keyNames.includes(name.toLowerCase());
@@ -69,13 +76,15 @@ export class Output {
     requireDistinctNames(all.map(({ column }) => column));
     const selected = all.filter(({ column }) => !staysAsStored(column, flow));
     const columns = selected.map(({ column }) => column);
-    const others = selected.length < all.length ? 'kept' : clearsOthers ? 'null' : undefined;
+    const others = selected.length < all.length ? 'kept' : unsent;
+    if (unsent === 'kept' && flow.sink.mode === 'append') throw PARTIAL_APPEND;
 
     this.shape = {
       columns,
       keys: keyNames.map((name) => keyIndex(columns, name)),
       keyOnly,
       ...(others && { others }),
+      ...(renews && { renews }),
     };
     this.reads = selected.map(({ from }) => from);
     this.#isAsGiven =
@@ -87,6 +96,11 @@ export class Output {
     this.#isUpsert = flow.sink.mode === 'upsert';
     this.#versionIndex = columnIndex(columns, ID_FIELD);
     this.#operationIndex = columnIndex(columns, OPERATION_FIELD);
+  }
+
+  /** False if a step has given the row an operation of its own that is no delete. */
+  isDelete({ values }: Row): boolean {
+    return (values[at(this.reads, this.#operationIndex)] ?? 'd') === 'd';
   }
 
   /** @throws RowError if the row lacks what the sink's mode needs. */

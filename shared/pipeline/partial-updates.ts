@@ -1,31 +1,64 @@
 import { at, groupBy } from '../collections.ts';
-import type { Change, Sink, SinkBatch, WriteResult } from '../connectors/sink.ts';
+import type { Comparison } from '../connectors/sink.ts';
 import { Outage, RowError } from '../errors.ts';
+import type { Clock } from '../ports.ts';
 import { shelfPrefix } from '../storage/held-rows.ts';
+import type { ItemTable } from '../storage/item-table.ts';
 import { firstKey, type ObjectStore } from '../storage/object-store.ts';
-import type { Reader } from './compiled-flow.ts';
+import type { CompiledFlow } from './compiled-flow.ts';
 import type { FlowChange } from './output.ts';
+import type { Challenger } from './precedence.ts';
+import { isBeingRebuilt } from './rebuilds.ts';
 
 /** An update that leaves out unchanged values is right only on top of the change before it. */
 
 export const OUT_OF_TURN = new Outage(
   'OUT_OF_TURN',
-  'The update leaves a column unchanged, so it waits until the rows that were parked before it have landed.',
+  'The update leaves a column unchanged, so it waits until the rows that were parked before it have landed, and until no Job is writing the table.',
 );
 
-const NO_STORED_ROW = new RowError(
+export const TURN_UNKNOWN = new Outage(
+  'TURN_UNKNOWN',
+  "The update leaves a column unchanged, and S3 or DynamoDB did not say whether earlier rows are waiting. Check the function's rights to them.",
+);
+
+export const NO_STORED_ROW = new RowError(
   'NO_STORED_ROW',
   'The message leaves a column unchanged, but the sink has no row with its key to keep it from. Load the row, then redrive this; or give the table REPLICA IDENTITY FULL.',
 );
 
-/** Whether the Flow has parked rows, or with a key, any that were parked before that one. */
-export async function hasParkedBefore(
-  { definition }: Reader,
-  objects: ObjectStore,
+export const AWAITS_DELETE = new Outage(
+  'AWAITS_DELETE',
+  'The update leaves a column unchanged, and the sink has no row with its key. A snapshot may have found the row deleted already, so the update waits a few minutes for that delete.',
+);
+
+/** A connector that sends a change this long after its commit is catching up, as it does after a snapshot. */
+const CATCHING_UP_MS = 1000;
+const AWAIT_DELETE_MS = 300_000;
+
+/**
+ * Why an update with no stored row cannot be written. A snapshot that Postgres takes on an old slot reads each table
+ * later than the position that the stream then starts from, so it lacks rows whose last changes are yet to come.
+ */
+export function orphanFault(change: Challenger | undefined, nowMs: number): RowError | Outage {
+  const { timeMs, operation, order } = change ?? {};
+  if (operation !== 'u' || timeMs === undefined || order?.sentMs === undefined) return NO_STORED_ROW;
+  const mayBeMoot =
+    order.sentMs - timeMs >= CATCHING_UP_MS && Math.abs(nowMs - order.sentMs) < AWAIT_DELETE_MS;
+  return mayBeMoot ? AWAITS_DELETE : NO_STORED_ROW;
+}
+
+/** Whether a Job is writing the Flow's table, or it has parked rows: with a key, any that were parked before that one. */
+export async function hasUnfinishedWork(
+  { definition }: CompiledFlow,
+  ports: { readonly objects: ObjectStore; readonly table: ItemTable; readonly clock: Clock },
   key?: string,
 ): Promise<boolean> {
-  const first = await firstKey(objects, shelfPrefix('parked', definition.project, definition.flow.name));
-  return first !== undefined && (key === undefined || first < key);
+  const first = await firstKey(
+    ports.objects,
+    shelfPrefix('parked', definition.project, definition.flow.name),
+  );
+  return (first !== undefined && (key === undefined || first < key)) || isBeingRebuilt(definition, ports);
 }
 
 /** Each round has, for each key, its next run of updates that leave out the same columns. Only a run's newest matters. */
@@ -43,20 +76,8 @@ export function inRounds(changes: readonly FlowChange[]): FlowChange[][] {
   return rounds;
 }
 
-/** No row is ever removed, so one that is found here is still there for the write. */
-export async function writeOntoStored(sink: Sink, batch: SinkBatch): Promise<WriteResult> {
-  const comparisons = await sink.compare?.(batch.shape, batch.changes);
-  const lacksRow = (change: Change, index: number): boolean => {
-    const stored = comparisons?.[index];
-    if (stored?.kind !== 'stored') return stored?.kind === 'absent';
-    return !stored.isLive && stored.version !== null && stored.version < change.version;
-  };
-  const orphans = new Set(batch.changes.filter(lacksRow));
-  const changes = batch.changes.filter((change) => !orphans.has(change));
-  const { stale = new Set<Change>(), failed = [] } =
-    changes.length > 0 ? await sink.write({ ...batch, changes }) : {};
-  return {
-    stale,
-    failed: new Map([...failed, ...[...orphans].map((change) => [change, NO_STORED_ROW] as const)]),
-  };
+/** No row is ever removed, so one that is found is still there for the write. */
+export function lacksStoredRow({ version }: FlowChange, stored: Comparison): boolean {
+  if (stored.kind !== 'stored') return stored.kind === 'absent';
+  return !stored.isLive && stored.version !== null && stored.version < version;
 }

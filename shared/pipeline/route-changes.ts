@@ -1,3 +1,4 @@
+import { groupBy } from '../collections.ts';
 import { isBackup } from '../config/flow.ts';
 import { RowError } from '../errors.ts';
 import { type Envelope, wrongFormat } from '../formats/changes/change-format.ts';
@@ -55,8 +56,9 @@ function routeEnvelope(
 
   const originTable = origin.at(-1);
   const flows = claimants(envelope, readers).filter((flow) => consumes(flow, envelope));
-  const isAmbiguous = originTable === undefined && namesSeveralTables(flows);
+  const undecided = originTable === undefined ? projectsReadingSeveral(flows) : undefined;
   for (const flow of flows) {
+    const isAmbiguous = undecided?.has(flow.definition.project);
     const reader = isBackup(flow.definition) ? flow.readerOf(incoming) : flow;
     const whole = flow.forwards && !isAmbiguous ? undecoded(record) : undefined;
     const content =
@@ -88,12 +90,13 @@ function consumes({ definition, claim }: Reader, envelope: Envelope): boolean {
   return definition.flow.protocols.some((own) => own === kind);
 }
 
-function namesSeveralTables(flows: readonly Reader[]): boolean {
-  return (
-    new Set(
-      flows.flatMap(({ definition, source }) => (isBackup(definition) ? [] : source.table.toLowerCase())),
-    ).size > 1
+/** What one project reads from a topic must not decide what another gets. A backup takes whatever comes. */
+function projectsReadingSeveral(flows: readonly Reader[]): Set<string> {
+  const owners = flows.filter(({ definition }) => !isBackup(definition));
+  const projects = [...groupBy(owners, ({ definition }) => definition.project)].filter(
+    ([, own]) => new Set(own.map(({ source }) => source.table.toLowerCase())).size > 1,
   );
+  return new Set(projects.map(([project]) => project));
 }
 
 /** For a table that no Flow reads, the namespace by which one could. */

@@ -2,19 +2,23 @@ import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { backUp } from '../backup/write.ts';
 import type { KafkaRecord } from '../model/record.ts';
+import type { ItemTable } from '../storage/item-table.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 import type { Signal } from '../storage/signal-log.ts';
+import { type Caution, cautionsFor, IDS_WENT_BACKWARDS } from './cautions.ts';
 import { CompiledFlow, type Reader } from './compiled-flow.ts';
 import type { Counts } from './counts.ts';
 import type { FlowIndex } from './flow-index.ts';
-import { hasParkedBefore } from './partial-updates.ts';
+import { hasUnfinishedWork } from './partial-updates.ts';
 import { route } from './route.ts';
 import type { AddressedDelivery, UnmatchedKey } from './routing.ts';
 import { type FlowPorts, runFlow, type Timings } from './run-flow.ts';
 import { shelve, type Trouble } from './shelve.ts';
+import { noteSnapshots } from './snapshots.ts';
 
 export interface PipelinePorts extends FlowPorts {
   readonly objects: ObjectStore;
+  readonly table: ItemTable;
 }
 
 export interface FlowReport {
@@ -22,6 +26,7 @@ export interface FlowReport {
   readonly flow: string;
   readonly counts: Counts;
   readonly troubles: readonly Trouble[];
+  readonly cautions?: readonly Caution[];
 }
 
 export interface BatchReport {
@@ -111,9 +116,10 @@ async function runShare(
   await setImmediate();
   const batch = await runFlow(flow, deliveries, ports, {
     timings,
-    isBehindParked: () => hasParkedBefore(flow, ports.objects),
+    mustWait: () => hasUnfinishedWork(flow, ports),
   });
-  const [outage] = batch.outages();
+  // No retry gets such rows through, and a new epoch is worked out from those that are parked.
+  const outage = batch.outages().find((own) => own !== IDS_WENT_BACKWARDS);
   if (outage && onOutage === 'block' && !flow.hold) {
     throw new Error(`Flow "${name}" has onOutage: block, and holds up its Stream. ${outage.message}`);
   }
@@ -121,5 +127,7 @@ async function runShare(
     ...(await shelve(flow, 'parked', batch.held('parked'), ports)),
     ...(await shelve(flow, 'dead-letters', batch.held('deadLettered'), ports)),
   ];
-  return { project: flow.definition.project, flow: name, counts: batch.counts(), troubles };
+  await noteSnapshots(flow, deliveries, ports);
+  const cautions = cautionsFor(flow, batch.cautions);
+  return { project: flow.definition.project, flow: name, counts: batch.counts(), troubles, cautions };
 }

@@ -9,12 +9,14 @@ import type { StepPorts } from '../steps/step.ts';
 import { type Column, isNumeric, isTemporal } from '../values/types.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
 import { deliverAppends, deliverUpserts, type Write } from './deliver.ts';
-import { type Delivery, FlowBatch } from './flow-batch.ts';
+import { type Delivery, earlierValues, FlowBatch } from './flow-batch.ts';
 import type { FlowPlan } from './flow-plan.ts';
 import { forwardBatch } from './forward.ts';
 import type { FlowChange } from './output.ts';
-import { writeOntoStored } from './partial-updates.ts';
+import type { Occasion } from './precedence.ts';
+import { CheckedUpsert, type UpsertContext } from './second-look.ts';
 import { Transformation } from './transform.ts';
+import { inTurns } from './turns.ts';
 
 export interface FlowPorts extends StepPorts {
   readonly clock: Clock;
@@ -34,8 +36,10 @@ export interface RunOptions {
   readonly repair?: boolean;
   /** The rows come from a Job. */
   readonly isBackfill?: boolean;
-  /** Whether earlier rows are still parked. It is asked only if an update leaves a column unchanged. */
-  readonly isBehindParked?: () => Promise<boolean>;
+  /** The rows were set aside before: parked because their ids went backwards, or for any other reason. */
+  readonly retryOf?: 'backwards' | 'others';
+  /** Whether earlier rows are still on their way. It is asked only if an update leaves a column unchanged. */
+  readonly mustWait?: () => Promise<boolean>;
 }
 
 interface Transformed {
@@ -93,6 +97,14 @@ async function runToSink(
   options: RunOptions,
 ): Promise<FlowBatch> {
   const nowMs = ports.clock.now();
+  const isUpsert = flow.definition.flow.sink.mode === 'upsert';
+  const context: UpsertContext = {
+    flow,
+    batch,
+    occasion: occasionOf(options),
+    nowMs,
+    startingPoints: (changes) => startingPoints(changes, flow, batch, ports, nowMs),
+  };
   for (let pass = 0; pass < MAX_APPEND_PASSES; pass++) {
     const { changes, shapes } = await timed('transformMs', options, () =>
       transformBatch(flow, batch, ports, nowMs),
@@ -102,19 +114,47 @@ async function runToSink(
       if (ports.clock.now() >= (ports.deadlineMs ?? Number.POSITIVE_INFINITY)) throw DEADLINE;
       const request = { shape, changes: alike, allColumns, positionOf: batch.positionOf };
       return timed('writeMs', options, () =>
-        useSink(flow, ports, options, (sink) =>
-          shape.others === 'kept' ? writeOntoStored(sink, request) : sink.write(request),
+        useSink(flow, ports, options, (sink, overwritingEqual) =>
+          isUpsert && (batch.hasOrder || shape.others === 'kept')
+            ? new CheckedUpsert(request, context, sink, overwritingEqual).run()
+            : sink.write(request),
         ),
       );
     };
-    if (flow.definition.flow.sink.mode === 'upsert')
-      await deliverUpserts(changes, write, batch, options.isBehindParked);
+    if (isUpsert) await deliverUpserts(inTurns(changes, batch, flow), write, batch, options.mustWait);
     else if (!(await deliverAppends(changes, write, batch))) continue;
     return batch;
   }
   return batch.parkOpenRows(
     new Overload('APPEND_UNSETTLED', 'Each time that failed rows are taken out, others fail.'),
   );
+}
+
+function occasionOf({ repair = false, isBackfill, retryOf }: RunOptions): Occasion {
+  const via = isBackfill ? 'job' : retryOf ? 'retry' : 'stream';
+  return { via, repair, wentBackwards: retryOf === 'backwards' };
+}
+
+/** Runs the steps on the rows that these updates began with, in a batch of their own whose outcomes are dropped. */
+async function startingPoints(
+  changes: readonly FlowChange[],
+  flow: CompiledFlow,
+  batch: FlowBatch,
+  ports: StepPorts,
+  nowMs: number,
+): Promise<Map<FlowChange, FlowChange>> {
+  const updates = changes.flatMap((change) => {
+    const { message, record, values, previous } = batch.sourceRow(change.origin as number);
+    if (!previous) return [];
+    const rows = [earlierValues(values, message.columns, previous, 'u')];
+    return [{ change, record, content: { ...message, rows, previous: undefined } }];
+  });
+  const earlier = await transformBatch(flow, new FlowBatch(updates), ports, nowMs);
+  const pairs = earlier.changes.flatMap((start) => {
+    const change = typeof start.origin === 'number' && at(updates, start.origin).change;
+    return change && change.key === start.key && !start.shape.keyOnly ? [[change, start] as const] : [];
+  });
+  return new Map(pairs);
 }
 
 async function timed<Result>(
@@ -167,7 +207,7 @@ export async function useSink<Result>(
   { definition, time }: CompiledFlow,
   { connections }: StepPorts,
   { repair = false, isBackfill }: RunOptions,
-  work: (sink: Sink) => Promise<Result>,
+  work: (sink: Sink, overwritingEqual: () => Sink) => Promise<Result>,
 ): Promise<Result> {
   const { name, sink } = definition.flow;
   const namespace = namespaceOf(sink.namespace);
@@ -181,7 +221,7 @@ export async function useSink<Result>(
     writer: `${definition.project}/${name}`,
   };
   return connections.use(requireInstance(definition.instances, namespace), namespace.database, (store) =>
-    work(store.sink(target)),
+    work(store.sink(target), () => store.sink({ ...target, overwritesEqual: true })),
   );
 }
 

@@ -1,12 +1,21 @@
 import { at, concatenated, groupBy } from '../collections.ts';
 import type { Flow } from '../config/flow.ts';
 import { asOutage, RowError } from '../errors.ts';
+import { isFiller } from '../formats/changes/placeholders.ts';
 import { ID_FIELD, OPERATION_FIELD, type Row } from '../model/row.ts';
 import type { StepContext } from '../steps/step.ts';
 import { type Column, columnIndex } from '../values/types.ts';
 import type { FlowBatch } from './flow-batch.ts';
 import type { FlowPlan, KeyPath, Path } from './flow-plan.ts';
+import { type Move, movesInBeforeImages, movesInUpdates } from './moves.ts';
 import type { FlowChange, Output } from './output.ts';
+
+interface PathOptions {
+  /** For rows that only lend their keys. If one has none, no row was ever stored under it. */
+  readonly quietly?: boolean;
+  /** Leaves out the rows to which a step gives another `ums_op_` than `d`. */
+  readonly onlyDeletes?: boolean;
+}
 
 /** Takes the source rows of one schema through a Flow's steps, and decides those that go no further. */
 export class Transformation {
@@ -30,34 +39,45 @@ export class Transformation {
     const rows = padded(given, this.#schema.length);
     const { keysOnly } = this.#plan;
     if (!keysOnly) return this.#runWholeRows(rows);
-    const bareDeletes = rows.filter((row) => this.#isBareDelete(row, keysOnly));
-    const wholeRows =
-      bareDeletes.length > 0 ? rows.filter((row) => !this.#isBareDelete(row, keysOnly)) : rows;
-    const changes = await this.#runWholeRows(wholeRows);
-    const deletes = await this.#runPath(keysOnly, bareDeletes);
-    return concatenated([changes, deletes, await this.#deleteOldKeys(rows, keysOnly)]);
+    const keyDeletes = rows.filter((row) => this.#goesByKey(row, keysOnly));
+    const deletes = await this.#runPath(keysOnly, keyDeletes, { onlyDeletes: true });
+    // A step has turned these into something else, which needs their other columns.
+    const undone = this.#withoutOutput(keyDeletes, deletes);
+    for (const row of undone) if (this.#isBare(row, keysOnly)) this.#batch.decide(row.origin, 'filtered');
+    const taken = new Set(keyDeletes);
+    for (const row of undone) if (!this.#isBare(row, keysOnly)) taken.delete(row);
+    const changes = await this.#runWholeRows(taken.size > 0 ? rows.filter((row) => !taken.has(row)) : rows);
+    const moves = movesInUpdates(rows, this.#schema, keysOnly.keyColumns, this.#batch);
+    return concatenated([changes, deletes, await this.#deleteOldKeys(moves, keysOnly)]);
   }
 
   /** An update that changes the sink's key has to delete the old one, even if its new row is filtered out. */
-  async #deleteOldKeys(rows: readonly Row[], path: KeyPath): Promise<readonly FlowChange[]> {
-    if (!this.#batch.hasEarlierRows) return [];
-    const moves = rows.flatMap((row) => {
-      const old = this.#batch.earlierRow(row, this.#schema, path.keyColumns);
-      return old && !this.#batch.hasFailed(row.origin) ? [{ row, old }] : [];
-    });
+  async #deleteOldKeys(moves: readonly Move[], path: KeyPath): Promise<readonly FlowChange[]> {
     if (moves.length === 0) return [];
     const present = await this.#runPath(
       path,
-      moves.map(({ row }) => row),
-      'quietly',
+      moves.map(({ row, old }) => ({ ...row, origin: old.origin })),
+      { quietly: true },
     );
     const newKeys = new Set(present.map(({ origin, key }) => `${origin} ${key}`));
-    const deletes = await this.#runPath(
-      path,
+    const olds = await this.#thatReachedSink(
       moves.map(({ old }) => old),
-      'quietly',
+      path,
     );
-    return deletes.filter(({ origin, key }) => !newKeys.has(`${origin} ${key}`));
+    const deletes = await this.#runPath(path, olds, { quietly: true, onlyDeletes: true });
+    return deletes
+      .filter(({ origin, key }) => !newKeys.has(`${origin} ${key}`))
+      .map((change) => ({ ...change, leavesKey: true }));
+  }
+
+  /** Where source rows share a sink row, one that the steps reject has no say in it. */
+  async #thatReachedSink(rows: readonly Row[], path: KeyPath): Promise<readonly Row[]> {
+    const { wholeRows } = this.#plan;
+    const sharing = new Set(rows.filter((row) => this.#ownsSinkRow(row, path) === false));
+    if (sharing.size === 0 || wholeRows instanceof Error) return rows;
+    const passed = await this.#runPath(wholeRows, [...sharing], { quietly: true });
+    const rejected = new Set(this.#withoutOutput([...sharing], passed));
+    return rows.filter((row) => !rejected.has(row));
   }
 
   async #runWholeRows(rows: readonly Row[]): Promise<readonly FlowChange[]> {
@@ -77,17 +97,30 @@ export class Transformation {
     const deletes: Row[] =
       this.#flow.onFiltered === 'delete' ? rejected.filter((row) => !this.#isBeforeImage(row)) : [];
     const deletions = keysOnly ? await this.#runPath(keysOnly, deletes) : [];
-    return this.#resolveBeforeImages(concatenated([changes, deletions]));
+    const left = keysOnly ? await this.#deleteOldKeys(this.#halfRejected(rows, rejected), keysOnly) : [];
+    return concatenated([this.#resolveBeforeImages(changes), deletions, left]);
   }
 
-  /** `quietly` is for a row that only lends its key. If it has none, no row was ever stored under it. */
-  async #runPath(path: Path, input: readonly Row[], quietly?: 'quietly'): Promise<readonly FlowChange[]> {
+  /** The before-images and updates of which the steps have rejected one or both. */
+  #halfRejected(rows: readonly Row[], rejected: readonly Row[]): Move[] {
+    if (rejected.length === 0) return [];
+    const moves = movesInBeforeImages(rows, this.#schema, this.#batch);
+    const origins = new Set(moves.length > 0 ? rejected.map(({ origin }) => origin) : []);
+    return moves.filter(({ row, old }) => origins.has(row.origin) || origins.has(old.origin));
+  }
+
+  async #runPath(
+    path: Path,
+    input: readonly Row[],
+    { quietly, onlyDeletes }: PathOptions = {},
+  ): Promise<readonly FlowChange[]> {
     const context = quietly ? { ...this.#context, reject() {} } : this.#context;
     let rows: readonly Row[] = input;
     for (const step of path.steps) {
       if (input.length === 0) break;
       rows = this.#batch.withoutFailed(await step.run(rows, context));
     }
+    if (onlyDeletes) rows = rows.filter((row) => path.output.isDelete(row));
     const changes = changesOf(rows, path.output, context);
     // A source row that became several rows fails as a whole, so that a redrive repeats none of them.
     return this.#batch.withoutFailed(changes);
@@ -124,10 +157,31 @@ export class Transformation {
     return rows.filter(({ origin }) => !reached[origin as number] && !this.#batch.hasFailed(origin));
   }
 
-  #isBareDelete({ values }: Row, { otherColumns }: KeyPath): boolean {
+  /**
+   * A delete goes past the filters if it has nothing but its key. So does one whose other values may be made up,
+   * provided that the sink's row is its own. If it is not, the sink's key is among those values, so they are real.
+   */
+  #goesByKey(row: Row, path: KeyPath): boolean {
+    const { values } = row;
     if (values[this.#operationIndex] !== 'd') return false;
-    for (const index of otherColumns) if (values[index] !== null && !this.#schema[index]?.gap) return false;
-    return true;
+    if (this.#isBare(row, path)) return true;
+    const isDoubtful = path.otherColumns.every((index) => values[index] === null || this.#schema[index]?.gap);
+    if (!isDoubtful) return false;
+    return (
+      this.#ownsSinkRow(row, path) ??
+      path.otherColumns.every((index) => isFiller(String(values[index] ?? '')))
+    );
+  }
+
+  #isBare({ values }: Row, { otherColumns }: KeyPath): boolean {
+    return otherColumns.every((index) => values[index] === null);
+  }
+
+  /** Whether the sink's key takes in the source's. If the message does not name that, a column `id` stands for it. */
+  #ownsSinkRow({ origin }: Row, { keyColumns }: KeyPath): boolean | undefined {
+    const named = this.#batch.sourceRow(origin as number).message.keyNames?.();
+    const sourceKey = named ?? (columnIndex(this.#schema, 'id') >= 0 ? ['id'] : undefined);
+    return sourceKey?.every((name) => keyColumns.some((own) => own.toLowerCase() === name.toLowerCase()));
   }
 
   #isBeforeImage({ values }: Row): boolean {

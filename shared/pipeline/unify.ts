@@ -4,7 +4,7 @@ import type { Row } from '../model/row.ts';
 import type { Column } from '../values/types.ts';
 
 interface Group {
-  readonly isSparse: boolean;
+  readonly absent: Schema['absent'];
   /** By name, in order. */
   readonly columns: Map<string, Column>;
   readonly members: [Schema, Row[]][];
@@ -19,18 +19,18 @@ const MAX_OPEN_GROUPS = 32;
  */
 export function unified(rowsBySchema: Map<Schema, Row[]>): Map<Schema, Row[]> {
   const isLoose = (schema: Schema): boolean =>
-    schema.isSparse || schema.some(({ type }) => type.kind === 'null');
+    schema.absent === 'null' || schema.some(({ type }) => type.kind === 'null');
   if (rowsBySchema.size < 2 || ![...rowsBySchema.keys()].some(isLoose)) return rowsBySchema;
   const groups: Group[] = [];
   for (const member of rowsBySchema) {
     const [schema] = member;
     const group = groups.slice(-MAX_OPEN_GROUPS).find((own) => admits(own, schema));
-    if (!group) groups.push({ isSparse: Boolean(schema.isSparse), columns: new Map(), members: [] });
+    if (!group) groups.push({ absent: schema.absent, columns: new Map(), members: [] });
     join(group ?? at(groups, groups.length - 1), member);
   }
   const merged = new Map<Schema, Row[]>();
-  for (const { columns, isSparse, members } of groups) {
-    const schema = schemaOf([...columns.values()], isSparse);
+  for (const { columns, absent, members } of groups) {
+    const schema = schemaOf([...columns.values()], absent);
     const rows = [...(merged.get(schema) ?? []), ...members.flatMap((member) => rowsUnder(schema, member))];
     merged.set(
       schema,
@@ -40,11 +40,12 @@ export function unified(rowsBySchema: Map<Schema, Row[]>): Map<Schema, Row[]> {
   return merged;
 }
 
-function admits({ isSparse, columns }: Group, schema: Schema): boolean {
-  if (isSparse !== Boolean(schema.isSparse) || (!isSparse && columns.size !== schema.length)) return false;
+function admits({ absent, columns }: Group, schema: Schema): boolean {
+  const mayDiffer = absent === 'null';
+  if (absent !== schema.absent || (!mayDiffer && columns.size !== schema.length)) return false;
   return schema.every(({ name, type, gap }) => {
     const own = columns.get(name.toLowerCase());
-    if (!own) return isSparse;
+    if (!own) return mayDiffer;
     return (
       own.name === name &&
       own.gap === gap &&

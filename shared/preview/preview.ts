@@ -6,7 +6,7 @@ import { FlowIndex } from '../pipeline/flow-index.ts';
 import { route } from '../pipeline/route.ts';
 import { type FlowPorts, runFlow } from '../pipeline/run-flow.ts';
 import { SqlError } from '../sql/errors.ts';
-import { type InPlaceOfWrite, ReadOnlyConnections } from './read-only-connections.ts';
+import { type InPlaceOfSink, ReadOnlyConnections } from './read-only-connections.ts';
 import type { Preview, PreviewError } from './schema.ts';
 import { SinkForecast } from './sink-forecast.ts';
 import { tablesOf } from './tables.ts';
@@ -24,7 +24,7 @@ interface Trial {
   readonly errors: PreviewError[];
 }
 
-const ACCEPT_ALL: InPlaceOfWrite = async () => ({ stale: new Set(), failed: new Map() });
+const ACCEPT_ALL: InPlaceOfSink = () => ({ write: async () => ({ stale: new Set(), failed: new Map() }) });
 
 /** Runs a Flow through the real pipeline, and writes nothing. A fault of the Flow is part of the answer. */
 export async function preview(
@@ -38,7 +38,7 @@ export async function preview(
   const routing = route(messages, new FlowIndex([flow]));
   const deliveries = routing.deliveries.get(flow) ?? [];
   const forecast = withSink ? new SinkForecast() : undefined;
-  const { batch, errors } = await tryFlow(flow, deliveries, ports, forecast?.write ?? ACCEPT_ALL);
+  const { batch, errors } = await tryFlow(flow, deliveries, ports, forecast?.sink ?? ACCEPT_ALL);
   const neverRan = flow.outputs.length === 0 && errors.some(({ code }) => code === 'INVALID_FLOW');
   const { outputs } = neverRan ? await trySoundSteps(definition, errors, deliveries, ports) : flow;
 
@@ -63,10 +63,10 @@ async function tryFlow(
   flow: TracedFlow,
   deliveries: readonly Delivery[],
   real: FlowPorts,
-  write: InPlaceOfWrite,
+  sink: InPlaceOfSink,
 ): Promise<Trial> {
   const { extensions, clock, deadlineMs } = real;
-  const ports = { extensions, clock, deadlineMs, connections: new ReadOnlyConnections(real, write) };
+  const ports = { extensions, clock, deadlineMs, connections: new ReadOnlyConnections(real, sink) };
   // Asked for first, so that a step which cannot be read is reported even when no row reaches it.
   const unreadable = await flow.steps(ports).then(
     () => [],

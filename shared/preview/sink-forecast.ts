@@ -1,9 +1,11 @@
 import { at } from '../collections.ts';
+import { findConnector } from '../connectors/registry.ts';
 import type { Change, Comparison, Shape, SinkBatch, WriteResult } from '../connectors/sink.ts';
+import { isStale } from '../connectors/versions.ts';
 import { RowError } from '../errors.ts';
 import { sourcesOf } from '../model/row.ts';
 import { canonicalKey } from '../values/text.ts';
-import type { InPlaceOfWrite, SinkReader } from './read-only-connections.ts';
+import type { InPlaceOfSink, SinkReader } from './read-only-connections.ts';
 import type { Preview, SinkChange } from './schema.ts';
 import { cellsOf } from './tables.ts';
 
@@ -25,13 +27,20 @@ export class SinkForecast {
   /** By key for an upsert, where a row and then a bare delete of it come to one change in the end. */
   readonly #forecasts = new Map<string | Change, Forecast>();
 
-  readonly write: InPlaceOfWrite = (batch, { mode }, read) =>
-    read(async (sink) => {
-      const check = await sink.check?.(batch);
-      const failed = new Map(check?.failed);
-      this.#creation ??= check?.creation;
-      return mode === 'upsert' ? this.#upsert(sink, batch, failed) : this.#append(sink, batch, failed);
-    });
+  readonly sink: InPlaceOfSink = ({ namespace, mode, overwritesEqual }, read) => ({
+    write: (batch) =>
+      read(async (sink) => {
+        const check = await sink.check?.(batch);
+        const failed = new Map(check?.failed);
+        this.#creation ??= check?.creation;
+        return mode === 'upsert'
+          ? this.#upsert(sink, batch, failed, overwritesEqual)
+          : this.#append(sink, batch, failed);
+      }),
+    compare: findConnector(namespace.system)?.profile.readsBack
+      ? (shape, changes) => read((sink) => this.#compare(sink, shape, changes))
+      : undefined,
+  });
 
   report(maxRows: number): Preview['sink'] {
     const forecasts = [...this.#forecasts.values()];
@@ -48,6 +57,7 @@ export class SinkForecast {
     sink: SinkReader,
     { shape, changes }: SinkBatch,
     refused: WriteResult['failed'],
+    overwritesEqual: boolean,
   ): Promise<WriteResult> {
     const fitting = changes.filter((change) => !refused.has(change));
     const comparisons = await sink.compare?.(shape, fitting, { withValues: true });
@@ -59,21 +69,34 @@ export class SinkForecast {
         continue;
       }
       const stored = comparison?.kind === 'stored' ? comparison : undefined;
-      const effect = comparison ? effectOn(stored, change) : 'send';
-      if (!this.#lands({ effect, shape, change, stored })) stale.add(change);
+      const effect = comparison ? effectOn(stored, change, overwritesEqual) : 'send';
+      if (!this.#lands({ effect, shape, change, stored }, overwritesEqual)) stale.add(change);
     }
     return { stale, failed };
   }
 
+  /** As if the batch's earlier changes had been written. One that the engine then leaves out is shown as refused. */
+  async #compare(sink: SinkReader, shape: Shape, changes: readonly Change[]): Promise<Comparison[]> {
+    const comparisons = (await sink.compare?.(shape, changes, { withValues: true })) ?? [];
+    return changes.map((change, index) => {
+      const [key, stored] = [keyOf(shape, change), at(comparisons, index)];
+      const earlier = this.#forecasts.get(key);
+      if (earlier) return isRefused(earlier) ? stored : asStored(earlier, shape, change);
+      if (stored.kind === 'stored')
+        this.#forecasts.set(key, { effect: refusal(stored), shape, change, stored });
+      return stored;
+    });
+  }
+
   /** The store has not seen the batch's earlier change of the same key, so that is weighed here. */
-  #lands(forecast: Forecast): boolean {
+  #lands(forecast: Forecast, overwritesEqual: boolean): boolean {
     const { effect, shape, change } = forecast;
-    const key =
-      effect === 'send' ? change : canonicalKey(shape.keys.map((index) => change.values[index] ?? null));
+    const key = effect === 'send' ? change : keyOf(shape, change);
     const earlier = this.#forecasts.get(key);
-    if (earlier && earlier.change.version >= change.version) return false;
+    if (earlier && !isRefused(earlier) && isStale(earlier.change.version, change.version, overwritesEqual))
+      return false;
     this.#forecasts.set(key, forecast);
-    return effect !== 'stale' && effect !== 'unchanged';
+    return !isRefused(forecast);
   }
 
   #append(sink: SinkReader, { shape, changes }: SinkBatch, failed: WriteResult['failed']): WriteResult {
@@ -88,10 +111,31 @@ export class SinkForecast {
   }
 }
 
-/** Only a greater version overwrites, and a stored row without one loses to any. */
-function effectOn(stored: Forecast['stored'], { version, operation }: Change): Forecast['effect'] {
-  if (stored && stored.version !== null && stored.version >= version)
-    return stored.differing.length === 0 ? 'unchanged' : 'stale';
+function keyOf({ keys }: Shape, { values }: Change): string {
+  return canonicalKey(keys.map((index) => values[index] ?? null));
+}
+
+function isRefused({ effect }: Forecast): boolean {
+  return effect === 'stale' || effect === 'unchanged';
+}
+
+function refusal({ differing }: NonNullable<Forecast['stored']>): Forecast['effect'] {
+  return differing.length === 0 ? 'unchanged' : 'stale';
+}
+
+function asStored(earlier: Forecast, shape: Shape, change: Change): Comparison {
+  const [values, own] = [describe(earlier).after, describe({ effect: 'update', shape, change }).after];
+  const differing = Object.keys(own).filter((name) => own[name] !== values[name]);
+  const { version, operation } = earlier.change;
+  return { kind: 'stored', version, isLive: operation !== 'd', differing, values };
+}
+
+function effectOn(
+  stored: Forecast['stored'],
+  { version, operation }: Change,
+  overwritesEqual: boolean,
+): Forecast['effect'] {
+  if (stored && isStale(stored.version, version, overwritesEqual)) return refusal(stored);
   if (operation === 'd') return 'delete';
   // A row from before the Flow has no mark of being live, but it is there to be overwritten.
   return stored && (stored.isLive || stored.version === null) ? 'update' : 'insert';

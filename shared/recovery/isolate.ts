@@ -6,6 +6,7 @@ import { DEADLINE, type FlowPorts, runFlow } from '../pipeline/run-flow.ts';
 import { heldDeliveries, singleRows } from './held-deliveries.ts';
 
 const PROBES = 8;
+const RETRY = { retryOf: 'others' } as const;
 
 /**
  * Finds the rows that keep a batch from landing. It first tries a few single rows: if none of them lands,
@@ -23,7 +24,7 @@ export async function isolate(
   for (let probe = 0; probe < count; probe++) {
     // Other rows on each attempt, in case these all happen to be culprits.
     const index = (attempt + Math.floor((probe * rows.length) / count)) % rows.length;
-    const batch = await runFlow(flow, [at(rows, index)], ports);
+    const batch = await runFlow(flow, [at(rows, index)], ports, RETRY);
     const { written, stale, parked } = batch.counts();
     if (parked > 0 && !isSuspect(batch)) return undefined;
     if (written + stale > 0) return [batch, ...(await halve(flow, rows.toSpliced(index, 1), ports))];
@@ -40,7 +41,7 @@ export function isSuspect(batch: FlowBatch): boolean {
 }
 
 async function halve(flow: CompiledFlow, rows: readonly Delivery[], ports: FlowPorts): Promise<FlowBatch[]> {
-  const batch = await runFlow(flow, rows, ports);
+  const batch = await runFlow(flow, rows, ports, RETRY);
   if (!isSuspect(batch)) return [batch];
   if (rows.length === 1) return [await convict(flow, rows, ports)];
   const half = rows.length >> 1;
@@ -52,7 +53,7 @@ async function halve(flow: CompiledFlow, rows: readonly Delivery[], ports: FlowP
 
 /** One more try, so that a passing fault does not cost a good row its place. */
 async function convict(flow: CompiledFlow, row: readonly Delivery[], ports: FlowPorts): Promise<FlowBatch> {
-  const again = await runFlow(flow, row, ports);
+  const again = await runFlow(flow, row, ports, RETRY);
   const [outage] = again.outages();
   if (!outage || !isSuspect(again)) return again;
   const setAside = new FlowBatch(row);

@@ -11,6 +11,12 @@ import { createStreamHandler, type StreamHandler, type StreamPorts } from '../st
 import { StreamFlows } from '../stream/stream-flows.ts';
 import { type DrainOptions, drainFlow } from './drain.ts';
 import { DESTINATION_PREFIX, readDiscarded } from './failure-destination.ts';
+import { deleteMissingRows, SNAPSHOT_QUIET_MS } from './replace.ts';
+
+interface RecoveryOptions extends DrainOptions {
+  /** How long a snapshot's rows must have stopped coming before the rows that it lacked are deleted. */
+  readonly snapshotQuietMs?: number;
+}
 
 const PARALLEL_FLOWS = 4;
 
@@ -26,14 +32,23 @@ export class Recovery {
     this.#catalog = new FlowCatalog(ports.table, ports.streamsWithDestination);
   }
 
-  async run(options: DrainOptions, deadlineMs?: number): Promise<void> {
+  async run(options: RecoveryOptions, deadlineMs?: number): Promise<void> {
     const waiting = await this.#drainParked(options, deadlineMs);
     if (this.#ports.streamsWithDestination?.length) await this.#drainDestination(options.report, deadlineMs);
+    await this.applySnapshots(options.snapshotQuietMs, deadlineMs);
     await this.#publishHealth(waiting).catch((error: unknown) =>
       this.#ports.logger.warn('Parked rows and heartbeats could not be measured', {
         error: messageOf(error),
       }),
     );
+  }
+
+  /** For the Flows with `onSnapshot: replace`. */
+  async applySnapshots(quietMs = SNAPSHOT_QUIET_MS, deadlineMs?: number): Promise<void> {
+    for (const flow of (await this.flows()).values()) {
+      if (flow.definition.flow.onSnapshot === 'replace' && !this.#isPast(deadlineMs))
+        await deleteMissingRows(flow, this.#ports, quietMs);
+    }
   }
 
   /** Gives the Flows that had parked rows, as `project/name`. With none, this is one listing of S3. */

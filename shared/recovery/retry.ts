@@ -1,11 +1,13 @@
 import type { Outage } from '../errors.ts';
+import { cautionsFor, wentBackwards } from '../pipeline/cautions.ts';
 import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
 import { addCounts, zeroCounts } from '../pipeline/counts.ts';
 import type { FlowBatch } from '../pipeline/flow-batch.ts';
-import { hasParkedBefore } from '../pipeline/partial-updates.ts';
+import { hasUnfinishedWork } from '../pipeline/partial-updates.ts';
 import type { FlowReport, PipelinePorts } from '../pipeline/run-batch.ts';
 import { runFlow } from '../pipeline/run-flow.ts';
 import { heldBatch, shelve, type Trouble, troublesOf } from '../pipeline/shelve.ts';
+import { noteSnapshots } from '../pipeline/snapshots.ts';
 import { type HeldRecord, type Shelf, writeHeldBatch } from '../storage/held-rows.ts';
 import { heldDeliveries, mergeEntries } from './held-deliveries.ts';
 import { isolate, isSuspect } from './isolate.ts';
@@ -33,9 +35,10 @@ export async function retryHeld(
   retry: Retry,
   ports: PipelinePorts,
 ): Promise<RetryReport> {
-  const first = await runFlow(flow, heldDeliveries(flow, retry.entries), ports, {
-    isBehindParked: () =>
-      hasParkedBefore(flow, ports.objects, retry.shelf === 'parked' ? retry.key : undefined),
+  const deliveries = heldDeliveries(flow, retry.entries);
+  const first = await runFlow(flow, deliveries, ports, {
+    retryOf: retry.entries.some(wentBackwards) ? 'backwards' : 'others',
+    mustWait: () => hasUnfinishedWork(flow, ports, retry.shelf === 'parked' ? retry.key : undefined),
   });
   // Looking for culprits tries rows out of order.
   const parts =
@@ -52,6 +55,7 @@ export async function retryHeld(
     parked: mergeEntries(finals.flatMap((batch) => batch.held('parked'))),
     'dead-letters': mergeEntries([first, ...(parts ?? [])].flatMap((batch) => batch.held('deadLettered'))),
   };
+  await noteSnapshots(flow, deliveries, ports);
   const troubles = await reshelve(flow, retry, held, ports);
   const { project, flow: settings } = flow.definition;
   return {
@@ -59,6 +63,7 @@ export async function retryHeld(
     flow: settings.name,
     counts,
     troubles,
+    cautions: cautionsFor(flow, first.cautions),
     outages: finals.flatMap((batch) => batch.outages()),
   };
 }

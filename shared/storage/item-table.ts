@@ -137,6 +137,20 @@ export class ItemTable {
   }
 }
 
+/** Compare-and-set, until it holds. `change` gives undefined to leave the item as it is. */
+export async function updateItem<Body>(
+  table: ItemTable,
+  key: ItemKey,
+  change: (body: Body | undefined) => Body | undefined,
+): Promise<void> {
+  for (;;) {
+    const item = await table.get<Body>(key);
+    const body = change(item?.body);
+    if (body === undefined || (await table.putIfNewer({ ...key, version: (item?.version ?? 0) + 1, body })))
+      return;
+  }
+}
+
 async function metCondition(write: Promise<unknown>): Promise<boolean> {
   try {
     await write;

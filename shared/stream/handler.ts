@@ -58,8 +58,12 @@ export function createStreamHandler(
   };
 }
 
-export function logFlowReport({ project, flow, counts, troubles }: FlowReport, logger: Logger): void {
+export function logFlowReport(
+  { project, flow, counts, troubles, cautions = [] }: FlowReport,
+  logger: Logger,
+): void {
   logger.info('Flow finished a batch', { project, flow, ...counts });
+  for (const code of cautions) logger.warn('The table may be wrong', { project, flow, code });
   for (const { detail: _detail, ...trouble } of troubles.slice(0, MAX_LOGGED_ITEMS)) {
     logger.warn('Rows were set aside', { project, flow, ...trouble });
   }

@@ -5,7 +5,9 @@ import { TimeZone } from '../../shared/values/time-zone.ts';
 import { startMysql } from '../services/mysql.ts';
 import { postgresEvent, sourceOf } from '../support/changes.ts';
 import { uniqueName } from '../support/database.ts';
+import { binlog } from '../support/log-events.ts';
 import { recordOf } from '../support/messages.ts';
+import { openStore } from './contract/fixture.ts';
 import { storeContract } from './contract/suite.ts';
 import { openTable, sqlSettingsTests } from './sql-settings.ts';
 
@@ -68,6 +70,22 @@ describe.each([
 
   storeContract(title, store);
   sqlSettingsTests(title, store);
+
+  test('onSnapshot: replace deletes the rows that a snapshot lacks', async () => {
+    const { write, drain, clock, read, logs } = await openStore(store, {
+      fields: 'id:long',
+      sources: sourceOf('debezium', { columns: { id: 'long' } }),
+      onSnapshot: 'replace',
+    });
+    await write(...[1, 2, 3].map((id) => binlog('c', [7, id], { id })));
+    await write(binlog('r', [7, 900], { id: 2 }, { at: 600, snapshot: 'last' }));
+    clock.nowMs += 600_000;
+    await drain();
+    expect((await read('id', 'ums_active_')).join(' ')).toBe('1,0 2,1 3,0');
+    expect(logs).toContainEqual(
+      expect.objectContaining({ message: expect.stringContaining('lacked'), rows: 2 }),
+    );
+  });
 
   test('a second unique index gives a dead letter, and the other row is untouched', async () => {
     const { put, select } = await open('id bigint primary key, name varchar(9) unique');

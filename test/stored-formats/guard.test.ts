@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
 import { packagePath } from '../../shared/package-path.ts';
 import { ItemTable } from '../../shared/storage/item-table.ts';
+import { writeChangeState } from './change-state.ts';
 import { fixturesOf, recordIfAsked } from './fixtures.ts';
 import { identifiers } from './identifiers.ts';
 import { formatsIn, KNOWN_KINDS, stableNamesIn } from './kinds.ts';
@@ -45,7 +46,11 @@ function filesThatWrite() {
 test('whatever this release stores has a format, a fixture of that format, and the name that it always had', async () => {
   watchWrites(ItemTable.prototype, 'putIfNewer', 'putFields', 'updateFields');
   watchWrites(FolderObjectStore.prototype, 'put', 'create');
-  const today = { deployment: await writeDeployment(), machine: await writeMachine() };
+  const today = {
+    deployment: await writeDeployment(),
+    machine: await writeMachine(),
+    'change-state': await writeChangeState(),
+  };
   const written = Object.values(today).flatMap((dump) => [...formatsIn(dump)]);
 
   const unreached = filesThatWrite().filter((path) => !stacks.some((stack) => stack.includes(path)));

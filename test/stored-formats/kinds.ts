@@ -10,6 +10,8 @@ const ITEMS = {
   'published fingerprint': /^published /,
   signal: /^signals#/,
   backoff: /^recovery#/,
+  'noted snapshot': /^snapshots#/,
+  "Jobs' leases": /^rebuilds#/,
   'scheduled Job': /^schedules#/,
   activity: /^activity#/,
   sighting: /^unmatched#\S+ (unmatched|read)-\d+$/,

@@ -27,6 +27,8 @@ export function mysqlSession(client: Client): Session {
         `alter table ${table.sqlName} add unique (${keys.map(quoteName).join(', ')})`,
     },
     run: (statement) => client.run(statement),
+    updateAll: (statement) =>
+      client.run(statement).then(async () => Number(await client.rows('select row_count()'))),
     readTable: (name) => readTable(client, name),
     createTable: async (table) => void (await client.run(createStatement(table, client.isMariadb))),
     exclusively: (work) => exclusively(client, work),

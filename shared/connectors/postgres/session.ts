@@ -51,6 +51,7 @@ export function postgresSession(client: pg.ClientBase): Session {
   return {
     dialect,
     run: (statement) => client.query(statement),
+    updateAll: async (statement) => (await client.query(statement)).rowCount ?? 0,
     readTable: (name) => readTable(client, name),
     createTable: (table) => createTable(client, table),
     exclusively: (work) => client.query(LOCK_FOR_CREATING).then(work),
@@ -58,7 +59,11 @@ export function postgresSession(client: pg.ClientBase): Session {
     upsert({ table, fields }, rows, older) {
       const rowStatement = rows.shape.others === 'kept' ? updateStatement : upsertStatement;
       const statement = rows.shape.keyOnly ? keyOnlyDeleteStatement : rowStatement;
-      return new BulkWrite(client, statement(table, fields, older), fields).run(rows);
+      return new BulkWrite(
+        client,
+        statement(table, fields, { older, keepsLater: rows.keepsLater }),
+        fields,
+      ).run(rows);
     },
     insert: ({ table, fields }, rows) =>
       new BulkWrite(client, appendStatement(table, fields), fields).run(rows),

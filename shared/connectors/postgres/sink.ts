@@ -12,6 +12,8 @@ type SinkTransaction = <Result>(
 ) => Promise<Result>;
 
 export class PostgresSink extends SqlSink {
+  readonly canKeepLater = true;
+
   constructor(target: SinkTarget, transaction: SinkTransaction) {
     super(target, sinkSettings.parse(target.settings), (access, work) =>
       transaction(access, (client) => work(postgresSession(client))),

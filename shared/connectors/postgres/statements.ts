@@ -1,4 +1,5 @@
 import { at } from '../../collections.ts';
+import { TIME_FIELD } from '../../model/row.ts';
 import type { Older } from '../sql/dialect.ts';
 import { type Field, unfilledColumns } from '../sql/layout.ts';
 import type { Table, TableColumn } from '../sql/table.ts';
@@ -9,6 +10,11 @@ import { quoteName } from './table.ts';
  * Each statement takes one array per column, so its number of parameters does not grow with the rows.
  * The guarded ones return the ordinals, from 1, of the rows that lost to a stored version.
  */
+
+interface Guarding {
+  readonly older: Older;
+  readonly keepsLater?: boolean;
+}
 
 const BLANKS: readonly [RegExp, string][] = [
   [/^(int[248]|float[48]|numeric|money|bool)$/, '0'],
@@ -23,10 +29,10 @@ export function appendStatement(table: Table, fields: readonly Field[]): string 
 }
 
 /** The keys are unnested again, since Postgres would copy all of `incoming` to read it twice. */
-export function upsertStatement(table: Table, fields: readonly Field[], older: Older): string {
+export function upsertStatement(table: Table, fields: readonly Field[], guarding: Guarding): string {
   const keys = fields.filter(({ isKey }) => isKey);
   return `with ${incoming(fields)},
-    written as (${insert(table, fields)} ${guardedConflict(fields, older)} returning ${keyList(fields)})
+    written as (${insert(table, fields)} ${guardedConflict(fields, guarding)} returning ${keyList(fields)})
     select ordinal from (${unnested(fields, keys)}) as incoming
     where not exists (select from written where ${sameKey('written', fields)})`;
 }
@@ -35,22 +41,22 @@ export function upsertStatement(table: Table, fields: readonly Field[], older: O
  * Postgres checks NOT NULL before it looks for a conflict, so a plain upsert of a bare key would fail
  * even when the row exists. Stored rows are therefore updated, and only the others are inserted.
  */
-export function keyOnlyDeleteStatement(table: Table, fields: readonly Field[], older: Older): string {
+export function keyOnlyDeleteStatement(table: Table, fields: readonly Field[], guarding: Guarding): string {
   const unfilled = unfilledColumns(table, fields).filter(({ baseType }) => blankFor(baseType) !== undefined);
   return `with ${incoming(fields)},
-    updated as (${update(table, fields, older)}),
+    updated as (${update(table, fields, guarding)}),
     inserted as (
       ${insert(table, fields, unfilled)}
       where not exists (select from ${table.sqlName} as existing where ${sameKey('existing', fields)})
-      ${guardedConflict(fields, older)} returning ${keyList(fields)})
+      ${guardedConflict(fields, guarding)} returning ${keyList(fields)})
     select ordinal from incoming
     where not exists (select from updated where updated.ordinal = incoming.ordinal)
       and not exists (select from inserted where ${sameKey('inserted', fields)})`;
 }
 
 /** For rows that exist. An upsert would fail on a NOT NULL column that the update leaves out. */
-export function updateStatement(table: Table, fields: readonly Field[], older: Older): string {
-  return `with ${incoming(fields)}, updated as (${update(table, fields, older)})
+export function updateStatement(table: Table, fields: readonly Field[], guarding: Guarding): string {
+  return `with ${incoming(fields)}, updated as (${update(table, fields, guarding)})
     select ordinal from incoming where not exists (select from updated where updated.ordinal = incoming.ordinal)`;
 }
 
@@ -58,10 +64,10 @@ export function deleteStatement(table: Table, keys: readonly Field[]): string {
   return `with ${incoming(keys)} delete from ${table.sqlName} as stored using incoming where ${sameKey('stored', keys)}`;
 }
 
-function update(table: Table, fields: readonly Field[], older: Older): string {
+function update(table: Table, fields: readonly Field[], guarding: Guarding): string {
   const value = (field: Field): string => `incoming.${alias(fields, field)}`;
   return `update ${table.sqlName} as stored set ${assignments(fields, value)} from incoming
-    where ${sameKey('stored', fields)} and ${guard(fields, value, older)} returning incoming.ordinal`;
+    where ${sameKey('stored', fields)} and ${guard(fields, value, guarding)} returning incoming.ordinal`;
 }
 
 /** Gives each stored row's ordinal, version and liveness, and the positions of the fields that differ. */
@@ -128,16 +134,22 @@ function blankFor(baseType: string): string | undefined {
   return BLANKS.find(([types]) => types.test(baseType))?.[1];
 }
 
-function guardedConflict(fields: readonly Field[], older: Older): string {
+function guardedConflict(fields: readonly Field[], guarding: Guarding): string {
   const value = (field: Field): string => `excluded.${name(field)}`;
-  return `on conflict (${keyList(fields)}) do update set ${assignments(fields, value)} where ${guard(fields, value, older)}`;
+  return `on conflict (${keyList(fields)}) do update set ${assignments(fields, value)} where ${guard(fields, value, guarding)}`;
 }
 
 /** A stored row without a version was there before the Flow, and any change overwrites it. */
-function guard(fields: readonly Field[], value: (field: Field) => string, older: Older): string {
+function guard(
+  fields: readonly Field[],
+  value: (field: Field) => string,
+  { older, keepsLater }: Guarding,
+): string {
   const version = fields.find(({ isVersion }) => isVersion);
   if (!version) return 'true';
-  return `(stored.${name(version)} is null or stored.${name(version)} ${older} ${value(version)})`;
+  const isOlder = `(stored.${name(version)} is null or stored.${name(version)} ${older} ${value(version)})`;
+  const time = keepsLater && fields.find((field) => field.name === TIME_FIELD);
+  return time ? `${isOlder} and (stored.${name(time)} > ${value(time)}) is not true` : isOlder;
 }
 
 function assignments(fields: readonly Field[], value: (field: Field) => string): string {

@@ -9,7 +9,7 @@ import type { Capacity, NewTable, Table, TableColumn, TableName } from './table.
 /** How a stored version must stand to an incoming one to be overwritten. */
 export type Older = '<' | '<=';
 
-export type Rows = Pick<SinkBatch, 'shape' | 'changes'>;
+export type Rows = Pick<SinkBatch, 'shape' | 'changes' | 'keepsLater'>;
 
 /** A table, and how changes fill it. */
 export interface Layout {
@@ -39,6 +39,8 @@ export interface Dialect {
 export interface Session {
   readonly dialect: Dialect;
   run(statement: string): Promise<unknown>;
+  /** Runs an update of a whole table, and gives the number of rows that it changed. */
+  updateAll?(statement: string): Promise<number>;
   readTable(name: TableName): Promise<Table | undefined>;
   createTable(table: NewTable): Promise<void>;
   /** Keeps other writers from altering tables while `work` runs. */

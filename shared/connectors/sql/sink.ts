@@ -7,6 +7,7 @@ import type {
   CheckedBatch,
   CompareOptions,
   Comparison,
+  Cutoff,
   Shape,
   Sink,
   SinkBatch,
@@ -15,6 +16,7 @@ import type {
   WriteResult,
 } from '../sink.ts';
 import { appendOnce } from './append-once.ts';
+import { deleteOlderStatement } from './delete-older.ts';
 import type { InSession, Layout, Rows, Session } from './dialect.ts';
 import { alterationFor, altered } from './evolve.ts';
 import { layOut, type Rules, refusingNull, storedColumns } from './layout.ts';
@@ -103,6 +105,16 @@ export class SqlSink implements Sink {
         creation: creations.join(';\n') || undefined,
         failed: new Map(failures.flatMap((own) => [...own])),
       };
+    });
+  }
+
+  deleteOlder(cutoff: Cutoff): Promise<number> {
+    return this.#inSession('write', async (session) => {
+      const [own, versions] = this.#parts(session);
+      if (!own || versions || !session.updateAll)
+        throw new TypeError('The sink cannot delete its older rows.');
+      const table = await session.readTable(own.name);
+      return table ? session.updateAll(deleteOlderStatement(table, cutoff, own.rules)) : 0;
     });
   }
 

@@ -6,7 +6,7 @@ import type { Layout, Older, Rows, Session } from './dialect.ts';
 export async function writeSplit(
   session: Session,
   [own, versions]: readonly [Layout, Layout],
-  { shape, changes }: Rows,
+  { shape, changes, keepsLater }: Rows,
   older: Older,
 ): Promise<WriteResult> {
   const failed = new Map<Change, RowError | Outage>();
@@ -15,7 +15,7 @@ export async function writeSplit(
     const open = changes.filter((change) => !failed.has(change));
     const guard = await session.upsert(
       versions,
-      { shape: { ...shape, others: undefined }, changes: open },
+      { shape: { ...shape, others: undefined }, changes: open, keepsLater },
       older,
     );
     const winners = open.filter((change) => !guard.stale.has(change) && !guard.failed.has(change));

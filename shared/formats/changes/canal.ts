@@ -1,7 +1,9 @@
 import type { Operation } from '../../model/row.ts';
 import { fieldOf, isObject } from '../json.ts';
 import {
+  absentInUpdate,
   type ChangeFormat,
+  listedNames,
   originOf,
   requireRow,
   TRUNCATED,
@@ -41,7 +43,7 @@ export const canal: ChangeFormat = {
     };
   },
 
-  read(body) {
+  read(body, { source }) {
     if (wordOf(body.type) === 'truncate') throw TRUNCATED;
     const operation = OPERATIONS.get(wordOf(body.type));
     if (!operation) throw unknownOperation('type', OPERATIONS.keys());
@@ -53,7 +55,10 @@ export const canal: ChangeFormat = {
       operation,
       rows: (Array.isArray(data) ? data : [data]).map((row) => requireRow(row, 'data')),
       before: operation === 'u' ? old : undefined,
+      absent: absentInUpdate(operation, source),
       time: body.es,
+      order: wordOf(body.type) === 'init' ? { snapshot: { isRanked: true } } : undefined,
+      keyNames: listedNames(body.pkNames),
       typeOf: (name) => mysqlType(fieldOf(types, name)),
     };
   },

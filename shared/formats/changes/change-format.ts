@@ -1,8 +1,10 @@
 import type { Source } from '../../config/source.ts';
 import { RowError } from '../../errors.ts';
 import type { KafkaRecord } from '../../model/record.ts';
+import type { Operation } from '../../model/row.ts';
 import { isObject, type JsonObject } from '../json.ts';
 import type { LooseRows } from '../loose-rows.ts';
+import type { Order } from '../order.ts';
 
 /** What routing needs to know of a message. */
 export interface Envelope {
@@ -18,9 +20,18 @@ export interface ChangeSet extends LooseRows {
   /** When the change was made, as a date or an epoch. Kafka's timestamp serves if it is absent or zero. */
   readonly time: unknown;
   /** Its place in the database's log. @throws RowError */
-  readonly position?: () => bigint;
-  /** The position orders a row's changes, so it is used unless the source says otherwise. */
-  readonly isPositionReliable?: boolean;
+  readonly place?: () => LogPlace;
+  /** That place orders a row's changes, so it is used unless the source says otherwise. */
+  readonly isPlaceReliable?: boolean;
+  /** What holds whether its id comes from that place or from its Kafka offset. */
+  readonly order?: Omit<Order, 'scale'>;
+  /** The columns of the source table's key, if the message says. It must not keep the message alive. */
+  readonly keyNames?: () => readonly string[] | undefined;
+}
+
+export interface LogPlace {
+  readonly position: bigint;
+  readonly order: Order;
 }
 
 export interface ReadContext {
@@ -45,6 +56,16 @@ export function originOf(...parts: unknown[]): string[] {
 
 export function wordOf(value: unknown): string {
   return typeof value === 'string' ? value.toLowerCase() : '';
+}
+
+/** MySQL's minimal row images leave out what an update did not change, and nothing in the message says so. */
+export function absentInUpdate(operation: Operation, { partialUpdates }: Source): LooseRows['absent'] {
+  return operation === 'u' && partialUpdates ? 'unchanged' : undefined;
+}
+
+export function listedNames(value: unknown): ChangeSet['keyNames'] {
+  const names = Array.isArray(value) && value.length > 0 ? value.map(String) : undefined;
+  return () => names;
 }
 
 export function requireRow(value: unknown, field: string): JsonObject {

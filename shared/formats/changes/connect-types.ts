@@ -83,6 +83,10 @@ export function typesOfStruct(struct: unknown): (name: string) => CellType | und
   return (name) => connectType(fields.get(name));
 }
 
+export function defaultsOfStruct(struct: unknown): ReadonlyMap<unknown, unknown> {
+  return new Map(fieldsOfStruct(struct).map((own) => [own.field, own.default]));
+}
+
 function connectType(schema: unknown): CellType | undefined {
   if (!isObject(schema)) return undefined;
   if (schema.name === DECIMAL)

@@ -3,7 +3,6 @@ import type { KafkaRecord } from '../../model/record.ts';
 import type { Operation } from '../../model/row.ts';
 import { isObject, JsonMessage, type JsonObject, textOf } from '../json.ts';
 import type { LooseRows } from '../loose-rows.ts';
-import { binlogPosition, counter, doesNotFit, SNAPSHOT_POSITION } from '../versions.ts';
 import {
   type ChangeFormat,
   type ChangeSet,
@@ -14,7 +13,8 @@ import {
   unknownOperation,
   wordOf,
 } from './change-format.ts';
-import { structField, typesOfStruct } from './connect-types.ts';
+import { defaultsOfStruct, structField, typesOfStruct } from './connect-types.ts';
+import { debeziumLog, debeziumOrder, isMarked } from './debezium-order.ts';
 import { documentRows } from './mongodb.ts';
 import { gapIn, withoutFillers, withUnchangedFrom } from './placeholders.ts';
 
@@ -53,11 +53,15 @@ export const debezium: ChangeFormat = {
       source.connector === 'mongodb' || typeof event.after === 'string'
         ? documentRows(operation, event, () => payloadOf(keyOf(context.record)))
         : tableRows(operation, body, context);
-    // MySQL's snapshots have no time of their own.
+    const log = debeziumLog(event, source);
     return {
       ...rows,
+      // The snapshots of older MySQL connectors have no time of their own.
       time: Number(textOf(source.ts_ms)) > 0 ? (source.ts_us ?? source.ts_ms) : event.ts_ms,
-      ...orderOf(event, source),
+      place: log?.place,
+      isPlaceReliable: log?.isReliable,
+      order: debeziumOrder(event, source, context.record),
+      keyNames: keyNamesIn(context.record),
     };
   },
 };
@@ -67,9 +71,9 @@ function payloadOf(body: JsonObject): JsonObject {
   return isObject(body.payload) && !('op' in body) ? body.payload : body;
 }
 
+/** Older MySQL connectors send a snapshot's rows as inserts. The Postgres connector never has. */
 function isSnapshot({ op, source }: JsonObject): boolean {
-  const mark = isObject(source) ? source.snapshot : undefined;
-  return op === 'r' || (op === 'c' && Boolean(mark) && mark !== 'false');
+  return op === 'r' || (op === 'c' && isObject(source) && isMarked(source) && !source.lsn);
 }
 
 function tableRows(operation: Operation, body: JsonObject, { record, source }: ReadContext): LooseRows {
@@ -82,11 +86,12 @@ function tableRows(operation: Operation, body: JsonObject, { record, source }: R
   const row = withUnchangedFrom(before, requireRow(operation === 'd' ? before : after, field), source);
   const isPostgresDelete = operation === 'd' && isObject(origin) && origin.connector === 'postgresql';
   const key = isPostgresDelete ? keyIn(record) : undefined;
+  const struct = structField(body.schema, field);
   return {
     operation,
-    rows: [key ? withoutFillers(row, payloadOf(key)) : row],
+    rows: [key ? withoutFillers(row, payloadOf(key), defaultsOfStruct(struct)) : row],
     before: operation === 'u' ? [before] : undefined,
-    typeOf: typesOfStruct(structField(body.schema, field)),
+    typeOf: typesOfStruct(struct),
     gapOf: (_name, cell) => gapIn(cell, source, isPostgresDelete),
   };
 }
@@ -110,28 +115,10 @@ function keyOf(record: KafkaRecord): JsonObject {
   );
 }
 
-function orderOf(event: JsonObject, source: JsonObject): Pick<ChangeSet, 'position' | 'isPositionReliable'> {
-  const ranked = (position: () => bigint) => () => (isSnapshot(event) ? SNAPSHOT_POSITION : position());
-  // By its fields and not its name, so that MariaDB counts too.
-  if ('file' in source && 'pos' in source)
-    return {
-      position: ranked(() => binlogPosition(source.file, source.pos, source.row ?? 0)),
-      isPositionReliable: true,
-    };
-  // The pair in "sequence" needs 128 bits. For one row, locks keep its second half rising.
-  if ('lsn' in source || (source.connector === 'postgresql' && ('sequence' in source || isSnapshot(event))))
-    return {
-      position: ranked(() => counter(source.lsn ?? /(\d+)"?\s*\]$/.exec(textOf(source.sequence))?.[1])),
-      isPositionReliable: true,
-    };
-  // All the changes of a MongoDB transaction share one.
-  return 'ord' in source ? { position: ranked(() => oplogPosition(source)) } : {};
-}
-
-const ORDINAL_BITS = 26n;
-
-function oplogPosition(source: JsonObject): bigint {
-  const ordinal = counter(source.ord);
-  if (ordinal >> ORDINAL_BITS > 0n) throw doesNotFit();
-  return ((counter(source.ts_ms) / 1000n) << ORDINAL_BITS) | ordinal;
+/** Apart, so that the closure does not keep the parsed message alive. */
+function keyNamesIn(record: KafkaRecord): ChangeSet['keyNames'] {
+  return () => {
+    const key = keyIn(record);
+    return key && Object.keys(payloadOf(key));
+  };
 }

@@ -46,7 +46,8 @@ export const dms: ChangeFormat = {
       operation,
       rows: [Object.fromEntries(operation === 'u' ? cells.filter((cell) => !isBefore(cell)) : cells)],
       before: operation === 'u' ? [image] : undefined,
-      isSparse: true,
+      absent: 'null',
+      order: wordOf(metadata.operation) === 'load' ? { snapshot: { isRanked: true } } : undefined,
       time: metadata['commit-timestamp'] ?? metadata.timestamp,
     };
   },

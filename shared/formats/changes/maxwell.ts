@@ -1,7 +1,16 @@
 import type { Operation } from '../../model/row.ts';
-import type { JsonObject } from '../json.ts';
+import { isObject, type JsonObject } from '../json.ts';
 import { binlogPosition, counter, LAST_ROW, SNAPSHOT_POSITION } from '../versions.ts';
-import { type ChangeFormat, originOf, requireRow, unknownOperation, wordOf } from './change-format.ts';
+import {
+  absentInUpdate,
+  type ChangeFormat,
+  type LogPlace,
+  listedNames,
+  originOf,
+  requireRow,
+  unknownOperation,
+  wordOf,
+} from './change-format.ts';
 
 const BOOTSTRAP = 'bootstrap-insert';
 
@@ -11,6 +20,8 @@ const OPERATIONS = new Map<string, Operation>([
   ['update', 'u'],
   ['delete', 'd'],
 ]);
+
+const BOOTSTRAP_PLACE: LogPlace = { position: SNAPSHOT_POSITION, order: { scale: 'binlog' } };
 
 const CONTROL = /^(bootstrap-(start|complete)|(table|database)-\w+)$/;
 
@@ -26,25 +37,37 @@ export const maxwell: ChangeFormat = {
     return { kind: CONTROL.test(type) ? 'control' : 'rows', origin, isSnapshot: type === BOOTSTRAP };
   },
 
-  read(body) {
+  read(body, { source }) {
     const type = wordOf(body.type);
     const operation = OPERATIONS.get(type);
     if (!operation) throw unknownOperation('type', OPERATIONS.keys());
+    const row = requireRow(body.data, 'data');
     return {
       operation,
-      rows: [requireRow(body.data, 'data')],
+      rows: [operation === 'u' ? withNewNulls(row, body.old) : row],
       before: operation === 'u' ? [body.old] : undefined,
+      absent: absentInUpdate(operation, source) ?? 'unknown',
       time: body.ts,
-      position: () => (type === BOOTSTRAP ? SNAPSHOT_POSITION : positionOf(body)),
-      // Without it, the offset is far below any position, so a bootstrap's rows still rank below streamed ones.
-      isPositionReliable: typeof body.position === 'string',
+      place: () => (type === BOOTSTRAP ? BOOTSTRAP_PLACE : placeOf(body)),
+      isPlaceReliable: typeof body.position === 'string',
+      // A bootstrap's rows have no position, and their offsets are far below those of streamed rows that do.
+      order: type === BOOTSTRAP ? { snapshot: { isRanked: false } } : undefined,
+      keyNames: listedNames(body.primary_key_columns),
     };
   },
 };
 
+/** With output_nulls=false, a column that has just become null is only in "old". */
+function withNewNulls(row: JsonObject, old: unknown): JsonObject {
+  const nulled = isObject(old) ? Object.keys(old).filter((name) => !Object.hasOwn(row, name)) : [];
+  return nulled.length === 0 ? row : { ...row, ...Object.fromEntries(nulled.map((name) => [name, null])) };
+}
+
 /** `xoffset` counts through the whole transaction, so it is capped: it must not reach the next event. */
-function positionOf({ position, xoffset, commit }: JsonObject): bigint {
-  const [, file, offset] = /^(.*):(\d+)$/.exec(wordOf(position)) ?? [];
+function placeOf({ position: text, xoffset, commit }: JsonObject): LogPlace {
+  const [, file, offset] = /^(.*):(\d+)$/.exec(wordOf(text)) ?? [];
   const row = commit === true ? LAST_ROW : Math.min(Number(counter(xoffset ?? 0)), LAST_ROW - 1);
-  return binlogPosition(file, offset, row);
+  const position = binlogPosition(file, offset, row);
+  const shared = { upTo: position, isLikely: row === LAST_ROW - 1, isAvoidable: false };
+  return { position, order: { scale: 'binlog', shared } };
 }

@@ -36,7 +36,7 @@ export function documentRows(operation: Operation, event: JsonObject, key: () =>
   return {
     operation,
     rows: [Object.fromEntries(cells.map(({ name, cell }) => [name, cell]))],
-    isSparse: true,
+    absent: 'null',
     typeOf: (name) => types.get(name),
   };
 }

@@ -1,7 +1,7 @@
 import type { Source } from '../../config/source.ts';
 import { RowError } from '../../errors.ts';
 import type { Column } from '../../values/types.ts';
-import { fieldOf, isObject, type JsonObject, textOf } from '../json.ts';
+import { fieldOf, isObject, type JsonObject, jsonTextOf, textOf } from '../json.ts';
 
 /** What Debezium sends in place of a value that Postgres did not log. */
 
@@ -48,10 +48,16 @@ export function gapIn(cell: unknown, source: Source, isPostgresDelete: boolean):
   );
 }
 
-/** Zeros beside the Kafka key's columns are not the row's values, and must not pass for some other key. */
-export function withoutFillers(before: JsonObject, key: JsonObject): JsonObject {
+/** Zeros and defaults beside the Kafka key's columns are not the row's values, and must not pass for some other key. */
+export function withoutFillers(
+  before: JsonObject,
+  key: JsonObject,
+  defaults: ReadonlyMap<unknown, unknown>,
+): JsonObject {
   const others = Object.keys(before).filter((name) => !Object.hasOwn(key, name));
-  if (!others.every((name) => isFiller(before[name]))) return before;
+  const isMadeUp = (name: string): boolean =>
+    isFiller(before[name]) || jsonTextOf(before[name]) === jsonTextOf(defaults.get(name) ?? null);
+  if (!others.every(isMadeUp)) return before;
   return { ...before, ...Object.fromEntries(others.map((name) => [name, null])) };
 }
 
@@ -59,7 +65,7 @@ export function withoutFillers(before: JsonObject, key: JsonObject): JsonObject 
 const FILLERS =
   /^(|0(\.0*)?|false|AA==|\{\}|1970-01-01[T ]00:00:00[.0]*Z?|00:00:00Z?|00000000-0000-0000-0000-000000000000)$/;
 
-function isFiller(cell: unknown): boolean {
+export function isFiller(cell: unknown): boolean {
   if (cell === null) return true;
   if (isObject(cell)) return Object.values(cell).every(isFiller);
   return Array.isArray(cell) ? cell.length === 0 : FILLERS.test(String(cell));

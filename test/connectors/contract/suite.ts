@@ -3,9 +3,10 @@ import { connectWith } from '../../../shared/connectors/connections.ts';
 import { findConnector } from '../../../shared/connectors/registry.ts';
 import { testConnection } from '../../../shared/preview/test-connection.ts';
 import { eventOf } from '../../../shared/stream/kafka-event.ts';
-import { dms, postgresEvent, UNAVAILABLE } from '../../support/changes.ts';
+import { dms, maxwell, postgresEvent, UNAVAILABLE } from '../../support/changes.ts';
 import { uniqueName } from '../../support/database.ts';
-import { recordOf, ums } from '../../support/messages.ts';
+import { binlog, postgres } from '../../support/log-events.ts';
+import { ORDERS, recordOf, ums } from '../../support/messages.ts';
 import { seededRandom } from '../../support/random.ts';
 import { openFlow } from '../../support/stream.ts';
 import { openStore } from './fixture.ts';
@@ -347,6 +348,39 @@ function readBackTests(open) {
     await edit({}, { sources: sources('dms') });
     await write(dms('update', { id: 1, name: 'short' }));
     expect(await read('name', 'note')).toEqual([['short', null]]);
+  });
+
+  const sources = [{ namespace: ORDERS, format: 'debezium', columns: { id: 'long' } }];
+
+  test('a later snapshot overwrites a row, and no replay of what came before it does', async () => {
+    const { write, read, runJob } = await open({ sources });
+    const snapshot = (name, at) => postgres('r', 900, { id: 1, name }, { at, snapshot: 'true' });
+    const history = [
+      snapshot('a', 0.25),
+      postgres('u', 100, { id: 1, name: 'b' }, { at: 60.25 }),
+      snapshot('c', 120.25),
+    ];
+    for (const change of history) expect(await write(change)).toEqual({ written: 1 });
+    for (const change of history) expect(await write(change)).toEqual({ stale: 1 });
+    await runJob({ repair: true, to: '2026-03-01 09:01:30' });
+    expect(await read('name', 'ums_id_')).toEqual([['c', '100']]);
+  });
+
+  test("a key change's insert outranks its delete, and an id that goes backwards is parked", async () => {
+    const { write, read } = await open({ sources });
+    await write(binlog('c', [7, 100], { id: 1, name: 'a' }), binlog('d', [7, 200], { id: 1, name: 'a' }));
+    expect(await write(binlog('c', [7, 200], { id: 1, name: 'b' }))).toEqual({ written: 1 });
+    expect(await write(binlog('u', [1, 4], { id: 1, name: 'c' }, { at: 60 }))).toEqual({ parked: 1 });
+    expect(await read('name', 'ums_active_')).toEqual([['b', '1']]);
+  });
+
+  test('a minimal row image keeps the columns that it leaves out', async () => {
+    const { write, read } = await open({
+      fields: `${FIELDS}, note:string`,
+      sources: [{ ...sources[0], format: 'maxwell', partialUpdates: true }],
+    });
+    await write(maxwell('insert', { id: 1, name: 'a', note: 'a' }), maxwell('update', { id: 1, note: 'b' }));
+    expect(await read('name', 'note')).toEqual([['a', 'b']]);
   });
 }
 

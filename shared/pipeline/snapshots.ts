@@ -1,0 +1,80 @@
+import type { FlowDefinition } from '../config/flow.ts';
+import type { Cutoff } from '../connectors/sink.ts';
+import { RowError } from '../errors.ts';
+import type { Clock } from '../ports.ts';
+import { type ItemKey, type ItemTable, updateItem } from '../storage/item-table.ts';
+import type { CompiledFlow } from './compiled-flow.ts';
+import type { Delivery } from './flow-batch.ts';
+import { SNAPSHOT_MARGIN_MS } from './precedence.ts';
+import { epochMs } from './rivals.ts';
+
+/**
+ * With `onSnapshot: replace`, a stored row that is older than the last whole snapshot is not in the source any more.
+ * The Stream only notes such a snapshot, because other partitions may still have rows of it to bring.
+ */
+
+interface SnapshotPorts {
+  readonly table: ItemTable;
+  readonly clock: Clock;
+}
+
+interface Snapshot {
+  readonly timeMs: number;
+  /** Its position, on the scale of `ums_id_`. */
+  readonly position: string;
+}
+
+export interface NotedSnapshot extends Snapshot {
+  /** When rows that are no later than the snapshot last came. Absent once the older ones have been deleted. */
+  readonly dueSinceMs?: number;
+}
+
+/** For rows that have been written, on whatever path. @throws if DynamoDB fails, so that they come again. */
+export async function noteSnapshots(
+  { definition, time }: CompiledFlow,
+  deliveries: readonly Delivery[],
+  { table, clock }: SnapshotPorts,
+): Promise<void> {
+  if (definition.flow.onSnapshot !== 'replace') return;
+  let [newest, oldestMs]: [Snapshot | undefined, number] = [undefined, Number.POSITIVE_INFINITY];
+  for (const { content } of deliveries) {
+    if (content === 'tombstone' || content instanceof RowError || !content.order) continue;
+    const timeMs = epochMs(content.timeOf(0) as string, time.timeZone);
+    const { edge, position } = content.order.snapshot ?? {};
+    if (edge === 'last' && position !== undefined)
+      newest = later(newest, { timeMs, position: String(position) });
+    oldestMs = Math.min(oldestMs, timeMs);
+  }
+  await updateItem<NotedSnapshot>(table, keyOf(definition), (noted) => {
+    const last = later(noted, newest);
+    return last && oldestMs <= last.timeMs ? { ...last, dueSinceMs: clock.now() } : undefined;
+  });
+}
+
+function later(left: Snapshot | undefined, right: Snapshot | undefined): Snapshot | undefined {
+  return left && (!right || left.timeMs > right.timeMs) ? left : right;
+}
+
+export async function lastSnapshot(
+  flow: FlowDefinition,
+  table: ItemTable,
+): Promise<NotedSnapshot | undefined> {
+  return (await table.get<NotedSnapshot>(keyOf(flow)))?.body;
+}
+
+/** Unless more rows have come meanwhile. */
+export function markApplied(flow: FlowDefinition, applied: NotedSnapshot, table: ItemTable): Promise<void> {
+  return updateItem<NotedSnapshot>(table, keyOf(flow), (noted) =>
+    noted && noted.dueSinceMs === applied.dueSinceMs ? { ...noted, dueSinceMs: undefined } : undefined,
+  );
+}
+
+/** A row that this deletes still ranks below the snapshot's own, so one of those that comes late lands. */
+export function cutoffOf({ timeMs, position }: Snapshot, { time }: CompiledFlow): Cutoff {
+  const seconds = Math.floor((timeMs - SNAPSHOT_MARGIN_MS) / 1000);
+  return { version: BigInt(position), time: time.timeZone.datetimeAt(seconds) };
+}
+
+function keyOf({ project, flow }: FlowDefinition): ItemKey {
+  return { partition: `snapshots#${project}`, sort: flow.name };
+}

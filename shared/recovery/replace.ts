@@ -1,0 +1,38 @@
+import { ConfigurationError, messageOf } from '../errors.ts';
+import { dismissCautions, recordActivity } from '../monitoring/activity.ts';
+import type { MonitoringPorts } from '../monitoring/recording.ts';
+import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
+import { hasUnfinishedWork } from '../pipeline/partial-updates.ts';
+import type { PipelinePorts } from '../pipeline/run-batch.ts';
+import { useSink } from '../pipeline/run-flow.ts';
+import { cutoffOf, lastSnapshot, markApplied } from '../pipeline/snapshots.ts';
+
+/** How long no row of a snapshot must have come before it counts as delivered on every partition. */
+export const SNAPSHOT_QUIET_MS = 120_000;
+
+/** For a Flow with `onSnapshot: replace`: deletes the rows that its source's last snapshot lacked, if that is due. */
+export async function deleteMissingRows(
+  flow: CompiledFlow,
+  ports: PipelinePorts & MonitoringPorts,
+  quietMs: number,
+): Promise<void> {
+  const { definition } = flow;
+  const { table, clock, logger } = ports;
+  const snapshot = await lastSnapshot(definition, table);
+  if (snapshot?.dueSinceMs === undefined || clock.now() < snapshot.dueSinceMs + quietMs) return;
+  if (flow.hold || (await hasUnfinishedWork(flow, ports))) return;
+
+  const names = { project: definition.project, flow: definition.flow.name };
+  try {
+    const rows = await useSink(flow, ports, {}, (sink) => {
+      if (!sink.deleteOlder) throw new ConfigurationError('The sink cannot have onSnapshot: replace.');
+      return sink.deleteOlder(cutoffOf(snapshot, flow));
+    });
+    if (rows > 0) logger.warn('Rows that a snapshot lacked were deleted', { ...names, rows });
+  } catch (error) {
+    logger.warn('Rows that a snapshot lacked could not be deleted', { ...names, error: messageOf(error) });
+    return recordActivity(table, names, { cautions: ['SNAPSHOT_NOT_APPLIED'] }, clock.now());
+  }
+  await markApplied(definition, snapshot, table);
+  await dismissCautions(table, names, ['SNAPSHOT_NOT_APPLIED']);
+}

@@ -1,0 +1,94 @@
+import { describe, expect, test } from 'vitest';
+import { manifestSchema } from '../../shared/config/manifest.ts';
+import { reviewManifest } from '../../shared/config/review.ts';
+import { SNAPSHOT_QUIET_MS } from '../../shared/recovery/replace.ts';
+import { sourceOf } from '../support/changes.ts';
+import { query } from '../support/database.ts';
+import { binlog, postgres } from '../support/log-events.ts';
+import { openPlatform } from '../support/platform.ts';
+import { flowInto } from '../support/stream.ts';
+
+const EVENTS = {
+  Postgres: (op, position, id, more) => postgres(op, position, { id }, more),
+  MySQL: (op, position, id, more) => binlog(op, [7, position], { id }, more),
+};
+
+describe.each(Object.entries(EVENTS))('onSnapshot: replace, from %s', (_, event) => {
+  const read = (id, snapshot = 'true') => event('r', 900, id, { at: 600, snapshot });
+
+  async function open(flow = { onSnapshot: 'replace' }) {
+    const platform = await openPlatform({ sources: sourceOf('debezium'), ...flow });
+    await platform.write(...[1, 2, 3].map((id) => event('c', 100 + id, id)));
+    const live = async () =>
+      (await query(`select id from ${platform.name} where ums_active_ = 1 order by 1`)).join();
+    const later = async () => {
+      platform.clock.nowMs += SNAPSHOT_QUIET_MS;
+      await platform.drain();
+      return live();
+    };
+    return { ...platform, live, later };
+  }
+
+  test('deletes what a whole snapshot lacks, once its rows have stopped coming', async () => {
+    const { write, drain, live, later } = await open();
+    await write(read(1, 'first'));
+    expect(await later()).toBe('1,2,3');
+    await write(read(3, 'last'), event('c', 950, 4, { at: 599.9, sent: 601 }));
+    await drain();
+    expect(await live()).toBe('1,2,3,4');
+    expect(await later()).toBe('1,3,4');
+  });
+
+  test('ends the same when a partition brings its rows afterwards', async () => {
+    const { write, later } = await open();
+    await write(read(3, 'last'));
+    expect(await later()).toBe('3');
+    await write(event('c', 200, 5, { at: 1 }), read(1));
+    expect(await later()).toBe('1,3');
+  });
+
+  test('waits for parked rows, and holds after a rebuild', async () => {
+    const { write, edit, later, runJob, name } = await open();
+    await edit({ paused: true });
+    await write(read(1), read(3, 'last'));
+    expect(await later()).toBe('1,2,3');
+    await edit({});
+    await later();
+    expect(await later()).toBe('1,3');
+    await query(`truncate ${name}`);
+    await runJob({});
+    expect(await later()).toBe('1,3');
+  });
+
+  test('takes no incremental snapshot for a whole one', async () => {
+    const { write, later } = await open();
+    await write(read(1, 'incremental'));
+    expect(await later()).toBe('1,2,3');
+  });
+
+  test.each([
+    [undefined, ['REPEATED_SNAPSHOT']],
+    ['merge', []],
+  ])('with onSnapshot: %s, nothing is deleted', async (onSnapshot, cautions) => {
+    const { send, later } = await open({ onSnapshot });
+    expect((await send(read(1, 'last'))).report.flows[0].cautions).toEqual(cautions);
+    expect(await later()).toBe('1,2,3');
+  });
+});
+
+test.each([
+  [{ sources: sourceOf('maxwell') }, 'a Debezium source'],
+  [{ sources: sourceOf('debezium', { table: 'orders_*' }) }, 'a source of one table'],
+  [{ sink: { versionTable: 'versions' } }, 'without a versionTable'],
+  [{ others: [flowInto('t', { name: 'other' })] }, 'no other Flow'],
+])(
+  'onSnapshot: replace is refused with %j',
+  async ({ sources = sourceOf('debezium'), sink, others = [] }, need) => {
+    const instances = [{ system: 'postgresql', name: 'dw', url: 'embedded' }];
+    const flows = [flowInto('t', { onSnapshot: 'replace', sink }), ...others];
+    const { problems } = await reviewManifest(
+      manifestSchema.parse({ project: 'shop', instances, sources, flows }),
+    );
+    expect(problems).toEqual([{ path: ['flows', 0, 'onSnapshot'], message: expect.stringContaining(need) }]);
+  },
+);
