@@ -57,6 +57,19 @@ export async function parseManifest(path: string): Promise<ManifestFile> {
   return { manifest: parsed.value, passwords, describe };
 }
 
+/** The file's text with one setting changed. YAML keeps its comments. */
+export async function editedManifest(
+  path: string,
+  keys: readonly PropertyKey[],
+  value: unknown,
+): Promise<string> {
+  const document = parseDocument(await readText(path), { merge: true });
+  document.setIn(keys, document.createNode(value, { flow: true }));
+  return /\.json$/i.test(path)
+    ? `${JSON.stringify(document, null, 2)}\n`
+    : document.toString({ lineWidth: 0 });
+}
+
 async function readText(path: string): Promise<string> {
   try {
     const bytes = await buffer(asUtf8([await readFile(path)]));

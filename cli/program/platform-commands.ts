@@ -46,6 +46,11 @@ export function addPlatformCommands(program: Command): void {
     .action(lazily(() => import('../commands/remote/call.ts'), 'call'));
 }
 
+/** A project's name has no dot or slash. */
+function isFile(name: string): boolean {
+  return /[./\\]/.test(name) || Boolean(statSync(name, { throwIfNoEntry: false })?.isFile());
+}
+
 function addFlowCommands(flows: Command): void {
   const load = (): Promise<typeof import('../commands/remote/flows.ts')> =>
     import('../commands/remote/flows.ts');
@@ -65,6 +70,13 @@ function addFlowCommands(flows: Command): void {
     .argument('<revision>', 'its number', wholeNumber(1, 1_000_000_000))
     .option('--force', FORCE_HELP)
     .action(lazily(load, 'rollBack'));
+  command('dismiss', 'Dismiss the cautions in its status.').action(lazily(load, 'dismiss'));
+  const loadEpoch = (target: string): Promise<Pick<Awaited<ReturnType<typeof load>>, 'newEpoch'>> =>
+    isFile(target) ? import('../commands/new-epoch.ts') : load();
+  remoteCommand(flows, 'new-epoch', 'Land the rows that are parked because their ids went backwards.')
+    .argument('<project>', 'a project; or a manifest file, which is then edited, to work without the API')
+    .argument('<flow>')
+    .action(lazily(loadEpoch, 'newEpoch'));
   command('delete', 'Delete it. Its table and its revisions stay.')
     .option('--force', FORCE_HELP)
     .action(lazily(load, 'remove'));
@@ -91,9 +103,6 @@ function addJobCommands(jobs: Command): void {
 }
 
 function addLetterCommands(letters: Command): void {
-  // A project's name has no dot or slash.
-  const isFile = (name: string): boolean =>
-    /[./\\]/.test(name) || Boolean(statSync(name, { throwIfNoEntry: false })?.isFile());
   const load = (target: string): Promise<typeof import('../commands/remote/dead-letters.ts')> =>
     isFile(target) ? import('../commands/dead-letters.ts') : import('../commands/remote/dead-letters.ts');
   const command = (name: string, description: string): Command =>

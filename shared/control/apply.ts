@@ -2,6 +2,7 @@ import { tryDefineJob } from '../config/define-jobs.ts';
 import { defineAnyFlow, type Manifest } from '../config/manifest.ts';
 import { type Grants, type Project, projectSchema } from '../config/project.ts';
 import { repeatsIn } from '../config/review.ts';
+import type { Source } from '../config/source.ts';
 import { type Caller, isMember, requireAdmin, requireProject } from './access.ts';
 import type { Draft, Entry } from './configuration.ts';
 import { putFlow } from './flow-edits.ts';
@@ -40,9 +41,22 @@ export function applyManifest(
     for (const entry of draft.list(kind, project.name))
       if (!listed.has(labelOf(entry)) && !isSpared(entry)) draft.remove(entry);
   }
-  for (const source of manifest.sources) draft.put('source', project.name, source);
+  for (const source of manifest.sources)
+    draft.put(
+      'source',
+      project.name,
+      keepingEpochs(source, draft.find('source', project.name, source.namespace)?.value),
+    );
   for (const flow of manifest.flows) putFlow(draft, project.name, flow);
   for (const job of manifest.jobs) draft.put('job', project.name, job);
+}
+
+/** An epoch that was started through the API is in the stored rows' ids, so a manifest that predates it must not undo it. */
+function keepingEpochs(source: Source, stored: Source | undefined): Source {
+  const [{ epoch: given = [] }, starts] = [source, stored?.epoch];
+  const predates =
+    Array.isArray(given) && Array.isArray(starts) && given.every((start) => starts.includes(start));
+  return predates && source.format === stored?.format ? { ...source, epoch: starts } : source;
 }
 
 export function ensureMember(draft: Draft, project: string, caller: Caller): void {

@@ -2,7 +2,8 @@ import { expect, test, vi } from 'vitest';
 import { openShop } from '../support/api.ts';
 import { cellsOf, fill, press, sees, useBrowser, writeSql } from '../support/browser.ts';
 import { query, uniqueName } from '../support/database.ts';
-import { timed, ums } from '../support/messages.ts';
+import { binlog } from '../support/log-events.ts';
+import { ORDERS, timed, ums } from '../support/messages.ts';
 
 const openConsole = useBrowser();
 const eventually = (sql) => expect.poll(() => query(sql).catch(() => []), { timeout: 30_000 });
@@ -225,4 +226,24 @@ test('the keyboard alone reaches the editor, and can leave its SQL box', async (
   await sees(page.getByRole('dialog'), 'select * from');
   await page.keyboard.press('Escape');
   await page.getByRole('dialog').waitFor({ state: 'hidden' });
+});
+
+test('after a failover, one button starts a new epoch, and another dismisses a caution', async () => {
+  const { url, ann, send, table, session } = await openShop();
+  await ann.post('/projects/shop/sources', { namespace: ORDERS, format: 'debezium' });
+  await send(binlog('c', [90, 4], { id: 1, name: 'old' }));
+  await send(binlog('r', [1, 4], { id: 1, name: 'new' }, { at: 60, snapshot: 'last' }));
+  const page = await openConsole(url, ann.token);
+  await page.goto(`${url}/#/projects/shop/flows/orders`);
+
+  await sees(page.getByRole('status'), 'ids have gone backwards');
+  await press(page, 'Start a new epoch');
+  await press(page.getByRole('dialog'), 'Start a new epoch');
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  await session.catchUp();
+  expect(await query(`select name from ${table}`)).toEqual([['new']]);
+
+  await sees(page.getByRole('status'), 'A new snapshot has overwritten');
+  await press(page, 'Dismiss cautions');
+  await sees(page, 'healthy');
 });

@@ -1,3 +1,4 @@
+import type { Status } from '../../../shared/api/routes/status.ts';
 import type { EntryView } from '../../../shared/api/saving.ts';
 import { stateOf } from '../../../shared/control/flow-edits.ts';
 import type { Finding } from '../../../shared/control/refusal.ts';
@@ -113,5 +114,28 @@ export async function remove(project: string, flow: string, options: FlowOptions
   );
   warn(answer.warnings);
   print(options, answer, () => `Flow ${flow} is deleted. A rollback restores it.`);
+  return EXIT.delivered;
+}
+
+export async function newEpoch(project: string, flow: string, options: TargetOptions): Promise<number> {
+  const client = await ApiClient.open(options);
+  const saved = await client.call<EntryView<'source'>>(
+    'POST',
+    path`/projects/${project}/flows/${flow}/new-epoch`,
+  );
+  const { namespace, epoch } = saved.value;
+  print(
+    options,
+    saved,
+    () =>
+      `Source ${namespace} has a new epoch, and its parked rows will land. Put this in its manifest:\n  epoch: ${JSON.stringify(epoch)}`,
+  );
+  return EXIT.delivered;
+}
+
+export async function dismiss(project: string, flow: string, options: TargetOptions): Promise<number> {
+  const client = await ApiClient.open(options);
+  const status = await client.call<Status>('POST', path`/projects/${project}/flows/${flow}/dismiss`);
+  print(options, status, () => `Flow ${flow} has no cautions now. ${status.diagnosis}`);
   return EXIT.delivered;
 }

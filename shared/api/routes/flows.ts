@@ -3,7 +3,10 @@ import { nameSchema, settings } from '../../config/fields.ts';
 import type { Configuration, Entry } from '../../control/configuration.ts';
 import { type FlowState, inState, putFlow, rolledBack } from '../../control/flow-edits.ts';
 import { SHARED } from '../../control/kinds.ts';
+import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal } from '../../control/refusal.ts';
+import { ConfigurationError } from '../../errors.ts';
+import { withNewEpoch } from '../../recovery/new-epoch.ts';
 import { pageQuery, pageSchema } from '../paging.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 import { entrySchema, save, savedSchema, saveQuery, unchanged, viewOf } from '../saving.ts';
@@ -106,6 +109,29 @@ const rollBack = route({
   },
 });
 
+const newEpoch = route({
+  ...action,
+  path: `${FLOW_PATH}/new-epoch`,
+  summary:
+    "Start a new epoch for a Flow's source, from the first row that is parked because its id went backwards",
+  response: savedSchema('source'),
+  async handle(request) {
+    const { configuration, control, project, query } = request;
+    const { name } = flowIn(configuration, request);
+    const source = await withNewEpoch(manifestOf(configuration, project), name, control.ports.objects).catch(
+      (error: unknown) => {
+        throw error instanceof ConfigurationError ? new Refusal('CONFLICT', error.message) : error;
+      },
+    );
+    const seen = configuration.require('source', project.name, source.namespace);
+    // The Flows' logic stays as it is, so there is nothing to hold against their tables.
+    return save({ ...request, query: { ...query, force: true } }, (draft) => {
+      unchanged(draft.require('source', project.name, source.namespace), String(seen.version));
+      return draft.put('source', project.name, source, { note: query.note ?? 'new epoch' });
+    });
+  },
+});
+
 export const FLOW_ROUTES: readonly Route[] = [
   ...collectionRoutes({
     kind: 'flow',
@@ -120,4 +146,5 @@ export const FLOW_ROUTES: readonly Route[] = [
   move,
   revisions,
   rollBack,
+  newEpoch,
 ];

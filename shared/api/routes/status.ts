@@ -9,6 +9,7 @@ import { maySeeUnmatched } from '../../control/grants.ts';
 import { SHARED } from '../../control/kinds.ts';
 import type { ControlPorts } from '../../control/ports.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
+import { dismissCautions } from '../../monitoring/activity.ts';
 import { flowStatuses, flowStatusSchema } from '../../monitoring/status.ts';
 import { readMappingStates } from '../../storage/mapping-states.ts';
 import { moveProgress, moveProgressSchema } from '../../stream/move.ts';
@@ -100,4 +101,17 @@ const ofFlow = route({
   handle: async (request) => at(await statusesOf([flowIn(request.configuration, request)], request), 0),
 });
 
-export const STATUS_ROUTES: readonly Route[] = [ofProject, ofFlow];
+const dismiss = route({
+  method: 'POST',
+  path: `${FLOW_PATH}/dismiss`,
+  summary: "Dismiss a Flow's cautions, and give its status",
+  access: 'member',
+  response: statusSchema,
+  async handle(request) {
+    const entry = flowIn(request.configuration, request);
+    await dismissCautions(request.control.ports.table, { project: request.project.name, flow: entry.name });
+    return at(await statusesOf([entry], request), 0);
+  },
+});
+
+export const STATUS_ROUTES: readonly Route[] = [ofProject, ofFlow, dismiss];

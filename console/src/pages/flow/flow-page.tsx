@@ -45,6 +45,7 @@ export default function FlowPage({
               ...new Set([
                 status.diagnosis,
                 ...status.obstacles,
+                ...status.cautions.map(({ reason }) => reason),
                 status.move && `Moving to ${status.move.to}. ${status.move.waitingFor}`,
               ]),
             ].map(
@@ -98,6 +99,19 @@ function Controls({
   return (
     <>
       <Problem error={action.error} />
+      {status.needsNewEpoch && (
+        <ConfirmButton
+          label="Start a new epoch"
+          subject={`for the source of ${name}`}
+          consequence="The parked rows, and all later changes, will rank above the rows that are stored. Do this after a failover, a restore or a new topic."
+          act={() => call('POST', `${route}/new-epoch`)}
+        />
+      )}
+      {status.cautions.length > 0 && (
+        <Button variant="default" loading={action.isPending} onClick={() => action.mutate('dismiss')}>
+          Dismiss cautions
+        </Button>
+      )}
       {state !== 'running' && (
         <Button loading={action.isPending} onClick={() => action.mutate('start')}>
           Start

@@ -1,0 +1,34 @@
+import { writeFile } from 'node:fs/promises';
+import { ConfigurationError } from '../../shared/errors.ts';
+import { withNewEpoch } from '../../shared/recovery/new-epoch.ts';
+import { EXIT, UsageError } from '../errors.ts';
+import { editedManifest, readManifest } from '../input/manifest-file.ts';
+import { FolderObjectStore } from '../local/folder-object-store.ts';
+import { print } from '../output/print.ts';
+
+/** For a data folder with no API running. The epoch goes into the manifest, which is all that such a run has. */
+export async function newEpoch(
+  manifestPath: string,
+  flow: string,
+  options: { readonly data: string; readonly json?: boolean },
+): Promise<number> {
+  const { manifest } = await readManifest(manifestPath);
+  const source = await withNewEpoch(manifest, flow, new FolderObjectStore(options.data)).catch(
+    (error: unknown) => {
+      if (!(error instanceof ConfigurationError)) throw error;
+      throw new UsageError(`${error.message} The data folder is ${options.data}.`);
+    },
+  );
+  const index = manifest.sources.findIndex(({ namespace }) => namespace === source.namespace);
+  await writeFile(
+    manifestPath,
+    await editedManifest(manifestPath, ['sources', index, 'epoch'], source.epoch),
+  );
+  print(
+    options,
+    { value: source },
+    () =>
+      `${manifestPath} now gives ${source.namespace} the epoch ${JSON.stringify(source.epoch)}. The parked rows land with the next run.`,
+  );
+  return EXIT.delivered;
+}
