@@ -84,6 +84,12 @@ function dataConditions({ environment }: Watched): Condition[] {
       meaning: 'Rows became dead letters. Read their reason, mend the Flow or the table, and redrive them.',
     },
     {
+      name: 'backward-ids',
+      metric: ownMetric(environment, ENVIRONMENT_METRICS.backwardIds, 'Sum'),
+      meaning:
+        'New changes have lower ids than the stored rows, as after a failover, and are parked. Run "wormhole flows new-epoch".',
+    },
+    {
       name: 'parked-age',
       metric: ownMetric(environment, ENVIRONMENT_METRICS.oldestParkedAge, 'Maximum'),
       limit: parkedMinutes * 60,

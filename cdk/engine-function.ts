@@ -50,7 +50,7 @@ export class EngineFunction extends PlatformFunction {
   allowStatus(stream: string): void {
     this.allowItems(
       ['dynamodb:PutItem', 'dynamodb:Query', 'dynamodb:UpdateItem'],
-      ['activity#*', 'schemas#*', 'move#*', `unmatched#${stream}`, `signals#${stream}`],
+      ['activity#*', 'schemas#*', 'move#*', 'snapshots#*', `unmatched#${stream}`, `signals#${stream}`],
     );
   }
 

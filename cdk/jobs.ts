@@ -31,6 +31,7 @@ export class Jobs extends Construct {
     engine.allowObjects(['s3:PutObject'], [DEAD_LETTERS_ROOT, RUNS_ROOT, WORK_ROOT]);
     engine.allowObjects(['s3:DeleteObject'], [WORK_ROOT]);
     engine.allowStatus('*');
+    engine.allowItems(['dynamodb:PutItem'], ['rebuilds#*']);
     this.function = engine.function;
     this.stateMachine = new StateMachine(this, 'StateMachine', {
       definitionBody: DefinitionBody.fromChainable(jobStates(this, this.function, props.storage.bucket)),

@@ -43,11 +43,10 @@ export class Stream extends Construct {
 
     engine.allowStatus(settings.name);
     engine.allowObjects(['s3:PutObject'], STREAM_PREFIXES);
-    if (settings.failureDestination) {
-      // The whole bucket, as Lambda's guide asks: Lambda chooses the keys, and drops a batch that it cannot store.
-      engine.allowObjects(['s3:PutObject'], ['']);
-      engine.allowListing();
-    }
+    // An update that leaves a column unchanged has to know whether earlier rows are parked.
+    engine.allowListing();
+    // The whole bucket, as Lambda's guide asks: Lambda chooses the keys, and drops a batch that it cannot store.
+    if (settings.failureDestination) engine.allowObjects(['s3:PutObject'], ['']);
     const mapping = mappingSettings(props, this.function.functionName);
     allowPolling(engine, cluster, mapping.groupPrefix);
     const registration = reconciler.addResource(this, 'Registration', RESOURCE_TYPES.stream, {

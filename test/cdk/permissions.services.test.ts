@@ -4,11 +4,15 @@ import { readEnvironment } from '../../cdk/environment-file.ts';
 import { Jobs } from '../../shared/jobs/jobs.ts';
 import { packagePath } from '../../shared/package-path.ts';
 import { DESTINATION_PREFIX } from '../../shared/recovery/failure-destination.ts';
+import { updateItem } from '../../shared/storage/item-table.ts';
 import { readMappingStates } from '../../shared/storage/mapping-states.ts';
 import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { RESOURCE_TYPES } from '../../shared/topics/deployment-events.ts';
+import { PRODUCERS, sourceSettings } from '../simulation/producers.ts';
 import { propertiesOf } from '../support/cdk.ts';
-import { recordOf, timed, ums } from '../support/messages.ts';
+import { sourceOf } from '../support/changes.ts';
+import { postgres } from '../support/log-events.ts';
+import { ORDERS, recordOf, timed, ums } from '../support/messages.ts';
 import { keysUnder } from '../support/objects.ts';
 import { openPlatform } from '../support/platform.ts';
 import { startCloudFormation } from '../topics/lambda-stand-in.ts';
@@ -77,6 +81,50 @@ it('a Stream, recovery and Jobs stay within their roles', SLOW, async () => {
   );
   expect(recovery.actions()).toEqual(expect.arrayContaining([...readers, 'dynamodb:Query']));
   expect(job.actions()).toEqual(expect.arrayContaining(readers));
+});
+
+it('a Stream writes every format within its role, and so do a snapshot and a Job', SLOW, async () => {
+  const { platform, sink, ids, open } = await deploy('prod');
+  const [stream, recovery, job] = await Promise.all(
+    ['Wormhole Stream', 'Wormhole recovery', 'Wormhole Jobs'].map(open),
+  );
+  let offset = 0;
+  const send = (...messages) =>
+    stream.invoke(eventOf(messages.map((message) => recordOf(message, offset++))));
+
+  for (const [id, producer] of Object.values(PRODUCERS).entries()) {
+    if (!producer.write) continue;
+    await platform.edit({}, { sources: [{ namespace: ORDERS, ...sourceSettings(producer) }] });
+    await send(producer.write({ number: 1, operation: 'i', id, qty: 1, note: 'kept' }));
+    await send(
+      producer.write({
+        number: 2,
+        operation: producer.onlyInserts ? 'i' : 'u',
+        id,
+        qty: 2,
+        note: 'kept',
+        keepsNote: true,
+      }),
+    );
+  }
+  expect(await sink.query(`select count(*), min(qty), max(note) from ${platform.name}`)).toEqual([
+    ['6', '2', 'kept'],
+  ]);
+  expect(stream.actions()).toContain('s3:ListBucket');
+
+  await platform.edit({ onSnapshot: 'replace' }, { sources: sourceOf('debezium') });
+  await send(postgres('r', 2 ** 50, { id: 2 }, { at: 600, snapshot: 'last' }));
+  const key = { partition: 'snapshots#shop', sort: 'orders' };
+  await updateItem(platform.table, key, (noted) => ({ ...noted, dueSinceMs: 0 }));
+  await recovery.invoke({});
+  expect(await sink.query(`select id from ${platform.name} where ums_active_ = 1`)).toEqual([['2']]);
+
+  const starts = [];
+  const jobs = new Jobs({ ...platform.ports, launcher: { launch: async (start) => starts.push(start) } });
+  await jobs.start(platform.define({ protocols: ['initial'], from: '2026-03-01 09:10:00' }));
+  await sink.query(`delete from ${platform.name}`);
+  await runJob({ ...job, objects: platform.objects }, starts[0]);
+  expect(await ids()).toEqual(['2']);
 });
 
 it('recovery replays the failure destination within its role', SLOW, async () => {

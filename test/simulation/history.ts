@@ -10,27 +10,28 @@ import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { createStreamHandler } from '../../shared/stream/handler.ts';
 import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { SYSTEM_COLUMNS } from '../support/database.ts';
-import { ORDERS, recordOf, ums } from '../support/messages.ts';
+import { ORDERS } from '../support/messages.ts';
 import { BACKUP } from '../support/platform.ts';
 import { seededRandom } from '../support/random.ts';
 import { checkedCounts } from '../support/stream.ts';
+import { PARTITIONS, PRODUCERS, passes, produce, reachesUpsert, sourceSettings } from './producers.ts';
 import { World } from './world.ts';
 
 const SERVICES = ['s3', 'dynamodb', 'sink'];
-const PARTITIONS = [0, 1];
 
-function manifestFor(schema, paused) {
-  const flow = (name, sink) => ({
+function manifestFor({ schema, producer }, paused) {
+  const flow = (name, columns, sink) => ({
     name,
     source: ORDERS,
     paused,
-    steps: [{ sql: 'select id, qty * 2 as twice from orders where qty > 0' }],
+    steps: [{ sql: `select id, qty * 2 as twice${columns} from orders where qty > 0` }],
     sink: { namespace: `postgresql.dw.any.${name}`, schema, ...sink },
   });
   return manifestSchema.parse({
     project: 'shop',
     instances: [{ system: 'postgresql', name: 'dw', url: 'postgres://localhost' }],
-    flows: [flow('latest', { keys: ['id'] }), flow('log', { mode: 'append' }), BACKUP],
+    sources: [{ namespace: ORDERS, ...sourceSettings(producer) }],
+    flows: [flow('latest', ', note', { keys: ['id'] }), flow('log', '', { mode: 'append' }), BACKUP],
     jobs: [
       { name: 'a', flow: 'latest' },
       { name: 'b', flow: 'latest', repair: true },
@@ -39,34 +40,13 @@ function manifestFor(schema, paused) {
   });
 }
 
-/** Changes in the order and with the repeats of a careless producer, on two partitions. */
-function produce(random) {
-  const changes = Array.from({ length: 30 }, (_, index) => ({
-    version: 2n ** 53n + BigInt(index),
-    operation: random.pick(['i', 'u', 'u', 'd']),
-    id: random.below(6),
-    qty: random.chance(0.07) ? 'bad' : random.below(5),
-  }));
-  const sent = random.shuffle(
-    changes.flatMap((change) => (random.chance(0.2) ? [change, change] : [change])),
-  );
-  const topic = PARTITIONS.map(() => []);
-  for (const rows of random.split(sent, 4)) {
-    const partition = random.pick(PARTITIONS);
-    const value = ums(
-      'id:int, qty:int',
-      rows.map(({ operation, version, id, qty }) => [operation, version, id, qty]),
-    );
-    topic[partition].push({ rows, record: recordOf({ value, partition }, topic[partition].length) });
-  }
-  return { changes, sent, topic };
-}
-
 /** What the tables and the dead letters must hold, worked out with none of the engine's code. */
-function model({ changes, sent, topic }) {
+function model({ changes, sent, topic }, producer) {
   const row = ({ version, id, qty, operation }) =>
-    [version, id, qty * 2, operation === 'd' ? 0 : 1].join(' ');
-  const passes = ({ qty }) => qty > 0;
+    [producer.write ? '' : version, id, qty * 2, operation === 'd' ? 0 : 1].join(' ');
+  const state = (change) =>
+    producer.write && change.operation === 'd' ? `${change.id} deleted` : `${row(change)} ${change.note}`;
+  const newest = new Map(changes.filter((own) => reachesUpsert(own, producer)).map((own) => [own.id, own]));
   const dead = topic
     .flat()
     .flatMap(({ rows, record }) =>
@@ -75,28 +55,29 @@ function model({ changes, sent, topic }) {
       ),
     );
   return {
-    latest: [...new Map(changes.filter(passes).map((change) => [change.id, row(change)])).values()].sort(),
+    latest: [...newest.values()].map(state).sort(),
     log: sent.filter(passes).map(row).sort(),
     dead: { latest: dead.sort(), log: dead },
   };
 }
 
 /** Runs one history, and gives what came of it beside what should have. */
-export async function simulate(seed, client, sabotage) {
+export async function simulate(seed, producerName, client, sabotage) {
+  const producer = PRODUCERS[producerName];
   const random = seededRandom(seed);
   const world = new World(random, client, sabotage);
   const schema = `simulation_${seed}`;
   await client.query(`drop schema if exists ${schema} cascade; create schema ${schema};
-    create table ${schema}.latest (id int primary key, twice int, ${SYSTEM_COLUMNS});
+    create table ${schema}.latest (id int primary key, twice int, note text, ${SYSTEM_COLUMNS});
     create table ${schema}.log (id int, twice int, ${SYSTEM_COLUMNS})`);
-  const history = produce(random);
+  const history = produce(producer, random);
   const committed = PARTITIONS.map(() => 0);
   const reports = [];
 
   const publish =
     (paused) =>
     ({ table }) =>
-      new FlowCatalog(table).publish('shop', defineFlows(manifestFor(schema, paused)));
+      new FlowCatalog(table).publish('shop', defineFlows(manifestFor({ schema, producer }, paused)));
   const consume = (partition) => async (ports) => {
     const batch = history.topic[partition].slice(
       committed[partition],
@@ -115,7 +96,7 @@ export async function simulate(seed, client, sabotage) {
   };
   const job = (index) => async (ports) => {
     const [manifest, launcher] = [
-      manifestFor(schema, false),
+      manifestFor({ schema, producer }, false),
       new LocalLauncher(new JobHandler(ports), ports),
     ];
     const jobs = new Jobs({ ...ports, launcher });
@@ -154,13 +135,13 @@ export async function simulate(seed, client, sabotage) {
     checkedCounts(counts);
     expect(counts.read).toBe(rows);
   }
-  const actual = await observe(world, schema);
+  const actual = await observe(world, schema, producer);
   // Only now, since a Job would also fill in whatever had been lost.
   const [replay] = await world.run(job(2));
-  const logAfterReplay = (await observe(world, schema)).log;
+  const logAfterReplay = (await observe(world, schema, producer)).log;
   await client.query(`drop schema ${schema} cascade`);
 
-  const expected = model(history);
+  const expected = model(history, producer);
   return {
     faults: world.faults,
     actual: { ...actual, replay, logAfterReplay },
@@ -173,15 +154,12 @@ export async function simulate(seed, client, sabotage) {
   };
 }
 
-async function observe({ client, objects }, schema) {
-  const table = async (name) =>
-    (
-      await client.query(
-        `select concat_ws(' ', ums_id_, id, twice, ums_active_) as line from ${schema}.${name}`,
-      )
-    ).rows
-      .map(({ line }) => line)
-      .sort();
+/** The ids that the other formats are given have their own tests, and a deleted row's values depend on order there. */
+async function observe({ client, objects }, schema, producer) {
+  const row = `concat_ws(' ', ${producer.write ? "''" : 'ums_id_'}, id, twice, ums_active_)`;
+  const state = `case when ${Boolean(producer.write)} and ums_active_ = 0 then id || ' deleted' else ${row} || ' ' || note end`;
+  const table = async (name, line) =>
+    (await client.query(`select ${line} as line from ${schema}.${name}`)).rows.map(({ line }) => line).sort();
   const under = (prefix) => [...objects].filter(([key]) => key.startsWith(prefix));
   const dead = (flow) => {
     const entries = under(`dead-letters/shop/${flow}/`).flatMap(([, body]) => JSON.parse(body).entries);
@@ -191,8 +169,8 @@ async function observe({ client, objects }, schema) {
     return [...new Set(rows)].sort();
   };
   return {
-    latest: await table('latest'),
-    log: await table('log'),
+    latest: await table('latest', state),
+    log: await table('log', row),
     dead: { latest: dead('latest'), log: dead('log') },
     parked: under('parked/').map(([key]) => key),
   };
