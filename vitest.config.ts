@@ -44,7 +44,7 @@ export default defineConfig({
           ...common,
           name: 'local',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/**/*.{services,release}.test.ts'],
+          exclude: ['test/**/*.{services,release,cdc}.test.ts'],
           globalSetup: 'test/services/setup-local.ts',
         },
       },
@@ -56,6 +56,7 @@ export default defineConfig({
           globalSetup: 'test/services/setup-real.ts',
         },
       },
+      { test: { ...common, name: 'cdc', include: ['test/**/*.cdc.test.ts'], testTimeout: 1_200_000 } },
       {
         test: {
           ...common,

@@ -1,0 +1,65 @@
+import { join } from 'node:path';
+import { javaArguments, saveProperties, startJava } from '../services/kafka-broker.ts';
+import { freePort, stopProcess, waitUntil } from '../services/servers.ts';
+
+const JSON_CONVERTER = 'org.apache.kafka.connect.json.JsonConverter';
+
+/** One Kafka Connect worker with Debezium. Its connectors and their offsets are kept in Kafka, and outlive it. */
+export async function startConnect(brokers, folder) {
+  const url = `http://127.0.0.1:${await freePort()}`;
+  const settings = saveProperties(join(folder, 'connect.properties'), workerSettings(brokers, url));
+  const main = 'org.apache.kafka.connect.cli.ConnectDistributed';
+  let child = null;
+
+  async function call(method, path, body) {
+    const headers = { 'content-type': 'application/json' };
+    const response = await fetch(url + path, { method, headers, body: body && JSON.stringify(body) });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`Connect refused ${method} ${path}: ${text}`);
+    return text && JSON.parse(text);
+  }
+  /** A worker refuses changes while its group rebalances. */
+  const insist = (...request) =>
+    waitUntil(`Connect takes ${request[1]}`, () => call(...request).then(() => true), 120_000);
+
+  const worker = {
+    async start() {
+      child = startJava(javaArguments(['kafka', 'debezium'], main, settings), join(folder, 'connect.log'));
+      await insist('GET', '/health');
+    },
+    kill: () => stopProcess(child, 'SIGKILL'),
+    configure: (name, config) => insist('PUT', `/connectors/${name}/config`, config),
+    resume: (name) => insist('PUT', `/connectors/${name}/resume`),
+    /** Stops the connector, and has it forget where it was. */
+    async reset(name) {
+      await insist('PUT', `/connectors/${name}/stop`);
+      await insist('DELETE', `/connectors/${name}/offsets`);
+    },
+    status: (name) => call('GET', `/connectors/${name}/status`),
+  };
+  await worker.start();
+  return worker;
+}
+
+function workerSettings(brokers, url) {
+  const storage = ['config', 'offset', 'status'].flatMap((kind) => [
+    [`${kind}.storage.topic`, `connect-${kind}`],
+    [`${kind}.storage.replication.factor`, 1],
+  ]);
+  return {
+    'bootstrap.servers': brokers,
+    listeners: url,
+    'group.id': 'connect',
+    'key.converter': JSON_CONVERTER,
+    'value.converter': JSON_CONVERTER,
+    ...Object.fromEntries(storage),
+    'offset.storage.partitions': 1,
+    'status.storage.partitions': 1,
+    'plugin.discovery': 'service_load',
+    // The rest shortens what takes minutes by default: saving offsets, and taking over from a killed worker.
+    'offset.flush.interval.ms': 3000,
+    'session.timeout.ms': 6000,
+    'heartbeat.interval.ms': 1000,
+    'scheduled.rebalance.max.delay.ms': 0,
+  };
+}

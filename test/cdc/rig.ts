@@ -1,0 +1,177 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { expect, onTestFailed, onTestFinished } from 'vitest';
+import { parse } from 'yaml';
+import { packagePath } from '../../shared/package-path.ts';
+import { startKafka, withAdmin } from '../services/kafka-broker.ts';
+import { startPostgres, stopProcess, waitUntil } from '../services/servers.ts';
+import { save, startWormhole, wormhole } from '../support/cli.ts';
+import { temporaryFolder } from '../support/objects.ts';
+import { seededRandom } from '../support/random.ts';
+import { startConnect } from './connect.ts';
+import { linesOf, postgresAt, startSources } from './databases.ts';
+import { insertStatement, TABLES } from './shop.ts';
+import { Workload } from './workload.ts';
+
+const SETTLE_MS = 240_000;
+
+/** The guide's manifest, with its one table's entries repeated for each table of each source. */
+function manifestFor(mirrors, brokers, sinkUrl) {
+  const text = readFileSync(packagePath('examples/cdc/wormhole.yaml'), 'utf8');
+  const copies = mirrors.map(({ source, table, name }) =>
+    parse(
+      text
+        .replace('pg.public.orders', 'TOPIC')
+        .replaceAll('kafka.local.shop.orders', 'NAMESPACE')
+        .replaceAll('orders', name)
+        .replace('TOPIC', source.topicOf(table))
+        .replaceAll('NAMESPACE', `kafka.local.${source.name}.${table}`)
+        .replace('[id]', `[${TABLES[table].keys}]`),
+    ),
+  );
+  const all = (section) => copies.flatMap((copy) => copy[section]);
+  const [{ project, instances }] = copies;
+  const urls = { kafka: brokers, postgresql: sinkUrl };
+  return {
+    project,
+    instances: instances.map((instance) => ({ ...instance, url: urls[instance.system] })),
+    sources: all('sources'),
+    flows: all('flows'),
+    jobs: all('jobs'),
+  };
+}
+
+/** Two source databases with rows in them, Kafka, Connect with no connector yet, the product and its sink. */
+export class Rig {
+  static async start(seed) {
+    const rig = new Rig();
+    rig.folder = temporaryFolder();
+    [rig.kafka, rig.sources, rig.sinkServer] = await Promise.all([
+      startKafka(),
+      startSources(),
+      startPostgres(),
+    ]);
+    onTestFinished(() =>
+      Promise.all([rig.kafka, ...rig.sources, rig.sinkServer].map((server) => server.stop())),
+    );
+    rig.connect = await startConnect(rig.kafka.brokers, rig.folder);
+    onTestFinished(() => rig.connect.kill());
+    rig.sink = postgresAt(`${rig.sinkServer.url}/postgres`);
+    rig.mirrors = rig.sources.flatMap((source) =>
+      Object.keys(TABLES).map((table) => ({ source, table, name: `${source.name}_${table}` })),
+    );
+    const random = seededRandom(seed);
+    for (const { source, table } of rig.mirrors)
+      await source.run(insertStatement(table, [...Array(TABLES[table].rows).keys()], random));
+    rig.workloads = rig.sources.map((source) => new Workload(source, seed));
+    onTestFinished(() => rig.stopWriting());
+    rig.manifest = save(
+      rig.folder,
+      'shop.json',
+      manifestFor(rig.mirrors, rig.kafka.brokers, rig.sinkServer.url),
+    );
+    onTestFailed(() => console.error(`The product's last words:\n${rig.product.output.stderr.slice(-3000)}`));
+    await rig.startProduct();
+    return rig;
+  }
+
+  async startProduct() {
+    const data = join(this.folder, 'data');
+    this.product = startWormhole(['dev', this.manifest, '--kafka', '--data', data, '--port', '0']);
+    await this.product.prints('Ready.');
+  }
+
+  killProduct() {
+    return stopProcess(this.product.child, 'SIGKILL');
+  }
+
+  /** Runs a command against the running product, and gives what it prints as JSON. */
+  async command(...args) {
+    const { stdout, stderr } = await wormhole([...args, '--data', join(this.folder, 'data'), '--json']);
+    if (!stdout) throw new Error(`wormhole ${args.join(' ')}: ${stderr}`);
+    return JSON.parse(stdout);
+  }
+
+  async statuses() {
+    return (await this.command('api', 'GET', '/projects/shop/status')).items;
+  }
+
+  startWriting() {
+    for (const workload of this.workloads) workload.start();
+  }
+
+  stopWriting() {
+    return Promise.all(this.workloads.map((workload) => workload.stop()));
+  }
+
+  /** How many records a topic has had. */
+  lengthOf(topic) {
+    return withAdmin(this.kafka.brokers, async (admin) => {
+      if (!(await admin.listTopics()).includes(topic)) return 0;
+      return (await admin.fetchTopicOffsets(topic)).reduce((total, { high }) => total + Number(high), 0);
+    });
+  }
+
+  /** Resolves once each source's changes are reaching Kafka again. */
+  async streams() {
+    for (const source of this.sources) {
+      const topic = source.topicOf('products');
+      let before = null;
+      await waitUntil(
+        `${source.name} streams`,
+        async () => {
+          const length = await this.lengthOf(topic);
+          before ??= length;
+          return length > before;
+        },
+        SETTLE_MS,
+      );
+    }
+  }
+
+  /** Ends the writes, and expects every table to come to equal its source, with every Flow healthy. */
+  async expectEqualTables() {
+    await this.stopWriting();
+    const deadline = Date.now() + SETTLE_MS;
+    let faults = await this.#faults();
+    for (; faults.length > 0 && Date.now() < deadline; faults = await this.#faults()) await setTimeout(1500);
+    expect(faults).toEqual([]);
+  }
+
+  /** The tables come last, so that nothing is left in Kafka or parked that could still change them. */
+  async #faults() {
+    if (await this.#isBehindKafka())
+      return ['The product has not read all that is in Kafka.', ...(await this.#differences())];
+    const unwell = (await this.statuses()).filter(({ health }) => health !== 'healthy');
+    return [...unwell.map(({ name, diagnosis }) => `${name}: ${diagnosis}`), ...(await this.#differences())];
+  }
+
+  #isBehindKafka() {
+    return withAdmin(this.kafka.brokers, async (admin) => {
+      const { groupId } = (await admin.listGroups()).groups.find((group) => group.groupId.endsWith('-main'));
+      const topics = this.mirrors.map(({ source, table }) => source.topicOf(table));
+      for (const { topic, partitions } of await admin.fetchOffsets({ groupId, topics })) {
+        const read = partitions.reduce((total, { offset }) => total + Math.max(Number(offset), 0), 0);
+        if (read < (await this.lengthOf(topic))) return true;
+      }
+      return false;
+    }).catch(() => true);
+  }
+
+  async #differences() {
+    const differences = [];
+    for (const { source, table, name } of this.mirrors) {
+      const wanted = new Set(linesOf(await source.rows(`select * from ${table}`)));
+      const live = await this.sink.rows(`select * from ${name} where ums_active_ = 1`).catch(() => []);
+      const found = new Set(linesOf(live));
+      const only = (own, other, label) =>
+        [...own]
+          .filter((line) => !other.has(line))
+          .slice(0, 5)
+          .map((line) => `${name} ${label} ${line.replace(/(.{20})[^"]{100,}/g, '$1…')}`);
+      differences.push(...only(wanted, found, 'lacks'), ...only(found, wanted, 'should not have'));
+    }
+    return differences;
+  }
+}
