@@ -1,6 +1,7 @@
 import type { FlowDefinition } from '../config/flow.ts';
 import type { Cutoff } from '../connectors/sink.ts';
 import { RowError } from '../errors.ts';
+import { positionIn } from '../formats/versions.ts';
 import type { Clock } from '../ports.ts';
 import { type ItemKey, type ItemTable, updateItem } from '../storage/item-table.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
@@ -19,9 +20,12 @@ interface SnapshotPorts {
 }
 
 interface Snapshot {
-  readonly timeMs: number;
-  /** Its position, on the scale of `ums_id_`. */
+  /** Where the log was, on the scale of `ums_id_`. */
   readonly position: string;
+  /** The earliest event time of its rows. */
+  readonly timeMs: number;
+  /** Its last row has come. */
+  readonly isWhole: boolean;
 }
 
 export interface NotedSnapshot extends Snapshot {
@@ -40,19 +44,27 @@ export async function noteSnapshots(
   for (const { content } of deliveries) {
     if (content === 'tombstone' || content instanceof RowError || !content.order) continue;
     const timeMs = epochMs(content.timeOf(0) as string, time.timeZone);
-    const { edge, position } = content.order.snapshot ?? {};
-    if (edge === 'last' && position !== undefined)
-      newest = later(newest, { timeMs, position: String(position) });
+    const { edge, position, isIncremental } = content.order.snapshot ?? {};
+    if (position !== undefined && !isIncremental)
+      newest = latest(newest, { position: String(position), timeMs, isWhole: edge === 'last' });
     oldestMs = Math.min(oldestMs, timeMs);
   }
   await updateItem<NotedSnapshot>(table, keyOf(definition), (noted) => {
-    const last = later(noted, newest);
-    return last && oldestMs <= last.timeMs ? { ...last, dueSinceMs: clock.now() } : undefined;
+    const last = latest(noted, newest);
+    return last && (newest || oldestMs <= last.timeMs) ? { ...last, dueSinceMs: clock.now() } : undefined;
   });
 }
 
-function later(left: Snapshot | undefined, right: Snapshot | undefined): Snapshot | undefined {
-  return left && (!right || left.timeMs > right.timeMs) ? left : right;
+/** A new epoch can begin in the middle of a snapshot. */
+function latest(left: Snapshot | undefined, right: Snapshot | undefined): Snapshot | undefined {
+  if (!left || !right) return left ?? right;
+  const [own, other] = [BigInt(left.position), BigInt(right.position)];
+  if (positionIn(own) !== positionIn(other)) return left.timeMs > right.timeMs ? left : right;
+  return {
+    position: String(own > other ? own : other),
+    timeMs: Math.min(left.timeMs, right.timeMs),
+    isWhole: left.isWhole || right.isWhole,
+  };
 }
 
 export async function lastSnapshot(
@@ -72,7 +84,8 @@ export function markApplied(flow: FlowDefinition, applied: NotedSnapshot, table:
 /** A row that this deletes still ranks below the snapshot's own, so one of those that comes late lands. */
 export function cutoffOf({ timeMs, position }: Snapshot, { time }: CompiledFlow): Cutoff {
   const seconds = Math.floor((timeMs - SNAPSHOT_MARGIN_MS) / 1000);
-  return { version: BigInt(position), time: time.timeZone.datetimeAt(seconds) };
+  // A binlog snapshot's own rows have the id just below its position.
+  return { version: BigInt(position) - 1n, time: time.timeZone.datetimeAt(seconds) };
 }
 
 function keyOf({ project, flow }: FlowDefinition): ItemKey {

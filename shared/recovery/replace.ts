@@ -19,7 +19,7 @@ export async function deleteMissingRows(
   const { definition } = flow;
   const { table, clock, logger } = ports;
   const snapshot = await lastSnapshot(definition, table);
-  if (snapshot?.dueSinceMs === undefined || clock.now() < snapshot.dueSinceMs + quietMs) return;
+  if (!snapshot?.isWhole || clock.now() < (snapshot.dueSinceMs ?? Number.POSITIVE_INFINITY) + quietMs) return;
   if (flow.hold || (await hasUnfinishedWork(flow, ports))) return;
 
   const names = { project: definition.project, flow: definition.flow.name };

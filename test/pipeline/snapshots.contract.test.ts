@@ -76,6 +76,23 @@ describe.each(Object.entries(EVENTS))('onSnapshot: replace, from %s', (_, event)
   });
 });
 
+test.each([-16.5, 14])("a MySQL snapshot's time is put right when it is off by %d hours", async (hours) => {
+  const { write, rows, drain, clock } = await openPlatform({
+    sources: sourceOf('debezium'),
+    onSnapshot: 'replace',
+  });
+  const inserts = [1, 2].map((id) => binlog('c', [7, id], { id }));
+  await write(...inserts);
+  await write(binlog('r', [7, 900], { id: 2 }, { at: 60 + hours * 3600, sent: 61, snapshot: 'last' }));
+  expect(await write(...inserts)).toEqual({ stale: 2 });
+  clock.nowMs += SNAPSHOT_QUIET_MS;
+  await drain();
+  expect((await rows('id, ums_active_, ums_ts_')).map(String)).toEqual([
+    '1,0,2026-03-01 09:00:58',
+    '2,1,2026-03-01 09:01:00',
+  ]);
+});
+
 test.each([
   [{ sources: sourceOf('maxwell') }, 'a Debezium source'],
   [{ sources: sourceOf('debezium', { table: 'orders_*' }) }, 'a source of one table'],

@@ -15,9 +15,9 @@ export const kafka: Connector = {
     namespace: 'The topic, and the table that its messages name',
     guarantee:
       'A row counts as written once all in-sync replicas have it. Rows with the same `keys` go to the same partition, and what one Flow writes another can read.',
-    testedAgainst: "librdkafka's mock cluster",
+    testedAgainst: 'Apache Kafka 4.4 on one node, with TLS, SCRAM and each compression',
     notTestedAgainst:
-      "A real broker. TLS, SCRAM and MSK IAM are tested only as configuration, and a broker's refusal of a large record is simulated.",
+      'A cluster of several nodes, or Amazon MSK. SASL PLAIN and MSK IAM are tested only as configuration.',
   },
   sinkSettings,
   sinkReach: ({ system, instance }, { topic }) =>

@@ -10,6 +10,7 @@ import type { LogPlace } from './change-format.ts';
 const ORDINAL_BITS = 26n;
 /** Two statements' events are more than 64 bytes apart, so the ids of this many rows belong to one position. */
 const MOST_ROWS_AT_A_POSITION = 4096n;
+const [CLOCK_SKEW_MS, QUARTER_HOUR_MS, DAY_MS] = [300_000, 900_000, 86_400_000];
 const NEW_KEY_HEADER = '__debezium.newkey';
 
 const EDGES = new Map<unknown, SnapshotRead['edge']>([
@@ -34,6 +35,21 @@ export function debeziumLog(event: JsonObject, source: JsonObject): DebeziumLog 
 interface DebeziumLog {
   readonly isReliable: boolean;
   place(): LogPlace;
+}
+
+/**
+ * The time of the change, as an epoch. The MySQL connector reads a snapshot's time off the server's wall clock, and
+ * misreads a zone such as CST, which shows as a gap of whole quarter-hours. Older ones give a snapshot no time at all.
+ */
+export function debeziumTime(event: JsonObject, source: JsonObject): unknown {
+  const ownMs = Number(textOf(source.ts_ms));
+  if (!(ownMs > 0)) return event.ts_ms;
+  if (event.op === 'r' && 'file' in source && source.snapshot !== 'incremental') {
+    const gapMs = Number(textOf(event.ts_ms)) - ownMs + CLOCK_SKEW_MS;
+    const shiftMs = Math.floor(gapMs / QUARTER_HOUR_MS) * QUARTER_HOUR_MS;
+    if (shiftMs !== 0 && Math.abs(shiftMs) < DAY_MS) return String(ownMs + shiftMs);
+  }
+  return source.ts_us ?? source.ts_ms;
 }
 
 /** What holds whether the id comes from the log or from the Kafka offset. */

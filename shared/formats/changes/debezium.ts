@@ -1,7 +1,7 @@
 import { RowError } from '../../errors.ts';
 import type { KafkaRecord } from '../../model/record.ts';
 import type { Operation } from '../../model/row.ts';
-import { isObject, JsonMessage, type JsonObject, textOf } from '../json.ts';
+import { isObject, JsonMessage, type JsonObject } from '../json.ts';
 import type { LooseRows } from '../loose-rows.ts';
 import {
   type ChangeFormat,
@@ -14,7 +14,7 @@ import {
   wordOf,
 } from './change-format.ts';
 import { defaultsOfStruct, structField, typesOfStruct } from './connect-types.ts';
-import { debeziumLog, debeziumOrder, isMarked } from './debezium-order.ts';
+import { debeziumLog, debeziumOrder, debeziumTime, isMarked } from './debezium-order.ts';
 import { documentRows } from './mongodb.ts';
 import { gapIn, withoutFillers, withUnchangedFrom } from './placeholders.ts';
 
@@ -56,8 +56,7 @@ export const debezium: ChangeFormat = {
     const log = debeziumLog(event, source);
     return {
       ...rows,
-      // The snapshots of older MySQL connectors have no time of their own.
-      time: Number(textOf(source.ts_ms)) > 0 ? (source.ts_us ?? source.ts_ms) : event.ts_ms,
+      time: debeziumTime(event, source),
       place: log?.place,
       isPlaceReliable: log?.isReliable,
       order: debeziumOrder(event, source, context.record),
