@@ -1,9 +1,11 @@
 import type { FlowDefinition } from '../config/flow.ts';
+import { topicOf } from '../config/source.ts';
 import type { Cutoff } from '../connectors/sink.ts';
 import { RowError } from '../errors.ts';
 import { positionIn } from '../formats/versions.ts';
 import type { Clock } from '../ports.ts';
 import { type ItemKey, type ItemTable, updateItem } from '../storage/item-table.ts';
+import { contentId } from '../storage/stored-format.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
 import type { Delivery } from './flow-batch.ts';
 import { SNAPSHOT_MARGIN_MS } from './precedence.ts';
@@ -88,6 +90,8 @@ export function cutoffOf({ timeMs, position }: Snapshot, { time }: CompiledFlow)
   return { version: BigInt(position) - 1n, time: time.timeZone.datetimeAt(seconds) };
 }
 
-function keyOf({ project, flow }: FlowDefinition): ItemKey {
-  return { partition: `snapshots#${project}`, sort: flow.name };
+/** With the source, since a snapshot of the table that the Flow used to read says nothing of another's rows. */
+function keyOf({ project, flow, source }: FlowDefinition): ItemKey {
+  const table = contentId([source.namespace, topicOf(source), source.table].join(' ').toLowerCase());
+  return { partition: `snapshots#${project}`, sort: `${flow.name}#${table}` };
 }

@@ -35,12 +35,12 @@ export class Recovery {
   async run(options: RecoveryOptions, deadlineMs?: number): Promise<void> {
     const waiting = await this.#drainParked(options, deadlineMs);
     if (this.#ports.streamsWithDestination?.length) await this.#drainDestination(options.report, deadlineMs);
-    await this.applySnapshots(options.snapshotQuietMs, deadlineMs);
     await this.#publishHealth(waiting).catch((error: unknown) =>
       this.#ports.logger.warn('Parked rows and heartbeats could not be measured', {
         error: messageOf(error),
       }),
     );
+    await this.applySnapshots(options.snapshotQuietMs, deadlineMs);
   }
 
   /** For the Flows with `onSnapshot: replace`. */

@@ -60,6 +60,14 @@ describe.each(Object.entries(EVENTS))('onSnapshot: replace, from %s', (_, event)
     expect(await later()).toBe('1,3');
   });
 
+  test('forgets a snapshot when the Flow reads another table', async () => {
+    const { write, edit, later } = await open();
+    await write(read(3, 'last'));
+    await edit({}, { sources: sourceOf('debezium', { table: 'archive' }) });
+    await write(event('c', 200, 5, { table: 'archive' }));
+    expect(await later()).toBe('1,2,3,5');
+  });
+
   test('takes no incremental snapshot for a whole one', async () => {
     const { write, later } = await open();
     await write(read(1, 'incremental'));

@@ -70,9 +70,10 @@ function payloadOf(body: JsonObject): JsonObject {
   return isObject(body.payload) && !('op' in body) ? body.payload : body;
 }
 
-/** Older MySQL connectors send a snapshot's rows as inserts. The Postgres connector never has. */
+/** Older MySQL connectors send a snapshot's rows as inserts. A streamed one that carries the mark has an LSN or a server's id. */
 function isSnapshot({ op, source }: JsonObject): boolean {
-  return op === 'r' || (op === 'c' && isObject(source) && isMarked(source) && !source.lsn);
+  if (op !== 'c' || !isObject(source)) return op === 'r';
+  return isMarked(source) && !source.lsn && !(Number(source.server_id) > 0);
 }
 
 function tableRows(operation: Operation, body: JsonObject, { record, source }: ReadContext): LooseRows {
