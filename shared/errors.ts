@@ -85,7 +85,7 @@ export function lacking<Fault extends ConfigurationError>(column: string | undef
 export function needsUnchanged(column: string): RowError {
   return new RowError(
     'UNCHANGED_VALUE',
-    `The message leaves out "${column}" as unchanged, but the Flow needs its value. Give the table REPLICA IDENTITY FULL, or only pass the column on to an upsert.`,
+    `The message leaves out "${column}" as unchanged, but the Flow needs its value. Have whole rows logged, with REPLICA IDENTITY FULL in Postgres or binlog_row_image=FULL in MySQL, or only pass the column on to an upsert.`,
   );
 }
 

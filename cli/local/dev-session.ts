@@ -139,6 +139,7 @@ export class DevSession {
 
   async close(): Promise<void> {
     await this.#kafka?.stop();
+    await this.#show().catch((error: unknown) => this.warn(messageOf(error)));
     await this.#background.stop();
     await this.#runtime.close();
   }

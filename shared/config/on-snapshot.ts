@@ -4,6 +4,8 @@ import { TIME_FIELD } from '../model/row.ts';
 import type { Flow } from './flow.ts';
 import { defineFlow, type Manifest } from './manifest.ts';
 
+/** Other ways of setting them show only when rows come, and those are parked. */
+const OWN_SYSTEM_FIELD = /\bas\s+`?ums_(id|ts)_\b/i;
 const SYSTEMS = ['postgresql', 'mysql', 'mariadb'];
 
 /** `onSnapshot: replace` deletes every row that is older than one table's snapshot, so no other rows may be there. */
@@ -26,6 +28,10 @@ export function requireReplaceable(manifest: Manifest, flow: Flow): void {
     [sink.mode === 'upsert' && SYSTEMS.includes(system), 'an upsert into Postgres or MySQL'],
     [!sink.versionTable, 'a sink without a versionTable'],
     [!String(sink.neverUpdate).toLowerCase().includes(TIME_FIELD), `a sink that updates ${TIME_FIELD}`],
+    [
+      !flow.steps.some(({ sql = '' }) => OWN_SYSTEM_FIELD.test(sql)),
+      'steps that leave ums_id_ and ums_ts_ as they are',
+    ],
     [!manifest.flows.some(isRival), 'a table that no other Flow writes'],
   ];
   const unmet = needs.find(([isMet]) => !isMet);

@@ -100,9 +100,9 @@ export interface SinkCheck {
   readonly failed: WriteResult['failed'];
 }
 
-/** A row is older if both its version and its event time are below these. Once deleted, it has this time. */
+/** A row is older if its event time is below this, and its version too if there is one. Once deleted, it has this time. */
 export interface Cutoff {
-  readonly version: bigint;
+  readonly version?: bigint;
   readonly time: string;
 }
 

@@ -4,7 +4,7 @@ import { ConfigurationError } from '../errors.ts';
 import type { CompiledFlow } from '../pipeline/compiled-flow.ts';
 import { FlowBatch } from '../pipeline/flow-batch.ts';
 import type { FlowChange } from '../pipeline/output.ts';
-import { heedsTime, weigh } from '../pipeline/precedence.ts';
+import { weigh } from '../pipeline/precedence.ts';
 import { inOrder, type Rival, rivalOf } from '../pipeline/rivals.ts';
 import { type FlowPorts, transformBatch, useSink } from '../pipeline/run-flow.ts';
 import { type Case, caseOf } from '../pipeline/second-look.ts';
@@ -107,12 +107,15 @@ function note(
 /** For where the stored row's id or time need not be the change's own, or where its id does not say which is newer. */
 function judgeInOrder({ challenger, incumbent }: Case): Finding | undefined {
   const { order, version } = challenger;
-  const { differs, leadMs = 0 } = incumbent;
+  const { differs, leadMs } = incumbent;
   const isStale = weigh(challenger, incumbent, { via: 'job', repair: false }).kind !== 'stale';
   const unless = (finding: Finding): Finding => (differs ? finding : 'matching');
-  if (isStale) return order.snapshot || incumbent.version >= version ? unless('stale') : 'stale';
-  if (order.snapshot && leadMs === 0) return unless('differing');
-  return heedsTime(order) && leadMs < 0 && incumbent.version <= version ? unless('newer') : undefined;
+  // With the same time, it is the same change under the id of an earlier epoch.
+  if (isStale)
+    return order.snapshot || incumbent.version >= version || leadMs === 0 ? unless('stale') : 'stale';
+  if (order.snapshot && !leadMs) return unless('differing');
+  // Only a snapshot gives a row a later time without a greater id.
+  return leadMs && leadMs < 0 && incumbent.version <= version ? unless('newer') : undefined;
 }
 
 function judge(

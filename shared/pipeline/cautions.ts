@@ -10,7 +10,7 @@ export const CAUTIONS = {
   SHARED_POSITION:
     'Several changes to one row share a binlog position, so their order is not certain. Set binlog_legacy_event_pos=ON in MariaDB 11.4 and later, or binlog_transaction_compression=OFF in MySQL, and take a new snapshot.',
   KEY_CHANGED_PARTITION:
-    "An update changed a row's key and came on another Kafka partition than the old key, where its offset says nothing of order. Keep each table on one partition, with Canal's canal.mq.partitionHash, Maxwell's producer_partition_by=table or DMS's partition-key-type of schema-table, and compare the table with its source.",
+    "One key's changes seem to have come on different Kafka partitions, as when an update changes the key, so their offsets say nothing of order. Keep each table on one partition, with Canal's canal.mq.partitionHash, Maxwell's producer_partition_by=table or DMS's partition-key-type of schema-table, and compare the table with its source.",
   REPEATED_SNAPSHOT:
     'A new snapshot has overwritten earlier rows. It sends no deletes, so a row that the source deleted while Debezium was not streaming is still live in the sink. Set onSnapshot: replace on the Flow before the next snapshot, or compare the table with its source.',
   SNAPSHOT_NOT_APPLIED:

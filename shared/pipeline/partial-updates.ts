@@ -24,7 +24,7 @@ export const TURN_UNKNOWN = new Outage(
 
 export const NO_STORED_ROW = new RowError(
   'NO_STORED_ROW',
-  'The message leaves a column unchanged, but the sink has no row with its key to keep it from. Load the row, then redrive this; or give the table REPLICA IDENTITY FULL.',
+  'The message leaves a column unchanged, but the sink has no row with its key to keep it from. Load the row, then redrive this; or have whole rows logged, with REPLICA IDENTITY FULL in Postgres or binlog_row_image=FULL in MySQL.',
 );
 
 export const AWAITS_DELETE = new Outage(

@@ -60,7 +60,7 @@ const SLACK_MS = {
   /** A binlog's time may be when the statement began. A Job meets every such pair, and the Stream only after a fault. */
   statement: 5000,
   replayedStatement: 3_600_000,
-  /** The time of a snapshot's row can be well after its position, where tables wait their turn or the connector lags. */
+  /** The time of a snapshot's row can be well after its position, where the connector lags or a load is long. */
   slowSnapshot: 60_000,
 };
 
@@ -70,8 +70,7 @@ export const SNAPSHOT_MARGIN_MS = 2000;
 export function weigh(change: Challenger, stored: Incumbent, occasion: Occasion): Ruling {
   if (change.order.snapshot) return weighSnapshot(change, change.order.snapshot, stored, occasion);
   const isTie = stored.version === change.version;
-  const leavesRow = isTie && change.order.leavesKey && stored.isLive;
-  if (stored.version < change.version || (isTie && occasion.repair && !leavesRow))
+  if (stored.version < change.version || (isTie && occasion.repair && isOwnRow(change, stored)))
     return weighWinner(change, stored, occasion);
   return (
     afterWaiting(change, stored) ??
@@ -79,6 +78,11 @@ export function weigh(change: Challenger, stored: Incumbent, occasion: Occasion)
     atSharedPosition(change, stored) ??
     weighLoser(change, stored, occasion)
   );
+}
+
+/** With an equal id, the stored row may instead be the other half of a change of key, or one that a snapshot lacked. */
+function isOwnRow({ order }: Challenger, { isLive, leadMs = 0 }: Incumbent): boolean {
+  return isLive ? !order.leavesKey : leadMs >= 0;
 }
 
 /** Whether a sink has to refuse it if the stored row is later, whatever their ids. */
@@ -130,7 +134,7 @@ function weighSnapshot(
     isRanked || !isSameEpoch(change, stored) || (isOffset && binlogFileIn(stored.version) === 0n);
   const bound = position ?? (isComparable ? change.version : stored.version);
   if (stored.version <= bound && stored.version !== position) return write(stored.version);
-  const mayBeSlow = isIncremental || position === undefined || (isRanked && via !== 'stream');
+  const mayBeSlow = isIncremental || position === undefined;
   if (leadMs < (mayBeSlow ? SLACK_MS.slowSnapshot : SNAPSHOT_MARGIN_MS)) return STALE;
   if (!isComparable || stored.version === position) return write(stored.version);
   return via === 'job' ? STALE : BACKWARDS;

@@ -55,20 +55,30 @@ export function challengerOf(
   batch: FlowBatch,
   flow: CompiledFlow,
 ): SourceChange | undefined {
-  if (typeof change.origin !== 'number') return undefined;
-  const { message, values, previous, record } = batch.sourceRow(change.origin);
+  if (!keepsVersion(change, batch)) return undefined;
+  const { message, values, record } = batch.sourceRow(change.origin as number);
   const source = sourceChange(message, values, record, flow.time.timeZone);
-  const { version, leavesKey, shape } = change;
-  if (!source || version !== (leavesKey ? previous?.get(ID_FIELD) : source.version)) return undefined;
-  const isTimeStored =
-    change.values[columnIndex(shape.columns, TIME_FIELD)] === values[1] && flow.updatesEventTime;
+  if (!source) return undefined;
+  const { version, leavesKey } = change;
   return {
     ...source,
     version,
     isDelete: change.operation === 'd',
-    timeMs: isTimeStored ? source.timeMs : undefined,
+    timeMs: keepsSystemFields(change, batch) && flow.updatesEventTime ? source.timeMs : undefined,
     order: leavesKey ? { ...source.order, leavesKey } : source.order,
   };
+}
+
+function keepsVersion({ origin, version, leavesKey }: FlowChange, batch: FlowBatch): boolean {
+  if (typeof origin !== 'number' || !batch.orderOf(origin)) return false;
+  const { values, previous } = batch.sourceRow(origin);
+  return version === (leavesKey ? previous?.get(ID_FIELD) : values[0]);
+}
+
+/** Whether it has the id and the event time that a format of changes gave its one source row. */
+export function keepsSystemFields(change: FlowChange, batch: FlowBatch): boolean {
+  const time = change.values[columnIndex(change.shape.columns, TIME_FIELD)];
+  return keepsVersion(change, batch) && time === batch.sourceRow(change.origin as number).values[1];
 }
 
 /** From the oldest to the newest. `note` hears of the doubts that come up. */

@@ -15,6 +15,7 @@ import { forwardBatch } from './forward.ts';
 import type { FlowChange } from './output.ts';
 import type { Occasion } from './precedence.ts';
 import { CheckedUpsert, type UpsertContext } from './second-look.ts';
+import { replaceable } from './snapshots.ts';
 import { Transformation } from './transform.ts';
 import { inTurns } from './turns.ts';
 
@@ -121,7 +122,13 @@ async function runToSink(
         ),
       );
     };
-    if (isUpsert) await deliverUpserts(inTurns(changes, batch, flow), write, batch, options.mustWait);
+    if (isUpsert)
+      await deliverUpserts(
+        inTurns(replaceable(changes, batch, flow), batch, flow),
+        write,
+        batch,
+        options.mustWait,
+      );
     else if (!(await deliverAppends(changes, write, batch))) continue;
     return batch;
   }

@@ -1,15 +1,17 @@
 import type { FlowDefinition } from '../config/flow.ts';
 import { topicOf } from '../config/source.ts';
 import type { Cutoff } from '../connectors/sink.ts';
-import { RowError } from '../errors.ts';
+import { Outage, RowError } from '../errors.ts';
 import { positionIn } from '../formats/versions.ts';
+import { sourcesOf } from '../model/row.ts';
 import type { Clock } from '../ports.ts';
 import { type ItemKey, type ItemTable, updateItem } from '../storage/item-table.ts';
 import { contentId } from '../storage/stored-format.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
-import type { Delivery } from './flow-batch.ts';
+import type { Delivery, FlowBatch } from './flow-batch.ts';
+import type { FlowChange } from './output.ts';
 import { SNAPSHOT_MARGIN_MS } from './precedence.ts';
-import { epochMs } from './rivals.ts';
+import { epochMs, keepsSystemFields } from './rivals.ts';
 
 /**
  * With `onSnapshot: replace`, a stored row that is older than the last whole snapshot is not in the source any more.
@@ -28,11 +30,30 @@ interface Snapshot {
   readonly timeMs: number;
   /** Its last row has come. */
   readonly isWhole: boolean;
+  readonly isRanked: boolean;
 }
 
 export interface NotedSnapshot extends Snapshot {
   /** When rows that are no later than the snapshot last came. Absent once the older ones have been deleted. */
   readonly dueSinceMs?: number;
+}
+
+const OWN_SYSTEM_FIELD = new Outage(
+  'INVALID_FLOW',
+  'onSnapshot: replace goes by the ums_id_ and ums_ts_ that Debezium gives a row, and a step changes them. Change that, or use merge.',
+);
+
+/** Parks the rows that would pass for older than the snapshot, which also keeps it from being applied. */
+export function replaceable(
+  changes: readonly FlowChange[],
+  batch: FlowBatch,
+  flow: CompiledFlow,
+): readonly FlowChange[] {
+  if (flow.definition.flow.onSnapshot !== 'replace' || !batch.hasOrder) return changes;
+  for (const change of changes)
+    if (sourcesOf(change.origin).some((source) => batch.orderOf(source)) && !keepsSystemFields(change, batch))
+      batch.fail(change.origin, OWN_SYSTEM_FIELD);
+  return batch.withoutFailed(changes);
 }
 
 /** For rows that have been written, on whatever path. @throws if DynamoDB fails, so that they come again. */
@@ -46,9 +67,9 @@ export async function noteSnapshots(
   for (const { content } of deliveries) {
     if (content === 'tombstone' || content instanceof RowError || !content.order) continue;
     const timeMs = epochMs(content.timeOf(0) as string, time.timeZone);
-    const { edge, position, isIncremental } = content.order.snapshot ?? {};
+    const { edge, position, isIncremental, isRanked = false } = content.order.snapshot ?? {};
     if (position !== undefined && !isIncremental)
-      newest = latest(newest, { position: String(position), timeMs, isWhole: edge === 'last' });
+      newest = latest(newest, { position: String(position), timeMs, isWhole: edge === 'last', isRanked });
     oldestMs = Math.min(oldestMs, timeMs);
   }
   await updateItem<NotedSnapshot>(table, keyOf(definition), (noted) => {
@@ -63,6 +84,7 @@ function latest(left: Snapshot | undefined, right: Snapshot | undefined): Snapsh
   const [own, other] = [BigInt(left.position), BigInt(right.position)];
   if (positionIn(own) !== positionIn(other)) return left.timeMs > right.timeMs ? left : right;
   return {
+    isRanked: right.isRanked,
     position: String(own > other ? own : other),
     timeMs: Math.min(left.timeMs, right.timeMs),
     isWhole: left.isWhole || right.isWhole,
@@ -84,10 +106,10 @@ export function markApplied(flow: FlowDefinition, applied: NotedSnapshot, table:
 }
 
 /** A row that this deletes still ranks below the snapshot's own, so one of those that comes late lands. */
-export function cutoffOf({ timeMs, position }: Snapshot, { time }: CompiledFlow): Cutoff {
+export function cutoffOf({ timeMs, position, isRanked }: Snapshot, { time }: CompiledFlow): Cutoff {
   const seconds = Math.floor((timeMs - SNAPSHOT_MARGIN_MS) / 1000);
-  // A binlog snapshot's own rows have the id just below its position.
-  return { version: BigInt(position) - 1n, time: time.timeZone.datetimeAt(seconds) };
+  // A binlog snapshot reads each table later than its position, so only their ids tell the changes that follow it.
+  return { version: isRanked ? BigInt(position) - 1n : undefined, time: time.timeZone.datetimeAt(seconds) };
 }
 
 /** With the source, since a snapshot of the table that the Flow used to read says nothing of another's rows. */

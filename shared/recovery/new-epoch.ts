@@ -34,7 +34,7 @@ export async function withNewEpoch(
 
 function nextEpoch({ epoch = 0 }: Source, start: string): Source['epoch'] {
   const next =
-    typeof epoch !== 'number' ? [...new Set([...epoch, start])] : epoch === 0 ? [start] : epoch + 1;
+    typeof epoch !== 'number' ? [...new Set([...epoch, start])].sort() : epoch === 0 ? [start] : epoch + 1;
   if ((typeof next === 'number' ? next : next.length) <= MAX_EPOCH) return next;
   throw new ConfigurationError(
     `The source has had all its ${MAX_EPOCH} epochs. Set its epoch to 0, and fill a new table from a new snapshot.`,

@@ -6,6 +6,8 @@ import { hasUnfinishedWork } from '../pipeline/partial-updates.ts';
 import type { PipelinePorts } from '../pipeline/run-batch.ts';
 import { useSink } from '../pipeline/run-flow.ts';
 import { cutoffOf, lastSnapshot, markApplied } from '../pipeline/snapshots.ts';
+import { shelfPrefix } from '../storage/held-rows.ts';
+import { firstKey } from '../storage/object-store.ts';
 
 /** How long no row of a snapshot must have come before it counts as delivered on every partition. */
 export const SNAPSHOT_QUIET_MS = 120_000;
@@ -17,12 +19,18 @@ export async function deleteMissingRows(
   quietMs: number,
 ): Promise<void> {
   const { definition } = flow;
-  const { table, clock, logger } = ports;
+  const { table, objects, clock, logger } = ports;
   const snapshot = await lastSnapshot(definition, table);
   if (!snapshot?.isWhole || clock.now() < (snapshot.dueSinceMs ?? Number.POSITIVE_INFINITY) + quietMs) return;
   if (flow.hold || (await hasUnfinishedWork(flow, ports))) return;
 
   const names = { project: definition.project, flow: definition.flow.name };
+  // A row of the snapshot that could not be written would pass for one that it lacked.
+  if (await firstKey(objects, shelfPrefix('dead-letters', names.project, names.flow)))
+    return logger.warn(
+      'Rows that a snapshot lacked stay until the dead letters are redriven or discarded',
+      names,
+    );
   try {
     const rows = await useSink(flow, ports, {}, (sink) => {
       if (!sink.deleteOlder) throw new ConfigurationError('The sink cannot have onSnapshot: replace.');

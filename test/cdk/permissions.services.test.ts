@@ -114,8 +114,9 @@ it('a Stream writes every format within its role, and so do a snapshot and a Job
 
   await platform.edit({ onSnapshot: 'replace' }, { sources: sourceOf('debezium') });
   await send(postgres('r', 2 ** 50, { id: 2 }, { at: 600, snapshot: 'last' }));
-  const key = { partition: 'snapshots#shop', sort: 'orders' };
-  await updateItem(platform.table, key, (noted) => ({ ...noted, dueSinceMs: 0 }));
+  // Instead of waiting for two quiet minutes.
+  for await (const key of platform.table.list('snapshots#shop'))
+    await updateItem(platform.table, key, (noted) => ({ ...noted, dueSinceMs: 0 }));
   await recovery.invoke({});
   expect(await sink.query(`select id from ${platform.name} where ums_active_ = 1`)).toEqual([['2']]);
 

@@ -234,7 +234,7 @@ test('after a failover, one button starts a new epoch, and another dismisses a c
   await send(binlog('c', [90, 4], { id: 1, name: 'old' }));
   await send(binlog('r', [1, 4], { id: 1, name: 'new' }, { at: 60, snapshot: 'last' }));
   const page = await openConsole(url, ann.token);
-  await page.goto(`${url}/#/projects/shop/flows/orders`);
+  await press(page, 'See why');
 
   await sees(page.getByRole('status'), 'ids have gone backwards');
   await press(page, 'Start a new epoch');

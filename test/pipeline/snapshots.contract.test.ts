@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { manifestSchema } from '../../shared/config/manifest.ts';
 import { reviewManifest } from '../../shared/config/review.ts';
+import { withNewEpoch } from '../../shared/recovery/new-epoch.ts';
 import { SNAPSHOT_QUIET_MS } from '../../shared/recovery/replace.ts';
 import { sourceOf } from '../support/changes.ts';
 import { query } from '../support/database.ts';
@@ -60,6 +61,44 @@ describe.each(Object.entries(EVENTS))('onSnapshot: replace, from %s', (_, event)
     expect(await later()).toBe('1,3');
   });
 
+  test('keeps a row whose snapshot row is a dead letter', async () => {
+    const { write, later, letters } = await open({ onSnapshot: 'replace', columns: 'id int primary key' });
+    await write(read('two'), read(3, 'last'));
+    expect(await later()).toBe('1,2,3');
+    await letters.discard('all');
+    expect(await later()).toBe('3');
+  });
+
+  test.each(["timestamp '2020-01-01' ums_ts_", 'cast(id as bigint) ums_id_'])(
+    'deletes nothing if a query selects %s',
+    async (own) => {
+      const { write, edit, later } = await open();
+      await edit({ sql: `select id, ${own} from orders` });
+      expect(await write(read(1), read(3, 'last'))).toEqual({ parked: 2 });
+      expect(await later()).toBe('1,2,3');
+    },
+  );
+
+  test('is undone by no repair of an earlier time, and passes a verify', async () => {
+    const { write, later, live, runJob } = await open();
+    await write(read(3, 'last'));
+    await later();
+    await runJob({ repair: true, to: '2026-03-01 09:05:00' });
+    expect(await live()).toBe('3');
+    expect((await runJob({ verify: true })).verification.keys).toMatchObject({ matching: 1, newer: 2 });
+  });
+
+  test('holds after a restore, when a row had changed just before it', async () => {
+    const { write, edit, drain, later, manifest, objects, parked } = await open();
+    await write(event('u', 5000, 1, { at: 590 }), event('c', 5100, 4, { at: 591 }));
+    await write(read(1, 'first'), read(3, 'last'));
+    await drain();
+    if ((await parked()).length > 0)
+      await edit({}, { sources: [await withNewEpoch(manifest(), 'orders', objects)] });
+    await later();
+    expect(await later()).toBe('1,3');
+  });
+
   test('forgets a snapshot when the Flow reads another table', async () => {
     const { write, edit, later } = await open();
     await write(read(3, 'last'));
@@ -104,13 +143,14 @@ test.each([-16.5, 14])("a MySQL snapshot's time is put right when it is off by %
 test.each([
   [{ sources: sourceOf('maxwell') }, 'a Debezium source'],
   [{ sources: sourceOf('debezium', { table: 'orders_*' }) }, 'a source of one table'],
+  [{ sql: 'select id, paid as ums_ts_ from orders' }, 'leave ums_id_ and ums_ts_'],
   [{ sink: { versionTable: 'versions' } }, 'without a versionTable'],
   [{ others: [flowInto('t', { name: 'other' })] }, 'no other Flow'],
 ])(
   'onSnapshot: replace is refused with %j',
-  async ({ sources = sourceOf('debezium'), sink, others = [] }, need) => {
+  async ({ sources = sourceOf('debezium'), others = [], ...flow }, need) => {
     const instances = [{ system: 'postgresql', name: 'dw', url: 'embedded' }];
-    const flows = [flowInto('t', { onSnapshot: 'replace', sink }), ...others];
+    const flows = [flowInto('t', { onSnapshot: 'replace', ...flow }), ...others];
     const { problems } = await reviewManifest(
       manifestSchema.parse({ project: 'shop', instances, sources, flows }),
     );

@@ -16,8 +16,9 @@ export function deleteOlderStatement(table: Table, cutoff: Cutoff, rules: Rules)
     if (!column) throw new Misfit('MISSING_COLUMN', `Table ${table.sqlName} lacks "${source.name}".`);
     return rules.dialect.quoteName(column.name);
   });
-  const change: Change = { values: [cutoff.version, cutoff.time], version: 0n, operation: 'd', origin: 0 };
+  const change: Change = { values: [null, cutoff.time], version: 0n, operation: 'd', origin: 0 };
   const timeText = `'${fieldFor(TIME, SHAPE, table, rules).text(change)}'`;
+  const isLower = cutoff.version === undefined ? `${version} is not null` : `${version} < ${cutoff.version}`;
   return `update ${table.sqlName} set ${active} = '0', ${time} = ${timeText}
-    where ${active} = '1' and ${version} < ${cutoff.version} and ${time} < ${timeText}`;
+    where ${active} = '1' and ${isLower} and ${time} < ${timeText}`;
 }
