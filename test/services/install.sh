@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the servers that the tests run against, from conda-forge, Debian, Maven Central and npm, without Docker.
 set -euo pipefail
-source "$(dirname "$0")/tools.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/tools.sh"
 
 install_postgres
 conda_install minio minio-server
