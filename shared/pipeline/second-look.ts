@@ -79,7 +79,7 @@ export class CheckedUpsert {
     const [request, sink] = [this.#request, this.#sink];
     if (!sink.compare) return sink.write(request);
     let open = request.changes;
-    const keepsLater = open.some((change) => this.#ordersOf(change).some(heedsTime));
+    const keepsLater = open.some((change) => this.#hasOrder(change, heedsTime));
     if (!this.#mustLookFirst(keepsLater)) {
       const sent = open.map((change) => ({ change, sent: change }));
       open = await this.#write(sink, sent, keepsLater);
@@ -94,12 +94,12 @@ export class CheckedUpsert {
     const { repair, wentBackwards } = this.#context.occasion;
     if (shape.others === 'kept' || repair || wentBackwards) return true;
     if (keepsLater && !this.#sink.canKeepLater) return true;
-    return changes.some((change) => this.#ordersOf(change).some(({ snapshot }) => snapshot?.edge));
+    return changes.some((change) => this.#hasOrder(change, ({ snapshot }) => Boolean(snapshot?.edge)));
   }
 
-  #ordersOf({ origin }: FlowChange): Challenger['order'][] {
+  #hasOrder({ origin }: FlowChange, isWanted: (order: Challenger['order']) => boolean): boolean {
     const order = typeof origin === 'number' && this.#context.batch.orderOf(origin);
-    return order ? [order] : [];
+    return order ? isWanted(order) : false;
   }
 
   /** Gives the changes that the sink refused. */

@@ -39,16 +39,27 @@ export class Transformation {
     const rows = padded(given, this.#schema.length);
     const { keysOnly } = this.#plan;
     if (!keysOnly) return this.#runWholeRows(rows);
-    const keyDeletes = rows.filter((row) => this.#goesByKey(row, keysOnly));
-    const deletes = await this.#runPath(keysOnly, keyDeletes, { onlyDeletes: true });
-    // A step has turned these into something else, which needs their other columns.
-    const undone = this.#withoutOutput(keyDeletes, deletes);
-    for (const row of undone) if (this.#isBare(row, keysOnly)) this.#batch.decide(row.origin, 'filtered');
-    const taken = new Set(keyDeletes);
-    for (const row of undone) if (!this.#isBare(row, keysOnly)) taken.delete(row);
-    const changes = await this.#runWholeRows(taken.size > 0 ? rows.filter((row) => !taken.has(row)) : rows);
+    const { deletes, others } = await this.#deleteByKey(rows, keysOnly);
+    const changes = await this.#runWholeRows(others);
     const moves = movesInUpdates(rows, this.#schema, keysOnly.keyColumns, this.#batch);
     return concatenated([changes, deletes, await this.#deleteOldKeys(moves, keysOnly)]);
+  }
+
+  /** The `others` are the rows that are still to go through the steps. */
+  async #deleteByKey(
+    rows: readonly Row[],
+    path: KeyPath,
+  ): Promise<{ deletes: readonly FlowChange[]; others: readonly Row[] }> {
+    const byKey = rows.filter((row) => this.#goesByKey(row, path));
+    if (byKey.length === 0) return { deletes: [], others: rows };
+    const deletes = await this.#runPath(path, byKey, { onlyDeletes: true });
+    const settled = new Set(byKey);
+    // A step has turned these into something else, which needs their other columns.
+    for (const row of this.#withoutOutput(byKey, deletes)) {
+      if (this.#isBare(row, path)) this.#batch.decide(row.origin, 'filtered');
+      else settled.delete(row);
+    }
+    return { deletes, others: rows.filter((row) => !settled.has(row)) };
   }
 
   /** An update that changes the sink's key has to delete the old one, even if its new row is filtered out. */

@@ -37,6 +37,18 @@ async function deploy(source, changes) {
   return { ...aws, ...deployed, platform, sink, ids };
 }
 
+/** The three functions that move rows, and a way to hand messages to the Stream's. */
+async function deployWorkers() {
+  const deployment = await deploy('prod');
+  const [stream, recovery, job] = await Promise.all(
+    ['Wormhole Stream', 'Wormhole recovery', 'Wormhole Jobs'].map(deployment.open),
+  );
+  let offset = 0;
+  const send = (...messages) =>
+    stream.invoke(eventOf(messages.map((message) => recordOf(message, offset++))));
+  return { ...deployment, stream, recovery, job, send };
+}
+
 /** Takes a Job's function through the tasks that the state machine would send it. */
 async function runJob(job, start) {
   let planned = { phase: 'none' };
@@ -49,13 +61,7 @@ async function runJob(job, start) {
 }
 
 it('a Stream, recovery and Jobs stay within their roles', SLOW, async () => {
-  const { platform, sink, ids, open } = await deploy('prod');
-  const [stream, recovery, job] = await Promise.all(
-    ['Wormhole Stream', 'Wormhole recovery', 'Wormhole Jobs'].map(open),
-  );
-  let offset = 0;
-  const send = (...messages) =>
-    stream.invoke(eventOf(messages.map((message) => recordOf(message, offset++))));
+  const { platform, sink, ids, stream, recovery, job, send } = await deployWorkers();
 
   const heartbeat = ums('id:int', [['i', 1, 1]], { protocol: 'data_increment_heartbeat' });
   const unmatched = ums('id:int', [['i', 1, 1]], { namespace: 'kafka.local.shop.other' });
@@ -84,13 +90,7 @@ it('a Stream, recovery and Jobs stay within their roles', SLOW, async () => {
 });
 
 it('a Stream writes every format within its role, and so do a snapshot and a Job', SLOW, async () => {
-  const { platform, sink, ids, open } = await deploy('prod');
-  const [stream, recovery, job] = await Promise.all(
-    ['Wormhole Stream', 'Wormhole recovery', 'Wormhole Jobs'].map(open),
-  );
-  let offset = 0;
-  const send = (...messages) =>
-    stream.invoke(eventOf(messages.map((message) => recordOf(message, offset++))));
+  const { platform, sink, ids, stream, recovery, job, send } = await deployWorkers();
 
   for (const [id, producer] of Object.values(PRODUCERS).entries()) {
     if (!producer.write) continue;
