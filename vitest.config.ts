@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** A long file that starts last leaves a core idle, and without earlier timings vitest goes by size. */
-const LONGEST = ['simulation/', 'connectors/opensearch.', 'cli/replay.', 'connectors/mysql.', 'cdk/', 'cli/'];
+const LONGEST = ['simulation/', 'stores/opensearch.', 'cli/replay.', 'stores/mysql.', 'cdk/', 'cli/'];
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

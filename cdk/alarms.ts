@@ -6,8 +6,8 @@ import { FilterPattern, MetricFilter } from 'aws-cdk-lib/aws-logs';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import { Construct } from 'constructs';
-import { ENVIRONMENT_METRICS, metricNamespace } from '../shared/monitoring/names.ts';
-import { MAPPING_PROBLEM_MESSAGE } from '../shared/topics/reconciler.ts';
+import { ENVIRONMENT_METRICS, metricNamespace } from '../shared/runners/monitoring/names.ts';
+import { MAPPING_PROBLEM_MESSAGE } from '../shared/runners/topics/reconciler.ts';
 import { functionsOf, offsetLag, ownMetric, PERIOD, type Watched } from './metrics.ts';
 
 interface Condition {

@@ -6,10 +6,10 @@ import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { API_SCOPE, PUBLIC_PATHS } from '../shared/api/sign-in.ts';
-import { BACKUP_ROOT } from '../shared/backup/layout.ts';
-import { RUNS_ROOT, WORK_ROOT } from '../shared/jobs/run-store.ts';
+import { API_VARIABLES } from '../shared/core/environment.ts';
+import { BACKUP_ROOT } from '../shared/engine/backup/layout.ts';
+import { RUNS_ROOT, WORK_ROOT } from '../shared/runners/jobs/run-store.ts';
 import { DEAD_LETTERS_ROOT, PARKED_ROOT } from '../shared/storage/held-rows.ts';
-import { API_VARIABLES } from '../shared/stream/environment.ts';
 import { acknowledge } from './acknowledge.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 import type { Jobs } from './jobs.ts';

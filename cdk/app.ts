@@ -1,5 +1,5 @@
 import { App } from 'aws-cdk-lib';
-import { messageOf } from '../shared/errors.ts';
+import { messageOf } from '../shared/core/errors.ts';
 import { readEnvironment } from './environment-file.ts';
 import { WormholeStack } from './wormhole-stack.ts';
 

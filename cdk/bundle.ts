@@ -3,8 +3,8 @@ import { createRequire } from 'node:module';
 import { dirname, extname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { buildSync, type Metafile } from 'esbuild';
-import { getOrCreate } from '../shared/collections.ts';
-import { EXTENSIONS_FOLDER, PACKAGE_NAME, REQUIRE_SHIM } from '../shared/extensions/bundling.ts';
+import { getOrCreate } from '../shared/core/collections.ts';
+import { EXTENSIONS_FOLDER, PACKAGE_NAME, REQUIRE_SHIM } from '../shared/stores/extensions/bundling.ts';
 
 const PARSER = '@guanmingchiu/sqlparser-ts';
 const PARSER_WASM = 'wasm/sqlparser_rs_wasm_bg.wasm';

@@ -16,7 +16,7 @@ import {
   OUTCOME_METRICS,
   TIME_METRICS,
   UNMATCHED_METRIC,
-} from '../shared/monitoring/names.ts';
+} from '../shared/runners/monitoring/names.ts';
 import { functionsOf, offsetLag, ownMetric, PERIOD, type Watched } from './metrics.ts';
 import type { Stream } from './stream.ts';
 

@@ -1,7 +1,7 @@
 import { ArnFormat, Stack } from 'aws-cdk-lib';
 import type { CfnFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
-import { VARIABLES } from '../shared/stream/environment.ts';
+import { VARIABLES } from '../shared/core/environment.ts';
 import { NETWORK_ACTIONS, type Network } from './network.ts';
 import { type FunctionProps, type FunctionSettings, PlatformFunction } from './platform-function.ts';
 import type { Placement } from './settings/network.ts';

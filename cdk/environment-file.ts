@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { parse } from 'yaml';
-import { messageOf } from '../shared/errors.ts';
-import { packagePath } from '../shared/package-path.ts';
+import { messageOf } from '../shared/core/errors.ts';
+import { packagePath } from '../shared/core/package-path.ts';
 import { checkEnvironment, type Environment } from './environment.ts';
 
 const FOLDER = packagePath('cdk/environments');

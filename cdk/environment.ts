@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { choice, nameSchema, settings } from '../shared/config/fields.ts';
-import { topicSchema } from '../shared/config/source.ts';
+import { choice, nameSchema, settings } from '../shared/spec/fields.ts';
+import { topicSchema } from '../shared/spec/source.ts';
 import { isClusterInRegion, kafkaSchema, signsInByRole } from './settings/kafka.ts';
 import { networkSchema } from './settings/network.ts';
 import { storesSchema } from './settings/stores.ts';

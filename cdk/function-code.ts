@@ -5,7 +5,7 @@ import { Stack, Stage } from 'aws-cdk-lib';
 import { Code } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
 import { CONSOLE_FOLDER } from '../shared/api/console-files.ts';
-import { packagePath } from '../shared/package-path.ts';
+import { packagePath } from '../shared/core/package-path.ts';
 import { bundleFunction } from './bundle.ts';
 import type { Environment } from './environment.ts';
 

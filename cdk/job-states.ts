@@ -18,7 +18,7 @@ import {
 } from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import type { Construct } from 'constructs';
-import { WORK_ROOT } from '../shared/jobs/run-store.ts';
+import { WORK_ROOT } from '../shared/runners/jobs/run-store.ts';
 
 type TaskMaker = (name: string, payload: Record<string, unknown>, resultPath: string) => LambdaInvoke;
 

@@ -1,4 +1,4 @@
-import type { ClusterAccess } from '../shared/topics/mapping-settings.ts';
+import type { ClusterAccess } from '../shared/runners/topics/mapping-settings.ts';
 import { arnInCluster } from './cluster.ts';
 import { NETWORK_ACTIONS } from './network.ts';
 import type { PlatformFunction } from './platform-function.ts';

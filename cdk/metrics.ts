@@ -1,7 +1,7 @@
 import { Duration } from 'aws-cdk-lib';
 import { Metric } from 'aws-cdk-lib/aws-cloudwatch';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
-import { metricNamespace } from '../shared/monitoring/names.ts';
+import { metricNamespace } from '../shared/runners/monitoring/names.ts';
 import type { Api } from './api.ts';
 import type { Environment } from './environment.ts';
 import type { Jobs } from './jobs.ts';

@@ -11,7 +11,7 @@ import {
 } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { VARIABLES } from '../shared/stream/environment.ts';
+import { VARIABLES } from '../shared/core/environment.ts';
 import { acknowledge } from './acknowledge.ts';
 import type { Environment } from './environment.ts';
 import { allow } from './rights.ts';

@@ -1,7 +1,7 @@
 import { ArnFormat, CustomResource, Duration, Stack } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import { streamFunctionName } from '../shared/stream/environment.ts';
-import { TOPICS_PARTITION } from '../shared/topics/registry.ts';
+import { streamFunctionName } from '../shared/core/environment.ts';
+import { TOPICS_PARTITION } from '../shared/runners/topics/registry.ts';
 import { type FunctionProps, PlatformFunction } from './platform-function.ts';
 
 const TIMEOUT_SECONDS = 600;

@@ -1,12 +1,12 @@
 import { type CustomResource, Stack } from 'aws-cdk-lib';
 import { CfnEventSourceMapping, type Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
-import { BACKUP_ROOT } from '../shared/backup/layout.ts';
+import { streamFunctionName, VARIABLES } from '../shared/core/environment.ts';
+import { BACKUP_ROOT } from '../shared/engine/backup/layout.ts';
+import { RESOURCE_TYPES } from '../shared/runners/topics/deployment-events.ts';
+import { connectionOf, groupIdOf, type MappingSettings } from '../shared/runners/topics/mapping-settings.ts';
 import { DEAD_LETTERS_ROOT, PARKED_ROOT } from '../shared/storage/held-rows.ts';
 import { contentId } from '../shared/storage/stored-format.ts';
-import { streamFunctionName, VARIABLES } from '../shared/stream/environment.ts';
-import { RESOURCE_TYPES } from '../shared/topics/deployment-events.ts';
-import { connectionOf, groupIdOf, type MappingSettings } from '../shared/topics/mapping-settings.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 import type { StreamSettings } from './environment.ts';
 import { allowPolling, clusterSettings } from './kafka-access.ts';

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
-import { ConfigurationError, messageOf } from '../shared/errors.ts';
+import { ConfigurationError, messageOf } from '../shared/core/errors.ts';
 import { ApiRefusal, EXIT, UsageError } from './errors.ts';
 import { printableLines } from './output/text.ts';
 import { addLocalCommands } from './program/local-commands.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { codeOf } from '../shared/errors.ts';
+import { codeOf } from '../shared/core/errors.ts';
 import { requireFormat } from '../shared/storage/stored-format.ts';
 import { UsageError, unreadableFile } from './errors.ts';
 

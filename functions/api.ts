@@ -8,13 +8,13 @@ import { createApi } from '../shared/api/app.ts';
 import { callerOfClaims } from '../shared/api/claims.ts';
 import { CONSOLE_FOLDER } from '../shared/api/console-files.ts';
 import { API_SCOPE } from '../shared/api/sign-in.ts';
-import { connectWith } from '../shared/connectors/connections.ts';
 import { ControlPlane } from '../shared/control/control-plane.ts';
-import { stepFunctionsLauncher } from '../shared/jobs/aws-launcher.ts';
-import { eventBridgeScheduler } from '../shared/jobs/aws-scheduler.ts';
-import { cloudWatchSeries } from '../shared/monitoring/cloudwatch-series.ts';
+import { API_VARIABLES, requireVariable, VARIABLES } from '../shared/core/environment.ts';
+import { stepFunctionsLauncher } from '../shared/runners/jobs/aws-launcher.ts';
+import { eventBridgeScheduler } from '../shared/runners/jobs/aws-scheduler.ts';
+import { cloudWatchSeries } from '../shared/runners/monitoring/cloudwatch-series.ts';
 import { secretsManager } from '../shared/storage/secrets-manager.ts';
-import { API_VARIABLES, requireVariable, VARIABLES } from '../shared/stream/environment.ts';
+import { connectWith } from '../shared/stores/connections.ts';
 import { CONTROL_TIMEOUTS } from './common-ports.ts';
 import { awsPorts } from './ports.ts';
 

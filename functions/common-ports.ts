@@ -1,9 +1,9 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
-import { systemClock } from '../shared/ports.ts';
+import { requireVariable, VARIABLES } from '../shared/core/environment.ts';
+import { systemClock } from '../shared/core/ports.ts';
+import type { StreamPorts } from '../shared/runners/stream/handler.ts';
 import { ItemTable } from '../shared/storage/item-table.ts';
-import { requireVariable, VARIABLES } from '../shared/stream/environment.ts';
-import type { StreamPorts } from '../shared/stream/handler.ts';
 
 /** The SDK waits for ever by default, and a stalled request would use up the whole invocation. */
 interface Timeouts {

@@ -1,4 +1,4 @@
-import { JobHandler, type Task } from '../shared/jobs/handler.ts';
+import { JobHandler, type Task } from '../shared/runners/jobs/handler.ts';
 import { deadlineOf, type LambdaContext } from './deadline.ts';
 import { awsPorts } from './ports.ts';
 

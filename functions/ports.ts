@@ -1,12 +1,12 @@
 import { S3Client } from '@aws-sdk/client-s3';
-import { Connections, connectWith } from '../shared/connectors/connections.ts';
-import { deployedExtensions } from '../shared/extensions/deployed.ts';
-import { emfMetrics } from '../shared/monitoring/emf-metrics.ts';
-import { systemClock } from '../shared/ports.ts';
+import { requireVariable, VARIABLES } from '../shared/core/environment.ts';
+import { systemClock } from '../shared/core/ports.ts';
+import { emfMetrics } from '../shared/runners/monitoring/emf-metrics.ts';
+import type { StreamPorts } from '../shared/runners/stream/handler.ts';
 import { S3ObjectStore } from '../shared/storage/s3-object-store.ts';
 import { secretsManager } from '../shared/storage/secrets-manager.ts';
-import { requireVariable, VARIABLES } from '../shared/stream/environment.ts';
-import type { StreamPorts } from '../shared/stream/handler.ts';
+import { Connections, connectWith } from '../shared/stores/connections.ts';
+import { deployedExtensions } from '../shared/stores/extensions/deployed.ts';
 import { CONTROL_TIMEOUTS, commonPorts, DATA_TIMEOUTS } from './common-ports.ts';
 
 /** `entryUrl` is the URL of the function's own module, beside which its extensions are bundled. */

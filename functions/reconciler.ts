@@ -1,6 +1,6 @@
 import { LambdaClient } from '@aws-sdk/client-lambda';
-import { handleDeploymentEvent, isDeploymentEvent } from '../shared/topics/deployment-events.ts';
-import { Reconciler } from '../shared/topics/reconciler.ts';
+import { handleDeploymentEvent, isDeploymentEvent } from '../shared/runners/topics/deployment-events.ts';
+import { Reconciler } from '../shared/runners/topics/reconciler.ts';
 import { CONTROL_TIMEOUTS, commonPorts } from './common-ports.ts';
 import { deadlineOf, type LambdaContext } from './deadline.ts';
 

@@ -1,5 +1,5 @@
-import { Recovery } from '../shared/recovery/recovery.ts';
-import { logFlowReport } from '../shared/stream/handler.ts';
+import { Recovery } from '../shared/runners/recovery/recovery.ts';
+import { logFlowReport } from '../shared/runners/stream/handler.ts';
 import { deadlineOf, type LambdaContext } from './deadline.ts';
 import { awsPorts } from './ports.ts';
 

@@ -1,5 +1,5 @@
-import { requireVariable, VARIABLES } from '../shared/stream/environment.ts';
-import { createStreamHandler } from '../shared/stream/handler.ts';
+import { requireVariable, VARIABLES } from '../shared/core/environment.ts';
+import { createStreamHandler } from '../shared/runners/stream/handler.ts';
 import { deadlineOf, type LambdaContext } from './deadline.ts';
 import { withTunedHeap } from './heap.ts';
 import { awsPorts } from './ports.ts';

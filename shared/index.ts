@@ -1,5 +1,7 @@
 /** The package's public interface, for custom steps and sinks. */
 
+export { Decimal, type Rounding } from './core/values/decimal.ts';
+export type { Column, DataType, Value } from './core/values/types.ts';
 export {
   type CustomSink,
   type CustomSinkContext,
@@ -9,6 +11,4 @@ export {
   defineStep,
   type Fields,
   type Options,
-} from './extensions/api.ts';
-export { Decimal, type Rounding } from './values/decimal.ts';
-export type { Column, DataType, Value } from './values/types.ts';
+} from './stores/extensions/api.ts';

@@ -1,6 +1,6 @@
 import { Token } from 'aws-cdk-lib';
 import * as z from 'zod';
-import { choice, settings } from '../../shared/config/fields.ts';
+import { choice, settings } from '../../shared/spec/fields.ts';
 import { placement } from './network.ts';
 import { reference } from './reference.ts';
 

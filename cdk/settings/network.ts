@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { settings } from '../../shared/config/fields.ts';
+import { settings } from '../../shared/spec/fields.ts';
 import { reference } from './reference.ts';
 
 export const placement = {

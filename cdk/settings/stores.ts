@@ -1,6 +1,6 @@
 import { Token } from 'aws-cdk-lib';
 import * as z from 'zod';
-import { choice, settings } from '../../shared/config/fields.ts';
+import { choice, settings } from '../../shared/spec/fields.ts';
 import { reference } from './reference.ts';
 
 /** What CloudFormation makes of the logical ids of any environment's table and bucket. */

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
-import { DeadLetters } from '../../shared/recovery/dead-letters.ts';
-import { letterSummary } from '../../shared/recovery/letter-summary.ts';
+import { suggestion } from '../../shared/core/suggest.ts';
+import { DeadLetters } from '../../shared/runners/recovery/dead-letters.ts';
+import { letterSummary } from '../../shared/runners/recovery/letter-summary.ts';
 import { DEAD_LETTERS_ROOT } from '../../shared/storage/held-rows.ts';
 import { foldersUnder } from '../../shared/storage/object-store.ts';
 import { storeRecord } from '../../shared/storage/stored-record.ts';
-import { suggestion } from '../../shared/suggest.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { type LocalManifest, readManifest } from '../input/manifest-file.ts';
 import { FolderObjectStore } from '../local/folder-object-store.ts';

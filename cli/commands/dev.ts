@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { unwatchFile, watchFile } from 'node:fs';
-import { messageOf } from '../../shared/errors.ts';
-import { packagePath } from '../../shared/package-path.ts';
+import { messageOf } from '../../shared/core/errors.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { InputFile } from '../input/input-file.ts';
 import { readManifest } from '../input/manifest-file.ts';

@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
-import { ConfigurationError } from '../../shared/errors.ts';
-import { withNewEpoch } from '../../shared/recovery/new-epoch.ts';
+import { ConfigurationError } from '../../shared/core/errors.ts';
+import { withNewEpoch } from '../../shared/runners/recovery/new-epoch.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { editedManifest, readManifest } from '../input/manifest-file.ts';
 import { FolderObjectStore } from '../local/folder-object-store.ts';

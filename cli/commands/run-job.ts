@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
-import { defineJob } from '../../shared/config/define-jobs.ts';
-import type { Job } from '../../shared/config/job.ts';
-import type { Manifest } from '../../shared/config/manifest.ts';
-import type { Jobs, RunStatus } from '../../shared/jobs/jobs.ts';
-import type { RunAddress } from '../../shared/jobs/run.ts';
-import { suggestion } from '../../shared/suggest.ts';
+import { defineJob } from '../../shared/control/manifest/define-jobs.ts';
+import { suggestion } from '../../shared/core/suggest.ts';
+import type { Jobs, RunStatus } from '../../shared/runners/jobs/jobs.ts';
+import type { RunAddress } from '../../shared/runners/jobs/run.ts';
+import type { Job } from '../../shared/spec/job.ts';
+import type { Manifest } from '../../shared/spec/manifest.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { readManifest } from '../input/manifest-file.ts';
 import { LocalRuntime } from '../local/runtime.ts';

@@ -1,9 +1,9 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Manifest } from '../../shared/config/manifest.ts';
-import { mayBePartial } from '../../shared/config/source.ts';
-import type { KafkaRecord } from '../../shared/model/record.ts';
+import type { KafkaRecord } from '../../shared/core/record.ts';
+import type { Manifest } from '../../shared/spec/manifest.ts';
+import { mayBePartial } from '../../shared/spec/source.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { fileRecords } from '../input/file-records.ts';
 import { ForgottenOffsets } from '../input/forgotten-offsets.ts';

@@ -1,18 +1,18 @@
 import { basename, resolve } from 'node:path';
-import { type AnyDefinition, isBackup } from '../../shared/config/flow.ts';
-import { topicOf } from '../../shared/config/source.ts';
-import { parseKafkaKey } from '../../shared/formats/kafka-key.ts';
+import { parseKafkaKey } from '../../shared/core/address.ts';
 import {
   matchesNamespace,
   type Namespace,
   namespaceOf,
   parseNamespace,
-} from '../../shared/model/namespace.ts';
-import { type KafkaRecord, UNKNOWN_TOPIC } from '../../shared/model/record.ts';
+} from '../../shared/core/namespace.ts';
+import { type KafkaRecord, UNKNOWN_TOPIC } from '../../shared/core/record.ts';
+import { type AnyDefinition, isBackup } from '../../shared/spec/flow.ts';
+import { topicOf } from '../../shared/spec/source.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
-import { folderIdentity } from '../local/folder-identity.ts';
 import { plural } from '../output/text.ts';
 import { capturedRecords } from './captured-records.ts';
+import { folderIdentity } from './folder-identity.ts';
 import type { InputFile } from './input-file.ts';
 import { claimOffsets } from './offsets.ts';
 

@@ -1,20 +1,26 @@
-import { at, groupBy } from '../../shared/collections.ts';
-import { RowError } from '../../shared/errors.ts';
+import { at, groupBy } from '../../shared/core/collections.ts';
+import { RowError } from '../../shared/core/errors.ts';
+import { formatNamespace, type Namespace, namespaceOf } from '../../shared/core/namespace.ts';
+import { DATA_KINDS, protocolKind } from '../../shared/core/protocol.ts';
+import { type KafkaRecord, UNKNOWN_TOPIC } from '../../shared/core/record.ts';
+import type { Row } from '../../shared/core/row.ts';
+import type { TimeZone } from '../../shared/core/values/time-zone.ts';
+import {
+  type Column,
+  columnIndex,
+  isFloating,
+  typeName,
+  type Value,
+} from '../../shared/core/values/types.ts';
+import type { Reader } from '../../shared/engine/compiled-flow.ts';
+import { IncomingRecord, orUnreadable } from '../../shared/engine/incoming-record.ts';
+import { FlowIndex } from '../../shared/engine/route/flow-index.ts';
+import { route } from '../../shared/engine/route/route.ts';
 import type { DecodedMessage } from '../../shared/formats/decoded.ts';
-import { JsonMessage } from '../../shared/formats/json.ts';
+import { JsonMessage } from '../../shared/formats/json-message.ts';
 import { decodeUms, isUms, protocolOf } from '../../shared/formats/ums/message.ts';
-import { formatNamespace, type Namespace, namespaceOf } from '../../shared/model/namespace.ts';
-import { DATA_KINDS, protocolKind } from '../../shared/model/protocol.ts';
-import { type KafkaRecord, UNKNOWN_TOPIC } from '../../shared/model/record.ts';
-import type { Row } from '../../shared/model/row.ts';
-import type { Reader } from '../../shared/pipeline/compiled-flow.ts';
-import { FlowIndex } from '../../shared/pipeline/flow-index.ts';
-import { IncomingRecord, orUnreadable } from '../../shared/pipeline/incoming-record.ts';
-import { route } from '../../shared/pipeline/route.ts';
 import { conversion } from '../../shared/sql/types/cast.ts';
 import { widerType } from '../../shared/sql/types/coercion.ts';
-import type { TimeZone } from '../../shared/values/time-zone.ts';
-import { type Column, columnIndex, isFloating, typeName, type Value } from '../../shared/values/types.ts';
 import { UsageError } from '../errors.ts';
 import { peekRecords } from './peek-records.ts';
 

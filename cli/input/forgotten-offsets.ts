@@ -1,18 +1,18 @@
-import { type AnyDefinition, type FlowDefinition, isBackup } from '../../shared/config/flow.ts';
-import { EMBEDDED_URL, findInstance } from '../../shared/config/instance.ts';
-import { findConnector } from '../../shared/connectors/registry.ts';
-import { RowError } from '../../shared/errors.ts';
-import { JsonMessage } from '../../shared/formats/json.ts';
+import { RowError } from '../../shared/core/errors.ts';
+import { namespaceOf } from '../../shared/core/namespace.ts';
+import type { KafkaRecord } from '../../shared/core/record.ts';
+import { ID_FIELD } from '../../shared/core/row.ts';
+import { columnIndex, type Value } from '../../shared/core/values/types.ts';
+import { Reader } from '../../shared/engine/compiled-flow.ts';
+import type { Delivery } from '../../shared/engine/flow-batch.ts';
+import { IncomingRecord } from '../../shared/engine/incoming-record.ts';
+import { FlowIndex } from '../../shared/engine/route/flow-index.ts';
+import { route } from '../../shared/engine/route/route.ts';
+import { JsonMessage } from '../../shared/formats/json-message.ts';
 import { isUms } from '../../shared/formats/ums/message.ts';
-import { namespaceOf } from '../../shared/model/namespace.ts';
-import type { KafkaRecord } from '../../shared/model/record.ts';
-import { ID_FIELD } from '../../shared/model/row.ts';
-import { Reader } from '../../shared/pipeline/compiled-flow.ts';
-import type { Delivery } from '../../shared/pipeline/flow-batch.ts';
-import { FlowIndex } from '../../shared/pipeline/flow-index.ts';
-import { IncomingRecord } from '../../shared/pipeline/incoming-record.ts';
-import { route } from '../../shared/pipeline/route.ts';
-import { columnIndex, type Value } from '../../shared/values/types.ts';
+import { type AnyDefinition, type FlowDefinition, isBackup } from '../../shared/spec/flow.ts';
+import { EMBEDDED_URL, findInstance } from '../../shared/spec/instance.ts';
+import { findConnector } from '../../shared/stores/registry.ts';
 
 const RESTARTS =
   `its source takes ${ID_FIELD} from offsets, and without --data those start at 0 in every run. ` +

@@ -2,16 +2,16 @@ import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { type Document, isMap, isNode, LineCounter, parseDocument } from 'yaml';
-import { type Manifest, manifestSchema } from '../../shared/config/manifest.ts';
-import { parseSettings, type Remark, remarkText } from '../../shared/config/remarks.ts';
-import { reviewManifest } from '../../shared/config/review.ts';
-import { messageOf } from '../../shared/errors.ts';
-import type { Extensions } from '../../shared/extensions/host.ts';
-import { isObject } from '../../shared/formats/json.ts';
+import { reviewManifest } from '../../shared/control/manifest/review.ts';
+import { messageOf } from '../../shared/core/errors.ts';
+import { isObject } from '../../shared/formats/json-message.ts';
+import { type Manifest, manifestSchema } from '../../shared/spec/manifest.ts';
+import { parseSettings, type Remark, remarkText } from '../../shared/spec/remarks.ts';
 import { contentId } from '../../shared/storage/stored-format.ts';
+import type { Extensions } from '../../shared/stores/extensions/host.ts';
 import { UsageError, unreadableFile } from '../errors.ts';
-import { localExtensions } from '../local/extensions.ts';
 import { asUtf8 } from './encoding.ts';
+import { localExtensions } from './extensions.ts';
 
 export interface ManifestFile {
   readonly manifest: Manifest;

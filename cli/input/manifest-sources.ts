@@ -1,7 +1,7 @@
-import { flowSchema } from '../../shared/config/flow.ts';
-import { defineFlow, type Manifest } from '../../shared/config/manifest.ts';
-import { formatNamespace, namesOneTable, namespaceOf } from '../../shared/model/namespace.ts';
-import { Reader } from '../../shared/pipeline/compiled-flow.ts';
+import { formatNamespace, namesOneTable, namespaceOf } from '../../shared/core/namespace.ts';
+import { Reader } from '../../shared/engine/compiled-flow.ts';
+import { flowSchema } from '../../shared/spec/flow.ts';
+import { defineFlow, type Manifest } from '../../shared/spec/manifest.ts';
 
 const NO_SINK = { namespace: 'custom.none.none.none', mode: 'append' };
 

@@ -1,4 +1,4 @@
-import type { KafkaRecord } from '../../shared/model/record.ts';
+import type { KafkaRecord } from '../../shared/core/record.ts';
 import { capturedRecords } from './captured-records.ts';
 import { InputFile } from './input-file.ts';
 

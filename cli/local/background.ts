@@ -1,7 +1,7 @@
-import { messageOf } from '../../shared/errors.ts';
-import type { Launcher } from '../../shared/jobs/jobs.ts';
-import type { RunAddress } from '../../shared/jobs/run.ts';
-import { runIdAt } from '../../shared/jobs/scheduled.ts';
+import { messageOf } from '../../shared/core/errors.ts';
+import type { Launcher } from '../../shared/runners/jobs/jobs.ts';
+import type { RunAddress } from '../../shared/runners/jobs/run.ts';
+import { runIdAt } from '../../shared/runners/jobs/scheduled.ts';
 import { isClean, jobNotes } from '../output/job-report.ts';
 import { Tally } from '../output/tally.ts';
 import { LocalScheduler } from './local-scheduler.ts';

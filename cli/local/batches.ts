@@ -1,5 +1,5 @@
-import type { KafkaRecord } from '../../shared/model/record.ts';
-import { MAX_EVENT_RECORDS } from '../../shared/stream/kafka-event.ts';
+import type { KafkaRecord } from '../../shared/core/record.ts';
+import { MAX_EVENT_RECORDS } from '../../shared/runners/stream/kafka-event.ts';
 
 /** Well within Lambda's 6 MB once it is Base64, and large enough that a batch's fixed costs vanish. */
 const BATCH_BYTES = 2_000_000;

@@ -1,10 +1,10 @@
 import pg from 'pg';
-import { type AnyDefinition, type FlowDefinition, isBackup } from '../../shared/config/flow.ts';
-import { EMBEDDED_URL, findInstance } from '../../shared/config/instance.ts';
-import { AS_TEXT } from '../../shared/connectors/postgres/read-values.ts';
-import { sinkSettings } from '../../shared/connectors/postgres/settings.ts';
-import { quoteName, readTable } from '../../shared/connectors/postgres/table.ts';
-import { namespaceOf } from '../../shared/model/namespace.ts';
+import { namespaceOf } from '../../shared/core/namespace.ts';
+import { type AnyDefinition, type FlowDefinition, isBackup } from '../../shared/spec/flow.ts';
+import { EMBEDDED_URL, findInstance } from '../../shared/spec/instance.ts';
+import { AS_TEXT } from '../../shared/stores/postgres/read-values.ts';
+import { sinkSettings } from '../../shared/stores/postgres/settings.ts';
+import { quoteName, readTable } from '../../shared/stores/postgres/table.ts';
 
 const MAX_ROWS = 20;
 

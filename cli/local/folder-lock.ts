@@ -1,6 +1,6 @@
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { codeOf } from '../../shared/errors.ts';
+import { codeOf } from '../../shared/core/errors.ts';
 import { UsageError } from '../errors.ts';
 
 /** Keeps a second process out of a folder's embedded databases. Resolves to the function that unlocks it. */

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { link, mkdir, open, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { codeOf } from '../../shared/errors.ts';
+import { codeOf } from '../../shared/core/errors.ts';
 import type { ObjectStore, StoredObject } from '../../shared/storage/object-store.ts';
 
 const DRAFT_SUFFIX = '.draft';

@@ -2,14 +2,14 @@ import type { Socket } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import { decompress } from 'fzstd';
 import kafkajs, { type Consumer, type EachBatchPayload, type Kafka, type KafkaMessage } from 'kafkajs';
-import { at } from '../../shared/collections.ts';
-import type { KafkaAddress } from '../../shared/connectors/kafka/address.ts';
-import { clientSettings, hangUp, listTopics } from '../../shared/connectors/kafka/client.ts';
-import { registerCodecs } from '../../shared/connectors/kafka/compression.ts';
-import { classify } from '../../shared/connectors/kafka/errors.ts';
-import { messageOf } from '../../shared/errors.ts';
-import type { KafkaRecord } from '../../shared/model/record.ts';
-import type { Secrets } from '../../shared/ports.ts';
+import { at } from '../../shared/core/collections.ts';
+import { messageOf } from '../../shared/core/errors.ts';
+import type { Secrets } from '../../shared/core/ports.ts';
+import type { KafkaRecord } from '../../shared/core/record.ts';
+import type { KafkaAddress } from '../../shared/stores/kafka/address.ts';
+import { clientSettings, hangUp, listTopics } from '../../shared/stores/kafka/client.ts';
+import { registerCodecs } from '../../shared/stores/kafka/compression.ts';
+import { classify } from '../../shared/stores/kafka/errors.ts';
 import { batches } from './batches.ts';
 
 interface ConsumerOptions {

@@ -1,12 +1,12 @@
-import { groupBy } from '../../shared/collections.ts';
-import type { AnyDefinition } from '../../shared/config/flow.ts';
-import { findInstance, type Instance } from '../../shared/config/instance.ts';
-import { topicOf } from '../../shared/config/source.ts';
-import { type KafkaAddress, readAddress } from '../../shared/connectors/kafka/address.ts';
-import { ConfigurationError } from '../../shared/errors.ts';
-import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
+import { groupBy } from '../../shared/core/collections.ts';
+import { ConfigurationError } from '../../shared/core/errors.ts';
+import type { BatchReport } from '../../shared/engine/run-batch.ts';
+import type { AnyDefinition } from '../../shared/spec/flow.ts';
+import { findInstance, type Instance } from '../../shared/spec/instance.ts';
+import { topicOf } from '../../shared/spec/source.ts';
+import { type KafkaAddress, readAddress } from '../../shared/stores/kafka/address.ts';
 import { UsageError } from '../errors.ts';
-import { folderIdentity } from './folder-identity.ts';
+import { folderIdentity } from '../input/folder-identity.ts';
 import { KafkaConsumer } from './kafka-consumer.ts';
 import type { LocalRuntime } from './runtime.ts';
 

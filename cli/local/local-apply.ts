@@ -1,8 +1,8 @@
-import type { Manifest } from '../../shared/config/manifest.ts';
 import type { Caller } from '../../shared/control/access.ts';
 import { applyManifest, contentsOf, ensureMember, labelOf } from '../../shared/control/apply.ts';
 import type { ControlPlane } from '../../shared/control/control-plane.ts';
 import { SHARED } from '../../shared/control/kinds.ts';
+import type { Manifest } from '../../shared/spec/manifest.ts';
 
 /** Whoever holds the token that `wormhole dev` prints. */
 export const LOCAL_ADMIN: Caller = { name: 'local', role: 'admin' };

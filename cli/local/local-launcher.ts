@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
-import { messageOf } from '../../shared/errors.ts';
-import type { Start } from '../../shared/jobs/execution-input.ts';
-import type { JobHandler, Planned } from '../../shared/jobs/handler.ts';
-import type { Launcher } from '../../shared/jobs/jobs.ts';
-import type { Phase, Result } from '../../shared/jobs/run.ts';
-import type { Clock } from '../../shared/ports.ts';
+import { messageOf } from '../../shared/core/errors.ts';
+import type { Clock } from '../../shared/core/ports.ts';
+import type { Start } from '../../shared/runners/jobs/execution-input.ts';
+import type { JobHandler, Planned } from '../../shared/runners/jobs/handler.ts';
+import type { Launcher } from '../../shared/runners/jobs/jobs.ts';
+import type { Phase, Result } from '../../shared/runners/jobs/run.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
 
 /** Fewer tries than on AWS, since a person is waiting and can resume. */

@@ -1,8 +1,8 @@
-import type { Schedule } from '../../shared/config/schedule.ts';
-import type { Scheduler } from '../../shared/jobs/jobs.ts';
-import { nextRunMs } from '../../shared/jobs/next-run.ts';
-import type { Trigger } from '../../shared/jobs/scheduled.ts';
-import type { Clock } from '../../shared/ports.ts';
+import type { Clock } from '../../shared/core/ports.ts';
+import type { Scheduler } from '../../shared/runners/jobs/jobs.ts';
+import { nextRunMs } from '../../shared/runners/jobs/next-run.ts';
+import type { Trigger } from '../../shared/runners/jobs/scheduled.ts';
+import type { Schedule } from '../../shared/spec/schedule.ts';
 
 /** In place of EventBridge Scheduler. Times that pass while the process is not running are not made up for. */
 export class LocalScheduler implements Scheduler {

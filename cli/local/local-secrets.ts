@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { Outage } from '../../shared/errors.ts';
+import { Outage } from '../../shared/core/errors.ts';
 import type { WritableSecrets } from '../../shared/storage/secrets-manager.ts';
 import { readPrivateFile, writePrivateFile } from '../private-file.ts';
 

@@ -1,4 +1,4 @@
-import type { KafkaRecord } from '../../shared/model/record.ts';
+import type { KafkaRecord } from '../../shared/core/record.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
 import { parseStored, storedJson } from '../../shared/storage/stored-format.ts';
 import { restoreRecord, type StoredRecord, storeRecord } from '../../shared/storage/stored-record.ts';

@@ -1,27 +1,31 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { getOrCreate } from '../../shared/collections.ts';
-import type { AnyDefinition } from '../../shared/config/flow.ts';
-import { EMBEDDED_URL } from '../../shared/config/instance.ts';
-import { defineFlows, type Manifest } from '../../shared/config/manifest.ts';
-import { type Connect, Connections, connectWith } from '../../shared/connectors/connections.ts';
-import { messageOf } from '../../shared/errors.ts';
-import { type Extensions, NO_EXTENSIONS } from '../../shared/extensions/host.ts';
-import { JobHandler } from '../../shared/jobs/handler.ts';
-import { Jobs } from '../../shared/jobs/jobs.ts';
-import type { KafkaRecord } from '../../shared/model/record.ts';
-import { MemoryMetrics } from '../../shared/monitoring/memory-metrics.ts';
-import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
-import { type Logger, systemClock } from '../../shared/ports.ts';
-import { Recovery } from '../../shared/recovery/recovery.ts';
+import { getOrCreate } from '../../shared/core/collections.ts';
+import { messageOf } from '../../shared/core/errors.ts';
+import { type Logger, systemClock } from '../../shared/core/ports.ts';
+import type { KafkaRecord } from '../../shared/core/record.ts';
+import type { BatchReport } from '../../shared/engine/run-batch.ts';
+import { JobHandler } from '../../shared/runners/jobs/handler.ts';
+import { Jobs } from '../../shared/runners/jobs/jobs.ts';
+import { MemoryMetrics } from '../../shared/runners/monitoring/memory-metrics.ts';
+import { Recovery } from '../../shared/runners/recovery/recovery.ts';
+import {
+  createStreamHandler,
+  type StreamHandler,
+  type StreamPorts,
+} from '../../shared/runners/stream/handler.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
+import type { AnyDefinition } from '../../shared/spec/flow.ts';
+import { EMBEDDED_URL } from '../../shared/spec/instance.ts';
+import { defineFlows, type Manifest } from '../../shared/spec/manifest.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
-import { createStreamHandler, type StreamHandler, type StreamPorts } from '../../shared/stream/handler.ts';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
+import { type Connect, Connections, connectWith } from '../../shared/stores/connections.ts';
+import { type Extensions, NO_EXTENSIONS } from '../../shared/stores/extensions/host.ts';
 import { UsageError } from '../errors.ts';
+import { folderIdentity } from '../input/folder-identity.ts';
 import type { LocalManifest } from '../input/manifest-file.ts';
 import type { EmbeddedPostgres } from './embedded-postgres.ts';
-import { folderIdentity } from './folder-identity.ts';
 import { lockFolder } from './folder-lock.ts';
 import { FolderObjectStore } from './folder-object-store.ts';
 import { LocalLauncher } from './local-launcher.ts';

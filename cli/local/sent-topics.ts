@@ -1,9 +1,9 @@
-import { groupBy } from '../../shared/collections.ts';
-import { topicOf } from '../../shared/config/source.ts';
-import type { BatchReport } from '../../shared/pipeline/run-batch.ts';
-import { type PastedMessage, pastedContent } from '../../shared/preview/messages.ts';
+import { groupBy } from '../../shared/core/collections.ts';
+import type { BatchReport } from '../../shared/engine/run-batch.ts';
+import { type PastedMessage, pastedContent } from '../../shared/runners/preview/messages.ts';
+import { topicOf } from '../../shared/spec/source.ts';
 import type { ItemKey } from '../../shared/storage/item-table.ts';
-import { folderIdentity } from './folder-identity.ts';
+import { folderIdentity } from '../input/folder-identity.ts';
 import { readRecords, writeRecords } from './record-files.ts';
 import type { LocalRuntime } from './runtime.ts';
 

@@ -1,4 +1,4 @@
-import type { KafkaRecord } from '../../shared/model/record.ts';
+import type { KafkaRecord } from '../../shared/core/record.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
 import { readRecords, writeRecords } from './record-files.ts';
 

@@ -1,4 +1,4 @@
-import { codeOf } from '../../shared/errors.ts';
+import { codeOf } from '../../shared/core/errors.ts';
 import { UsageError } from '../errors.ts';
 
 interface PortChoice {

@@ -1,5 +1,5 @@
-import type { RunStatus } from '../../shared/jobs/jobs.ts';
-import type { Verification } from '../../shared/jobs/run.ts';
+import type { RunStatus } from '../../shared/runners/jobs/jobs.ts';
+import type { Verification } from '../../shared/runners/jobs/run.ts';
 import { formatTable } from './table.ts';
 import { plural, printable } from './text.ts';
 

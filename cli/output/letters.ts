@@ -1,4 +1,4 @@
-import type { LetterSummary } from '../../shared/recovery/letter-summary.ts';
+import type { LetterSummary } from '../../shared/runners/recovery/letter-summary.ts';
 import { rowCount } from '../../shared/storage/held-rows.ts';
 import { print, printNextPage } from './print.ts';
 import { formatTable } from './table.ts';

@@ -1,4 +1,4 @@
-import type { Preview, PreviewTable, SinkChange } from '../../shared/preview/schema.ts';
+import type { Preview, PreviewTable, SinkChange } from '../../shared/runners/preview/schema.ts';
 import { formatExcerpt, formatTable } from './table.ts';
 import { countsTable } from './tally.ts';
 import { plural } from './text.ts';

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import { getOrCreate } from '../../shared/collections.ts';
-import { CAUTIONS } from '../../shared/pipeline/cautions.ts';
-import { addCounts, type Counts, zeroCounts } from '../../shared/pipeline/counts.ts';
-import type { BatchReport, FlowReport } from '../../shared/pipeline/run-batch.ts';
-import type { Trouble } from '../../shared/pipeline/shelve.ts';
+import { getOrCreate } from '../../shared/core/collections.ts';
+import { CAUTIONS } from '../../shared/engine/cautions.ts';
+import { addCounts, type Counts, zeroCounts } from '../../shared/engine/counts.ts';
+import type { BatchReport, FlowReport } from '../../shared/engine/run-batch.ts';
+import type { Trouble } from '../../shared/engine/shelve.ts';
 import type { Signal } from '../../shared/storage/signal-log.ts';
 import { formatTable } from './table.ts';
 import { plural, printable } from './text.ts';

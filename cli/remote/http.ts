@@ -1,4 +1,4 @@
-import { codeOf, messageOf } from '../../shared/errors.ts';
+import { codeOf, messageOf } from '../../shared/core/errors.ts';
 
 const TIMEOUT_MS = 60_000;
 

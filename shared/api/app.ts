@@ -1,11 +1,11 @@
 import { type Context, Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import type * as z from 'zod';
-import type { Project } from '../config/project.ts';
-import { parseSettings } from '../config/remarks.ts';
 import { type Caller, requireAdmin, requireProject } from '../control/access.ts';
 import type { ControlPlane } from '../control/control-plane.ts';
 import { Refusal, refusalOf } from '../control/refusal.ts';
+import type { Project } from '../spec/project.ts';
+import { parseSettings } from '../spec/remarks.ts';
 import { addConsole } from './console-files.ts';
 import { failureOf } from './failures.ts';
 import { openApiDocument } from './openapi.ts';

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import type { Context, Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
-import { codeOf } from '../errors.ts';
+import { codeOf } from '../core/errors.ts';
 import type { SignIn } from './sign-in.ts';
 
 /** Where the built console is, under `dist` and in the API function's bundle. */

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import * as z from 'zod';
 import { Refusal, type RefusalCode } from '../control/refusal.ts';
-import { ConfigurationError } from '../errors.ts';
-import type { Logger } from '../ports.ts';
-import { UnknownLetter } from '../recovery/dead-letters.ts';
+import { ConfigurationError } from '../core/errors.ts';
+import type { Logger } from '../core/ports.ts';
+import { UnknownLetter } from '../runners/recovery/dead-letters.ts';
 import { UnknownFormat } from '../storage/stored-format.ts';
 import { findingSchema } from './saving.ts';
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { groupBy } from '../collections.ts';
 import { KINDS } from '../control/kinds.ts';
+import { groupBy } from '../core/collections.ts';
 import { failureSchema, STATUSES } from './failures.ts';
 import type { Access, Route } from './route.ts';
 

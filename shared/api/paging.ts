@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { settings } from '../config/fields.ts';
+import { settings } from '../spec/fields.ts';
 
 export const pageQuery = settings({
   limit: z.coerce.number().int().min(1).max(200).default(50).describe('The most items to return.'),

@@ -1,8 +1,8 @@
 import type * as z from 'zod';
-import type { Project } from '../config/project.ts';
 import type { Caller, ProjectAccess } from '../control/access.ts';
 import type { Configuration } from '../control/configuration.ts';
 import type { ControlPlane } from '../control/control-plane.ts';
+import type { Project } from '../spec/project.ts';
 
 export type Access = 'signedIn' | 'admin' | ProjectAccess;
 

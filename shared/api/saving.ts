@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { settings } from '../config/fields.ts';
 import type { Draft, Entry } from '../control/configuration.ts';
 import { KINDS, type Kind } from '../control/kinds.ts';
 import { Refusal } from '../control/refusal.ts';
+import { settings } from '../spec/fields.ts';
 import type { RouteRequest } from './route.ts';
 
 /** What the routes that change an object have in common. */

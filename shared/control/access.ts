@@ -1,4 +1,4 @@
-import type { Project } from '../config/project.ts';
+import type { Project } from '../spec/project.ts';
 import { type Configuration, notFound } from './configuration.ts';
 import { SHARED } from './kinds.ts';
 import { Refusal } from './refusal.ts';

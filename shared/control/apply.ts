@@ -1,13 +1,13 @@
-import { tryDefineJob } from '../config/define-jobs.ts';
-import { defineAnyFlow, type Manifest } from '../config/manifest.ts';
-import { type Grants, type Project, projectSchema } from '../config/project.ts';
-import { repeatsIn } from '../config/review.ts';
-import type { Source } from '../config/source.ts';
+import { defineAnyFlow, type Manifest } from '../spec/manifest.ts';
+import { type Grants, type Project, projectSchema } from '../spec/project.ts';
+import type { Source } from '../spec/source.ts';
 import { type Caller, isMember, requireAdmin, requireProject } from './access.ts';
 import type { Draft, Entry } from './configuration.ts';
 import { putFlow } from './flow-edits.ts';
 import { isGranted, type Need, needsOf, reachesInstance } from './grants.ts';
 import { KINDS, keyOf, SHARED, type Values } from './kinds.ts';
+import { tryDefineJob } from './manifest/define-jobs.ts';
+import { repeatsIn } from './manifest/review.ts';
 import { Refusal, refuseIfAny } from './refusal.ts';
 import { findingsIn } from './validate.ts';
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
-import { groupBy } from '../collections.ts';
+import { groupBy } from '../core/collections.ts';
 import { MAX_ITEM_BYTES } from '../storage/flow-catalog.ts';
 import type { ItemKey, ItemTable } from '../storage/item-table.ts';
 import { contentId } from '../storage/stored-format.ts';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Move } from '../config/flow.ts';
-import { suggestion } from '../suggest.ts';
+import { suggestion } from '../core/suggest.ts';
+import type { Move } from '../spec/flow.ts';
 import { KINDS, type Kind, keyOf, type Values } from './kinds.ts';
 import { Refusal } from './refusal.ts';
 

@@ -1,8 +1,8 @@
-import { defineAnyFlow } from '../config/manifest.ts';
-import type { Project } from '../config/project.ts';
-import { messageOf } from '../errors.ts';
-import { forgetActivity } from '../monitoring/activity.ts';
-import { moveProgress } from '../stream/move.ts';
+import { messageOf } from '../core/errors.ts';
+import { forgetActivity } from '../runners/monitoring/activity.ts';
+import { moveProgress } from '../runners/stream/move.ts';
+import { defineAnyFlow } from '../spec/manifest.ts';
+import type { Project } from '../spec/project.ts';
 import { type Change, type Configuration, Draft } from './configuration.ts';
 import { ConfigurationStore } from './configuration-store.ts';
 import { SHARED } from './kinds.ts';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { AnyFlow, Move } from '../config/flow.ts';
+import type { AnyFlow, Move } from '../spec/flow.ts';
 import type { Draft, Entry } from './configuration.ts';
 import { Refusal } from './refusal.ts';
 

@@ -1,19 +1,19 @@
-import { type AnyDefinition, isBackup } from '../config/flow.ts';
-import type { Instance } from '../config/instance.ts';
-import type { Grants } from '../config/project.ts';
-import { choosesItsRecords, topicOf } from '../config/source.ts';
-import { storeOf } from '../config/step.ts';
-import { findConnector } from '../connectors/registry.ts';
-import { RowError } from '../errors.ts';
+import { RowError } from '../core/errors.ts';
 import {
   matchesNamespace,
   type Namespace,
   namespaceOf,
   parseNamespace,
   WILDCARD,
-} from '../model/namespace.ts';
-import { type KafkaRecord, UNKNOWN_TOPIC } from '../model/record.ts';
-import { IncomingRecord } from '../pipeline/incoming-record.ts';
+} from '../core/namespace.ts';
+import { type KafkaRecord, UNKNOWN_TOPIC } from '../core/record.ts';
+import { IncomingRecord } from '../engine/incoming-record.ts';
+import { type AnyDefinition, isBackup } from '../spec/flow.ts';
+import type { Instance } from '../spec/instance.ts';
+import type { Grants } from '../spec/project.ts';
+import { choosesItsRecords, topicOf } from '../spec/source.ts';
+import { storeOf } from '../spec/step.ts';
+import { findConnector } from '../stores/registry.ts';
 import type { Finding } from './refusal.ts';
 
 /** A grant that a Flow cannot do without, and the setting that calls for it. */

@@ -1,10 +1,10 @@
 import type * as z from 'zod';
-import { type AnyFlow, anyFlowSchema } from '../config/flow.ts';
-import { type Instance, instanceSchema } from '../config/instance.ts';
-import { type Job, jobSchema } from '../config/job.ts';
-import { type Member, memberSchema, type Project, projectSchema } from '../config/project.ts';
-import { type Source, sourceSchema } from '../config/source.ts';
-import { type Udf, udfSchema } from '../config/udf.ts';
+import { type AnyFlow, anyFlowSchema } from '../spec/flow.ts';
+import { type Instance, instanceSchema } from '../spec/instance.ts';
+import { type Job, jobSchema } from '../spec/job.ts';
+import { type Member, memberSchema, type Project, projectSchema } from '../spec/project.ts';
+import { type Source, sourceSchema } from '../spec/source.ts';
+import { type Udf, udfSchema } from '../spec/udf.ts';
 
 /** The kinds of object that the API keeps. */
 export interface Values {

@@ -1,12 +1,12 @@
 import pLimit from 'p-limit';
-import type { FlowDefinition } from '../config/flow.ts';
-import type { Review } from '../config/review.ts';
-import { namespaceOf } from '../model/namespace.ts';
-import { knownColumns } from '../monitoring/schemas.ts';
-import { checkFit } from '../preview/fit.ts';
+import { namespaceOf } from '../core/namespace.ts';
+import { knownColumns } from '../runners/monitoring/schemas.ts';
+import { checkFit } from '../runners/preview/fit.ts';
+import type { FlowDefinition } from '../spec/flow.ts';
 import { shelfPrefix } from '../storage/held-rows.ts';
 import { firstKey } from '../storage/object-store.ts';
 import type { Draft } from './configuration.ts';
+import type { Review } from './manifest/review.ts';
 import type { ControlPorts } from './ports.ts';
 import { type Finding, Refusal, refuseIfAny } from './refusal.ts';
 

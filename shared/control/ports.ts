@@ -1,7 +1,7 @@
-import type { Connect } from '../connectors/connections.ts';
-import type { Launcher, Scheduler } from '../jobs/jobs.ts';
-import type { MetricSeries } from '../monitoring/series.ts';
-import type { StreamPorts } from '../stream/handler.ts';
+import type { Launcher, Scheduler } from '../runners/jobs/jobs.ts';
+import type { MetricSeries } from '../runners/monitoring/series.ts';
+import type { StreamPorts } from '../runners/stream/handler.ts';
+import type { Connect } from '../stores/connections.ts';
 
 /** What the API needs of a deployment, or of the local runtime. */
 export interface ControlPorts extends StreamPorts {

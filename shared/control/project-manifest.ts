@@ -1,12 +1,12 @@
-import { defineJob } from '../config/define-jobs.ts';
-import type { AnyDefinition } from '../config/flow.ts';
-import { defineAnyFlow, type Manifest } from '../config/manifest.ts';
-import type { Project } from '../config/project.ts';
-import { type Udf, udfsNamedIn } from '../config/udf.ts';
+import type { AnyDefinition } from '../spec/flow.ts';
+import { defineAnyFlow, type Manifest } from '../spec/manifest.ts';
+import type { Project } from '../spec/project.ts';
+import { type Udf, udfsNamedIn } from '../spec/udf.ts';
 import { contentId } from '../storage/stored-format.ts';
 import type { Configuration } from './configuration.ts';
 import { reachesInstance } from './grants.ts';
 import { SHARED } from './kinds.ts';
+import { defineJob } from './manifest/define-jobs.ts';
 
 /** A project as a manifest. It has only the instances and UDFs that are granted, so nothing else can be used. */
 export function manifestOf(configuration: Configuration, { name, grants }: Project): Manifest {

@@ -1,5 +1,5 @@
-import type { Manifest } from '../config/manifest.ts';
-import { Jobs } from '../jobs/jobs.ts';
+import { Jobs } from '../runners/jobs/jobs.ts';
+import type { Manifest } from '../spec/manifest.ts';
 import { FlowCatalog } from '../storage/flow-catalog.ts';
 import type { Item } from '../storage/item-table.ts';
 import type { Configuration } from './configuration.ts';

@@ -1,5 +1,5 @@
-import { remarkText } from '../config/remarks.ts';
-import { ConfigurationError } from '../errors.ts';
+import { ConfigurationError } from '../core/errors.ts';
+import { remarkText } from '../spec/remarks.ts';
 import { KINDS, type Kind } from './kinds.ts';
 
 /** A remark on a request, or on the stored object that it names, which a change to another one may have broken. */

@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
-import { getOrCreate } from '../collections.ts';
-import { RowError } from '../errors.ts';
-import type { Column, Value } from '../values/types.ts';
-import type { Order } from './order.ts';
-import type { UmsType } from './ums/cells.ts';
+import type { Order } from '../core/changes/order.ts';
+import { getOrCreate } from '../core/collections.ts';
+import { RowError } from '../core/errors.ts';
+import type { Column, Value } from '../core/values/types.ts';
+import type { UmsType } from './cells.ts';
 
 /** What every format is decoded into. */
 

@@ -1,19 +1,19 @@
-import { type Source, timeSettingsOf } from '../config/source.ts';
-import type { KafkaRecord } from '../model/record.ts';
-import { Decimal } from '../values/decimal.ts';
+import { inEpoch, type Order } from '../core/changes/order.ts';
+import { epochReader, epochStart, NO_POSITION, versionOf } from '../core/changes/versions.ts';
+import type { KafkaRecord } from '../core/record.ts';
+import type { TimeSettings } from '../core/values/datetime.ts';
+import { Decimal } from '../core/values/decimal.ts';
+import { type Source, timeSettingsOf } from '../spec/source.ts';
 import { type CellType, namedType } from './cell-types.ts';
-import { type ChangeFormat, type ChangeSet, type LogPlace, wrongFormat } from './changes/change-format.ts';
-import { changeFormatOf } from './changes/formats.ts';
+import { type ChangeFormat, type ChangeSet, type LogPlace, wrongFormat } from './change-format.ts';
 import { type DecodedMessage, fieldError } from './decoded.ts';
-import { datetimeOfEpoch, parseMoment } from './epochs.ts';
-import { extensionReader } from './extension/read.ts';
-import { type JsonMessage, textOf } from './json.ts';
+import { extensionReader } from './json/read.ts';
+import { type JsonMessage, textOf } from './json-message.ts';
 import { decodeLooseRows, type Pin } from './loose-rows.ts';
-import { inEpoch, type Order } from './order.ts';
+import { changeFormatOf } from './registry.ts';
 import { decodeCompactUms } from './ums/compact.ts';
-import type { TimeSettings } from './ums/datetime.ts';
 import { decodeUms, isUms } from './ums/message.ts';
-import { epochReader, epochStart, NO_POSITION, versionOf } from './versions.ts';
+import { datetimeOfEpoch, parseMoment } from './unix-time.ts';
 
 /** Reads the messages of one source. */
 export class Decoder {

@@ -1,9 +1,9 @@
-import type { Source } from '../config/source.ts';
-import { ConfigurationError, RowError } from '../errors.ts';
-import { CHANGE_FORMATS } from './changes/formats.ts';
-import { inferSchema } from './extension/infer.ts';
-import { JsonMessage, type JsonObject } from './json.ts';
+import { ConfigurationError, RowError } from '../core/errors.ts';
+import type { Source } from '../spec/source.ts';
+import { inferSchema } from './json/infer.ts';
+import { JsonMessage, type JsonObject } from './json-message.ts';
 import { MAX_COLUMNS } from './limits.ts';
+import { CHANGE_FORMATS } from './registry.ts';
 import { isUms } from './ums/message.ts';
 
 export interface Sample {

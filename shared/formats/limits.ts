@@ -1,5 +1,5 @@
-import { RowError } from '../errors.ts';
-import { MAX_ROWS_PER_MESSAGE } from '../model/row.ts';
+import { RowError } from '../core/errors.ts';
+import { MAX_ROWS_PER_MESSAGE } from '../core/row.ts';
 
 /** Well above real use: Lambda delivers at most 6 MB, MongoDB nests 100 deep, and MySQL has 4,096 columns. */
 export const MAX_MESSAGE_BYTES = 32_000_000;

@@ -1,5 +1,5 @@
-import { at } from '../collections.ts';
-import { RowError } from '../errors.ts';
+import { at } from '../core/collections.ts';
+import { RowError } from '../core/errors.ts';
 import {
   ACTIVE_FIELD,
   ID_FIELD,
@@ -7,13 +7,13 @@ import {
   type Operation,
   SYSTEM_FIELDS,
   TIME_FIELD,
-} from '../model/row.ts';
-import type { Value } from '../values/types.ts';
+} from '../core/row.ts';
+import type { TimeSettings } from '../core/values/datetime.ts';
+import type { Value } from '../core/values/types.ts';
 import { type CellType, inferredType } from './cell-types.ts';
 import { type DecodedMessage, fieldError, type Schema, type SourceColumn, schemaOf } from './decoded.ts';
-import { fieldOf, isObject, type JsonObject, jsonTextOf } from './json.ts';
+import { fieldOf, isObject, type JsonObject, jsonTextOf } from './json-message.ts';
 import { requireSize } from './limits.ts';
-import type { TimeSettings } from './ums/datetime.ts';
 
 /** Rows as JSON objects, which is how every change format has them. */
 export interface LooseRows {

@@ -1,4 +1,4 @@
-import { suggestion } from '../suggest.ts';
+import { suggestion } from '../core/suggest.ts';
 import { type Position, SqlError } from './errors.ts';
 import type { FunctionDefinition } from './functions/definition.ts';
 import type { Call, From, Node, Query, QueryBody } from './syntax/ast.ts';

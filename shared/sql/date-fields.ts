@@ -1,5 +1,5 @@
-import { daysOf, epochDays } from '../values/calendar.ts';
-import { digitsAt } from '../values/digits.ts';
+import { daysOf, epochDays } from '../core/values/calendar.ts';
+import { digitsAt } from '../core/values/digits.ts';
 
 /** What the date functions and the date patterns both read from a date. */
 

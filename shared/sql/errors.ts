@@ -1,4 +1,4 @@
-import { ConfigurationError, RowError } from '../errors.ts';
+import { ConfigurationError, RowError } from '../core/errors.ts';
 
 export interface Position {
   readonly line: number;

@@ -1,5 +1,5 @@
-import { RowError } from '../errors.ts';
-import type { DataType, Present, Value } from '../values/types.ts';
+import { RowError } from '../core/errors.ts';
+import type { DataType, Present, Value } from '../core/values/types.ts';
 import { Refusal } from './errors.ts';
 
 export type Values = readonly Value[];

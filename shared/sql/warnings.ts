@@ -1,4 +1,4 @@
-import { ID_FIELD, OPERATION_FIELD, TIME_FIELD } from '../model/row.ts';
+import { ID_FIELD, OPERATION_FIELD, TIME_FIELD } from '../core/row.ts';
 import { findFunction, partsOf } from './check.ts';
 import type { FunctionDefinition } from './functions/definition.ts';
 import type { Query } from './syntax/ast.ts';

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
-import { groupBy } from '../collections.ts';
-import { type AnyDefinition, destinationConflict } from '../config/flow.ts';
-import { ConfigurationError } from '../errors.ts';
+import { groupBy } from '../core/collections.ts';
+import { ConfigurationError } from '../core/errors.ts';
+import { type AnyDefinition, destinationConflict } from '../spec/flow.ts';
 import type { ItemKey, ItemTable } from './item-table.ts';
 import { contentId } from './stored-format.ts';
 

@@ -1,5 +1,5 @@
-import { at } from '../collections.ts';
-import type { KafkaRecord } from '../model/record.ts';
+import { at } from '../core/collections.ts';
+import type { KafkaRecord } from '../core/record.ts';
 import type { ObjectStore } from './object-store.ts';
 import { contentId, parseStored, storedJson } from './stored-format.ts';
 import { restoreRecord, type StoredRecord, storeRecord } from './stored-record.ts';

@@ -1,4 +1,4 @@
-import type { SignalKind } from '../model/protocol.ts';
+import type { SignalKind } from '../core/protocol.ts';
 import type { ItemTable } from './item-table.ts';
 
 /** The latest heartbeat or termination message of one table. */

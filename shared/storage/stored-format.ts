@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { Outage } from '../errors.ts';
+import { Outage } from '../core/errors.ts';
 
 /** An outage, so that rows which meet it are parked with its message, and none is blamed for it. */
 export class UnknownFormat extends Outage {

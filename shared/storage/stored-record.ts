@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import type { KafkaRecord } from '../model/record.ts';
+import type { KafkaRecord } from '../core/record.ts';
 
 /** Readable text when the bytes are UTF-8, and Base64 when they are not. Both give the same bytes back. */
 type StoredBytes = string | { readonly base64: string };

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, inject, test } from 'vitest';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { clientOf, ordersFlow } from '../support/api.ts';
 import { startWormhole } from '../support/cli.ts';
 import { query, uniqueName } from '../support/database.ts';

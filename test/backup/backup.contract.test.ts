@@ -1,8 +1,8 @@
 import { gunzipSync } from 'node:zlib';
 import { expect, it, vi } from 'vitest';
-import { Coverage } from '../../shared/backup/coverage.ts';
+import { Coverage } from '../../shared/engine/backup/coverage.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
 import { restoreRecord } from '../../shared/storage/stored-record.ts';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { ORDERS, recordOf, timed, ums } from '../support/messages.ts';
 import { keysUnder } from '../support/objects.ts';
 import { BACKUP, openPlatform } from '../support/platform.ts';

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { bundleFunction } from '../../cdk/bundle.ts';
 import { startLocalTable } from '../../cli/local/local-table.ts';
-import { defineFlows, manifestSchema } from '../../shared/config/manifest.ts';
+import { VARIABLES } from '../../shared/core/environment.ts';
+import { defineFlows, manifestSchema } from '../../shared/spec/manifest.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
-import { VARIABLES } from '../../shared/stream/environment.ts';
 import { TOOLS } from '../services/servers.ts';
 
 /** The size that has one whole CPU, as each process has here. */

@@ -1,9 +1,9 @@
 /** The Stream's function, with stores that take every change and do nothing. Rows are still collapsed and ordered. */
 import { withTunedHeap } from '../../functions/heap.ts';
 import { awsPorts } from '../../functions/ports.ts';
-import { Connections } from '../../shared/connectors/connections.ts';
-import { systemClock } from '../../shared/ports.ts';
-import { createStreamHandler } from '../../shared/stream/handler.ts';
+import { systemClock } from '../../shared/core/ports.ts';
+import { createStreamHandler } from '../../shared/runners/stream/handler.ts';
+import { Connections } from '../../shared/stores/connections.ts';
 
 const sink = { write: async () => ({ stale: new Set(), failed: new Map() }) };
 const connections = new Connections(async () => ({ sink: () => sink }), systemClock);

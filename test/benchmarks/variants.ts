@@ -4,7 +4,7 @@ import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { startMysql } from '../services/mysql.ts';
 import { ORDERS } from '../support/messages.ts';
 import { flowOf, percentile } from './bench.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createConnection } from 'mysql2/promise';
 import pg from 'pg';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { startMysql } from '../services/mysql.ts';
 import { startPostgres } from '../services/servers.ts';
 import { createStatements } from './shop.ts';

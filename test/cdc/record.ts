@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { openCluster } from '../services/kafka.ts';
 import { startKafka } from '../services/kafka-broker.ts';
 import { waitUntil } from '../services/servers.ts';

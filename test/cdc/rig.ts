@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { expect, onTestFailed, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { startKafka, withAdmin } from '../services/kafka-broker.ts';
 import { startPostgres, stopProcess, waitUntil } from '../services/servers.ts';
 import { save, startWormhole, wormhole } from '../support/cli.ts';

@@ -1,9 +1,9 @@
 import { expect, inject, it, onTestFinished } from 'vitest';
 import { readEnvironment } from '../../cdk/environment-file.ts';
 import { startLocalTable } from '../../cli/local/local-table.ts';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { freePort } from '../services/servers.ts';
 import { bundledFunction, synthesizeHere } from '../support/cdk.ts';
 import { save } from '../support/cli.ts';

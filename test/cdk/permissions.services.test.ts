@@ -1,13 +1,13 @@
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { expect, it } from 'vitest';
 import { readEnvironment } from '../../cdk/environment-file.ts';
-import { Jobs } from '../../shared/jobs/jobs.ts';
-import { packagePath } from '../../shared/package-path.ts';
-import { DESTINATION_PREFIX } from '../../shared/recovery/failure-destination.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
+import { Jobs } from '../../shared/runners/jobs/jobs.ts';
+import { DESTINATION_PREFIX } from '../../shared/runners/stream/failure-destination.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
+import { RESOURCE_TYPES } from '../../shared/runners/topics/deployment-events.ts';
 import { updateItem } from '../../shared/storage/item-table.ts';
 import { readMappingStates } from '../../shared/storage/mapping-states.ts';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
-import { RESOURCE_TYPES } from '../../shared/topics/deployment-events.ts';
 import { PRODUCERS, sourceSettings } from '../simulation/producers.ts';
 import { propertiesOf } from '../support/cdk.ts';
 import { sourceOf } from '../support/changes.ts';

@@ -10,9 +10,9 @@ import {
   StartExecutionCommand,
 } from '@aws-sdk/client-sfn';
 import { expect, it, onTestFinished } from 'vitest';
-import { stepFunctionsLauncher } from '../../shared/jobs/aws-launcher.ts';
-import { eventBridgeScheduler } from '../../shared/jobs/aws-scheduler.ts';
-import { Jobs } from '../../shared/jobs/jobs.ts';
+import { stepFunctionsLauncher } from '../../shared/runners/jobs/aws-launcher.ts';
+import { eventBridgeScheduler } from '../../shared/runners/jobs/aws-scheduler.ts';
+import { Jobs } from '../../shared/runners/jobs/jobs.ts';
 import { startMoto, waitUntil } from '../services/servers.ts';
 import { bundledFunction, resourcesOf, synthesizeHere } from '../support/cdk.ts';
 import { query } from '../support/database.ts';

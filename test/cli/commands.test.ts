@@ -2,7 +2,7 @@ import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, inject, it } from 'vitest';
 import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { freePort } from '../services/servers.ts';
 import { save, startWormhole, wormhole } from '../support/cli.ts';
 import { query, uniqueName } from '../support/database.ts';

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, inject, it } from 'vitest';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { save, startWormhole, wormhole } from '../support/cli.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { ums } from '../support/messages.ts';

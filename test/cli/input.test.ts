@@ -4,7 +4,7 @@ import { InputFile } from '../../cli/input/input-file.ts';
 import { readManifest } from '../../cli/input/manifest-file.ts';
 import { splitterFor } from '../../cli/input/split.ts';
 import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
 import { save } from '../support/cli.ts';
 import { recordOf, ums } from '../support/messages.ts';
 import { temporaryFolder } from '../support/objects.ts';

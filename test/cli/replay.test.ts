@@ -4,7 +4,7 @@ import { describe, expect, inject, it, onTestFinished } from 'vitest';
 import { readManifest } from '../../cli/input/manifest-file.ts';
 import { DevSession } from '../../cli/local/dev-session.ts';
 import { LocalRuntime } from '../../cli/local/runtime.ts';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { waitUntil } from '../services/servers.ts';
 import { save, startWormhole, wormhole } from '../support/cli.ts';
 import { query, SYSTEM_COLUMNS, uniqueName } from '../support/database.ts';

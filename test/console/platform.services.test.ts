@@ -1,5 +1,5 @@
 import { expect, inject, test } from 'vitest';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { openApi, openShop } from '../support/api.ts';
 import { cellsOf, fill, press, sees, useBrowser } from '../support/browser.ts';
 import { startWormhole } from '../support/cli.ts';

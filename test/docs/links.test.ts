@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { anchorsOf, blocksOf, linksOf, PAGES, read } from './markdown.ts';
 
 const links = PAGES.flatMap((page) =>

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 
 const FENCE = /^( *)```(\w*)\n(.*?)^\1```$/gms;
 

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import * as z from 'zod';
-import { CONNECTORS } from '../../shared/connectors/registry.ts';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
+import { CONNECTORS } from '../../shared/stores/registry.ts';
 
 const END = '<!-- Up to here, "npm run docs" writes this page from the connector. -->';
 const APPENDS = { exactlyOnce: 'Exactly once for each Kafka position', atLeastOnce: 'At least once' };

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { orRowError } from '../../shared/errors.ts';
-import { JsonMessage } from '../../shared/formats/json.ts';
-import { UMS_TYPES } from '../../shared/formats/ums/cells.ts';
+import { orRowError } from '../../shared/core/errors.ts';
+import { TimeZone } from '../../shared/core/values/time-zone.ts';
+import { UMS_TYPES } from '../../shared/formats/cells.ts';
+import { JsonMessage } from '../../shared/formats/json-message.ts';
 import { decodeCompactUms } from '../../shared/formats/ums/compact.ts';
 import { decodeUms } from '../../shared/formats/ums/message.ts';
-import { TimeZone } from '../../shared/values/time-zone.ts';
 import { TIME, ums } from '../support/messages.ts';
 import { seededRandom } from '../support/random.ts';
 

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { sourceSchema } from '../../shared/config/source.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { Decoder } from '../../shared/formats/decoder.ts';
 import { inferSource } from '../../shared/formats/infer-source.ts';
-import { JsonMessage } from '../../shared/formats/json.ts';
-import { packagePath } from '../../shared/package-path.ts';
+import { JsonMessage } from '../../shared/formats/json-message.ts';
+import { sourceSchema } from '../../shared/spec/source.ts';
 import { openApi } from '../support/api.ts';
 import { canal, json } from '../support/changes.ts';
 import { save, wormhole } from '../support/cli.ts';

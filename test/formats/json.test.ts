@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { JsonMessage, jsonTextOf } from '../../shared/formats/json.ts';
+import { JsonMessage, jsonTextOf } from '../../shared/formats/json-message.ts';
 import { MAX_DEPTH } from '../../shared/formats/limits.ts';
 
 function read(text) {

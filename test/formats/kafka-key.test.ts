@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { parseKafkaKey } from '../../shared/formats/kafka-key.ts';
-import { formatNamespace, matchesNamespace, namespaceOf } from '../../shared/model/namespace.ts';
+import { parseKafkaKey } from '../../shared/core/address.ts';
+import { formatNamespace, matchesNamespace, namespaceOf } from '../../shared/core/namespace.ts';
 
 it.each([
   ['data_increment_data.kafka.k1.shop.orders.*.*.*...x7', 'data_increment_data kafka.k1.shop.orders.*.*.*'],

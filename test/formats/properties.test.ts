@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { RowError } from '../../shared/errors.ts';
+import { binlogPosition } from '../../shared/core/changes/versions.ts';
+import { RowError } from '../../shared/core/errors.ts';
 import { inferSource } from '../../shared/formats/infer-source.ts';
 import { MAX_DEPTH, MAX_MESSAGE_BYTES } from '../../shared/formats/limits.ts';
-import { binlogPosition } from '../../shared/formats/versions.ts';
 import {
   canal,
   dms,

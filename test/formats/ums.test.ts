@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { RowError } from '../../shared/errors.ts';
-import { JsonMessage } from '../../shared/formats/json.ts';
+import { RowError } from '../../shared/core/errors.ts';
+import { valueText } from '../../shared/core/values/text.ts';
+import { TimeZone } from '../../shared/core/values/time-zone.ts';
+import { JsonMessage } from '../../shared/formats/json-message.ts';
 import { encodeUms } from '../../shared/formats/ums/encode.ts';
 import { countTuples, decodeUms } from '../../shared/formats/ums/message.ts';
-import { valueText } from '../../shared/values/text.ts';
-import { TimeZone } from '../../shared/values/time-zone.ts';
 import { ums } from '../support/messages.ts';
 
 const UTC = { timeZone: TimeZone.UTC, subMicroseconds: 'reject' };

@@ -1,7 +1,7 @@
 import { describe, expect, inject, it, vi } from 'vitest';
 import { LocalScheduler } from '../../cli/local/local-scheduler.ts';
-import { nextRunMs } from '../../shared/jobs/next-run.ts';
-import { rangeOf } from '../../shared/jobs/range.ts';
+import { nextRunMs } from '../../shared/runners/jobs/next-run.ts';
+import { rangeOf } from '../../shared/runners/jobs/range.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { ORDERS, timed, ums } from '../support/messages.ts';
 import { keysUnder } from '../support/objects.ts';

@@ -1,9 +1,9 @@
 import { CloudWatchClient } from '@aws-sdk/client-cloudwatch';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { cloudWatchSeries } from '../../shared/monitoring/cloudwatch-series.ts';
-import { emfMetrics } from '../../shared/monitoring/emf-metrics.ts';
-import { MemoryMetrics } from '../../shared/monitoring/memory-metrics.ts';
-import { seriesSchema } from '../../shared/monitoring/series.ts';
+import { cloudWatchSeries } from '../../shared/runners/monitoring/cloudwatch-series.ts';
+import { emfMetrics } from '../../shared/runners/monitoring/emf-metrics.ts';
+import { MemoryMetrics } from '../../shared/runners/monitoring/memory-metrics.ts';
+import { seriesSchema } from '../../shared/runners/monitoring/series.ts';
 import { ORDERS, timed, ums } from '../support/messages.ts';
 import { manualClock, openPlatform } from '../support/platform.ts';
 

@@ -1,11 +1,11 @@
 import { describe, expect, it, vi } from 'vitest';
-import { namespaceOf } from '../../shared/model/namespace.ts';
-import { forgetActivity } from '../../shared/monitoring/activity.ts';
-import { knownColumns } from '../../shared/monitoring/schemas.ts';
-import { flowStatuses, flowStatusSchema } from '../../shared/monitoring/status.ts';
-import { readUnmatched } from '../../shared/monitoring/unmatched.ts';
-import { Recovery } from '../../shared/recovery/recovery.ts';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
+import { namespaceOf } from '../../shared/core/namespace.ts';
+import { forgetActivity } from '../../shared/runners/monitoring/activity.ts';
+import { knownColumns } from '../../shared/runners/monitoring/schemas.ts';
+import { flowStatuses, flowStatusSchema } from '../../shared/runners/monitoring/status.ts';
+import { readUnmatched } from '../../shared/runners/monitoring/unmatched.ts';
+import { Recovery } from '../../shared/runners/recovery/recovery.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
 import { freePort } from '../services/servers.ts';
 import { query } from '../support/database.ts';
 import { ORDERS, recordOf, ums } from '../support/messages.ts';

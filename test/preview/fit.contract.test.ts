@@ -1,8 +1,8 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { Connections, connectWith } from '../../shared/connectors/connections.ts';
-import { NO_EXTENSIONS } from '../../shared/extensions/host.ts';
-import { systemClock } from '../../shared/ports.ts';
-import { checkFit } from '../../shared/preview/fit.ts';
+import { systemClock } from '../../shared/core/ports.ts';
+import { checkFit } from '../../shared/runners/preview/fit.ts';
+import { Connections, connectWith } from '../../shared/stores/connections.ts';
+import { NO_EXTENSIONS } from '../../shared/stores/extensions/host.ts';
 import { freePort } from '../services/servers.ts';
 import { query, SYSTEM_COLUMNS, uniqueName } from '../support/database.ts';
 import { fieldsOf } from '../support/messages.ts';

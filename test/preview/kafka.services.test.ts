@@ -1,6 +1,6 @@
 import { expect, inject, it } from 'vitest';
-import { connectWith } from '../../shared/connectors/connections.ts';
-import { testConnection } from '../../shared/preview/test-connection.ts';
+import { testConnection } from '../../shared/runners/preview/test-connection.ts';
+import { connectWith } from '../../shared/stores/connections.ts';
 import { KAFKA_USER } from '../services/kafka-broker.ts';
 import { uniqueName } from '../support/database.ts';
 import { createTopic, secureInstance } from '../support/kafka.ts';

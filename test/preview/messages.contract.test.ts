@@ -1,6 +1,6 @@
 import { expect, it, vi } from 'vitest';
-import { recentRecords } from '../../shared/preview/messages.ts';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
+import { recentRecords } from '../../shared/runners/preview/messages.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
 import { ORDERS, recordOf, timed, ums } from '../support/messages.ts';
 import { definitionsOf, flowInto, openStream } from '../support/stream.ts';
 

@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
-import { pastedRecords } from '../../shared/preview/messages.ts';
-import { preview } from '../../shared/preview/preview.ts';
-import { previewSchema } from '../../shared/preview/schema.ts';
+import { pastedRecords } from '../../shared/runners/preview/messages.ts';
+import { preview } from '../../shared/runners/preview/preview.ts';
+import { previewSchema } from '../../shared/runners/preview/schema.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { TIME, ums } from '../support/messages.ts';
 import { keysUnder } from '../support/objects.ts';

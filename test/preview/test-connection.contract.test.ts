@@ -1,7 +1,7 @@
 import { expect, inject, it, vi } from 'vitest';
-import { connectWith } from '../../shared/connectors/connections.ts';
-import { NO_EXTENSIONS } from '../../shared/extensions/host.ts';
-import { connectionTestSchema, testConnection } from '../../shared/preview/test-connection.ts';
+import { connectionTestSchema, testConnection } from '../../shared/runners/preview/test-connection.ts';
+import { connectWith } from '../../shared/stores/connections.ts';
+import { NO_EXTENSIONS } from '../../shared/stores/extensions/host.ts';
 import { freePort } from '../services/servers.ts';
 
 const real = connectWith({ secrets: { read: async () => 'hunter2' }, extensions: NO_EXTENSIONS });

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
-import { systemClock } from '../../shared/ports.ts';
+import { systemClock } from '../../shared/core/ports.ts';
 import { startPostgres, waitUntil } from '../services/servers.ts';
 import { query } from '../support/database.ts';
 import { ums } from '../support/messages.ts';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { UnknownLetter } from '../../shared/recovery/dead-letters.ts';
-import { Recovery } from '../../shared/recovery/recovery.ts';
+import { UnknownLetter } from '../../shared/runners/recovery/dead-letters.ts';
+import { Recovery } from '../../shared/runners/recovery/recovery.ts';
 import { query } from '../support/database.ts';
 import { ums } from '../support/messages.ts';
 import { openPlatform } from '../support/platform.ts';

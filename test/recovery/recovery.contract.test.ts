@@ -1,7 +1,7 @@
 import { describe, expect, inject, it } from 'vitest';
-import { defineFlows } from '../../shared/config/manifest.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
+import { defineFlows } from '../../shared/spec/manifest.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { freePort } from '../services/servers.ts';
 import { query, SYSTEM_COLUMNS } from '../support/database.ts';
 import { recordOf, ums } from '../support/messages.ts';

@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } fr
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { freePort, stopProcess, waitUntil } from '../services/servers.ts';
 import { functionOf, propertiesOf, synthesize } from '../support/cdk.ts';
 import { save } from '../support/cli.ts';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
-import { registerCodecs } from '../../shared/connectors/kafka/compression.ts';
-import { startProxy } from '../connectors/contract/proxy.ts';
+import { registerCodecs } from '../../shared/stores/kafka/compression.ts';
+import { startProxy } from '../stores/contract/proxy.ts';
 import { kafkaClient } from './kafka-broker.ts';
 
 /** A way to read a whole topic and a network to the broker that can be broken. */

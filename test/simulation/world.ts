@@ -1,8 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
-import { Connections } from '../../shared/connectors/connections.ts';
-import { PostgresSink } from '../../shared/connectors/postgres/sink.ts';
-import { Outage } from '../../shared/errors.ts';
-import { NO_EXTENSIONS } from '../../shared/extensions/host.ts';
+import { Outage } from '../../shared/core/errors.ts';
+import { Connections } from '../../shared/stores/connections.ts';
+import { NO_EXTENSIONS } from '../../shared/stores/extensions/host.ts';
+import { PostgresSink } from '../../shared/stores/postgres/sink.ts';
 import { manualClock } from '../support/platform.ts';
 
 /**

@@ -1,8 +1,8 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, inject, it } from 'vitest';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { Decimal } from '../../shared/index.ts';
-import { packagePath } from '../../shared/package-path.ts';
 import { save, wormhole } from '../support/cli.ts';
 import { query } from '../support/database.ts';
 import { ums } from '../support/messages.ts';

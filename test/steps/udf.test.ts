@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { udfSchema } from '../../shared/config/udf.ts';
-import { functionsWith } from '../../shared/udfs/functions.ts';
+import { udfSchema } from '../../shared/spec/udf.ts';
+import { functionsWith } from '../../shared/sql/udfs/functions.ts';
 import { ums } from '../support/messages.ts';
 import { runSql } from '../support/sql.ts';
 import { flowInto, openFlow } from '../support/stream.ts';

@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { startLocalTable } from '../../cli/local/local-table.ts';
+import { StreamFlows } from '../../shared/runners/stream/stream-flows.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
-import { StreamFlows } from '../../shared/stream/stream-flows.ts';
 import { definitionsOf, flowInto } from '../support/stream.ts';
 
 async function open() {

@@ -1,7 +1,7 @@
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { namespaceOf } from '../../shared/model/namespace.ts';
-import { knownColumns } from '../../shared/monitoring/schemas.ts';
+import { namespaceOf } from '../../shared/core/namespace.ts';
+import { knownColumns } from '../../shared/runners/monitoring/schemas.ts';
 import { secretsManager } from '../../shared/storage/secrets-manager.ts';
 import { query } from '../support/database.ts';
 import { ORDERS } from '../support/messages.ts';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { ItemTable } from '../../shared/storage/item-table.ts';
 import { writeChangeState } from './change-state.ts';
 import { fixturesOf, recordIfAsked } from './fixtures.ts';

@@ -1,10 +1,10 @@
 import { parseManifest } from '../../cli/input/manifest-file.ts';
-import { tableFolder } from '../../shared/backup/layout.ts';
-import { documentId } from '../../shared/connectors/documents/layout.ts';
-import { s3Sink } from '../../shared/connectors/s3/sink.ts';
-import { namespaceOf } from '../../shared/model/namespace.ts';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
-import { groupIdOf } from '../../shared/topics/mapping-settings.ts';
+import { namespaceOf } from '../../shared/core/namespace.ts';
+import { tableFolder } from '../../shared/engine/backup/layout.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
+import { groupIdOf } from '../../shared/runners/topics/mapping-settings.ts';
+import { documentId } from '../../shared/stores/documents/layout.ts';
+import { s3Sink } from '../../shared/stores/s3/sink.ts';
 import { canal, dms, json, maxwell, mongoEvent, mysqlEvent, postgresEvent } from '../support/changes.ts';
 import { save } from '../support/cli.ts';
 import { decoderOf } from '../support/decode.ts';

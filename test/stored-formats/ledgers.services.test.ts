@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
 import { startMysql } from '../services/mysql.ts';
 import { startOracle } from '../services/oracle.ts';
 import { checkedCounts, flowInto, openStream } from '../support/stream.ts';

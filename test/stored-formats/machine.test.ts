@@ -3,7 +3,7 @@ import { claimOffsets } from '../../cli/input/offsets.ts';
 import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
 import { tokenFor } from '../../cli/remote/credentials.ts';
 import { findTarget } from '../../cli/remote/target.ts';
-import { readOnce } from '../../shared/backup/read.ts';
+import { readOnce } from '../../shared/engine/backup/read.ts';
 import { keysUnder } from '../support/objects.ts';
 import { fixturesOf, inLaterFormat, LATER_FORMAT, restoreObjects } from './fixtures.ts';
 import { backupsOf, DEPLOYMENT_URL, FED, feedOf, newFolder, postgresMajor, withSession } from './machine.ts';

@@ -1,7 +1,7 @@
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { onTestFinished, vi } from 'vitest';
+import { handleDeploymentEvent, RESOURCE_TYPES } from '../../shared/runners/topics/deployment-events.ts';
 import { secretsManager } from '../../shared/storage/secrets-manager.ts';
-import { handleDeploymentEvent, RESOURCE_TYPES } from '../../shared/topics/deployment-events.ts';
 import { query, SYSTEM_COLUMNS, uniqueName } from '../support/database.ts';
 import { MAPPING_SETTINGS, startCloudFormation } from '../topics/lambda-stand-in.ts';
 import { openDeployment } from './deployment.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import { Decoder } from '../../shared/formats/decoder.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
 import { SignalLog } from '../../shared/storage/signal-log.ts';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
 import { freePort } from '../services/servers.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { ORDERS, recordOf, ums } from '../support/messages.ts';

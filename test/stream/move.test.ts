@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
-import { Recovery } from '../../shared/recovery/recovery.ts';
+import { Recovery } from '../../shared/runners/recovery/recovery.ts';
+import { createStreamHandler } from '../../shared/runners/stream/handler.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
+import { moveProgress, moveProgressSchema } from '../../shared/runners/stream/move.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
-import { createStreamHandler } from '../../shared/stream/handler.ts';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
-import { moveProgress, moveProgressSchema } from '../../shared/stream/move.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { recordOf, ums } from '../support/messages.ts';
 import { manualClock } from '../support/platform.ts';

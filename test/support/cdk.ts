@@ -7,7 +7,7 @@ import { Template } from 'aws-cdk-lib/assertions';
 import { inject } from 'vitest';
 import { readEnvironment } from '../../cdk/environment-file.ts';
 import { WormholeStack } from '../../cdk/wormhole-stack.ts';
-import { packagePath } from '../../shared/package-path.ts';
+import { packagePath } from '../../shared/core/package-path.ts';
 import { TOOLS } from '../services/servers.ts';
 import { temporaryFolder } from './objects.ts';
 

@@ -1,8 +1,8 @@
-import { defineFlows, manifestSchema } from '../../shared/config/manifest.ts';
-import { Reader } from '../../shared/pipeline/compiled-flow.ts';
-import { FlowIndex } from '../../shared/pipeline/flow-index.ts';
-import { route } from '../../shared/pipeline/route.ts';
-import { valueText } from '../../shared/values/text.ts';
+import { valueText } from '../../shared/core/values/text.ts';
+import { Reader } from '../../shared/engine/compiled-flow.ts';
+import { FlowIndex } from '../../shared/engine/route/flow-index.ts';
+import { route } from '../../shared/engine/route/route.ts';
+import { defineFlows, manifestSchema } from '../../shared/spec/manifest.ts';
 import { ORDERS, recordOf } from './messages.ts';
 
 /** Routes one message among Flows of these sources. Gives each one's rows as objects of text, or its error. */

@@ -1,8 +1,8 @@
-import { JsonMessage } from '../../shared/formats/json.ts';
+import { TimeZone } from '../../shared/core/values/time-zone.ts';
+import { createSqlStep } from '../../shared/engine/steps/sql-step.ts';
+import { JsonMessage } from '../../shared/formats/json-message.ts';
 import { encodeUms } from '../../shared/formats/ums/encode.ts';
 import { decodeUms } from '../../shared/formats/ums/message.ts';
-import { createSqlStep } from '../../shared/sql/sql-step.ts';
-import { TimeZone } from '../../shared/values/time-zone.ts';
 import { ORDERS } from './messages.ts';
 
 const NOW = Date.UTC(2026, 11, 25, 23, 30);

@@ -1,12 +1,12 @@
 import { expect, inject, onTestFinished } from 'vitest';
 import { startLocalTable } from '../../cli/local/local-table.ts';
-import { defineFlows, manifestSchema } from '../../shared/config/manifest.ts';
-import { reviewManifest } from '../../shared/config/review.ts';
-import { Connections, connectWith } from '../../shared/connectors/connections.ts';
-import { systemClock } from '../../shared/ports.ts';
+import { reviewManifest } from '../../shared/control/manifest/review.ts';
+import { systemClock } from '../../shared/core/ports.ts';
+import { createStreamHandler } from '../../shared/runners/stream/handler.ts';
+import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
+import { defineFlows, manifestSchema } from '../../shared/spec/manifest.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
-import { createStreamHandler } from '../../shared/stream/handler.ts';
-import { eventOf } from '../../shared/stream/kafka-event.ts';
+import { Connections, connectWith } from '../../shared/stores/connections.ts';
 import { query, SYSTEM_COLUMNS, uniqueName } from './database.ts';
 import { ORDERS, recordOf } from './messages.ts';
 import { heldOn, newObjectStore } from './objects.ts';

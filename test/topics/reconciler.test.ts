@@ -2,11 +2,11 @@ import { setTimeout } from 'node:timers/promises';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { startLocalTable } from '../../cli/local/local-table.ts';
+import { handleDeploymentEvent, RESOURCE_TYPES } from '../../shared/runners/topics/deployment-events.ts';
+import { withLease } from '../../shared/runners/topics/lease.ts';
+import { MAPPING_PROBLEM_MESSAGE, Reconciler } from '../../shared/runners/topics/reconciler.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { readMappingStates } from '../../shared/storage/mapping-states.ts';
-import { handleDeploymentEvent, RESOURCE_TYPES } from '../../shared/topics/deployment-events.ts';
-import { withLease } from '../../shared/topics/lease.ts';
-import { MAPPING_PROBLEM_MESSAGE, Reconciler } from '../../shared/topics/reconciler.ts';
 import { definitionsOf } from '../support/stream.ts';
 import { MAPPING_SETTINGS, startCloudFormation, startLambda } from './lambda-stand-in.ts';
 

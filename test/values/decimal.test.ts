@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { Decimal } from '../../shared/values/decimal.ts';
-import { canonicalKey } from '../../shared/values/text.ts';
+import { Decimal } from '../../shared/core/values/decimal.ts';
+import { canonicalKey } from '../../shared/core/values/text.ts';
 
 const decimal = (text) => Decimal.parse(text);
 

@@ -1,11 +1,11 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, it } from 'vitest';
-import { FieldRows } from '../../shared/extensions/host.ts';
+import { canonicalKey, detached } from '../../shared/core/values/text.ts';
+import { TimeZone } from '../../shared/core/values/time-zone.ts';
+import { LookupSource } from '../../shared/engine/steps/lookup-source.ts';
 import { decodeCompactUms } from '../../shared/formats/ums/compact.ts';
-import { LookupSource } from '../../shared/steps/lookup-source.ts';
-import { canonicalKey, detached } from '../../shared/values/text.ts';
-import { TimeZone } from '../../shared/values/time-zone.ts';
+import { FieldRows } from '../../shared/stores/extensions/host.ts';
 import { ums } from '../support/messages.ts';
 
 const MESSAGE_BYTES = 200_000;

@@ -1,12 +1,12 @@
 /** Each fast way of reading a value has to agree with the plain one. */
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { cellReader } from '../../shared/formats/ums/cells.ts';
-import { parseDate, parseDatetime } from '../../shared/formats/ums/datetime.ts';
-import { epochDays, wallSeconds } from '../../shared/values/calendar.ts';
-import { Decimal } from '../../shared/values/decimal.ts';
-import { bigintOf } from '../../shared/values/digits.ts';
-import { TimeZone } from '../../shared/values/time-zone.ts';
+import { epochDays, wallSeconds } from '../../shared/core/values/calendar.ts';
+import { parseDate, parseDatetime } from '../../shared/core/values/datetime.ts';
+import { Decimal } from '../../shared/core/values/decimal.ts';
+import { bigintOf } from '../../shared/core/values/digits.ts';
+import { TimeZone } from '../../shared/core/values/time-zone.ts';
+import { cellReader } from '../../shared/formats/cells.ts';
 
 const RUNS = { seed: 1, numRuns: 5000 };
 const SETTINGS = { timeZone: TimeZone.UTC, subMicroseconds: 'reject' };

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { addMonths, dateOfEpochDays, epochDays } from '../../shared/values/calendar.ts';
-import { TimeZone } from '../../shared/values/time-zone.ts';
+import { addMonths, dateOfEpochDays, epochDays } from '../../shared/core/values/calendar.ts';
+import { TimeZone } from '../../shared/core/values/time-zone.ts';
 
 it('counts days in both directions over all four-digit years', () => {
   expect([epochDays('0001-01-01'), epochDays('1970-01-01'), epochDays('9999-12-31')]).toEqual([

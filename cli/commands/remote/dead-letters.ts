@@ -1,6 +1,6 @@
 import type { Page } from '../../../shared/api/paging.ts';
-import type { Counts } from '../../../shared/pipeline/counts.ts';
-import type { LetterSummary } from '../../../shared/recovery/letter-summary.ts';
+import type { Counts } from '../../../shared/engine/counts.ts';
+import type { LetterSummary } from '../../../shared/runners/recovery/letter-summary.ts';
 import { EXIT, UsageError } from '../../errors.ts';
 import { printDiscarded, printLetters } from '../../output/letters.ts';
 import { print } from '../../output/print.ts';

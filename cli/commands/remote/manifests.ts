@@ -1,8 +1,8 @@
-import type { Manifest } from '../../../shared/config/manifest.ts';
 import type { Caller } from '../../../shared/control/access.ts';
 import type { Change } from '../../../shared/control/configuration.ts';
 import { KINDS, keyOf, SECTIONS, type Section } from '../../../shared/control/kinds.ts';
 import { type Finding, findingText } from '../../../shared/control/refusal.ts';
+import type { Manifest } from '../../../shared/spec/manifest.ts';
 import { ApiRefusal, EXIT } from '../../errors.ts';
 import { type ManifestFile, parseManifest } from '../../input/manifest-file.ts';
 import { differenceText } from '../../output/difference.ts';

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import type { PastedMessage } from '../../../shared/preview/messages.ts';
-import type { Preview } from '../../../shared/preview/schema.ts';
-import { suggestion } from '../../../shared/suggest.ts';
+import { suggestion } from '../../../shared/core/suggest.ts';
+import type { PastedMessage } from '../../../shared/runners/preview/messages.ts';
+import type { Preview } from '../../../shared/runners/preview/schema.ts';
 import { EXIT, UsageError } from '../../errors.ts';
 import { parseManifest } from '../../input/manifest-file.ts';
 import { peekRecords } from '../../input/peek-records.ts';

@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { nameSchema, settings } from '../../config/fields.ts';
 import type { Configuration, Entry } from '../../control/configuration.ts';
 import { type FlowState, inState, putFlow, rolledBack } from '../../control/flow-edits.ts';
 import { SHARED } from '../../control/kinds.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal } from '../../control/refusal.ts';
-import { ConfigurationError } from '../../errors.ts';
-import { withNewEpoch } from '../../recovery/new-epoch.ts';
+import { ConfigurationError } from '../../core/errors.ts';
+import { withNewEpoch } from '../../runners/recovery/new-epoch.ts';
+import { nameSchema, settings } from '../../spec/fields.ts';
 import { pageQuery, pageSchema } from '../paging.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 import { entrySchema, save, savedSchema, saveQuery, unchanged, viewOf } from '../saving.ts';

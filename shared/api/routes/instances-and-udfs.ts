@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { settings } from '../../config/fields.ts';
-import type { Instance } from '../../config/instance.ts';
-import { type Udf, udfsNamedIn } from '../../config/udf.ts';
 import { visibleProjects } from '../../control/access.ts';
 import { reachesInstance } from '../../control/grants.ts';
 import { SHARED } from '../../control/kinds.ts';
 import { Refusal } from '../../control/refusal.ts';
-import { connectionTestSchema, testConnection } from '../../preview/test-connection.ts';
+import { connectionTestSchema, testConnection } from '../../runners/preview/test-connection.ts';
+import { settings } from '../../spec/fields.ts';
+import type { Instance } from '../../spec/instance.ts';
+import { type Udf, udfsNamedIn } from '../../spec/udf.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 import { collectionRoutes } from './collection.ts';
 

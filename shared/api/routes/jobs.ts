@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { jobSchema } from '../../config/job.ts';
-import { parseSettings } from '../../config/remarks.ts';
-import { type Schedule, scheduleSchema } from '../../config/schedule.ts';
 import { refusalOf } from '../../control/refusal.ts';
-import { nextRunMs } from '../../jobs/next-run.ts';
+import { nextRunMs } from '../../runners/jobs/next-run.ts';
+import { jobSchema } from '../../spec/job.ts';
+import { parseSettings } from '../../spec/remarks.ts';
+import { type Schedule, scheduleSchema } from '../../spec/schedule.ts';
 import { pageOf, pageQuery, pageSchema } from '../paging.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 import { type SaveQuery, save, savedSchema, saveQuery, unchanged } from '../saving.ts';

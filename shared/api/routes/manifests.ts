@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { manifestSchema } from '../../config/manifest.ts';
 import { applyManifest } from '../../control/apply.ts';
 import type { Change } from '../../control/configuration.ts';
 import { putFlow } from '../../control/flow-edits.ts';
 import { SHARED } from '../../control/kinds.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal } from '../../control/refusal.ts';
+import { manifestSchema } from '../../spec/manifest.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import { type Route, route } from '../route.ts';
 import { save, saveQuery, warningsSchema } from '../saving.ts';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { settings } from '../../config/fields.ts';
 import { Refusal } from '../../control/refusal.ts';
-import type { Subject } from '../../monitoring/metrics.ts';
-import { seriesSchema } from '../../monitoring/series.ts';
+import type { Subject } from '../../runners/monitoring/metrics.ts';
+import { seriesSchema } from '../../runners/monitoring/series.ts';
+import { settings } from '../../spec/fields.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 import { FLOW_PATH, flowIn } from './flows.ts';
 

@@ -1,18 +1,18 @@
 import * as z from 'zod';
-import { settings } from '../../config/fields.ts';
-import { anyFlowSchema, type Flow } from '../../config/flow.ts';
-import { defineFlow } from '../../config/manifest.ts';
-import { parseSettings } from '../../config/remarks.ts';
-import { sourceSchema } from '../../config/source.ts';
 import { needsOf, ungranted } from '../../control/grants.ts';
 import { keyOf } from '../../control/kinds.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal, refusalOf, refuseIfAny } from '../../control/refusal.ts';
-import { extensionSchema } from '../../formats/extension/schema.ts';
 import { inferSource } from '../../formats/infer-source.ts';
-import { pastedRecords, recentRecords } from '../../preview/messages.ts';
-import { preview } from '../../preview/preview.ts';
-import { previewSchema } from '../../preview/schema.ts';
+import { extensionSchema } from '../../formats/json/schema.ts';
+import { pastedRecords, recentRecords } from '../../runners/preview/messages.ts';
+import { preview } from '../../runners/preview/preview.ts';
+import { previewSchema } from '../../runners/preview/schema.ts';
+import { settings } from '../../spec/fields.ts';
+import { anyFlowSchema, type Flow } from '../../spec/flow.ts';
+import { defineFlow } from '../../spec/manifest.ts';
+import { parseSettings } from '../../spec/remarks.ts';
+import { sourceSchema } from '../../spec/source.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 
 const PREVIEW_MS = 20_000;

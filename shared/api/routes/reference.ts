@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { CONNECTORS } from '../../connectors/registry.ts';
+import { CONNECTORS } from '../../stores/registry.ts';
 import { type Route, route } from '../route.ts';
 
 /** What this release can do, for editors and forms. */

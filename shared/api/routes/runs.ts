@@ -1,15 +1,15 @@
 import pLimit from 'p-limit';
 import * as z from 'zod';
-import { defineJob } from '../../config/define-jobs.ts';
-import { nameSchema } from '../../config/fields.ts';
 import { isMember } from '../../control/access.ts';
 import { needsOf, ungranted } from '../../control/grants.ts';
+import { defineJob } from '../../control/manifest/define-jobs.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal, refuseIfAny } from '../../control/refusal.ts';
-import { Jobs, type RunStatus } from '../../jobs/jobs.ts';
-import type { Run } from '../../jobs/run.ts';
-import { RunStore } from '../../jobs/run-store.ts';
-import { countsSchema } from '../../monitoring/counts-schema.ts';
+import { Jobs, type RunStatus } from '../../runners/jobs/jobs.ts';
+import type { Run } from '../../runners/jobs/run.ts';
+import { RunStore } from '../../runners/jobs/run-store.ts';
+import { countsSchema } from '../../runners/monitoring/counts-schema.ts';
+import { nameSchema } from '../../spec/fields.ts';
 import { pageOf, pageQuery, pageSchema } from '../paging.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { topicOf } from '../../config/source.ts';
 import { visibleProjects } from '../../control/access.ts';
 import { manifestOf, runningDefinitions } from '../../control/project-manifest.ts';
+import { topicOf } from '../../spec/source.ts';
 import { readMappingStates } from '../../storage/mapping-states.ts';
 import { pageOf, pageQuery, pageSchema } from '../paging.ts';
 import { type Route, route } from '../route.ts';

@@ -1,10 +1,10 @@
-import { RowError } from '../../errors.ts';
-import type { Value } from '../../values/types.ts';
+import { RowError } from '../../core/errors.ts';
+import type { TimeSettings } from '../../core/values/datetime.ts';
+import type { Value } from '../../core/values/types.ts';
+import type { CellReader, UmsType } from '../cells.ts';
 import type { DecodedMessage } from '../decoded.ts';
-import { headOf } from '../json.ts';
+import { headOf } from '../json-message.ts';
 import { requireSize } from '../limits.ts';
-import type { CellReader, UmsType } from './cells.ts';
-import type { TimeSettings } from './datetime.ts';
 import { columnsOf, decodedRows, readersOf, timeIndexOf } from './message.ts';
 import { Scanner } from './scanner.ts';
 import type { UmsColumn } from './schema.ts';

@@ -1,8 +1,8 @@
-import { at } from '../../collections.ts';
-import { DEFAULT_PROTOCOL } from '../../model/protocol.ts';
-import { valueText } from '../../values/text.ts';
-import type { Column, DataType, Value } from '../../values/types.ts';
-import type { UmsType } from './cells.ts';
+import { at } from '../../core/collections.ts';
+import { DEFAULT_PROTOCOL } from '../../core/protocol.ts';
+import { valueText } from '../../core/values/text.ts';
+import type { Column, DataType, Value } from '../../core/values/types.ts';
+import type { UmsType } from '../cells.ts';
 
 export interface UmsDocument {
   readonly protocol: { readonly type: string };

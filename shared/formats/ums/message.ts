@@ -1,15 +1,15 @@
-import { at } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
-import { parseNamespace } from '../../model/namespace.ts';
-import { DEFAULT_PROTOCOL, protocolKind } from '../../model/protocol.ts';
-import { isOperation, OPERATION_FIELD, TIME_FIELD } from '../../model/row.ts';
-import type { Value } from '../../values/types.ts';
+import type { Address } from '../../core/address.ts';
+import { at } from '../../core/collections.ts';
+import { RowError } from '../../core/errors.ts';
+import { parseNamespace } from '../../core/namespace.ts';
+import { DEFAULT_PROTOCOL, protocolKind } from '../../core/protocol.ts';
+import { isOperation, OPERATION_FIELD, TIME_FIELD } from '../../core/row.ts';
+import { parseDatetime, type TimeSettings } from '../../core/values/datetime.ts';
+import type { Value } from '../../core/values/types.ts';
+import { type CellReader, cellReader, cellText, mayBeRounded } from '../cells.ts';
 import { type DecodedMessage, fieldError, oldestTimeIn } from '../decoded.ts';
-import { isObject, type JsonMessage, type JsonObject } from '../json.ts';
-import type { Address } from '../kafka-key.ts';
+import { isObject, type JsonMessage, type JsonObject } from '../json-message.ts';
 import { requireSize } from '../limits.ts';
-import { type CellReader, cellReader, cellText, mayBeRounded } from './cells.ts';
-import { parseDatetime, type TimeSettings } from './datetime.ts';
 import { readSchema, type UmsColumn } from './schema.ts';
 
 export function protocolOf({ protocol }: JsonObject): string {

@@ -1,6 +1,6 @@
-import { isRealDate } from '../../values/calendar.ts';
-import { Decimal } from '../../values/decimal.ts';
-import { HALF_DIGITS, joinedHalves } from '../../values/digits.ts';
+import { isRealDate } from '../../core/values/calendar.ts';
+import { Decimal } from '../../core/values/decimal.ts';
+import { HALF_DIGITS, joinedHalves } from '../../core/values/digits.ts';
 import { BACKSLASH, COMMA, FIRST_PRINTABLE, LAST_ASCII, NINE, POINT, QUOTE, ZERO } from '../ascii.ts';
 
 /** A zero stands for any digit. */

@@ -1,12 +1,12 @@
 import { LRUCache } from 'lru-cache';
-import { getOrCreate } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
-import { ID_FIELD, OPERATION_FIELD, TIME_FIELD } from '../../model/row.ts';
-import type { Column } from '../../values/types.ts';
+import { getOrCreate } from '../../core/collections.ts';
+import { RowError } from '../../core/errors.ts';
+import { ID_FIELD, OPERATION_FIELD, TIME_FIELD } from '../../core/row.ts';
+import type { Column } from '../../core/values/types.ts';
+import { UMS_TYPES, type UmsType } from '../cells.ts';
 import { requireDistinct } from '../decoded.ts';
-import { isObject } from '../json.ts';
+import { isObject } from '../json-message.ts';
 import { requireSize } from '../limits.ts';
-import { UMS_TYPES, type UmsType } from './cells.ts';
 
 export interface UmsColumn extends Column {
   readonly type: { readonly kind: UmsType };

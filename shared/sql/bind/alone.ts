@@ -1,5 +1,5 @@
-import { TimeZone } from '../../values/time-zone.ts';
-import type { Column, DataType } from '../../values/types.ts';
+import { TimeZone } from '../../core/values/time-zone.ts';
+import type { Column, DataType } from '../../core/values/types.ts';
 import type { FunctionDefinition } from '../functions/definition.ts';
 import { LIMITS } from '../limits.ts';
 import { Execution } from '../run/execution.ts';

@@ -1,4 +1,4 @@
-import type { TimeZone } from '../../values/time-zone.ts';
+import type { TimeZone } from '../../core/values/time-zone.ts';
 import type { FunctionDefinition } from '../functions/definition.ts';
 import type { Execution } from '../run/execution.ts';
 import type { Relation } from '../run/relation.ts';

@@ -1,6 +1,6 @@
-import { at } from '../../collections.ts';
-import { needsUnchanged } from '../../errors.ts';
-import { type DataType, typeName, type Value } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import { needsUnchanged } from '../../core/errors.ts';
+import { type DataType, typeName, type Value } from '../../core/values/types.ts';
 import { findFunction } from '../check.ts';
 import { locate, Refusal, SqlError } from '../errors.ts';
 import { columnAt, constant, type Expression, folded } from '../expression.ts';

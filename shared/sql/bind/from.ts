@@ -1,4 +1,4 @@
-import { at } from '../../collections.ts';
+import { at } from '../../core/collections.ts';
 import { unknownTable } from '../check.ts';
 import { locate } from '../errors.ts';
 import { columnAt, type Expression } from '../expression.ts';

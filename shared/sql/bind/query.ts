@@ -1,4 +1,4 @@
-import { at } from '../../collections.ts';
+import { at } from '../../core/collections.ts';
 import { locate, Refusal, SqlError } from '../errors.ts';
 import { columnAt, constantValue } from '../expression.ts';
 import { project } from '../run/project.ts';

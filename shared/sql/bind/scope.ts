@@ -1,6 +1,6 @@
-import { at } from '../../collections.ts';
-import { lacking } from '../../errors.ts';
-import { suggestion } from '../../suggest.ts';
+import { at } from '../../core/collections.ts';
+import { lacking } from '../../core/errors.ts';
+import { suggestion } from '../../core/suggest.ts';
 import { SqlError } from '../errors.ts';
 import type { Expression, Values } from '../expression.ts';
 import type { RelationColumn } from '../run/relation.ts';

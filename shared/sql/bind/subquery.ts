@@ -1,6 +1,6 @@
-import { at, getOrCreate } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
-import { canonicalKey } from '../../values/text.ts';
+import { at, getOrCreate } from '../../core/collections.ts';
+import { RowError } from '../../core/errors.ts';
+import { canonicalKey } from '../../core/values/text.ts';
 import { Refusal } from '../errors.ts';
 import { columnAt, type Expression, type Values } from '../expression.ts';
 import { membership } from '../functions/comparison.ts';

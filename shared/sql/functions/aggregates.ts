@@ -1,7 +1,7 @@
-import { at } from '../../collections.ts';
-import { Decimal } from '../../values/decimal.ts';
-import { canonicalKey } from '../../values/text.ts';
-import { type DataType, isInteger, type Present, type Value } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import { Decimal } from '../../core/values/decimal.ts';
+import { canonicalKey } from '../../core/values/text.ts';
+import { type DataType, isInteger, type Present, type Value } from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 import { constantValue, type Expression, type Values } from '../expression.ts';
 import { arrayOf, BOOLEAN, DOUBLE, LONG } from '../types/coercion.ts';

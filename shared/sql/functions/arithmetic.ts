@@ -1,6 +1,6 @@
-import { at } from '../../collections.ts';
-import { addDays } from '../../values/calendar.ts';
-import { Decimal } from '../../values/decimal.ts';
+import { at } from '../../core/collections.ts';
+import { addDays } from '../../core/values/calendar.ts';
+import { Decimal } from '../../core/values/decimal.ts';
 import {
   type DataType,
   type DecimalType,
@@ -10,7 +10,7 @@ import {
   isInteger,
   isTemporal,
   type Value,
-} from '../../values/types.ts';
+} from '../../core/values/types.ts';
 import { overflow, Refusal } from '../errors.ts';
 import { type Expression, nullStrict } from '../expression.ts';
 import { cast, fitInteger } from '../types/cast.ts';

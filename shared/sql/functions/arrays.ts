@@ -1,8 +1,8 @@
-import { at } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
-import { addDays, epochDays } from '../../values/calendar.ts';
-import { canonicalKey } from '../../values/text.ts';
-import { type DataType, isInteger, type Present, type Value } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import { RowError } from '../../core/errors.ts';
+import { addDays, epochDays } from '../../core/values/calendar.ts';
+import { canonicalKey } from '../../core/values/text.ts';
+import { type DataType, isInteger, type Present, type Value } from '../../core/values/types.ts';
 import { constantValue, type Expression, nullStrict, type Values } from '../expression.ts';
 import { fitInteger } from '../types/cast.ts';
 import { arrayOf, BOOLEAN, commonType, INT, LONG, STRING } from '../types/coercion.ts';

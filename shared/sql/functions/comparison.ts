@@ -1,6 +1,6 @@
-import { at } from '../../collections.ts';
-import { canonicalKey } from '../../values/text.ts';
-import { isNested, isNumeric, type Present, type Value } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import { canonicalKey } from '../../core/values/text.ts';
+import { isNested, isNumeric, type Present, type Value } from '../../core/values/types.ts';
 import { type Expression, nullStrict } from '../expression.ts';
 import { type CastOptions, cast } from '../types/cast.ts';
 import { BOOLEAN, comparisonType } from '../types/coercion.ts';

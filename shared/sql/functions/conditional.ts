@@ -1,5 +1,5 @@
-import { at } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
+import { at } from '../../core/collections.ts';
+import { RowError } from '../../core/errors.ts';
 import { constant, type Expression } from '../expression.ts';
 import { BOOLEAN, INT, NULL } from '../types/coercion.ts';
 import { extremeOf } from '../types/ordering.ts';

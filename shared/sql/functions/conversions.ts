@@ -1,4 +1,4 @@
-import { type DataType, typeName } from '../../values/types.ts';
+import { type DataType, typeName } from '../../core/values/types.ts';
 import { constant, type Expression } from '../expression.ts';
 import { parseType } from '../syntax/type-names.ts';
 import { STRING } from '../types/coercion.ts';

@@ -1,5 +1,5 @@
-import { at } from '../../collections.ts';
-import { suggestion } from '../../suggest.ts';
+import { at } from '../../core/collections.ts';
+import { suggestion } from '../../core/suggest.ts';
 import {
   addDays,
   addMonths,
@@ -11,9 +11,9 @@ import {
   SECONDS_PER_DAY,
   wallSeconds,
   weekday,
-} from '../../values/calendar.ts';
-import { TimeZone } from '../../values/time-zone.ts';
-import { isInteger, isText } from '../../values/types.ts';
+} from '../../core/values/calendar.ts';
+import { TimeZone } from '../../core/values/time-zone.ts';
+import { isInteger, isText } from '../../core/values/types.ts';
 import { quarterOf, WEEKDAYS } from '../date-fields.ts';
 import { Refusal } from '../errors.ts';
 import { constantValue, type Expression, nullStrict } from '../expression.ts';

@@ -1,4 +1,4 @@
-import { at } from '../../collections.ts';
+import { at } from '../../core/collections.ts';
 import {
   dateOfEpochDays,
   epochDays,
@@ -6,10 +6,10 @@ import {
   formatDatetime,
   isRealDate,
   isRealDatetime,
-} from '../../values/calendar.ts';
-import { type Decimal, divideRounded } from '../../values/decimal.ts';
-import { TimeZone } from '../../values/time-zone.ts';
-import { isInteger, isTemporal } from '../../values/types.ts';
+} from '../../core/values/calendar.ts';
+import { type Decimal, divideRounded } from '../../core/values/decimal.ts';
+import { TimeZone } from '../../core/values/time-zone.ts';
+import { isInteger, isTemporal } from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 import { constant, type Expression, nullStrict } from '../expression.ts';
 import { datetimeFormatter } from '../patterns/format-datetime.ts';

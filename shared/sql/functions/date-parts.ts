@@ -1,8 +1,8 @@
-import { at } from '../../collections.ts';
-import { suggestion } from '../../suggest.ts';
-import { addDays, microOf, weekday } from '../../values/calendar.ts';
-import { Decimal } from '../../values/decimal.ts';
-import { digitsAt } from '../../values/digits.ts';
+import { at } from '../../core/collections.ts';
+import { suggestion } from '../../core/suggest.ts';
+import { addDays, microOf, weekday } from '../../core/values/calendar.ts';
+import { Decimal } from '../../core/values/decimal.ts';
+import { digitsAt } from '../../core/values/digits.ts';
 import { dayOfYear, MONTHS, monthOf, quarterOf, WEEKDAYS, yearOf } from '../date-fields.ts';
 import { Refusal } from '../errors.ts';
 import { constantValue, type Expression } from '../expression.ts';

@@ -1,6 +1,6 @@
-import type { Row } from '../../model/row.ts';
-import type { TimeZone } from '../../values/time-zone.ts';
-import type { Column, DataType, Value } from '../../values/types.ts';
+import type { Row } from '../../core/row.ts';
+import type { TimeZone } from '../../core/values/time-zone.ts';
+import type { Column, DataType, Value } from '../../core/values/types.ts';
 import type { Expression, Values } from '../expression.ts';
 import type { Node } from '../syntax/ast.ts';
 

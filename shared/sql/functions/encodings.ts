@@ -1,6 +1,6 @@
-import { at } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
-import { isNumeric } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import { RowError } from '../../core/errors.ts';
+import { isNumeric } from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 import type { Expression } from '../expression.ts';
 import { utf8Text } from '../types/to-text.ts';

@@ -1,5 +1,5 @@
-import { at } from '../../collections.ts';
-import { Decimal } from '../../values/decimal.ts';
+import { at } from '../../core/collections.ts';
+import { Decimal } from '../../core/values/decimal.ts';
 import {
   type DataType,
   isInteger,
@@ -9,7 +9,7 @@ import {
   type Present,
   typeName,
   type Value,
-} from '../../values/types.ts';
+} from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 import { type Expression, nullStrict } from '../expression.ts';
 import { STRING } from '../types/coercion.ts';

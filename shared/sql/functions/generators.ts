@@ -1,5 +1,5 @@
-import { at } from '../../collections.ts';
-import type { Column, Value } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import type { Column, Value } from '../../core/values/types.ts';
 import type { Values } from '../expression.ts';
 import { INT } from '../types/coercion.ts';
 import type { Bind, FunctionDefinition, Generator } from './definition.ts';

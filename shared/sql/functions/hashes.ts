@@ -1,9 +1,9 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { crc32 } from 'node:zlib';
-import { epochDays } from '../../values/calendar.ts';
-import type { Decimal } from '../../values/decimal.ts';
-import type { TimeZone } from '../../values/time-zone.ts';
-import type { DataType, Present, Value } from '../../values/types.ts';
+import { epochDays } from '../../core/values/calendar.ts';
+import type { Decimal } from '../../core/values/decimal.ts';
+import type { TimeZone } from '../../core/values/time-zone.ts';
+import type { DataType, Present, Value } from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 import type { Expression } from '../expression.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';

@@ -1,6 +1,6 @@
-import { at } from '../../collections.ts';
-import { jsonText, valueText } from '../../values/text.ts';
-import { type DataType, isNested, isNumeric, type Present, type Value } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import { jsonText, valueText } from '../../core/values/text.ts';
+import { type DataType, isNested, isNumeric, type Present, type Value } from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 import { constantValue, type Expression, nullStrict } from '../expression.ts';
 import { followPath, readPath } from '../json/path.ts';

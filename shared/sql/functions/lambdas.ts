@@ -1,6 +1,6 @@
-import { at } from '../../collections.ts';
-import { canonicalKey } from '../../values/text.ts';
-import { type DataType, typeName, type Value } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import { canonicalKey } from '../../core/values/text.ts';
+import { type DataType, typeName, type Value } from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 import type { Expression, Values } from '../expression.ts';
 import { arrayOf, BOOLEAN, INT, sameType } from '../types/coercion.ts';

@@ -1,8 +1,14 @@
-import { at, chunks } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
-import { suggestion } from '../../suggest.ts';
-import { canonicalKey } from '../../values/text.ts';
-import { type Column, columnIndex, type DataType, type Present, type Value } from '../../values/types.ts';
+import { at, chunks } from '../../core/collections.ts';
+import { RowError } from '../../core/errors.ts';
+import { suggestion } from '../../core/suggest.ts';
+import { canonicalKey } from '../../core/values/text.ts';
+import {
+  type Column,
+  columnIndex,
+  type DataType,
+  type Present,
+  type Value,
+} from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 import { constantValue, type Expression, nullStrict, type Values } from '../expression.ts';
 import { arrayOf, BOOLEAN, commonType } from '../types/coercion.ts';

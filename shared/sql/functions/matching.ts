@@ -1,8 +1,8 @@
-import { RowError } from '../../errors.ts';
+import { RowError } from '../../core/errors.ts';
+import { Regex } from '../../core/regex/regex.ts';
 import { Refusal } from '../errors.ts';
 import { constantValue, type Expression } from '../expression.ts';
 import { compileLike } from '../patterns/like.ts';
-import { Regex } from '../patterns/regex.ts';
 import { arrayOf, STRING } from '../types/coercion.ts';
 import { lengthOf, sliceOf } from './characters.ts';
 import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';

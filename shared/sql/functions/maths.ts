@@ -1,6 +1,6 @@
-import { at } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
-import { isFloating } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import { RowError } from '../../core/errors.ts';
+import { isFloating } from '../../core/values/types.ts';
 import { type Expression, nullStrict } from '../expression.ts';
 import { BOOLEAN } from '../types/coercion.ts';
 import { add, divide, multiply, subtract } from './arithmetic.ts';

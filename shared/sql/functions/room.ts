@@ -1,4 +1,4 @@
-import { RowError } from '../../errors.ts';
+import { RowError } from '../../core/errors.ts';
 import { LIMITS } from '../limits.ts';
 
 /** The limits on the size of what a function makes. */

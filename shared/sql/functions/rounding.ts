@@ -1,6 +1,6 @@
-import { at } from '../../collections.ts';
-import { Decimal, type Rounding } from '../../values/decimal.ts';
-import { type DecimalType, isInteger } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import { Decimal, type Rounding } from '../../core/values/decimal.ts';
+import { type DecimalType, isInteger } from '../../core/values/types.ts';
 import { overflow, Refusal } from '../errors.ts';
 import { constant, constantValue, type Expression, nullStrict } from '../expression.ts';
 import { cast, fitInteger, saturate } from '../types/cast.ts';

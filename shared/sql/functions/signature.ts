@@ -1,5 +1,5 @@
-import { at } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
+import { at } from '../../core/collections.ts';
+import { RowError } from '../../core/errors.ts';
 import {
   type DataType,
   isNested,
@@ -10,7 +10,7 @@ import {
   typeName,
   type Value,
   type ValueOf,
-} from '../../values/types.ts';
+} from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 import { type Expression, nullStrict } from '../expression.ts';
 import { cast } from '../types/cast.ts';

@@ -1,6 +1,6 @@
-import { at } from '../../collections.ts';
-import { RowError } from '../../errors.ts';
-import type { Value } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import { RowError } from '../../core/errors.ts';
+import type { Value } from '../../core/values/types.ts';
 import { constant, constantValue, type Expression, nullStrict } from '../expression.ts';
 import { arrayOf, INT, STRING } from '../types/coercion.ts';
 import { concatenateArrays, reverseArray } from './arrays.ts';

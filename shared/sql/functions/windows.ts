@@ -1,5 +1,5 @@
-import { at } from '../../collections.ts';
-import type { DataType, Value } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import type { DataType, Value } from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 import { constant, constantValue } from '../expression.ts';
 import { DOUBLE, INT } from '../types/coercion.ts';

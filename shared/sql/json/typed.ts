@@ -1,6 +1,6 @@
-import { Decimal } from '../../values/decimal.ts';
-import type { TimeZone } from '../../values/time-zone.ts';
-import { type DataType, isInteger, isNested, isText, type Value } from '../../values/types.ts';
+import { Decimal } from '../../core/values/decimal.ts';
+import type { TimeZone } from '../../core/values/time-zone.ts';
+import { type DataType, isInteger, isNested, isText, type Value } from '../../core/values/types.ts';
 import { fitInteger } from '../types/cast.ts';
 import { fitDecimal } from '../types/decimal-types.ts';
 import { readDate, readDatetime } from '../types/from-text.ts';

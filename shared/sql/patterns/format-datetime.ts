@@ -1,6 +1,12 @@
-import { at } from '../../collections.ts';
-import { type DatetimeFields, datetimeFields, pad, wallSeconds, weekday } from '../../values/calendar.ts';
-import type { TimeZone } from '../../values/time-zone.ts';
+import { at } from '../../core/collections.ts';
+import {
+  type DatetimeFields,
+  datetimeFields,
+  pad,
+  wallSeconds,
+  weekday,
+} from '../../core/values/calendar.ts';
+import type { TimeZone } from '../../core/values/time-zone.ts';
 import { dayOfYear, MONTHS, quarterOf, WEEKDAYS } from '../date-fields.ts';
 import { type PatternPart, readPattern } from './datetime-pattern.ts';
 

@@ -1,5 +1,5 @@
-import { addDays, daysInMonth, formatDatetime, isRealDatetime } from '../../values/calendar.ts';
-import { TimeZone } from '../../values/time-zone.ts';
+import { addDays, daysInMonth, formatDatetime, isRealDatetime } from '../../core/values/calendar.ts';
+import { TimeZone } from '../../core/values/time-zone.ts';
 import { MONTHS } from '../date-fields.ts';
 import { Refusal } from '../errors.ts';
 import { type PatternPart, readPattern } from './datetime-pattern.ts';

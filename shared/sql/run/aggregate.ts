@@ -1,5 +1,5 @@
-import { canonicalKey } from '../../values/text.ts';
-import type { Value } from '../../values/types.ts';
+import { canonicalKey } from '../../core/values/text.ts';
+import type { Value } from '../../core/values/types.ts';
 import type { Expression } from '../expression.ts';
 import type { Aggregate } from '../functions/definition.ts';
 import { groupByKey } from './alasql.ts';

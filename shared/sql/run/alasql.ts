@@ -1,5 +1,5 @@
 import alasql from 'alasql';
-import { at } from '../../collections.ts';
+import { at } from '../../core/collections.ts';
 
 /**
  * The only place that talks to alasql. It filters, joins and groups, and every statement that it sees is

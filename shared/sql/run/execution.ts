@@ -1,6 +1,6 @@
-import { getOrCreate } from '../../collections.ts';
-import { Overload, RowError } from '../../errors.ts';
-import type { Origin, Row } from '../../model/row.ts';
+import { getOrCreate } from '../../core/collections.ts';
+import { Overload, RowError } from '../../core/errors.ts';
+import type { Origin, Row } from '../../core/row.ts';
 import { CostlyFailure } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
 

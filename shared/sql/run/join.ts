@@ -1,6 +1,6 @@
-import { at, groupBy } from '../../collections.ts';
-import { canonicalKey } from '../../values/text.ts';
-import type { Value } from '../../values/types.ts';
+import { at, groupBy } from '../../core/collections.ts';
+import { canonicalKey } from '../../core/values/text.ts';
+import type { Value } from '../../core/values/types.ts';
 import type { Expression, Values } from '../expression.ts';
 import type { JoinType } from '../syntax/ast.ts';
 import { joinKeys } from './alasql.ts';

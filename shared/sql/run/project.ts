@@ -1,6 +1,6 @@
-import { at } from '../../collections.ts';
-import { needsUnchanged, RowError } from '../../errors.ts';
-import type { Column, Value } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import { needsUnchanged, RowError } from '../../core/errors.ts';
+import type { Column, Value } from '../../core/values/types.ts';
 import { constant, type Expression } from '../expression.ts';
 import { filterRows } from './alasql.ts';
 import type { Execution } from './execution.ts';

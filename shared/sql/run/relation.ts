@@ -1,5 +1,5 @@
-import { type Origin, type Row, sourcesOf } from '../../model/row.ts';
-import type { Column } from '../../values/types.ts';
+import { type Origin, type Row, sourcesOf } from '../../core/row.ts';
+import type { Column } from '../../core/values/types.ts';
 import type { Values } from '../expression.ts';
 
 export interface SqlRow extends Row {

@@ -1,5 +1,5 @@
-import { at } from '../../collections.ts';
-import { canonicalKey } from '../../values/text.ts';
+import { at } from '../../core/collections.ts';
+import { canonicalKey } from '../../core/values/text.ts';
 import type { Values } from '../expression.ts';
 import { groupByKey } from './alasql.ts';
 import type { Execution } from './execution.ts';

@@ -1,4 +1,4 @@
-import type { Value } from '../../values/types.ts';
+import type { Value } from '../../core/values/types.ts';
 import type { Expression, Values } from '../expression.ts';
 import { comparator } from '../types/ordering.ts';
 import type { Execution } from './execution.ts';

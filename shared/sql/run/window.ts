@@ -1,6 +1,6 @@
-import { at } from '../../collections.ts';
-import { canonicalKey } from '../../values/text.ts';
-import type { Value } from '../../values/types.ts';
+import { at } from '../../core/collections.ts';
+import { canonicalKey } from '../../core/values/text.ts';
+import type { Value } from '../../core/values/types.ts';
 import type { Expression } from '../expression.ts';
 import type { Partition, WindowFunction } from '../functions/definition.ts';
 import type { Frame } from '../syntax/ast.ts';

@@ -1,4 +1,4 @@
-import type { DataType, Value } from '../../values/types.ts';
+import type { DataType, Value } from '../../core/values/types.ts';
 import type { Position } from '../errors.ts';
 
 /** The SQL that the engine understands. The parser's tree is translated to this, or refused. */

@@ -1,5 +1,5 @@
-import { Decimal } from '../../values/decimal.ts';
-import { INTEGER_BITS, type IntegerKind } from '../../values/types.ts';
+import { Decimal } from '../../core/values/decimal.ts';
+import { INTEGER_BITS, type IntegerKind } from '../../core/values/types.ts';
 import { type Position, SqlError } from '../errors.ts';
 import { MAX_PRECISION } from '../types/decimal-types.ts';
 import type { Interval, Literal } from './ast.ts';

@@ -1,5 +1,5 @@
 import { init, parse } from '@guanmingchiu/sqlparser-ts';
-import { messageOf } from '../../errors.ts';
+import { messageOf } from '../../core/errors.ts';
 import { SqlError } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
 import type { Node, Query } from './ast.ts';

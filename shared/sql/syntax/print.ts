@@ -1,5 +1,5 @@
-import { valueText } from '../../values/text.ts';
-import { typeName } from '../../values/types.ts';
+import { valueText } from '../../core/values/text.ts';
+import { typeName } from '../../core/values/types.ts';
 import { childrenOf, type Name, type Node } from './ast.ts';
 
 /** The name of a select item that has no alias, close to the one that Spark gives it. */

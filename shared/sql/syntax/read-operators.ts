@@ -1,4 +1,4 @@
-import { at } from '../../collections.ts';
+import { at } from '../../core/collections.ts';
 import { SqlError } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
 import { call, type Node } from './ast.ts';

@@ -1,4 +1,4 @@
-import { at } from '../../collections.ts';
+import { at } from '../../core/collections.ts';
 import type { Position } from '../errors.ts';
 import type { Node } from './ast.ts';
 import { requireShallow } from './depth.ts';

@@ -1,5 +1,5 @@
-import { suggestion } from '../../suggest.ts';
-import type { Column, DataType, DecimalType, ScalarKind } from '../../values/types.ts';
+import { suggestion } from '../../core/suggest.ts';
+import type { Column, DataType, DecimalType, ScalarKind } from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
 import { MAX_PRECISION } from '../types/decimal-types.ts';

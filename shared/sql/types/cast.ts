@@ -1,7 +1,7 @@
-import { at } from '../../collections.ts';
-import { MIDNIGHT } from '../../values/calendar.ts';
-import { Decimal } from '../../values/decimal.ts';
-import type { TimeZone } from '../../values/time-zone.ts';
+import { at } from '../../core/collections.ts';
+import { MIDNIGHT } from '../../core/values/calendar.ts';
+import { Decimal } from '../../core/values/decimal.ts';
+import type { TimeZone } from '../../core/values/time-zone.ts';
 import {
   type DataType,
   type DecimalType,
@@ -14,7 +14,7 @@ import {
   type Present,
   typeName,
   type Value,
-} from '../../values/types.ts';
+} from '../../core/values/types.ts';
 import { overflow, Refusal } from '../errors.ts';
 import { type Expression, folded, nullStrict } from '../expression.ts';
 import { sameType } from './coercion.ts';

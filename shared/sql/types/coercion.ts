@@ -1,4 +1,4 @@
-import { at } from '../../collections.ts';
+import { at } from '../../core/collections.ts';
 import {
   type DataType,
   isFloating,
@@ -7,7 +7,7 @@ import {
   isTemporal,
   isText,
   typeName,
-} from '../../values/types.ts';
+} from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 import { asDecimalType, widerDecimalType } from './decimal-types.ts';
 

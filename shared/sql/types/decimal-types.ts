@@ -1,11 +1,11 @@
-import { type Decimal, MAX_DECIMAL_DIGITS } from '../../values/decimal.ts';
+import { type Decimal, MAX_DECIMAL_DIGITS } from '../../core/values/decimal.ts';
 import {
   type DataType,
   type DecimalBounds,
   type DecimalType,
   isInteger,
   typeName,
-} from '../../values/types.ts';
+} from '../../core/values/types.ts';
 import { overflow } from '../errors.ts';
 
 /**

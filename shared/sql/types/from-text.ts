@@ -1,7 +1,7 @@
-import { RowError } from '../../errors.ts';
-import { formatDate, formatDatetime, isRealDate, isRealDatetime } from '../../values/calendar.ts';
-import { Decimal } from '../../values/decimal.ts';
-import { TimeZone } from '../../values/time-zone.ts';
+import { RowError } from '../../core/errors.ts';
+import { formatDate, formatDatetime, isRealDate, isRealDatetime } from '../../core/values/calendar.ts';
+import { Decimal } from '../../core/values/decimal.ts';
+import { TimeZone } from '../../core/values/time-zone.ts';
 
 /** How Spark's casts read text. Each gives null for text that it cannot read. */
 

@@ -1,5 +1,5 @@
-import type { Decimal } from '../../values/decimal.ts';
-import { type DataType, isFloating, isText, type Present, type Value } from '../../values/types.ts';
+import type { Decimal } from '../../core/values/decimal.ts';
+import { type DataType, isFloating, isText, type Present, type Value } from '../../core/values/types.ts';
 import { Refusal } from '../errors.ts';
 
 export type Comparator = (left: Present, right: Present) => number;

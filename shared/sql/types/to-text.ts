@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
-import { RowError } from '../../errors.ts';
-import type { Decimal } from '../../values/decimal.ts';
-import { shortestFloat } from '../../values/text.ts';
-import type { DataType, NestedType, Present, Value } from '../../values/types.ts';
+import { RowError } from '../../core/errors.ts';
+import type { Decimal } from '../../core/values/decimal.ts';
+import { shortestFloat } from '../../core/values/text.ts';
+import type { DataType, NestedType, Present, Value } from '../../core/values/types.ts';
 
 /** A value as Spark's `cast(x as string)` spells it. */
 export function sparkText(value: Present, type: DataType): string {

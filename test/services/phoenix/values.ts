@@ -1,4 +1,4 @@
-import { Decimal } from '../../../shared/values/decimal.ts';
+import { Decimal } from '../../../shared/core/values/decimal.ts';
 
 /** A value is null or `{type, value}`. Integers are bigints, and dates and timestamps are milliseconds. */
 

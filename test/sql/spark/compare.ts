@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
+import { Decimal } from '../../../shared/core/values/decimal.ts';
+import { valueText } from '../../../shared/core/values/text.ts';
 import { SqlError } from '../../../shared/sql/errors.ts';
 import { sparkTypeName } from '../../../shared/sql/functions/conversions.ts';
-import { Decimal } from '../../../shared/values/decimal.ts';
-import { valueText } from '../../../shared/values/text.ts';
 import { runSql } from '../../support/sql.ts';
 
 export const fixture = (name) => readFileSync(new URL(`../fixtures/${name}`, import.meta.url), 'utf8');

@@ -1,0 +1,160 @@
+import { ConfigurationError } from '../../core/errors.ts';
+import { formatNamespace, matchesNamespace, namespaceOf } from '../../core/namespace.ts';
+import { systemClock } from '../../core/ports.ts';
+import { createStep } from '../../engine/steps/create-step.ts';
+import { rangeOf } from '../../runners/jobs/range.ts';
+import { type Flow, runnable } from '../../spec/flow.ts';
+import { EMBEDDED_URL, requireInstance } from '../../spec/instance.ts';
+import { defineFlow, type Manifest } from '../../spec/manifest.ts';
+import type { Remark } from '../../spec/remarks.ts';
+import type { Schedule } from '../../spec/schedule.ts';
+import { udfsNamedIn } from '../../spec/udf.ts';
+import { Connections } from '../../stores/connections.ts';
+import { type Extensions, loadSink, NO_EXTENSIONS } from '../../stores/extensions/host.ts';
+import { findConnector } from '../../stores/registry.ts';
+import { defineJob } from './define-jobs.ts';
+import { requireNoLoop } from './loops.ts';
+import { requireReplaceable } from './on-snapshot.ts';
+import { sinksIn, versionTableConflict } from './version-tables.ts';
+
+export interface Review {
+  readonly problems: Remark[];
+  readonly warnings: Remark[];
+}
+
+/**
+ * Checks how the parts of a well-formed manifest fit together. It connects to nothing.
+ * `hasNewLogic` picks, by their paths, the Flows and Jobs whose steps and sink are to be checked.
+ */
+export async function reviewManifest(
+  manifest: Manifest,
+  extensions: Extensions = NO_EXTENSIONS,
+  hasNewLogic: (path: readonly PropertyKey[]) => boolean = () => true,
+): Promise<Review> {
+  const problems = repeatsIn(manifest);
+  const review: Review = { problems, warnings: [] };
+  for (const [index, instance] of manifest.instances.entries()) {
+    if (instance.url === EMBEDDED_URL && instance.system === 'postgresql') continue;
+    await check(review, ['instances', index, 'url'], () =>
+      findConnector(instance.system)?.checkInstance(instance),
+    );
+  }
+  const before = problems.length;
+  await reviewUdfs(review, manifest);
+  // Each Flow that uses a broken UDF would only say the same again.
+  if (problems.length > before) return review;
+  for (const [index, declared] of manifest.flows.entries()) {
+    if (declared.kind === 'backup') continue;
+    const flow = runnable(declared);
+    await check(review, ['flows', index, 'sink', 'namespace'], () => requireNoLoop(manifest, flow.name));
+    if (hasNewLogic(['flows', index])) await reviewFlow(review, ['flows', index], manifest, flow, extensions);
+    await check(review, ['flows', index, 'onSnapshot'], () => requireReplaceable(manifest, flow));
+    await check(
+      review,
+      ['flows', index, 'startFrom'],
+      () => flow.startFrom && requireBackupBeside(manifest, flow),
+    );
+  }
+  for (const [index, job] of manifest.jobs.entries()) {
+    await check(review, ['jobs', index], async () => {
+      const definition = defineJob(manifest, job);
+      rangeOf(definition, 0);
+      if (job.schedule) await requireFiring(job.schedule);
+      if ((job.steps || job.sink) && hasNewLogic(['jobs', index]))
+        await reviewFlow(review, ['jobs', index], manifest, definition.flow.flow, extensions);
+    });
+  }
+  return review;
+}
+
+async function requireFiring(schedule: Schedule): Promise<void> {
+  const { nextRunMs } = await import('../../runners/jobs/next-run.ts');
+  if (nextRunMs(schedule, 0) === undefined)
+    throw new ConfigurationError(`No date fits ${schedule.expression}. Check its day and month.`);
+}
+
+/** A backup on another Stream may lag, and then some rows would be in neither the Job nor the live Flow. */
+function requireBackupBeside({ flows }: Manifest, { source, stream }: Flow): void {
+  const covers = (other: Manifest['flows'][number]): boolean =>
+    other.kind === 'backup' &&
+    !other.stopped &&
+    other.stream === stream &&
+    matchesNamespace(namespaceOf(other.source), namespaceOf(source));
+  if (!flows.some(covers))
+    throw new ConfigurationError(
+      `The history comes from a backup. Add a backup Flow of ${source} on Stream "${stream}".`,
+    );
+}
+
+async function reviewUdfs(review: Review, { udfs }: Manifest): Promise<void> {
+  for (const [index, udf] of udfs.entries()) {
+    const { functionsWith } = await import('../../sql/udfs/functions.ts');
+    const needed = [...udfsNamedIn([udf.sql ?? ''], udfs.slice(0, index)), udf];
+    await check(review, ['udfs', index], () => functionsWith(needed));
+  }
+}
+
+async function reviewFlow(
+  review: Review,
+  path: PropertyKey[],
+  manifest: Manifest,
+  flow: Flow,
+  extensions: Extensions,
+): Promise<void> {
+  // With every instance, so that an error about a wrong name can suggest the right one.
+  const defined = defineFlow(manifest, flow);
+  const definition = { ...defined, instances: [...defined.instances, ...manifest.instances] };
+  const sink = namespaceOf(flow.sink.namespace);
+  await check(review, [...path, 'sink', 'namespace'], async () => {
+    const instance = requireInstance(definition.instances, sink);
+    if (instance.system === 'custom') await loadSink(extensions, instance.name);
+  });
+  const conflict = versionTableConflict(flow.sink, sinksIn(manifest));
+  if (conflict) review.problems.push({ path: [...path, 'sink'], message: conflict });
+  const cautions = findConnector(sink.system)?.sinkWarnings?.(flow.sink) ?? [];
+  review.warnings.push(...cautions.map((own) => ({ ...own, path: [...path, 'sink', ...own.path] })));
+  const connections = new Connections(
+    () => Promise.reject(new Error('A review does not connect.')),
+    systemClock,
+  );
+  for (const [index, settings] of flow.steps.entries()) {
+    const stepPath = [...path, 'steps', index];
+    await check(review, stepPath, async () => {
+      const { warnings } = await createStep(settings, definition, { connections, extensions });
+      review.warnings.push(...warnings.map((message) => ({ path: stepPath, message })));
+    });
+  }
+}
+
+async function check(
+  { problems }: Review,
+  path: readonly PropertyKey[],
+  attempt: () => unknown,
+): Promise<void> {
+  try {
+    await attempt();
+  } catch (error) {
+    if (!(error instanceof ConfigurationError)) throw error;
+    problems.push({ path, message: error.message });
+  }
+}
+
+export function repeatsIn(manifest: Manifest): Remark[] {
+  return [
+    ...repeats('instances', manifest.instances, ({ system, name }) => `${system}.${name}`),
+    ...repeats('sources', manifest.sources, ({ namespace }) => formatNamespace(namespaceOf(namespace))),
+    ...repeats('udfs', manifest.udfs, ({ name }) => name),
+    ...repeats('jobs', manifest.jobs, ({ name }) => name),
+    ...repeats('flows', manifest.flows, ({ name }) => name),
+  ];
+}
+
+function repeats<Item>(section: string, items: readonly Item[], nameOf: (item: Item) => string): Remark[] {
+  const seen = new Set<string>();
+  return items.flatMap((item, index) => {
+    const name = nameOf(item).toLowerCase();
+    const isRepeat = seen.has(name);
+    seen.add(name);
+    return isRepeat ? [{ path: [section, index], message: `"${nameOf(item)}" is declared twice.` }] : [];
+  });
+}

@@ -1,0 +1,90 @@
+import type { KafkaRecord } from '../../core/record.ts';
+import type { FlowDefinition } from '../../spec/flow.ts';
+import type { ObjectStore } from '../../storage/object-store.ts';
+import { Reader } from '../compiled-flow.ts';
+import { FlowIndex } from '../route/flow-index.ts';
+import { route } from '../route/route.ts';
+import { eventTimes, spanOf } from './event-times.ts';
+import type { BackupObject } from './layout.ts';
+import { type BackupSource, listBackup, readOnce } from './read.ts';
+
+interface Found {
+  readonly record: KafkaRecord;
+  /** Its latest event time. */
+  readonly time: string;
+}
+
+const DAY_MS = 86_400_000;
+/** Objects can only be listed oldest first, so the search starts near today and reaches back in steps. */
+const DAYS_BACK = [0, 1, 7, 31, 366];
+const MAX_OBJECTS = 200;
+const MAX_BYTES = 32_000_000;
+
+/** The backed-up records with the latest event times, of those that the Flow would be given. Newest first. */
+export async function newestRecords(
+  objects: ObjectStore,
+  definition: FlowDefinition,
+  { nowMs, limit }: { readonly nowMs: number; readonly limit: number },
+): Promise<KafkaRecord[]> {
+  // In UTC, like the times in the objects' names.
+  const reader = new Reader({ ...definition, source: { ...definition.source, timeZone: 'UTC' } }, 'draft');
+  let newest: Found[] = [];
+  let [objectCount, bytes] = [0, 0];
+  for (const days of periodsBack(nowMs)) {
+    for (const object of await newestObjects(objects, definition, days)) {
+      const isOlder = newest.length >= limit && object.to < (newest.at(-1)?.time ?? '');
+      if (isOlder || objectCount >= MAX_OBJECTS || bytes >= MAX_BYTES)
+        return newest.map(({ record }) => record);
+      const records = await readOnce(objects, { key: object.key, overlapping: [] });
+      newest = keepNewest([...newest, ...foundFor(reader, records)], limit);
+      [objectCount, bytes] = [objectCount + 1, bytes + object.bytes];
+    }
+    if (newest.length >= limit) break;
+  }
+  return newest.map(({ record }) => record);
+}
+
+/** Adjoining ranges of days that cover all time, the latest first. */
+function periodsBack(nowMs: number): { from: string; to: string }[] {
+  const day = (daysBack: number): string => new Date(nowMs - daysBack * DAY_MS).toISOString().slice(0, 10);
+  const ends = ['9999-12-31', ...DAYS_BACK.map((daysBack) => day(daysBack + 1))];
+  const starts = DAYS_BACK.map(day);
+  return ends.map((to, index) => ({ from: starts[index] ?? '0001-01-01', to }));
+}
+
+/** Holds a bounded number of names, however many objects the days have. */
+async function newestObjects(
+  objects: ObjectStore,
+  source: BackupSource,
+  days: { from: string; to: string },
+): Promise<BackupObject[]> {
+  const trimmed = (some: BackupObject[]): BackupObject[] =>
+    some
+      .sort((left, right) => laterFirst(left.to, right.to) || right.lastOffset - left.lastOffset)
+      .slice(0, MAX_OBJECTS);
+  let kept: BackupObject[] = [];
+  for await (const object of listBackup(objects, source, days)) {
+    if (object.to.slice(0, 10) <= days.to) kept.push(object);
+    if (kept.length === 2 * MAX_OBJECTS) kept = trimmed(kept);
+  }
+  return trimmed(kept);
+}
+
+/** A folder can hold other tables' records too, and routing leaves those out. */
+function foundFor(reader: Reader, records: readonly KafkaRecord[]): Found[] {
+  const deliveries = route(records, new FlowIndex([reader])).deliveries.get(reader) ?? [];
+  return deliveries.map((delivery) => ({ record: delivery.record, time: spanOf(eventTimes(delivery)).to }));
+}
+
+/** A batch that was delivered twice is in the backup twice, and counts once. */
+function keepNewest(found: readonly Found[], limit: number): Found[] {
+  const identity = ({ cluster, topic, partition, offset, timestamp }: KafkaRecord): string =>
+    JSON.stringify([cluster, topic, partition, offset, timestamp]);
+  return [...new Map(found.map((one) => [identity(one.record), one])).values()]
+    .sort((left, right) => laterFirst(left.time, right.time) || right.record.offset - left.record.offset)
+    .slice(0, limit);
+}
+
+function laterFirst(left: string, right: string): number {
+  return Number(left < right) - Number(left > right);
+}

@@ -1,0 +1,140 @@
+import { gunzipSync } from 'node:zlib';
+import { messageOf, Outage } from '../../core/errors.ts';
+import {
+  matchesNamespace,
+  namesOneTable,
+  namespaceOf,
+  parseNamespace,
+  WILDCARD,
+} from '../../core/namespace.ts';
+import { type KafkaRecord, UNKNOWN_TOPIC } from '../../core/record.ts';
+import { changeFormatOf } from '../../formats/registry.ts';
+import type { FlowDefinition } from '../../spec/flow.ts';
+import { choosesItsRecords, topicOf } from '../../spec/source.ts';
+import { firstKey, foldersUnder, type ObjectStore } from '../../storage/object-store.ts';
+import { requireFormat } from '../../storage/stored-format.ts';
+import { restoreRecord } from '../../storage/stored-record.ts';
+import {
+  AREAS,
+  addressOfFolder,
+  BACKUP_FORMAT,
+  BACKUP_ROOT,
+  type BackupObject,
+  changeFolder,
+  isChangeFolder,
+  isTopicFolder,
+  parseKey,
+  projectPrefix,
+  type TimeRange,
+  tableFolder,
+  topicFolder,
+} from './layout.ts';
+
+export type BackupSource = Pick<FlowDefinition, 'project' | 'source'>;
+
+/** An object to replay, and the earlier ones that may hold some of its records from another delivery. */
+export interface Replayable {
+  readonly key: string;
+  readonly overlapping: readonly string[];
+}
+
+/** A source's objects that are filed under the range's days or reach into them, in order of key. */
+export async function* listBackup(
+  objects: ObjectStore,
+  source: BackupSource,
+  range: TimeRange,
+): AsyncIterable<BackupObject> {
+  await requireNoLaterFormat(objects);
+  for await (const folder of foldersOf(objects, source)) {
+    for (const area of AREAS) {
+      const prefix = `${projectPrefix(source.project)}${folder}/${area}/`;
+      for await (const { key } of objects.list(prefix, prefix + range.from.slice(0, 10))) {
+        // A span is filed under its last day, so any later one may still reach back into the range.
+        if (area === 'days' && key.slice(prefix.length, prefix.length + 10) > range.to.slice(0, 10)) break;
+        const object = parseKey(key);
+        if (object) yield object;
+      }
+    }
+  }
+}
+
+/** A replay that passed over such objects would leave out rows and still succeed. */
+async function requireNoLaterFormat(objects: ObjectStore): Promise<void> {
+  // "0" follows "/", so this is past the whole of this format's folder.
+  const key = await firstKey(objects, BACKUP_ROOT, `${BACKUP_ROOT}v${BACKUP_FORMAT}0`);
+  const format = /^v(\d+)\//.exec(key?.slice(BACKUP_ROOT.length) ?? '')?.[1];
+  if (format) requireFormat(Number(format), BACKUP_FORMAT, `The backup under ${BACKUP_ROOT}v${format}/`);
+}
+
+async function* foldersOf(objects: ObjectStore, { project, source }: BackupSource): AsyncIterable<string> {
+  const [namespace, topic] = [namespaceOf(source.namespace), topicOf(source)];
+  const hasChanges = changeFormatOf(source.format) !== undefined;
+  if (namesOneTable(namespace) && topic !== undefined && !choosesItsRecords(source)) {
+    yield* [tableFolder(namespace), topicFolder(topic), topicFolder(UNKNOWN_TOPIC)];
+    if (hasChanges) yield changeFolder(namespace.table.toLowerCase());
+    return;
+  }
+  const anyVersion = { ...namespace, version: WILDCARD, dbPartition: WILDCARD, tablePartition: WILDCARD };
+  const renames = !hasChanges && choosesItsRecords(source);
+  for await (const folder of foldersUnder(objects, projectPrefix(project))) {
+    if (isChangeFolder(folder) && !hasChanges) continue;
+    const table =
+      isTopicFolder(folder) || isChangeFolder(folder)
+        ? undefined
+        : parseNamespace(addressOfFolder(folder) ?? '');
+    // Routing sorts out the records of a folder whose name does not tell.
+    if (!table || renames || matchesNamespace(anyVersion, table)) yield folder;
+  }
+}
+
+/** Finds overlaps among objects that come in order of key, remembering only those whose offsets are still open. */
+export class OverlapFinder {
+  #open: BackupObject[] = [];
+
+  next(object: BackupObject): Replayable {
+    this.#open = this.#open.filter(
+      ({ lane, lastOffset }) => lane === object.lane && lastOffset >= object.firstOffset,
+    );
+    const overlapping = this.#open.map(({ key }) => key);
+    this.#open.push(object);
+    return { key: object.key, overlapping };
+  }
+}
+
+/** A record belongs to the first object that holds it, so a batch that was delivered twice replays once. */
+export async function readOnce(
+  objects: ObjectStore,
+  { key, overlapping }: Replayable,
+): Promise<KafkaRecord[]> {
+  // With the timestamp, because a topic that is made again repeats its offsets.
+  const identity = ({ offset, timestamp }: KafkaRecord): string => `${offset} ${timestamp}`;
+  const seen = new Set<string>();
+  for (const earlier of overlapping)
+    for (const record of await readObject(objects, earlier)) seen.add(identity(record));
+  return (await readObject(objects, key)).filter((record) => {
+    const id = identity(record);
+    const isNew = !seen.has(id);
+    seen.add(id);
+    return isNew;
+  });
+}
+
+async function readObject(objects: ObjectStore, key: string): Promise<KafkaRecord[]> {
+  const body = await objects.get(key);
+  if (!body)
+    throw new Outage(
+      'BACKUP_GONE',
+      `The backup object ${key} has gone since the Job was planned. Start the Job again.`,
+    );
+  try {
+    return gunzipSync(body)
+      .toString()
+      .trimEnd()
+      .split('\n')
+      .map((line) => restoreRecord(JSON.parse(line)));
+  } catch (error) {
+    throw new Outage('BACKUP_DAMAGED', `The backup object ${key} cannot be read. Restore it, or remove it.`, {
+      detail: messageOf(error),
+    });
+  }
+}

@@ -1,0 +1,260 @@
+import type { Order } from '../core/changes/order.ts';
+import { at, getOrCreate, groupBy, kept } from '../core/collections.ts';
+import { Outage, RowError } from '../core/errors.ts';
+import type { KafkaRecord } from '../core/record.ts';
+import {
+  OPERATION_FIELD,
+  type Operation,
+  type Origin,
+  type Row,
+  type SourcePosition,
+  sourcesOf,
+} from '../core/row.ts';
+import type { Value } from '../core/values/types.ts';
+import { type DecodedMessage, isPartial, type Schema } from '../formats/decoded.ts';
+import type { Failure, HeldRecord } from '../storage/held-rows.ts';
+import { type Caution, IDS_WENT_BACKWARDS } from './cautions.ts';
+import { type Counts, type Outcome, zeroCounts } from './counts.ts';
+import { unified } from './unify.ts';
+
+/** One record as a Flow receives it. Flows with the same source settings share its content. */
+export interface Delivery {
+  readonly record: KafkaRecord;
+  readonly content: DecodedMessage | RowError | 'tombstone';
+  /** The positions of the only rows that are meant, as in a redrive or a Job's range. */
+  readonly only?: readonly number[];
+  /** Each row's position in its first message, if this one was made of some of that one's rows. */
+  readonly firstPositions?: readonly number[];
+  /** The epoch that its ids were made with, if its format makes them. */
+  readonly epoch?: number;
+}
+
+interface SourceRow {
+  readonly message: DecodedMessage;
+  readonly record: KafkaRecord;
+  readonly values: readonly Value[];
+  readonly previous: ReadonlyMap<string, Value> | undefined;
+}
+
+/** The record as it is to be stored. */
+export function withEpoch({ record, epoch }: Delivery): KafkaRecord {
+  return epoch === undefined || record.epoch !== undefined ? record : { ...record, epoch };
+}
+
+/** A source row that became several rows has the outcome that comes last here. */
+const PRECEDENCE: readonly Outcome[] = ['filtered', 'skipped', 'stale', 'written', 'deadLettered', 'parked'];
+const RANKS = Object.fromEntries(PRECEDENCE.map((outcome, rank) => [outcome, rank])) as Record<
+  Outcome,
+  number
+>;
+const UNDECIDED = -1;
+const NO_SUCH_ROW = new RowError(
+  'NO_LONGER_READ',
+  "The source's schema no longer makes this row of the message. Change it back, or discard it.",
+);
+
+/** One Flow's share of a batch: its source rows, numbered in order of arrival, and each one's outcome. */
+export class FlowBatch {
+  readonly cautions = new Set<Caution>();
+  #rowsBySchema = new Map<Schema, Row[]>();
+  #hasEarlierRows = false;
+  #hasOrder = false;
+  #count = 0;
+  readonly #deliveries: Delivery[];
+  /** For each source row, its position in its message. */
+  readonly #positions: Uint32Array;
+  readonly #outcomes: Int8Array;
+  readonly #failures = new Map<number, RowError | Outage>();
+
+  constructor(deliveries: readonly Delivery[]) {
+    const size = deliveries.reduce((sum, delivery) => sum + rowCountOf(delivery), 0);
+    this.#deliveries = new Array(size);
+    this.#positions = new Uint32Array(size);
+    this.#outcomes = new Int8Array(size).fill(UNDECIDED);
+    for (const delivery of deliveries) {
+      const { content } = delivery;
+      if (content === 'tombstone') this.decide(this.#add(delivery, 0), 'skipped');
+      else if (content instanceof RowError) this.fail(this.#add(delivery, 0), content);
+      else this.#addRows(delivery, content);
+    }
+    this.#rowsBySchema = unified(this.#rowsBySchema);
+  }
+
+  /** The readable rows that have not reached the sink or failed, by the schema of their messages. */
+  openRows(): [schema: Schema, rows: readonly Row[]][] {
+    const isOpen = ({ origin }: Row): boolean => (this.#outcomes[origin as number] as number) < RANKS.stale;
+    return [...this.#rowsBySchema].flatMap(([schema, rows]) => {
+      const open = kept(rows, isOpen);
+      return open.length > 0 ? [[schema, open]] : [];
+    });
+  }
+
+  deliveryOf(source: number): Delivery {
+    return at(this.#deliveries, source);
+  }
+
+  /** For a row that could be read. */
+  sourceRow(source: number): SourceRow {
+    const [{ content, record }, position] = [this.deliveryOf(source), at(this.#positions, source)];
+    const message = content as DecodedMessage;
+    return {
+      message,
+      record,
+      values: at(message.rows, position) as Value[],
+      previous: message.previous?.[position],
+    };
+  }
+
+  orderOf(source: number): Order | undefined {
+    return (this.deliveryOf(source).content as DecodedMessage).order;
+  }
+
+  /** Whether any of its rows is in a format of changes. */
+  get hasOrder(): boolean {
+    return this.#hasOrder;
+  }
+
+  readonly caution = (caution: Caution): void => void this.cautions.add(caution);
+
+  /** An updated row as it was before, as a delete, if any of these columns has changed. */
+  earlierRow({ values, origin }: Row, schema: Schema, columns: readonly string[]): Row | undefined {
+    const { previous } = this.sourceRow(origin as number);
+    if (!previous || !columns.some((name) => previous.has(name))) return undefined;
+    return { values: earlierValues(values, schema, previous, 'd'), origin };
+  }
+
+  /** Whether `earlierRow` can find anything. */
+  get hasEarlierRows(): boolean {
+    return this.#hasEarlierRows;
+  }
+
+  /** Whether any of its rows has to be written in its turn. */
+  get hasPartialRows(): boolean {
+    return [...this.#rowsBySchema.keys()].some(isPartial);
+  }
+
+  readonly positionOf = (source: number): SourcePosition => {
+    const [{ record, content, firstPositions }, row] = [this.deliveryOf(source), at(this.#positions, source)];
+    if (firstPositions) return { record, row: at(firstPositions, row), isLastRow: false };
+    return {
+      record,
+      row,
+      isLastRow: typeof content === 'object' && 'rows' in content && row === content.rows.length - 1,
+    };
+  };
+
+  /** The distinct reasons for which rows are parked. */
+  outages(): Outage[] {
+    return [...new Set(this.#failures.values())].filter((failure) => failure instanceof Outage);
+  }
+
+  parkOpenRows(outage: Outage): this {
+    for (const [, rows] of this.openRows()) for (const { origin } of rows) this.fail(origin, outage);
+    return this;
+  }
+
+  decide(origin: Origin, outcome: Outcome): void {
+    const rank = RANKS[outcome];
+    if (typeof origin !== 'number') for (const source of origin) this.decide(source, outcome);
+    else if (rank > (this.#outcomes[origin] as number)) this.#outcomes[origin] = rank;
+  }
+
+  fail(origin: Origin, error: RowError | Outage): void {
+    const isOutage = error instanceof Outage;
+    this.decide(origin, isOutage ? 'parked' : 'deadLettered');
+    for (const source of sourcesOf(origin)) {
+      const earlier = this.#failures.get(source);
+      if (!earlier || (isOutage && earlier instanceof RowError)) this.#failures.set(source, error);
+    }
+  }
+
+  hasFailed(origin: Origin): boolean {
+    return this.#failures.size > 0 && sourcesOf(origin).some((source) => this.#failures.has(source));
+  }
+
+  withoutFailed<Item extends { readonly origin: Origin }>(items: readonly Item[]): readonly Item[] {
+    return this.#failures.size === 0 ? items : items.filter(({ origin }) => !this.hasFailed(origin));
+  }
+
+  /** @throws if a row has no outcome, because then the batch must not be acknowledged. */
+  counts(): Counts {
+    if (this.#outcomes.includes(UNDECIDED)) throw new RangeError('A row has no outcome.');
+    const counts = { ...zeroCounts(), read: this.#outcomes.length };
+    const tally = new Uint32Array(PRECEDENCE.length);
+    for (let source = 0; source < this.#count; source++)
+      (tally[this.#outcomes[source] as number] as number)++;
+    for (const outcome of PRECEDENCE) counts[outcome] = at(tally, RANKS[outcome]);
+    return counts;
+  }
+
+  /** The records that hold rows with this outcome, in order of arrival, with the reasons. */
+  held(outcome: 'deadLettered' | 'parked'): HeldRecord[] {
+    const sources = [...this.#failures.keys()]
+      .filter((source) => PRECEDENCE[at(this.#outcomes, source)] === outcome)
+      .sort((left, right) => left - right);
+    return [...groupBy(sources, (source) => at(this.#deliveries, source))].map(([delivery, failed]) => ({
+      // A row that waits for a new epoch has to take the one that its source has by then.
+      record: failed.some((source) => this.#failures.get(source) === IDS_WENT_BACKWARDS)
+        ? { ...delivery.record, epoch: undefined }
+        : withEpoch(delivery),
+      failures: this.#describe(delivery, failed),
+    }));
+  }
+
+  #describe(delivery: Delivery, sources: readonly number[]): Failure[] {
+    const errorOf = (source: number): RowError | Outage => this.#failures.get(source) as RowError | Outage;
+    return [...groupBy(sources, (source) => errorOf(source).message + errorOf(source).detail).values()].map(
+      (alike) => {
+        const error = errorOf(at(alike, 0));
+        return {
+          rows:
+            delivery.content instanceof RowError
+              ? undefined
+              : alike.map((source) => at(this.#positions, source)),
+          code: error.code,
+          reason: error.message,
+          detail: error.detail,
+        };
+      },
+    );
+  }
+
+  #addRows(delivery: Delivery, message: DecodedMessage): void {
+    this.#hasOrder ||= message.order !== undefined;
+    this.#hasEarlierRows ||= message.previous?.some(Boolean) ?? false;
+    const rows = getOrCreate(this.#rowsBySchema, message.columns, (): Row[] => []);
+    for (let index = 0, count = rowCountOf(delivery); index < count; index++) {
+      const position = delivery.only?.[index] ?? index;
+      // A held row may be gone, if the source's schema has changed since.
+      const values = message.rows[position] ?? NO_SUCH_ROW;
+      const origin = this.#add(delivery, position);
+      if (values instanceof RowError) this.fail(origin, values);
+      else rows.push({ values, origin });
+    }
+    if (rows.length === 0) this.#rowsBySchema.delete(message.columns);
+  }
+
+  #add(delivery: Delivery, position: number): number {
+    this.#deliveries[this.#count] = delivery;
+    this.#positions[this.#count] = position;
+    return this.#count++;
+  }
+}
+
+export function earlierValues(
+  values: readonly Value[],
+  schema: Schema,
+  previous: ReadonlyMap<string, Value>,
+  operation: Operation,
+): Value[] {
+  return schema.map(({ name }, index) =>
+    name === OPERATION_FIELD
+      ? operation
+      : ((previous.has(name) ? previous.get(name) : values[index]) ?? null),
+  );
+}
+
+/** A record without readable rows counts as one. */
+function rowCountOf({ content, only }: Delivery): number {
+  return content === 'tombstone' || content instanceof RowError ? 1 : (only ?? content.rows).length;
+}

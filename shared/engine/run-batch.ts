@@ -1,0 +1,133 @@
+import { setImmediate } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import type { KafkaRecord } from '../core/record.ts';
+import type { ItemTable } from '../storage/item-table.ts';
+import type { ObjectStore } from '../storage/object-store.ts';
+import type { Signal } from '../storage/signal-log.ts';
+import { backUp } from './backup/write.ts';
+import { type Caution, cautionsFor, IDS_WENT_BACKWARDS } from './cautions.ts';
+import { CompiledFlow, type Reader } from './compiled-flow.ts';
+import type { Counts } from './counts.ts';
+import type { FlowIndex } from './route/flow-index.ts';
+import { route } from './route/route.ts';
+import type { AddressedDelivery, UnmatchedKey } from './route/routing.ts';
+import { type FlowPorts, runFlow, type Timings } from './run-flow.ts';
+import { shelve, type Trouble } from './shelve.ts';
+import { hasUnfinishedWork } from './write/partial-updates.ts';
+import { noteSnapshots } from './write/snapshots.ts';
+
+export interface PipelinePorts extends FlowPorts {
+  readonly objects: ObjectStore;
+  readonly table: ItemTable;
+}
+
+export interface FlowReport {
+  readonly project: string;
+  readonly flow: string;
+  readonly counts: Counts;
+  readonly troubles: readonly Trouble[];
+  readonly cautions?: readonly Caution[];
+}
+
+export interface BatchReport {
+  /** Only the Flows that had a share in the batch. */
+  readonly flows: readonly FlowReport[];
+  readonly signals: readonly Signal[];
+  readonly unmatched: readonly { readonly address: string; readonly rows: number }[];
+}
+
+/** One Flow's share of a batch. It has a report, or else the failure that keeps the batch in Kafka. */
+export interface Share {
+  readonly flow: Reader;
+  readonly deliveries: readonly AddressedDelivery[];
+  readonly timings: Timings;
+  readonly report?: FlowReport;
+  readonly failure?: unknown;
+}
+
+/** All that there is to tell of a batch, whether or not it can be acknowledged. */
+export interface BatchAttempt extends Omit<BatchReport, 'flows'> {
+  readonly shares: readonly Share[];
+  readonly unmatchedKeys: readonly UnmatchedKey[];
+  readonly readKeys: readonly UnmatchedKey[];
+  readonly decodeMs: number;
+}
+
+/** Enough that a slow store does not hold up the others, and few enough to bound memory. */
+const PARALLEL_FLOWS = 8;
+
+/** Runs every Flow to its end, whatever becomes of the others. */
+export async function attemptBatch(
+  records: readonly KafkaRecord[],
+  flows: FlowIndex,
+  ports: PipelinePorts,
+): Promise<BatchAttempt> {
+  const startMs = performance.now();
+  const routing = route(records, flows);
+  const decodeMs = performance.now() - startMs;
+  const limit = pLimit(PARALLEL_FLOWS);
+  const shares = await Promise.all(
+    [...routing.deliveries].map(([flow, deliveries]): Promise<Share> => {
+      const share = { flow, deliveries, timings: { transformMs: 0, writeMs: 0 } };
+      // A backup has nowhere to park, so it does not wait its turn behind slow stores.
+      const running =
+        flow instanceof CompiledFlow ? limit(runShare, flow, share, ports) : runBackup(share, ports);
+      return running.then(
+        (report) => ({ ...share, report }),
+        (failure: unknown) => ({ ...share, failure }),
+      );
+    }),
+  );
+  const unmatched = [...routing.unmatched].map(([address, rows]) => ({ address, rows }));
+  const { signals, unmatchedKeys, readKeys } = routing;
+  return { shares, signals, unmatched, unmatchedKeys, readKeys, decodeMs };
+}
+
+/**
+ * It returns only if every row is in its sink, was dropped by a rule, or is in S3.
+ * @throws the first Flow's failure otherwise, so that the caller delivers the batch again.
+ */
+export function reportOf({ shares, signals, unmatched }: BatchAttempt): BatchReport {
+  const flows = shares.map(({ report, failure }) => {
+    if (!report) throw failure;
+    return report;
+  });
+  return { flows, signals, unmatched };
+}
+
+async function runBackup(
+  { flow: { definition }, deliveries, timings }: Share,
+  ports: PipelinePorts,
+): Promise<FlowReport> {
+  const { project, flow } = definition;
+  const startMs = performance.now();
+  const counts = await backUp(project, deliveries, ports.objects);
+  timings.writeMs = performance.now() - startMs;
+  return { project, flow: flow.name, counts, troubles: [] };
+}
+
+async function runShare(
+  flow: CompiledFlow,
+  { deliveries, timings }: Share,
+  ports: PipelinePorts,
+): Promise<FlowReport> {
+  const { name, onOutage } = flow.definition.flow;
+  // Flows that started together would take turns at each step, and hold all their half-made rows at once.
+  await setImmediate();
+  const batch = await runFlow(flow, deliveries, ports, {
+    timings,
+    mustWait: () => hasUnfinishedWork(flow, ports),
+  });
+  // No retry gets such rows through, and a new epoch is worked out from those that are parked.
+  const outage = batch.outages().find((own) => own !== IDS_WENT_BACKWARDS);
+  if (outage && onOutage === 'block' && !flow.hold) {
+    throw new Error(`Flow "${name}" has onOutage: block, and holds up its Stream. ${outage.message}`);
+  }
+  const troubles = [
+    ...(await shelve(flow, 'parked', batch.held('parked'), ports)),
+    ...(await shelve(flow, 'dead-letters', batch.held('deadLettered'), ports)),
+  ];
+  await noteSnapshots(flow, deliveries, ports);
+  const cautions = cautionsFor(flow, batch.cautions);
+  return { project: flow.definition.project, flow: name, counts: batch.counts(), troubles, cautions };
+}

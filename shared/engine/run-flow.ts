@@ -1,0 +1,260 @@
+import type { Occasion } from '../core/changes/precedence.ts';
+import { at, concatenated, groupBy } from '../core/collections.ts';
+import { asOutage, Overload, StalePlan } from '../core/errors.ts';
+import { namespaceOf } from '../core/namespace.ts';
+import type { Clock } from '../core/ports.ts';
+import type { Row } from '../core/row.ts';
+import { type Column, isNumeric, isTemporal } from '../core/values/types.ts';
+import { requireInstance } from '../spec/instance.ts';
+import type { Shape, Sink } from '../stores/sink.ts';
+import type { CompiledFlow } from './compiled-flow.ts';
+import { type Delivery, earlierValues, FlowBatch } from './flow-batch.ts';
+import type { FlowPlan } from './flow-plan.ts';
+import { forwardBatch } from './forward.ts';
+import type { FlowChange } from './output.ts';
+import type { StepPorts } from './steps/step.ts';
+import { Transformation } from './transform.ts';
+import { deliverAppends, deliverUpserts, type Write } from './write/deliver.ts';
+import { CheckedUpsert, type UpsertContext } from './write/second-look.ts';
+import { replaceable } from './write/snapshots.ts';
+import { inTurns } from './write/turns.ts';
+
+export interface FlowPorts extends StepPorts {
+  readonly clock: Clock;
+  /** When to stop and park what is left, in epoch milliseconds. */
+  readonly deadlineMs?: number;
+}
+
+export interface Timings {
+  transformMs: number;
+  writeMs: number;
+}
+
+export interface RunOptions {
+  /** The time that each stage takes is added to this. */
+  readonly timings?: Timings;
+  /** Overwrite an equal version too, which is how corrected SQL mends a table. */
+  readonly repair?: boolean;
+  /** The rows come from a Job. */
+  readonly isBackfill?: boolean;
+  /** The rows were set aside before: parked because their ids went backwards, or for any other reason. */
+  readonly retryOf?: 'backwards' | 'others';
+  /** Whether earlier rows are still on their way. It is asked only if an update leaves a column unchanged. */
+  readonly mustWait?: () => Promise<boolean>;
+}
+
+interface Transformed {
+  readonly changes: readonly FlowChange[];
+  /** The shapes that say what columns the table needs. */
+  readonly shapes: Shape[];
+}
+
+const MAX_APPEND_PASSES = 10;
+
+export const DEADLINE = new Overload('DEADLINE', 'The invocation was about to run out of time.');
+
+/** Takes one Flow's share of a batch to its sink. Whatever goes wrong becomes an outcome of its rows. */
+export async function runFlow(
+  flow: CompiledFlow,
+  deliveries: readonly Delivery[],
+  ports: FlowPorts,
+  options: RunOptions = {},
+): Promise<FlowBatch> {
+  const remainingMs = (ports.deadlineMs ?? Number.POSITIVE_INFINITY) - ports.clock.now();
+  const hold = flow.hold ?? (remainingMs <= 0 ? DEADLINE : undefined);
+  if (hold) return new FlowBatch(deliveries).parkOpenRows(hold);
+  const run = flow.forwards ? forwardToSink : runToSink;
+  const running = run(flow, new FlowBatch(deliveries), ports, options);
+  if (!Number.isFinite(remainingMs)) return running;
+
+  // A write that is under way may still land. All the rows are parked, since trying them again is harmless.
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<FlowBatch>((resolve) => {
+    timer = setTimeout(() => resolve(new FlowBatch(deliveries).parkOpenRows(DEADLINE)), remainingMs);
+  });
+  return Promise.race([running, late]).finally(() => clearTimeout(timer));
+}
+
+function forwardToSink(
+  flow: CompiledFlow,
+  batch: FlowBatch,
+  ports: FlowPorts,
+  options: RunOptions,
+): Promise<FlowBatch> {
+  return forwardBatch(batch, (records) =>
+    timed('writeMs', options, () =>
+      useSink(flow, ports, options, (sink) => {
+        if (!sink.forward) throw new TypeError('The sink cannot forward records.');
+        return sink.forward(records);
+      }),
+    ),
+  );
+}
+
+async function runToSink(
+  flow: CompiledFlow,
+  batch: FlowBatch,
+  ports: FlowPorts,
+  options: RunOptions,
+): Promise<FlowBatch> {
+  const nowMs = ports.clock.now();
+  const isUpsert = flow.definition.flow.sink.mode === 'upsert';
+  const context: UpsertContext = {
+    flow,
+    batch,
+    occasion: occasionOf(options),
+    nowMs,
+    startingPoints: (changes) => startingPoints(changes, flow, batch, ports, nowMs),
+  };
+  for (let pass = 0; pass < MAX_APPEND_PASSES; pass++) {
+    const { changes, shapes } = await timed('transformMs', options, () =>
+      transformBatch(flow, batch, ports, nowMs),
+    );
+    const allColumns = unionOfColumns(shapes);
+    const write: Write = async (shape, alike) => {
+      if (ports.clock.now() >= (ports.deadlineMs ?? Number.POSITIVE_INFINITY)) throw DEADLINE;
+      const request = { shape, changes: alike, allColumns, positionOf: batch.positionOf };
+      return timed('writeMs', options, () =>
+        useSink(flow, ports, options, (sink, overwritingEqual) =>
+          isUpsert && (batch.hasOrder || shape.others === 'kept')
+            ? new CheckedUpsert(request, context, sink, overwritingEqual).run()
+            : sink.write(request),
+        ),
+      );
+    };
+    if (isUpsert)
+      await deliverUpserts(
+        inTurns(replaceable(changes, batch, flow), batch, flow),
+        write,
+        batch,
+        options.mustWait,
+      );
+    else if (!(await deliverAppends(changes, write, batch))) continue;
+    return batch;
+  }
+  return batch.parkOpenRows(
+    new Overload('APPEND_UNSETTLED', 'Each time that failed rows are taken out, others fail.'),
+  );
+}
+
+function occasionOf({ repair = false, isBackfill, retryOf }: RunOptions): Occasion {
+  const via = isBackfill ? 'job' : retryOf ? 'retry' : 'stream';
+  return { via, repair, wentBackwards: retryOf === 'backwards' };
+}
+
+/** Runs the steps on the rows that these updates began with, in a batch of their own whose outcomes are dropped. */
+async function startingPoints(
+  changes: readonly FlowChange[],
+  flow: CompiledFlow,
+  batch: FlowBatch,
+  ports: StepPorts,
+  nowMs: number,
+): Promise<Map<FlowChange, FlowChange>> {
+  const updates = changes.flatMap((change) => {
+    const { message, record, values, previous } = batch.sourceRow(change.origin as number);
+    if (!previous) return [];
+    const rows = [earlierValues(values, message.columns, previous, 'u')];
+    return [{ change, record, content: { ...message, rows, previous: undefined } }];
+  });
+  const earlier = await transformBatch(flow, new FlowBatch(updates), ports, nowMs);
+  const pairs = earlier.changes.flatMap((start) => {
+    const change = typeof start.origin === 'number' && at(updates, start.origin).change;
+    return change && change.key === start.key && !start.shape.keyOnly ? [[change, start] as const] : [];
+  });
+  return new Map(pairs);
+}
+
+async function timed<Result>(
+  stage: keyof Timings,
+  { timings }: RunOptions,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const startMs = performance.now();
+  try {
+    return await work();
+  } finally {
+    if (timings) timings[stage] += performance.now() - startMs;
+  }
+}
+
+/** Runs the steps on the batch's open rows. Those that give no change get their outcome here. */
+export async function transformBatch(
+  flow: CompiledFlow,
+  batch: FlowBatch,
+  ports: StepPorts,
+  nowMs: number,
+): Promise<Transformed> {
+  const transform = async (schema: readonly Column[], rows: readonly Row[]): Promise<Transformed> => {
+    const plan = await flow.plan(schema, ports);
+    const changes = await new Transformation(flow.definition.flow, plan, batch, nowMs).run(rows);
+    return { changes, shapes: tableShape(plan, changes) };
+  };
+  const results: Transformed[] = [];
+  for (const [schema, rows] of batch.openRows()) {
+    try {
+      const result = await transform(schema, rows).catch((error: unknown) => {
+        if (!(error instanceof StalePlan)) throw error;
+        flow.forget(schema);
+        return transform(schema, rows);
+      });
+      results.push(result);
+    } catch (error) {
+      const outage = asOutage(error);
+      for (const { origin } of rows) if (!batch.hasFailed(origin)) batch.fail(origin, outage);
+    }
+  }
+  return {
+    changes: concatenated(results.map(({ changes }) => changes)),
+    shapes: results.flatMap(({ shapes }) => shapes),
+  };
+}
+
+/** @throws Outage, whatever went wrong. */
+export async function useSink<Result>(
+  { definition, time }: CompiledFlow,
+  { connections }: StepPorts,
+  { repair = false, isBackfill }: RunOptions,
+  work: (sink: Sink, overwritingEqual: () => Sink) => Promise<Result>,
+): Promise<Result> {
+  const { name, sink } = definition.flow;
+  const namespace = namespaceOf(sink.namespace);
+  const target = {
+    namespace,
+    mode: sink.mode,
+    settings: sink,
+    time,
+    overwritesEqual: repair,
+    isBackfill,
+    writer: `${definition.project}/${name}`,
+  };
+  return connections.use(requireInstance(definition.instances, namespace), namespace.database, (store) =>
+    work(store.sink(target), () => store.sink({ ...target, overwritesEqual: true })),
+  );
+}
+
+/** The shape of whole rows, unless all that came was deletes whose schema lists nothing but the key. */
+function tableShape({ wholeRows, keysOnly, input }: FlowPlan, changes: readonly FlowChange[]): Shape[] {
+  const saysNothing = keysOnly?.otherColumns.every((index) => input[index]?.type.kind === 'null');
+  const isBare = saysNothing && changes.every(({ shape }) => shape.keyOnly);
+  return isBare || wholeRows instanceof Error || wholeRows.output.shape.others === 'kept'
+    ? []
+    : [wholeRows.output.shape];
+}
+
+function unionOfColumns(shapes: readonly Shape[]): Column[] {
+  const byName = groupBy(
+    shapes.flatMap((shape) => shape.columns),
+    ({ name }) => name.toLowerCase(),
+  );
+  return [...byName.values()].map(columnFor);
+}
+
+/** Only nulls say nothing of a type, and only text holds both the number 7 and the text "007". */
+function columnFor(alike: readonly Column[]): Column {
+  const typed = alike.filter(({ type }) => type.kind !== 'null');
+  const families = new Set(
+    typed.map(({ type }) => (isNumeric(type) ? 'number' : isTemporal(type) ? 'time' : type.kind)),
+  );
+  const first = typed[0] ?? at(alike, 0);
+  return families.size > 1 ? { ...first, type: { kind: 'string' } } : first;
+}

@@ -1,0 +1,232 @@
+import { at, concatenated, groupBy } from '../core/collections.ts';
+import { asOutage, RowError } from '../core/errors.ts';
+import { ID_FIELD, OPERATION_FIELD, type Row } from '../core/row.ts';
+import { type Column, columnIndex } from '../core/values/types.ts';
+import { isFiller } from '../formats/debezium/placeholders.ts';
+import type { Flow } from '../spec/flow.ts';
+import type { FlowBatch } from './flow-batch.ts';
+import type { FlowPlan, KeyPath, Path } from './flow-plan.ts';
+import { type Move, movesInBeforeImages, movesInUpdates } from './moves.ts';
+import type { FlowChange, Output } from './output.ts';
+import type { StepContext } from './steps/step.ts';
+
+interface PathOptions {
+  /** For rows that only lend their keys. If one has none, no row was ever stored under it. */
+  readonly quietly?: boolean;
+  /** Leaves out the rows to which a step gives another `ums_op_` than `d`. */
+  readonly onlyDeletes?: boolean;
+}
+
+/** Takes the source rows of one schema through a Flow's steps, and decides those that go no further. */
+export class Transformation {
+  readonly #flow: Flow;
+  readonly #plan: FlowPlan;
+  readonly #schema: readonly Column[];
+  readonly #batch: FlowBatch;
+  readonly #context: StepContext;
+  readonly #operationIndex: number;
+
+  constructor(flow: Flow, plan: FlowPlan, batch: FlowBatch, nowMs: number) {
+    this.#flow = flow;
+    this.#plan = plan;
+    this.#schema = plan.input;
+    this.#batch = batch;
+    this.#context = { nowMs, reject: (origin, error) => batch.fail(origin, error) };
+    this.#operationIndex = columnIndex(plan.input, OPERATION_FIELD);
+  }
+
+  async run(given: readonly Row[]): Promise<readonly FlowChange[]> {
+    const rows = padded(given, this.#schema.length);
+    const { keysOnly } = this.#plan;
+    if (!keysOnly) return this.#runWholeRows(rows);
+    const { deletes, others } = await this.#deleteByKey(rows, keysOnly);
+    const changes = await this.#runWholeRows(others);
+    const moves = movesInUpdates(rows, this.#schema, keysOnly.keyColumns, this.#batch);
+    return concatenated([changes, deletes, await this.#deleteOldKeys(moves, keysOnly)]);
+  }
+
+  /** The `others` are the rows that are still to go through the steps. */
+  async #deleteByKey(
+    rows: readonly Row[],
+    path: KeyPath,
+  ): Promise<{ deletes: readonly FlowChange[]; others: readonly Row[] }> {
+    const byKey = rows.filter((row) => this.#goesByKey(row, path));
+    if (byKey.length === 0) return { deletes: [], others: rows };
+    const deletes = await this.#runPath(path, byKey, { onlyDeletes: true });
+    const settled = new Set(byKey);
+    // A step has turned these into something else, which needs their other columns.
+    for (const row of this.#withoutOutput(byKey, deletes)) {
+      if (this.#isBare(row, path)) this.#batch.decide(row.origin, 'filtered');
+      else settled.delete(row);
+    }
+    return { deletes, others: rows.filter((row) => !settled.has(row)) };
+  }
+
+  /** An update that changes the sink's key has to delete the old one, even if its new row is filtered out. */
+  async #deleteOldKeys(moves: readonly Move[], path: KeyPath): Promise<readonly FlowChange[]> {
+    if (moves.length === 0) return [];
+    const present = await this.#runPath(
+      path,
+      moves.map(({ row, old }) => ({ ...row, origin: old.origin })),
+      { quietly: true },
+    );
+    const newKeys = new Set(present.map(({ origin, key }) => `${origin} ${key}`));
+    const olds = await this.#thatReachedSink(
+      moves.map(({ old }) => old),
+      path,
+    );
+    const deletes = await this.#runPath(path, olds, { quietly: true, onlyDeletes: true });
+    return deletes
+      .filter(({ origin, key }) => !newKeys.has(`${origin} ${key}`))
+      .map((change) => ({ ...change, leavesKey: true }));
+  }
+
+  /** Where source rows share a sink row, one that the steps reject has no say in it. */
+  async #thatReachedSink(rows: readonly Row[], path: KeyPath): Promise<readonly Row[]> {
+    const { wholeRows } = this.#plan;
+    const sharing = new Set(rows.filter((row) => this.#ownsSinkRow(row, path) === false));
+    if (sharing.size === 0 || wholeRows instanceof Error) return rows;
+    const passed = await this.#runPath(wholeRows, [...sharing], { quietly: true });
+    const rejected = new Set(this.#withoutOutput([...sharing], passed));
+    return rows.filter((row) => !rejected.has(row));
+  }
+
+  async #runWholeRows(rows: readonly Row[]): Promise<readonly FlowChange[]> {
+    const { wholeRows, keysOnly } = this.#plan;
+    if (wholeRows instanceof Error) {
+      const failure =
+        wholeRows instanceof RowError ? wholeRows : (this.#missingSystemField() ?? asOutage(wholeRows));
+      for (const row of rows) this.#batch.fail(row.origin, failure);
+      return [];
+    }
+    const changes = await this.#runPath(wholeRows, rows);
+    const rejected = this.#withoutOutput(rows, changes);
+    for (const row of rejected)
+      this.#batch.decide(row.origin, this.#isBeforeImage(row) ? 'skipped' : 'filtered');
+    if (this.#flow.sink.mode === 'append') return changes;
+
+    const deletes: Row[] =
+      this.#flow.onFiltered === 'delete' ? rejected.filter((row) => !this.#isBeforeImage(row)) : [];
+    const deletions = keysOnly ? await this.#runPath(keysOnly, deletes) : [];
+    const left = keysOnly ? await this.#deleteOldKeys(this.#halfRejected(rows, rejected), keysOnly) : [];
+    return concatenated([this.#resolveBeforeImages(changes), deletions, left]);
+  }
+
+  /** The before-images and updates of which the steps have rejected one or both. */
+  #halfRejected(rows: readonly Row[], rejected: readonly Row[]): Move[] {
+    if (rejected.length === 0) return [];
+    const moves = movesInBeforeImages(rows, this.#schema, this.#batch);
+    const origins = new Set(moves.length > 0 ? rejected.map(({ origin }) => origin) : []);
+    return moves.filter(({ row, old }) => origins.has(row.origin) || origins.has(old.origin));
+  }
+
+  async #runPath(
+    path: Path,
+    input: readonly Row[],
+    { quietly, onlyDeletes }: PathOptions = {},
+  ): Promise<readonly FlowChange[]> {
+    const context = quietly ? { ...this.#context, reject() {} } : this.#context;
+    let rows: readonly Row[] = input;
+    for (const step of path.steps) {
+      if (input.length === 0) break;
+      rows = this.#batch.withoutFailed(await step.run(rows, context));
+    }
+    if (onlyDeletes) rows = rows.filter((row) => path.output.isDelete(row));
+    const changes = changesOf(rows, path.output, context);
+    // A source row that became several rows fails as a whole, so that a redrive repeats none of them.
+    return this.#batch.withoutFailed(changes);
+  }
+
+  /**
+   * An upsert has no use for a before-image, unless its update, the next source row, has another key.
+   * Then the row has moved, and the before-image is the only word of the key to delete.
+   */
+  #resolveBeforeImages(changes: readonly FlowChange[]): readonly FlowChange[] {
+    if (!changes.some(({ operation }) => operation === 'b')) return changes;
+    const bySource = groupBy(changes, ({ origin }) => origin);
+    return changes.flatMap((change) => {
+      if (change.operation !== 'b') return [change];
+      const { origin, version, key, shape, values } = change;
+      const update = (typeof origin === 'number' && bySource.get(origin + 1)) || [];
+      const hasMoved =
+        update.length > 0 &&
+        update.every((next) => next.version === version && next.key !== key && next.operation !== 'b');
+      this.#batch.decide(origin, 'skipped');
+      if (!hasMoved) return [];
+      return [
+        { ...change, operation: 'd', values: values.with(columnIndex(shape.columns, OPERATION_FIELD), 'd') },
+      ];
+    });
+  }
+
+  #withoutOutput(rows: readonly Row[], changes: readonly FlowChange[]): Row[] {
+    const reached = new Uint8Array(rows.length > 0 ? (at(rows, rows.length - 1).origin as number) + 1 : 0);
+    for (const { origin } of changes) {
+      if (typeof origin === 'number') reached[origin] = 1;
+      else for (const source of origin) reached[source] = 1;
+    }
+    return rows.filter(({ origin }) => !reached[origin as number] && !this.#batch.hasFailed(origin));
+  }
+
+  /**
+   * A delete goes past the filters if it has nothing but its key. So does one whose other values may be made up,
+   * provided that the sink's row is its own. If it is not, the sink's key is among those values, so they are real.
+   */
+  #goesByKey(row: Row, path: KeyPath): boolean {
+    const { values } = row;
+    if (values[this.#operationIndex] !== 'd') return false;
+    if (this.#isBare(row, path)) return true;
+    const isDoubtful = path.otherColumns.every((index) => values[index] === null || this.#schema[index]?.gap);
+    if (!isDoubtful) return false;
+    return (
+      this.#ownsSinkRow(row, path) ??
+      path.otherColumns.every((index) => isFiller(String(values[index] ?? '')))
+    );
+  }
+
+  #isBare({ values }: Row, { otherColumns }: KeyPath): boolean {
+    return otherColumns.every((index) => values[index] === null);
+  }
+
+  /** Whether the sink's key takes in the source's. If the message does not name that, a column `id` stands for it. */
+  #ownsSinkRow({ origin }: Row, { keyColumns }: KeyPath): boolean | undefined {
+    const named = this.#batch.sourceRow(origin as number).message.keyNames?.();
+    const sourceKey = named ?? (columnIndex(this.#schema, 'id') >= 0 ? ['id'] : undefined);
+    return sourceKey?.every((name) => keyColumns.some((own) => own.toLowerCase() === name.toLowerCase()));
+  }
+
+  #isBeforeImage({ values }: Row): boolean {
+    return values[this.#operationIndex] === 'b';
+  }
+
+  /** No edit of the Flow's SQL was at fault if the message itself cannot be upserted. */
+  #missingSystemField(): RowError | undefined {
+    const missing = [ID_FIELD, OPERATION_FIELD].find((name) => columnIndex(this.#schema, name) < 0);
+    if (!missing || this.#flow.sink.mode === 'append') return undefined;
+    const fix = 'Add the field, compute it in a SQL step, or use mode: append.';
+    return new RowError('NO_SYSTEM_FIELD', `The message lacks "${missing}", which an upsert needs. ${fix}`);
+  }
+}
+
+function changesOf(rows: readonly Row[], output: Output, context: StepContext): FlowChange[] {
+  const changes: FlowChange[] = new Array(rows.length);
+  let count = 0;
+  for (const row of rows) {
+    try {
+      changes[count] = output.change(row);
+      count++;
+    } catch (error) {
+      if (!(error instanceof RowError)) throw error;
+      context.reject(row.origin, error);
+    }
+  }
+  changes.length = count;
+  return changes;
+}
+
+function padded(rows: readonly Row[], width: number): readonly Row[] {
+  const missing = new Array<null>(width - (rows[0]?.values.length ?? width)).fill(null);
+  return missing.length === 0
+    ? rows
+    : rows.map(({ values, origin }) => ({ values: [...values, ...missing], origin }));
+}

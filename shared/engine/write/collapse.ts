@@ -1,0 +1,40 @@
+import { type Origin, sourcesOf } from '../../core/row.ts';
+import type { FlowChange } from '../output.ts';
+import { visitInOrder } from './key-order.ts';
+
+export interface Collapsed {
+  /** Each key's newest change, in order of key. */
+  readonly winners: FlowChange[];
+  /** For each of the given changes, 1 if it is among the winners. */
+  readonly wins: Uint8Array;
+}
+
+/** The winners have to be sorted anyway, and sorting first brings the rivals together. */
+export function collapse(changes: readonly FlowChange[]): Collapsed {
+  const winners: FlowChange[] = [];
+  const wins = new Uint8Array(changes.length);
+  let leader = 0;
+  const keys = changes.map(({ key }) => key);
+  visitInOrder(keys, (position, isRepeat) => {
+    const change = changes[position] as FlowChange;
+    if (isRepeat) {
+      if (!beats(change, changes[leader] as FlowChange)) return;
+      winners.pop();
+      wins[leader] = 0;
+    }
+    winners.push(change);
+    wins[position] = 1;
+    leader = position;
+  });
+  return { winners, wins };
+}
+
+/** The greater version wins, and between equal ones the row that came later. */
+export function beats(change: FlowChange, rival: FlowChange): boolean {
+  if (change.version !== rival.version) return change.version > rival.version;
+  return arrival(change.origin) >= arrival(rival.origin);
+}
+
+export function arrival(origin: Origin): number {
+  return sourcesOf(origin).reduce((latest, source) => Math.max(latest, source), -1);
+}

@@ -1,0 +1,44 @@
+import type { Clock } from '../../core/ports.ts';
+import type { FlowDefinition } from '../../spec/flow.ts';
+import { type ItemKey, type ItemTable, updateItem } from '../../storage/item-table.ts';
+
+/**
+ * While a Job writes a Flow's table, a stored row may be older than the Flow's last change to it, or missing.
+ * What builds on a stored row has to wait for the Job, so each run holds a lease on the table.
+ */
+
+interface LeasePorts {
+  readonly table: ItemTable;
+  readonly clock: Clock;
+}
+
+/** When each run's lease ends, in epoch milliseconds. */
+type Leases = Readonly<Record<string, number>>;
+
+/** Longer than any one task of a Job, each of which renews it. It ends by itself if the run is lost. */
+const LEASE_MS = 1_200_000;
+
+export function holdTable(flow: FlowDefinition, runId: string, ports: LeasePorts): Promise<void> {
+  return setLease(flow, runId, ports.clock.now() + LEASE_MS, ports);
+}
+
+export function releaseTable(flow: FlowDefinition, runId: string, ports: LeasePorts): Promise<void> {
+  return setLease(flow, runId, 0, ports);
+}
+
+export async function isBeingRebuilt(flow: FlowDefinition, { table, clock }: LeasePorts): Promise<boolean> {
+  const leases = (await table.get<Leases>(keyOf(flow)))?.body ?? {};
+  return Object.values(leases).some((untilMs) => untilMs > clock.now());
+}
+
+function setLease(flow: FlowDefinition, runId: string, untilMs: number, ports: LeasePorts): Promise<void> {
+  return updateItem<Leases>(ports.table, keyOf(flow), (leases) =>
+    Object.fromEntries(
+      Object.entries({ ...leases, [runId]: untilMs }).filter(([, ownMs]) => ownMs > ports.clock.now()),
+    ),
+  );
+}
+
+function keyOf({ project, flow }: FlowDefinition): ItemKey {
+  return { partition: `rebuilds#${project}`, sort: flow.name };
+}

@@ -1,0 +1,74 @@
+import { at, getOrCreate, groupBy } from '../../core/collections.ts';
+import { columnIndex } from '../../core/values/types.ts';
+import type { Shape } from '../../stores/sink.ts';
+import type { CompiledFlow } from '../compiled-flow.ts';
+import type { FlowBatch } from '../flow-batch.ts';
+import type { FlowChange } from '../output.ts';
+import { inOrder, type Rival, rivalOf, supersedes } from './rivals.ts';
+
+/**
+ * A sink is mostly sent only each key's newest change. Where that would give another table than the same changes
+ * in batches of their own, a key's changes are spread over turns, which are written one after the other.
+ */
+export function inTurns(
+  changes: readonly FlowChange[],
+  batch: FlowBatch,
+  flow: CompiledFlow,
+): (readonly FlowChange[])[] {
+  const shape = changes[0]?.shape;
+  if (!batch.hasOrder && changes.every((change) => change.shape === shape || change.shape.keyOnly))
+    return [changes];
+  const turnOf = new Map<FlowChange, number>();
+  for (const ofKey of groupBy(changes, ({ key }) => key).values()) {
+    if (ofKey.length === 1) continue;
+    const rivals = ofKey.map((change) => ({ ...rivalOf(change, batch, flow), change }));
+    const runs = runsOf(inOrder(rivals, batch.caution));
+    if (runs.length > 1)
+      for (const [turn, run] of runs.entries()) for (const own of run) turnOf.set(own, turn);
+  }
+  if (turnOf.size === 0) return [changes];
+  const turns = groupBy(changes, (change) => turnOf.get(change) ?? 0);
+  return Array.from({ length: turns.size }, (_, turn) => turns.get(turn) ?? []);
+}
+
+interface Run {
+  /** Its newest whole row, which stands for the others. */
+  newest?: Shape;
+  readonly changes: FlowChange[];
+}
+
+/** Cuts one key's changes into runs, of which only the newest has to be written. */
+function runsOf(ordered: readonly (Rival & { readonly change: FlowChange })[]): FlowChange[][] {
+  const runs: Run[] = [];
+  /** The runs from here on have no change between them whose place needs more than its id. */
+  let firstOpen = 0;
+  for (let index = ordered.length - 1; index >= 0; index--) {
+    const [rival, next] = [at(ordered, index), ordered[index + 1]];
+    if (!next || !supersedes(next, rival)) firstOpen = runs.push({ changes: [] }) - 1;
+    runFor(rival.change.shape, runs, firstOpen).changes.push(rival.change);
+  }
+  return runs.map(({ changes }) => changes).reverse();
+}
+
+/** `runs` go from the newest back. A whole row needs one of its own if it has a column that later ones lack. */
+function runFor(shape: Shape, runs: Run[], firstOpen: number): Run {
+  const oldest = at(runs, runs.length - 1);
+  if (shape.keyOnly || shape.others === 'kept') return oldest;
+  oldest.newest ??= shape;
+  for (let index = runs.length - 1; index >= firstOpen; index--) {
+    const run = at(runs, index);
+    if (run.newest && covers(run.newest, shape)) return run;
+  }
+  return at(runs, runs.push({ newest: shape, changes: [] }) - 1);
+}
+
+const coverings = new WeakMap<Shape, WeakMap<Shape, boolean>>();
+
+/** Whether writing one shape leaves nothing of an earlier write of the other. */
+export function covers(later: Shape, earlier: Shape): boolean {
+  if (later === earlier || later.others === 'null') return true;
+  const known = getOrCreate(coverings, later, () => new WeakMap<Shape, boolean>());
+  return getOrCreate(known, earlier, () =>
+    earlier.columns.every(({ name }) => columnIndex(later.columns, name) >= 0),
+  );
+}

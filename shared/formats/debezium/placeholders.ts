@@ -1,0 +1,72 @@
+import { RowError } from '../../core/errors.ts';
+import type { Column } from '../../core/values/types.ts';
+import type { Source } from '../../spec/source.ts';
+import { fieldOf, isObject, type JsonObject, jsonTextOf, textOf } from '../json-message.ts';
+
+/** What Debezium sends in place of a value that Postgres did not log. */
+
+const USUAL_PLACEHOLDER = '__debezium_unavailable_value';
+/** For an array of UUIDs: the one that Debezium makes of the usual placeholder's bytes. */
+const UUID_PLACEHOLDER = 'b68a35a7-17ad-35b3-af2a-ae46edb4545a';
+
+/** As text, as bytes, as an hstore, or as the elements of an array. */
+function isPlaceholder(
+  cell: unknown,
+  { placeholder = USUAL_PLACEHOLDER }: Pick<Source, 'placeholder'>,
+): boolean {
+  if (typeof cell === 'string') {
+    if (cell.length < placeholder.length || cell.length > 4 * placeholder.length + 8) return false;
+    const asHstore = JSON.stringify({ [placeholder]: placeholder });
+    return [placeholder, Buffer.from(placeholder).toString('base64'), asHstore].includes(cell);
+  }
+  if (isObject(cell)) return fieldOf(cell, placeholder) === placeholder;
+  if (!Array.isArray(cell)) return false;
+  if (cell.length === 1) return cell[0] === UUID_PLACEHOLDER || isPlaceholder(cell[0], { placeholder });
+  return (
+    cell.length === placeholder.length &&
+    cell.every((code, index) => textOf(code) === String(placeholder.charCodeAt(index)))
+  );
+}
+
+/** With REPLICA IDENTITY FULL, the earlier row has the value. */
+export function withUnchangedFrom(before: unknown, row: JsonObject, source: Source): JsonObject {
+  if (!isObject(before)) return row;
+  const isKnown = (name: string): boolean =>
+    isPlaceholder(row[name], source) && !isFiller(fieldOf(before, name));
+  const known = Object.keys(row).filter(isKnown);
+  return known.length === 0
+    ? row
+    : { ...row, ...Object.fromEntries(known.map((name) => [name, before[name]])) };
+}
+
+export function gapIn(cell: unknown, source: Source, isPostgresDelete: boolean): Column['gap'] {
+  if (!isPlaceholder(cell, source)) return isPostgresDelete && cell !== null ? 'filler' : undefined;
+  if (source.partialUpdates !== false) return 'unchanged';
+  throw new RowError(
+    'PARTIAL_UPDATE',
+    'The message has a placeholder for an unchanged value, but the source has partialUpdates: false. Remove that setting.',
+  );
+}
+
+/** Zeros and defaults beside the Kafka key's columns are not the row's values, and must not pass for some other key. */
+export function withoutFillers(
+  before: JsonObject,
+  key: JsonObject,
+  defaults: ReadonlyMap<unknown, unknown>,
+): JsonObject {
+  const others = Object.keys(before).filter((name) => !Object.hasOwn(key, name));
+  const isMadeUp = (name: string): boolean =>
+    isFiller(before[name]) || jsonTextOf(before[name]) === jsonTextOf(defaults.get(name) ?? null);
+  if (!others.every(isMadeUp)) return before;
+  return { ...before, ...Object.fromEntries(others.map((name) => [name, null])) };
+}
+
+/** A Postgres delete logs only the key, and Debezium gives each other NOT NULL column its default, or one of these. */
+const FILLERS =
+  /^(|0(\.0*)?|false|AA==|\{\}|1970-01-01[T ]00:00:00[.0]*Z?|00:00:00Z?|00000000-0000-0000-0000-000000000000)$/;
+
+export function isFiller(cell: unknown): boolean {
+  if (cell === null) return true;
+  if (isObject(cell)) return Object.values(cell).every(isFiller);
+  return Array.isArray(cell) ? cell.length === 0 : FILLERS.test(String(cell));
+}

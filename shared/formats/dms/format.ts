@@ -1,0 +1,54 @@
+import type { Operation } from '../../core/row.ts';
+import {
+  type ChangeFormat,
+  originOf,
+  requireRow,
+  TRUNCATED,
+  unknownOperation,
+  wordOf,
+} from '../change-format.ts';
+import { isObject, type JsonObject } from '../json-message.ts';
+
+const OPERATIONS = new Map<string, Operation>([
+  ['load', 'i'],
+  ['insert', 'i'],
+  ['update', 'u'],
+  ['delete', 'd'],
+]);
+
+const TRUNCATE = 'truncate-table';
+const BEFORE_PREFIX = 'BI_';
+
+/** AWS DMS. The order of its positions is not documented, so the Kafka offset orders a row's changes. */
+export const dms: ChangeFormat = {
+  expected: 'AWS DMS\'s JSON, with "data" and a "metadata" that has "record-type" and "operation"',
+
+  recognize({ metadata }) {
+    if (!isObject(metadata) || !(metadata['record-type'] || metadata.operation)) return undefined;
+    const operation = wordOf(metadata.operation);
+    const isControl = wordOf(metadata['record-type']) === 'control' && operation !== TRUNCATE;
+    const origin = metadata['table-name'] ? originOf(metadata['schema-name'], metadata['table-name']) : [];
+    return { kind: isControl ? 'control' : 'rows', origin, isSnapshot: operation === 'load' };
+  },
+
+  read(body, { source }) {
+    const metadata = body.metadata as JsonObject;
+    if (wordOf(metadata.operation) === TRUNCATE) throw TRUNCATED;
+    const operation = OPERATIONS.get(wordOf(metadata.operation));
+    if (!operation) throw unknownOperation('metadata.operation', OPERATIONS.keys());
+    const cells = Object.entries(requireRow(body.data, 'data'));
+    const pinned = Object.keys(source.columns ?? {}).map((name) => name.toLowerCase());
+    const isBefore = ([name]: [string, unknown]): boolean =>
+      name.startsWith(BEFORE_PREFIX) && !pinned.includes(name.toLowerCase());
+    const prefixed = cells.filter(isBefore).map(([name, cell]) => [name.slice(BEFORE_PREFIX.length), cell]);
+    const image = isObject(body['before-image']) ? body['before-image'] : Object.fromEntries(prefixed);
+    return {
+      operation,
+      rows: [Object.fromEntries(operation === 'u' ? cells.filter((cell) => !isBefore(cell)) : cells)],
+      before: operation === 'u' ? [image] : undefined,
+      absent: 'null',
+      order: wordOf(metadata.operation) === 'load' ? { snapshot: { isRanked: true } } : undefined,
+      time: metadata['commit-timestamp'] ?? metadata.timestamp,
+    };
+  },
+};

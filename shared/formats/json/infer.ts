@@ -1,0 +1,91 @@
+import { groupBy } from '../../core/collections.ts';
+import { RowError } from '../../core/errors.ts';
+import { TimeZone } from '../../core/values/time-zone.ts';
+import { PLAIN } from '../cell-types.ts';
+import type { UmsType } from '../cells.ts';
+import { fieldOf, isNumber, isObject, type JsonObject } from '../json-message.ts';
+import { columnNameOf, type ExtensionField, type ExtensionSchema } from './schema.ts';
+
+const TIME = { timeZone: TimeZone.UTC, subMicroseconds: 'reject' } as const;
+
+/** A schema that reads all these messages. It does not guess which fields are the id, the time and the operation. */
+export function inferSchema(messages: readonly JsonObject[]): ExtensionSchema {
+  return { fields: new Inference().fieldsOf(messages, [], true) };
+}
+
+class Inference {
+  readonly #columns = new Set<string>();
+  #hasArray = false;
+
+  /** Plain fields are named first, so that a nested one is the one to give way. */
+  fieldsOf(
+    objects: readonly JsonObject[],
+    path: readonly string[],
+    isAlwaysThere: boolean,
+  ): ExtensionField[] {
+    const names = [...new Set(objects.flatMap((object) => Object.keys(object)))].filter(Boolean);
+    const cellsOf = (name: string): unknown[] =>
+      objects.map((object) => fieldOf(object, name)).filter((cell) => cell !== null);
+    const isNested = (name: string): boolean =>
+      cellsOf(name).some((cell) => isObject(cell) || Array.isArray(cell));
+    const byNesting = groupBy(names, isNested);
+    const fields = new Map<string, ExtensionField>();
+    for (const name of [...(byNesting.get(false) ?? []), ...(byNesting.get(true) ?? [])]) {
+      const cells = cellsOf(name);
+      fields.set(name, this.#field([...path, name], cells, isAlwaysThere && cells.length === objects.length));
+    }
+    return names.map((name) => fields.get(name) as ExtensionField);
+  }
+
+  #field(path: readonly string[], cells: readonly unknown[], isAlwaysThere: boolean): ExtensionField {
+    const name = path.at(-1) ?? '';
+    if (hasMembers(cells))
+      return { name, type: 'jsonobject', sub_fields: this.fieldsOf(cells, path, isAlwaysThere) };
+    const elements = cells.every(Array.isArray) ? cells.flat() : [];
+    // A message without the array would be a dead letter, and only one array can become rows.
+    if (!hasMembers(elements) || !isAlwaysThere || this.#hasArray)
+      return this.#named({ name, type: typeOf(cells) }, path);
+    this.#hasArray = true;
+    return { name, type: 'jsonarray', sub_fields: this.fieldsOf(elements, path, true) };
+  }
+
+  #named(field: ExtensionField, path: readonly string[]): ExtensionField {
+    let rename = columnNameOf(field);
+    for (let attempt = 1; this.#columns.has(rename); attempt++)
+      rename = [...path, ...(attempt > 1 ? [attempt] : [])].join('_').toLowerCase();
+    this.#columns.add(rename);
+    return rename === columnNameOf(field) ? field : { ...field, rename };
+  }
+}
+
+function hasMembers(cells: readonly unknown[]): cells is JsonObject[] {
+  return cells.every(isObject) && cells.some((object) => Object.keys(object).some(Boolean));
+}
+
+/** The first type that holds every sample without changing it. */
+function typeOf(cells: readonly unknown[]): UmsType {
+  const matching = (pattern: RegExp) => (cell: unknown) => pattern.test(String(cell));
+  const candidates: [UmsType, (cell: unknown) => boolean][] = [
+    ['boolean', (cell) => typeof cell === 'boolean'],
+    ['long', (cell) => isNumber(cell) && matching(/^-?\d+$/)(cell)],
+    ['decimal', isNumber],
+    ['jsonobject', isObject],
+    ['jsonarray', Array.isArray],
+    ['date', (cell) => typeof cell === 'string' && matching(/^\d{4}-\d\d-\d\d$/)(cell)],
+    ['datetime', (cell) => typeof cell === 'string' && matching(/^\d{4}-\d\d-\d\d[ T]\d\d:\d\d/)(cell)],
+  ];
+  const fitting = candidates.find(([type, isLike]) =>
+    cells.every((cell) => isLike(cell) && reads(type, cell)),
+  );
+  return (cells.length > 0 && fitting?.[0]) || 'string';
+}
+
+function reads(type: UmsType, cell: unknown): boolean {
+  try {
+    PLAIN[type].read(cell, TIME);
+    return true;
+  } catch (error) {
+    if (error instanceof RowError) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,47 @@
+import { RowError } from '../core/errors.ts';
+import { parseDatetime, type TimeSettings } from '../core/values/datetime.ts';
+import { Decimal } from '../core/values/decimal.ts';
+
+export const EPOCH_UNITS = ['seconds', 'millis', 'micros', 'nanos'] as const;
+
+export type EpochUnit = (typeof EPOCH_UNITS)[number];
+
+const MICROS: Readonly<Record<EpochUnit, Decimal>> = {
+  seconds: new Decimal(1_000_000n),
+  millis: new Decimal(1000n),
+  micros: new Decimal(1n),
+  nanos: new Decimal(1n, 3),
+};
+
+/** The years 0001 to 9999. */
+const [FIRST_MICRO, LAST_MICRO] = [-62_135_596_800_000_000n, 253_402_300_799_999_999n];
+
+/** Its error's message continues the sentence `Field "name" ...`. */
+export function datetimeOfEpoch(count: Decimal, unit: EpochUnit, time: TimeSettings): string {
+  const exact = count.multiply(MICROS[unit]);
+  if (time.subMicroseconds === 'reject' && !exact.fitsScale(0))
+    throw new RowError(
+      'BAD_VALUE',
+      'has digits beyond microseconds. Set the source\'s subMicroseconds to "truncate" to drop them',
+    );
+  const micros = exact.toScale(0, 'floor').unscaled;
+  const datetime = micros >= FIRST_MICRO && micros <= LAST_MICRO && time.timeZone.datetimeAtMicros(micros);
+  if (datetime) return datetime;
+  throw new RowError('BAD_VALUE', 'is outside the years 0001 to 9999. Read it as a long, or in another unit');
+}
+
+/** Such as 19900101 or 20240305102030, or too short for either. No epoch from 1974 to 2286 has so many digits. */
+const NO_EPOCH = /^(?!0$)(\d{1,8}|\d{14}|\d{17}|\d{20})$/;
+
+/** A date, or an epoch whose number of digits tells its unit. */
+export function parseMoment(text: string, time: TimeSettings): string | null {
+  const trimmed = text.trim();
+  const count = NO_EPOCH.test(trimmed) ? undefined : Decimal.parse(trimmed);
+  if (!count) return parseDatetime(trimmed, time);
+  const digits = String(count.toScale(0, 'floor').unscaled).replace('-', '').length;
+  return datetimeOfEpoch(
+    count,
+    digits <= 11 ? 'seconds' : digits <= 14 ? 'millis' : digits <= 17 ? 'micros' : 'nanos',
+    time,
+  );
+}

@@ -1,0 +1,202 @@
+import { crc32 } from 'node:zlib';
+import pLimit from 'p-limit';
+import { orderText, parseOrder } from '../../core/changes/order.ts';
+import { at, groupBy } from '../../core/collections.ts';
+import { asOutage } from '../../core/errors.ts';
+import { formatNamespace } from '../../core/namespace.ts';
+import { OPERATION_FIELD, type Row } from '../../core/row.ts';
+import { type Column, columnIndex } from '../../core/values/types.ts';
+import type { CompiledFlow } from '../../engine/compiled-flow.ts';
+import type { Counts } from '../../engine/counts.ts';
+import { type Delivery, FlowBatch, withEpoch } from '../../engine/flow-batch.ts';
+import { movesInBeforeImages, movesInUpdates } from '../../engine/moves.ts';
+import { type DecodedMessage, type Schema, schemaOf } from '../../formats/decoded.ts';
+import { JsonMessage } from '../../formats/json-message.ts';
+import { encodeUms } from '../../formats/ums/encode.ts';
+import { decodeUms } from '../../formats/ums/message.ts';
+import type { ObjectStore } from '../../storage/object-store.ts';
+import { parseStored, storedJson } from '../../storage/stored-format.ts';
+import { restoreRecord, type StoredRecord, storeRecord } from '../../storage/stored-record.ts';
+import type { RunStore } from './run-store.ts';
+import type { SourceKeys } from './source-keys.ts';
+
+/** Sorting rows into buckets by the hash of their key, through S3, so that one worker sees all of a key's rows. */
+
+/** Some rows of one message, as a message of their own at the same position. */
+interface Piece {
+  readonly record: StoredRecord;
+  readonly firstPositions: readonly number[];
+  readonly keys: readonly string[];
+  /** What UMS cannot say of another format's columns. */
+  readonly schema?: {
+    readonly columns: readonly Column[];
+    readonly absent?: Schema['absent'];
+    /** The first release's word for `absent: 'null'`. */
+    readonly isSparse?: boolean;
+  };
+  /** As JSON with its positions in quotes. */
+  readonly order?: string;
+  readonly keyNames?: readonly string[];
+}
+
+export interface KeyedDelivery extends Delivery {
+  readonly only: readonly number[];
+  readonly keys: readonly string[];
+}
+
+interface Sorting {
+  readonly flow: CompiledFlow;
+  readonly keys: SourceKeys;
+  readonly store: RunStore;
+  readonly buckets: number;
+}
+
+const FORMAT = 1;
+const PARALLEL_WRITES = 16;
+
+/** Gives the batch and the counts of the rows that end here. The others are counted when their bucket is merged. */
+export async function sortIntoBuckets(
+  deliveries: readonly Delivery[],
+  name: string,
+  sorting: Sorting,
+): Promise<{ batch: FlowBatch; counts: Counts }> {
+  const batch = new FlowBatch(deliveries);
+  const pieces: [bucket: number, piece: Piece][] = [];
+  for (const [schema, rows] of batch.openRows()) {
+    try {
+      const keys = await sorting.keys.of(schema, rows, batch);
+      const keyed = [
+        ...keyedRows(schema, rows, keys, batch),
+        ...(await leftKeys(schema, rows, keys, batch, sorting)),
+      ];
+      for (const piece of piecesOf(schema, keyed, batch, sorting)) pieces.push(piece);
+    } catch (error) {
+      const outage = asOutage(error);
+      for (const { origin } of rows) batch.fail(origin, outage);
+    }
+  }
+  await pLimit(PARALLEL_WRITES).map(
+    groupBy(pieces, ([bucket]) => bucket),
+    ([bucket, own]) => {
+      const body = storedJson(FORMAT, { pieces: own.map(([, piece]) => piece) });
+      return sorting.store.objects.put(`${sorting.store.bucketPrefix(bucket)}${name}.json`, body);
+    },
+  );
+  const counts = batch.counts();
+  return { batch, counts: { ...counts, read: counts.read - counts.written, written: 0 } };
+}
+
+interface KeyedRow extends Row {
+  readonly key: string;
+  readonly leavesKey?: boolean;
+}
+
+function keyedRows(
+  schema: Schema,
+  rows: readonly Row[],
+  keys: ReadonlyMap<number, string>,
+  batch: FlowBatch,
+): KeyedRow[] {
+  const operation = columnIndex(schema, OPERATION_FIELD);
+  const keyOf = ({ origin }: Row): string => keys.get(origin as number) ?? '';
+  // A before-image matters only when its update has another key. Then it is that key's delete.
+  const moves = movesInBeforeImages(rows, schema, batch).filter(({ row, old }) => keyOf(row) !== keyOf(old));
+  const deletes = new Map(moves.map(({ old }) => [old.origin, old]));
+  return rows.flatMap((row) => {
+    if (batch.hasFailed(row.origin)) return [];
+    const own = row.values[operation] === 'b' ? deletes.get(row.origin) : row;
+    batch.decide(row.origin, own ? 'written' : 'skipped');
+    return own ? [{ ...own, key: keyOf(row) }] : [];
+  });
+}
+
+/** A delete for each key that an update has moved its row away from. */
+async function leftKeys(
+  schema: Schema,
+  rows: readonly Row[],
+  keys: ReadonlyMap<number, string>,
+  batch: FlowBatch,
+  sorting: Sorting,
+): Promise<KeyedRow[]> {
+  const keyColumns = await sorting.keys.columnsOf(schema);
+  const earlier = movesInUpdates(rows, schema, keyColumns, batch).map(({ old }) => old);
+  // If an earlier row has no key, no row was ever stored under it.
+  const oldKeys = await sorting.keys.of(schema, earlier, batch, () => {});
+  return earlier.flatMap((row) => {
+    const key = oldKeys.get(row.origin as number);
+    return key === undefined || key === keys.get(row.origin as number)
+      ? []
+      : [{ ...row, key, leavesKey: true }];
+  });
+}
+
+function piecesOf(
+  schema: Schema,
+  rows: readonly KeyedRow[],
+  batch: FlowBatch,
+  { flow, buckets }: Sorting,
+): [number, Piece][] {
+  const own = flow.format === 'ums' ? undefined : { columns: schema, absent: schema.absent };
+  const bucketOf = (key: string): number => hashOf(key) % buckets;
+  return [...groupBy(rows, ({ origin }) => batch.deliveryOf(origin as number))].flatMap(
+    ([delivery, ofMessage]) =>
+      [...groupBy(ofMessage, ({ key, leavesKey }) => `${bucketOf(key)} ${leavesKey}`).values()].map(
+        (some): [number, Piece] => {
+          const [{ key: firstKey, leavesKey }, { order, keyNames }] = [
+            at(some, 0),
+            delivery.content as DecodedMessage,
+          ];
+          const message = encodeUms(
+            formatNamespace(flow.source),
+            schema,
+            some.map(({ values }) => values),
+          );
+          const record = storeRecord({ ...withEpoch(delivery), value: Buffer.from(JSON.stringify(message)) });
+          const firstPositions = some.map(({ origin }) => batch.positionOf(origin as number).row);
+          const ofChange = order && {
+            order: orderText(leavesKey ? { ...order, leavesKey } : order),
+            keyNames: keyNames?.(),
+          };
+          return [
+            bucketOf(firstKey),
+            { record, firstPositions, keys: some.map(({ key }) => key), schema: own, ...ofChange },
+          ];
+        },
+      ),
+  );
+}
+
+function hashOf(key: string): number {
+  // CRC alone is linear, and would put regular keys in few buckets.
+  return Math.imul(crc32(key), 0x9e3779b1) >>> 4;
+}
+
+/** The rows of one slice of a bucket, a stored batch at a time. */
+export async function* readSlice(
+  objects: ObjectStore,
+  prefix: string,
+  flow: CompiledFlow,
+  { buckets, slice, slices }: { buckets: number; slice: number; slices: number },
+): AsyncIterable<KeyedDelivery[]> {
+  for await (const { key } of objects.list(prefix)) {
+    const { pieces } = parseStored<{ pieces: Piece[] }>(await objects.get(key), FORMAT, key);
+    yield pieces.flatMap(({ record: stored, firstPositions, keys, schema, order, keyNames }) => {
+      const only = keys.flatMap((own, position) =>
+        Math.floor(hashOf(own) / buckets) % slices === slice ? [position] : [],
+      );
+      if (only.length === 0) return [];
+      const record = restoreRecord(stored);
+      const decoded = decodeUms(new JsonMessage(record.value as Buffer), flow.time);
+      const columns = schema
+        ? schemaOf(schema.columns, schema.isSparse ? 'null' : schema.absent)
+        : decoded.columns;
+      const content = {
+        ...decoded,
+        columns,
+        order: order ? parseOrder(order) : undefined,
+        keyNames: () => keyNames,
+      };
+      return [{ record, content, only, firstPositions, keys }];
+    });
+  }
+}

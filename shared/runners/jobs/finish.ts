@@ -1,0 +1,86 @@
+import pLimit from 'p-limit';
+import type { Clock } from '../../core/ports.ts';
+import {
+  addTotals,
+  emptyTotals,
+  emptyVerification,
+  groupsByKey,
+  type Phase,
+  type Result,
+  type Run,
+  type Totals,
+} from './run.ts';
+import type { RunStore } from './run-store.ts';
+
+const PARALLEL_REQUESTS = 32;
+
+/** Adds up a run's units, and records how it ended. `error` is what stopped its workers, if anything did. */
+export async function finishRun(
+  run: Run,
+  store: RunStore,
+  clock: Clock,
+  error: string | undefined,
+): Promise<Result> {
+  const earlier = await store.result.get();
+  if (earlier?.state === 'done') return earlier;
+
+  const totals = emptyTotals();
+  let isComplete = true;
+  for (const phase of (groupsByKey(run.definition) ? ['read', 'merge'] : ['read']) as Phase[]) {
+    const unitsDone = await addUnits(totals, store, phase);
+    isComplete &&= unitsDone === (await store.plan(phase).get())?.units;
+  }
+  const isStopped = !isComplete && !error && (await store.stopRequest.get()) !== undefined;
+  const problem = isStopped ? undefined : (error ?? problemWith(totals, isComplete));
+  const result: Result = {
+    ...(run.definition.job.verify ? asVerified(totals) : totals),
+    state: isStopped ? 'stopped' : problem ? 'failed' : 'done',
+    error: problem,
+    finishedAt: new Date(clock.now()).toISOString(),
+  };
+  await store.result.put(result);
+  return result;
+}
+
+/** Units that left off part-way count as far as their checkpoints. Gives the number of finished ones. */
+async function addUnits(totals: Totals, store: RunStore, phase: Phase): Promise<number> {
+  const finished = new Set<number>();
+  for await (const { unit, counts, totals: stored } of store.finishedUnits(phase)) {
+    const hasDetails = phase === 'merge' || counts.deadLettered + counts.parked > 0;
+    addTotals(totals, hasDetails ? await stored.require() : { counts, troubles: [] });
+    finished.add(unit);
+  }
+  for await (const unit of store.unitsWithCheckpoint(phase))
+    if (!finished.has(unit)) addTotals(totals, await store.checkpoint(phase, unit).require());
+  return finished.size;
+}
+
+/** A verify stores no dead letters, so it reports such rows in its own way. */
+function asVerified({ counts, troubles, verification = emptyVerification() }: Totals): Totals {
+  return {
+    counts: { ...counts, skipped: counts.skipped + counts.deadLettered, deadLettered: 0 },
+    troubles,
+    verification: { ...verification, failedRows: counts.deadLettered },
+  };
+}
+
+function problemWith({ counts, troubles }: Totals, isComplete: boolean): string | undefined {
+  const undelivered = troubles.find(({ shelf }) => shelf === 'parked');
+  if (undelivered) return `${counts.parked} rows could not be delivered. ${undelivered.reason}`;
+  if (!isComplete) return 'Some of its work was not done.';
+  return counts.read === 0
+    ? "The backup has no rows for the Job's source, range, protocols and versions."
+    : undefined;
+}
+
+/** Whatever is left at the deadline expires with the bucket's own rule. */
+export async function removeWork(store: RunStore, clock: Clock, deadlineMs: number): Promise<void> {
+  const limit = pLimit(PARALLEL_REQUESTS);
+  const keys: string[] = [];
+  const remove = (): Promise<unknown> => limit.map(keys.splice(0), (key) => store.objects.delete(key));
+  for await (const { key } of store.objects.list(store.workPrefix)) {
+    if (clock.now() >= deadlineMs) break;
+    if (keys.push(key) === 1000) await remove();
+  }
+  await remove();
+}

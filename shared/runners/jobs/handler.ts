@@ -1,0 +1,182 @@
+import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../../core/collections.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { PipelinePorts } from '../../engine/run-batch.ts';
+import { holdTable, releaseTable } from '../../engine/write/rebuilds.ts';
+import { writesFlowsTable } from '../../spec/job.ts';
+import { contentId } from '../../storage/stored-format.ts';
+import type { MonitoringPorts } from '../monitoring/recording.ts';
+import { requireStartFormat, type Start } from './execution-input.ts';
+import { finishRun, removeWork } from './finish.ts';
+import { planMerging, planReading, SIZES, type Sizes } from './plan.ts';
+import {
+  concurrencyOf,
+  groupsByKey,
+  type Phase,
+  type Plan,
+  type Result,
+  type Run,
+  type RunAddress,
+} from './run.ts';
+import { RunStore } from './run-store.ts';
+import { scheduledRun } from './scheduled.ts';
+import { Worker } from './worker.ts';
+
+/** The three tasks of the state machine. Each can be run again without harm. */
+
+export type Task =
+  | {
+      readonly task: 'plan';
+      readonly start: Start;
+      readonly execution: string;
+      readonly after: Phase | 'none';
+    }
+  | { readonly task: 'work'; readonly run: RunAddress; readonly phase: Phase; readonly unit: number }
+  | {
+      readonly task: 'finish';
+      readonly start: Start;
+      readonly error?: { readonly Error?: string; readonly Cause?: string };
+    };
+
+export type Planned =
+  | {
+      readonly next: 'work';
+      readonly run: RunAddress;
+      readonly phase: Phase;
+      readonly unitsKey: string;
+      readonly concurrency: number;
+    }
+  | { readonly next: 'finish' }
+  /** Another execution has this attempt, as when a schedule fires twice. */
+  | { readonly next: 'nothing' };
+
+interface JobPorts extends PipelinePorts, MonitoringPorts {
+  readonly sizes?: Sizes;
+}
+
+export class JobHandler {
+  readonly #ports: JobPorts;
+  readonly #workers = new LRUCache<string, Worker>({ max: 8 });
+
+  constructor(ports: JobPorts) {
+    this.#ports = ports;
+  }
+
+  /** For the state machine, which takes only small answers. */
+  async handle(task: Task, deadlineMs: number): Promise<unknown> {
+    if (task.task === 'plan') return this.plan(task);
+    if (task.task === 'work') return { ...task, isFinished: await this.work(task, deadlineMs) };
+    const { state, error = '' } = await this.finish(
+      task.start,
+      task.error && causeOf(task.error),
+      deadlineMs,
+    );
+    return { state, error };
+  }
+
+  async plan({ start, execution, after }: Omit<Extract<Task, { task: 'plan' }>, 'task'>): Promise<Planned> {
+    const run = await this.#runOf(start);
+    const store = new RunStore(this.#ports.objects, run);
+    const claim = store.claim('attempt' in start ? start.attempt : 1);
+    if (!(await claim.create({ execution })) && (await claim.require()).execution !== execution)
+      return { next: 'nothing' };
+    if (after === 'merge' || (await store.stopRequest.get())) return { next: 'finish' };
+
+    // Before the backup is listed, so that each live change is either in the plan or waits for the run.
+    await this.#lease(run, holdTable);
+    const sizes = this.#ports.sizes ?? SIZES;
+    const reading = await planOnce(store, 'read', () => planReading(run, store, sizes));
+    if (after === 'none') return this.#dispatch(run, store, 'read', reading);
+    const { unitsDone, counts } = await store.progress('read');
+    // A key's last state cannot be told while any of its rows has not been read.
+    if (!groupsByKey(run.definition) || unitsDone < reading.units || counts.parked > 0)
+      return { next: 'finish' };
+    return this.#dispatch(
+      run,
+      store,
+      'merge',
+      await planOnce(store, 'merge', () => planMerging(reading, store, sizes)),
+    );
+  }
+
+  async work(
+    { run, phase, unit }: Omit<Extract<Task, { task: 'work' }>, 'task'>,
+    deadlineMs: number,
+  ): Promise<boolean> {
+    const store = new RunStore(this.#ports.objects, run);
+    const stored = await store.run.require();
+    const worker = getOrCreate(
+      this.#workers,
+      contentId(JSON.stringify(stored)),
+      () => new Worker(stored, store, this.#ports),
+    );
+    await this.#lease(stored, holdTable);
+    return worker.work(phase, unit, deadlineMs);
+  }
+
+  async finish(start: Start, error: string | undefined, deadlineMs: number): Promise<Result> {
+    const { objects, clock, logger } = this.#ports;
+    const run = await this.#runOf(start);
+    const store = new RunStore(objects, run);
+    const result = await finishRun(run, store, clock, error);
+    await this.#lease(run, releaseTable);
+    const fields = {
+      project: run.project,
+      run: run.runId,
+      state: result.state,
+      error: result.error,
+      ...result.counts,
+    };
+    logger[result.state === 'failed' ? 'warn' : 'info']('Job finished', fields);
+    if (result.state === 'done') await removeWork(store, clock, deadlineMs);
+    return result;
+  }
+
+  async #lease({ definition, runId }: Run, change: typeof holdTable): Promise<void> {
+    if (writesFlowsTable(definition)) await change(definition.flow, runId, this.#ports);
+  }
+
+  #runOf(start: Start): Promise<Run> {
+    requireStartFormat(start);
+    return 'runId' in start
+      ? new RunStore(this.#ports.objects, start).run.require()
+      : scheduledRun(start, this.#ports);
+  }
+
+  /** Lists the units that are still to do where the Distributed Map can read them. */
+  async #dispatch(
+    { project, runId, definition }: Run,
+    store: RunStore,
+    phase: Phase,
+    plan: Plan,
+  ): Promise<Planned> {
+    const pending = new Set(Array(plan.units).keys());
+    for await (const { unit } of store.finishedUnits(phase)) pending.delete(unit);
+    const unitsKey = `${store.workPrefix}${phase}/pending.json`;
+    await store.objects.put(unitsKey, Buffer.from(JSON.stringify([...pending].map((unit) => ({ unit })))));
+    return {
+      next: 'work',
+      run: { project, runId },
+      phase,
+      unitsKey,
+      concurrency: concurrencyOf(definition),
+    };
+  }
+}
+
+/** A resumed run keeps its plan, so that its finished units still mean the same. */
+async function planOnce(store: RunStore, phase: Phase, make: () => Promise<Plan>): Promise<Plan> {
+  const earlier = await store.plan(phase).get();
+  if (earlier) return earlier;
+  const plan = await make();
+  await store.plan(phase).put(plan);
+  return plan;
+}
+
+function causeOf({ Error: name = 'Error', Cause: cause = '' }: { Error?: string; Cause?: string }): string {
+  try {
+    return messageOf(JSON.parse(cause).errorMessage ?? `${name}: ${cause}`);
+  } catch {
+    return `${name}: ${cause}`;
+  }
+}

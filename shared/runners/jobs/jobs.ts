@@ -1,0 +1,207 @@
+import { defineJob, historyJobs } from '../../control/manifest/define-jobs.ts';
+import { ConfigurationError } from '../../core/errors.ts';
+import type { Clock } from '../../core/ports.ts';
+import type { TimeRange } from '../../engine/backup/layout.ts';
+import { addCounts, type Counts } from '../../engine/counts.ts';
+import type { Instance } from '../../spec/instance.ts';
+import type { JobDefinition } from '../../spec/job.ts';
+import type { Manifest } from '../../spec/manifest.ts';
+import type { Schedule } from '../../spec/schedule.ts';
+import type { ItemTable } from '../../storage/item-table.ts';
+import { foldersUnder, type ObjectStore } from '../../storage/object-store.ts';
+import { removeWork } from './finish.ts';
+import type { JobRange } from './range.ts';
+import { newRun, type Phase, type Result, type RunAddress } from './run.ts';
+import { RUNS_ROOT, RunStore } from './run-store.ts';
+import { runIdAt, scheduledJobKey } from './scheduled.ts';
+
+/** Step Functions, or the local runtime. Launching the same attempt twice starts it once. */
+export interface Launcher {
+  launch(
+    start: RunAddress & { readonly attempt: number },
+    options: { readonly afterLiveBatches: boolean },
+  ): Promise<void>;
+}
+
+/** EventBridge Scheduler, or the local runtime. */
+export interface Scheduler {
+  set(project: string, job: string, schedule: Schedule): Promise<void>;
+  remove(project: string, job: string): Promise<void>;
+}
+
+interface JobsPorts {
+  readonly objects: ObjectStore;
+  readonly table: ItemTable;
+  readonly clock: Clock;
+  readonly launcher: Launcher;
+}
+
+export interface RunStatus extends RunAddress, Partial<Omit<Result, 'state' | 'counts'>> {
+  readonly job: string;
+  readonly state: Result['state'] | 'running';
+  readonly range: JobRange;
+  readonly phase: Phase;
+  readonly unitsDone: number;
+  readonly units: number;
+  readonly counts: Counts;
+  /** The parts of its range for which the backup has nothing. */
+  readonly gaps: readonly TimeRange[];
+}
+
+/** Starting, stopping and watching the runs of Jobs. */
+export class Jobs {
+  readonly #ports: JobsPorts;
+
+  constructor(ports: JobsPorts) {
+    this.#ports = ports;
+  }
+
+  async start(definition: JobDefinition): Promise<RunAddress> {
+    for (let timeMs = this.#ports.clock.now(); ; timeMs++) {
+      const address = { project: definition.flow.project, runId: runIdAt(definition.job.name, timeMs) };
+      if (!(await this.#create(address, definition))) continue;
+      await this.#ports.launcher.launch({ ...address, attempt: 1 }, { afterLiveBatches: false });
+      return address;
+    }
+  }
+
+  /** Call it after the Flows are published, so that whatever they miss is in the backup. Gives the unfinished runs. */
+  async fillHistories(manifest: Manifest): Promise<RunAddress[]> {
+    const started: RunAddress[] = [];
+    for (const { runId, definition } of historyJobs(manifest)) {
+      const address = { project: manifest.project, runId };
+      await this.#create(address, definition);
+      const store = this.#store(address);
+      const state = (await store.result.get())?.state;
+      if (state === 'done') continue;
+      if (state) {
+        // An edit may be the fix, so a history that ended early is begun again with the Flow as it now is.
+        await this.#restart(store, address, definition);
+      } else {
+        await this.#ports.launcher.launch(
+          { ...address, attempt: await this.#latestAttempt(store) },
+          { afterLiveBatches: true },
+        );
+      }
+      started.push(address);
+    }
+    return started;
+  }
+
+  /** Makes the manifest's schedules the project's only ones. */
+  async schedule(manifest: Manifest, scheduler: Scheduler): Promise<void> {
+    const { project } = manifest;
+    const { table } = this.#ports;
+    const scheduled = manifest.jobs.filter(({ schedule }) => schedule);
+    const save = async (job: string, body: JobDefinition | null): Promise<void> => {
+      const key = scheduledJobKey(project, job);
+      while (
+        !(await table.putIfNewer({ ...key, version: ((await table.get(key))?.version ?? 0) + 1, body }))
+      );
+    };
+    for await (const { sort: name, body } of table.list(scheduledJobKey(project, '').partition)) {
+      if (!body || scheduled.some((job) => job.name === name)) continue;
+      await scheduler.remove(project, name);
+      await save(name, null);
+    }
+    for (const job of scheduled) {
+      await save(job.name, defineJob(manifest, job));
+      await scheduler.set(project, job.name, job.schedule as Schedule);
+    }
+  }
+
+  /** Workers finish the batch that they are on, note how far they came, and leave. */
+  stop(address: RunAddress): Promise<void> {
+    return this.#store(address).stopRequest.put({});
+  }
+
+  /**
+   * Carries on with what a run has not delivered, with the logic and the plan that it began with.
+   * `instances` replace the run's own of the same name, since a wrong address may be why it failed.
+   */
+  async resume(address: RunAddress, instances: readonly Instance[] = []): Promise<void> {
+    const store = this.#store(address);
+    const run = await store.run.require();
+    if ((await store.result.get())?.state === 'done')
+      throw new ConfigurationError(`The run ${address.runId} is done. Start the Job again.`);
+    if (instances.length > 0)
+      await store.run.put({ ...run, definition: withInstances(run.definition, instances) });
+    for (const phase of ['read', 'merge'] as const) {
+      for await (const { unit, counts, totals } of store.finishedUnits(phase, { withRepeats: true })) {
+        if (counts.parked === 0) continue;
+        await store.checkpoint(phase, unit).delete();
+        await totals.delete();
+      }
+    }
+    await store.stopRequest.delete();
+    await store.result.delete();
+    await this.#ports.launcher.launch(
+      { ...address, attempt: (await this.#latestAttempt(store)) + 1 },
+      { afterLiveBatches: false },
+    );
+  }
+
+  async status(address: RunAddress): Promise<RunStatus> {
+    const store = this.#store(address);
+    const { definition, range } = await store.run.require();
+    const [result, reading, merging] = [
+      await store.result.get(),
+      await store.plan('read').get(),
+      await store.plan('merge').get(),
+    ];
+    const phase = merging ? 'merge' : 'read';
+    const { unitsDone, counts } = await store.progress(phase);
+    if (merging) addCounts(counts, (await store.progress('read')).counts);
+    const units = (merging ?? reading)?.units ?? 0;
+    const progress = {
+      phase,
+      units,
+      unitsDone: result?.state === 'done' ? units : unitsDone,
+      counts,
+    } as const;
+    return {
+      ...address,
+      job: definition.job.name,
+      range,
+      gaps: reading?.gaps ?? [],
+      state: 'running',
+      ...progress,
+      ...result,
+    };
+  }
+
+  /** The runs of one Job or of all, each Job's oldest first. */
+  async *runs(project: string, job?: string): AsyncIterable<RunAddress> {
+    for await (const runId of foldersUnder(this.#ports.objects, `${RUNS_ROOT}${project}/`)) {
+      if (job === undefined || runId.startsWith(`${job}.`)) yield { project, runId };
+    }
+  }
+
+  async #restart(store: RunStore, address: RunAddress, definition: JobDefinition): Promise<void> {
+    await removeWork(store, this.#ports.clock, Number.POSITIVE_INFINITY);
+    await store.plan('read').delete();
+    await store.run.put({ ...(await store.run.require()), definition });
+    await this.resume(address);
+  }
+
+  async #latestAttempt(store: RunStore): Promise<number> {
+    let attempt = 1;
+    while (await store.claim(attempt + 1).get()) attempt++;
+    return attempt;
+  }
+
+  #create(address: RunAddress, definition: JobDefinition): Promise<boolean> {
+    return this.#store(address).run.create(newRun(address, definition, this.#ports.clock.now()));
+  }
+
+  #store(address: RunAddress): RunStore {
+    return new RunStore(this.#ports.objects, address);
+  }
+}
+
+function withInstances({ job, flow }: JobDefinition, current: readonly Instance[]): JobDefinition {
+  const instances = flow.instances.map(
+    (old) => current.find(({ system, name }) => system === old.system && name === old.name) ?? old,
+  );
+  return { job, flow: { ...flow, instances } };
+}

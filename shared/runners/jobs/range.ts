@@ -1,0 +1,49 @@
+import { ConfigurationError } from '../../core/errors.ts';
+import { addDays, MIDNIGHT } from '../../core/values/calendar.ts';
+import { parseDatetime } from '../../core/values/datetime.ts';
+import { TimeZone } from '../../core/values/time-zone.ts';
+import type { TimeRange } from '../../engine/backup/layout.ts';
+import type { JobDefinition } from '../../spec/job.ts';
+import { type Schedule, windowSeconds } from '../../spec/schedule.ts';
+import { timeSettingsOf } from '../../spec/source.ts';
+
+/** On the source's clock. An end that is absent is open. */
+export type JobRange = Partial<TimeRange>;
+
+export const ALL_TIME: TimeRange = { from: `0001-01-01${MIDNIGHT}`, to: '9999-12-31 23:59:59.999999' };
+
+export function closed({ from = ALL_TIME.from, to = ALL_TIME.to }: JobRange): TimeRange {
+  return { from, to };
+}
+
+/** A day wider at each end, which is more than any zone is from UTC. */
+export function widened({ from, to }: TimeRange): TimeRange {
+  return {
+    from: from < '0001-01-03' ? ALL_TIME.from : addDays(from, -1),
+    to: to > '9999-12-29' ? ALL_TIME.to : addDays(to, 1),
+  };
+}
+
+export function rangeOf({ job, flow }: JobDefinition, scheduledMs: number): JobRange {
+  const time = timeSettingsOf(flow.source);
+  if (job.schedule) return windowOf(job.schedule, scheduledMs, time.timeZone);
+  const read = (text: string | undefined): string | undefined =>
+    (text && parseDatetime(text, time)) || undefined;
+  const isDateAlone = /^(\d{8}|[\d/-]{8,10})$/.test(job.to ?? '');
+  const range = { from: read(job.from), to: read(isDateAlone ? `${job.to} 23:59:59.999999` : job.to) };
+  if (closed(range).from > closed(range).to)
+    throw new ConfigurationError('"from" is later than "to". Swap them.');
+  return range;
+}
+
+/** It ends just before the next one would begin, so that the runs of a schedule neither overlap nor leave a gap. */
+function windowOf(schedule: Schedule, scheduledMs: number, sourceZone: TimeZone): TimeRange {
+  const zone = TimeZone.named(schedule.timeZone) ?? TimeZone.UTC;
+  const scheduled = Math.floor(scheduledMs / 1000);
+  const length = windowSeconds(schedule);
+  const today = zone.datetimeAt(scheduled).slice(0, 10) + MIDNIGHT;
+  const [start, end] = length
+    ? [scheduled - length, scheduled]
+    : [zone.epochSeconds(addDays(today, -1)), zone.epochSeconds(today)];
+  return { from: sourceZone.datetimeAt(start), to: sourceZone.datetimeAt(end - 1, 999_999) };
+}

@@ -1,0 +1,127 @@
+import type { TimeRange } from '../../engine/backup/layout.ts';
+import type { Replayable } from '../../engine/backup/read.ts';
+import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
+import type { Trouble } from '../../engine/shelve.ts';
+import type { JobDefinition } from '../../spec/job.ts';
+import { mayBePartial } from '../../spec/source.ts';
+import { type JobRange, rangeOf } from './range.ts';
+
+/** What a run of a Job stores. All of it is in S3, so that no list has to fit in a state machine's payload. */
+
+export interface RunAddress {
+  readonly project: string;
+  readonly runId: string;
+}
+
+export interface Run extends RunAddress {
+  readonly definition: JobDefinition;
+  readonly range: JobRange;
+  readonly startedAt: string;
+}
+
+/** `read` goes through the backup. A snapshot or a verify then has `merge`, which goes through the keys. */
+export type Phase = 'read' | 'merge';
+
+export interface Plan {
+  readonly units: number;
+  readonly bytes: number;
+  /** How many groups of keys the `read` phase sorts rows into, if it does. */
+  readonly buckets: number;
+  readonly gaps: readonly TimeRange[];
+}
+
+/** One worker's share: some of the backup's objects, or one of several slices of a bucket's keys. */
+export type Unit =
+  | { readonly objects: readonly Replayable[] }
+  | { readonly bucket: number; readonly slice: number; readonly slices: number };
+
+export const FINDINGS = ['matching', 'missing', 'stale', 'differing', 'newer', 'unwritable'] as const;
+
+export interface Verification {
+  readonly keys: Record<(typeof FINDINGS)[number], number>;
+  readonly examples: {
+    readonly finding: string;
+    readonly key: Record<string, string>;
+    readonly columns?: readonly string[];
+  }[];
+  readonly ignoredColumns: string[];
+  /** Source rows that the Flow makes dead letters of, and that are therefore in no finding. */
+  readonly failedRows?: number;
+}
+
+export interface Totals {
+  readonly counts: Counts;
+  readonly troubles: Trouble[];
+  verification?: Verification;
+}
+
+export interface Result extends Totals {
+  readonly state: 'done' | 'failed' | 'stopped';
+  readonly error?: string;
+  readonly finishedAt: string;
+}
+
+const MAX_TROUBLES = 20;
+export const MAX_EXAMPLES = 100;
+
+/** The range of a scheduled Job counts back from `scheduledMs`. */
+export function newRun(
+  address: RunAddress,
+  definition: JobDefinition,
+  nowMs: number,
+  scheduledMs = nowMs,
+): Run {
+  return {
+    ...address,
+    definition,
+    range: rangeOf(definition, scheduledMs),
+    startedAt: new Date(nowMs).toISOString(),
+  };
+}
+
+export function emptyTotals(): Totals {
+  return { counts: zeroCounts(), troubles: [] };
+}
+
+export function emptyVerification(): Verification {
+  return {
+    keys: { matching: 0, missing: 0, stale: 0, differing: 0, newer: 0, unwritable: 0 },
+    examples: [],
+    ignoredColumns: [],
+  };
+}
+
+/** The lists are cut short, so that a total does not grow with the Job. */
+export function addTotals(total: Totals, more: Totals): void {
+  addCounts(total.counts, more.counts);
+  for (const trouble of more.troubles) {
+    const index = total.troubles.findIndex(({ reason }) => reason === trouble.reason);
+    const earlier = total.troubles[index];
+    if (earlier) total.troubles[index] = { ...earlier, rows: earlier.rows + trouble.rows };
+    else if (
+      total.troubles.length < MAX_TROUBLES ||
+      (trouble.shelf === 'parked' && !total.troubles.some(({ shelf }) => shelf === 'parked'))
+    )
+      total.troubles.push(trouble);
+  }
+  if (!more.verification) return;
+  total.verification ??= emptyVerification();
+  const { keys, examples, ignoredColumns } = total.verification;
+  for (const finding of FINDINGS) keys[finding] += more.verification.keys[finding];
+  examples.push(...more.verification.examples.slice(0, MAX_EXAMPLES - examples.length));
+  ignoredColumns.push(...more.verification.ignoredColumns.filter((name) => !ignoredColumns.includes(name)));
+}
+
+export function groupsByKey({ job }: JobDefinition): boolean {
+  return job.snapshot || job.verify;
+}
+
+/** Updates that leave a column unchanged have to be replayed in order, so by one worker. */
+export function isOrdered(definition: JobDefinition): boolean {
+  const { flow, source } = definition.flow;
+  return mayBePartial(source) && flow.sink.mode === 'upsert' && !groupsByKey(definition);
+}
+
+export function concurrencyOf(definition: JobDefinition): number {
+  return isOrdered(definition) ? 1 : definition.job.concurrency;
+}

@@ -1,0 +1,74 @@
+import { RowError } from '../../core/errors.ts';
+import type { KafkaRecord } from '../../core/record.ts';
+import { eventTimes } from '../../engine/backup/event-times.ts';
+import { type Replayable, readOnce } from '../../engine/backup/read.ts';
+import type { CompiledFlow } from '../../engine/compiled-flow.ts';
+import type { Delivery } from '../../engine/flow-batch.ts';
+import { FlowIndex } from '../../engine/route/flow-index.ts';
+import { route } from '../../engine/route/route.ts';
+import type { ObjectStore } from '../../storage/object-store.ts';
+import { closed } from './range.ts';
+import type { Run } from './run.ts';
+
+const BATCH_BYTES = 2_000_000;
+
+/** The backup's rows that the Job is meant for, in batches that come out the same each time. */
+export async function* selectedBatches(
+  run: Run,
+  flow: CompiledFlow,
+  replayables: readonly Replayable[],
+  objects: ObjectStore,
+): AsyncIterable<Delivery[]> {
+  let [records, bytes]: [KafkaRecord[], number] = [[], 0];
+  for (const replayable of replayables) {
+    for (const record of await readOnce(objects, replayable)) {
+      records.push(record);
+      bytes += (record.value?.length ?? 0) + (record.key?.length ?? 0) + 100;
+    }
+    // Only between objects, so that rows which shared a batch when they came still settle their ties together.
+    if (bytes < BATCH_BYTES) continue;
+    yield select(run, flow, records);
+    [records, bytes] = [[], 0];
+  }
+  if (records.length > 0) yield select(run, flow, records);
+}
+
+function select({ definition, range }: Run, flow: CompiledFlow, records: readonly KafkaRecord[]): Delivery[] {
+  const { from, to } = closed(range);
+  const { versions } = definition.job;
+  const routed = route(records, new FlowIndex([flow])).deliveries.get(flow) ?? [];
+  const inOffsetOrder = routed.toSorted(
+    (left, right) =>
+      left.record.partition - right.record.partition || left.record.offset - right.record.offset,
+  );
+  return inOffsetOrder.flatMap((delivery) => {
+    if (versions && !versions.includes(delivery.address?.namespace.version ?? '')) return [];
+    const only = eventTimes(delivery).flatMap((time, position) =>
+      time >= from && time <= to ? [position] : [],
+    );
+    if (only.length === 0) return [];
+    const { content } = delivery;
+    return content === 'tombstone' || content instanceof RowError || content.rows.length === 0
+      ? [delivery]
+      : [{ ...delivery, only }];
+  });
+}
+
+export function rowsIn({ content, only }: Delivery): number {
+  return only?.length ?? (content === 'tombstone' || content instanceof RowError ? 1 : content.rows.length);
+}
+
+/** Cuts a batch between messages into parts of about this many rows, so that a throttled Job writes evenly. */
+export function inParts(deliveries: readonly Delivery[], rowsPerPart: number): Delivery[][] {
+  const parts: Delivery[][] = [];
+  let rows = Number.POSITIVE_INFINITY;
+  for (const delivery of deliveries) {
+    if (rows >= rowsPerPart) {
+      parts.push([]);
+      rows = 0;
+    }
+    parts.at(-1)?.push(delivery);
+    rows += rowsIn(delivery);
+  }
+  return parts;
+}

@@ -1,0 +1,133 @@
+import { weigh } from '../../core/changes/precedence.ts';
+import { at, chunks, groupBy } from '../../core/collections.ts';
+import { ConfigurationError } from '../../core/errors.ts';
+import { valueText } from '../../core/values/text.ts';
+import { columnIndex, type Present } from '../../core/values/types.ts';
+import type { CompiledFlow } from '../../engine/compiled-flow.ts';
+import { FlowBatch } from '../../engine/flow-batch.ts';
+import type { FlowChange } from '../../engine/output.ts';
+import { type FlowPorts, transformBatch, useSink } from '../../engine/run-flow.ts';
+import { troublesOf } from '../../engine/shelve.ts';
+import { inOrder, type Rival, rivalOf } from '../../engine/write/rivals.ts';
+import { type Case, caseOf } from '../../engine/write/second-look.ts';
+import type { Comparison } from '../../stores/sink.ts';
+import type { KeyedDelivery } from './buckets.ts';
+import {
+  addTotals,
+  emptyTotals,
+  emptyVerification,
+  type FINDINGS,
+  MAX_EXAMPLES,
+  type Totals,
+  type Verification,
+} from './run.ts';
+
+type Finding = (typeof FINDINGS)[number];
+
+interface Expected extends Rival {
+  readonly change: FlowChange;
+}
+
+const KEYS_PER_QUERY = 2000;
+
+/** Works out what one slice's keys should hold, and compares the sink with that. It writes nothing. */
+export async function verifySlice(
+  flow: CompiledFlow,
+  slice: AsyncIterable<KeyedDelivery[]>,
+  ports: FlowPorts,
+  pace: (rows: number) => Promise<void>,
+): Promise<Totals> {
+  const totals = emptyTotals();
+  const expected = new Map<FlowChange['key'], Expected>();
+  for await (const deliveries of slice) {
+    const [batch, { read }] = [new FlowBatch(deliveries), totals.counts];
+    const { changes } = await transformBatch(flow, batch, ports, ports.clock.now());
+    for (const change of changes) {
+      const [earlier, rival] = [expected.get(change.key), rivalOf(change, batch, flow)];
+      const own = { ...rival, arrival: read + rival.arrival, change };
+      expected.set(change.key, earlier ? at(inOrder([earlier, own]), 1) : own);
+      batch.decide(change.origin, 'skipped');
+    }
+    const storeDown = batch.outages().find((outage) => outage.storeDown);
+    if (storeDown) throw storeDown;
+    addTotals(totals, {
+      counts: batch.counts(),
+      troubles: troublesOf('parked', '', batch.held('parked')),
+    });
+  }
+
+  const verification = emptyVerification();
+  for (const [shape, alike] of groupBy(expected.values(), ({ change }) => change.shape)) {
+    for (const some of chunks(alike, KEYS_PER_QUERY)) {
+      const withValues = some.some(({ challenger }) => challenger);
+      const comparisons = await useSink(flow, ports, {}, async (sink) => {
+        if (!sink.compare)
+          throw new ConfigurationError("This sink's rows cannot be read back, so it cannot be verified.");
+        return sink.compare(
+          shape,
+          some.map(({ change }) => change),
+          { withValues },
+        );
+      });
+      for (const [index, own] of some.entries()) note(verification, own, at(comparisons, index), flow);
+      await pace(some.length);
+    }
+  }
+  return { ...totals, verification };
+}
+
+function note(
+  { keys, examples, ignoredColumns }: Verification,
+  { change, challenger }: Expected,
+  comparison: Comparison,
+  flow: CompiledFlow,
+): void {
+  const { columns } = change.shape;
+  for (const { name, isVolatile } of columns)
+    if (isVolatile && !ignoredColumns.includes(name)) ignoredColumns.push(name);
+  const differing =
+    comparison.kind === 'stored'
+      ? comparison.differing.filter((name) => !columns[columnIndex(columns, name)]?.isVolatile)
+      : [];
+  const own = comparison.kind === 'stored' ? caseOf(change, challenger, comparison, flow) : undefined;
+  const finding = (own && judgeInOrder(own)) ?? judge(change, comparison, differing);
+  keys[finding]++;
+  if (finding === 'matching' || finding === 'newer' || examples.length === MAX_EXAMPLES) return;
+  const key = change.shape.keys.map((index) => [
+    at(columns, index).name,
+    valueText(change.values[index] as Present, at(columns, index).type),
+  ]);
+  examples.push({
+    finding,
+    key: Object.fromEntries(key),
+    columns: finding === 'differing' ? differing : undefined,
+  });
+}
+
+/** For where the stored row's id or time need not be the change's own, or where its id does not say which is newer. */
+function judgeInOrder({ challenger, incumbent }: Case): Finding | undefined {
+  const { order, version } = challenger;
+  const { differs, leadMs } = incumbent;
+  const isStale = weigh(challenger, incumbent, { via: 'job', repair: false }).kind !== 'stale';
+  const unless = (finding: Finding): Finding => (differs ? finding : 'matching');
+  // With the same time, it is the same change under the id of an earlier epoch.
+  if (isStale)
+    return order.snapshot || incumbent.version >= version || leadMs === 0 ? unless('stale') : 'stale';
+  if (order.snapshot && !leadMs) return unless('differing');
+  // Only a snapshot gives a row a later time without a greater id.
+  return leadMs && leadMs < 0 && incumbent.version <= version ? unless('newer') : undefined;
+}
+
+function judge(
+  { version, operation }: FlowChange,
+  comparison: Comparison,
+  differing: readonly string[],
+): Finding {
+  const isDelete = operation === 'd';
+  if (comparison.kind === 'unwritable') return 'unwritable';
+  if (comparison.kind === 'absent') return isDelete ? 'matching' : 'missing';
+  if (comparison.version === null || comparison.version < version) return 'stale';
+  if (comparison.version > version) return 'newer';
+  // What else a deleted row holds depends on the order in which its changes came.
+  return (isDelete ? comparison.isLive : differing.length > 0) ? 'differing' : 'matching';
+}

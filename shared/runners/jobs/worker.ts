@@ -1,0 +1,179 @@
+import { CompiledFlow, Reader } from '../../engine/compiled-flow.ts';
+import type { Counts } from '../../engine/counts.ts';
+import type { Delivery, FlowBatch } from '../../engine/flow-batch.ts';
+import type { PipelinePorts } from '../../engine/run-batch.ts';
+import { runFlow } from '../../engine/run-flow.ts';
+import { shelve, troublesOf } from '../../engine/shelve.ts';
+import { noteSnapshots } from '../../engine/write/snapshots.ts';
+import { shelfName, writesFlowsTable } from '../../spec/job.ts';
+import { contentId } from '../../storage/stored-format.ts';
+import { type Metrics, publishNewDeadLetters } from '../monitoring/metrics.ts';
+import { type KeyedDelivery, readSlice, sortIntoBuckets } from './buckets.ts';
+import {
+  addTotals,
+  concurrencyOf,
+  emptyTotals,
+  isOrdered,
+  type Phase,
+  type Plan,
+  type Run,
+  type Totals,
+  type Unit,
+} from './run.ts';
+import type { RunStore } from './run-store.ts';
+import { inParts, rowsIn, selectedBatches } from './select.ts';
+import { lastLiveRows } from './snapshot.ts';
+import { SourceKeys } from './source-keys.ts';
+import { verifySlice } from './verify.ts';
+
+/** One piece of a unit's work. A unit's pieces come out the same each time, so a count of them is a checkpoint. */
+type Piece = () => Promise<Totals>;
+
+interface WorkerPorts extends PipelinePorts {
+  readonly metrics?: Metrics;
+}
+
+const MAX_PART_ROWS = 20_000;
+
+/** Carries out the units of one run. */
+export class Worker {
+  readonly #run: Run;
+  readonly #store: RunStore;
+  readonly #ports: WorkerPorts;
+  readonly #flow: CompiledFlow;
+  readonly #keys: SourceKeys;
+
+  constructor(run: Run, store: RunStore, ports: WorkerPorts) {
+    const { flow, job } = run.definition;
+    this.#run = run;
+    this.#store = store;
+    this.#ports = ports;
+    this.#flow = new CompiledFlow(flow, contentId(JSON.stringify(flow)));
+    this.#keys = new SourceKeys(this.#flow, job.sourceKeys, ports);
+  }
+
+  /**
+   * False if it left off at the deadline, and is to be called again.
+   * @throws if a store is down, so that the unit is retried.
+   */
+  async work(phase: Phase, number: number, deadlineMs: number): Promise<boolean> {
+    const store = this.#store;
+    for await (const _ of store.finishedUnits(phase, { only: number })) return true;
+    if (await store.stopRequest.get()) return true;
+    const [plan, unit] = [await store.plan(phase).require(), await store.unit(phase, number).require()];
+    const checkpoint = store.checkpoint(phase, number);
+    const { batchesDone, ...totals } = (await checkpoint.get()) ?? { ...emptyTotals(), batchesDone: 0 };
+
+    let index = 0;
+    for await (const piece of this.#pieces(plan, unit, number, deadlineMs)) {
+      if (index++ < batchesDone) continue;
+      const isFirst = index === batchesDone + 1;
+      const isStopped = !isFirst && (await store.stopRequest.get()) !== undefined;
+      if (isStopped || (!isFirst && this.#ports.clock.now() >= deadlineMs)) {
+        await checkpoint.put({ ...totals, batchesDone: index - 1 });
+        return isStopped;
+      }
+      addTotals(totals, await piece());
+    }
+    await store.finishUnit(phase, number, totals);
+    return true;
+  }
+
+  async *#pieces(plan: Plan, unit: Unit, number: number, deadlineMs: number): AsyncIterable<Piece> {
+    const { objects } = this.#ports;
+    const pace = this.#pacer(plan, deadlineMs);
+    if ('bucket' in unit) {
+      const slice = readSlice(objects, this.#store.bucketPrefix(unit.bucket), this.#flow, {
+        ...unit,
+        buckets: plan.buckets,
+      });
+      yield* this.#mergePieces(slice, plan, pace);
+      return;
+    }
+    let batchNumber = 0;
+    for await (const deliveries of selectedBatches(this.#run, this.#flow, unit.objects, objects)) {
+      const name = [number, batchNumber++].map((part) => String(part).padStart(7, '0')).join('-');
+      if (plan.buckets === 0) yield* this.#writePieces(deliveries, plan, pace);
+      else yield () => this.#sort(deliveries, name, plan.buckets);
+    }
+  }
+
+  async *#mergePieces(
+    slice: AsyncIterable<KeyedDelivery[]>,
+    plan: Plan,
+    pace: (rows: number) => Promise<void>,
+  ): AsyncIterable<Piece> {
+    if (this.#run.definition.job.verify) {
+      yield () => verifySlice(this.#flow, slice, this.#ports, pace);
+      return;
+    }
+    const { deliveries, leftOut } = await lastLiveRows(slice, this.#flow.time.timeZone);
+    yield async () => ({ counts: leftOut, troubles: [] });
+    yield* this.#writePieces(deliveries, plan, pace);
+  }
+
+  *#writePieces(
+    deliveries: readonly Delivery[],
+    plan: Plan,
+    pace: (rows: number) => Promise<void>,
+  ): Iterable<Piece> {
+    const { rowsPerSecond, repair } = this.#run.definition.job;
+    const partRows =
+      rowsPerSecond || plan.buckets > 0 ? Math.min(this.#rate(plan), MAX_PART_ROWS) : Number.MAX_SAFE_INTEGER;
+    for (const part of inParts(deliveries, partRows)) {
+      yield async () => {
+        const batch = await runFlow(this.#flow, part, this.#ports, { repair, isBackfill: true });
+        const totals = await this.#settle(batch, batch.counts());
+        if (writesFlowsTable(this.#run.definition)) await noteSnapshots(this.#flow, part, this.#ports);
+        await pace(part.reduce((total, delivery) => total + rowsIn(delivery), 0));
+        return totals;
+      };
+    }
+  }
+
+  async #sort(deliveries: readonly Delivery[], name: string, buckets: number): Promise<Totals> {
+    const { batch, counts } = await sortIntoBuckets(deliveries, name, {
+      flow: this.#flow,
+      keys: this.#keys,
+      store: this.#store,
+      buckets,
+    });
+    return this.#settle(batch, counts);
+  }
+
+  /** A Job parks nothing, since its rows are safe in the backup. Those that it counts as parked wait for a resume. */
+  async #settle(batch: FlowBatch, counts: Counts): Promise<Totals> {
+    const { definition } = this.#run;
+    // In order, nothing may overtake a row that could not be delivered.
+    const passing = batch
+      .outages()
+      .find(({ storeDown, transient }) => storeDown || transient || isOrdered(definition));
+    if (passing) throw passing;
+    const undelivered = troublesOf('parked', '', batch.held('parked'));
+    if (definition.job.verify) return { counts, troubles: undelivered };
+    const owner = new Reader(
+      { ...definition.flow, flow: { ...definition.flow.flow, name: shelfName(definition) } },
+      this.#flow.revision,
+    );
+    const dead = await shelve(owner, 'dead-letters', batch.held('deadLettered'), this.#ports);
+    publishNewDeadLetters(this.#ports.metrics, counts.deadLettered);
+    return { counts, troubles: [...undelivered, ...dead] };
+  }
+
+  /** One worker's share of the Job's rows a second. */
+  #rate({ units }: Plan): number {
+    const { rowsPerSecond = Number.POSITIVE_INFINITY } = this.#run.definition.job;
+    return rowsPerSecond / Math.min(concurrencyOf(this.#run.definition), units);
+  }
+
+  #pacer(plan: Plan, deadlineMs: number): (rows: number) => Promise<void> {
+    const { clock } = this.#ports;
+    let dueMs = clock.now();
+    return async (rows) => {
+      // Time spent on other things earns at most a second's worth of rows.
+      dueMs = Math.max(dueMs + (rows / this.#rate(plan)) * 1000, clock.now() - 1000);
+      const waitMs = Math.min(dueMs, deadlineMs) - clock.now();
+      if (waitMs > 0) await clock.sleep(waitMs);
+    };
+  }
+}

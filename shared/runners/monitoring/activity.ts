@@ -1,0 +1,99 @@
+import { CAUTIONS, type Caution } from '../../engine/cautions.ts';
+import { type Counts, zeroCounts } from '../../engine/counts.ts';
+import type { Trouble } from '../../engine/shelve.ts';
+import type { ItemKey, ItemTable } from '../../storage/item-table.ts';
+
+/** Why rows did not land. The reason names columns and settings, never a row's values. */
+interface Fault {
+  readonly code: string;
+  readonly reason: string;
+}
+
+/** What a Flow has done since it was created. Times are epoch milliseconds. */
+export interface Activity {
+  readonly counts: Counts;
+  readonly dataMs?: number;
+  readonly writtenMs?: number;
+  readonly error?: Fault & { readonly atMs: number };
+  /** Those that have come up since they were last dismissed, the latest first. */
+  readonly cautions: readonly { readonly code: Caution; readonly atMs: number }[];
+  /** The last batch was given back to Kafka. */
+  readonly isHeldUp: boolean;
+}
+
+export interface ActivityChange {
+  /** To be added. A retry takes its rows out of the outcome that they had, so some may be negative. */
+  readonly counts?: Counts;
+  readonly fault?: Fault;
+  readonly cautions?: readonly Caution[];
+  /** What became of a batch from Kafka. Absent for a retry, which is no sign of new data. */
+  readonly batch?: 'acknowledged' | 'heldUp';
+}
+
+const CAUTION_CODES = Object.keys(CAUTIONS) as Caution[];
+
+/** An item under 1 KB costs one write unit. */
+const MAX_REASON_LENGTH = 600;
+
+/** One atomic update, so that Lambdas that run at once lose none of each other's counts. */
+export function recordActivity(
+  table: ItemTable,
+  { project, flow }: { readonly project: string; readonly flow: string },
+  { counts, fault, batch, cautions = [] }: ActivityChange,
+  nowMs: number,
+): Promise<void> {
+  return table.updateFields(keyOf(project, flow), {
+    add: { ...counts },
+    set: {
+      ...(batch && { dataMs: nowMs, batch }),
+      ...(counts && counts.written > 0 && { writtenMs: nowMs }),
+      ...Object.fromEntries(cautions.map((code) => [code, nowMs])),
+      ...(fault && {
+        errorMs: nowMs,
+        errorCode: fault.code,
+        errorReason: fault.reason.slice(0, MAX_REASON_LENGTH),
+      }),
+    },
+  });
+}
+
+export async function readActivity(table: ItemTable, project: string, flow: string): Promise<Activity> {
+  const fields = (await table.getFields(keyOf(project, flow))) ?? {};
+  const counts = zeroCounts();
+  // A retry may take out rows whose first outcome was never recorded.
+  for (const name of Object.keys(counts) as (keyof Counts)[])
+    counts[name] = Math.max(Number(fields[name] ?? 0), 0);
+  const { dataMs, writtenMs, errorMs } = fields as Record<string, number | undefined>;
+  const fault = { code: String(fields.errorCode), reason: String(fields.errorReason) };
+  const error = errorMs === undefined ? undefined : { ...fault, atMs: errorMs };
+  const cautions = CAUTION_CODES.map((code) => ({ code, atMs: Number(fields[code] ?? 0) }))
+    .filter(({ atMs }) => atMs > 0)
+    .sort((left, right) => right.atMs - left.atMs);
+  return { counts, dataMs, writtenMs, error, cautions, isHeldUp: fields.batch === 'heldUp' };
+}
+
+export function dismissCautions(
+  table: ItemTable,
+  { project, flow }: { readonly project: string; readonly flow: string },
+  codes: readonly Caution[] = CAUTION_CODES,
+): Promise<void> {
+  return table.updateFields(keyOf(project, flow), {
+    set: Object.fromEntries(codes.map((code) => [code, 0])),
+  });
+}
+
+/** For a Flow that is deleted, so that a later one of the same name starts from nothing. */
+export function forgetActivity(table: ItemTable, project: string, flow: string): Promise<void> {
+  return table.putFields(keyOf(project, flow), {});
+}
+
+/** An outage comes first, since it concerns the whole Flow. A pause is no fault. */
+export function faultOf(troubles: readonly Trouble[]): Fault | undefined {
+  const faults = troubles.filter(({ code }) => code !== 'PAUSED');
+  const trouble = faults.find(({ shelf }) => shelf === 'parked') ?? faults[0];
+  return trouble && { code: trouble.code, reason: trouble.reason };
+}
+
+function keyOf(project: string, flow: string): ItemKey {
+  return { partition: `activity#${project}`, sort: flow };
+}

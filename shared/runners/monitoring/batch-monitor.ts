@@ -1,0 +1,57 @@
+import { messageOf } from '../../core/errors.ts';
+import type { BatchAttempt, Share } from '../../engine/run-batch.ts';
+import { SignalLog } from '../../storage/signal-log.ts';
+import { type ActivityChange, faultOf, recordActivity } from './activity.ts';
+import { publishBatch } from './batch-metrics.ts';
+import type { MonitoringPorts, Recording } from './recording.ts';
+import { SchemaLog } from './schemas.ts';
+import { ReadKeyLog, unmatchedRecordings } from './unmatched.ts';
+
+/** The other Flow may be another project's, so it is not named. */
+const HELD_BY_ANOTHER = {
+  code: 'STREAM_HELD_UP',
+  reason: "Another Flow keeps the Stream from acknowledging its batch. The Stream's log names it.",
+};
+
+/** Turns what a Stream did with a batch into status and metrics. */
+export class BatchMonitor {
+  readonly #stream: string;
+  readonly #readKeys = new ReadKeyLog();
+  readonly #ports: MonitoringPorts;
+  readonly #signals: SignalLog;
+  readonly #schemas: SchemaLog;
+
+  constructor(stream: string, ports: MonitoringPorts) {
+    this.#stream = stream;
+    this.#ports = ports;
+    this.#signals = new SignalLog(ports.table, stream);
+    this.#schemas = new SchemaLog(ports.table);
+  }
+
+  recordings(attempt: BatchAttempt): Recording[] {
+    const { table, clock, metrics } = this.#ports;
+    const nowMs = clock.now();
+    const isDelivered = attempt.shares.every(({ report }) => report);
+    const activity = attempt.shares.map((share): Recording => {
+      const { project, flow } = share.flow.definition;
+      return () => recordActivity(table, { project, flow: flow.name }, changeOf(share, isDelivered), nowMs);
+    });
+    if (!isDelivered) return activity;
+    return [
+      () => metrics && publishBatch(metrics, this.#stream, attempt, nowMs),
+      ...activity,
+      ...attempt.signals.map((signal) => () => this.#signals.record(signal)),
+      ...this.#schemas.recordings(attempt.shares),
+      ...unmatchedRecordings(table, this.#stream, attempt.unmatchedKeys, nowMs),
+      ...unmatchedRecordings(table, this.#stream, this.#readKeys.due(attempt.readKeys), nowMs, 'read'),
+    ];
+  }
+}
+
+/** A batch that goes back to Kafka is counted when it comes through. */
+function changeOf({ report, failure }: Share, isDelivered: boolean): ActivityChange {
+  if (!report) return { batch: 'heldUp', fault: { code: 'HOLDS_UP_STREAM', reason: messageOf(failure) } };
+  if (!isDelivered) return { batch: 'heldUp', fault: HELD_BY_ANOTHER };
+  const { counts, troubles, cautions } = report;
+  return { batch: 'acknowledged', counts, fault: faultOf(troubles), cautions };
+}

@@ -1,0 +1,92 @@
+import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
+import { topicOf } from '../../spec/source.ts';
+import type { ShelfStatus } from './shelves.ts';
+import type { FlowStatus } from './status.ts';
+
+type Facts = Omit<FlowStatus, 'health' | 'diagnosis'>;
+type Finding = [health: FlowStatus['health'], diagnosis: string];
+
+/** The one thing that a Flow's owner most needs to know. */
+export function diagnose(definition: AnyDefinition, facts: Facts, isHeldUp: boolean): Finding {
+  const { parked, deadLetters, lastError } = facts;
+  const lastCause = lastError ? ` (last error: ${lastError.reason.replace(/\.$/, '')})` : '';
+  if (definition.flow.stopped)
+    return ['stopped', 'The Flow is stopped, so it reads nothing until it is started.'];
+  if (isHeldUp) return ['failing', `Its Stream gave the last batch back to Kafka${lastCause}.`];
+  if (!isBackup(definition) && definition.flow.paused)
+    return ['paused', `The Flow is paused, with ${rowsOn(parked)} parked until it is started.`];
+  if (facts.needsNewEpoch)
+    return [
+      'failing',
+      `Its source's ids have gone backwards, as after a failover or a new topic, and it has ${rowsOn(parked)} parked. Start a new epoch with: wormhole flows new-epoch ${facts.project} ${facts.flow}`,
+    ];
+  if (parked.rows > 0) return ['failing', `It has ${rowsOn(parked)} parked for another try${lastCause}.`];
+  if (deadLetters.rows > 0)
+    return [
+      'warning',
+      `It has ${rowsOn(deadLetters)} in dead letters, to redrive or discard. List them for the reasons.`,
+    ];
+  const [caution] = facts.cautions;
+  if (caution) return ['warning', caution.reason];
+  // An unreadable message goes to every Flow on its topic, so it is no sign that the source is right.
+  const hasMatched = facts.counts.read > facts.counts.deadLettered || facts.unmatched.length === 0;
+  if (!facts.lastDataAt || !hasMatched) return withoutData(definition, facts);
+  if (facts.isHeartbeatOverdue) return overdue(definition);
+  return withData(facts);
+}
+
+function withoutData(definition: AnyDefinition, facts: Facts): Finding {
+  const { flow, source } = definition;
+  const [unmatched] = facts.unmatched;
+  if (unmatched)
+    return [
+      'warning',
+      `No data has matched ${flow.source}, but ${unmatched.address} arrived unmatched, so compare the Flow's source and protocols with that.`,
+    ];
+  if (facts.isHeartbeatOverdue) return overdue(definition);
+  if (facts.lastHeartbeatAt)
+    return ['waiting', 'Its source sends heartbeats, but has sent no data since the Flow began.'];
+  const topic = topicOf(source);
+  return [
+    'waiting',
+    `Nothing has arrived for it, so check that the producer writes to ${topic ? `topic ${topic}` : 'a topic'} and that Stream "${flow.stream}" reads it.`,
+  ];
+}
+
+function overdue({ source }: AnyDefinition): Finding {
+  return [
+    'warning',
+    `No heartbeat from the last ${source.heartbeatSeconds} seconds has arrived, so check the producer and the Stream's offset lag.`,
+  ];
+}
+
+function withData({ counts, lastDataAt, lastWrittenAt }: Facts): Finding {
+  if (counts.written > 0 && lastWrittenAt && lastDataAt && lastWrittenAt < lastDataAt)
+    return [
+      'healthy',
+      `It last wrote a row at ${lastWrittenAt}, and what came since, up to ${lastDataAt}, changed nothing in the sink.`,
+    ];
+  if (counts.written > 0)
+    return [
+      'healthy',
+      `It has written ${counts.written} of the ${rows(counts.read)} that it read, the last at ${lastWrittenAt}.`,
+    ];
+  const causes = [
+    counts.filtered > 0 && `${counts.filtered} filtered out by its steps`,
+    counts.stale > 0 && `${counts.stale} stale (the sink has the same or a greater ums_id_)`,
+    counts.skipped > 0 && `${counts.skipped} skipped as before-images or tombstones`,
+    counts.deadLettered > 0 && `${counts.deadLettered} made dead letters`,
+  ].filter(Boolean);
+  return [
+    'warning',
+    `It has read ${rows(counts.read)} and written none${causes.length > 0 ? `: ${causes.join(', ')}` : ''}.`,
+  ];
+}
+
+function rowsOn(shelf: ShelfStatus): string {
+  return `${shelf.isLowerBound ? 'more than ' : ''}${rows(shelf.rows)}`;
+}
+
+function rows(count: number): string {
+  return `${count} ${count === 1 ? 'row' : 'rows'}`;
+}

@@ -1,0 +1,33 @@
+import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
+import { shelfPrefix } from '../../storage/held-rows.ts';
+import type { ObjectStore } from '../../storage/object-store.ts';
+import { Heartbeats } from './heartbeats.ts';
+import { ENVIRONMENT_METRICS } from './names.ts';
+import type { MonitoringPorts } from './recording.ts';
+import { oldestArrivalMs } from './shelves.ts';
+
+/** Publishes what no batch would tell. `waiting` names the Flows that may have parked rows, as `project/name`. */
+export async function publishHealth(
+  definitions: readonly AnyDefinition[],
+  waiting: ReadonlySet<string>,
+  { table, objects, clock, metrics }: MonitoringPorts & { readonly objects: ObjectStore },
+): Promise<void> {
+  const arrivals: number[] = [];
+  for (const definition of definitions) {
+    const { project, flow } = definition;
+    if (isBackup(definition) || definition.flow.paused || !waiting.has(`${project}/${flow.name}`)) continue;
+    const arrivalMs = await oldestArrivalMs(objects, shelfPrefix('parked', project, flow.name));
+    if (arrivalMs !== undefined) arrivals.push(arrivalMs);
+  }
+  if (arrivals.length > 0) {
+    const seconds = Math.max(clock.now() - Math.min(...arrivals), 0) / 1000;
+    metrics?.publish({ [ENVIRONMENT_METRICS.oldestParkedAge]: seconds });
+  }
+
+  const heartbeats = new Heartbeats(table, clock.now());
+  let missing = 0;
+  for (const definition of definitions) {
+    if (definition.source.heartbeatSeconds && (await heartbeats.of(definition)).isOverdue) missing++;
+  }
+  if (missing > 0) metrics?.publish({ [ENVIRONMENT_METRICS.missingHeartbeats]: missing });
+}

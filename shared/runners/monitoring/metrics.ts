@@ -1,0 +1,42 @@
+import { IDS_WENT_BACKWARDS } from '../../engine/cautions.ts';
+import type { Counts, Outcome } from '../../engine/counts.ts';
+import type { Trouble } from '../../engine/shelve.ts';
+import { DIMENSIONS, ENVIRONMENT_METRICS, OUTCOME_METRICS, TIME_METRICS } from './names.ts';
+
+export type Subject = { readonly stream: string } | { readonly project: string; readonly flow: string };
+
+/** By metric name. */
+export type MetricValues = Readonly<Record<string, number>>;
+
+export interface Metrics {
+  /** Without a subject, the values are the whole environment's. It must neither wait nor throw. */
+  publish(values: MetricValues, subject?: Subject): void;
+}
+
+export type Unit = 'Count' | 'Milliseconds' | 'Seconds';
+
+export function unitOf(metric: string): Unit {
+  if (metric === ENVIRONMENT_METRICS.oldestParkedAge) return 'Seconds';
+  return Object.values<string>(TIME_METRICS).includes(metric) ? 'Milliseconds' : 'Count';
+}
+
+export function dimensionOf(subject: Subject): { readonly name: string; readonly value: string } {
+  return 'stream' in subject
+    ? { name: DIMENSIONS.stream, value: subject.stream }
+    : { name: DIMENSIONS.flow, value: `${subject.project}/${subject.flow}` };
+}
+
+export function outcomeValues(counts: Counts): MetricValues {
+  const outcomes = (Object.keys(OUTCOME_METRICS) as Outcome[]).filter((outcome) => counts[outcome] > 0);
+  return Object.fromEntries(outcomes.map((outcome) => [OUTCOME_METRICS[outcome], counts[outcome]]));
+}
+
+export function publishNewDeadLetters(metrics: Metrics | undefined, rows: number): void {
+  if (rows > 0) metrics?.publish({ [ENVIRONMENT_METRICS.newDeadLetters]: rows });
+}
+
+export function publishBackwardIds(metrics: Metrics | undefined, troubles: readonly Trouble[]): void {
+  const backward = troubles.filter(({ code }) => code === IDS_WENT_BACKWARDS.code);
+  const rows = backward.reduce((total, trouble) => total + trouble.rows, 0);
+  if (rows > 0) metrics?.publish({ [ENVIRONMENT_METRICS.backwardIds]: rows });
+}

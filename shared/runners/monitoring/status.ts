@@ -1,0 +1,149 @@
+import pLimit from 'p-limit';
+import * as z from 'zod';
+import { parseKafkaKey } from '../../core/address.ts';
+import { getOrCreate } from '../../core/collections.ts';
+import { matchesNamespace, namespaceOf } from '../../core/namespace.ts';
+import type { Clock } from '../../core/ports.ts';
+import { protocolKind } from '../../core/protocol.ts';
+import { UNKNOWN_TOPIC } from '../../core/record.ts';
+import { CAUTIONS, IDS_WENT_BACKWARDS } from '../../engine/cautions.ts';
+import type { AnyDefinition } from '../../spec/flow.ts';
+import { topicOf } from '../../spec/source.ts';
+import { shelfPrefix } from '../../storage/held-rows.ts';
+import type { ItemTable } from '../../storage/item-table.ts';
+import type { ObjectStore } from '../../storage/object-store.ts';
+import { readActivity } from './activity.ts';
+import { countsSchema } from './counts-schema.ts';
+import { diagnose } from './diagnosis.ts';
+import { Heartbeats } from './heartbeats.ts';
+import { shelfStatus, shelfStatusSchema } from './shelves.ts';
+import { readUnmatched, type Sighting } from './unmatched.ts';
+
+const moment = z.iso.datetime();
+
+export const flowStatusSchema = z.object({
+  project: z.string(),
+  flow: z.string(),
+  stream: z.string(),
+  health: z.enum(['healthy', 'waiting', 'warning', 'failing', 'paused', 'stopped']),
+  diagnosis: z.string().describe('What its owner most needs to know.'),
+  lastDataAt: moment.nullable().describe('When its Stream last had a message for it.'),
+  lastWrittenAt: moment.nullable().describe('When it last changed its sink.'),
+  lastHeartbeatAt: moment.nullable().describe("Kafka's timestamp of its source's latest heartbeat."),
+  isHeartbeatOverdue: z.boolean(),
+  counts: countsSchema.describe('Source rows since the Flow was created, each under its latest outcome.'),
+  parked: shelfStatusSchema.describe('The rows that are parked now.'),
+  deadLetters: shelfStatusSchema.describe('The rows that are dead letters now.'),
+  needsNewEpoch: z.boolean().describe('Rows are parked because their ids went backwards.'),
+  cautions: z
+    .array(z.object({ at: moment, code: z.string(), reason: z.string() }))
+    .describe(
+      'Signs that the table may be wrong although its rows were delivered, until they are dismissed.',
+    ),
+  lastError: z.object({ at: moment, code: z.string(), reason: z.string() }).nullable(),
+  unmatched: z
+    .array(
+      z.object({
+        address: z.string(),
+        topic: z.string(),
+        lastSeenAt: moment,
+        rows: z.int().describe('In the last batch that had it.'),
+      }),
+    )
+    .describe('Keys on its topic that no Flow wanted; until it reads a row, also those of other Flows.'),
+});
+
+export type FlowStatus = z.output<typeof flowStatusSchema>;
+
+interface StatusPorts {
+  readonly table: ItemTable;
+  readonly objects: ObjectStore;
+  readonly clock: Clock;
+}
+
+interface StatusAccess {
+  /** `address` is `protocol.namespace` with all seven parts, or `topic NAME` for messages that name none. */
+  maySee(address: string): boolean;
+}
+
+const PARALLEL_FLOWS = 8;
+const MAX_UNMATCHED_KEYS = 20;
+const LATEST_MS = Date.UTC(9999, 11, 31);
+
+/** In the order of the definitions. */
+export function flowStatuses(
+  definitions: readonly AnyDefinition[],
+  ports: StatusPorts,
+  access: StatusAccess,
+): Promise<FlowStatus[]> {
+  const nowMs = ports.clock.now();
+  const heartbeats = new Heartbeats(ports.table, nowMs);
+  const byStream = new Map<string, Promise<Sighting[]>>();
+  return pLimit(PARALLEL_FLOWS).map(definitions, async (definition) => {
+    const { stream } = definition.flow;
+    const sightings = await getOrCreate(byStream, stream, () => readUnmatched(ports.table, stream, nowMs));
+    return flowStatus(definition, ports, heartbeats, missedBy(definition, sightings, access));
+  });
+}
+
+async function flowStatus(
+  definition: AnyDefinition,
+  { table, objects }: StatusPorts,
+  heartbeats: Heartbeats,
+  sightings: readonly Sighting[],
+): Promise<FlowStatus> {
+  const { project, flow } = definition;
+  const [activity, heartbeat, { hasBackwardIds, ...parked }, { rows, isLowerBound }] = await Promise.all([
+    readActivity(table, project, flow.name),
+    heartbeats.of(definition),
+    shelfStatus(objects, shelfPrefix('parked', project, flow.name)),
+    shelfStatus(objects, shelfPrefix('dead-letters', project, flow.name)),
+  ]);
+  const { counts, dataMs, writtenMs, error, cautions, isHeldUp } = activity;
+  const facts = {
+    project,
+    flow: flow.name,
+    stream: flow.stream,
+    lastDataAt: dataMs === undefined ? null : momentAt(dataMs),
+    lastWrittenAt: writtenMs === undefined ? null : momentAt(writtenMs),
+    lastHeartbeatAt: heartbeat.lastMs === undefined ? null : momentAt(heartbeat.lastMs),
+    isHeartbeatOverdue: heartbeat.isOverdue,
+    // While a Flow moves, two Streams can park a row that is stored, and so drained, once.
+    counts: parked.rows === 0 ? { ...counts, stale: counts.stale + counts.parked, parked: 0 } : counts,
+    parked,
+    deadLetters: { rows, isLowerBound },
+    needsNewEpoch: hasBackwardIds || (parked.isLowerBound && error?.code === IDS_WENT_BACKWARDS.code),
+    cautions: cautions.map(({ code, atMs }) => ({ at: momentAt(atMs), code, reason: CAUTIONS[code] })),
+    lastError: error ? { at: momentAt(error.atMs), code: error.code, reason: error.reason } : null,
+    // Once a Flow works, its neighbours' keys are only noise.
+    unmatched: sightings
+      .filter(({ isRead }) => !isRead || counts.read === counts.deadLettered)
+      .slice(0, MAX_UNMATCHED_KEYS)
+      .map(({ address, topic, rows, seenMs }) => ({ address, topic, rows, lastSeenAt: momentAt(seenMs) })),
+  };
+  const [health, diagnosis] = diagnose(definition, facts, isHeldUp);
+  return { ...facts, health, diagnosis };
+}
+
+/** The keys on the Flow's topic that it did not get. */
+function missedBy(
+  definition: AnyDefinition,
+  sightings: readonly Sighting[],
+  access: StatusAccess,
+): Sighting[] {
+  const own = topicOf(definition.source)?.toLowerCase();
+  return sightings
+    .filter(({ topic }) => own === undefined || topic === UNKNOWN_TOPIC || topic.toLowerCase() === own)
+    .filter(({ address }) => access.maySee(address) && !wants(definition, address));
+}
+
+function wants({ flow }: AnyDefinition, key: string): boolean {
+  const address = parseKafkaKey(key);
+  if (!address || !matchesNamespace(namespaceOf(flow.source), address.namespace)) return false;
+  return flow.protocols.some((kind) => kind === protocolKind(address.protocol));
+}
+
+/** A producer sets Kafka's timestamp, and one in nanoseconds is beyond any date. */
+function momentAt(timeMs: number): string {
+  return new Date(Math.min(Math.max(timeMs, 0), LATEST_MS)).toISOString();
+}

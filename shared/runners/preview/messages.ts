@@ -1,0 +1,29 @@
+import { type KafkaRecord, UNKNOWN_TOPIC } from '../../core/record.ts';
+import { newestRecords } from '../../engine/backup/newest.ts';
+import type { FlowDefinition } from '../../spec/flow.ts';
+import { topicOf } from '../../spec/source.ts';
+import type { ObjectStore } from '../../storage/object-store.ts';
+
+/** A message's text, alone or with its Kafka key. */
+export type PastedMessage = string | { readonly key?: string; readonly value: string };
+
+export function pastedContent(message: PastedMessage): Pick<KafkaRecord, 'key' | 'value' | 'headers'> {
+  const { key, value } = typeof message === 'string' ? { key: undefined, value: message } : message;
+  return { key: key === undefined ? null : Buffer.from(key), value: Buffer.from(value), headers: [] };
+}
+
+/** The messages as if they had come on the Flow's topic, in this order. */
+export function pastedRecords(messages: readonly PastedMessage[], { source }: FlowDefinition): KafkaRecord[] {
+  const place = { cluster: 'pasted', topic: topicOf(source) ?? UNKNOWN_TOPIC, partition: 0, timestamp: 0 };
+  return messages.map((message, offset) => ({ ...place, offset, ...pastedContent(message) }));
+}
+
+/** The newest messages that the project's backup has for this Flow, in the order in which a Job would replay them. */
+export async function recentRecords(
+  objects: ObjectStore,
+  definition: FlowDefinition,
+  options: { readonly nowMs: number; readonly limit: number },
+): Promise<KafkaRecord[]> {
+  const records = await newestRecords(objects, definition, options);
+  return records.sort((left, right) => left.partition - right.partition || left.offset - right.offset);
+}

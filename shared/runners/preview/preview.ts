@@ -1,0 +1,136 @@
+import { asOutage, type Outage } from '../../core/errors.ts';
+import type { KafkaRecord } from '../../core/record.ts';
+import { type Delivery, FlowBatch } from '../../engine/flow-batch.ts';
+import { FlowIndex } from '../../engine/route/flow-index.ts';
+import { route } from '../../engine/route/route.ts';
+import { type FlowPorts, runFlow } from '../../engine/run-flow.ts';
+import type { Flow, FlowDefinition } from '../../spec/flow.ts';
+import { SqlError } from '../../sql/errors.ts';
+import { type InPlaceOfSink, ReadOnlyConnections } from './read-only-connections.ts';
+import type { Preview, PreviewError } from './schema.ts';
+import { SinkForecast } from './sink-forecast.ts';
+import { tablesOf } from './tables.ts';
+import { TracedFlow } from './traced-flow.ts';
+
+interface PreviewOptions {
+  /** Without it, no sink is reached, and a row that would go to one counts as written. */
+  readonly withSink: boolean;
+  /** The most entries in each list of the answer. Counts and totals still cover everything. */
+  readonly maxRows: number;
+}
+
+interface Trial {
+  readonly batch: FlowBatch;
+  readonly errors: PreviewError[];
+}
+
+const ACCEPT_ALL: InPlaceOfSink = () => ({ write: async () => ({ stale: new Set(), failed: new Map() }) });
+
+/** Runs a Flow through the real pipeline, and writes nothing. A fault of the Flow is part of the answer. */
+export async function preview(
+  definition: FlowDefinition,
+  messages: readonly KafkaRecord[],
+  ports: FlowPorts,
+  { withSink, maxRows }: PreviewOptions,
+): Promise<Preview> {
+  const flow = new TracedFlow(withSink ? definition : withoutSink(definition));
+
+  const routing = route(messages, new FlowIndex([flow]));
+  const deliveries = routing.deliveries.get(flow) ?? [];
+  const forecast = withSink ? new SinkForecast() : undefined;
+  const { batch, errors } = await tryFlow(flow, deliveries, ports, forecast?.sink ?? ACCEPT_ALL);
+  const neverRan = flow.outputs.length === 0 && errors.some(({ code }) => code === 'INVALID_FLOW');
+  const { outputs } = neverRan ? await trySoundSteps(definition, errors, deliveries, ports) : flow;
+
+  return {
+    source: tablesOf(new FlowBatch(deliveries).openRows(), maxRows),
+    steps: definition.flow.steps.map((settings, index) => ({
+      kind: kindOf(settings),
+      tables: tablesOf(
+        outputs.filter(({ step }) => step === index).map(({ rows }) => rows),
+        maxRows,
+      ),
+    })),
+    errors: errors.slice(0, Math.max(maxRows, 1)),
+    deadLetters: deadLettersOf(batch, messages).slice(0, maxRows),
+    unmatched: [...routing.unmatched].map(([address, rows]) => ({ address, rows })).slice(0, maxRows),
+    counts: batch.counts(),
+    sink: forecast?.report(maxRows) ?? null,
+  };
+}
+
+async function tryFlow(
+  flow: TracedFlow,
+  deliveries: readonly Delivery[],
+  real: FlowPorts,
+  sink: InPlaceOfSink,
+): Promise<Trial> {
+  const { extensions, clock, deadlineMs } = real;
+  const ports = { extensions, clock, deadlineMs, connections: new ReadOnlyConnections(real, sink) };
+  // Asked for first, so that a step which cannot be read is reported even when no row reaches it.
+  const unreadable = await flow.steps(ports).then(
+    () => [],
+    (error: unknown) => [asOutage(error)],
+  );
+  const batch = await runFlow(flow, deliveries, ports);
+  const distinct = new Map([...unreadable, ...batch.outages()].map((outage) => [outage.message, outage]));
+  return { batch, errors: [...distinct.values()].map((outage) => describeError(outage, flow)) };
+}
+
+/** A Flow with a fault runs none of its steps, yet the rows before the fault are what helps to mend it. */
+async function trySoundSteps(
+  definition: FlowDefinition,
+  errors: readonly PreviewError[],
+  deliveries: readonly Delivery[],
+  ports: FlowPorts,
+): Promise<TracedFlow> {
+  const { steps, sink } = definition.flow;
+  const soundSteps = Math.min(...errors.map(({ step }) => (step === undefined ? steps.length : step - 1)));
+  const shortened: Flow = {
+    ...definition.flow,
+    steps: steps.slice(0, soundSteps),
+    resultFields: [],
+    onFiltered: 'drop',
+    sink: { ...sink, mode: 'append', keys: [] },
+  };
+  const flow = new TracedFlow(withoutSink({ ...definition, flow: shortened }));
+  await tryFlow(flow, deliveries, ports, ACCEPT_ALL);
+  return flow;
+}
+
+/** The pipeline looks its sink's instance up, and a draft's may not exist yet. */
+function withoutSink({ flow, instances, ...rest }: FlowDefinition): FlowDefinition {
+  return {
+    ...rest,
+    flow: { ...flow, sink: { ...flow.sink, namespace: 'none.none.none.none' } },
+    instances: [...instances, { system: 'none', name: 'none', url: 'none' }],
+  };
+}
+
+function describeError(outage: Outage, flow: TracedFlow): PreviewError {
+  const fault = flow.faultBehind(outage);
+  return {
+    code: outage.code,
+    message: outage.message,
+    detail: outage.detail,
+    ...(fault && { step: fault.step + 1 }),
+    ...(fault?.error instanceof SqlError && fault.error.position),
+  };
+}
+
+function deadLettersOf(batch: FlowBatch, messages: readonly KafkaRecord[]): Preview['deadLetters'] {
+  return batch.held('deadLettered').flatMap(({ record, failures }) => {
+    const { topic, partition, offset } = record;
+    // The batch may hold a copy of the record, so it is found by its place.
+    const message = messages.findIndex(
+      (own) => own.topic === topic && own.partition === partition && own.offset === offset,
+    );
+    const place = { message, topic, partition, offset };
+    return failures.map(({ rows, ...failure }) => ({ ...place, ...failure, rows: rows && [...rows] }));
+  });
+}
+
+function kindOf({ lookup, custom }: Flow['steps'][number]): Preview['steps'][number]['kind'] {
+  if (lookup) return 'lookup';
+  return custom ? 'custom' : 'sql';
+}

@@ -1,0 +1,249 @@
+import { groupBy } from '../../core/collections.ts';
+import { ConfigurationError } from '../../core/errors.ts';
+import { type Clock, systemClock } from '../../core/ports.ts';
+import type { KafkaRecord } from '../../core/record.ts';
+import type { CompiledFlow } from '../../engine/compiled-flow.ts';
+import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
+import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
+import {
+  type HeldBatch,
+  type HeldRecord,
+  readHeldBatch,
+  rowCount,
+  shelfPrefix,
+  writeHeldBatch,
+} from '../../storage/held-rows.ts';
+import type { ObjectStore } from '../../storage/object-store.ts';
+import { contentId } from '../../storage/stored-format.ts';
+import type { MonitoringPorts } from '../monitoring/recording.ts';
+import { recordRetry } from '../monitoring/retries.ts';
+import { retryHeld } from './retry.ts';
+
+/** The failed rows of one record. Its id stays the same while other letters come and go. */
+export interface DeadLetter extends HeldRecord {
+  readonly id: string;
+  readonly storedAt: string;
+}
+
+interface Page {
+  readonly letters: readonly DeadLetter[];
+  /** Pass it as `after` for the next page. Absent on the last. */
+  readonly next?: string;
+}
+
+interface Access {
+  /** A letter whose record this refuses is treated as if it did not exist. */
+  readonly mayRead?: (record: KafkaRecord) => boolean;
+}
+
+export interface Limits extends Access {
+  /** No further object is begun after this time, in epoch milliseconds. One always is, so that each call advances. */
+  readonly untilMs?: number;
+}
+
+interface Choice {
+  /** All the letters, if absent. */
+  readonly ids?: readonly string[];
+  /** The `next` of the call before, which had the same `ids`. */
+  readonly after?: string;
+}
+
+export class UnknownLetter extends ConfigurationError {
+  override readonly name = 'UnknownLetter';
+}
+
+/** The letters of one object that an action is meant for, and the rest of that object. */
+interface Selection {
+  readonly key: string;
+  readonly batch: HeldBatch;
+  readonly entries: readonly HeldRecord[];
+  readonly kept: readonly HeldRecord[];
+}
+
+const ID = /^(\d+-[\da-f]+)\.[\d-]+[\da-f]*$/;
+/** Sorts after every offset, so a cursor that ends in it is past a whole object and tells of no letter. */
+const END_OF_OBJECT = '9'.repeat(20);
+/** How long a redrive that is under way may overrun. Then its rows are parked, and the drain delivers them. */
+const REDRIVE_GRACE_MS = 5000;
+
+/** One Flow's dead letters. Everything here holds one object in memory at a time. */
+export class DeadLetters {
+  readonly #objects: ObjectStore;
+  readonly #prefix: string;
+  readonly #clock: Clock;
+
+  constructor(objects: ObjectStore, project: string, flow: string, clock: Clock = systemClock) {
+    this.#objects = objects;
+    this.#prefix = shelfPrefix('dead-letters', project, flow);
+    this.#clock = clock;
+  }
+
+  /** A page that `untilMs` cuts short may be empty and still have a `next`. */
+  async list({
+    after,
+    limit = 50,
+    ...limits
+  }: { after?: string; limit?: number } & Limits = {}): Promise<Page> {
+    const letters: DeadLetter[] = [];
+    for await (const { key, batch, entries } of this.#selections({ after }, limits)) {
+      const own = entries.map((entry) => ({
+        ...entry,
+        id: this.#idOf(key, entry),
+        storedAt: batch.storedAt,
+      }));
+      for (const letter of own.sort((left, right) => (left.id < right.id ? -1 : 1))) {
+        if (letters.length === limit) return { letters, next: letters.at(-1)?.id };
+        letters.push(letter);
+      }
+      if (isLate(limits, this.#clock)) return { letters, next: this.#endOf(key) };
+    }
+    return { letters };
+  }
+
+  /** @throws UnknownLetter */
+  async get(id: string, access: Access = {}): Promise<DeadLetter> {
+    const { batch, entries } = await this.#select(this.#keyOf(id), [id], access);
+    return { ...(entries[0] as HeldRecord), id, storedAt: batch.storedAt };
+  }
+
+  /** Runs only the failed rows through the Flow as it now is. Those that fail again stay, with the new reason. */
+  async *redrive(
+    flow: CompiledFlow,
+    ids: readonly string[] | 'all',
+    ports: PipelinePorts,
+  ): AsyncIterable<FlowReport> {
+    for await (const selection of this.#selections(ids === 'all' ? {} : { ids }, {})) {
+      yield await redriveSelection(flow, selection, ports);
+    }
+  }
+
+  /** Redrives for a limited time, and notes the outcomes in the Flow's status. */
+  async redriveSome(
+    flow: CompiledFlow,
+    choice: Choice,
+    ports: PipelinePorts & MonitoringPorts,
+    limits: Limits,
+  ): Promise<{ counts: Counts; next?: string }> {
+    const counts = zeroCounts();
+    const lastStartMs = Math.max(limits.untilMs ?? Number.POSITIVE_INFINITY, ports.clock.now());
+    const deadlineMs = ports.deadlineMs ?? lastStartMs + REDRIVE_GRACE_MS;
+    const next = await this.#actOn(choice, limits, ports.clock, async (selection) => {
+      const report = await redriveSelection(flow, selection, { ...ports, deadlineMs });
+      addCounts(counts, report.counts);
+      await recordRetry(flow, 'deadLettered', report, ports);
+    });
+    return next ? { counts, next } : { counts };
+  }
+
+  /** Resolves to the number of rows that are gone for good. */
+  async discard(ids: readonly string[] | 'all'): Promise<number> {
+    return (await this.discardSome(ids === 'all' ? {} : { ids }, {})).rows;
+  }
+
+  async discardSome(choice: Choice, limits: Limits): Promise<{ rows: number; next?: string }> {
+    let rows = 0;
+    const next = await this.#actOn(choice, limits, this.#clock, async ({ key, batch, entries, kept }) => {
+      if (kept.length === 0) await this.#objects.delete(key);
+      else await writeHeldBatch(this.#objects, key, { ...batch, entries: kept });
+      rows += rowCount(entries.flatMap(({ failures }) => failures));
+    });
+    return next ? { rows, next } : { rows };
+  }
+
+  /** Resolves to a cursor if time ran out with objects still to do. */
+  async #actOn(
+    choice: Choice,
+    limits: Limits,
+    clock: Clock,
+    act: (selection: Selection) => Promise<void>,
+  ): Promise<string | undefined> {
+    let cursor: string | undefined;
+    for await (const selection of this.#selections(choice, limits)) {
+      if (cursor && isLate(limits, clock)) return cursor;
+      if (selection.entries.length > 0) await act(selection);
+      cursor = this.#endOf(selection.key);
+    }
+    return undefined;
+  }
+
+  #selections({ ids, after = '' }: Choice, access: Access): AsyncIterable<Selection> {
+    if (after && !ID.test(after))
+      throw new ConfigurationError(
+        `"${after}" is not a cursor. Pass the "next" of the answer before, or none.`,
+      );
+    return ids
+      ? this.#named(
+          ids.filter((id) => id > after || !ID.test(id)),
+          access,
+        )
+      : this.#all(after, access);
+  }
+
+  async *#named(ids: readonly string[], access: Access): AsyncIterable<Selection> {
+    const byObject = groupBy(ids.toSorted(), (id) => this.#keyOf(id));
+    // All of them are checked first, so that a wrong id stops the action before it begins.
+    for (const [key, own] of byObject) await this.#select(key, own, access);
+    for (const [key, own] of byObject) yield await this.#select(key, own, access);
+  }
+
+  async *#all(after: string, access: Access): AsyncIterable<Selection> {
+    const startAfter = after ? this.#keyOf(after).replace(/\.json$/, '') : undefined;
+    for await (const { key } of this.#objects.list(this.#prefix, startAfter)) {
+      const batch = this.#endOf(key) > after && (await readHeldBatch(this.#objects, key));
+      if (batch) yield this.#divide(key, batch, (id) => id > after, access);
+    }
+  }
+
+  async #select(key: string, ids: readonly string[], access: Access): Promise<Selection> {
+    const batch = await readHeldBatch(this.#objects, key);
+    const selection = batch && this.#divide(key, batch, (id) => ids.includes(id), access);
+    const found = new Set(selection?.entries.map((entry) => this.#idOf(key, entry)));
+    const missing = ids.find((id) => !found.has(id));
+    if (!selection || missing)
+      throw new UnknownLetter(`There is no dead letter ${missing}. List them to see their ids.`);
+    return selection;
+  }
+
+  #divide(key: string, batch: HeldBatch, isMeant: (id: string) => boolean, { mayRead }: Access): Selection {
+    const sides = groupBy(
+      batch.entries,
+      (entry) => isMeant(this.#idOf(key, entry)) && (!mayRead || mayRead(entry.record)),
+    );
+    return { key, batch, entries: sides.get(true) ?? [], kept: sides.get(false) ?? [] };
+  }
+
+  #nameOf(key: string): string {
+    return key.slice(this.#prefix.length, -'.json'.length);
+  }
+
+  #endOf(key: string): string {
+    return `${this.#nameOf(key)}.${END_OF_OBJECT}`;
+  }
+
+  #idOf(key: string, { record: { cluster, topic, partition, offset } }: HeldRecord): string {
+    return `${this.#nameOf(key)}.${String(offset).padStart(12, '0')}-${contentId(`${cluster} ${topic} ${partition}`).slice(0, 6)}`;
+  }
+
+  #keyOf(id: string): string {
+    const name = ID.exec(id)?.[1];
+    if (!name) throw new UnknownLetter(`"${id}" is not the id of a dead letter. List them to see their ids.`);
+    return `${this.#prefix}${name}.json`;
+  }
+}
+
+async function redriveSelection(
+  flow: CompiledFlow,
+  { key, entries, kept }: Selection,
+  ports: PipelinePorts,
+): Promise<FlowReport> {
+  const { outages: _outages, ...report } = await retryHeld(
+    flow,
+    { shelf: 'dead-letters', key, entries, kept },
+    ports,
+  );
+  return report;
+}
+
+function isLate({ untilMs }: Limits, clock: Clock): boolean {
+  return untilMs !== undefined && clock.now() >= untilMs;
+}

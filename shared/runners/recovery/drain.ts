@@ -1,0 +1,100 @@
+import type { CompiledFlow } from '../../engine/compiled-flow.ts';
+import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
+import { DEADLINE } from '../../engine/run-flow.ts';
+import { shelve } from '../../engine/shelve.ts';
+import { type HeldRecord, readHeldBatch, shelfPrefix } from '../../storage/held-rows.ts';
+import type { MonitoringPorts } from '../monitoring/recording.ts';
+import { recordRetry } from '../monitoring/retries.ts';
+import { heldDeliveries, mergeEntries, singleRows } from './held-deliveries.ts';
+import { retryHeld } from './retry.ts';
+
+interface DrainPorts extends PipelinePorts, MonitoringPorts {}
+
+export interface DrainOptions {
+  /** Told of each batch, so that nothing has to add up in memory. */
+  report(report: FlowReport): void;
+  /** Leaves out batches that were parked after this time, in epoch milliseconds. */
+  readonly parkedBeforeMs?: number;
+}
+
+/** Where the last pass stopped, and how long to leave the Flow alone. */
+interface Backoff {
+  readonly revision: string;
+  readonly failures: number;
+  readonly nextMs: number;
+  readonly cursor?: string;
+}
+
+const FIRST_DELAY_MS = 1000;
+const MAX_DELAY_MS = 300_000;
+/** So many in a row that land nothing point to a fault of the whole Flow. */
+const MAX_FRUITLESS_BATCHES = 10;
+
+/** One pass over a Flow's parked batches, oldest first and one in memory at a time. */
+export async function drainFlow(flow: CompiledFlow, ports: DrainPorts, options: DrainOptions): Promise<void> {
+  if (flow.hold) return;
+  const key = { partition: `recovery#${flow.definition.project}`, sort: flow.definition.flow.name };
+  const item = await ports.table.get<Backoff>(key);
+  // An edit of the Flow may be the fix, so it ends the wait.
+  const before =
+    item?.body.revision === flow.revision ? item.body : { revision: flow.revision, failures: 0, nextMs: 0 };
+  if (ports.clock.now() < before.nextMs) return;
+
+  const { cursor, hasFailed } = await pass(flow, before, ports, options);
+  const failures = hasFailed ? before.failures + 1 : 0;
+  const delayMs = hasFailed ? Math.min(FIRST_DELAY_MS * 2 ** before.failures, MAX_DELAY_MS) : 0;
+  const body: Backoff = { revision: flow.revision, failures, nextMs: ports.clock.now() + delayMs, cursor };
+  await ports.table.putIfNewer({ ...key, version: (item?.version ?? 0) + 1, body });
+}
+
+async function pass(
+  flow: CompiledFlow,
+  before: Backoff,
+  ports: DrainPorts,
+  options: DrainOptions,
+): Promise<{ cursor?: string; hasFailed: boolean }> {
+  const prefix = shelfPrefix('parked', flow.definition.project, flow.definition.flow.name);
+  let [cursor, fruitless, hasFailed, isFirst] = [before.cursor, 0, false, true];
+  for await (const { key } of ports.objects.list(prefix, before.cursor)) {
+    const held = await readHeldBatch(ports.objects, key);
+    if (!held || Date.parse(held.storedAt) >= (options.parkedBeforeMs ?? Number.POSITIVE_INFINITY)) continue;
+    const { outages, ...report } = await retryHeld(
+      flow,
+      { shelf: 'parked', key, entries: held.entries, attempt: before.failures },
+      ports,
+    );
+    options.report(report);
+    await recordRetry(flow, 'parked', report, ports);
+
+    if (outages.some(({ storeDown }) => storeDown)) return { cursor, hasFailed: true };
+    if (outages.includes(DEADLINE)) {
+      if (isFirst) await splitInTwo(flow, key, ports);
+      return { cursor, hasFailed: false };
+    }
+    const { read, parked } = report.counts;
+    [cursor, fruitless, hasFailed, isFirst] = [
+      key,
+      parked === read ? fruitless + 1 : 0,
+      hasFailed || parked > 0,
+      false,
+    ];
+    if (fruitless === MAX_FRUITLESS_BATCHES) return { cursor, hasFailed };
+  }
+  return { hasFailed };
+}
+
+/** A batch that a whole pass is too short for would otherwise never get through. */
+async function splitInTwo(flow: CompiledFlow, key: string, ports: DrainPorts): Promise<void> {
+  const rows = singleRows(heldDeliveries(flow, (await readHeldBatch(ports.objects, key))?.entries ?? []));
+  if (rows.length < 2) return;
+  const entries = rows.map(
+    ({ record, only }): HeldRecord => ({
+      record,
+      failures: [{ rows: only, code: DEADLINE.code, reason: DEADLINE.message }],
+    }),
+  );
+  for (const half of [entries.slice(0, entries.length >> 1), entries.slice(entries.length >> 1)]) {
+    await shelve(flow, 'parked', mergeEntries(half), ports, key);
+  }
+  await ports.objects.delete(key);
+}

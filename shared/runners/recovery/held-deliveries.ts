@@ -1,0 +1,55 @@
+import { at, groupBy } from '../../core/collections.ts';
+import { RowError } from '../../core/errors.ts';
+import type { CompiledFlow } from '../../engine/compiled-flow.ts';
+import type { Delivery } from '../../engine/flow-batch.ts';
+import { FlowIndex } from '../../engine/route/flow-index.ts';
+import { route } from '../../engine/route/route.ts';
+import type { HeldRecord } from '../../storage/held-rows.ts';
+
+const NO_LONGER_READ = new RowError(
+  'NO_LONGER_READ',
+  "The Flow's source or protocols no longer cover this message. Change them back, or discard it.",
+);
+
+/** The held rows, and none of their neighbours, as the Flow now reads them. */
+export function heldDeliveries(flow: CompiledFlow, entries: readonly HeldRecord[]): Delivery[] {
+  const routed =
+    route(
+      entries.map(({ record }) => record),
+      new FlowIndex([flow]),
+    ).deliveries.get(flow) ?? [];
+  const contents = new Map(routed.map(({ record, content }) => [record, content]));
+  return entries.map(({ record, failures }) => {
+    const content = contents.get(record) ?? NO_LONGER_READ;
+    const isWhole = failures.some(({ rows }) => !rows);
+    const only = isWhole
+      ? undefined
+      : failures.flatMap(({ rows = [] }) => rows).sort((left, right) => left - right);
+    return { record, content, only };
+  });
+}
+
+/** One delivery for each row, so that a batch can be cut anywhere. */
+export function singleRows(deliveries: readonly Delivery[]): Delivery[] {
+  return deliveries.flatMap((delivery) => {
+    const { content, only } = delivery;
+    if (content === 'tombstone' || content instanceof RowError) return [delivery];
+    return (only ?? [...content.rows.keys()]).map((position) => ({ ...delivery, only: [position] }));
+  });
+}
+
+/** One entry for each record, however many attempts its rows were spread over. */
+export function mergeEntries(entries: readonly HeldRecord[]): HeldRecord[] {
+  return [...groupBy(entries, ({ record }) => record)].map(([record, parts]) => ({
+    record,
+    failures: [
+      ...groupBy(
+        parts.flatMap(({ failures }) => failures),
+        ({ reason, detail }) => reason + detail,
+      ).values(),
+    ].map((alike) => ({
+      ...at(alike, 0),
+      rows: alike.every(({ rows }) => rows) ? alike.flatMap(({ rows = [] }) => rows) : undefined,
+    })),
+  }));
+}

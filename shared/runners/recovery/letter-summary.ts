@@ -1,0 +1,16 @@
+import type { Failure } from '../../storage/held-rows.ts';
+import type { DeadLetter } from './dead-letters.ts';
+
+/** A dead letter as lists show it, without its message. */
+export interface LetterSummary {
+  readonly id: string;
+  readonly storedAt: string;
+  readonly topic: string;
+  readonly partition: number;
+  readonly offset: number;
+  readonly failures: readonly Failure[];
+}
+
+export function letterSummary({ id, storedAt, record, failures }: DeadLetter): LetterSummary {
+  return { id, storedAt, topic: record.topic, partition: record.partition, offset: record.offset, failures };
+}

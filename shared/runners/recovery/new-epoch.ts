@@ -1,0 +1,54 @@
+import { MAX_EPOCH } from '../../core/changes/versions.ts';
+import { ConfigurationError } from '../../core/errors.ts';
+import { suggestion } from '../../core/suggest.ts';
+import { wentBackwards } from '../../engine/cautions.ts';
+import { declaredSource, type Manifest } from '../../spec/manifest.ts';
+import type { Source } from '../../spec/source.ts';
+import { readHeldBatch, shelfPrefix } from '../../storage/held-rows.ts';
+import type { ObjectStore } from '../../storage/object-store.ts';
+
+/**
+ * The Flow's source, with an epoch that ranks the rows whose ids went backwards, and all later ones, above the
+ * stored rows. A time is better than a number, because it also ranks the records that are in the backup already.
+ * @throws ConfigurationError if no row waits for one.
+ */
+export async function withNewEpoch(
+  manifest: Manifest,
+  flowName: string,
+  objects: ObjectStore,
+): Promise<Source> {
+  const { project, flows } = manifest;
+  const flow = flows.find(({ name }) => name === flowName);
+  const names = flows.map(({ name }) => name);
+  if (!flow) throw new ConfigurationError(`There is no Flow "${flowName}".${suggestion(flowName, names)}`);
+  const source = declaredSource(manifest, flow.source);
+  let startMs = Number.POSITIVE_INFINITY;
+  for (const { name } of flows.filter((own) => declaredSource(manifest, own.source) === source))
+    startMs = await firstBackwardMs(objects, shelfPrefix('parked', project, name), startMs);
+  if (!source || !Number.isFinite(startMs))
+    throw new ConfigurationError(
+      `Flow "${flowName}" has no parked row whose id went backwards, so it needs no new epoch.`,
+    );
+  return { ...source, epoch: nextEpoch(source, new Date(startMs).toISOString()) };
+}
+
+function nextEpoch({ epoch = 0 }: Source, start: string): Source['epoch'] {
+  const next =
+    typeof epoch !== 'number' ? [...new Set([...epoch, start])].sort() : epoch === 0 ? [start] : epoch + 1;
+  if ((typeof next === 'number' ? next : next.length) <= MAX_EPOCH) return next;
+  throw new ConfigurationError(
+    `The source has had all its ${MAX_EPOCH} epochs. Set its epoch to 0, and fill a new table from a new snapshot.`,
+  );
+}
+
+/** The least Kafka timestamp of such a row, if it is below `knownMs`. */
+async function firstBackwardMs(objects: ObjectStore, prefix: string, knownMs: number): Promise<number> {
+  let firstMs = knownMs;
+  for await (const { key } of objects.list(prefix)) {
+    // A key begins with the timestamp of its first record.
+    if (Number.parseInt(key.slice(prefix.length), 10) > firstMs) break;
+    for (const entry of (await readHeldBatch(objects, key))?.entries ?? [])
+      if (wentBackwards(entry)) firstMs = Math.min(firstMs, Math.max(entry.record.timestamp, 0));
+  }
+  return firstMs;
+}

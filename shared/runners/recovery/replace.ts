@@ -1,0 +1,46 @@
+import { ConfigurationError, messageOf } from '../../core/errors.ts';
+import type { CompiledFlow } from '../../engine/compiled-flow.ts';
+import type { PipelinePorts } from '../../engine/run-batch.ts';
+import { useSink } from '../../engine/run-flow.ts';
+import { hasUnfinishedWork } from '../../engine/write/partial-updates.ts';
+import { cutoffOf, lastSnapshot, markApplied } from '../../engine/write/snapshots.ts';
+import { shelfPrefix } from '../../storage/held-rows.ts';
+import { firstKey } from '../../storage/object-store.ts';
+import { dismissCautions, recordActivity } from '../monitoring/activity.ts';
+import type { MonitoringPorts } from '../monitoring/recording.ts';
+
+/** How long no row of a snapshot must have come before it counts as delivered on every partition. */
+export const SNAPSHOT_QUIET_MS = 120_000;
+
+/** For a Flow with `onSnapshot: replace`: deletes the rows that its source's last snapshot lacked, if that is due. */
+export async function deleteMissingRows(
+  flow: CompiledFlow,
+  ports: PipelinePorts & MonitoringPorts,
+  quietMs: number,
+): Promise<void> {
+  const { definition } = flow;
+  const { table, objects, clock, logger } = ports;
+  const snapshot = await lastSnapshot(definition, table);
+  if (!snapshot?.isWhole || clock.now() < (snapshot.dueSinceMs ?? Number.POSITIVE_INFINITY) + quietMs) return;
+  if (flow.hold || (await hasUnfinishedWork(flow, ports))) return;
+
+  const names = { project: definition.project, flow: definition.flow.name };
+  // A row of the snapshot that could not be written would pass for one that it lacked.
+  if (await firstKey(objects, shelfPrefix('dead-letters', names.project, names.flow)))
+    return logger.warn(
+      'Rows that a snapshot lacked stay until the dead letters are redriven or discarded',
+      names,
+    );
+  try {
+    const rows = await useSink(flow, ports, {}, (sink) => {
+      if (!sink.deleteOlder) throw new ConfigurationError('The sink cannot have onSnapshot: replace.');
+      return sink.deleteOlder(cutoffOf(snapshot, flow));
+    });
+    if (rows > 0) logger.warn('Rows that a snapshot lacked were deleted', { ...names, rows });
+  } catch (error) {
+    logger.warn('Rows that a snapshot lacked could not be deleted', { ...names, error: messageOf(error) });
+    return recordActivity(table, names, { cautions: ['SNAPSHOT_NOT_APPLIED'] }, clock.now());
+  }
+  await markApplied(definition, snapshot, table);
+  await dismissCautions(table, names, ['SNAPSHOT_NOT_APPLIED']);
+}

@@ -1,0 +1,79 @@
+import type { Logger } from '../../core/ports.ts';
+import {
+  attemptBatch,
+  type BatchReport,
+  type FlowReport,
+  type PipelinePorts,
+  reportOf,
+} from '../../engine/run-batch.ts';
+import { FlowCatalog } from '../../storage/flow-catalog.ts';
+import { BatchMonitor } from '../monitoring/batch-monitor.ts';
+import { type MonitoringPorts, recordQuietly } from '../monitoring/recording.ts';
+import { isKafkaEvent, recordsOf } from './kafka-event.ts';
+import { PositionLog } from './positions.ts';
+import { StreamFlows } from './stream-flows.ts';
+
+export interface StreamPorts extends PipelinePorts, MonitoringPorts {
+  readonly streamsWithDestination?: readonly string[];
+}
+
+export interface HandlerOptions {
+  /** The batches come from the failure destination, so their offsets do not say where the Stream is. */
+  readonly isReplay?: boolean;
+}
+
+/** Resolves when the batch is safe to acknowledge, and rejects when Kafka has to deliver it again. */
+export type StreamHandler = (event: unknown, deadlineMs?: number) => Promise<BatchReport>;
+
+const MAX_LOGGED_ITEMS = 10;
+
+export function createStreamHandler(
+  stream: string,
+  ports: StreamPorts,
+  { isReplay }: HandlerOptions = {},
+): StreamHandler {
+  const flows = new StreamFlows(new FlowCatalog(ports.table, ports.streamsWithDestination), stream);
+  const monitor = new BatchMonitor(stream, ports);
+  const positions = isReplay ? undefined : new PositionLog(ports, stream);
+
+  return async (event, deadlineMs) => {
+    if (!isKafkaEvent(event)) {
+      throw new TypeError(
+        'The event is not a Kafka event: it needs "records" with topic, partition and offset.',
+      );
+    }
+    const index = await flows.current();
+    // Acknowledging would skip the topic's whole backlog, and the next Flow would never see it.
+    if (!index?.flows.length)
+      throw new Error(`Stream "${stream}" has no Flows yet. Its records wait in Kafka until one is started.`);
+
+    const records = recordsOf(event);
+    const attempt = await attemptBatch(records, index, { ...ports, deadlineMs });
+    const isDelivered = attempt.shares.every(({ report }) => report);
+    const offsets = isDelivered ? positions?.delivered(records, index.flows) : positions?.failed(records);
+    await recordQuietly([...(offsets ?? []), ...monitor.recordings(attempt)], ports.logger);
+    const report = reportOf(attempt);
+    logReport(report, ports.logger);
+    return report;
+  };
+}
+
+export function logFlowReport(
+  { project, flow, counts, troubles, cautions = [] }: FlowReport,
+  logger: Logger,
+): void {
+  logger.info('Flow finished a batch', { project, flow, ...counts });
+  for (const code of cautions) logger.warn('The table may be wrong', { project, flow, code });
+  for (const { detail: _detail, ...trouble } of troubles.slice(0, MAX_LOGGED_ITEMS)) {
+    logger.warn('Rows were set aside', { project, flow, ...trouble });
+  }
+}
+
+function logReport({ flows, signals, unmatched }: BatchReport, logger: Logger): void {
+  for (const { kind, namespace } of signals) {
+    if (kind === 'termination') logger.warn('A source sent a termination message', { namespace });
+  }
+  for (const report of flows) logFlowReport(report, logger);
+  if (unmatched.length > 0)
+    logger.info('Rows matched no Flow', { unmatched: unmatched.slice(0, MAX_LOGGED_ITEMS) });
+}

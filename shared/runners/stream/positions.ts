@@ -1,0 +1,130 @@
+import { at, getOrCreate, groupBy } from '../../core/collections.ts';
+import type { Clock } from '../../core/ports.ts';
+import type { KafkaRecord } from '../../core/record.ts';
+import type { Reader } from '../../engine/compiled-flow.ts';
+import { EXPIRY_ATTRIBUTE, type FieldChanges, type ItemTable } from '../../storage/item-table.ts';
+import { contentId } from '../../storage/stored-format.ts';
+import type { Recording } from '../monitoring/recording.ts';
+
+/** What is known of one partition. A Stream has all but `first`, and a move has only that. */
+export interface Position {
+  readonly topic: string;
+  readonly partition: number;
+  /** The last offset of the last batch that was delivered, and when. */
+  last?: number;
+  atMs?: number;
+  /** The last offset of the last batch that was given back to Kafka. */
+  failed?: number;
+  /** The first offset that the new Stream ran the Flow on. */
+  first?: number;
+}
+
+type Mark = 'last' | 'atMs' | 'failed' | 'first';
+
+/** The offsets of a batch on one partition. */
+interface Span {
+  readonly topic: string;
+  readonly cluster: string;
+  readonly item: string;
+  readonly partition: number;
+  readonly first: number;
+  readonly last: number;
+}
+
+/** Keeps an item within one write unit, and a batch to few writes. */
+const PARTITIONS_PER_ITEM = 16;
+const MOVE_KEPT_SECONDS = 30 * 86_400;
+
+/**
+ * Notes how far a Stream has read. It does so outside moves too: a partition may be idle all through one,
+ * and then only the offsets from before can tell whether the old Stream is behind the new.
+ */
+export class PositionLog {
+  readonly #table: ItemTable;
+  readonly #clock: Clock;
+  readonly #stream: string;
+
+  constructor({ table, clock }: { readonly table: ItemTable; readonly clock: Clock }, stream: string) {
+    this.#table = table;
+    this.#clock = clock;
+    this.#stream = stream;
+  }
+
+  delivered(records: readonly KafkaRecord[], flows: readonly Reader[]): Recording[] {
+    const [spans, atMs] = [spansOf(records), this.#clock.now()];
+    const arriving = flows.flatMap(({ definition: { move } }) => (move?.to === this.#stream ? move.id : []));
+    return [
+      ...this.#mark(streamPartition(this.#stream), spans, ({ last }) => ({ last, atMs })),
+      ...[...new Set(arriving)].flatMap((id) =>
+        this.#mark(movePartition(id), spans, ({ first }) => ({ first })),
+      ),
+    ];
+  }
+
+  failed(records: readonly KafkaRecord[]): Recording[] {
+    return this.#mark(streamPartition(this.#stream), spansOf(records), ({ last }) => ({ failed: last }));
+  }
+
+  #mark(
+    partition: string,
+    spans: readonly Span[],
+    marksOf: (span: Span) => Partial<Record<Mark, number>>,
+  ): Recording[] {
+    return [...groupBy(spans, ({ item }) => item)].map(([sort, own]) => () => {
+      const fields = Object.fromEntries(
+        own.flatMap((span) =>
+          Object.entries(marksOf(span)).map(([mark, value]) => [`${mark}.${span.partition}`, value]),
+        ),
+      );
+      const { cluster, topic } = at(own, 0);
+      const expiry = Math.floor(this.#clock.now() / 1000) + MOVE_KEPT_SECONDS;
+      // A Stream's offsets are overwritten, not raised, so that they follow a group that is rewound.
+      const changes: FieldChanges =
+        partition === streamPartition(this.#stream)
+          ? { set: { cluster, topic, ...fields } }
+          : { set: { cluster, topic, [EXPIRY_ATTRIBUTE]: expiry }, setIfAbsent: fields };
+      return this.#table.updateFields({ partition, sort }, changes);
+    });
+  }
+}
+
+export function streamPartition(stream: string): string {
+  return `move#stream#${stream}`;
+}
+
+export function movePartition(id: string): string {
+  return `move#${id}`;
+}
+
+/** By a name that is the same for a Kafka partition whichever Stream reads it. */
+export async function readPositions(
+  table: ItemTable,
+  tablePartition: string,
+): Promise<Map<string, Position>> {
+  const positions = new Map<string, Position>();
+  for await (const { topic, cluster, ...fields } of table.listFields(tablePartition)) {
+    for (const [name, value] of Object.entries(fields)) {
+      const [mark, partition] = name.split('.');
+      if (partition === undefined) continue;
+      const create = (): Position => ({ topic: String(topic), partition: Number(partition) });
+      getOrCreate(positions, `${cluster} ${topic} ${partition}`, create)[mark as Mark] = Number(value);
+    }
+  }
+  return positions;
+}
+
+function spansOf(records: readonly KafkaRecord[]): Span[] {
+  const partitions = groupBy(records, ({ cluster, topic, partition }) => `${cluster} ${topic} ${partition}`);
+  return [...partitions.values()].map((own) => {
+    const { topic, partition, offset } = at(own, 0);
+    const cluster = contentId(at(own, 0).cluster).slice(0, 8);
+    return {
+      cluster,
+      topic,
+      partition,
+      item: `${topic}#${cluster}#${Math.floor(partition / PARTITIONS_PER_ITEM)}`,
+      first: own.reduce((lowest, record) => Math.min(lowest, record.offset), offset),
+      last: own.reduce((highest, record) => Math.max(highest, record.offset), offset),
+    };
+  });
+}

@@ -1,0 +1,107 @@
+import type { LambdaClient } from '@aws-sdk/client-lambda';
+import { messageOf } from '../../core/errors.ts';
+import type { Clock, Logger } from '../../core/ports.ts';
+import { FlowCatalog } from '../../storage/flow-catalog.ts';
+import type { ItemTable } from '../../storage/item-table.ts';
+import { type MappingState, writeMappingStates } from '../../storage/mapping-states.ts';
+import { withLease } from './lease.ts';
+import type { MappingSettings } from './mapping-settings.ts';
+import { isPassing, Mappings } from './mappings.ts';
+import { NeededTopics } from './needed-topics.ts';
+import { type Change, nextChange, type TopicFacts } from './next-change.ts';
+import { TopicRegistry } from './registry.ts';
+
+export interface ReconcilerPorts {
+  readonly table: ItemTable;
+  readonly lambda: LambdaClient;
+  readonly clock: Clock;
+  readonly logger: Logger;
+}
+
+/** An alarm counts the log lines that have this message. */
+export const MAPPING_PROBLEM_MESSAGE = 'A mapping has a problem';
+
+/** Keeps a topic's mapping enabled exactly while a Flow needs the topic. */
+export class Reconciler {
+  readonly #ports: ReconcilerPorts;
+  readonly #registry: TopicRegistry;
+  readonly #needed: NeededTopics;
+
+  constructor(ports: ReconcilerPorts) {
+    this.#ports = ports;
+    this.#registry = new TopicRegistry(ports.table);
+    this.#needed = new NeededTopics(new FlowCatalog(ports.table));
+  }
+
+  /** One pass over every Stream. A Stream that fails does not hold up the others. */
+  run(): Promise<void> {
+    return withLease(this.#ports, async (deadlineMs) => {
+      const failures: string[] = [];
+      for (const [stream, settings] of await this.#registry.streams()) {
+        await this.#reconcileStream(stream, settings, deadlineMs).catch((error: unknown) => {
+          failures.push(`The mappings of Stream "${stream}" could not be checked: ${messageOf(error)}`);
+        });
+      }
+      if (failures.length > 0) throw new Error(failures.join('\n'));
+    });
+  }
+
+  async #reconcileStream(stream: string, settings: MappingSettings, deadlineMs: number): Promise<void> {
+    const { table, lambda, clock, logger } = this.#ports;
+    const seenMs = clock.now();
+    const mappings = new Mappings(lambda, settings);
+    const states: MappingState[] = [];
+    for (const facts of await this.#survey(stream, mappings)) {
+      const change = clock.now() < deadlineMs ? nextChange(facts, settings, seenMs) : undefined;
+      const state = change ? await this.#attempt(stream, change, facts, mappings) : stateOf(facts);
+      if (state.problem) logger.warn(MAPPING_PROBLEM_MESSAGE, { stream, ...state });
+      states.push(state);
+    }
+    await writeMappingStates(table, stream, states, seenMs);
+  }
+
+  async #survey(stream: string, mappings: Mappings): Promise<TopicFacts[]> {
+    const claims = await this.#registry.claims(stream);
+    const declared = claims.map(({ topic }) => topic);
+    const needed = await this.#needed.of(stream, declared);
+    const existing = await mappings.list();
+    const topics = new Set([...declared, ...needed, ...existing.map(({ topic }) => topic)]);
+    return [...topics].sort().map((topic) => {
+      const own = existing.filter((mapping) => mapping.topic === topic);
+      return {
+        topic,
+        isNeeded: needed.has(topic),
+        claims: claims.filter((claim) => claim.topic === topic),
+        mapping: own.find(({ state }) => state !== 'Deleting') ?? own[0],
+      };
+    });
+  }
+
+  async #attempt(
+    stream: string,
+    change: Change,
+    facts: TopicFacts,
+    mappings: Mappings,
+  ): Promise<MappingState> {
+    const { logger } = this.#ports;
+    try {
+      const state = await apply(change, facts, mappings);
+      logger.info('A mapping was changed', { stream, topic: facts.topic, change, state });
+      return { ...stateOf(facts), state };
+    } catch (error) {
+      if (isPassing(error)) return stateOf(facts);
+      return { ...stateOf(facts), problem: `Lambda refused to ${change} the mapping: ${messageOf(error)}` };
+    }
+  }
+}
+
+function apply(change: Change, { topic, mapping }: TopicFacts, mappings: Mappings): Promise<string> {
+  if (!mapping) return mappings.create(topic);
+  if (change === 'delete') return mappings.delete(mapping);
+  if (change === 'update') return mappings.update(mapping);
+  return mappings.setEnabled(mapping, change === 'enable');
+}
+
+function stateOf({ topic, isNeeded, mapping }: TopicFacts): MappingState {
+  return { topic, state: mapping?.state ?? 'Missing', problem: isNeeded ? mapping?.problem : undefined };
+}

@@ -1,0 +1,165 @@
+import * as z from 'zod';
+import { parseNamespace, WILDCARD } from '../core/namespace.ts';
+import { DATA_KINDS } from '../core/protocol.ts';
+import { isObject } from '../formats/json-message.ts';
+import { producerSettings } from '../stores/kafka/settings.ts';
+import { choice, list, momentSchema, nameSchema, namespaceSchema, settings } from './fields.ts';
+import type { Instance } from './instance.ts';
+import { sinkSchema } from './sink.ts';
+import { type Source, topicSchema } from './source.ts';
+import { stepSchema } from './step.ts';
+import type { Udf } from './udf.ts';
+
+/** What every kind of Flow has. */
+export const reading = {
+  name: nameSchema,
+  stream: nameSchema.default('main').describe('The Stream that runs it.'),
+  source: namespaceSchema.describe('The messages that it reads. "*" matches any value.'),
+  protocols: list(
+    choice(DATA_KINDS, {
+      data_increment_data: 'increment',
+      data_initial_data: 'initial',
+      data_batch_data: 'backfill',
+    }),
+  )
+    .refine((protocols) => protocols.length > 0, 'List at least one protocol.')
+    .default([...DATA_KINDS])
+    .describe('The kinds of data that it consumes.'),
+  stopped: z.boolean().default(false).describe('Keep the Flow, but do not run it. Its rows go unmatched.'),
+};
+
+/** What a Flow does with its rows. A Job can have these too. */
+export const logic = {
+  steps: z.array(stepSchema).max(50).default([]),
+  resultFields: list(z.string().regex(/^[^:]+(:[^:]+)?$/, 'Write a result field as name, or as old:new.'))
+    .default([])
+    .describe('The columns to write, each as name or old:new. All of them, if empty.'),
+  sink: sinkSchema,
+  onFiltered: choice(['drop', 'delete'])
+    .default('drop')
+    .describe('Whether a row that the steps reject is dropped, or deletes its key from the sink.'),
+};
+
+const paused = z.boolean().default(false).describe('Park its rows until this is turned off again.');
+const onOutage = choice(['park', 'block'])
+  .default('park')
+  .describe('Whether an outage parks the rows in S3, or holds up the whole Stream.');
+
+export const flowSchema = settings({
+  ...reading,
+  kind: z.literal('default'),
+  ...logic,
+  paused,
+  startFrom: momentSchema.optional().describe('An event time from which a Job fills in the history, once.'),
+  onOutage,
+  onSnapshot: choice(['merge', 'replace'])
+    .optional()
+    .describe('Whether the rows that a new Debezium snapshot lacks stay in the sink, or are deleted.'),
+}).refine((flow) => flow.onFiltered === 'drop' || flow.sink.mode === 'upsert', {
+  path: ['onFiltered'],
+  error: 'Only an upsert can delete a row. Use onFiltered: drop, or mode: upsert.',
+});
+
+const backupFlowSchema = settings({ ...reading, kind: z.literal('backup') });
+
+const routingFlowSchema = settings({
+  ...reading,
+  kind: z.literal('routing'),
+  sink: settings({
+    namespace: namespaceSchema
+      .refine(
+        namesOneTopic,
+        'A routing Flow writes to one topic. Write kafka.instance.topic.table; the table may be "*".',
+      )
+      .describe('The namespace that its messages get. A "*" in parts 4 to 7 keeps what each message has.'),
+    ...producerSettings.shape,
+  }),
+  paused,
+  onOutage,
+});
+
+function namesOneTopic(text: string): boolean {
+  const namespace = parseNamespace(text);
+  // A malformed namespace has been reported already.
+  if (!namespace) return true;
+  const { system, instance, database } = namespace;
+  return system.toLowerCase() === 'kafka' && instance !== WILDCARD && topicSchema.safeParse(database).success;
+}
+
+const KINDS = new Map([
+  ['default', 'default'],
+  ['backup', 'backup'],
+  ['hdfslog', 'backup'],
+  ['routing', 'routing'],
+]);
+
+export const anyFlowSchema = z.preprocess(
+  (flow) =>
+    isObject(flow)
+      ? { ...flow, kind: KINDS.get(String(flow.kind ?? 'default').toLowerCase()) ?? flow.kind }
+      : flow,
+  z.discriminatedUnion('kind', [flowSchema, backupFlowSchema, routingFlowSchema], {
+    error: ({ input }) =>
+      isObject(input)
+        ? 'Use one of: default, backup, routing.'
+        : 'A Flow is an object with "name", "source" and "sink".',
+  }),
+);
+
+type DefaultFlow = z.output<typeof flowSchema>;
+type RoutingFlow = z.output<typeof routingFlowSchema>;
+type BackupFlow = z.output<typeof backupFlowSchema>;
+export type AnyFlow = DefaultFlow | BackupFlow | RoutingFlow;
+
+/** A Flow with a sink, as the pipeline runs it. */
+export type Flow = Omit<DefaultFlow, 'kind'> & { readonly kind: 'default' | 'routing' };
+
+/** To parking, grants and status, a routing Flow is an append without steps. */
+export function runnable(flow: DefaultFlow | RoutingFlow): Flow {
+  if (flow.kind === 'default') return flow;
+  const sink = { ...flow.sink, mode: 'append' as const, keys: [], keepUid: false };
+  return { ...flow, steps: [], resultFields: [], onFiltered: 'drop', sink };
+}
+
+/** A Flow's change of Stream. Until it ends, the Flow is published on both, each time under that Stream's name. */
+export interface Move {
+  readonly id: string;
+  readonly from: string;
+  readonly to: string;
+  readonly startedMs: number;
+}
+
+/** A Flow with everything that it refers to, so that one immutable item is enough to run it. */
+export interface FlowDefinition {
+  readonly project: string;
+  readonly flow: Flow;
+  readonly source: Source;
+  readonly instances: readonly Instance[];
+  readonly udfs: readonly Udf[];
+  readonly move?: Move;
+}
+
+interface BackupDefinition {
+  readonly project: string;
+  readonly flow: BackupFlow;
+  readonly source: Source;
+  /** The project's other sources that are not UMS, whose records it may be given. */
+  readonly within?: readonly Source[];
+  readonly move?: Move;
+}
+
+export type AnyDefinition = FlowDefinition | BackupDefinition;
+
+export function isBackup(definition: AnyDefinition): definition is BackupDefinition {
+  return definition.flow.kind === 'backup';
+}
+
+/** With a failure destination, Lambda gives up after ten tries and moves on, so `block` could not keep order. */
+export function destinationConflict(
+  { flow }: AnyDefinition,
+  streamsWithDestination: readonly string[],
+): string | undefined {
+  if (flow.kind === 'backup' || flow.onOutage !== 'block' || !streamsWithDestination.includes(flow.stream))
+    return undefined;
+  return `Flow "${flow.name}" has onOutage: block, but its Stream has a failure destination. Give up one of the two.`;
+}

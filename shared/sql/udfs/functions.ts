@@ -1,0 +1,45 @@
+import { ConfigurationError } from '../../core/errors.ts';
+import type { Udf } from '../../spec/udf.ts';
+import { Refusal, SqlError } from '../errors.ts';
+import type { FunctionDefinition } from '../functions/definition.ts';
+import { BUILT_IN_FUNCTIONS } from '../functions/registry.ts';
+import { signatureOf } from './signature.ts';
+import { sqlUdf } from './sql-udf.ts';
+
+/**
+ * The built-in functions and these UDFs. A UDF wins over a built-in of the same name, so that a Flow
+ * keeps its meaning when a later release adds one.
+ * @throws ConfigurationError that names the UDF.
+ */
+export async function functionsWith(udfs: readonly Udf[]): Promise<ReadonlyMap<string, FunctionDefinition>> {
+  if (udfs.length === 0) return BUILT_IN_FUNCTIONS;
+  const functions = new Map(BUILT_IN_FUNCTIONS);
+  for (const udf of udfs) {
+    try {
+      if (RESERVED.includes(udf.name)) throw new Refusal('That name is a keyword of SQL. Choose another.');
+      functions.set(udf.name, await define(udf, functions));
+    } catch (error) {
+      if (!(error instanceof Refusal || error instanceof SqlError)) throw error;
+      throw new ConfigurationError(
+        `UDF "${udf.name}": ${error instanceof SqlError ? error.problem : error.message}`,
+      );
+    }
+  }
+  return functions;
+}
+
+/** Operators and other syntax are bound through these names. */
+const RESERVED =
+  'and or not in between case like ilike rlike div isnull isnotnull negative positive struct count'.split(
+    ' ',
+  );
+
+async function define(
+  udf: Udf,
+  earlier: ReadonlyMap<string, FunctionDefinition>,
+): Promise<FunctionDefinition> {
+  const signature = signatureOf(udf);
+  if (udf.sql !== undefined) return sqlUdf(udf.name, signature, udf.sql, new Map(earlier));
+  const { javascriptUdf } = await import('./javascript-udf.ts');
+  return javascriptUdf(udf.name, signature, udf.javascript ?? '');
+}

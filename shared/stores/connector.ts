@@ -1,0 +1,63 @@
+import type * as z from 'zod';
+import type { Namespace } from '../core/namespace.ts';
+import type { Secrets } from '../core/ports.ts';
+import type { Instance } from '../spec/instance.ts';
+import type { Remark } from '../spec/remarks.ts';
+import type { Extensions } from './extensions/host.ts';
+import type { Lookup, LookupKey, LookupTarget } from './lookup.ts';
+import type { StoreProfile } from './profile.ts';
+import type { Sink, SinkTarget } from './sink.ts';
+
+export interface ConnectorPorts {
+  readonly secrets: Secrets;
+  readonly extensions: Extensions;
+}
+
+/** Everything about one kind of store. Declaring it loads no driver; `connect` does. */
+export interface Connector {
+  /** Part 1 of its namespaces. */
+  readonly system: string;
+  readonly profile: StoreProfile;
+  /** The sink settings that this store has beyond the common ones. */
+  readonly sinkSettings: z.ZodObject;
+  /** @throws ConfigurationError if the instance's address cannot be used. It does not connect. */
+  checkInstance(instance: Instance): void;
+  /** A database that nearly every instance has, for testing a connection when none is named. */
+  readonly usualDatabase?: string;
+  /** Why the store cannot have a table at this address, if that is so. */
+  namespaceProblem?(namespace: Namespace): string | undefined;
+  /** What is wrong with how a sink's settings, already parsed, fit together. */
+  settingsProblems?(
+    sink: { readonly mode: string; readonly keys: readonly string[] } & Record<string, unknown>,
+  ): Remark[];
+  /** Settings under which a promise no longer holds, such as an expiry. */
+  sinkWarnings?(sink: { readonly mode: string } & Record<string, unknown>): Remark[];
+  /** The grant that a sink needs, if these settings let it write beyond its own namespace. */
+  sinkReach?(namespace: Namespace, settings: Readonly<Record<string, unknown>>): Reach | undefined;
+  /** A lookup can read the instance's other databases too, so it needs a grant of them all. */
+  readonly lookupReachesInstance?: boolean;
+  /** The instance to use where a manifest declares none, for a store that needs no address. */
+  implicitInstance?(name: string): Instance;
+  /**
+   * Present if the store has lookups: the parts of a query's key.
+   * @throws ConfigurationError if the query cannot be used.
+   */
+  lookupKeys?(sql: string): readonly LookupKey[];
+  connect(instance: Instance, database: string, ports: ConnectorPorts): Promise<Store>;
+}
+
+export interface Reach {
+  /** A pattern of namespaces. */
+  readonly grant: string;
+  readonly setting: string;
+  readonly reason: string;
+}
+
+/** One database of one instance. All the Flows that use it share its few connections. */
+export interface Store {
+  sink(target: SinkTarget): Sink;
+  lookup?(target: LookupTarget): Lookup;
+  /** Signs in and asks for something trivial. @throws Outage if the store does not answer. */
+  ping?(): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,51 @@
+import * as z from 'zod';
+import { ConfigurationError } from '../../core/errors.ts';
+import { choice } from '../../spec/fields.ts';
+import type { Remark } from '../../spec/remarks.ts';
+import { FAMILY_NAME } from './address.ts';
+import { readRowKey } from './row-key.ts';
+
+export const sinkSettings = z.object({
+  rowKey: z
+    .string()
+    .optional()
+    .describe(
+      "An expression of the keys, like `mod(hash(id),16)+'_'+value(id)`. If absent, they are joined by `_`.",
+    ),
+  columnFamily: z
+    .string()
+    .regex(FAMILY_NAME, 'Use only letters, digits, "_", "." and "-".')
+    .default('cf')
+    .describe('The family of every cell.'),
+  encoding: choice(['text', 'binary'])
+    .default('text')
+    .describe("Whether a cell is UMS text, or the bytes of HBase's `Bytes.toBytes`."),
+  timeEncoding: choice(['text', 'binary'])
+    .default('text')
+    .describe('Whether the epoch milliseconds of `ums_ts_` are digits or eight bytes, among text cells.'),
+  onEmpty: choice(['reject', 'space', 'setNull'])
+    .default('reject')
+    .describe(
+      'An empty cell means null. This rejects an empty string, or writes it as one space, or as null.',
+    ),
+  subMilliseconds: choice(['reject', 'truncate'])
+    .default('reject')
+    .describe('What becomes of a datetime that is finer than the milliseconds of a binary cell.'),
+});
+
+export type HBaseSinkSettings = z.output<typeof sinkSettings>;
+
+/** A row key of other columns would move with an update, and one of fewer would merge rows. */
+export function rowKeyProblems(rowKey: unknown, keys: readonly string[]): Remark[] {
+  if (typeof rowKey !== 'string') return [];
+  try {
+    const { columns } = readRowKey(rowKey);
+    const wanted = new Set(keys.map((key) => key.toLowerCase()));
+    if (columns.length === wanted.size && columns.every((column) => wanted.has(column))) return [];
+    const message = `The row key reads ${columns.join(', ')}. Those, and no others, have to be the sink's keys.`;
+    return [{ path: ['rowKey'], message }];
+  } catch (error) {
+    if (error instanceof ConfigurationError) return [{ path: ['rowKey'], message: error.message }];
+    throw error;
+  }
+}

@@ -1,0 +1,45 @@
+import * as z from 'zod';
+import { outputSchema } from '../../formats/json/schema.ts';
+import { choice } from '../../spec/fields.ts';
+import { topicSchema } from '../../spec/source.ts';
+
+/** What any record has, whether a Flow made it or forwards it. */
+export const producerSettings = z.object({
+  compression: choice(['none', 'gzip', 'snappy', 'lz4'])
+    .default('none')
+    .describe('`none`, `gzip`, `snappy` or `lz4`.'),
+  maxMessageBytes: z
+    .int()
+    .min(1000)
+    .max(50_000_000)
+    .default(1_000_000)
+    .describe("The largest record, before compression. Keep it within the topic's `max.message.bytes`."),
+});
+
+export const sinkSettings = z.object({
+  format: choice(['ums', 'json'], { flattenjson: 'json' })
+    .optional()
+    .describe('`ums`, or `json` for one object per row. It is `ums` unless there is a `schema`.'),
+  schema: outputSchema.optional().describe('Nests the JSON. System fields appear only if it lists them.'),
+  preserveSystemField: z
+    .boolean()
+    .default(false)
+    .describe(
+      'Flat JSON also gets the system fields, `namespace` and `protocol`. Without them a delete looks like an insert.',
+    ),
+  batchSize: z.int().min(1).max(10_000).default(50).describe('The most rows in one UMS message.'),
+  protocol: choice(['data_increment_data', 'data_initial_data', 'data_batch_data'], {
+    increment: 'data_increment_data',
+    initial: 'data_initial_data',
+    backfill: 'data_batch_data',
+  })
+    .optional()
+    .describe(
+      '`increment`, `initial` or `backfill`. It is `backfill` in a Job or with `topic`, and else `increment`.',
+    ),
+  topic: topicSchema.optional().describe('The topic, if it is not part 3 of the namespace.'),
+  ...producerSettings.shape,
+});
+
+export type ProducerSettings = z.output<typeof producerSettings>;
+export type KafkaSettings = z.output<typeof sinkSettings>;

@@ -1,0 +1,63 @@
+import { Outage } from '../../core/errors.ts';
+import { encodeEach } from '../row-errors.ts';
+import type { WriteResult } from '../sink.ts';
+import type { Layout, Rows, Session } from '../sql/dialect.ts';
+import { HashedLedger } from '../sql/hashed-ledger.ts';
+import { blockTable } from './block-table.ts';
+import { BulkWrite } from './bulk-write.ts';
+import { cellWriter } from './cells.ts';
+import type { Client } from './client.ts';
+import { Comparer } from './compare.ts';
+import { alterTable, createStatement, foreseeTable, newColumn, quoteName, readTable } from './table.ts';
+import { capacityOf, widened } from './types.ts';
+
+const ALTER_LOCK = "concat('wormhole alter ', crc32(database()))";
+
+export function mysqlSession(client: Client): Session {
+  return {
+    dialect: {
+      quoteName,
+      cellWriter,
+      newColumn,
+      capacityOf,
+      widened,
+      foreseeTable,
+      createStatement: (table) => createStatement(table, client.isMariadb),
+      uniqueIndexStatement: (table, keys) =>
+        `alter table ${table.sqlName} add unique (${keys.map(quoteName).join(', ')})`,
+    },
+    run: (statement) => client.run(statement),
+    updateAll: (statement) =>
+      client.run(statement).then(async () => Number(await client.rows('select row_count()'))),
+    readTable: (name) => readTable(client, name),
+    createTable: async (table) => void (await client.run(createStatement(table, client.isMariadb))),
+    exclusively: (work) => exclusively(client, work),
+    alterTable: (table, alteration) => alterTable(client, table, alteration),
+    upsert: (layout, rows, older) =>
+      new BulkWrite(client, layout, { kind: 'upsert', older, shape: rows.shape }).run(rows),
+    insert: (layout, rows) => new BulkWrite(client, layout, { kind: 'insert' }).run(rows),
+    remove: (layout, rows) => new BulkWrite(client, layout, { kind: 'remove' }).run(rows),
+    ledger: (table, writer) => new HashedLedger(blockTable(client, table), writer),
+    compare: (layout, rows, valuesIn) => new Comparer(client, layout, valuesIn).compare(rows),
+    check: async (layout, rows) => check(layout, rows),
+  };
+}
+
+async function exclusively(client: Client, work: () => Promise<void>): Promise<void> {
+  // Nothing has been written yet, and the hold on the table would block the writer that has the lock.
+  await client.run('rollback');
+  if (String(await client.rows(`select get_lock(${ALTER_LOCK}, 5)`)) !== '1') {
+    throw new Outage('TABLE_BUSY', 'Another writer is still altering a table of this database.');
+  }
+  try {
+    await work();
+  } finally {
+    // If this fails, the connection is gone and the lock with it.
+    await client.run(`do release_lock(${ALTER_LOCK})`).catch(() => {});
+  }
+}
+
+function check({ fields }: Layout, { changes }: Rows): WriteResult {
+  const { failed } = encodeEach(changes, (change) => fields.map((field) => field.text(change)));
+  return { stale: new Set(), failed };
+}

@@ -1,0 +1,169 @@
+import { at, chunks } from '../../core/collections.ts';
+import { columnIndex } from '../../core/values/types.ts';
+import { Misfit } from '../misfit.ts';
+import type { Failures } from '../row-errors.ts';
+import type {
+  Change,
+  CheckedBatch,
+  CompareOptions,
+  Comparison,
+  Shape,
+  Sink,
+  SinkBatch,
+  SinkCheck,
+  SinkTarget,
+  WriteResult,
+} from '../sink.ts';
+import { isStale } from '../versions.ts';
+import { BadData } from './errors.ts';
+import { upsertParameters, upsertStatement } from './guarded-upsert.ts';
+import { type FittedRow, fitRows, type Layout, layOut, missingColumns, neededColumns } from './layout.ts';
+import type { InSession, Session } from './session.ts';
+import { type PhoenixSettings, sinkSettings } from './settings.ts';
+import { comparison, readStored, versionOf } from './stored-rows.ts';
+import { addStatement, createStatement, newColumn, readTable, sqlNameOf, type Table } from './table.ts';
+import { kindOf } from './types.ts';
+
+const ROWS_PER_REQUEST = 100;
+
+export class PhoenixSink implements Sink {
+  readonly #target: SinkTarget;
+  readonly #settings: PhoenixSettings;
+  readonly #inSession: InSession;
+
+  constructor(target: SinkTarget, inSession: InSession) {
+    this.#target = target;
+    this.#settings = sinkSettings.parse(target.settings);
+    this.#inSession = inSession;
+  }
+
+  write(batch: SinkBatch): Promise<WriteResult> {
+    return this.#inSession(async (session) => {
+      await session.commitEachWrite();
+      const layout = this.#layOut(batch.shape, await this.#readyTable(session, batch));
+      const { rows, failed } = fitRows(layout, batch.changes);
+      const stale = await this.#findStale(session, layout, rows);
+      const fresh = rows.filter(({ change }) => !stale.has(change));
+      if (fresh.length > 0) await this.#upsert(session, layout, fresh, failed);
+      return { stale, failed };
+    });
+  }
+
+  compare(shape: Shape, changes: readonly Change[], options: CompareOptions = {}): Promise<Comparison[]> {
+    return this.#inSession(async (session) => {
+      const table = await readTable(session, this.#target.namespace);
+      if (!table && this.#settings.createTable) return changes.map(() => ({ kind: 'absent' }));
+      if (!table) throw this.#noTable();
+      const layout = this.#layOut(shape, this.#evolved(table, shape));
+      const { rows } = fitRows(layout, changes);
+      const stored = await readStored(session, layout, table.columns.filter(kindOf), rows);
+      const answers = new Map<Change, Comparison>();
+      for (const [index, row] of rows.entries()) {
+        const own = stored[index];
+        answers.set(
+          row.change,
+          own ? comparison(layout, row, own, options.withValues ?? false) : { kind: 'absent' },
+        );
+      }
+      return changes.map((change) => answers.get(change) ?? { kind: 'unwritable' });
+    });
+  }
+
+  check(batch: CheckedBatch): Promise<SinkCheck> {
+    return this.#inSession(async (session) => {
+      const existing = await readTable(session, this.#target.namespace);
+      const table = existing ? this.#evolved(existing, batch.shape) : this.#newTable(batch);
+      const { failed } = fitRows(this.#layOut(batch.shape, table), batch.changes);
+      return existing ? { failed } : { failed, creation: createStatement(table) };
+    });
+  }
+
+  /** This only counts stale changes and spares their writes. The statement is what guards the row. */
+  async #findStale(session: Session, layout: Layout, rows: readonly FittedRow[]): Promise<Set<Change>> {
+    const stored = await readStored(session, layout, [layout.version], rows);
+    const loses = ({ version }: Change, index: number): boolean =>
+      isStale(versionOf(stored[index], layout), version, this.#target.overwritesEqual);
+    return new Set(rows.map(({ change }) => change).filter(loses));
+  }
+
+  async #upsert(
+    session: Session,
+    layout: Layout,
+    rows: readonly FittedRow[],
+    failed: Failures,
+  ): Promise<void> {
+    const statement = await session.prepare(upsertStatement(layout, this.#target.overwritesEqual));
+    for (const chunk of chunks(rows, ROWS_PER_REQUEST)) {
+      try {
+        await session.executeBatch(
+          statement,
+          chunk.map((row) => upsertParameters(layout, row)),
+        );
+      } catch (error) {
+        if (!(error instanceof BadData)) throw error;
+        await session.discardPending();
+        await this.#upsertSingly(session, layout, chunk, failed);
+      }
+    }
+  }
+
+  /** The error of a batch names no row. The guard makes it harmless to send again those that landed. */
+  async #upsertSingly(
+    session: Session,
+    layout: Layout,
+    rows: readonly FittedRow[],
+    failed: Failures,
+  ): Promise<void> {
+    const statement = await session.prepare(upsertStatement(layout, this.#target.overwritesEqual));
+    for (const row of rows) {
+      try {
+        await session.execute(statement, upsertParameters(layout, row));
+      } catch (error) {
+        if (!(error instanceof BadData)) throw error;
+        await session.discardPending();
+        failed.set(row.change, error.asRowError());
+      }
+    }
+  }
+
+  async #readyTable(session: Session, batch: SinkBatch): Promise<Table> {
+    const read = async (): Promise<Table> => {
+      const table = await readTable(session, this.#target.namespace);
+      if (!table) throw this.#noTable();
+      return table;
+    };
+    let table = await readTable(session, this.#target.namespace);
+    if (!table) {
+      await session.define(createStatement(this.#newTable(batch)));
+      table = await read();
+    }
+    const added = this.#evolved(table, batch.shape).columns.slice(table.columns.length);
+    // One at a time, because IF NOT EXISTS skips the whole statement when another writer added one of them.
+    for (const column of added) await session.define(addStatement(table, column));
+    return added.length > 0 ? read() : table;
+  }
+
+  #evolved(table: Table, shape: Shape): Table {
+    if (!this.#settings.evolve) return table;
+    return { ...table, columns: [...table.columns, ...missingColumns(table, shape.columns, this.#settings)] };
+  }
+
+  #newTable({ shape, allColumns }: CheckedBatch): Table {
+    if (!this.#settings.createTable) throw this.#noTable();
+    const keys = shape.keys.map((key) => at(shape.columns, key));
+    const others = neededColumns(allColumns).filter(({ name }) => columnIndex(keys, name) < 0);
+    const columns = [...keys, ...others].map((column) =>
+      newColumn(column, keys.includes(column), this.#settings),
+    );
+    return { sqlName: sqlNameOf(this.#target.namespace), columns };
+  }
+
+  #layOut(shape: Shape, table: Table): Layout {
+    return layOut(shape, table, this.#settings, this.#target.time);
+  }
+
+  #noTable(): Misfit {
+    const name = sqlNameOf(this.#target.namespace);
+    return new Misfit('NO_TABLE', `Table ${name} does not exist. Create it, or set the sink's createTable.`);
+  }
+}

@@ -1,0 +1,135 @@
+import { RowError } from '../../core/errors.ts';
+import {
+  dateOfEpochDays,
+  datetimeOfWallSeconds,
+  epochDays,
+  microOf,
+  wallSeconds,
+} from '../../core/values/calendar.ts';
+import { Decimal } from '../../core/values/decimal.ts';
+import type { DataType, Present, ScalarKind, Value } from '../../core/values/types.ts';
+import { bytesField, doubleField, integerField, type Message, signedField } from './protobuf.ts';
+
+/** Phoenix's types, and their values as Avatica's `TypedValue`. */
+
+export type Kind = Exclude<ScalarKind, 'null' | 'jsonobject' | 'jsonarray'>;
+
+export interface PhoenixColumn {
+  readonly name: string;
+  readonly typeName: string;
+  /** The length of text or bytes, or the precision of a decimal, if it has one. */
+  readonly size?: number;
+  readonly scale?: number;
+}
+
+const TYPE_NAMES: Readonly<Record<Kind, string>> = {
+  boolean: 'BOOLEAN',
+  byte: 'TINYINT',
+  short: 'SMALLINT',
+  int: 'INTEGER',
+  long: 'BIGINT',
+  float: 'FLOAT',
+  double: 'DOUBLE',
+  decimal: 'DECIMAL',
+  string: 'VARCHAR',
+  binary: 'VARBINARY',
+  date: 'DATE',
+  datetime: 'TIMESTAMP',
+};
+
+const KINDS = new Map<string, Kind>([
+  ...Object.entries(TYPE_NAMES).map(([kind, name]) => [name, kind as Kind] as const),
+  ['INT', 'int'],
+  ['LONG', 'long'],
+  ['CHAR', 'string'],
+  ['BINARY', 'binary'],
+]);
+
+/** Avatica's `Rep`. */
+const REP = {
+  boolean: 8,
+  byte: 9,
+  short: 11,
+  int: 12,
+  long: 13,
+  float: 14,
+  double: 15,
+  datetime: 17,
+  date: 18,
+  binary: 20,
+  string: 21,
+  null: 24,
+  decimal: 26,
+};
+const FIELD = { rep: 1, boolean: 2, text: 3, number: 4, bytes: 5, double: 6, isNull: 7 };
+
+export function kindOf({ typeName }: PhoenixColumn): Kind | undefined {
+  return KINDS.get(typeName.replace(/^UNSIGNED_/, ''));
+}
+
+/** JSON and nested values are kept as text. */
+export function typeNameFor({ kind }: DataType): string {
+  return TYPE_NAMES[kind as Kind] ?? 'VARCHAR';
+}
+
+/** The fields of a `TypedValue`. The value is already of the column's kind. */
+export function writeValue(value: Value, column: PhoenixColumn): Buffer {
+  const kind = kindOf(column);
+  if (value === null)
+    return Buffer.concat([integerField(FIELD.rep, REP.null), integerField(FIELD.isNull, 1)]);
+  if (!kind) throw new TypeError(`A ${column.typeName} cannot be sent.`);
+  return Buffer.concat([integerField(FIELD.rep, REP[kind]), content(value, kind)]);
+}
+
+function content(value: Present, kind: Kind): Buffer {
+  if (kind === 'boolean') return integerField(FIELD.boolean, Number(value));
+  if (kind === 'string' || kind === 'decimal') return bytesField(FIELD.text, String(value));
+  if (kind === 'binary') return bytesField(FIELD.bytes, [value as Buffer]);
+  if (kind === 'double') return doubleField(FIELD.double, value as number);
+  return signedField(FIELD.number, BigInt(wholeNumber(value, kind)));
+}
+
+function wholeNumber(value: Present, kind: Kind): number | bigint {
+  if (kind === 'date') return epochDays(String(value));
+  if (kind === 'datetime') return wallSeconds(String(value)) * 1000 + microOf(String(value)) / 1000;
+  if (kind === 'float') return new Int32Array(Float32Array.of(value as number).buffer)[0] ?? 0;
+  return value as number | bigint;
+}
+
+/** @throws RowError if the engine has no such value. */
+export function readValue(cell: Message, column: PhoenixColumn): Value {
+  const rep = cell.integer(FIELD.rep);
+  if (rep === REP.null || cell.flag(FIELD.isNull)) return null;
+  const value = present(cell, rep, kindOf(column));
+  if (value !== undefined) return value;
+  throw new RowError(
+    'BAD_LOOKUP_VALUE',
+    `The value of "${column.name}" (${column.typeName}) cannot be read. Cast it in the lookup.`,
+  );
+}
+
+/** The server sends a date or a timestamp as a plain number, and a float as a double. */
+function present(cell: Message, rep: number, kind: Kind | undefined): Present | undefined {
+  const number = cell.signed(FIELD.number);
+  if (kind === 'float' || kind === 'double') {
+    if (rep === REP.float) return new Float32Array(Int32Array.of(Number(number)).buffer)[0];
+    return rep === REP.double ? cell.double(FIELD.double) : undefined;
+  }
+  if (kind === 'boolean') return rep === REP.boolean ? cell.flag(FIELD.boolean) : undefined;
+  if (kind === 'string') return rep === REP.string ? cell.text(FIELD.text) : undefined;
+  if (kind === 'binary') return rep === REP.binary ? Buffer.from(cell.bytes(FIELD.bytes)) : undefined;
+  if (kind === 'decimal') return rep === REP.decimal ? Decimal.parse(cell.text(FIELD.text)) : undefined;
+  if (!kind || ![REP.byte, REP.short, REP.int, REP.long, REP.date, REP.datetime].includes(rep))
+    return undefined;
+  if (kind === 'date' || kind === 'datetime') return temporal(Number(number), kind);
+  return kind === 'long' ? number : Number(number);
+}
+
+function temporal(count: number, kind: 'date' | 'datetime'): string | undefined {
+  const seconds = kind === 'date' ? count * 86_400 : Math.floor(count / 1000);
+  if (seconds < wallSeconds('0001-01-01 00:00:00.000000')) return undefined;
+  if (seconds > wallSeconds('9999-12-31 23:59:59.000000')) return undefined;
+  return kind === 'date'
+    ? dateOfEpochDays(count)
+    : datetimeOfWallSeconds(seconds, (count - seconds * 1000) * 1000);
+}

@@ -1,0 +1,102 @@
+import pLimit from 'p-limit';
+import pg from 'pg';
+import { Outage } from '../../core/errors.ts';
+import type { Secrets } from '../../core/ports.ts';
+import type { Instance } from '../../spec/instance.ts';
+import type { Store } from '../connector.ts';
+import type { Lookup, LookupTarget } from '../lookup.ts';
+import type { Sink, SinkTarget } from '../sink.ts';
+import { readAddress } from './address.ts';
+import { postgresOutage } from './errors.ts';
+import { PostgresLookup } from './lookup.ts';
+import { PostgresSink } from './sink.ts';
+
+/** Lambda runs up to one process per partition, and each of them has a pool. */
+const MAX_CONNECTIONS = 4;
+const CONNECT_TIMEOUT_MS = 5000;
+const STATEMENT_TIMEOUT_MS = 60_000;
+
+// Settings are local to the transaction, so that they are safe behind PgBouncer or RDS Proxy.
+const BEGIN = `
+  begin isolation level read committed;
+  set local lock_timeout = 5000;
+  set local statement_timeout = ${STATEMENT_TIMEOUT_MS};
+  set local idle_in_transaction_session_timeout = ${STATEMENT_TIMEOUT_MS};
+  set constraints all immediate`;
+
+export class PostgresStore implements Store {
+  readonly #pool: pg.Pool;
+  readonly #name: string;
+  // The pool would count waiting for a busy connection as a connection timeout, so the queue is here.
+  readonly #queue = pLimit(MAX_CONNECTIONS);
+
+  constructor(instance: Instance, database: string, secrets: Secrets) {
+    this.#name = `${instance.system}.${instance.name}.${database}`;
+    this.#pool = new pg.Pool({
+      ...readAddress(instance),
+      database,
+      // Asked for at each new connection, so a rotated password needs no restart.
+      password: () => readPassword(instance, secrets),
+      application_name: 'wormhole',
+      max: MAX_CONNECTIONS,
+      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+      query_timeout: STATEMENT_TIMEOUT_MS + CONNECT_TIMEOUT_MS,
+      keepAlive: true,
+      allowExitOnIdle: true,
+    });
+    // A connection that breaks emits an error besides failing its query, and that would end the process.
+    this.#pool.on('error', () => {});
+    this.#pool.on('connect', (client) => client.on('error', () => {}));
+  }
+
+  sink(target: SinkTarget): Sink {
+    return new PostgresSink(target, (access, work) => this.#queue(() => this.#transaction(access, work)));
+  }
+
+  lookup(target: LookupTarget): Lookup {
+    return new PostgresLookup(target, (work) => this.#queue(() => this.#transaction('read', work)));
+  }
+
+  async ping(): Promise<void> {
+    await this.#queue(() => this.#transaction('read', (client) => client.query('select 1')));
+  }
+
+  close(): Promise<void> {
+    return this.#pool.end();
+  }
+
+  async #transaction<Result>(
+    access: 'read' | 'write',
+    work: (client: pg.ClientBase) => Promise<Result>,
+  ): Promise<Result> {
+    let client: pg.PoolClient | undefined;
+    try {
+      client = await this.#pool.connect();
+      await client.query(access === 'read' ? `${BEGIN}; set transaction read only` : BEGIN);
+      const result = await work(client);
+      // Rolling back also undoes any setting that a lookup's query has changed.
+      await client.query(access === 'read' ? 'rollback' : 'commit');
+      client.release();
+      return result;
+    } catch (error) {
+      const outage = postgresOutage(error, this.#name, { connecting: client === undefined });
+      if (client) await abandon(client, outage);
+      throw outage;
+    }
+  }
+}
+
+async function abandon(client: pg.PoolClient, outage: Outage): Promise<void> {
+  // Closing the connection also rolls back, and does not wait for a server that has stopped answering.
+  if (outage.storeDown) return client.release(true);
+  await client.query('rollback').then(
+    () => client.release(),
+    () => client.release(true),
+  );
+}
+
+async function readPassword(instance: Instance, secrets: Secrets): Promise<string> {
+  if (instance.password) return secrets.read(instance.password.secret);
+  const fix = `Give the instance "${instance.name}" a password: { secret: NAME }.`;
+  throw new Outage('NO_PASSWORD', `Postgres asks for a password. ${fix}`, { storeDown: true });
+}

@@ -1,0 +1,155 @@
+import pg from 'pg';
+import type { Column, DataType } from '../../core/values/types.ts';
+import type { UmsType } from '../../formats/cells.ts';
+import { umsType } from '../../formats/ums/encode.ts';
+import { Misfit } from '../misfit.ts';
+import type { NewTable, Table, TableColumn, TableName } from '../sql/table.ts';
+import { MAX_NAME_BYTES } from './settings.ts';
+
+/** "if not exists" alone fails when two writers create the same table at once. */
+export const LOCK_FOR_CREATING = "select pg_advisory_xact_lock(hashtext('wormhole create table'))";
+
+const COLUMN_TYPES: Readonly<Record<UmsType, string>> = {
+  string: 'text',
+  int: 'integer',
+  long: 'bigint',
+  float: 'real',
+  double: 'double precision',
+  decimal: 'numeric',
+  boolean: 'boolean',
+  binary: 'bytea',
+  date: 'date',
+  datetime: 'timestamp(6)',
+  jsonobject: 'jsonb',
+  jsonarray: 'jsonb',
+};
+
+/** The catalog's names for those of the types above that it spells differently. */
+const BASE_TYPES = new Map([
+  ['integer', 'int4'],
+  ['bigint', 'int8'],
+  ['real', 'float4'],
+  ['double precision', 'float8'],
+  ['boolean', 'bool'],
+  ['timestamp(6)', 'timestamp'],
+]);
+
+const describe = (nameCondition: string): string => `
+  select format('%I.%I', n.nspname, c.relname) as "sqlName",
+    format('%I', n.nspname) as "sqlSchema", c.relfilenode::text as storage,
+    (select coalesce(json_agg(json_build_object(
+        'name', a.attname,
+        'baseType', base.typname,
+        'castType', format_type(base.oid, -1),
+        'modifier', base.modifier,
+        'declaredType', format_type(a.atttypid, a.atttypmod),
+        'notNull', a.attnotnull,
+        'mergesTexts', base.typname = 'citext'
+          or exists (select from pg_collation where oid = a.attcollation and not collisdeterministic),
+        'isFilled', a.atthasdef or a.attidentity <> '',
+        'required', a.attnotnull and not a.atthasdef and a.attidentity = '') order by a.attnum), '[]')
+      from pg_attribute a, lateral (
+        with recursive chain as (
+          select t.oid, t.typname, t.typbasetype, t.typtypmod, a.atttypmod as modifier
+            from pg_type t where t.oid = a.atttypid
+          union all
+          select t.oid, t.typname, t.typbasetype, t.typtypmod, greatest(chain.modifier, chain.typtypmod)
+            from chain join pg_type t on t.oid = chain.typbasetype)
+        select * from chain where typbasetype = 0) base
+      where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped) as columns,
+    (select coalesce(json_agg(array(
+        select attname from pg_attribute
+        where attrelid = c.oid and attnum = any((i.indkey::int2[])[0:i.indnkeyatts - 1]))), '[]')
+      from pg_index i
+      where i.indrelid = c.oid and i.indisunique and i.indisvalid and i.indimmediate
+        and i.indpred is null and i.indexprs is null) as "uniqueKeys"
+  from pg_class c join pg_namespace n on n.oid = c.relnamespace
+  where ${nameCondition} and c.relkind in ('r', 'p', 'v', 'f')
+    and case when $2::text is null then pg_table_is_visible(c.oid) else lower(n.nspname) = lower($2) end
+  order by c.relname = $1::text desc, n.nspname = $2::text desc, c.relname desc
+  limit 1`;
+
+/** Read for every batch, so that an `alter table` takes effect at once. Names match ignoring case. */
+export async function readTable(
+  client: pg.ClientBase,
+  { schema, table }: TableName,
+): Promise<Table | undefined> {
+  // The first condition can use the catalog's index; the second has to scan it.
+  for (const condition of [
+    'c.relname in ($1::text::name, lower($1)::name)',
+    'lower(c.relname) = lower($1::text)',
+  ]) {
+    const { rows } = await client.query<Table>(describe(condition), [checkedName(table), schema ?? null]);
+    if (rows[0]) return rows[0];
+  }
+  return undefined;
+}
+
+export async function createTable(client: pg.ClientBase, table: NewTable): Promise<void> {
+  const schema = table.name.schema && newName(table.name.schema);
+  await client.query(LOCK_FOR_CREATING);
+  if (schema) {
+    const { rows } = await client.query('select to_regnamespace($1) is null as missing', [schema]);
+    if (rows[0].missing) await client.query(`create schema if not exists ${schema}`);
+  }
+  await client.query(createStatement(table));
+}
+
+export function createStatement({ name, columns, keys }: NewTable): string {
+  const parts = columns.map(columnDefinition);
+  if (keys.length > 0) parts.push(`primary key (${keys.map(quoteName).join(', ')})`);
+  return `create table if not exists ${qualifiedName(name)} (${parts.join(', ')})`;
+}
+
+/** The table as it would be read once created, so that rows can be checked against it beforehand. */
+export function foreseeTable({ name, columns, keys }: NewTable): Table {
+  const foresee = (column: Column): TableColumn => {
+    const type = columnType(column.type);
+    const isKey = keys.includes(column.name);
+    return {
+      name: column.name,
+      baseType: BASE_TYPES.get(type) ?? type,
+      castType: type,
+      declaredType: type,
+      modifier: -1,
+      required: isKey,
+      notNull: isKey,
+      isFilled: false,
+    };
+  };
+  return {
+    sqlName: qualifiedName(name),
+    sqlSchema: '',
+    storage: '',
+    columns: columns.map(foresee),
+    uniqueKeys: [keys],
+  };
+}
+
+function qualifiedName({ schema, table }: TableName): string {
+  return schema ? `${newName(schema)}.${newName(table)}` : newName(table);
+}
+
+/** Lower case, so that people can query the table without quotes. */
+function newName(name: string): string {
+  return quoteName(name.toLowerCase());
+}
+
+function columnDefinition({ name, type }: Column): string {
+  return `${quoteName(name)} ${columnType(type)}`;
+}
+
+export function columnType(type: DataType): string {
+  return COLUMN_TYPES[umsType(type)];
+}
+
+export function quoteName(name: string): string {
+  return pg.escapeIdentifier(checkedName(name));
+}
+
+/** Postgres would cut a long name without a word, and two names could then meet. */
+function checkedName(name: string): string {
+  if (Buffer.byteLength(name) <= MAX_NAME_BYTES && !name.includes('\0')) return name;
+  const rule = `Postgres names have at most ${MAX_NAME_BYTES} bytes and no NUL`;
+  throw new Misfit('BAD_NAME', `${rule}, so ${JSON.stringify(name)} needs another name in the Flow.`);
+}

@@ -1,0 +1,129 @@
+import type { Outage, RowError } from '../core/errors.ts';
+import type { Namespace } from '../core/namespace.ts';
+import type { KafkaRecord } from '../core/record.ts';
+import type { Operation, Origin, SourcePosition } from '../core/row.ts';
+import type { TimeSettings } from '../core/values/datetime.ts';
+import type { Column, Value } from '../core/values/types.ts';
+
+export interface SinkTarget {
+  readonly namespace: Namespace;
+  readonly mode: 'upsert' | 'append';
+  /** For the connector to read with its own `sinkSettings` schema. */
+  readonly settings: Readonly<Record<string, unknown>>;
+  /** What the source's wall-clock datetimes mean, for stores that keep instants. */
+  readonly time: TimeSettings;
+  /** For a repair: an upsert also overwrites an equal version. */
+  readonly overwritesEqual: boolean;
+  /** The rows come from a Job, and not from live traffic. */
+  readonly isBackfill?: boolean;
+  /** `project/flow`, under which an append records what it has written. */
+  readonly writer: string;
+}
+
+/** The columns of a set of changes. */
+export interface Shape {
+  /** The result fields, then those system fields that the rows have. A sink lays them out its own way. */
+  readonly columns: readonly Column[];
+  /** Positions in `columns` of the table's keys. */
+  readonly keys: readonly number[];
+  /**
+   * The changes are deletes with nothing but their key. They set only the system columns of a stored
+   * row, and where there is none they leave a deleted one, so that a late insert cannot revive the key.
+   */
+  readonly keyOnly: boolean;
+  /**
+   * What the columns that the shape lacks are to become. `kept`: the changes are partial updates of rows that
+   * exist. `null`: the source leaves out its nulls. If absent, that is up to the store.
+   */
+  readonly others?: 'kept' | 'null';
+  /** A row that takes the place of a deleted one does not inherit the columns that the shape lacks. */
+  readonly renews?: boolean;
+}
+
+export interface Change {
+  readonly values: readonly Value[];
+  /** `ums_id_`. An upsert always has one; an append without one has zero. */
+  readonly version: bigint;
+  readonly operation: Operation;
+  readonly origin: Origin;
+}
+
+export interface SinkBatch {
+  readonly shape: Shape;
+  /** For an upsert: one change per key, in an order of keys that all writers share. */
+  readonly changes: readonly Change[];
+  /** The columns of every shape in the Flow's batch, for a sink that has to create its table. */
+  readonly allColumns: readonly Column[];
+  /** Also refuse a change whose stored row has a later `ums_ts_`. A sink without `canKeepLater` ignores it. */
+  readonly keepsLater?: boolean;
+  /** Where in Kafka one of the source rows in a change's origin is. */
+  positionOf(source: number): SourcePosition;
+}
+
+/** A change that is in neither collection was written. */
+export interface WriteResult {
+  /** The store already held an equal or greater version. */
+  readonly stale: ReadonlySet<Change>;
+  /** A RowError makes the change a dead letter; an Outage parks it. Its neighbours are written. */
+  readonly failed: ReadonlyMap<Change, RowError | Outage>;
+  /**
+   * For an append that writes each source row wholly and once. If present, nothing was written, because
+   * a change shares a source row with one that failed or was written before. It lists the source rows
+   * that were written before. The steps then run again without those and without the failed ones.
+   */
+  readonly undone?: readonly number[];
+}
+
+/** How the stored row of a key stands to a change. */
+export type Comparison =
+  | { readonly kind: 'absent' }
+  /** The store could not have taken the change. */
+  | { readonly kind: 'unwritable' }
+  | {
+      readonly kind: 'stored';
+      readonly version: bigint | null;
+      readonly isLive: boolean;
+      readonly differing: readonly string[];
+      /** If asked for: the stored values as exact text, by the lower-case names of their columns. */
+      readonly values?: Readonly<Record<string, string | null>>;
+    };
+
+export interface CompareOptions {
+  readonly withValues?: boolean;
+}
+
+/** What can be known of a write without making it. */
+export interface SinkCheck {
+  /** The statement by which the write would first create its table. */
+  readonly creation?: string;
+  /** The changes that the table's columns could not hold. */
+  readonly failed: WriteResult['failed'];
+}
+
+/** A row is older if its event time is below this, and its version too if there is one. Once deleted, it has this time. */
+export interface Cutoff {
+  readonly version?: bigint;
+  readonly time: string;
+}
+
+export type CheckedBatch = Omit<SinkBatch, 'positionOf'>;
+
+/**
+ * An upsert must compare versions and write in one atomic step inside the store, and must keep deleted
+ * rows. A sink throws an Outage when the store cannot take the batch; the same batch may then come again.
+ */
+export interface Sink {
+  readonly canKeepLater?: boolean;
+  write(batch: SinkBatch): Promise<WriteResult>;
+  /** Reads the rows of these changes' keys and writes nothing. The answers are in the changes' order. */
+  compare?(shape: Shape, changes: readonly Change[], options?: CompareOptions): Promise<Comparison[]>;
+  /**
+   * Holds a batch, which may have no changes, against the table and writes nothing.
+   * @throws Misfit if the table cannot take rows of this shape.
+   */
+  check?(batch: CheckedBatch): Promise<SinkCheck>;
+  /** Marks the live rows that are older than the cutoff as deleted. Resolves to their number. */
+  deleteOlder?(cutoff: Cutoff): Promise<number>;
+  /** For a routing Flow: passes records on under the sink's namespace. Resolves to those that failed. */
+  forward?(records: readonly KafkaRecord[]): Promise<ReadonlyMap<KafkaRecord, RowError | Outage>>;
+}

@@ -1,0 +1,43 @@
+import { type SourcePosition, sourcesOf } from '../../core/row.ts';
+import type { Change, SinkBatch, WriteResult } from '../sink.ts';
+import type { Session } from './dialect.ts';
+
+export interface Ledger {
+  /** Reads the blocks of these positions, and keeps other writers out of them until the commit. */
+  lock(positions: readonly SourcePosition[]): Promise<void>;
+  has(position: SourcePosition): boolean;
+  record(positions: readonly SourcePosition[]): Promise<void>;
+}
+
+/** Appends the changes whose source rows are new, and records those rows in the same transaction. */
+export async function appendOnce(
+  session: Session,
+  ledger: Ledger,
+  { changes, positionOf }: SinkBatch,
+  append: (changes: readonly Change[]) => Promise<WriteResult>,
+): Promise<WriteResult> {
+  const sources = [...sourcesIn(changes)];
+  await ledger.lock(sources.map(positionOf));
+  const before = new Set(sources.filter((source) => ledger.has(positionOf(source))));
+  const stale = new Set(
+    changes.filter(({ origin }) => sourcesOf(origin).some((source) => before.has(source))),
+  );
+  // A total over old and new rows has to be computed again from the new ones alone.
+  if (sourcesIn([...stale]).size > before.size) return { stale, failed: new Map(), undone: [...before] };
+
+  await session.run('savepoint whole_rows');
+  const fresh = changes.filter((change) => !stale.has(change));
+  const { failed } = await append(fresh);
+  const written = sourcesIn(fresh.filter((change) => !failed.has(change)));
+  // Half of an exploded row must not land, or a redrive could neither skip that row nor repeat it.
+  if ([...sourcesIn([...failed.keys()])].some((source) => written.has(source))) {
+    await session.run('rollback to whole_rows');
+    return { stale, failed, undone: [...before] };
+  }
+  await ledger.record([...written].map(positionOf));
+  return { stale, failed };
+}
+
+function sourcesIn(changes: readonly Change[]): Set<number> {
+  return new Set(changes.flatMap(({ origin }) => sourcesOf(origin)));
+}

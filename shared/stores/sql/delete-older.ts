@@ -1,0 +1,24 @@
+import { ID_FIELD, TIME_FIELD } from '../../core/row.ts';
+import type { Column } from '../../core/values/types.ts';
+import { Misfit } from '../misfit.ts';
+import type { Change, Cutoff, Shape } from '../sink.ts';
+import { ACTIVE_COLUMN, fieldFor, findColumn, type Rules } from './layout.ts';
+import type { Table } from './table.ts';
+
+const VERSION: Column = { name: ID_FIELD, type: { kind: 'long' } };
+const TIME: Column = { name: TIME_FIELD, type: { kind: 'datetime' } };
+const SHAPE: Shape = { columns: [VERSION, TIME], keys: [], keyOnly: true };
+
+/** Its only values are an id and a time that the engine has worked out, so they can be literals. */
+export function deleteOlderStatement(table: Table, cutoff: Cutoff, rules: Rules): string {
+  const [version, time, active] = [VERSION, TIME, ACTIVE_COLUMN].map((source) => {
+    const column = findColumn(table, source, rules);
+    if (!column) throw new Misfit('MISSING_COLUMN', `Table ${table.sqlName} lacks "${source.name}".`);
+    return rules.dialect.quoteName(column.name);
+  });
+  const change: Change = { values: [null, cutoff.time], version: 0n, operation: 'd', origin: 0 };
+  const timeText = `'${fieldFor(TIME, SHAPE, table, rules).text(change)}'`;
+  const isLower = cutoff.version === undefined ? `${version} is not null` : `${version} < ${cutoff.version}`;
+  return `update ${table.sqlName} set ${active} = '0', ${time} = ${timeText}
+    where ${active} = '1' and ${isLower} and ${time} < ${timeText}`;
+}

@@ -1,0 +1,64 @@
+import type { TimeSettings } from '../../core/values/datetime.ts';
+import type { Column, DataType } from '../../core/values/types.ts';
+import type { Comparison, SinkBatch, WriteResult } from '../sink.ts';
+import type { Ledger } from './append-once.ts';
+import type { CellOptions, CellWriter } from './cells.ts';
+import type { Field } from './layout.ts';
+import type { Capacity, NewTable, Table, TableColumn, TableName } from './table.ts';
+
+/** How a stored version must stand to an incoming one to be overwritten. */
+export type Older = '<' | '<=';
+
+export type Rows = Pick<SinkBatch, 'shape' | 'changes' | 'keepsLater'>;
+
+/** A table, and how changes fill it. */
+export interface Layout {
+  readonly table: Table;
+  readonly fields: readonly Field[];
+}
+
+export interface Alteration {
+  readonly added: readonly TableColumn[];
+  readonly widened: readonly TableColumn[];
+}
+
+/** A store's names and types. */
+export interface Dialect {
+  quoteName(name: string): string;
+  cellWriter(type: DataType, column: TableColumn, options: CellOptions): CellWriter;
+  newColumn(column: Column): TableColumn;
+  capacityOf(column: TableColumn): Capacity | undefined;
+  /** Nothing, if the store has no type that is wide enough. */
+  widened(column: TableColumn, wanted: Capacity): TableColumn | undefined;
+  createStatement(table: NewTable): string;
+  foreseeTable(table: NewTable): Table;
+  uniqueIndexStatement(table: Table, keys: readonly string[]): string;
+}
+
+/** One transaction. Creating or altering a table may commit it, so both come before any row is written. */
+export interface Session {
+  readonly dialect: Dialect;
+  run(statement: string): Promise<unknown>;
+  /** Runs an update of a whole table, and gives the number of rows that it changed. */
+  updateAll?(statement: string): Promise<number>;
+  readTable(name: TableName): Promise<Table | undefined>;
+  createTable(table: NewTable): Promise<void>;
+  /** Keeps other writers from altering tables while `work` runs. */
+  exclusively(work: () => Promise<void>): Promise<void>;
+  alterTable(table: Table, alteration: Alteration): Promise<void>;
+  /** Guarded if one of the fields is the version. The rows that it writes stay locked. */
+  upsert(layout: Layout, rows: Rows, older: Older): Promise<WriteResult>;
+  insert(layout: Layout, rows: Rows): Promise<WriteResult>;
+  /** The layout has only the keys. */
+  remove(layout: Layout, rows: Rows): Promise<WriteResult>;
+  ledger(table: Table, writer: string): Ledger;
+  /** With `valuesIn`, the stored values come too, and instants are given in its time zone. */
+  compare(layout: Layout, rows: Rows, valuesIn: TimeSettings | undefined): Promise<Comparison[]>;
+  /** Tries the cells against their columns, and writes nothing. */
+  check(layout: Layout, rows: Rows): Promise<WriteResult>;
+}
+
+export type InSession = <Result>(
+  access: 'read' | 'write',
+  work: (session: Session) => Promise<Result>,
+) => Promise<Result>;

@@ -1,0 +1,199 @@
+import { at } from '../../core/collections.ts';
+import type { TimeSettings } from '../../core/values/datetime.ts';
+import { columnIndex } from '../../core/values/types.ts';
+import { Misfit } from '../misfit.ts';
+import type {
+  Change,
+  CheckedBatch,
+  CompareOptions,
+  Comparison,
+  Cutoff,
+  Shape,
+  Sink,
+  SinkBatch,
+  SinkCheck,
+  SinkTarget,
+  WriteResult,
+} from '../sink.ts';
+import { appendOnce } from './append-once.ts';
+import { deleteOlderStatement } from './delete-older.ts';
+import type { InSession, Layout, Rows, Session } from './dialect.ts';
+import { alterationFor, altered } from './evolve.ts';
+import { layOut, type Rules, refusingNull, storedColumns } from './layout.ts';
+import type { SqlSinkSettings } from './settings.ts';
+import { joinComparisons, writeSplit } from './split-table.ts';
+import type { NewTable, Table, TableName } from './table.ts';
+
+/** One of the sink's tables. */
+interface Part {
+  readonly name: TableName;
+  readonly rules: Rules;
+}
+
+/** Writes each batch in one transaction, so that an outage leaves none of it behind. */
+export class SqlSink implements Sink {
+  readonly #target: SinkTarget;
+  readonly #settings: SqlSinkSettings;
+  readonly #inSession: InSession;
+
+  constructor(target: SinkTarget, settings: SqlSinkSettings, inSession: InSession) {
+    this.#target = target;
+    this.#settings = settings;
+    this.#inSession = inSession;
+  }
+
+  write(batch: SinkBatch): Promise<WriteResult> {
+    const older = this.#target.overwritesEqual ? '<=' : '<';
+    return this.#inSession('write', async (session) => {
+      const layouts: Layout[] = [];
+      for (const part of this.#parts(session)) {
+        const table = await this.#readyTable(session, part, batch);
+        layouts.push({ table, fields: layOut(batch.shape, table, part.rules) });
+      }
+      const [own, versions] = [at(layouts, 0), layouts[1]];
+      if (versions) return writeSplit(session, [own, versions], batch, older);
+      if (this.#target.mode === 'upsert') return session.upsert(own, batch, older);
+      const ledger = session.ledger(own.table, this.#target.writer);
+      return appendOnce(session, ledger, batch, (changes) => session.insert(own, { ...batch, changes }));
+    });
+  }
+
+  compare(
+    shape: Shape,
+    changes: readonly Change[],
+    { withValues }: CompareOptions = {},
+  ): Promise<Comparison[]> {
+    return this.#inSession('read', async (session) => {
+      const answers: Comparison[][] = [];
+      for (const { name, rules } of this.#parts(session)) {
+        const table = await session.readTable(name);
+        if (!table) return changes.map(() => ({ kind: 'absent' }));
+        const fields = layOut(shape, this.#asEvolved(table, { shape, changes }, rules), {
+          ...rules,
+          isUpsert: true,
+        });
+        answers.push(
+          await compareWith(
+            session,
+            { table, fields },
+            { shape, changes },
+            withValues ? this.#target.time : undefined,
+          ),
+        );
+      }
+      const [own, versions] = [at(answers, 0), answers[1]];
+      return versions ? own.map((row, index) => joinComparisons(row, at(versions, index))) : own;
+    });
+  }
+
+  check(batch: CheckedBatch): Promise<SinkCheck> {
+    return this.#inSession('read', async (session) => {
+      const [creations, failures]: [string[], WriteResult['failed'][]] = [[], []];
+      for (const part of this.#parts(session)) {
+        const existing = await session.readTable(part.name);
+        if (!existing) creations.push(session.dialect.createStatement(this.#newTable(part, batch)));
+        const table = existing
+          ? this.#asEvolved(existing, batch, part.rules)
+          : session.dialect.foreseeTable(this.#newTable(part, batch));
+        const fields = layOut(batch.shape, table, part.rules).map(refusingNull);
+        const changes = batch.changes.filter(
+          ({ operation }) => part.rules.holds !== 'rows' || operation !== 'd',
+        );
+        failures.push((await session.check({ table, fields }, { ...batch, changes })).failed);
+      }
+      return {
+        creation: creations.join(';\n') || undefined,
+        failed: new Map(failures.flatMap((own) => [...own])),
+      };
+    });
+  }
+
+  deleteOlder(cutoff: Cutoff): Promise<number> {
+    return this.#inSession('write', async (session) => {
+      const [own, versions] = this.#parts(session);
+      if (!own || versions || !session.updateAll)
+        throw new TypeError('The sink cannot delete its older rows.');
+      const table = await session.readTable(own.name);
+      return table ? session.updateAll(deleteOlderStatement(table, cutoff, own.rules)) : 0;
+    });
+  }
+
+  #parts({ dialect }: Session): Part[] {
+    const [settings, { time, mode, namespace }] = [this.#settings, this.#target];
+    const common = {
+      dialect,
+      settings,
+      time,
+      mayRound: settings.onRounding === 'round',
+      isUpsert: mode === 'upsert',
+    };
+    const part = (table: string, holds: Rules['holds']): Part => ({
+      name: { schema: settings.schema, table },
+      rules: { ...common, holds },
+    });
+    return settings.versionTable
+      ? [part(namespace.table, 'rows'), part(settings.versionTable, 'versions')]
+      : [part(namespace.table, 'everything')];
+  }
+
+  #asEvolved(table: Table, rows: Rows, rules: Rules): Table {
+    const alteration = alterationFor(table, rows, rules);
+    return alteration ? altered(table, alteration) : table;
+  }
+
+  async #readyTable(session: Session, part: Part, batch: SinkBatch): Promise<Table> {
+    const read = async (): Promise<Table> => {
+      const table = await session.readTable(part.name);
+      if (!table) throw this.#missingTable(part);
+      return table;
+    };
+    const existing = await session.readTable(part.name);
+    if (!existing) await session.createTable(this.#newTable(part, batch));
+    const table = existing ?? (await read());
+    if (!alterationFor(table, batch, part.rules)) return table;
+    await session.exclusively(async () => {
+      // Another writer may have made the change while this one waited.
+      const current = await read();
+      const alteration = alterationFor(current, batch, part.rules);
+      if (alteration) await session.alterTable(current, alteration);
+    });
+    return read();
+  }
+
+  /** @throws Misfit if this batch may not create the table. */
+  #newTable(part: Part, { shape, allColumns }: CheckedBatch): NewTable {
+    if (!this.#settings.createTable || allColumns.length === 0) throw this.#missingTable(part);
+    const keys = part.rules.isUpsert ? shape.keys.map((key) => at(shape.columns, key).name) : [];
+    return { name: part.name, columns: storedColumns(allColumns, keys, part.rules), keys };
+  }
+
+  #missingTable({ name: { table } }: Part): Misfit {
+    const fix = this.#settings.createTable
+      ? 'It will be created from the first whole row; these deletes carry only their key.'
+      : 'Create it, or set createTable: true on the sink.';
+    const { database } = this.#target.namespace;
+    return new Misfit('MISSING_TABLE', `Table "${table}" does not exist in database "${database}". ${fix}`);
+  }
+}
+
+/** A column that `evolve` has yet to add holds null, and one that is never updated is free to differ. */
+async function compareWith(
+  session: Session,
+  { table, fields }: Layout,
+  rows: Rows,
+  valuesIn: TimeSettings | undefined,
+): Promise<Comparison[]> {
+  const names = new Set(table.columns.map(({ name }) => name));
+  const present = fields.filter(({ column }) => names.has(column.name));
+  const unborn = fields.filter(({ column }) => !names.has(column.name));
+  const fixed = new Set(fields.flatMap(({ isFixed, name }) => (isFixed ? name : [])));
+  const answers = await session.compare({ table, fields: present }, rows, valuesIn);
+  return answers.map((answer, index) => {
+    if (answer.kind !== 'stored') return answer;
+    const { values } = at(rows.changes, index);
+    const filled = unborn
+      .map(({ name }) => name)
+      .filter((name) => values[columnIndex(rows.shape.columns, name)] !== null);
+    return { ...answer, differing: [...answer.differing, ...filled].filter((name) => !fixed.has(name)) };
+  });
+}

@@ -1,0 +1,23 @@
+import { at, chunks } from '../../core/collections.ts';
+import { type LookupRequest, tooManyRows } from '../lookup.ts';
+
+const KEYS_PER_QUERY = 100;
+
+/**
+ * Each key's rows, for a store that repeats a query for every key in one `union all`. `ask` gives at most
+ * `maxRows` rows, each of which starts with the position of its key among those that it was asked for.
+ */
+export async function rowsByKey<Cell>(
+  request: LookupRequest,
+  ask: (part: LookupRequest) => Promise<Cell[][]>,
+): Promise<Cell[][][]> {
+  const found = request.keys.map((): Cell[][] => []);
+  let room = request.maxRows;
+  for (const [index, keys] of chunks(request.keys, KEYS_PER_QUERY).entries()) {
+    const rows = await ask({ ...request, keys, maxRows: room + 1 });
+    room -= rows.length;
+    if (room < 0) throw tooManyRows();
+    for (const [ordinal, ...cells] of rows) at(found, index * KEYS_PER_QUERY + Number(ordinal)).push(cells);
+  }
+  return found;
+}
