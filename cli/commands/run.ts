@@ -1,9 +1,10 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { historyJobs } from '../../shared/control/manifest/define-jobs.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
+import { mayBePartial } from '../../shared/formats/registry.ts';
 import type { Manifest } from '../../shared/spec/manifest.ts';
-import { mayBePartial } from '../../shared/spec/source.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { fileRecords } from '../input/file-records.ts';
 import { ForgottenOffsets } from '../input/forgotten-offsets.ts';
@@ -118,7 +119,7 @@ async function drain({ recovery }: LocalRuntime, folder: string, parkedBeforeMs:
 }
 
 async function fillHistories({ jobs, launcher }: LocalRuntime, manifest: Manifest): Promise<boolean> {
-  const runs = await jobs.fillHistories(manifest);
+  const runs = await jobs.fillHistories(historyJobs(manifest));
   await launcher.idle();
   const statuses = await Promise.all(runs.map((address) => jobs.status(address)));
   for (const status of statuses)

@@ -2,7 +2,7 @@ import { at } from '../../shared/core/collections.ts';
 import type { RowError } from '../../shared/core/errors.ts';
 import { sourcesOf } from '../../shared/core/row.ts';
 import { TimeZone } from '../../shared/core/values/time-zone.ts';
-import type { Reader } from '../../shared/engine/compiled-flow.ts';
+import type { Reader } from '../../shared/engine/route/reader.ts';
 import { GENERIC_TABLE } from '../../shared/engine/steps/create-step.ts';
 import { createSqlStep } from '../../shared/engine/steps/sql-step.ts';
 import type { Step } from '../../shared/engine/steps/step.ts';

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { parse } from 'lossless-json';
 import { chunks } from '../../shared/core/collections.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
-import { isObject, jsonTextOf } from '../../shared/formats/json-message.ts';
+import { isObject, jsonTextOf } from '../../shared/core/values/json.ts';
 import { isKafkaEvent, recordsOf } from '../../shared/runners/stream/kafka-event.ts';
 
 /** The records in a Lambda event or a line of `kcat -J`, at their own positions. Undefined for a bare message. */

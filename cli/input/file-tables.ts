@@ -12,13 +12,14 @@ import {
   typeName,
   type Value,
 } from '../../shared/core/values/types.ts';
-import type { Reader } from '../../shared/engine/compiled-flow.ts';
-import { IncomingRecord, orUnreadable } from '../../shared/engine/incoming-record.ts';
+import { dispatch } from '../../shared/engine/route/dispatch.ts';
 import { FlowIndex } from '../../shared/engine/route/flow-index.ts';
-import { route } from '../../shared/engine/route/route.ts';
+import type { Reader } from '../../shared/engine/route/reader.ts';
 import type { DecodedMessage } from '../../shared/formats/decoded.ts';
-import { JsonMessage } from '../../shared/formats/json-message.ts';
-import { decodeUms, isUms, protocolOf } from '../../shared/formats/ums/message.ts';
+import { JSON_TEXT } from '../../shared/formats/json-message.ts';
+import { Message, orUnreadable } from '../../shared/formats/message.ts';
+import { carriesUms, ownAddress, ums } from '../../shared/formats/ums/format.ts';
+import { decodeUms } from '../../shared/formats/ums/message.ts';
 import { conversion } from '../../shared/sql/types/cast.ts';
 import { widerType } from '../../shared/sql/types/coercion.ts';
 import { UsageError } from '../errors.ts';
@@ -70,30 +71,28 @@ function decode(
   sources: FlowIndex,
   timeZone: TimeZone,
 ): Omit<FileMessage, 'line'> | undefined {
-  const incoming = new IncomingRecord(record);
-  if (sources.flows.length === 0) return decodePlainUms(incoming, timeZone);
+  const message = new Message(record);
+  if (sources.flows.length === 0) return decodePlainUms(message, timeZone);
   const isNamed = sources.flows.some(({ topic }) => topic?.toLowerCase() === record.topic.toLowerCase());
-  const { deliveries } = route([isNamed ? record : { ...record, topic: UNKNOWN_TOPIC }], sources);
+  const { deliveries } = dispatch([isNamed ? record : { ...record, topic: UNKNOWN_TOPIC }], sources);
   const reader = sources.flows.find((own) => deliveries.has(own));
   const { content, address } = (reader && deliveries.get(reader)?.[0]) ?? {};
   if (reader && content && content !== 'tombstone' && !(content instanceof RowError))
     return { ...content, namespace: address?.namespace ?? reader.source, timeZone: reader.time.timeZone };
-  if (incoming.message instanceof JsonMessage && isUms(incoming.message.body))
-    return decodePlainUms(incoming, timeZone);
+  if (carriesUms(message)) return decodePlainUms(message, timeZone);
   if (content instanceof RowError) throw content;
   return undefined;
 }
 
-function decodePlainUms(incoming: IncomingRecord, timeZone: TimeZone): Omit<FileMessage, 'line'> | undefined {
-  const [{ message }, address] = [incoming, incoming.address()];
-  if (message instanceof RowError) throw message;
-  if (address instanceof RowError) throw address;
-  if (message === 'tombstone') return undefined;
-  const kind = protocolKind(address?.protocol ?? protocolOf(message.body));
+function decodePlainUms(message: Message, timeZone: TimeZone): Omit<FileMessage, 'line'> | undefined {
+  if (message.isTombstone) return undefined;
+  const parsed = message.as(JSON_TEXT);
+  const { protocol, namespace = NAMELESS } = ownAddress(message) ?? ums.peek(message);
+  const kind = protocolKind(protocol);
   if (kind && !DATA_KINDS.some((dataKind) => dataKind === kind)) return undefined;
   return {
-    ...decodeUms(message, { timeZone, subMicroseconds: 'reject' }),
-    namespace: address?.namespace ?? NAMELESS,
+    ...decodeUms(parsed, { timeZone, subMicroseconds: 'reject' }),
+    namespace,
     timeZone,
   };
 }

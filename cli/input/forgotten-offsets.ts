@@ -3,13 +3,13 @@ import { namespaceOf } from '../../shared/core/namespace.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
 import { ID_FIELD } from '../../shared/core/row.ts';
 import { columnIndex, type Value } from '../../shared/core/values/types.ts';
-import { Reader } from '../../shared/engine/compiled-flow.ts';
 import type { Delivery } from '../../shared/engine/flow-batch.ts';
-import { IncomingRecord } from '../../shared/engine/incoming-record.ts';
+import { dispatch } from '../../shared/engine/route/dispatch.ts';
 import { FlowIndex } from '../../shared/engine/route/flow-index.ts';
-import { route } from '../../shared/engine/route/route.ts';
-import { JsonMessage } from '../../shared/formats/json-message.ts';
-import { isUms } from '../../shared/formats/ums/message.ts';
+import { Reader } from '../../shared/engine/route/reader.ts';
+import { Message, orUnreadable } from '../../shared/formats/message.ts';
+import { makesIds } from '../../shared/formats/registry.ts';
+import { carriesUms } from '../../shared/formats/ums/format.ts';
 import { type AnyDefinition, type FlowDefinition, isBackup } from '../../shared/spec/flow.ts';
 import { EMBEDDED_URL, findInstance } from '../../shared/spec/instance.ts';
 import { findConnector } from '../../shared/stores/registry.ts';
@@ -26,14 +26,14 @@ export class ForgottenOffsets {
   constructor(definitions: readonly AnyDefinition[]) {
     this.#undecided = definitions
       .flatMap((own) => (isBackup(own) || own.flow.kind === 'routing' ? [] : own))
-      .filter((own) => outlivesRun(own) && (appendsOnce(own) || own.source.format !== 'ums'))
+      .filter((own) => outlivesRun(own) && (appendsOnce(own) || makesIds(own.source)))
       .map((own) => new Reader(own, ''));
   }
 
   /** At most one for each Flow in a run. Only a message can show whether it has a position of its own. */
   warningsFor(batch: readonly KafkaRecord[], isCaptured: (record: KafkaRecord) => boolean): string[] {
     if (this.#undecided.length === 0) return [];
-    const { deliveries } = route(batch, new FlowIndex(this.#undecided));
+    const { deliveries } = dispatch(batch, new FlowIndex(this.#undecided));
     const warnings: string[] = [];
     for (const flow of this.#undecided) {
       const appends = appendsOnce(flow.definition);
@@ -63,13 +63,12 @@ function appendsOnce({ flow: { sink } }: FlowDefinition): boolean {
 
 /** A table may be loaded as UMS at first, which says nothing of the changes that follow. */
 function showsIds({ record, content }: Delivery): boolean {
-  const { message } = new IncomingRecord(record);
-  return idOf(content) !== undefined && message instanceof JsonMessage && !isUms(message.body);
+  return idOf(content) !== undefined && !carriesUms(new Message(record));
 }
 
 function takesIdFromOffset(flow: Reader, { record, content }: Delivery): boolean {
-  const moved = new IncomingRecord({ ...record, offset: record.offset + 1 });
-  return idOf(moved.contentFor(flow)) !== idOf(content);
+  const moved = new Message({ ...record, offset: record.offset + 1 });
+  return idOf(orUnreadable(() => flow.decoder.decode(moved))) !== idOf(content);
 }
 
 function idOf(content: Delivery['content']): Value | undefined {

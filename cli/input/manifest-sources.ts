@@ -1,7 +1,8 @@
+import { defineFlow } from '../../shared/control/manifest/define-flows.ts';
+import { flowSchema } from '../../shared/control/manifest/schema.ts';
 import { formatNamespace, namesOneTable, namespaceOf } from '../../shared/core/namespace.ts';
-import { Reader } from '../../shared/engine/compiled-flow.ts';
-import { flowSchema } from '../../shared/spec/flow.ts';
-import { defineFlow, type Manifest } from '../../shared/spec/manifest.ts';
+import { Reader } from '../../shared/engine/route/reader.ts';
+import type { Manifest } from '../../shared/spec/manifest.ts';
 
 const NO_SINK = { namespace: 'custom.none.none.none', mode: 'append' };
 

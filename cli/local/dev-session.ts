@@ -1,13 +1,13 @@
 import pLimit from 'p-limit';
 import { ControlPlane } from '../../shared/control/control-plane.ts';
 import { SHARED } from '../../shared/control/kinds.ts';
+import { defineFlows } from '../../shared/control/manifest/define-flows.ts';
 import { manifestOf, runningDefinitions } from '../../shared/control/project-manifest.ts';
 import { messageOf } from '../../shared/core/errors.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
 import type { BatchReport } from '../../shared/engine/run-batch.ts';
 import type { PastedMessage } from '../../shared/runners/preview/messages.ts';
 import { EMBEDDED_URL } from '../../shared/spec/instance.ts';
-import { defineFlows } from '../../shared/spec/manifest.ts';
 import type { KafkaAddress } from '../../shared/stores/kafka/address.ts';
 import { fileRecords } from '../input/file-records.ts';
 import type { InputFile } from '../input/input-file.ts';

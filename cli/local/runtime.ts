@@ -1,5 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { defineFlows } from '../../shared/control/manifest/define-flows.ts';
 import { getOrCreate } from '../../shared/core/collections.ts';
 import { messageOf } from '../../shared/core/errors.ts';
 import { type Logger, systemClock } from '../../shared/core/ports.ts';
@@ -17,7 +18,7 @@ import {
 import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
 import type { AnyDefinition } from '../../shared/spec/flow.ts';
 import { EMBEDDED_URL } from '../../shared/spec/instance.ts';
-import { defineFlows, type Manifest } from '../../shared/spec/manifest.ts';
+import type { Manifest } from '../../shared/spec/manifest.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
 import { type Connect, Connections, connectWith } from '../../shared/stores/connections.ts';

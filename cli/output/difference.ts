@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import type { Change } from '../../shared/control/configuration.ts';
 import { KINDS } from '../../shared/control/kinds.ts';
-import { isObject } from '../../shared/formats/json-message.ts';
+import { isObject } from '../../shared/core/values/json.ts';
 
 /** What an apply would add (+), change (~) and delete (-), setting by setting. */
 export function differenceText(changes: readonly Change[]): string {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
+import { CAUTIONS } from '../../shared/core/changes/cautions.ts';
 import { getOrCreate } from '../../shared/core/collections.ts';
-import { CAUTIONS } from '../../shared/engine/cautions.ts';
 import { addCounts, type Counts, zeroCounts } from '../../shared/engine/counts.ts';
 import type { BatchReport, FlowReport } from '../../shared/engine/run-batch.ts';
 import type { Trouble } from '../../shared/engine/shelve.ts';

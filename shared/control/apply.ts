@@ -1,4 +1,4 @@
-import { defineAnyFlow, type Manifest } from '../spec/manifest.ts';
+import type { Manifest } from '../spec/manifest.ts';
 import { type Grants, type Project, projectSchema } from '../spec/project.ts';
 import type { Source } from '../spec/source.ts';
 import { type Caller, isMember, requireAdmin, requireProject } from './access.ts';
@@ -6,6 +6,7 @@ import type { Draft, Entry } from './configuration.ts';
 import { putFlow } from './flow-edits.ts';
 import { isGranted, type Need, needsOf, reachesInstance } from './grants.ts';
 import { KINDS, keyOf, SHARED, type Values } from './kinds.ts';
+import { defineAnyFlow } from './manifest/define-flows.ts';
 import { tryDefineJob } from './manifest/define-jobs.ts';
 import { repeatsIn } from './manifest/review.ts';
 import { Refusal, refuseIfAny } from './refusal.ts';

@@ -1,12 +1,12 @@
 import { messageOf } from '../core/errors.ts';
 import { forgetActivity } from '../runners/monitoring/activity.ts';
 import { moveProgress } from '../runners/stream/move.ts';
-import { defineAnyFlow } from '../spec/manifest.ts';
 import type { Project } from '../spec/project.ts';
 import { type Change, type Configuration, Draft } from './configuration.ts';
 import { ConfigurationStore } from './configuration-store.ts';
 import { SHARED } from './kinds.ts';
 import { requireFit, requireNothingParked } from './live-checks.ts';
+import { defineAnyFlow } from './manifest/define-flows.ts';
 import type { ControlPorts } from './ports.ts';
 import { manifestOf } from './project-manifest.ts';
 import { Publisher } from './publisher.ts';

@@ -1,4 +1,3 @@
-import { RowError } from '../core/errors.ts';
 import {
   matchesNamespace,
   type Namespace,
@@ -7,7 +6,8 @@ import {
   WILDCARD,
 } from '../core/namespace.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../core/record.ts';
-import { IncomingRecord } from '../engine/incoming-record.ts';
+import { Message } from '../formats/message.ts';
+import { ownAddress } from '../formats/ums/format.ts';
 import { type AnyDefinition, isBackup } from '../spec/flow.ts';
 import type { Instance } from '../spec/instance.ts';
 import type { Grants } from '../spec/project.ts';
@@ -90,10 +90,9 @@ export function reachesInstance({ namespaces }: Grants, { system, name }: Instan
 
 /** A dead letter can outlive the grant under which it was made. */
 export function mayRead(grants: Grants, record: KafkaRecord): boolean {
-  const incoming = new IncomingRecord(record);
-  const address = incoming.isPlainlyAddressed && incoming.address();
+  const address = ownAddress(new Message(record));
   if (isGranted(grants, { list: 'topics', grant: record.topic })) return true;
-  if (address && !(address instanceof RowError)) return coversNamespace(grants, address.namespace);
+  if (address) return coversNamespace(grants, address.namespace);
   return (
     reachesTopic(grants, record.topic) || (record.topic === UNKNOWN_TOPIC && grants.namespaces.length > 0)
   );

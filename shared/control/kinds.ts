@@ -1,10 +1,12 @@
 import type * as z from 'zod';
-import { type AnyFlow, anyFlowSchema } from '../spec/flow.ts';
+import type { AnyFlow } from '../spec/flow.ts';
 import { type Instance, instanceSchema } from '../spec/instance.ts';
-import { type Job, jobSchema } from '../spec/job.ts';
+import type { Job } from '../spec/job.ts';
 import { type Member, memberSchema, type Project, projectSchema } from '../spec/project.ts';
-import { type Source, sourceSchema } from '../spec/source.ts';
+import type { Source } from '../spec/source.ts';
 import { type Udf, udfSchema } from '../spec/udf.ts';
+import { anyFlowSchema, jobSchema } from './manifest/schema.ts';
+import { sourceSchema } from './manifest/source-schema.ts';
 
 /** The kinds of object that the API keeps. */
 export interface Values {

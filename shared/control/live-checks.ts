@@ -3,10 +3,10 @@ import { namespaceOf } from '../core/namespace.ts';
 import { knownColumns } from '../runners/monitoring/schemas.ts';
 import { checkFit } from '../runners/preview/fit.ts';
 import type { FlowDefinition } from '../spec/flow.ts';
+import type { Review } from '../spec/remarks.ts';
 import { shelfPrefix } from '../storage/held-rows.ts';
 import { firstKey } from '../storage/object-store.ts';
 import type { Draft } from './configuration.ts';
-import type { Review } from './manifest/review.ts';
 import type { ControlPorts } from './ports.ts';
 import { type Finding, Refusal, refuseIfAny } from './refusal.ts';
 

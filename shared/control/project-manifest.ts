@@ -1,12 +1,13 @@
 import type { AnyDefinition } from '../spec/flow.ts';
-import { defineAnyFlow, type Manifest } from '../spec/manifest.ts';
+import type { Manifest } from '../spec/manifest.ts';
 import type { Project } from '../spec/project.ts';
 import { type Udf, udfsNamedIn } from '../spec/udf.ts';
 import { contentId } from '../storage/stored-format.ts';
 import type { Configuration } from './configuration.ts';
 import { reachesInstance } from './grants.ts';
 import { SHARED } from './kinds.ts';
-import { defineJob } from './manifest/define-jobs.ts';
+import { defineAnyFlow } from './manifest/define-flows.ts';
+import { scheduledJobs } from './manifest/define-jobs.ts';
 
 /** A project as a manifest. It has only the instances and UDFs that are granted, so nothing else can be used. */
 export function manifestOf(configuration: Configuration, { name, grants }: Project): Manifest {
@@ -46,8 +47,7 @@ export function runningDefinitions(configuration: Configuration, manifest: Manif
 
 /** Changes exactly when the project has to be published again. */
 export function fingerprintOf(configuration: Configuration, manifest: Manifest): string {
-  const scheduled = manifest.jobs.filter(({ schedule }) => schedule).map((job) => defineJob(manifest, job));
-  return contentId(JSON.stringify([runningDefinitions(configuration, manifest), scheduled]));
+  return contentId(JSON.stringify([runningDefinitions(configuration, manifest), scheduledJobs(manifest)]));
 }
 
 export function emptyManifest(project: string): Manifest {

@@ -5,6 +5,7 @@ import type { Item } from '../storage/item-table.ts';
 import type { Configuration } from './configuration.ts';
 import type { ConfigurationStore } from './configuration-store.ts';
 import { SHARED } from './kinds.ts';
+import { historyJobs, scheduledJobs } from './manifest/define-jobs.ts';
 import type { ControlPorts } from './ports.ts';
 import { emptyManifest, fingerprintOf, manifestOf, runningDefinitions } from './project-manifest.ts';
 
@@ -44,8 +45,8 @@ export class Publisher {
       if (fingerprint === done) return;
       const earlier = afresh ? undefined : await table.get<string>(key);
       await catalog.publish(project, runningDefinitions(configuration, manifest), configuration.version);
-      await jobs.schedule(manifest, scheduler);
-      await jobs.fillHistories(withNewHistories(configuration, manifest, earlier));
+      await jobs.schedule(project, scheduledJobs(manifest), scheduler);
+      await jobs.fillHistories(historyJobs(withNewHistories(configuration, manifest, earlier)));
       await table.putIfNewer({ ...key, version: configuration.version, body: fingerprint });
       done = fingerprint;
     }

@@ -25,6 +25,9 @@ export class Collision extends RowError {
   }
 }
 
+/** A row failure that took long, or broke a sandbox. The run ends at once, and starts again without the row. */
+export class CostlyFailure extends RowError {}
+
 export interface OutageOptions {
   /** The fault may pass within a second (a dropped connection, a deadlock), so a retry is worthwhile. */
   readonly transient?: boolean;
@@ -80,6 +83,9 @@ export function lacking<Fault extends ConfigurationError>(column: string | undef
   error.missingColumn = column;
   return error;
 }
+
+/** A query or a pattern cannot be used. The code that knows where it was written makes a `ConfigurationError` of it. */
+export class InvalidExpression extends Error {}
 
 /** A Flow needs a value that the message left out as unchanged. */
 export function needsUnchanged(column: string): RowError {

@@ -7,12 +7,14 @@ export type DataKind = (typeof DATA_KINDS)[number];
 export type SignalKind = 'heartbeat' | 'termination';
 
 export const DEFAULT_PROTOCOL = 'data_increment_data';
+export const INITIAL_PROTOCOL = 'data_initial_data';
+export const HEARTBEAT_PROTOCOL = 'data_increment_heartbeat';
 
 const PROTOCOL_KINDS = new Map<string, DataKind | SignalKind>([
   [DEFAULT_PROTOCOL, 'increment'],
-  ['data_initial_data', 'initial'],
+  [INITIAL_PROTOCOL, 'initial'],
   ['data_batch_data', 'backfill'],
-  ['data_increment_heartbeat', 'heartbeat'],
+  [HEARTBEAT_PROTOCOL, 'heartbeat'],
   ['data_increment_termination', 'termination'],
   ['data_batch_termination', 'termination'],
 ]);

@@ -1,3 +1,4 @@
+import type { Caution } from '../core/changes/cautions.ts';
 import type { Order } from '../core/changes/order.ts';
 import { at, getOrCreate, groupBy, kept } from '../core/collections.ts';
 import { Outage, RowError } from '../core/errors.ts';
@@ -13,7 +14,7 @@ import {
 import type { Value } from '../core/values/types.ts';
 import { type DecodedMessage, isPartial, type Schema } from '../formats/decoded.ts';
 import type { Failure, HeldRecord } from '../storage/held-rows.ts';
-import { type Caution, IDS_WENT_BACKWARDS } from './cautions.ts';
+import { IDS_WENT_BACKWARDS } from './cautions.ts';
 import { type Counts, type Outcome, zeroCounts } from './counts.ts';
 import { unified } from './unify.ts';
 

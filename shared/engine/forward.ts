@@ -1,16 +1,8 @@
 import { getOrCreate } from '../core/collections.ts';
 import { asOutage, Outage } from '../core/errors.ts';
 import type { KafkaRecord } from '../core/record.ts';
-import { type DecodedMessage, schemaOf } from '../formats/decoded.ts';
-import { countTuples } from '../formats/ums/message.ts';
 import type { Sink } from '../stores/sink.ts';
 import type { FlowBatch } from './flow-batch.ts';
-
-/** A routing Flow does not decode. It counts a message's rows, and they all share that message's outcome. */
-export function undecoded({ value }: KafkaRecord): DecodedMessage {
-  const length = Math.max(value ? countTuples(value) : 0, 1);
-  return { columns: schemaOf([]), rows: Array.from({ length }, () => []), timeOf: () => undefined };
-}
 
 export async function forwardBatch(
   batch: FlowBatch,

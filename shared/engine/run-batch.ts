@@ -1,15 +1,17 @@
 import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import type { Caution } from '../core/changes/cautions.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import type { ItemTable } from '../storage/item-table.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 import type { Signal } from '../storage/signal-log.ts';
 import { backUp } from './backup/write.ts';
-import { type Caution, cautionsFor, IDS_WENT_BACKWARDS } from './cautions.ts';
-import { CompiledFlow, type Reader } from './compiled-flow.ts';
+import { cautionsFor, IDS_WENT_BACKWARDS } from './cautions.ts';
+import { CompiledFlow } from './compiled-flow.ts';
 import type { Counts } from './counts.ts';
+import { dispatch } from './route/dispatch.ts';
 import type { FlowIndex } from './route/flow-index.ts';
-import { route } from './route/route.ts';
+import type { Reader } from './route/reader.ts';
 import type { AddressedDelivery, UnmatchedKey } from './route/routing.ts';
 import { type FlowPorts, runFlow, type Timings } from './run-flow.ts';
 import { shelve, type Trouble } from './shelve.ts';
@@ -63,7 +65,7 @@ export async function attemptBatch(
   ports: PipelinePorts,
 ): Promise<BatchAttempt> {
   const startMs = performance.now();
-  const routing = route(records, flows);
+  const routing = dispatch(records, flows);
   const decodeMs = performance.now() - startMs;
   const limit = pLimit(PARALLEL_FLOWS);
   const shares = await Promise.all(

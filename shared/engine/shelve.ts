@@ -2,7 +2,7 @@ import { groupBy } from '../core/collections.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Clock } from '../core/ports.ts';
 import type { KafkaRecord } from '../core/record.ts';
-import { mayBePartial } from '../spec/source.ts';
+import { mayBePartial } from '../formats/registry.ts';
 import {
   type HeldBatch,
   type HeldRecord,
@@ -11,7 +11,7 @@ import {
   storeHeldBatch,
 } from '../storage/held-rows.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
-import type { Reader } from './compiled-flow.ts';
+import type { Reader } from './route/reader.ts';
 
 /** The rows of a batch that failed for one reason, and the object that holds them. */
 export interface Trouble {

@@ -1,11 +1,11 @@
 import { RowError } from '../core/errors.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
 import { Decimal } from '../core/values/decimal.ts';
+import { isNumber, isObject } from '../core/values/json.ts';
 import { TimeZone } from '../core/values/time-zone.ts';
 import type { Value } from '../core/values/types.ts';
 import { cellReader, cellText, UMS_TYPES, type UmsType } from './cells.ts';
 import type { SourceColumn } from './decoded.ts';
-import { isNumber, isObject } from './json-message.ts';
 import { datetimeOfEpoch, EPOCH_UNITS, type EpochUnit } from './unix-time.ts';
 
 /** How a JSON value that is not null becomes a column's value. */

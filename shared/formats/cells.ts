@@ -3,8 +3,8 @@ import { RowError } from '../core/errors.ts';
 import { parseDate, parseDatetime, type TimeSettings } from '../core/values/datetime.ts';
 import { Decimal, MAX_DECIMAL_DIGITS } from '../core/values/decimal.ts';
 import { bigintOf, digitsAt } from '../core/values/digits.ts';
+import { isObject, jsonTextOf } from '../core/values/json.ts';
 import type { Value } from '../core/values/types.ts';
-import { isObject, jsonTextOf } from './json-message.ts';
 
 /** Reads a cell's text. Its error's message continues the sentence `Field "name" ...`. */
 export type CellReader = (text: string, settings: TimeSettings) => Value;

@@ -1,13 +1,21 @@
-import type { Order } from '../core/changes/order.ts';
+import { inEpoch, type Order } from '../core/changes/order.ts';
+import { epochStart, NO_POSITION, versionOf } from '../core/changes/versions.ts';
 import { RowError } from '../core/errors.ts';
+import { DEFAULT_PROTOCOL, HEARTBEAT_PROTOCOL, INITIAL_PROTOCOL } from '../core/protocol.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import type { Operation } from '../core/row.ts';
-import type { Source } from '../spec/source.ts';
-import { isObject, type JsonObject } from './json-message.ts';
-import type { LooseRows } from './loose-rows.ts';
+import { isObject, type JsonObject } from '../core/values/json.ts';
+import type { Remark } from '../spec/remarks.ts';
+import { engineSettings, type Source } from '../spec/source.ts';
+import type { Envelope, Format } from './format.ts';
+import { JSON_TEXT } from './json-message.ts';
+import { columnsSetting, decodeLooseRows, type LooseRows, pinsOf, type WithColumns } from './loose-rows.ts';
+import { eventTimeOf } from './unix-time.ts';
 
-/** What routing needs to know of a message. */
-export interface Envelope {
+/** The base of the formats in which a producer sends a database's changes as JSON. */
+
+/** What a message is, as far as that shows without reading its rows. */
+export interface Recognition {
   /** `control` carries no rows and calls for nothing, like DDL or the end of a transaction. */
   readonly kind: 'rows' | 'control' | 'heartbeat';
   /** From the database down to the table, in lower case. Empty if it is about no table. */
@@ -34,20 +42,83 @@ export interface LogPlace {
   readonly order: Order;
 }
 
-export interface ReadContext {
+export interface ChangeContext<Own> {
   readonly record: KafkaRecord;
-  readonly source: Source;
+  readonly source: Source & WithColumns & Own;
 }
 
-export interface ChangeFormat {
+interface ChangeFormat<Own> extends Omit<Format<Own>, 'tableFrom' | 'peek' | 'reader'> {
   /** What a message has to look like, for the error about one that does not. */
   readonly expected: string;
   /** The bits below the Kafka offset that number a message's rows. */
   readonly rowBits?: number;
   /** Undefined if the message is not of this format. It does not throw. */
-  recognize(body: JsonObject): Envelope | undefined;
-  /** For a message whose envelope says `rows`. @throws RowError */
-  read(body: JsonObject, context: ReadContext): ChangeSet;
+  recognize(body: JsonObject): Recognition | undefined;
+  /** For a message that it has recognized as `rows`. @throws RowError */
+  read(body: JsonObject, context: ChangeContext<Own>): ChangeSet;
+}
+
+const COMMON_SETTINGS = {
+  columns: columnsSetting,
+  ...engineSettings.pick({ table: true, idFrom: true, epoch: true }).shape,
+};
+
+export function changeFormat<Own>(declared: ChangeFormat<Own>): Format<WithColumns & Own> {
+  const { expected, rowBits = 0, recognize, read, ...description } = declared;
+  const problem = `The message does not fit the source's format. It has to be ${expected}.`;
+  const wrongFormat = new RowError('WRONG_FORMAT', problem);
+  return {
+    ...description,
+    settings: { ...COMMON_SETTINGS, ...declared.settings },
+    tableFrom: 'origin',
+
+    peek(message) {
+      const recognition = recognize(message.as(JSON_TEXT).body);
+      if (!recognition) throw wrongFormat;
+      return envelopeOf(recognition);
+    },
+
+    reader({ source, time, epochOf }) {
+      const pins = pinsOf(source);
+      return (message) => {
+        const [{ record }, parsed] = [message, message.as(JSON_TEXT)];
+        if (recognize(parsed.body)?.kind !== 'rows') throw wrongFormat;
+        const change = read(parsed.exact, { record, source });
+        const [epoch, place] = [epochOf(record), logPlace(change, source)];
+        const versionAt = (row: number): bigint =>
+          versionOf(epoch, place?.position ?? offsetPosition(record, row, rowBits));
+        const eventTime = eventTimeOf(change.time, record, time);
+        const order: Order = { scale: 'offset', ...change.order, ...place?.order };
+        return {
+          ...decodeLooseRows(change, { eventTime, time, pins, versionAt }),
+          order: epoch === 0 ? order : inEpoch(order, (position) => epochStart(epoch) + position),
+          keyNames: change.keyNames,
+        };
+      };
+    },
+  };
+}
+
+function envelopeOf({ kind, origin, isSnapshot, rowCount }: Recognition): Envelope {
+  const protocol =
+    kind === 'heartbeat' ? HEARTBEAT_PROTOCOL : isSnapshot ? INITIAL_PROTOCOL : DEFAULT_PROTOCOL;
+  return { protocol, origin, isControl: kind !== 'rows', rowCount };
+}
+
+function logPlace({ place, isPlaceReliable }: ChangeSet, { idFrom }: Source): LogPlace | undefined {
+  if (idFrom === 'offset' || (idFrom !== 'position' && !isPlaceReliable)) return undefined;
+  if (!place) throw NO_POSITION;
+  return place();
+}
+
+function offsetPosition({ offset }: KafkaRecord, row: number, rowBits: number): bigint {
+  return (BigInt(offset) << BigInt(rowBits)) + BigInt(Math.min(row + 1, 2 ** rowBits - 1));
+}
+
+/** The `settingsProblems` of a format whose messages have no log position. */
+export function withoutPositions({ idFrom, format }: Source): Remark[] {
+  const message = `A ${format} message has no position that orders a row's changes. Use offset.`;
+  return idFrom === 'position' ? [{ path: ['idFrom'], message }] : [];
 }
 
 export function originOf(...parts: unknown[]): string[] {
@@ -84,11 +155,4 @@ export const TRUNCATED = new RowError(
 
 export function unknownOperation(field: string, known: Iterable<string>): RowError {
   return new RowError('BAD_OPERATION', `The message's "${field}" is not one of: ${[...known].join(', ')}.`);
-}
-
-export function wrongFormat({ expected }: ChangeFormat): RowError {
-  return new RowError(
-    'WRONG_FORMAT',
-    `The message does not fit the source's format. It has to be ${expected}.`,
-  );
 }

@@ -1,10 +1,16 @@
+import { at } from '../core/collections.ts';
 import { ConfigurationError, RowError } from '../core/errors.ts';
-import type { Source } from '../spec/source.ts';
+import { UNKNOWN_TOPIC } from '../core/record.ts';
+import type { JsonObject } from '../core/values/json.ts';
+import type { Format } from './format.ts';
+import { json } from './json/format.ts';
 import { inferSchema } from './json/infer.ts';
-import { JsonMessage, type JsonObject } from './json-message.ts';
+import type { ExtensionSchema } from './json/schema.ts';
+import { JSON_TEXT } from './json-message.ts';
 import { MAX_COLUMNS } from './limits.ts';
-import { CHANGE_FORMATS } from './registry.ts';
-import { isUms } from './ums/message.ts';
+import { Message, orUnreadable } from './message.ts';
+import { FORMATS } from './registry.ts';
+import { carriesUms, ums } from './ums/format.ts';
 
 export interface Sample {
   /** What to call it in an error, such as a file and a line. */
@@ -12,26 +18,39 @@ export interface Sample {
   readonly bytes: Buffer;
 }
 
+const NO_RECORD = {
+  cluster: '',
+  topic: UNKNOWN_TOPIC,
+  partition: 0,
+  offset: 0,
+  timestamp: 0,
+  key: null,
+  headers: [],
+};
+
 /** The settings of a source that reads these messages: their format, and for plain JSON a schema. */
-export function inferSource(samples: readonly Sample[]): Pick<Source, 'format' | 'schema'> {
-  const bodies = samples.map(bodyOf);
-  if (bodies.length > 0 && bodies.every(isUms)) return { format: 'ums' };
-  for (const [format, { recognize }] of CHANGE_FORMATS) {
-    const envelopes = bodies.map(recognize);
-    if (envelopes.every(Boolean) && envelopes.some((envelope) => envelope?.origin.length))
-      return { format: format as Source['format'] };
-  }
+export function inferSource(samples: readonly Sample[]): { format: string; schema?: ExtensionSchema } {
+  const messages = samples.map(({ bytes }) => new Message({ ...NO_RECORD, value: bytes }));
+  const bodies = samples.map(({ place }, index) => bodyOf(at(messages, index), place));
+  if (messages.length > 0 && messages.every(carriesUms)) return { format: ums.name };
+  const format = FORMATS.find((own) => namesTablesIn(messages, own));
+  if (format) return { format: format.name };
   if (new Set(bodies.flatMap((body) => Object.keys(body))).size > MAX_COLUMNS)
     throw new ConfigurationError(`The messages have over ${MAX_COLUMNS} different fields. Give fewer.`);
   const schema = inferSchema(bodies);
   if (schema.fields.length === 0)
     throw new ConfigurationError('The messages have no fields. Give some that do.');
-  return { format: 'json', schema };
+  return { format: json.name, schema };
 }
 
-function bodyOf({ place, bytes }: Sample): JsonObject {
+function namesTablesIn(messages: readonly Message[], format: Format): boolean {
+  const envelopes = orUnreadable(() => messages.map((message) => format.peek(message)));
+  return !(envelopes instanceof RowError) && envelopes.some(({ origin }) => origin?.length);
+}
+
+function bodyOf(message: Message, place: string): JsonObject {
   try {
-    return new JsonMessage(bytes).exact;
+    return message.as(JSON_TEXT).exact;
   } catch (error) {
     throw error instanceof RowError ? new ConfigurationError(`${place}: ${error.message}`) : error;
   }

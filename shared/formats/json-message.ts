@@ -1,26 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import { LosslessNumber, parse as parseLosslessly } from 'lossless-json';
+import { parse as parseLosslessly } from 'lossless-json';
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../core/collections.ts';
 import { RowError } from '../core/errors.ts';
+import { isObject, type JsonObject } from '../core/values/json.ts';
 import { MAX_DEPTH, MAX_MESSAGE_BYTES } from './limits.ts';
-
-export type JsonObject = Record<string, unknown>;
-
-export function isObject(value: unknown): value is JsonObject {
-  return (
-    typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof LosslessNumber)
-  );
-}
-
-export function isNumber(value: unknown): value is number | LosslessNumber {
-  return typeof value === 'number' || value instanceof LosslessNumber;
-}
-
-/** A field that the object has itself, whatever its name. Null if it has none. */
-export function fieldOf(object: JsonObject, name: string): unknown {
-  return Object.hasOwn(object, name) ? object[name] : null;
-}
+import type { Encoding } from './message.ts';
 
 class ParsedJson {
   readonly quick: unknown;
@@ -63,6 +48,8 @@ export class JsonMessage {
     return this.#exact;
   }
 }
+
+export const JSON_TEXT: Encoding<JsonMessage> = (bytes) => new JsonMessage(bytes);
 
 interface Parts {
   readonly head: ParsedJson;
@@ -166,20 +153,4 @@ function requireDepth(value: unknown, levelsLeft: number): void {
     throw new RowError('TOO_DEEP', `The message nests more than ${MAX_DEPTH} levels deep. Flatten it.`);
   for (const inner of Array.isArray(value) ? value : Object.values(value))
     requireDepth(inner, levelsLeft - 1);
-}
-
-/** Writes parsed JSON again, with every digit of its numbers. */
-export function jsonTextOf(value: unknown): string {
-  if (value instanceof LosslessNumber) return value.value;
-  if (Array.isArray(value)) return `[${value.map(jsonTextOf).join(',')}]`;
-  if (!isObject(value)) return JSON.stringify(value);
-  const members = Object.entries(value).map(
-    ([name, inner]) => `${JSON.stringify(name)}:${jsonTextOf(inner)}`,
-  );
-  return `{${members.join(',')}}`;
-}
-
-/** `String` would throw for an object that has a field called "toString". */
-export function textOf(value: unknown): string {
-  return typeof value === 'string' ? value : jsonTextOf(value ?? null);
 }

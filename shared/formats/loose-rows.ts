@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { at } from '../core/collections.ts';
 import { RowError } from '../core/errors.ts';
 import {
@@ -9,10 +10,10 @@ import {
   TIME_FIELD,
 } from '../core/row.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
+import { fieldOf, isObject, type JsonObject, jsonTextOf } from '../core/values/json.ts';
 import type { Value } from '../core/values/types.ts';
-import { type CellType, inferredType } from './cell-types.ts';
+import { type CellType, inferredType, namedType, TYPE_NAMES } from './cell-types.ts';
 import { type DecodedMessage, fieldError, type Schema, type SourceColumn, schemaOf } from './decoded.ts';
-import { fieldOf, isObject, type JsonObject, jsonTextOf } from './json-message.ts';
 import { requireSize } from './limits.ts';
 
 /** Rows as JSON objects, which is how every change format has them. */
@@ -36,7 +37,25 @@ export interface RowContext {
   versionAt(position: number): bigint;
 }
 
-export interface Pin {
+export const columnsSetting = z
+  .record(z.string().min(1), z.string().refine(namedType, `Use one of: ${TYPE_NAMES.join(', ')}.`))
+  .optional()
+  .describe('Types for some columns, in place of those that are inferred or sent.');
+
+export interface WithColumns {
+  readonly columns?: z.output<typeof columnsSetting>;
+}
+
+export function pinsOf({ columns = {} }: WithColumns): RowContext['pins'] {
+  return new Map(
+    Object.entries(columns).map(([name, type]) => [
+      name.toLowerCase(),
+      { name, type: namedType(type) as CellType },
+    ]),
+  );
+}
+
+interface Pin {
   readonly name: string;
   readonly type: CellType;
 }

@@ -1,13 +1,27 @@
+import type { Source } from '../spec/source.ts';
 import { canal } from './canal/format.ts';
-import type { ChangeFormat } from './change-format.ts';
 import { debezium } from './debezium/format.ts';
 import { dms } from './dms/format.ts';
+import type { Format } from './format.ts';
+import { json } from './json/format.ts';
 import { maxwell } from './maxwell/format.ts';
+import { ums } from './ums/format.ts';
 
-export const CHANGE_FORMATS: ReadonlyMap<string, ChangeFormat> = new Map(
-  Object.entries({ debezium, canal, maxwell, dms }),
-);
+export const FORMATS: readonly Format[] = [ums, json, debezium, canal, maxwell, dms];
 
-export function changeFormatOf(format: string): ChangeFormat | undefined {
-  return CHANGE_FORMATS.get(format);
+/** For a source that a schema has already validated. */
+export function formatOf(source: Pick<Source, 'format'>): Format {
+  const format = FORMATS.find(({ name }) => name === source.format);
+  if (!format) throw new TypeError(`"${source.format}" is not a format.`);
+  return format;
+}
+
+/** Whether its updates may leave out a value, so that they have to be written in order. */
+export function mayBePartial(source: Source): boolean {
+  return source.partialUpdates ?? formatOf(source).mayBePartial ?? false;
+}
+
+/** Whether the platform makes the ids of its rows, where UMS brings its own. */
+export function makesIds(source: Source): boolean {
+  return 'epoch' in formatOf(source).settings;
 }

@@ -1,6 +1,10 @@
 import { RowError } from '../core/errors.ts';
+import type { KafkaRecord } from '../core/record.ts';
+import { TIME_FIELD } from '../core/row.ts';
 import { parseDatetime, type TimeSettings } from '../core/values/datetime.ts';
 import { Decimal } from '../core/values/decimal.ts';
+import { textOf } from '../core/values/json.ts';
+import { fieldError } from './decoded.ts';
 
 export const EPOCH_UNITS = ['seconds', 'millis', 'micros', 'nanos'] as const;
 
@@ -44,4 +48,19 @@ export function parseMoment(text: string, time: TimeSettings): string | null {
     digits <= 11 ? 'seconds' : digits <= 14 ? 'millis' : digits <= 17 ? 'micros' : 'nanos',
     time,
   );
+}
+
+/** An event time is no value of the row, so its nanoseconds may go. Kafka writes -1 for no timestamp. */
+export function eventTimeOf(
+  written: unknown,
+  { timestamp }: KafkaRecord,
+  { timeZone }: TimeSettings,
+): string {
+  const time = { timeZone, subMicroseconds: 'truncate' } as const;
+  try {
+    const own = written ? parseMoment(textOf(written), time) : null;
+    return own ?? datetimeOfEpoch(new Decimal(BigInt(Math.max(Math.trunc(timestamp), 0))), 'millis', time);
+  } catch (error) {
+    throw fieldError({ name: TIME_FIELD, type: { kind: 'datetime' } }, error);
+  }
 }

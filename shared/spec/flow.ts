@@ -1,11 +1,9 @@
 import * as z from 'zod';
 import { parseNamespace, WILDCARD } from '../core/namespace.ts';
 import { DATA_KINDS } from '../core/protocol.ts';
-import { isObject } from '../formats/json-message.ts';
-import { producerSettings } from '../stores/kafka/settings.ts';
 import { choice, list, momentSchema, nameSchema, namespaceSchema, settings } from './fields.ts';
 import type { Instance } from './instance.ts';
-import { sinkSchema } from './sink.ts';
+import { commonSinkSettings, producerSettings } from './sink.ts';
 import { type Source, topicSchema } from './source.ts';
 import { stepSchema } from './step.ts';
 import type { Udf } from './udf.ts';
@@ -34,7 +32,7 @@ export const logic = {
   resultFields: list(z.string().regex(/^[^:]+(:[^:]+)?$/, 'Write a result field as name, or as old:new.'))
     .default([])
     .describe('The columns to write, each as name or old:new. All of them, if empty.'),
-  sink: sinkSchema,
+  sink: commonSinkSettings,
   onFiltered: choice(['drop', 'delete'])
     .default('drop')
     .describe('Whether a row that the steps reject is dropped, or deletes its key from the sink.'),
@@ -45,7 +43,7 @@ const onOutage = choice(['park', 'block'])
   .default('park')
   .describe('Whether an outage parks the rows in S3, or holds up the whole Stream.');
 
-export const flowSchema = settings({
+export const flowSettings = settings({
   ...reading,
   kind: z.literal('default'),
   ...logic,
@@ -55,14 +53,11 @@ export const flowSchema = settings({
   onSnapshot: choice(['merge', 'replace'])
     .optional()
     .describe('Whether the rows that a new Debezium snapshot lacks stay in the sink, or are deleted.'),
-}).refine((flow) => flow.onFiltered === 'drop' || flow.sink.mode === 'upsert', {
-  path: ['onFiltered'],
-  error: 'Only an upsert can delete a row. Use onFiltered: drop, or mode: upsert.',
 });
 
-const backupFlowSchema = settings({ ...reading, kind: z.literal('backup') });
+export const backupFlowSchema = settings({ ...reading, kind: z.literal('backup') });
 
-const routingFlowSchema = settings({
+export const routingFlowSchema = settings({
   ...reading,
   kind: z.literal('routing'),
   sink: settings({
@@ -86,27 +81,7 @@ function namesOneTopic(text: string): boolean {
   return system.toLowerCase() === 'kafka' && instance !== WILDCARD && topicSchema.safeParse(database).success;
 }
 
-const KINDS = new Map([
-  ['default', 'default'],
-  ['backup', 'backup'],
-  ['hdfslog', 'backup'],
-  ['routing', 'routing'],
-]);
-
-export const anyFlowSchema = z.preprocess(
-  (flow) =>
-    isObject(flow)
-      ? { ...flow, kind: KINDS.get(String(flow.kind ?? 'default').toLowerCase()) ?? flow.kind }
-      : flow,
-  z.discriminatedUnion('kind', [flowSchema, backupFlowSchema, routingFlowSchema], {
-    error: ({ input }) =>
-      isObject(input)
-        ? 'Use one of: default, backup, routing.'
-        : 'A Flow is an object with "name", "source" and "sink".',
-  }),
-);
-
-type DefaultFlow = z.output<typeof flowSchema>;
+type DefaultFlow = z.output<typeof flowSettings>;
 type RoutingFlow = z.output<typeof routingFlowSchema>;
 type BackupFlow = z.output<typeof backupFlowSchema>;
 export type AnyFlow = DefaultFlow | BackupFlow | RoutingFlow;

@@ -5,7 +5,7 @@ import { scheduleSchema } from './schedule.ts';
 
 const MAX_JOB_CONCURRENCY = 100;
 
-export const jobSchema = settings({
+export const jobSettings = settings({
   name: nameSchema,
   flow: nameSchema
     .optional()
@@ -33,21 +33,9 @@ export const jobSchema = settings({
   concurrency: z.int().min(1).max(MAX_JOB_CONCURRENCY).default(4).describe('How many workers run at once.'),
   rowsPerSecond: z.number().positive().optional().describe('A limit for all the workers together.'),
   schedule: scheduleSchema.optional(),
-})
-  .refine(
-    ({ flow, source, sink }) => flow || (source && sink),
-    'Name a "flow", or give a "source" and a "sink".',
-  )
-  .refine(({ verify, repair, snapshot }) => !(verify && (repair || snapshot)), {
-    path: ['verify'],
-    error: 'A verify Job writes nothing, so it cannot also repair or take a snapshot.',
-  })
-  .refine(({ schedule, from, to }) => !schedule || (!from && !to), {
-    path: ['schedule'],
-    error: 'The window sets the range of a scheduled Job. Leave out "from" and "to".',
-  });
+});
 
-export type Job = z.output<typeof jobSchema>;
+export type Job = z.output<typeof jobSettings>;
 
 /** A Job with the Flow that it runs, so that a run does not change when the manifest does. */
 export interface JobDefinition {

@@ -6,6 +6,11 @@ export interface Remark {
   readonly message: string;
 }
 
+export interface Review {
+  readonly problems: Remark[];
+  readonly warnings: Remark[];
+}
+
 type Parsed<Value> = { readonly value: Value } | { readonly problems: Remark[] };
 
 /** Parses what a person wrote, and words the faults for that person. */

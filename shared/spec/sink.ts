@@ -1,10 +1,8 @@
 import * as z from 'zod';
-import { namesOneTable, parseNamespace } from '../core/namespace.ts';
-import { isObject } from '../formats/json-message.ts';
-import { findConnector, SYSTEMS } from '../stores/registry.ts';
-import { choice, list, namespaceSchema, unknownKeyMessage } from './fields.ts';
+import { choice, list, namespaceSchema } from './fields.ts';
 
-const commonSettings = z.looseObject({
+/** The settings that every sink has. Its store adds its own. */
+export const commonSinkSettings = z.looseObject({
   namespace: namespaceSchema.describe('The table to write to.'),
   mode: choice(['upsert', 'append'], {
     revision: 'upsert',
@@ -21,55 +19,15 @@ const commonSettings = z.looseObject({
   keepUid: z.boolean().default(false).describe('Also write ums_uid_.'),
 });
 
-function withDefaultMode(sink: unknown): unknown {
-  if (!isObject(sink) || sink.mode !== undefined || typeof sink.namespace !== 'string') return sink;
-  return { ...sink, mode: findConnector(sink.namespace.trim().split('.')[0] ?? '')?.profile.modes[0] };
-}
-
-const checkedSettings = commonSettings.superRefine((sink, context) => {
-  const report = (path: PropertyKey[], message: string): void =>
-    context.addIssue({ code: 'custom', path, message });
-  const namespace = parseNamespace(sink.namespace);
-  if (!namespace) return;
-  if (!namesOneTable(namespace)) report(['namespace'], 'A sink is one table, so parts 1 to 4 cannot be "*".');
-
-  const connector = findConnector(namespace.system);
-  if (!connector) {
-    return report(
-      ['namespace'],
-      `There is no sink for "${namespace.system}". Use one of: ${SYSTEMS.join(', ')}.`,
-    );
-  }
-  const problem = connector.namespaceProblem?.(namespace);
-  if (problem) report(['namespace'], problem);
-  const validKeys = [...Object.keys(commonSettings.shape), ...Object.keys(connector.sinkSettings.shape)];
-  for (const key of Object.keys(sink).filter((key) => !validKeys.includes(key))) {
-    report([key], unknownKeyMessage([key], validKeys));
-  }
-  const own = connector.sinkSettings.safeParse(sink);
-  const problems = own.error?.issues ?? connector.settingsProblems?.({ ...sink, ...own.data }) ?? [];
-  for (const { path, message } of problems) report([...path], message);
-  const { title, modes } = connector.profile;
-  if (!modes.includes(sink.mode)) return report(['mode'], `${title} has only mode: ${modes.join(', ')}.`);
-
-  if (sink.mode === 'upsert' && sink.keys.length === 0) {
-    report(['keys'], 'An upsert needs the columns that identify a row. List them, or use mode: append.');
-  }
-  if (new Set(sink.keys.map((key) => key.toLowerCase())).size < sink.keys.length) {
-    report(['keys'], 'A key is listed twice.');
-  }
+/** What any Kafka record has, whether a Flow made it or forwards it. */
+export const producerSettings = z.object({
+  compression: choice(['none', 'gzip', 'snappy', 'lz4'])
+    .default('none')
+    .describe('`none`, `gzip`, `snappy` or `lz4`.'),
+  maxMessageBytes: z
+    .int()
+    .min(1000)
+    .max(50_000_000)
+    .default(1_000_000)
+    .describe("The largest record, before compression. Keep it within the topic's `max.message.bytes`."),
 });
-
-/** The original's default, `edp`, is not assumed: two tables that shared it would hide each other's changes. */
-function requireVersionTable(sink: unknown, context: z.RefinementCtx): void {
-  if (!isObject(sink) || String(sink.mode).trim().toLowerCase() !== 'split_table_idu' || sink.versionTable)
-    return;
-  const message =
-    'A split table needs versionTable. The original calls it db.function_table, by default "edp".';
-  context.addIssue({ code: 'custom', path: ['versionTable'], message });
-}
-
-export const sinkSchema = z.preprocess((sink, context) => {
-  requireVersionTable(sink, context);
-  return withDefaultMode(sink);
-}, checkedSettings);

@@ -1,18 +1,14 @@
 import * as z from 'zod';
 import { parseKafkaKey } from '../core/address.ts';
 import { MAX_EPOCH } from '../core/changes/versions.ts';
-import { matchesNamespace, namespaceOf, parseNamespace, WILDCARD } from '../core/namespace.ts';
+import { namespaceOf, WILDCARD } from '../core/namespace.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
 import { TimeZone } from '../core/values/time-zone.ts';
-import { namedType, TYPE_NAMES } from '../formats/cell-types.ts';
-import { extensionSchema } from '../formats/json/schema.ts';
 import { choice, momentSchema, namespaceSchema, settings, timeZoneSchema } from './fields.ts';
 
 export const topicSchema = z
   .string()
   .regex(/^[\w.-]{1,249}$/, 'A Kafka topic has 1 to 249 letters, digits, ".", "-" or "_".');
-
-const CHANGES = ['debezium', 'canal', 'maxwell', 'dms'] as const;
 
 const renameSchema = settings({
   topicName: topicSchema.optional(),
@@ -27,11 +23,10 @@ const epochSchema = z.union(
   `Give a number from 0 to ${MAX_EPOCH}, or a list of the times at which each new epoch began.`,
 );
 
-const sourceSettings = settings({
+/** The settings that every source has. Its format adds its own. */
+export const commonSourceSettings = z.object({
   namespace: namespaceSchema.describe('The tables that these settings apply to.'),
-  format: choice(['ums', 'json', ...CHANGES], { ums_extension: 'json', 'aws-dms': 'dms' })
-    .default('ums')
-    .describe('How messages are written.'),
+  format: z.string(),
   topic: topicSchema.optional().describe('The Kafka topic. For a kafka.* namespace it defaults to part 3.'),
   timeZone: timeZoneSchema
     .default('UTC')
@@ -44,11 +39,10 @@ const sourceSettings = settings({
     .positive()
     .optional()
     .describe('The longest that its heartbeat may be absent before that is reported.'),
-  schema: extensionSchema.optional().describe('The fields of a JSON message, as in UMS_Extension.'),
-  columns: z
-    .record(z.string().min(1), z.string().refine(namedType, `Use one of: ${TYPE_NAMES.join(', ')}.`))
-    .optional()
-    .describe('Types for some columns, in place of those that are inferred or sent.'),
+});
+
+/** The settings that the engine itself acts on. A source has those of them that its format lists. */
+export const engineSettings = z.object({
   table: z
     .string()
     .regex(
@@ -63,11 +57,6 @@ const sourceSettings = settings({
   epoch: epochSchema
     .optional()
     .describe('Ranks later rows above all earlier ones, after a failover or a new topic.'),
-  placeholder: z
-    .string()
-    .min(1)
-    .optional()
-    .describe("Debezium's unavailable.value.placeholder, if it is not the usual one."),
   partialUpdates: z
     .boolean()
     .optional()
@@ -79,52 +68,10 @@ const sourceSettings = settings({
   renameKeyConfig: z.array(renameSchema).optional().describe('Keys that stand for others.'),
 });
 
-type Settings = z.output<typeof sourceSettings>;
-
-/** A setting that its format would ignore is a mistake, most often a missing `format`. */
-const FORMATS_OF: Partial<Record<keyof Settings, readonly string[]>> = {
-  schema: ['json'],
-  columns: ['json', ...CHANGES],
-  table: CHANGES,
-  idFrom: ['json', ...CHANGES],
-  epoch: ['json', ...CHANGES],
-  placeholder: ['debezium'],
-  partialUpdates: ['debezium', 'canal', 'maxwell'],
-  useDefaultKey: ['ums', 'json'],
-  renameKeyConfig: ['ums', 'json'],
-};
-
-export const sourceSchema = sourceSettings.superRefine((source, context) => {
-  for (const [key, message] of conflictsIn(source))
-    context.addIssue({ code: 'custom', path: [key], message });
-});
-
-export type Source = z.output<typeof sourceSchema>;
-
-function* conflictsIn(source: Settings): Iterable<[key: string, message: string]> {
-  for (const [key, formats] of Object.entries(FORMATS_OF)) {
-    if (source[key as keyof Settings] !== undefined && !formats.includes(source.format))
-      yield [key, `This is only for format: ${formats.join(', ')}. The source's is ${source.format}.`];
-  }
-  if (source.idFrom === 'position' && !['debezium', 'maxwell'].includes(source.format))
-    yield ['idFrom', `A ${source.format} message has no position that orders a row's changes. Use offset.`];
-  if (source.schema && source.columns) yield ['columns', 'Give the types in "schema", or leave that out.'];
-  if (!parseNamespace(source.namespace)) return;
-  const topic = topicOf(source);
-  if (!topic && (source.useDefaultKey || CHANGES.some((format) => format === source.format)))
-    yield ['topic', 'Its messages do not name their namespace, so name the topic that they come on.'];
-  const isElsewhere = ({ topicName = topic, renameKey }: z.output<typeof renameSchema>): boolean => {
-    const target = parseKafkaKey(renameKey)?.namespace;
-    return (
-      topicName !== topic && target !== undefined && matchesNamespace(namespaceOf(source.namespace), target)
-    );
-  };
-  const stray = source.renameKeyConfig?.find(isElsewhere)?.topicName;
-  if (stray) yield ['renameKeyConfig', `A source is read from one topic. Set its topic to "${stray}".`];
-}
+export type Source = z.output<typeof commonSourceSettings> & z.output<typeof engineSettings>;
 
 /** Undefined when the namespace names an origin database and no topic was given. */
-export function topicOf(source: Pick<Settings, 'namespace' | 'topic'>): string | undefined {
+export function topicOf(source: Pick<Source, 'namespace' | 'topic'>): string | undefined {
   const { system, database } = namespaceOf(source.namespace);
   return source.topic ?? (system.toLowerCase() === 'kafka' && database !== WILDCARD ? database : undefined);
 }
@@ -135,12 +82,12 @@ export function timeSettingsOf(source: Source): TimeSettings {
   return { timeZone, subMicroseconds: source.subMicroseconds };
 }
 
-/** It takes records that do not say, or not in the usual way, that they are of its namespace. */
-export function choosesItsRecords({ table, useDefaultKey, renameKeyConfig }: Source): boolean {
-  return Boolean(table || useDefaultKey || renameKeyConfig?.length);
+/** It takes records by their Kafka keys, or whatever those are. */
+export function hasKeyRules({ useDefaultKey, renameKeyConfig }: Source): boolean {
+  return Boolean(useDefaultKey || renameKeyConfig?.length);
 }
 
-/** Its updates may leave out a value, and those have to be written in order. */
-export function mayBePartial({ format, partialUpdates }: Source): boolean {
-  return partialUpdates ?? format === 'debezium';
+/** It takes records that do not say, or not in the usual way, that they are of its namespace. */
+export function choosesItsRecords(source: Source): boolean {
+  return source.table !== undefined || hasKeyRules(source);
 }

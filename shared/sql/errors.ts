@@ -1,4 +1,4 @@
-import { ConfigurationError, RowError } from '../core/errors.ts';
+import { ConfigurationError, InvalidExpression, RowError } from '../core/errors.ts';
 
 export interface Position {
   readonly line: number;
@@ -18,14 +18,11 @@ export class SqlError extends ConfigurationError {
   }
 }
 
-/** A refusal from code that knows types but not the query's text. `locate` makes it a SqlError. */
-export class Refusal extends Error {}
-
 export function locate<Result>(position: Position, attempt: () => Result): Result {
   try {
     return attempt();
   } catch (error) {
-    throw error instanceof Refusal ? new SqlError(error.message, position) : error;
+    throw error instanceof InvalidExpression ? new SqlError(error.message, position) : error;
   }
 }
 
@@ -36,6 +33,3 @@ export function overflow(operation: string, type: string): RowError {
     `The result of ${operation} does not fit ${type}. Cast to a wider type first.`,
   );
 }
-
-/** A row failure that took long, or broke a sandbox. The run ends at once, and starts again without the row. */
-export class CostlyFailure extends RowError {}

@@ -1,6 +1,5 @@
-import { RowError } from '../core/errors.ts';
+import { InvalidExpression, RowError } from '../core/errors.ts';
 import type { DataType, Present, Value } from '../core/values/types.ts';
-import { Refusal } from './errors.ts';
 
 export type Values = readonly Value[];
 
@@ -35,7 +34,7 @@ export function folded(expression: Expression): Expression {
 
 /** The value of an expression that has to be a constant. `what` starts the refusal if it is not. */
 export function constantValue(expression: Expression, what: string): Value {
-  if (!expression.isConstant) throw new Refusal(`${what} must be a constant.`);
+  if (!expression.isConstant) throw new InvalidExpression(`${what} must be a constant.`);
   return expression.evaluate([]);
 }
 

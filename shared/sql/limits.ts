@@ -1,3 +1,5 @@
+import { MAX_CALL_MS, MAX_PATTERN_CHARACTERS } from '../core/regex/regex.ts';
+
 /** Each is far above real use, and low enough that reaching it is quick and fits a small Lambda. */
 export const LIMITS = {
   queryCharacters: 100_000,
@@ -14,9 +16,9 @@ export const LIMITS = {
   /** Rows, and pairs of rows, that a query may look at for one batch. */
   work: 20_000_000,
   /** Characters in a regular expression. */
-  patternCharacters: 2000,
+  patternCharacters: MAX_PATTERN_CHARACTERS,
   /** One search by a regular expression, or one call of a JavaScript function. */
-  callMilliseconds: 500,
+  callMilliseconds: MAX_CALL_MS,
   /** All such searches and calls in one batch. */
   batchMilliseconds: 30_000,
   /** The memory of one JavaScript function's sandbox. */

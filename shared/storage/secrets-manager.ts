@@ -1,7 +1,7 @@
 import type { SecretsManagerClient, SecretsManagerClientConfig } from '@aws-sdk/client-secrets-manager';
 import { Outage } from '../core/errors.ts';
 import type { Secrets } from '../core/ports.ts';
-import { isObject } from '../formats/json-message.ts';
+import { isObject } from '../core/values/json.ts';
 
 export interface WritableSecrets extends Secrets {
   write(name: string, password: string): Promise<void>;

@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { bundleFunction } from '../../cdk/bundle.ts';
 import { startLocalTable } from '../../cli/local/local-table.ts';
+import { defineFlows } from '../../shared/control/manifest/define-flows.ts';
+import { manifestSchema } from '../../shared/control/manifest/schema.ts';
 import { VARIABLES } from '../../shared/core/environment.ts';
-import { defineFlows, manifestSchema } from '../../shared/spec/manifest.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { TOOLS } from '../services/servers.ts';
 

@@ -10,6 +10,7 @@ import {
   StartExecutionCommand,
 } from '@aws-sdk/client-sfn';
 import { expect, it, onTestFinished } from 'vitest';
+import { scheduledJobs } from '../../shared/control/manifest/define-jobs.ts';
 import { stepFunctionsLauncher } from '../../shared/runners/jobs/aws-launcher.ts';
 import { eventBridgeScheduler } from '../../shared/runners/jobs/aws-scheduler.ts';
 import { Jobs } from '../../shared/runners/jobs/jobs.ts';
@@ -128,7 +129,8 @@ it("keeps a schedule, whose input replays the trigger's window", SLOW, async () 
   for (const expression of ['rate(1 day)', 'cron(0 3 * * ? *)']) {
     const schedule = { expression, timeZone: 'Europe/Oslo', window: 'yesterday' };
     await jobs.schedule(
-      platform.manifest({ jobs: [{ name: 'nightly', flow: 'orders', schedule }] }),
+      'shop',
+      scheduledJobs(platform.manifest({ jobs: [{ name: 'nightly', flow: 'orders', schedule }] })),
       scheduler,
     );
   }
@@ -141,6 +143,6 @@ it("keeps a schedule, whose input replays the trigger's window", SLOW, async () 
   expect(await ended()).toBe('SUCCEEDED');
   expect(await platform.rows('id')).toEqual([['3']]);
 
-  await jobs.schedule(platform.manifest({}), scheduler);
+  await jobs.schedule('shop', scheduledJobs(platform.manifest({})), scheduler);
   await expect(stored()).rejects.toMatchObject({ name: 'ResourceNotFoundException' });
 });

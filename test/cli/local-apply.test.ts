@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { applyLocally } from '../../cli/local/local-apply.ts';
-import { manifestSchema } from '../../shared/spec/manifest.ts';
+import { manifestSchema } from '../../shared/control/manifest/schema.ts';
 import { openApi } from '../support/api.ts';
 
 const backup = (name) => ({ name, kind: 'backup', source: `kafka.local.shop.${name}` });

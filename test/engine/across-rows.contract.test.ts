@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { reviewManifest } from '../../shared/control/manifest/review.ts';
-import { manifestSchema } from '../../shared/spec/manifest.ts';
+import { manifestSchema } from '../../shared/control/manifest/schema.ts';
 import { ums } from '../support/messages.ts';
 import { flowInto, openFlow } from '../support/stream.ts';
 

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
+import { defineFlows } from '../../shared/control/manifest/define-flows.ts';
 import { flowStatuses } from '../../shared/runners/monitoring/status.ts';
 import { pastedRecords } from '../../shared/runners/preview/messages.ts';
 import { preview } from '../../shared/runners/preview/preview.ts';
-import { defineFlows } from '../../shared/spec/manifest.ts';
 import { canal, json, maxwell, sourceOf, UNAVAILABLE } from '../support/changes.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { binlog, postgres, START_MS } from '../support/log-events.ts';

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { reviewManifest } from '../../shared/control/manifest/review.ts';
+import { manifestSchema } from '../../shared/control/manifest/schema.ts';
 import { withNewEpoch } from '../../shared/runners/recovery/new-epoch.ts';
 import { SNAPSHOT_QUIET_MS } from '../../shared/runners/recovery/replace.ts';
-import { manifestSchema } from '../../shared/spec/manifest.ts';
 import { sourceOf } from '../support/changes.ts';
 import { query } from '../support/database.ts';
 import { binlog, postgres } from '../support/log-events.ts';

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
+import { sourceSchema } from '../../shared/control/manifest/source-schema.ts';
 import { packagePath } from '../../shared/core/package-path.ts';
 import { Decoder } from '../../shared/formats/decoder.ts';
 import { inferSource } from '../../shared/formats/infer-source.ts';
-import { JsonMessage } from '../../shared/formats/json-message.ts';
-import { sourceSchema } from '../../shared/spec/source.ts';
+import { Message } from '../../shared/formats/message.ts';
 import { openApi } from '../support/api.ts';
 import { canal, json } from '../support/changes.ts';
 import { save, wormhole } from '../support/cli.ts';
@@ -198,12 +198,7 @@ test.each([
 ])('a bad row keeps its event time, where that can be read: %#', (fields, message, times) => {
   const decoder = new Decoder(sourceSchema.parse({ namespace: ORDERS, format: 'json', schema: { fields } }));
   const value = Buffer.from(json(message));
-  const { rows, timeOf } = decoder.decode(new JsonMessage(value), {
-    value,
-    offset: 7,
-    timestamp: 0,
-    headers: [],
-  });
+  const { rows, timeOf } = decoder.decode(new Message({ value, offset: 7, timestamp: 0, headers: [] }));
   expect(rows.at(-1)).toBeInstanceOf(Error);
   expect(rows.map((_, position) => timeOf(position))).toEqual(times);
 });

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { JsonMessage, jsonTextOf } from '../../shared/formats/json-message.ts';
+import { jsonTextOf } from '../../shared/core/values/json.ts';
+import { JsonMessage } from '../../shared/formats/json-message.ts';
 import { MAX_DEPTH } from '../../shared/formats/limits.ts';
 
 function read(text) {

@@ -1,5 +1,6 @@
 import { describe, expect, inject, it, vi } from 'vitest';
 import { LocalScheduler } from '../../cli/local/local-scheduler.ts';
+import { historyJobs, scheduledJobs } from '../../shared/control/manifest/define-jobs.ts';
 import { nextRunMs } from '../../shared/runners/jobs/next-run.ts';
 import { rangeOf } from '../../shared/runners/jobs/range.ts';
 import { query, uniqueName } from '../support/database.ts';
@@ -260,10 +261,10 @@ describe('control', () => {
     await platform.edit({ source: ORDERS, startFrom: '2026-03-01', sink: { mode: 'append' } });
     await platform.send(timed([3, '2026-03-03 00:00:00']));
 
-    const [run] = await platform.jobs.fillHistories(platform.manifest());
+    const [run] = await platform.jobs.fillHistories(historyJobs(platform.manifest()));
     expect((await platform.outcome(run)).outcomes).toEqual({ written: 1, stale: 1 });
     expect(await platform.rows('id')).toEqual([['2'], ['3']]);
-    expect(await platform.jobs.fillHistories(platform.manifest())).toEqual([]);
+    expect(await platform.jobs.fillHistories(historyJobs(platform.manifest()))).toEqual([]);
   });
 });
 
@@ -294,7 +295,8 @@ describe('schedules', () => {
     await platform.send(timed([1, '2025-12-31 12:00:00'], [2, '2026-01-01 01:00:00']));
     const scheduler = new LocalScheduler(platform.clock);
     await platform.jobs.schedule(
-      platform.manifest({ jobs: [{ name: 'nightly', flow: 'orders', schedule }] }),
+      'shop',
+      scheduledJobs(platform.manifest({ jobs: [{ name: 'nightly', flow: 'orders', schedule }] })),
       scheduler,
     );
     expect(scheduler.due()).toEqual([]);
@@ -304,7 +306,7 @@ describe('schedules', () => {
     const results = [await platform.launcher.execute(trigger), await platform.launcher.execute(trigger)];
     expect(results).toMatchObject([{ state: 'done', counts: { read: 1 } }, undefined]);
 
-    await platform.jobs.schedule(platform.manifest(), scheduler);
+    await platform.jobs.schedule('shop', scheduledJobs(platform.manifest()), scheduler);
     platform.clock.nowMs += 48 * 3_600_000;
     expect(scheduler.due()).toEqual([]);
   });

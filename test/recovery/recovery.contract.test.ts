@@ -1,6 +1,6 @@
 import { describe, expect, inject, it } from 'vitest';
+import { defineFlows } from '../../shared/control/manifest/define-flows.ts';
 import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
-import { defineFlows } from '../../shared/spec/manifest.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { freePort } from '../services/servers.ts';
 import { query, SYSTEM_COLUMNS } from '../support/database.ts';

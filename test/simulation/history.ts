@@ -1,13 +1,14 @@
 import { expect } from 'vitest';
 import { LocalLauncher } from '../../cli/local/local-launcher.ts';
+import { defineFlows } from '../../shared/control/manifest/define-flows.ts';
 import { defineJob } from '../../shared/control/manifest/define-jobs.ts';
+import { manifestSchema } from '../../shared/control/manifest/schema.ts';
 import { JobHandler } from '../../shared/runners/jobs/handler.ts';
 import { Jobs } from '../../shared/runners/jobs/jobs.ts';
 import { DeadLetters } from '../../shared/runners/recovery/dead-letters.ts';
 import { Recovery } from '../../shared/runners/recovery/recovery.ts';
 import { createStreamHandler } from '../../shared/runners/stream/handler.ts';
 import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
-import { defineFlows, manifestSchema } from '../../shared/spec/manifest.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { SYSTEM_COLUMNS } from '../support/database.ts';
 import { ORDERS } from '../support/messages.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { reviewManifest } from '../../shared/control/manifest/review.ts';
-import { manifestSchema } from '../../shared/spec/manifest.ts';
+import { manifestSchema } from '../../shared/control/manifest/schema.ts';
 import { ORDERS } from '../support/messages.ts';
 
 const sinkOf = (table, versionTable, more = {}) => ({

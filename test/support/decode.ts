@@ -1,8 +1,9 @@
+import { defineFlows } from '../../shared/control/manifest/define-flows.ts';
+import { manifestSchema } from '../../shared/control/manifest/schema.ts';
 import { valueText } from '../../shared/core/values/text.ts';
-import { Reader } from '../../shared/engine/compiled-flow.ts';
+import { dispatch } from '../../shared/engine/route/dispatch.ts';
 import { FlowIndex } from '../../shared/engine/route/flow-index.ts';
-import { route } from '../../shared/engine/route/route.ts';
-import { defineFlows, manifestSchema } from '../../shared/spec/manifest.ts';
+import { Reader } from '../../shared/engine/route/reader.ts';
 import { ORDERS, recordOf } from './messages.ts';
 
 /** Routes one message among Flows of these sources. Gives each one's rows as objects of text, or its error. */
@@ -15,7 +16,7 @@ export function decoderOf(...given) {
   );
   const index = new FlowIndex(readers);
   return (message, offset = 0) => {
-    const { deliveries } = route([recordOf(message, offset)], index);
+    const { deliveries } = dispatch([recordOf(message, offset)], index);
     return readers.map((reader) => rowsOf(deliveries.get(reader)?.[0].content));
   };
 }

@@ -1,12 +1,12 @@
 import { inject, onTestFinished } from 'vitest';
 import { LocalLauncher } from '../../cli/local/local-launcher.ts';
 import { defineJob } from '../../shared/control/manifest/define-jobs.ts';
+import { manifestSchema } from '../../shared/control/manifest/schema.ts';
 import { addCounts, zeroCounts } from '../../shared/engine/counts.ts';
 import { JobHandler } from '../../shared/runners/jobs/handler.ts';
 import { Jobs } from '../../shared/runners/jobs/jobs.ts';
 import { DeadLetters } from '../../shared/runners/recovery/dead-letters.ts';
 import { Recovery } from '../../shared/runners/recovery/recovery.ts';
-import { manifestSchema } from '../../shared/spec/manifest.ts';
 import { query, SYSTEM_COLUMNS, uniqueName } from './database.ts';
 import { ORDERS } from './messages.ts';
 import { checkedCounts, flowInto, openStream } from './stream.ts';

@@ -1,10 +1,11 @@
 import { expect, inject, onTestFinished } from 'vitest';
 import { startLocalTable } from '../../cli/local/local-table.ts';
+import { defineFlows } from '../../shared/control/manifest/define-flows.ts';
 import { reviewManifest } from '../../shared/control/manifest/review.ts';
+import { manifestSchema } from '../../shared/control/manifest/schema.ts';
 import { systemClock } from '../../shared/core/ports.ts';
 import { createStreamHandler } from '../../shared/runners/stream/handler.ts';
 import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
-import { defineFlows, manifestSchema } from '../../shared/spec/manifest.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { Connections, connectWith } from '../../shared/stores/connections.ts';
 import { query, SYSTEM_COLUMNS, uniqueName } from './database.ts';

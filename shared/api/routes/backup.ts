@@ -1,8 +1,8 @@
 import * as z from 'zod';
+import { defineAnyFlow } from '../../control/manifest/define-flows.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { listBackup } from '../../engine/backup/read.ts';
 import { ALL_TIME } from '../../runners/jobs/range.ts';
-import { defineAnyFlow } from '../../spec/manifest.ts';
 import { type Route, route } from '../route.ts';
 import { FLOW_PATH, flowIn } from './flows.ts';
 

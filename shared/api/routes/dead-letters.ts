@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { mayRead } from '../../control/grants.ts';
+import { defineFlow } from '../../control/manifest/define-flows.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal } from '../../control/refusal.ts';
 import { CompiledFlow } from '../../engine/compiled-flow.ts';
@@ -8,7 +9,6 @@ import { DeadLetters, type Limits } from '../../runners/recovery/dead-letters.ts
 import { letterSummary } from '../../runners/recovery/letter-summary.ts';
 import { settings } from '../../spec/fields.ts';
 import { runnable } from '../../spec/flow.ts';
-import { defineFlow } from '../../spec/manifest.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import { storeRecord } from '../../storage/stored-record.ts';
 import { pageQuery, pageSchema } from '../paging.ts';

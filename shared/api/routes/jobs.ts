@@ -1,7 +1,7 @@
 import * as z from 'zod';
+import { jobSchema } from '../../control/manifest/schema.ts';
 import { refusalOf } from '../../control/refusal.ts';
 import { nextRunMs } from '../../runners/jobs/next-run.ts';
-import { jobSchema } from '../../spec/job.ts';
 import { parseSettings } from '../../spec/remarks.ts';
 import { type Schedule, scheduleSchema } from '../../spec/schedule.ts';
 import { pageOf, pageQuery, pageSchema } from '../paging.ts';

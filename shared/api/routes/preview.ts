@@ -1,6 +1,9 @@
 import * as z from 'zod';
 import { needsOf, ungranted } from '../../control/grants.ts';
 import { keyOf } from '../../control/kinds.ts';
+import { defineFlow } from '../../control/manifest/define-flows.ts';
+import { anyFlowSchema } from '../../control/manifest/schema.ts';
+import { sourceSchema } from '../../control/manifest/source-schema.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal, refusalOf, refuseIfAny } from '../../control/refusal.ts';
 import { inferSource } from '../../formats/infer-source.ts';
@@ -9,10 +12,8 @@ import { pastedRecords, recentRecords } from '../../runners/preview/messages.ts'
 import { preview } from '../../runners/preview/preview.ts';
 import { previewSchema } from '../../runners/preview/schema.ts';
 import { settings } from '../../spec/fields.ts';
-import { anyFlowSchema, type Flow } from '../../spec/flow.ts';
-import { defineFlow } from '../../spec/manifest.ts';
+import type { Flow } from '../../spec/flow.ts';
 import { parseSettings } from '../../spec/remarks.ts';
-import { sourceSchema } from '../../spec/source.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 
 const PREVIEW_MS = 20_000;

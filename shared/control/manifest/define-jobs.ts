@@ -1,10 +1,13 @@
 import { ConfigurationError } from '../../core/errors.ts';
 import { matchesNamespace, namespaceOf, tableAddress } from '../../core/namespace.ts';
 import { suggestion } from '../../core/suggest.ts';
-import { type Flow, flowSchema } from '../../spec/flow.ts';
-import { type Job, type JobDefinition, jobSchema, ownSettings } from '../../spec/job.ts';
-import { defineFlow, type Manifest } from '../../spec/manifest.ts';
+import type { History } from '../../runners/jobs/jobs.ts';
+import type { Flow } from '../../spec/flow.ts';
+import { type Job, type JobDefinition, ownSettings } from '../../spec/job.ts';
+import type { Manifest } from '../../spec/manifest.ts';
 import { contentId } from '../../storage/stored-format.ts';
+import { defineFlow } from './define-flows.ts';
+import { flowSchema, jobSchema } from './schema.ts';
 
 /** The Flow that a Job runs: the one that it names, with the Job's own settings in place of that one's. */
 function flowOfJob(manifest: Manifest, job: Job): Flow {
@@ -77,10 +80,12 @@ export function tryDefineJob(manifest: Manifest, job: Job): JobDefinition | unde
   }
 }
 
-/** The Jobs that fill in history for Flows with `startFrom`, each with the one run id that it may have. */
-export function historyJobs(
-  manifest: Manifest,
-): { readonly runId: string; readonly definition: JobDefinition }[] {
+export function scheduledJobs(manifest: Manifest): JobDefinition[] {
+  return manifest.jobs.filter(({ schedule }) => schedule).map((job) => defineJob(manifest, job));
+}
+
+/** One for each running Flow with `startFrom`. */
+export function historyJobs(manifest: Manifest): History[] {
   return manifest.flows.flatMap((flow) => {
     if (flow.kind !== 'default' || !flow.startFrom || flow.paused || flow.stopped) return [];
     const job = jobSchema.parse({ name: flow.name, flow: flow.name, from: flow.startFrom });

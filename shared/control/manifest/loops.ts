@@ -1,8 +1,9 @@
 import { ConfigurationError } from '../../core/errors.ts';
 import { formatNamespace, namespaceOf, WILDCARD } from '../../core/namespace.ts';
 import { type FlowDefinition, isBackup } from '../../spec/flow.ts';
-import { defineFlows, type Manifest } from '../../spec/manifest.ts';
+import type { Manifest } from '../../spec/manifest.ts';
 import { topicOf } from '../../spec/source.ts';
+import { defineFlows } from './define-flows.ts';
 
 /** @throws ConfigurationError if what the Flow writes to Kafka can come back to it, directly or through others. */
 export function requireNoLoop(manifest: Manifest, name: string): void {

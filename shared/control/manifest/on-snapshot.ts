@@ -2,7 +2,8 @@ import { ConfigurationError } from '../../core/errors.ts';
 import { namesOneTable, namespaceOf, tableAddress, WILDCARD } from '../../core/namespace.ts';
 import { TIME_FIELD } from '../../core/row.ts';
 import type { Flow } from '../../spec/flow.ts';
-import { defineFlow, type Manifest } from '../../spec/manifest.ts';
+import type { Manifest } from '../../spec/manifest.ts';
+import { defineFlow } from './define-flows.ts';
 
 /** Other ways of setting them show only when rows come, and those are parked. */
 const OWN_SYSTEM_FIELD = /\bas\s+`?ums_(id|ts)_\b/i;

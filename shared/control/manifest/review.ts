@@ -5,22 +5,18 @@ import { createStep } from '../../engine/steps/create-step.ts';
 import { rangeOf } from '../../runners/jobs/range.ts';
 import { type Flow, runnable } from '../../spec/flow.ts';
 import { EMBEDDED_URL, requireInstance } from '../../spec/instance.ts';
-import { defineFlow, type Manifest } from '../../spec/manifest.ts';
-import type { Remark } from '../../spec/remarks.ts';
+import type { Manifest } from '../../spec/manifest.ts';
+import type { Remark, Review } from '../../spec/remarks.ts';
 import type { Schedule } from '../../spec/schedule.ts';
 import { udfsNamedIn } from '../../spec/udf.ts';
 import { Connections } from '../../stores/connections.ts';
 import { type Extensions, loadSink, NO_EXTENSIONS } from '../../stores/extensions/host.ts';
 import { findConnector } from '../../stores/registry.ts';
+import { defineFlow } from './define-flows.ts';
 import { defineJob } from './define-jobs.ts';
 import { requireNoLoop } from './loops.ts';
 import { requireReplaceable } from './on-snapshot.ts';
 import { sinksIn, versionTableConflict } from './version-tables.ts';
-
-export interface Review {
-  readonly problems: Remark[];
-  readonly warnings: Remark[];
-}
 
 /**
  * Checks how the parts of a well-formed manifest fit together. It connects to nothing.

@@ -1,6 +1,6 @@
-import type { Caution } from '../../engine/cautions.ts';
 import type { KafkaRecord } from '../record.ts';
 import type { Operation } from '../row.ts';
+import type { Caution } from './cautions.ts';
 import type { Order, SnapshotRead } from './order.ts';
 import { binlogFileIn, epochIn, positionIn } from './versions.ts';
 

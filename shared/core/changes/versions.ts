@@ -1,8 +1,5 @@
-import { textOf } from '../../formats/json-message.ts';
-import type { Source } from '../../spec/source.ts';
 import { RowError } from '../errors.ts';
-import type { KafkaRecord } from '../record.ts';
-import { parseDatetime, type TimeSettings } from '../values/datetime.ts';
+import { textOf } from '../values/json.ts';
 
 /**
  * How a position becomes `ums_id_`: 5 bits of epoch above 58 bits of position. Stored rows hold these numbers,
@@ -64,13 +61,4 @@ export const NO_POSITION = new RowError(
 
 export function doesNotFit(): RowError {
   return new RowError('POSITION_TOO_LARGE', `The message's position does not fit ums_id_. ${USE_OFFSETS}`);
-}
-
-/** Gives each record its epoch, the same in a Job as in the Stream. */
-export function epochReader({ epoch = 0 }: Source, time: TimeSettings): (record: KafkaRecord) => number {
-  if (typeof epoch === 'number') return (record) => record.epoch ?? epoch;
-  const startsMs = epoch.map((start) =>
-    Number(time.timeZone.epochMicros(parseDatetime(start, time) ?? '') / 1000n),
-  );
-  return ({ timestamp }) => startsMs.filter((startMs) => startMs <= timestamp).length;
 }

@@ -1,4 +1,4 @@
-import { Refusal } from '../../sql/errors.ts';
+import { InvalidExpression } from '../errors.ts';
 
 /** A Java regular expression in JavaScript's spelling, for the `v` flag. */
 export interface Translation {
@@ -49,7 +49,7 @@ const ANCHORS = new Map([
 
 const CONTROLS = new Map(Object.entries({ t: 9, n: 10, f: 12, r: 13, a: 7, e: 27 }));
 
-/** @throws Refusal if Java would not read the pattern, or JavaScript cannot match as Java would. */
+/** @throws InvalidExpression if Java would not read the pattern, or JavaScript cannot match as Java would. */
 export function translateRegex(pattern: string): Translation {
   return new Translator(pattern).translate();
 }
@@ -240,10 +240,10 @@ function codeOf(character: string): number {
   return character.codePointAt(0) ?? 0;
 }
 
-function invalid(problem: string): Refusal {
-  return new Refusal(`The regular expression is not valid: ${problem}.`);
+function invalid(problem: string): InvalidExpression {
+  return new InvalidExpression(`The regular expression is not valid: ${problem}.`);
 }
 
-function unsupported(feature: string): Refusal {
-  return new Refusal(`The regular expression uses ${feature}, which is not supported.`);
+function unsupported(feature: string): InvalidExpression {
+  return new InvalidExpression(`The regular expression uses ${feature}, which is not supported.`);
 }

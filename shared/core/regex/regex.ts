@@ -1,9 +1,14 @@
 import { createContext, Script } from 'node:vm';
-import { CostlyFailure, Refusal } from '../../sql/errors.ts';
-import type { Meter } from '../../sql/functions/definition.ts';
-import { LIMITS } from '../../sql/limits.ts';
-import { codeOf } from '../errors.ts';
+import { CostlyFailure, codeOf, InvalidExpression } from '../errors.ts';
 import { type Translation, translateRegex } from './java-regex.ts';
+
+export interface Stopwatch {
+  /** Does work whose time a user's pattern or code decides, and counts it against the batch's limit. */
+  timed<Result>(work: () => Result): Result;
+}
+
+export const MAX_PATTERN_CHARACTERS = 2000;
+export const MAX_CALL_MS = 500;
 
 /** A search that cannot take more steps than this runs without a timer, which costs more than most searches. */
 const UNWATCHED_STEPS = 200_000_000;
@@ -15,19 +20,21 @@ const watched = { context: createContext({ search: undefined }), script: new Scr
 export class Regex {
   readonly #translation: Translation;
   readonly #native: RegExp;
-  readonly #meter: Meter;
+  readonly #stopwatch: Stopwatch;
 
-  /** @throws Refusal */
-  constructor(pattern: string, meter: Meter) {
-    if (pattern.length > LIMITS.patternCharacters) {
-      throw new Refusal(`A regular expression has at most ${LIMITS.patternCharacters} characters.`);
+  /** @throws InvalidExpression */
+  constructor(pattern: string, stopwatch: Stopwatch) {
+    if (pattern.length > MAX_PATTERN_CHARACTERS) {
+      throw new InvalidExpression(`A regular expression has at most ${MAX_PATTERN_CHARACTERS} characters.`);
     }
-    this.#meter = meter;
+    this.#stopwatch = stopwatch;
     try {
       this.#translation = translateRegex(pattern);
       this.#native = new RegExp(this.#translation.source, 'gv');
     } catch (error) {
-      throw error instanceof Refusal ? error : new Refusal('The regular expression is not valid.');
+      throw error instanceof InvalidExpression
+        ? error
+        : new InvalidExpression('The regular expression is not valid.');
     }
   }
 
@@ -35,13 +42,15 @@ export class Regex {
     return this.#translation.groupCount;
   }
 
-  /** @throws Refusal unless the group exists, and holds what it would in Java. */
+  /** @throws InvalidExpression unless the group exists, and holds what it would in Java. */
   requireGroup(group: number): void {
     if (!(group >= 0 && group <= this.groupCount)) {
-      throw new Refusal(`The regular expression has no group ${group}. Group 0 is the whole match.`);
+      throw new InvalidExpression(
+        `The regular expression has no group ${group}. Group 0 is the whole match.`,
+      );
     }
     if (this.#translation.unstableGroups.has(group)) {
-      throw new Refusal(
+      throw new InvalidExpression(
         `Group ${group} repeats in a way that is not supported. Put a group around the whole repeat.`,
       );
     }
@@ -58,14 +67,14 @@ export class Regex {
   }
 
   #limited<Result>(text: string, search: () => Result): Result {
-    return this.#meter.timed(() => {
+    return this.#stopwatch.timed(() => {
       if (this.#translation.cost(text.length) < UNWATCHED_STEPS) return search();
       try {
         watched.context.search = search;
-        return watched.script.runInContext(watched.context, { timeout: LIMITS.callMilliseconds });
+        return watched.script.runInContext(watched.context, { timeout: MAX_CALL_MS });
       } catch (error) {
         if (codeOf(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT' && !(error instanceof RangeError)) throw error;
-        const problem = `A regular expression took over ${LIMITS.callMilliseconds} ms on one value.`;
+        const problem = `A regular expression took over ${MAX_CALL_MS} ms on one value.`;
         throw new CostlyFailure(
           'REGEX_TOO_SLOW',
           `${problem} Avoid a repeat inside a repeat, such as (a+)+.`,

@@ -1,9 +1,9 @@
 import type { KafkaRecord } from '../../core/record.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
-import { Reader } from '../compiled-flow.ts';
+import { dispatch } from '../route/dispatch.ts';
 import { FlowIndex } from '../route/flow-index.ts';
-import { route } from '../route/route.ts';
+import { Reader } from '../route/reader.ts';
 import { eventTimes, spanOf } from './event-times.ts';
 import type { BackupObject } from './layout.ts';
 import { type BackupSource, listBackup, readOnce } from './read.ts';
@@ -72,7 +72,7 @@ async function newestObjects(
 
 /** A folder can hold other tables' records too, and routing leaves those out. */
 function foundFor(reader: Reader, records: readonly KafkaRecord[]): Found[] {
-  const deliveries = route(records, new FlowIndex([reader])).deliveries.get(reader) ?? [];
+  const deliveries = dispatch(records, new FlowIndex([reader])).deliveries.get(reader) ?? [];
   return deliveries.map((delivery) => ({ record: delivery.record, time: spanOf(eventTimes(delivery)).to }));
 }
 

@@ -8,7 +8,7 @@ import {
   WILDCARD,
 } from '../../core/namespace.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../../core/record.ts';
-import { changeFormatOf } from '../../formats/registry.ts';
+import { formatOf } from '../../formats/registry.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 import { choosesItsRecords, topicOf } from '../../spec/source.ts';
 import { firstKey, foldersUnder, type ObjectStore } from '../../storage/object-store.ts';
@@ -68,7 +68,7 @@ async function requireNoLaterFormat(objects: ObjectStore): Promise<void> {
 
 async function* foldersOf(objects: ObjectStore, { project, source }: BackupSource): AsyncIterable<string> {
   const [namespace, topic] = [namespaceOf(source.namespace), topicOf(source)];
-  const hasChanges = changeFormatOf(source.format) !== undefined;
+  const hasChanges = formatOf(source).tableFrom === 'origin';
   if (namesOneTable(namespace) && topic !== undefined && !choosesItsRecords(source)) {
     yield* [tableFolder(namespace), topicFolder(topic), topicFolder(UNKNOWN_TOPIC)];
     if (hasChanges) yield changeFolder(namespace.table.toLowerCase());

@@ -2,12 +2,12 @@ import { type Address, parseKafkaKey } from '../../core/address.ts';
 import { type Namespace, namespaceOf, WILDCARD } from '../../core/namespace.ts';
 import { DEFAULT_PROTOCOL } from '../../core/protocol.ts';
 import type { KafkaRecord } from '../../core/record.ts';
-import type { Envelope } from '../../formats/change-format.ts';
+import type { Envelope } from '../../formats/format.ts';
 import { type Source, topicOf } from '../../spec/source.ts';
 
 /** How a source claims records that do not name its namespace. */
 
-/** Which of a topic's tables a source of changes reads. */
+/** Which of a topic's tables a source reads. */
 export class TableClaim {
   /** In lower case. Undefined if several can match. */
   readonly table: string | undefined;
@@ -38,10 +38,11 @@ export class TableClaim {
     );
   }
 
-  addressOf({ origin, isSnapshot }: Envelope): Address {
+  addressOf({ protocol, namespace, origin = [] }: Envelope): Address {
+    if (namespace) return { protocol, namespace };
     const own = this.#namespace;
     const table = own.table === WILDCARD ? (origin.at(-1)?.replaceAll('.', '_') ?? WILDCARD) : own.table;
-    return { protocol: isSnapshot ? 'data_initial_data' : DEFAULT_PROTOCOL, namespace: { ...own, table } };
+    return { protocol, namespace: { ...own, table } };
   }
 }
 

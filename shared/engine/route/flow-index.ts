@@ -1,20 +1,19 @@
 import { getOrCreate, groupBy } from '../../core/collections.ts';
 import { matchesNamespace, type Namespace, namesOneTable, tableAddress } from '../../core/namespace.ts';
 import { UNKNOWN_TOPIC } from '../../core/record.ts';
-import type { ChangeFormat } from '../../formats/change-format.ts';
-import { choosesItsRecords } from '../../spec/source.ts';
-import type { Reader } from '../compiled-flow.ts';
+import type { Format } from '../../formats/format.ts';
+import { ums } from '../../formats/ums/format.ts';
+import { hasKeyRules } from '../../spec/source.ts';
+import type { Reader } from './reader.ts';
 
-/** The Flows that a record on one topic could belong to, when its key does not say. */
+/** The Flows that a record on one topic could belong to, when it has no address of its own. */
 export interface TopicReaders {
-  /** Those of UMS and JSON. */
-  readonly plain: readonly Reader[];
-  /** Those of them that have rules for keys. */
+  readonly byFormat: ReadonlyMap<Format, FormatReaders>;
+  /** Those that have rules for keys. */
   readonly renaming: readonly Reader[];
-  readonly changes: ReadonlyMap<ChangeFormat, ChangeReaders>;
 }
 
-export interface ChangeReaders {
+export interface FormatReaders {
   readonly all: readonly Reader[];
   /** Those that read several tables are under undefined. */
   readonly byTable: ReadonlyMap<string | undefined, readonly Reader[]>;
@@ -49,19 +48,13 @@ export class FlowIndex<Flow extends Reader = Reader> {
         ...(this.#byTopic.get(topic.toLowerCase()) ?? []),
         ...(this.#byTopic.get(undefined) ?? []),
       ];
-      const byFormat = groupBy(
-        topic === UNKNOWN_TOPIC ? this.flows : own,
-        ({ changeFormat }) => changeFormat,
-      );
-      const plain = byFormat.get(undefined) ?? [];
-      const changes = [...byFormat].flatMap(([format, all]) =>
-        format ? [[format, { all, byTable: groupBy(all, ({ claim }) => claim.table) }] as const] : [],
-      );
-      return {
-        plain,
-        renaming: plain.filter(({ definition }) => choosesItsRecords(definition.source)),
-        changes: new Map(changes),
-      };
+      const readers = topic === UNKNOWN_TOPIC ? this.flows : own;
+      // A message that names a namespace is for that one's Flows, even if they are of another topic.
+      const groups = new Map([[ums, []], ...groupBy(readers, ({ format }) => format)]);
+      const byFormat = new Map<Format, FormatReaders>();
+      for (const [format, all] of groups)
+        byFormat.set(format, { all, byTable: groupBy(all, ({ claim }) => claim.table) });
+      return { byFormat, renaming: readers.filter(({ definition }) => hasKeyRules(definition.source)) };
     });
   }
 }

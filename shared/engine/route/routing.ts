@@ -2,8 +2,8 @@ import type { Address } from '../../core/address.ts';
 import { getOrCreate } from '../../core/collections.ts';
 import { formatNamespace } from '../../core/namespace.ts';
 import type { Signal } from '../../storage/signal-log.ts';
-import type { Reader } from '../compiled-flow.ts';
 import type { Delivery } from '../flow-batch.ts';
+import type { Reader } from './reader.ts';
 
 export interface AddressedDelivery extends Delivery {
   /** What the key, the body or the source says, if any does. */

@@ -1,3 +1,4 @@
+import type { Caution } from '../../core/changes/cautions.ts';
 import { type Challenger, type Incumbent, weigh } from '../../core/changes/precedence.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { ID_FIELD, type Operation, TIME_FIELD } from '../../core/row.ts';
@@ -6,7 +7,6 @@ import type { TimeZone } from '../../core/values/time-zone.ts';
 import { columnIndex, type Value } from '../../core/values/types.ts';
 import type { DecodedMessage } from '../../formats/decoded.ts';
 import { SYSTEM_COLUMNS } from '../../formats/loose-rows.ts';
-import type { Caution } from '../cautions.ts';
 import type { CompiledFlow } from '../compiled-flow.ts';
 import type { FlowBatch } from '../flow-batch.ts';
 import type { FlowChange } from '../output.ts';

@@ -1,15 +1,18 @@
 import type { Operation } from '../../core/row.ts';
+import { fieldOf, isObject } from '../../core/values/json.ts';
+import { engineSettings } from '../../spec/source.ts';
 import {
   absentInUpdate,
-  type ChangeFormat,
+  changeFormat,
   listedNames,
   originOf,
   requireRow,
   TRUNCATED,
   unknownOperation,
+  withoutPositions,
   wordOf,
 } from '../change-format.ts';
-import { fieldOf, isObject } from '../json-message.ts';
+import type { Format } from '../format.ts';
 import { mysqlType } from './mysql-types.ts';
 
 const OPERATIONS = new Map<string, Operation>([
@@ -23,7 +26,14 @@ const HEARTBEATS = ['heartbeat', 'mheartbeat', 'tidb_watermark'];
 const MARKERS = ['query', 'gtid', 'xacommit', 'xarollback', 'transactionbegin', 'transactionend'];
 
 /** Canal's flat JSON. Nothing in it orders a row's changes, so the Kafka offset does. */
-export const canal: ChangeFormat = {
+export const canal: Format = changeFormat({
+  name: 'canal',
+  title: 'Canal',
+  summary: "Canal's flat JSON, in which one message can hold several rows.",
+  testedAgainst:
+    'Messages written from its documentation, and samples from other projects. The producer itself was not run.',
+  settings: { partialUpdates: engineSettings.shape.partialUpdates },
+  settingsProblems: withoutPositions,
   expected:
     'Canal\'s flat JSON, with "type", "table", "es" and a list as "data". Set canal.mq.flatMessage to true',
   rowBits: 16,
@@ -62,4 +72,4 @@ export const canal: ChangeFormat = {
       typeOf: (name) => mysqlType(fieldOf(types, name)),
     };
   },
-};
+});

@@ -1,8 +1,8 @@
 import { RowError } from '../../core/errors.ts';
 import { pad } from '../../core/values/calendar.ts';
+import { isNumber, isObject, type JsonObject, jsonTextOf, textOf } from '../../core/values/json.ts';
 import { valueText } from '../../core/values/text.ts';
 import { base64Decimal, type CellType, EPOCH_DAYS, epochType, PLAIN, wholeNumber } from '../cell-types.ts';
-import { isNumber, isObject, type JsonObject, jsonTextOf, textOf } from '../json-message.ts';
 
 /** The types in a Kafka Connect schema, with Debezium's logical ones. */
 

@@ -1,22 +1,31 @@
 import { RowError } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import type { Operation } from '../../core/row.ts';
+import { isObject, type JsonObject } from '../../core/values/json.ts';
+import { engineSettings } from '../../spec/source.ts';
 import {
-  type ChangeFormat,
+  type ChangeContext,
   type ChangeSet,
+  changeFormat,
   originOf,
-  type ReadContext,
   requireRow,
   TRUNCATED,
   unknownOperation,
   wordOf,
 } from '../change-format.ts';
-import { isObject, JsonMessage, type JsonObject } from '../json-message.ts';
+import type { Format } from '../format.ts';
+import { JsonMessage } from '../json-message.ts';
 import type { LooseRows } from '../loose-rows.ts';
 import { defaultsOfStruct, structField, typesOfStruct } from './connect-types.ts';
 import { documentRows } from './mongodb.ts';
 import { debeziumLog, debeziumOrder, debeziumTime, isMarked } from './order.ts';
-import { gapIn, withoutFillers, withUnchangedFrom } from './placeholders.ts';
+import {
+  gapIn,
+  placeholderSetting,
+  type WithPlaceholder,
+  withoutFillers,
+  withUnchangedFrom,
+} from './placeholders.ts';
 
 const OPERATIONS = new Map<string, Operation>([
   ['c', 'i'],
@@ -25,7 +34,14 @@ const OPERATIONS = new Map<string, Operation>([
   ['d', 'd'],
 ]);
 
-export const debezium: ChangeFormat = {
+export const debezium: Format = changeFormat<WithPlaceholder>({
+  name: 'debezium',
+  title: 'Debezium',
+  summary: "Debezium's change events from Kafka Connect's JSON converter, with or without their schemas.",
+  testedAgainst:
+    "Debezium's Postgres and MySQL connectors, on Kafka Connect and real databases. For MariaDB and MongoDB, only messages from its documentation and from other projects.",
+  settings: { placeholder: placeholderSetting, partialUpdates: engineSettings.shape.partialUpdates },
+  mayBePartial: true,
   expected:
     'a Debezium change event, with "op", "source", "before" and "after". For events that ExtractNewRecordState has flattened, use format: json',
 
@@ -63,7 +79,7 @@ export const debezium: ChangeFormat = {
       keyNames: keyNamesIn(context.record),
     };
   },
-};
+});
 
 /** With schemas on, Kafka Connect wraps a key or a value as `{schema, payload}`. */
 function payloadOf(body: JsonObject): JsonObject {
@@ -76,7 +92,11 @@ function isSnapshot({ op, source }: JsonObject): boolean {
   return isMarked(source) && !source.lsn && !(Number(source.server_id) > 0);
 }
 
-function tableRows(operation: Operation, body: JsonObject, { record, source }: ReadContext): LooseRows {
+function tableRows(
+  operation: Operation,
+  body: JsonObject,
+  { record, source }: ChangeContext<WithPlaceholder>,
+): LooseRows {
   const { before, after, source: origin } = payloadOf(body);
   if (operation === 'd' && !isObject(before)) {
     const key = keyOf(record);

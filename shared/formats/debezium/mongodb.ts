@@ -1,8 +1,9 @@
 import { RowError } from '../../core/errors.ts';
 import type { Operation } from '../../core/row.ts';
+import { isNumber, isObject, type JsonObject, textOf } from '../../core/values/json.ts';
 import { type CellType, epochType, PLAIN } from '../cell-types.ts';
 import { requireRow } from '../change-format.ts';
-import { isNumber, isObject, type JsonObject, parseExactly, textOf } from '../json-message.ts';
+import { parseExactly } from '../json-message.ts';
 import type { LooseRows } from '../loose-rows.ts';
 
 /** Debezium's MongoDB events, whose documents are Extended JSON inside a string. */

@@ -8,8 +8,8 @@ import {
 } from '../../core/changes/versions.ts';
 import { orRowError, RowError } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
+import { type JsonObject, textOf } from '../../core/values/json.ts';
 import type { LogPlace } from '../change-format.ts';
-import { type JsonObject, textOf } from '../json-message.ts';
 
 /** Where a Debezium event is in its database's log. */
 

@@ -1,19 +1,27 @@
+import * as z from 'zod';
 import { RowError } from '../../core/errors.ts';
+import { fieldOf, isObject, type JsonObject, jsonTextOf, textOf } from '../../core/values/json.ts';
 import type { Column } from '../../core/values/types.ts';
 import type { Source } from '../../spec/source.ts';
-import { fieldOf, isObject, type JsonObject, jsonTextOf, textOf } from '../json-message.ts';
 
 /** What Debezium sends in place of a value that Postgres did not log. */
+
+export const placeholderSetting = z
+  .string()
+  .min(1)
+  .optional()
+  .describe("Debezium's unavailable.value.placeholder, if it is not the usual one.");
+
+export interface WithPlaceholder {
+  readonly placeholder?: string;
+}
 
 const USUAL_PLACEHOLDER = '__debezium_unavailable_value';
 /** For an array of UUIDs: the one that Debezium makes of the usual placeholder's bytes. */
 const UUID_PLACEHOLDER = 'b68a35a7-17ad-35b3-af2a-ae46edb4545a';
 
 /** As text, as bytes, as an hstore, or as the elements of an array. */
-function isPlaceholder(
-  cell: unknown,
-  { placeholder = USUAL_PLACEHOLDER }: Pick<Source, 'placeholder'>,
-): boolean {
+function isPlaceholder(cell: unknown, { placeholder = USUAL_PLACEHOLDER }: WithPlaceholder): boolean {
   if (typeof cell === 'string') {
     if (cell.length < placeholder.length || cell.length > 4 * placeholder.length + 8) return false;
     const asHstore = JSON.stringify({ [placeholder]: placeholder });
@@ -29,7 +37,7 @@ function isPlaceholder(
 }
 
 /** With REPLICA IDENTITY FULL, the earlier row has the value. */
-export function withUnchangedFrom(before: unknown, row: JsonObject, source: Source): JsonObject {
+export function withUnchangedFrom(before: unknown, row: JsonObject, source: WithPlaceholder): JsonObject {
   if (!isObject(before)) return row;
   const isKnown = (name: string): boolean =>
     isPlaceholder(row[name], source) && !isFiller(fieldOf(before, name));
@@ -39,7 +47,11 @@ export function withUnchangedFrom(before: unknown, row: JsonObject, source: Sour
     : { ...row, ...Object.fromEntries(known.map((name) => [name, before[name]])) };
 }
 
-export function gapIn(cell: unknown, source: Source, isPostgresDelete: boolean): Column['gap'] {
+export function gapIn(
+  cell: unknown,
+  source: Source & WithPlaceholder,
+  isPostgresDelete: boolean,
+): Column['gap'] {
   if (!isPlaceholder(cell, source)) return isPostgresDelete && cell !== null ? 'filler' : undefined;
   if (source.partialUpdates !== false) return 'unchanged';
   throw new RowError(

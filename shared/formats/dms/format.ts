@@ -1,13 +1,15 @@
 import type { Operation } from '../../core/row.ts';
+import { isObject, type JsonObject } from '../../core/values/json.ts';
 import {
-  type ChangeFormat,
+  changeFormat,
   originOf,
   requireRow,
   TRUNCATED,
   unknownOperation,
+  withoutPositions,
   wordOf,
 } from '../change-format.ts';
-import { isObject, type JsonObject } from '../json-message.ts';
+import type { Format } from '../format.ts';
 
 const OPERATIONS = new Map<string, Operation>([
   ['load', 'i'],
@@ -20,7 +22,14 @@ const TRUNCATE = 'truncate-table';
 const BEFORE_PREFIX = 'BI_';
 
 /** AWS DMS. The order of its positions is not documented, so the Kafka offset orders a row's changes. */
-export const dms: ChangeFormat = {
+export const dms: Format = changeFormat({
+  name: 'dms',
+  aliases: ['aws-dms'],
+  title: 'AWS DMS',
+  summary: 'The JSON that AWS Database Migration Service writes to Kafka.',
+  testedAgainst: "Messages written to AWS's documentation. The service itself was not run.",
+  settings: {},
+  settingsProblems: withoutPositions,
   expected: 'AWS DMS\'s JSON, with "data" and a "metadata" that has "record-type" and "operation"',
 
   recognize({ metadata }) {
@@ -51,4 +60,4 @@ export const dms: ChangeFormat = {
       time: metadata['commit-timestamp'] ?? metadata.timestamp,
     };
   },
-};
+});

@@ -1,9 +1,9 @@
 import { groupBy } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
+import { fieldOf, isNumber, isObject, type JsonObject } from '../../core/values/json.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
 import { PLAIN } from '../cell-types.ts';
 import type { UmsType } from '../cells.ts';
-import { fieldOf, isNumber, isObject, type JsonObject } from '../json-message.ts';
 import { columnNameOf, type ExtensionField, type ExtensionSchema } from './schema.ts';
 
 const TIME = { timeZone: TimeZone.UTC, subMicroseconds: 'reject' } as const;

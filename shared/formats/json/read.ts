@@ -1,11 +1,12 @@
 import { RowError } from '../../core/errors.ts';
 import { ID_FIELD, isOperation, OPERATION_FIELD, TIME_FIELD } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
+import { fieldOf, isObject, type JsonObject } from '../../core/values/json.ts';
 import { columnIndex, type Value } from '../../core/values/types.ts';
 import { type CellType, PLAIN } from '../cell-types.ts';
 import type { UmsType } from '../cells.ts';
 import { type DecodedMessage, fieldError, schemaOf } from '../decoded.ts';
-import { fieldOf, isObject, type JsonObject, parseExactly } from '../json-message.ts';
+import { parseExactly } from '../json-message.ts';
 import { requireSize } from '../limits.ts';
 import { SYSTEM_COLUMNS } from '../loose-rows.ts';
 import { parseMoment } from '../unix-time.ts';

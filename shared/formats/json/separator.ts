@@ -1,6 +1,6 @@
 import { Regex } from '../../core/regex/regex.ts';
 
-const UNMETERED = { nowMs: 0, timed: <Result>(work: () => Result): Result => work() };
+const UNMETERED = { timed: <Result>(work: () => Result): Result => work() };
 
 /** As in the original: a Java regular expression, unless it is one of `*^:,.|`. @throws if it is neither. */
 export function splitterOf(separator: string): (text: string) => string[] {

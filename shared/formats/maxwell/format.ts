@@ -1,8 +1,10 @@
 import { binlogPosition, counter, LAST_ROW, SNAPSHOT_POSITION } from '../../core/changes/versions.ts';
 import type { Operation } from '../../core/row.ts';
+import { isObject, type JsonObject } from '../../core/values/json.ts';
+import { engineSettings } from '../../spec/source.ts';
 import {
   absentInUpdate,
-  type ChangeFormat,
+  changeFormat,
   type LogPlace,
   listedNames,
   originOf,
@@ -10,7 +12,7 @@ import {
   unknownOperation,
   wordOf,
 } from '../change-format.ts';
-import { isObject, type JsonObject } from '../json-message.ts';
+import type { Format } from '../format.ts';
 
 const BOOTSTRAP = 'bootstrap-insert';
 
@@ -25,7 +27,13 @@ const BOOTSTRAP_PLACE: LogPlace = { position: SNAPSHOT_POSITION, order: { scale:
 
 const CONTROL = /^(bootstrap-(start|complete)|(table|database)-\w+)$/;
 
-export const maxwell: ChangeFormat = {
+export const maxwell: Format = changeFormat({
+  name: 'maxwell',
+  title: 'Maxwell',
+  summary: "Maxwell's JSON, with one row in each message.",
+  testedAgainst:
+    'Messages written from its documentation, and samples from other projects. The producer itself was not run.',
+  settings: { partialUpdates: engineSettings.shape.partialUpdates },
   expected: 'Maxwell\'s JSON, with "database", "table", "type" and an object as "data"',
 
   recognize(body) {
@@ -55,7 +63,7 @@ export const maxwell: ChangeFormat = {
       keyNames: listedNames(body.primary_key_columns),
     };
   },
-};
+});
 
 /** With output_nulls=false, a column that has just become null is only in "old". */
 function withNewNulls(row: JsonObject, old: unknown): JsonObject {

@@ -5,10 +5,11 @@ import { parseNamespace } from '../../core/namespace.ts';
 import { DEFAULT_PROTOCOL, protocolKind } from '../../core/protocol.ts';
 import { isOperation, OPERATION_FIELD, TIME_FIELD } from '../../core/row.ts';
 import { parseDatetime, type TimeSettings } from '../../core/values/datetime.ts';
+import { isObject, type JsonObject } from '../../core/values/json.ts';
 import type { Value } from '../../core/values/types.ts';
 import { type CellReader, cellReader, cellText, mayBeRounded } from '../cells.ts';
 import { type DecodedMessage, fieldError, oldestTimeIn } from '../decoded.ts';
-import { isObject, type JsonMessage, type JsonObject } from '../json-message.ts';
+import type { JsonMessage } from '../json-message.ts';
 import { requireSize } from '../limits.ts';
 import { readSchema, type UmsColumn } from './schema.ts';
 
@@ -30,7 +31,7 @@ export function bodyAddress(body: JsonObject): Address | undefined {
   return { protocol: protocolOf(body), namespace };
 }
 
-/** For a body that has a namespace: whether that is meant as its address. */
+/** Whether a namespace in the body would be meant as its address. */
 export function isPlainlyAddressed(body: JsonObject): boolean {
   const hasProtocol =
     isObject(body.protocol) && typeof body.protocol.type === 'string' && protocolKind(protocolOf(body));

@@ -2,10 +2,10 @@ import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { ID_FIELD, OPERATION_FIELD, TIME_FIELD } from '../../core/row.ts';
+import { isObject } from '../../core/values/json.ts';
 import type { Column } from '../../core/values/types.ts';
 import { UMS_TYPES, type UmsType } from '../cells.ts';
 import { requireDistinct } from '../decoded.ts';
-import { isObject } from '../json-message.ts';
 import { requireSize } from '../limits.ts';
 
 export interface UmsColumn extends Column {

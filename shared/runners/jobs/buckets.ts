@@ -13,6 +13,7 @@ import { movesInBeforeImages, movesInUpdates } from '../../engine/moves.ts';
 import { type DecodedMessage, type Schema, schemaOf } from '../../formats/decoded.ts';
 import { JsonMessage } from '../../formats/json-message.ts';
 import { encodeUms } from '../../formats/ums/encode.ts';
+import { ums } from '../../formats/ums/format.ts';
 import { decodeUms } from '../../formats/ums/message.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { parseStored, storedJson } from '../../storage/stored-format.ts';
@@ -136,7 +137,7 @@ function piecesOf(
   batch: FlowBatch,
   { flow, buckets }: Sorting,
 ): [number, Piece][] {
-  const own = flow.format === 'ums' ? undefined : { columns: schema, absent: schema.absent };
+  const own = flow.format === ums ? undefined : { columns: schema, absent: schema.absent };
   const bucketOf = (key: string): number => hashOf(key) % buckets;
   return [...groupBy(rows, ({ origin }) => batch.deliveryOf(origin as number))].flatMap(
     ([delivery, ofMessage]) =>

@@ -1,11 +1,9 @@
-import { defineJob, historyJobs } from '../../control/manifest/define-jobs.ts';
 import { ConfigurationError } from '../../core/errors.ts';
 import type { Clock } from '../../core/ports.ts';
 import type { TimeRange } from '../../engine/backup/layout.ts';
 import { addCounts, type Counts } from '../../engine/counts.ts';
 import type { Instance } from '../../spec/instance.ts';
 import type { JobDefinition } from '../../spec/job.ts';
-import type { Manifest } from '../../spec/manifest.ts';
 import type { Schedule } from '../../spec/schedule.ts';
 import type { ItemTable } from '../../storage/item-table.ts';
 import { foldersUnder, type ObjectStore } from '../../storage/object-store.ts';
@@ -27,6 +25,12 @@ export interface Launcher {
 export interface Scheduler {
   set(project: string, job: string, schedule: Schedule): Promise<void>;
   remove(project: string, job: string): Promise<void>;
+}
+
+/** A Job that fills in a Flow's history, with the one run id that it may have. */
+export interface History {
+  readonly runId: string;
+  readonly definition: JobDefinition;
 }
 
 interface JobsPorts {
@@ -66,10 +70,10 @@ export class Jobs {
   }
 
   /** Call it after the Flows are published, so that whatever they miss is in the backup. Gives the unfinished runs. */
-  async fillHistories(manifest: Manifest): Promise<RunAddress[]> {
+  async fillHistories(histories: readonly History[]): Promise<RunAddress[]> {
     const started: RunAddress[] = [];
-    for (const { runId, definition } of historyJobs(manifest)) {
-      const address = { project: manifest.project, runId };
+    for (const { runId, definition } of histories) {
+      const address = { project: definition.flow.project, runId };
       await this.#create(address, definition);
       const store = this.#store(address);
       const state = (await store.result.get())?.state;
@@ -88,11 +92,9 @@ export class Jobs {
     return started;
   }
 
-  /** Makes the manifest's schedules the project's only ones. */
-  async schedule(manifest: Manifest, scheduler: Scheduler): Promise<void> {
-    const { project } = manifest;
+  /** Makes these the project's only scheduled Jobs. */
+  async schedule(project: string, scheduled: readonly JobDefinition[], scheduler: Scheduler): Promise<void> {
     const { table } = this.#ports;
-    const scheduled = manifest.jobs.filter(({ schedule }) => schedule);
     const save = async (job: string, body: JobDefinition | null): Promise<void> => {
       const key = scheduledJobKey(project, job);
       while (
@@ -100,12 +102,13 @@ export class Jobs {
       );
     };
     for await (const { sort: name, body } of table.list(scheduledJobKey(project, '').partition)) {
-      if (!body || scheduled.some((job) => job.name === name)) continue;
+      if (!body || scheduled.some(({ job }) => job.name === name)) continue;
       await scheduler.remove(project, name);
       await save(name, null);
     }
-    for (const job of scheduled) {
-      await save(job.name, defineJob(manifest, job));
+    for (const definition of scheduled) {
+      const { job } = definition;
+      await save(job.name, definition);
       await scheduler.set(project, job.name, job.schedule as Schedule);
     }
   }

@@ -2,8 +2,8 @@ import type { TimeRange } from '../../engine/backup/layout.ts';
 import type { Replayable } from '../../engine/backup/read.ts';
 import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
 import type { Trouble } from '../../engine/shelve.ts';
+import { mayBePartial } from '../../formats/registry.ts';
 import type { JobDefinition } from '../../spec/job.ts';
-import { mayBePartial } from '../../spec/source.ts';
 import { type JobRange, rangeOf } from './range.ts';
 
 /** What a run of a Job stores. All of it is in S3, so that no list has to fit in a state machine's payload. */

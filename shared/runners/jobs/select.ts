@@ -4,8 +4,8 @@ import { eventTimes } from '../../engine/backup/event-times.ts';
 import { type Replayable, readOnce } from '../../engine/backup/read.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
+import { dispatch } from '../../engine/route/dispatch.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
-import { route } from '../../engine/route/route.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { closed } from './range.ts';
 import type { Run } from './run.ts';
@@ -36,7 +36,7 @@ export async function* selectedBatches(
 function select({ definition, range }: Run, flow: CompiledFlow, records: readonly KafkaRecord[]): Delivery[] {
   const { from, to } = closed(range);
   const { versions } = definition.job;
-  const routed = route(records, new FlowIndex([flow])).deliveries.get(flow) ?? [];
+  const routed = dispatch(records, new FlowIndex([flow])).deliveries.get(flow) ?? [];
   const inOffsetOrder = routed.toSorted(
     (left, right) =>
       left.record.partition - right.record.partition || left.record.offset - right.record.offset,

@@ -1,6 +1,7 @@
-import { CompiledFlow, Reader } from '../../engine/compiled-flow.ts';
+import { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Counts } from '../../engine/counts.ts';
 import type { Delivery, FlowBatch } from '../../engine/flow-batch.ts';
+import { Reader } from '../../engine/route/reader.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { runFlow } from '../../engine/run-flow.ts';
 import { shelve, troublesOf } from '../../engine/shelve.ts';

@@ -1,4 +1,4 @@
-import { CAUTIONS, type Caution } from '../../engine/cautions.ts';
+import { CAUTIONS, type Caution } from '../../core/changes/cautions.ts';
 import { type Counts, zeroCounts } from '../../engine/counts.ts';
 import type { Trouble } from '../../engine/shelve.ts';
 import type { ItemKey, ItemTable } from '../../storage/item-table.ts';

@@ -1,7 +1,7 @@
 import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
 import { topicOf } from '../../spec/source.ts';
 import type { ShelfStatus } from './shelves.ts';
-import type { FlowStatus } from './status.ts';
+import type { FlowStatus } from './status-schema.ts';
 
 type Facts = Omit<FlowStatus, 'health' | 'diagnosis'>;
 type Finding = [health: FlowStatus['health'], diagnosis: string];

@@ -1,4 +1,4 @@
-import type { Reader } from '../../engine/compiled-flow.ts';
+import type { Reader } from '../../engine/route/reader.ts';
 import type { FlowReport } from '../../engine/run-batch.ts';
 import { faultOf, recordActivity } from './activity.ts';
 import { outcomeValues, publishBackwardIds, publishNewDeadLetters } from './metrics.ts';

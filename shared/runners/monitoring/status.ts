@@ -1,59 +1,23 @@
 import pLimit from 'p-limit';
-import * as z from 'zod';
 import { parseKafkaKey } from '../../core/address.ts';
+import { CAUTIONS } from '../../core/changes/cautions.ts';
 import { getOrCreate } from '../../core/collections.ts';
 import { matchesNamespace, namespaceOf } from '../../core/namespace.ts';
 import type { Clock } from '../../core/ports.ts';
 import { protocolKind } from '../../core/protocol.ts';
 import { UNKNOWN_TOPIC } from '../../core/record.ts';
-import { CAUTIONS, IDS_WENT_BACKWARDS } from '../../engine/cautions.ts';
+import { IDS_WENT_BACKWARDS } from '../../engine/cautions.ts';
 import type { AnyDefinition } from '../../spec/flow.ts';
 import { topicOf } from '../../spec/source.ts';
 import { shelfPrefix } from '../../storage/held-rows.ts';
 import type { ItemTable } from '../../storage/item-table.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { readActivity } from './activity.ts';
-import { countsSchema } from './counts-schema.ts';
 import { diagnose } from './diagnosis.ts';
 import { Heartbeats } from './heartbeats.ts';
-import { shelfStatus, shelfStatusSchema } from './shelves.ts';
+import { shelfStatus } from './shelves.ts';
+import type { FlowStatus } from './status-schema.ts';
 import { readUnmatched, type Sighting } from './unmatched.ts';
-
-const moment = z.iso.datetime();
-
-export const flowStatusSchema = z.object({
-  project: z.string(),
-  flow: z.string(),
-  stream: z.string(),
-  health: z.enum(['healthy', 'waiting', 'warning', 'failing', 'paused', 'stopped']),
-  diagnosis: z.string().describe('What its owner most needs to know.'),
-  lastDataAt: moment.nullable().describe('When its Stream last had a message for it.'),
-  lastWrittenAt: moment.nullable().describe('When it last changed its sink.'),
-  lastHeartbeatAt: moment.nullable().describe("Kafka's timestamp of its source's latest heartbeat."),
-  isHeartbeatOverdue: z.boolean(),
-  counts: countsSchema.describe('Source rows since the Flow was created, each under its latest outcome.'),
-  parked: shelfStatusSchema.describe('The rows that are parked now.'),
-  deadLetters: shelfStatusSchema.describe('The rows that are dead letters now.'),
-  needsNewEpoch: z.boolean().describe('Rows are parked because their ids went backwards.'),
-  cautions: z
-    .array(z.object({ at: moment, code: z.string(), reason: z.string() }))
-    .describe(
-      'Signs that the table may be wrong although its rows were delivered, until they are dismissed.',
-    ),
-  lastError: z.object({ at: moment, code: z.string(), reason: z.string() }).nullable(),
-  unmatched: z
-    .array(
-      z.object({
-        address: z.string(),
-        topic: z.string(),
-        lastSeenAt: moment,
-        rows: z.int().describe('In the last batch that had it.'),
-      }),
-    )
-    .describe('Keys on its topic that no Flow wanted; until it reads a row, also those of other Flows.'),
-});
-
-export type FlowStatus = z.output<typeof flowStatusSchema>;
 
 interface StatusPorts {
   readonly table: ItemTable;

@@ -1,8 +1,8 @@
 import { asOutage, type Outage } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { type Delivery, FlowBatch } from '../../engine/flow-batch.ts';
+import { dispatch } from '../../engine/route/dispatch.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
-import { route } from '../../engine/route/route.ts';
 import { type FlowPorts, runFlow } from '../../engine/run-flow.ts';
 import type { Flow, FlowDefinition } from '../../spec/flow.ts';
 import { SqlError } from '../../sql/errors.ts';
@@ -35,7 +35,7 @@ export async function preview(
 ): Promise<Preview> {
   const flow = new TracedFlow(withSink ? definition : withoutSink(definition));
 
-  const routing = route(messages, new FlowIndex([flow]));
+  const routing = dispatch(messages, new FlowIndex([flow]));
   const deliveries = routing.deliveries.get(flow) ?? [];
   const forecast = withSink ? new SinkForecast() : undefined;
   const { batch, errors } = await tryFlow(flow, deliveries, ports, forecast?.sink ?? ACCEPT_ALL);

@@ -2,8 +2,8 @@ import { at, groupBy } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
+import { dispatch } from '../../engine/route/dispatch.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
-import { route } from '../../engine/route/route.ts';
 import type { HeldRecord } from '../../storage/held-rows.ts';
 
 const NO_LONGER_READ = new RowError(
@@ -14,7 +14,7 @@ const NO_LONGER_READ = new RowError(
 /** The held rows, and none of their neighbours, as the Flow now reads them. */
 export function heldDeliveries(flow: CompiledFlow, entries: readonly HeldRecord[]): Delivery[] {
   const routed =
-    route(
+    dispatch(
       entries.map(({ record }) => record),
       new FlowIndex([flow]),
     ).deliveries.get(flow) ?? [];

@@ -1,7 +1,8 @@
 import pLimit from 'p-limit';
 import { getOrCreate } from '../../core/collections.ts';
 import { messageOf } from '../../core/errors.ts';
-import { CompiledFlow, type Reader } from '../../engine/compiled-flow.ts';
+import { CompiledFlow } from '../../engine/compiled-flow.ts';
+import type { Reader } from '../../engine/route/reader.ts';
 import type { FlowReport } from '../../engine/run-batch.ts';
 import { FlowCatalog } from '../../storage/flow-catalog.ts';
 import { PARKED_ROOT } from '../../storage/held-rows.ts';

@@ -1,5 +1,5 @@
 import { streamOfFunction } from '../../core/environment.ts';
-import { isObject } from '../../formats/json-message.ts';
+import { isObject } from '../../core/values/json.ts';
 import { isKafkaEvent, type KafkaEvent } from './kafka-event.ts';
 
 /** Where Lambda puts the batches that a mapping with an S3 destination has given up on. */

@@ -1,7 +1,7 @@
 import { at, getOrCreate, groupBy } from '../../core/collections.ts';
 import type { Clock } from '../../core/ports.ts';
 import type { KafkaRecord } from '../../core/record.ts';
-import type { Reader } from '../../engine/compiled-flow.ts';
+import type { Reader } from '../../engine/route/reader.ts';
 import { EXPIRY_ATTRIBUTE, type FieldChanges, type ItemTable } from '../../storage/item-table.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import type { Recording } from '../monitoring/recording.ts';

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
-import { CompiledFlow, Reader } from '../../engine/compiled-flow.ts';
+import { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
+import { Reader } from '../../engine/route/reader.ts';
 import { destinationConflict, isBackup } from '../../spec/flow.ts';
 import type { FlowCatalog } from '../../storage/flow-catalog.ts';
 

@@ -1,5 +1,5 @@
 import { messageOf } from '../../core/errors.ts';
-import { isObject } from '../../formats/json-message.ts';
+import { isObject } from '../../core/values/json.ts';
 import { withLease } from './lease.ts';
 import type { MappingSettings } from './mapping-settings.ts';
 import { isPassing, isSettled, Mappings } from './mappings.ts';

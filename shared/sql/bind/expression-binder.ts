@@ -1,8 +1,8 @@
 import { at } from '../../core/collections.ts';
-import { needsUnchanged } from '../../core/errors.ts';
+import { InvalidExpression, needsUnchanged } from '../../core/errors.ts';
 import { type DataType, typeName, type Value } from '../../core/values/types.ts';
 import { findFunction } from '../check.ts';
-import { locate, Refusal, SqlError } from '../errors.ts';
+import { locate, SqlError } from '../errors.ts';
 import { columnAt, constant, type Expression, folded } from '../expression.ts';
 import { addInterval } from '../functions/date-arithmetic.ts';
 import type { Bind, BoundLambda, CallContext, FunctionDefinition } from '../functions/definition.ts';
@@ -105,11 +105,15 @@ export class ExpressionBinder {
         this.noteRead(BEYOND_THE_ROW);
         return bindSubquery(node, this);
       case 'interval':
-        throw new Refusal('An interval can only be added to or subtracted from a date or timestamp.');
+        throw new InvalidExpression(
+          'An interval can only be added to or subtracted from a date or timestamp.',
+        );
       case 'lambda':
-        throw new Refusal('A lambda belongs in a function that takes one, such as transform or filter.');
+        throw new InvalidExpression(
+          'A lambda belongs in a function that takes one, such as transform or filter.',
+        );
       case 'star':
-        throw new Refusal('"*" belongs in the select list or in count(*).');
+        throw new InvalidExpression('"*" belongs in the select list or in count(*).');
     }
   }
 
@@ -149,9 +153,10 @@ export class ExpressionBinder {
 
   #call(node: Call): Expression {
     const definition = this.definitionOf(node);
-    if (definition.kind !== 'scalar') throw new Refusal(`"${node.name}" ${MISPLACED[definition.kind]}.`);
+    if (definition.kind !== 'scalar')
+      throw new InvalidExpression(`"${node.name}" ${MISPLACED[definition.kind]}.`);
     if (node.over || node.distinct || node.filter || node.ignoreNulls) {
-      throw new Refusal(
+      throw new InvalidExpression(
         `"${node.name}" is not an aggregate, so "over", "distinct" and "filter" do not apply.`,
       );
     }
@@ -214,7 +219,7 @@ export class ExpressionBinder {
 
   #lambda([lambda, another]: readonly Lambda[], types: readonly DataType[]): BoundLambda {
     if (!lambda || another || lambda.parameters.length > types.length) {
-      throw new Refusal(
+      throw new InvalidExpression(
         `This function takes one lambda, such as x -> x + 1, with up to ${types.length} parameters.`,
       );
     }
@@ -247,7 +252,9 @@ export class ExpressionBinder {
   #cast({ operand, type, mode }: Cast): Expression {
     const result = cast(this.bind(operand), type, { timeZone: this.context.timeZone, isTry: mode === 'try' });
     if (mode === 'literal' && (!result.isConstant || result.evaluate([]) === null)) {
-      throw new Refusal(`This is not a valid ${typeName(type)}. Write it like 2024-03-05 10:20:30.`);
+      throw new InvalidExpression(
+        `This is not a valid ${typeName(type)}. Write it like 2024-03-05 10:20:30.`,
+      );
     }
     return { ...result, isLiteral: false };
   }

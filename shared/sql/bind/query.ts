@@ -1,5 +1,6 @@
 import { at } from '../../core/collections.ts';
-import { locate, Refusal, SqlError } from '../errors.ts';
+import { InvalidExpression } from '../../core/errors.ts';
+import { locate, SqlError } from '../errors.ts';
 import { columnAt, constantValue } from '../expression.ts';
 import { project } from '../run/project.ts';
 import type { Relation } from '../run/relation.ts';
@@ -77,7 +78,7 @@ function alignColumns(
 ): [Relation, Relation] {
   const [left, right] = sides;
   if (left.columns.length !== right.columns.length) {
-    throw new Refusal(
+    throw new InvalidExpression(
       `The sides of "${operator}" have ${left.columns.length} and ${right.columns.length} columns.`,
     );
   }

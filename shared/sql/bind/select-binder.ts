@@ -1,4 +1,5 @@
-import { locate, Refusal, SqlError } from '../errors.ts';
+import { InvalidExpression } from '../../core/errors.ts';
+import { locate, SqlError } from '../errors.ts';
 import { columnAt, type Expression } from '../expression.ts';
 import type { FunctionDefinition, WindowFunction } from '../functions/definition.ts';
 import type { AggregateCall } from '../run/aggregate.ts';
@@ -105,7 +106,9 @@ export class SelectBinder extends ExpressionBinder {
 
   #window(node: Call, over: Window, definition: FunctionDefinition): Expression {
     if (!this.allowsWindows)
-      throw new Refusal('A window belongs in the select list or "order by", and not inside another.');
+      throw new InvalidExpression(
+        'A window belongs in the select list or "order by", and not inside another.',
+      );
     const call = this.#with({ allowsWindows: false }, () => ({
       function: this.#windowFunction(node, over, definition),
       partitionBy: over.partitionBy.map((key) => this.orderable(key)),
@@ -118,14 +121,15 @@ export class SelectBinder extends ExpressionBinder {
 
   #windowFunction(node: Call, { orderBy, frame }: Window, definition: FunctionDefinition): WindowFunction {
     if (node.distinct || node.filter)
-      throw new Refusal('"distinct" and "filter" cannot be used with "over".');
+      throw new InvalidExpression('"distinct" and "filter" cannot be used with "over".');
     if (definition.kind === 'aggregate') {
       const ownFrame = frame ?? (orderBy.length > 0 ? UP_TO_PEERS : WHOLE_PARTITION);
       return overFrame(aggregateCall(node, definition, this), ownFrame, this.context.execution);
     }
-    if (definition.kind !== 'window') throw new Refusal(`"${node.name}" cannot be used with "over".`);
+    if (definition.kind !== 'window')
+      throw new InvalidExpression(`"${node.name}" cannot be used with "over".`);
     if (orderBy.length === 0 || frame)
-      throw new Refusal(`"${node.name}" needs "order by" in its window, and no frame.`);
+      throw new InvalidExpression(`"${node.name}" needs "order by" in its window, and no frame.`);
     return this.apply(node, definition);
   }
 

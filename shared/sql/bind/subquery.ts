@@ -1,20 +1,26 @@
 import { at, getOrCreate } from '../../core/collections.ts';
-import { RowError } from '../../core/errors.ts';
+import { InvalidExpression, RowError } from '../../core/errors.ts';
 import { canonicalKey } from '../../core/values/text.ts';
-import { Refusal } from '../errors.ts';
 import { columnAt, type Expression, type Values } from '../expression.ts';
 import { membership } from '../functions/comparison.ts';
 import type { Relation, SqlRow } from '../run/relation.ts';
 import type { Subquery } from '../syntax/ast.ts';
 import { cast } from '../types/cast.ts';
 import { BOOLEAN, commonType } from '../types/coercion.ts';
-import type { ExpressionBinder } from './expression-binder.ts';
+import type { BindContext } from './context.ts';
 import type { OuterRow } from './scope.ts';
+
+/** What binds the expressions of the query around a subquery. */
+interface OuterBinder {
+  readonly context: BindContext;
+  bind(node: Subquery['operands'][number]): Expression;
+  readonly resolve: OuterRow['resolve'];
+}
 
 /** Gives something computed from a subquery's rows, for the outer row. */
 type PerOuterRow = <Result>(summarize: (rows: readonly SqlRow[]) => Result) => (row: Values) => Result;
 
-export function bindSubquery(node: Subquery, binder: ExpressionBinder): Expression {
+export function bindSubquery(node: Subquery, binder: OuterBinder): Expression {
   const { context } = binder;
   const outer = outerRow(binder);
   const relation = context.bindQuery(node.query, { ...context, outer });
@@ -32,7 +38,7 @@ export function bindSubquery(node: Subquery, binder: ExpressionBinder): Expressi
 
   const wanted = Math.max(node.operands.length, 1);
   if (relation.columns.length !== wanted) {
-    throw new Refusal(
+    throw new InvalidExpression(
       `The subquery must give ${wanted} column(s) here, but gives ${relation.columns.length}.`,
     );
   }
@@ -40,7 +46,7 @@ export function bindSubquery(node: Subquery, binder: ExpressionBinder): Expressi
   return { type: at(relation.columns, 0).type, evaluate: perOuterRow(onlyValue) };
 }
 
-function outerRow(binder: ExpressionBinder): OuterRow {
+function outerRow(binder: OuterBinder): OuterRow {
   const outer: OuterRow = {
     reads: [],
     values: [],
@@ -62,7 +68,7 @@ function onlyValue(rows: readonly SqlRow[]): Values[number] {
 function inSubquery(
   node: Subquery,
   relation: Relation,
-  binder: ExpressionBinder,
+  binder: OuterBinder,
   perOuterRow: PerOuterRow,
 ): Expression {
   const sides = node.operands.map((operandNode, index) => {
@@ -85,7 +91,7 @@ function inSubquery(
 /** A tuple with nulls might equal any candidate that agrees with it elsewhere, so the answer is then null. */
 function tupleMembership(
   candidates: readonly Values[],
-  binder: ExpressionBinder,
+  binder: OuterBinder,
 ): (tuple: Values) => boolean | null {
   const isWhole = (tuple: Values): boolean => !tuple.includes(null);
   const isAmongWhole = membership(candidates.filter(isWhole));

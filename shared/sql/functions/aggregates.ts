@@ -1,8 +1,8 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import { type DataType, isInteger, type Present, type Value } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 import { constantValue, type Expression, type Values } from '../expression.ts';
 import { arrayOf, BOOLEAN, DOUBLE, LONG } from '../types/coercion.ts';
 import { checkedDecimal, decimalType } from '../types/decimal-types.ts';
@@ -219,7 +219,7 @@ function spread(lostDegrees: 0 | 1, finish: (variance: number) => number): Bind<
 
 function percentile(argument: Expression, fraction: Value, context: CallContext): Aggregate {
   if (typeof fraction !== 'number' || !(fraction >= 0 && fraction <= 1))
-    throw new Refusal('A percentile is from 0 to 1.');
+    throw new InvalidExpression('A percentile is from 0 to 1.');
   return collected<number>(coerce(argument, 'double', context), DOUBLE, (values) => {
     if (values.length === 0) return null;
     const sorted = Float64Array.from(values).sort();

@@ -1,4 +1,5 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import { addDays } from '../../core/values/calendar.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import {
@@ -11,7 +12,7 @@ import {
   isTemporal,
   type Value,
 } from '../../core/values/types.ts';
-import { overflow, Refusal } from '../errors.ts';
+import { overflow } from '../errors.ts';
 import { type Expression, nullStrict } from '../expression.ts';
 import { cast, fitInteger } from '../types/cast.ts';
 import { commonType, DOUBLE, LONG } from '../types/coercion.ts';
@@ -158,7 +159,7 @@ function additive(operation: Operation, sign: 1 | -1): Bind<Expression> {
     if (!args.some(({ type }) => isTemporal(type))) return binary(operation)(args, context);
     const [date, days] = sign === 1 && args[1]?.type.kind === 'date' ? args.toReversed() : args;
     if (date?.type.kind !== 'date' || !days || !['byte', 'short', 'int'].includes(days.type.kind)) {
-      throw new Refusal(
+      throw new InvalidExpression(
         'A date takes an int or an interval. For a difference, use datediff or timestampdiff.',
       );
     }

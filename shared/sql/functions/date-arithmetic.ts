@@ -1,4 +1,5 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import { suggestion } from '../../core/suggest.ts';
 import {
   addDays,
@@ -15,7 +16,6 @@ import {
 import { TimeZone } from '../../core/values/time-zone.ts';
 import { isInteger, isText } from '../../core/values/types.ts';
 import { quarterOf, WEEKDAYS } from '../date-fields.ts';
-import { Refusal } from '../errors.ts';
 import { constantValue, type Expression, nullStrict } from '../expression.ts';
 import type { Interval } from '../syntax/ast.ts';
 import { MICROS_PER_UNIT } from '../syntax/literals.ts';
@@ -76,7 +76,7 @@ function moveDays(sign: 1 | -1): Bind<Expression> {
 function unitOf(args: readonly Expression[], context: CallContext): string {
   requireCount(args, context, 3);
   const unit = String(constantValue(at(args, 0), 'The unit')).toLowerCase();
-  if (!UNITS.includes(unit)) throw new Refusal(`Unknown unit "${unit}".${suggestion(unit, UNITS)}`);
+  if (!UNITS.includes(unit)) throw new InvalidExpression(`Unknown unit "${unit}".${suggestion(unit, UNITS)}`);
   return unit;
 }
 

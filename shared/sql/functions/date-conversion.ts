@@ -1,4 +1,5 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import {
   dateOfEpochDays,
   epochDays,
@@ -10,7 +11,6 @@ import {
 import { type Decimal, divideRounded } from '../../core/values/decimal.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
 import { isInteger, isTemporal } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 import { constant, type Expression, nullStrict } from '../expression.ts';
 import { datetimeFormatter } from '../patterns/format-datetime.ts';
 import { datetimeParser } from '../patterns/parse-datetime.ts';
@@ -81,7 +81,8 @@ function zoneNamed(name: string): TimeZone {
   const zone = /^(UTC?|GMT|Z|[A-Z][\w-]*\/[A-Z][\w+\-/]*|.*\d)$/.test(name)
     ? TimeZone.named(name)
     : undefined;
-  if (!zone) throw new Refusal(`"${name}" is not a time zone. Use a region such as Europe/Oslo, or +08:00.`);
+  if (!zone)
+    throw new InvalidExpression(`"${name}" is not a time zone. Use a region such as Europe/Oslo, or +08:00.`);
   return zone;
 }
 

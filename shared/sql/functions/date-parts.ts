@@ -1,10 +1,10 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import { suggestion } from '../../core/suggest.ts';
 import { addDays, microOf, weekday } from '../../core/values/calendar.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import { digitsAt } from '../../core/values/digits.ts';
 import { dayOfYear, MONTHS, monthOf, quarterOf, WEEKDAYS, yearOf } from '../date-fields.ts';
-import { Refusal } from '../errors.ts';
 import { constantValue, type Expression } from '../expression.ts';
 import { decimalType } from '../types/decimal-types.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
@@ -56,7 +56,7 @@ const extract: Bind<Expression> = (args, context) => {
   requireCount(args, context, 2);
   const field = String(constantValue(at(args, 0), 'The field')).toLowerCase();
   const bind = FIELDS.get(field);
-  if (!bind) throw new Refusal(`Unknown field "${field}".${suggestion(field, FIELDS.keys())}`);
+  if (!bind) throw new InvalidExpression(`Unknown field "${field}".${suggestion(field, FIELDS.keys())}`);
   return bind(args.slice(1), context);
 };
 

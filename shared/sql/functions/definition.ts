@@ -1,3 +1,4 @@
+import type { Stopwatch } from '../../core/regex/regex.ts';
 import type { Row } from '../../core/row.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
 import type { Column, DataType, Value } from '../../core/values/types.ts';
@@ -25,11 +26,9 @@ export interface CallContext {
 }
 
 /** The current run of the query. */
-export interface Meter {
+export interface Meter extends Stopwatch {
   /** Epoch milliseconds, the same for the whole batch. */
   readonly nowMs: number;
-  /** Does work whose time a user's pattern or code decides, and counts it against the batch's limit. */
-  timed<Result>(work: () => Result): Result;
 }
 
 export interface BoundLambda {

@@ -1,7 +1,6 @@
 import { at } from '../../core/collections.ts';
-import { RowError } from '../../core/errors.ts';
+import { InvalidExpression, RowError } from '../../core/errors.ts';
 import { isNumeric } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 import type { Expression } from '../expression.ts';
 import { utf8Text } from '../types/to-text.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
@@ -92,7 +91,7 @@ function charsetNamed(name: string): Charset {
   };
   const key = name.toUpperCase();
   if (!Object.hasOwn(charsets, key))
-    throw new Refusal(`Use one of the charsets ${Object.keys(charsets).join(', ')}.`);
+    throw new InvalidExpression(`Use one of the charsets ${Object.keys(charsets).join(', ')}.`);
   return charsets[key] as Charset;
 }
 

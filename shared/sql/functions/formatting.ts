@@ -1,4 +1,5 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import {
   type DataType,
@@ -10,7 +11,6 @@ import {
   typeName,
   type Value,
 } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 import { type Expression, nullStrict } from '../expression.ts';
 import { STRING } from '../types/coercion.ts';
 import { sparkText } from '../types/to-text.ts';
@@ -43,7 +43,7 @@ function compileFormat(format: string, types: readonly DataType[]): Writer {
         return () => ({ '%%': '%', '%n': '\n' })[piece] ?? piece;
       const index = position ? Number(position) - 1 : next++;
       const type = types[index];
-      if (!type) throw new Refusal(`The format's ${piece} has no argument.`);
+      if (!type) throw new InvalidExpression(`The format's ${piece} has no argument.`);
       const specifier = {
         flags,
         width: Number(width ?? 0),
@@ -70,9 +70,10 @@ function requireFit({ conversion }: Specifier, type: DataType, piece: string): v
     f: isNumeric(type) && !isInteger(type),
   };
   const fit = fits[conversion.replace(/[SX]/, (letter) => letter.toLowerCase())];
-  if (fit === undefined) throw new Refusal(`The format's ${piece} is not supported. Use %s, %d, %f or %x.`);
+  if (fit === undefined)
+    throw new InvalidExpression(`The format's ${piece} is not supported. Use %s, %d, %f or %x.`);
   if (!fit && type.kind !== 'null')
-    throw new Refusal(`The format's ${piece} cannot write ${typeName(type)}. Cast it first.`);
+    throw new InvalidExpression(`The format's ${piece} cannot write ${typeName(type)}. Cast it first.`);
 }
 
 function valueIn({ flags, width, precision, conversion }: Specifier, value: Present, type: DataType): string {

@@ -1,10 +1,10 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { crc32 } from 'node:zlib';
+import { InvalidExpression } from '../../core/errors.ts';
 import { epochDays } from '../../core/values/calendar.ts';
 import type { Decimal } from '../../core/values/decimal.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
 import type { DataType, Present, Value } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 import type { Expression } from '../expression.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
 import { MANY, requireCount, strict } from './signature.ts';
@@ -39,7 +39,8 @@ function bigEndian(value: bigint): Buffer {
 
 /** The runs of bytes that Spark hashes for a value, in order. A null has none. */
 function byteRuns(type: DataType, timeZone: TimeZone): (value: Value) => Buffer[] {
-  if (type.kind === 'map') throw new Refusal('A map cannot be hashed, because its order is not defined.');
+  if (type.kind === 'map')
+    throw new InvalidExpression('A map cannot be hashed, because its order is not defined.');
   if (type.kind !== 'array' && type.kind !== 'struct') {
     const bytesOf = scalarBytes(type, timeZone);
     return (value) => (value === null ? [] : [bytesOf(value)]);
@@ -76,7 +77,9 @@ function scalarBytes(type: DataType, timeZone: TimeZone): (value: Present) => Bu
     case 'decimal': {
       const { bounds } = type;
       if (!bounds)
-        throw new Refusal("A decimal's hash depends on its precision. Cast it to decimal(p,s) first.");
+        throw new InvalidExpression(
+          "A decimal's hash depends on its precision. Cast it to decimal(p,s) first.",
+        );
       return (value) =>
         bounds.precision > LONG_DIGITS
           ? bigEndian((value as Decimal).unscaled)

@@ -1,7 +1,7 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import { jsonText, valueText } from '../../core/values/text.ts';
 import { type DataType, isNested, isNumeric, type Present, type Value } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 import { constantValue, type Expression, nullStrict } from '../expression.ts';
 import { followPath, readPath } from '../json/path.ts';
 import { doubleJson, type Json, plainText, quoteJson, readJson } from '../json/tree.ts';
@@ -43,7 +43,8 @@ const getJsonObject = strictIn(['string', 'string'], 'string', (_, args) => {
 const fromJson: Bind<Expression> = (args, context) => {
   requireCount(args, context, 2);
   const type = parseSchema(String(constantValue(at(args, 1), 'The schema')));
-  if (type.kind === 'map' && type.key.kind !== 'string') throw new Refusal("A JSON map's keys are strings.");
+  if (type.kind === 'map' && type.key.kind !== 'string')
+    throw new InvalidExpression("A JSON map's keys are strings.");
   const unreadable = type.kind === 'struct' ? type.fields.map(() => null) : null;
   return nullStrict(type, [coerce(at(args, 0), 'string', context)], (text: string): Value => {
     if (text.trim() === '') return null;

@@ -1,7 +1,7 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import { type DataType, typeName, type Value } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 import type { Expression, Values } from '../expression.ts';
 import { arrayOf, BOOLEAN, INT, sameType } from '../types/coercion.ts';
 import { type Bind, type BoundLambda, type FunctionDefinition, scalar } from './definition.ts';
@@ -49,7 +49,7 @@ function quantifier(deciding: boolean): Bind<Expression> {
 
 function requireResult(lambda: BoundLambda, type: DataType): void {
   if (sameType(lambda.type, type) || lambda.type.kind === 'null') return;
-  throw new Refusal(`The lambda must give ${typeName(type)}, but gives ${typeName(lambda.type)}.`);
+  throw new InvalidExpression(`The lambda must give ${typeName(type)}, but gives ${typeName(lambda.type)}.`);
 }
 
 const transform: Bind<Expression> = (args, context) => {

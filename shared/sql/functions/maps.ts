@@ -1,5 +1,5 @@
 import { at, chunks } from '../../core/collections.ts';
-import { RowError } from '../../core/errors.ts';
+import { InvalidExpression, RowError } from '../../core/errors.ts';
 import { suggestion } from '../../core/suggest.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import {
@@ -9,7 +9,6 @@ import {
   type Present,
   type Value,
 } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 import { constantValue, type Expression, nullStrict, type Values } from '../expression.ts';
 import { arrayOf, BOOLEAN, commonType } from '../types/coercion.ts';
 import { comparator } from '../types/ordering.ts';
@@ -35,7 +34,7 @@ function mapType(argument: Expression, context: CallContext): MapType {
 }
 
 function pairs(args: readonly Expression[], { name }: CallContext): [Expression[], Expression[]] {
-  if (args.length % 2 !== 0) throw new Refusal(`"${name}" takes its arguments in pairs.`);
+  if (args.length % 2 !== 0) throw new InvalidExpression(`"${name}" takes its arguments in pairs.`);
   return [args.filter((_, index) => index % 2 === 0), args.filter((_, index) => index % 2 === 1)];
 }
 
@@ -122,12 +121,14 @@ const subscript: Bind<Expression> = (args, context) => {
   const struct = type.kind === 'array' && key.type.kind === 'string' ? type.element : type;
   if (struct.kind !== 'struct') {
     if (type.kind === 'array' || type.kind === 'map') return fromZero(args, context);
-    throw new Refusal(`A ${type.kind} has no parts to reach into. For JSON text, use get_json_object.`);
+    throw new InvalidExpression(
+      `A ${type.kind} has no parts to reach into. For JSON text, use get_json_object.`,
+    );
   }
   const name = String(constantValue(key, "A field's name"));
   const index = columnIndex(struct.fields, name);
   if (index < 0)
-    throw new Refusal(
+    throw new InvalidExpression(
       `Unknown field "${name}".${suggestion(
         name,
         struct.fields.map((field) => field.name),

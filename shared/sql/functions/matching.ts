@@ -1,6 +1,5 @@
-import { RowError } from '../../core/errors.ts';
+import { InvalidExpression, RowError } from '../../core/errors.ts';
 import { Regex } from '../../core/regex/regex.ts';
-import { Refusal } from '../errors.ts';
 import { constantValue, type Expression } from '../expression.ts';
 import { compileLike } from '../patterns/like.ts';
 import { arrayOf, STRING } from '../types/coercion.ts';
@@ -19,7 +18,7 @@ function regexes(argument: Expression | undefined, { meter }: CallContext): (pat
 function like(normalize: (text: string) => string): Bind<Expression> {
   return strictIn(['string', 'string', 'string?'], 'boolean', (_, args) => {
     const escapeCharacter = args[2] ? String(constantValue(args[2], 'The escape character')) : '\\';
-    if (lengthOf(escapeCharacter) !== 1) throw new Refusal('The escape is one character.');
+    if (lengthOf(escapeCharacter) !== 1) throw new InvalidExpression('The escape is one character.');
     const matcherFor = compiled(args[1], '"like" pattern', (pattern) =>
       compileLike(normalize(pattern), escapeCharacter),
     );
@@ -51,7 +50,7 @@ function checkedPerRow(
     try {
       apply(...own);
     } catch (error) {
-      throw error instanceof Refusal
+      throw error instanceof InvalidExpression
         ? new RowError('BAD_ARGUMENT', 'The row names a group that cannot be read.')
         : error;
     }
@@ -80,7 +79,7 @@ function replacer(regex: Regex, replacement: string): (match: RegExpExecArray) =
   const parts = [...replacement.matchAll(/\\(.?)|\$(?:(\d+)|\{(\w+)\})?|[^\\$]+/gs)].map(
     ([piece, escaped, digits, name]) => {
       if (escaped === '' || piece === '$')
-        throw new Refusal('In a replacement, write a plain $ or backslash after a backslash.');
+        throw new InvalidExpression('In a replacement, write a plain $ or backslash after a backslash.');
       if (name) return (match: RegExpExecArray) => match.groups?.[name] ?? '';
       if (!digits) return () => escaped ?? piece;
       let length = 1;
@@ -99,7 +98,7 @@ const replace = strictIn(['string', 'string', 'string', 'int?'], 'string', (cont
     replacer(regexFor(pattern), replacement),
   );
   const position = args[3] ? Number(constantValue(args[3], 'The position') ?? 1) : 1;
-  if (position < 1) throw new Refusal('The position counts from 1.');
+  if (position < 1) throw new InvalidExpression('The position counts from 1.');
   return (whole, pattern, replacement) => {
     if (position > 1 && position > lengthOf(whole)) return whole;
     const text = sliceOf(whole, position - 1);

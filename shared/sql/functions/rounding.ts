@@ -1,7 +1,8 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import { Decimal, type Rounding } from '../../core/values/decimal.ts';
 import { type DecimalType, isInteger } from '../../core/values/types.ts';
-import { overflow, Refusal } from '../errors.ts';
+import { overflow } from '../errors.ts';
 import { constant, constantValue, type Expression, nullStrict } from '../expression.ts';
 import { cast, fitInteger, saturate } from '../types/cast.ts';
 import { LONG } from '../types/coercion.ts';
@@ -15,7 +16,7 @@ function placesOf(args: readonly Expression[], context: CallContext): number | n
   requireCount(args, context, 1, 2);
   const places = args[1] ? constantValue(coerce(args[1], 'int', context), 'The number of places') : 0;
   if (Math.abs(Number(places)) > MAX_PLACES)
-    throw new Refusal(`The number of places is at most ${MAX_PLACES}.`);
+    throw new InvalidExpression(`The number of places is at most ${MAX_PLACES}.`);
   return places as number | null;
 }
 
@@ -65,7 +66,7 @@ function towards(rounding: 'floor' | 'ceiling'): Bind<Expression> {
   const roundDouble = rounding === 'floor' ? Math.floor : Math.ceil;
   return (args, context) => {
     const places = placesOf(args, context);
-    if (places === null) throw new Refusal('The number of places cannot be null.');
+    if (places === null) throw new InvalidExpression('The number of places cannot be null.');
     const operand = numeric(at(args, 0), context);
     const { type } = operand;
     if (type.kind === 'decimal') {

@@ -1,5 +1,5 @@
 import { at } from '../../core/collections.ts';
-import { RowError } from '../../core/errors.ts';
+import { InvalidExpression, RowError } from '../../core/errors.ts';
 import {
   type DataType,
   isNested,
@@ -11,7 +11,6 @@ import {
   type Value,
   type ValueOf,
 } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 import { type Expression, nullStrict } from '../expression.ts';
 import { cast } from '../types/cast.ts';
 import { commonType, DOUBLE } from '../types/coercion.ts';
@@ -83,7 +82,7 @@ export function requireCount(
   if (args.length >= least && args.length <= most) return;
   const range = most === MANY ? `at least ${least}` : `${least} to ${most}`;
   const wanted = least === most ? String(least) : range;
-  throw new Refusal(
+  throw new InvalidExpression(
     `"${name}" takes ${wanted} argument${wanted === '1' ? '' : 's'}, but is given ${args.length}.`,
   );
 }
@@ -97,8 +96,8 @@ export function wrongType(
   argument: Expression,
   wanted: string,
   { name }: { readonly name: string },
-): Refusal {
-  return new Refusal(`"${name}" needs ${wanted}, but is given ${typeName(argument.type)}.`);
+): InvalidExpression {
+  return new InvalidExpression(`"${name}" needs ${wanted}, but is given ${typeName(argument.type)}.`);
 }
 
 export function coerce(
@@ -155,7 +154,7 @@ export function compiled<Compiled>(
       return last.compiled;
     } catch (error) {
       // The refusal may quote the text, which here is a row's value.
-      throw error instanceof Refusal
+      throw error instanceof InvalidExpression
         ? new RowError('BAD_ARGUMENT', `The row holds an invalid ${what}.`)
         : error;
     }

@@ -1,6 +1,6 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import type { DataType, Value } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 import { constant, constantValue } from '../expression.ts';
 import { DOUBLE, INT } from '../types/coercion.ts';
 import type { Bind, FunctionDefinition, Partition, WindowFunction } from './definition.ts';
@@ -21,7 +21,7 @@ function denseRanks({ peerStarts }: Partition): number[] {
 const ntile: Bind<WindowFunction> = (args, context) => {
   const count = coerce(onlyArgument(args, context), 'int', context);
   const buckets = Number(constantValue(count, 'The number of buckets'));
-  if (!(buckets > 0)) throw new Refusal('The number of buckets is at least 1.');
+  if (!(buckets > 0)) throw new InvalidExpression('The number of buckets is at least 1.');
   return {
     type: INT,
     compute({ rows }) {

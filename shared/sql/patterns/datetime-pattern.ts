@@ -1,4 +1,4 @@
-import { Refusal } from '../errors.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 
 /** A run of one letter, such as `yyyy`; literal text; or a section in square brackets, which may be absent. */
 export type PatternPart =
@@ -42,7 +42,7 @@ const MAX_PATTERN_LENGTH = 200;
 /** Reads one of Spark's datetime patterns. */
 export function readPattern(pattern: string): PatternPart[] {
   if (pattern.length > MAX_PATTERN_LENGTH)
-    throw new Refusal(`A date pattern has at most ${MAX_PATTERN_LENGTH} characters.`);
+    throw new InvalidExpression(`A date pattern has at most ${MAX_PATTERN_LENGTH} characters.`);
   const sections: PatternPart[][] = [[]];
   for (const [piece, letter] of pattern.matchAll(/([a-zA-Z])\1*|'(?:[^']|'')*'|./gsu)) {
     const current = sections.at(-1) as PatternPart[];
@@ -62,12 +62,12 @@ export function readPattern(pattern: string): PatternPart[] {
 function field(letter: string, count: number): PatternPart {
   if (count <= (MAX_COUNTS.get(letter) ?? 0)) return { letter, count };
   const hint = HINTS.get(letter) ?? " Put letters that stand for themselves in quotes, as in 'T'.";
-  throw new Refusal(`"${letter.repeat(count)}" is not supported in a date pattern.${hint}`);
+  throw new InvalidExpression(`"${letter.repeat(count)}" is not supported in a date pattern.${hint}`);
 }
 
 function literalText(piece: string): string {
   if (/^['{}#\]]$/.test(piece))
-    throw new Refusal(`A date pattern cannot have a bare ${piece}. Put it in quotes.`);
+    throw new InvalidExpression(`A date pattern cannot have a bare ${piece}. Put it in quotes.`);
   if (!piece.startsWith("'")) return piece;
   return piece === "''" ? "'" : piece.slice(1, -1).replaceAll("''", "'");
 }

@@ -1,4 +1,4 @@
-import { Refusal } from '../errors.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 
 /**
  * Compiles a `like` pattern. The pieces between its `%` signs have fixed lengths, so taking the first
@@ -12,7 +12,9 @@ export function compileLike(pattern: string, escapeCharacter: string): (text: st
     if (character === escapeCharacter) {
       const escaped = characters[++index] ?? '';
       if (!['%', '_', escapeCharacter].includes(escaped)) {
-        throw new Refusal('In a "like" pattern, the escape character must come before "%", "_" or itself.');
+        throw new InvalidExpression(
+          'In a "like" pattern, the escape character must come before "%", "_" or itself.',
+        );
       }
       pieces[pieces.length - 1] += literal(escaped);
     } else if (character === '%') {

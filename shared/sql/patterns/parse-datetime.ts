@@ -1,7 +1,7 @@
+import { InvalidExpression } from '../../core/errors.ts';
 import { addDays, daysInMonth, formatDatetime, isRealDatetime } from '../../core/values/calendar.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
 import { MONTHS } from '../date-fields.ts';
-import { Refusal } from '../errors.ts';
 import { type PatternPart, readPattern } from './datetime-pattern.ts';
 
 type Field = Extract<PatternPart, { letter: string }>;
@@ -36,7 +36,7 @@ function sourceOf(parts: readonly PatternPart[], fields: Field[]): string {
     const isOpen = isNumber && fieldSource(part).includes(',');
     // Java gives the first of two such fields all the digits, so nothing could ever be read.
     if (isOpen && isInOpenRun)
-      throw new Refusal('Two fields of varying width need a separator. Write MMdd, not Md.');
+      throw new InvalidExpression('Two fields of varying width need a separator. Write MMdd, not Md.');
     isInOpenRun = isNumber && (isInOpenRun || isOpen);
     if ('text' in part) return part.text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
     if ('optional' in part) return `(?:${sourceOf(part.optional, fields)})?`;
@@ -47,7 +47,8 @@ function sourceOf(parts: readonly PatternPart[], fields: Field[]): string {
 }
 
 function fieldSource({ letter, count }: Field): string {
-  if ('EQq'.includes(letter)) throw new Refusal(`"${letter}" can be written but not read in a date pattern.`);
+  if ('EQq'.includes(letter))
+    throw new InvalidExpression(`"${letter}" can be written but not read in a date pattern.`);
   if ('ML'.includes(letter) && count > 2)
     return MONTHS.map((name) => (count === 4 ? name : name.slice(0, 3))).join('|');
   if (letter === 'a') return 'AM|PM';
@@ -62,7 +63,7 @@ function fieldSource({ letter, count }: Field): string {
 function requireOneOfEach(fields: readonly Field[]): void {
   for (const letters of ['y', 'MLD', 'dD', 'HhKk', 'm', 's', 'S', 'a', 'XxZ']) {
     if (fields.filter(({ letter }) => letters.includes(letter)).length > 1) {
-      throw new Refusal(
+      throw new InvalidExpression(
         'The date pattern gives one field twice. MM is the month, mm the minute and dd the day.',
       );
     }

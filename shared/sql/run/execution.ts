@@ -1,7 +1,6 @@
 import { getOrCreate } from '../../core/collections.ts';
-import { Overload, RowError } from '../../core/errors.ts';
+import { CostlyFailure, Overload, RowError } from '../../core/errors.ts';
 import type { Origin, Row } from '../../core/row.ts';
-import { CostlyFailure } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
 
 /** Ends a run whose `failures` say why. */

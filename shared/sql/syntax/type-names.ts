@@ -1,6 +1,6 @@
+import { InvalidExpression } from '../../core/errors.ts';
 import { suggestion } from '../../core/suggest.ts';
 import type { Column, DataType, DecimalType, ScalarKind } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
 import { MAX_PRECISION } from '../types/decimal-types.ts';
 
@@ -58,12 +58,14 @@ class TypeReader {
 
   whole<Result>(read: () => Result): Result {
     const type = read();
-    if (this.#words.length > 0) throw new Refusal(`The type has an unexpected "${this.#words[0]}".`);
+    if (this.#words.length > 0)
+      throw new InvalidExpression(`The type has an unexpected "${this.#words[0]}".`);
     return type;
   }
 
   type(depth: number): DataType {
-    if (depth > LIMITS.nesting) throw new Refusal(`The type nests more than ${LIMITS.nesting} deep.`);
+    if (depth > LIMITS.nesting)
+      throw new InvalidExpression(`The type nests more than ${LIMITS.nesting} deep.`);
     const name = (this.#words.shift() ?? '').toLowerCase();
     if (!['array', 'map', 'struct'].includes(name)) return this.#scalar(name);
     this.#expect('<');
@@ -92,7 +94,7 @@ class TypeReader {
 
   #scalar(name: string): DataType {
     const kind = KINDS.get(name);
-    if (!kind) throw new Refusal(`Unknown type "${name}".${suggestion(name, KINDS.keys())}`);
+    if (!kind) throw new InvalidExpression(`Unknown type "${name}".${suggestion(name, KINDS.keys())}`);
     const numbers: number[] = [];
     if (['decimal', 'string'].includes(kind) && this.#accept('(')) {
       do numbers.push(Number(this.#words.shift()));
@@ -103,7 +105,7 @@ class TypeReader {
     const [precision, scale = 0] = numbers;
     if (precision === undefined) return this.#bareDecimal;
     if (!(precision >= 1 && precision <= MAX_PRECISION && scale >= 0 && scale <= precision)) {
-      throw new Refusal(
+      throw new InvalidExpression(
         `A decimal has a precision from 1 to ${MAX_PRECISION}, and a scale no greater than that.`,
       );
     }
@@ -115,6 +117,6 @@ class TypeReader {
   }
 
   #expect(symbol: string): void {
-    if (!this.#accept(symbol)) throw new Refusal(`The type lacks a "${symbol}".`);
+    if (!this.#accept(symbol)) throw new InvalidExpression(`The type lacks a "${symbol}".`);
   }
 }

@@ -1,4 +1,5 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import { MIDNIGHT } from '../../core/values/calendar.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
@@ -15,7 +16,7 @@ import {
   typeName,
   type Value,
 } from '../../core/values/types.ts';
-import { overflow, Refusal } from '../errors.ts';
+import { overflow } from '../errors.ts';
 import { type Expression, folded, nullStrict } from '../expression.ts';
 import { sameType } from './coercion.ts';
 import { fitDecimal, UNBOUNDED } from './decimal-types.ts';
@@ -36,12 +37,12 @@ export function cast(operand: Expression, to: DataType, options: CastOptions): E
   return operand.isConstant ? folded(expression) : expression;
 }
 
-/** @throws Refusal if Spark has no such cast. */
+/** @throws InvalidExpression if Spark has no such cast. */
 export function conversion(from: DataType, to: DataType, options: CastOptions): Conversion {
   if (from.kind === 'null' || sameType(from, to)) return (value) => value;
   if (isText(to)) return (value) => sparkText(value, from);
   const convert = isText(from) ? fromText(to, options) : fromOther(from, to, options);
-  if (!convert) throw new Refusal(`Cannot cast ${typeName(from)} to ${typeName(to)}.`);
+  if (!convert) throw new InvalidExpression(`Cannot cast ${typeName(from)} to ${typeName(to)}.`);
   return convert as Conversion;
 }
 

@@ -1,4 +1,5 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import {
   type DataType,
   isFloating,
@@ -8,7 +9,6 @@ import {
   isText,
   typeName,
 } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 import { asDecimalType, widerDecimalType } from './decimal-types.ts';
 
 /** Spark's implicit conversions, with ANSI mode off. */
@@ -46,7 +46,9 @@ export function commonType(types: readonly DataType[], what: string, viaText = t
   return ordered.reduce((common, type) => {
     const wider = widerType(common, type, viaText);
     if (!wider)
-      throw new Refusal(`${what} mix ${typeName(common)} with ${typeName(type)}. Cast one of them.`);
+      throw new InvalidExpression(
+        `${what} mix ${typeName(common)} with ${typeName(type)}. Cast one of them.`,
+      );
     return wider;
   }, NULL);
 }
@@ -59,7 +61,9 @@ export function comparisonType(left: DataType, right: DataType): DataType {
   }
   const wider = widerType(left, right, false);
   if (!wider)
-    throw new Refusal(`Cannot compare ${typeName(left)} with ${typeName(right)}. Cast one of them.`);
+    throw new InvalidExpression(
+      `Cannot compare ${typeName(left)} with ${typeName(right)}. Cast one of them.`,
+    );
   return wider;
 }
 

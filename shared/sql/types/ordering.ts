@@ -1,6 +1,6 @@
+import { InvalidExpression } from '../../core/errors.ts';
 import type { Decimal } from '../../core/values/decimal.ts';
 import { type DataType, isFloating, isText, type Present, type Value } from '../../core/values/types.ts';
-import { Refusal } from '../errors.ts';
 
 export type Comparator = (left: Present, right: Present) => number;
 
@@ -22,7 +22,7 @@ export function comparator(type: DataType): Comparator {
       return listComparator((index) => comparators[index]);
     }
     case 'map':
-      throw new Refusal('Maps cannot be compared, sorted or grouped.');
+      throw new InvalidExpression('Maps cannot be compared, sorted or grouped.');
     default:
       return (left, right) => (left < right ? -1 : Number(left > right));
   }

@@ -1,6 +1,6 @@
-import { ConfigurationError } from '../../core/errors.ts';
+import { ConfigurationError, InvalidExpression } from '../../core/errors.ts';
 import type { Udf } from '../../spec/udf.ts';
-import { Refusal, SqlError } from '../errors.ts';
+import { SqlError } from '../errors.ts';
 import type { FunctionDefinition } from '../functions/definition.ts';
 import { BUILT_IN_FUNCTIONS } from '../functions/registry.ts';
 import { signatureOf } from './signature.ts';
@@ -16,10 +16,11 @@ export async function functionsWith(udfs: readonly Udf[]): Promise<ReadonlyMap<s
   const functions = new Map(BUILT_IN_FUNCTIONS);
   for (const udf of udfs) {
     try {
-      if (RESERVED.includes(udf.name)) throw new Refusal('That name is a keyword of SQL. Choose another.');
+      if (RESERVED.includes(udf.name))
+        throw new InvalidExpression('That name is a keyword of SQL. Choose another.');
       functions.set(udf.name, await define(udf, functions));
     } catch (error) {
-      if (!(error instanceof Refusal || error instanceof SqlError)) throw error;
+      if (!(error instanceof InvalidExpression || error instanceof SqlError)) throw error;
       throw new ConfigurationError(
         `UDF "${udf.name}": ${error instanceof SqlError ? error.problem : error.message}`,
       );

@@ -1,11 +1,10 @@
 import { at } from '../../core/collections.ts';
-import { RowError } from '../../core/errors.ts';
+import { CostlyFailure, InvalidExpression, RowError } from '../../core/errors.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import { valueText } from '../../core/values/text.ts';
 import { type DataType, isNested, typeName, type Value } from '../../core/values/types.ts';
 import { cellReader } from '../../formats/cells.ts';
 import { umsType } from '../../formats/ums/encode.ts';
-import { CostlyFailure, Refusal } from '../errors.ts';
 import type { Values } from '../expression.ts';
 import type { CallContext, FunctionDefinition } from '../functions/definition.ts';
 import { LIMITS } from '../limits.ts';
@@ -31,9 +30,12 @@ export async function javascriptUdf(
     (type) => isNested(type) || ['byte', 'short'].includes(type.kind),
   );
   if (unsupported)
-    throw new Refusal(`JavaScript cannot take or give ${typeName(unsupported)}. Use int, or JSON text.`);
+    throw new InvalidExpression(
+      `JavaScript cannot take or give ${typeName(unsupported)}. Use int, or JSON text.`,
+    );
 
-  if (!/\breturn\b/.test(body)) throw new Refusal('Its JavaScript is a function body, and needs a "return".');
+  if (!/\breturn\b/.test(body))
+    throw new InvalidExpression('Its JavaScript is a function body, and needs a "return".');
   const source = wrap(signature, body);
   let sandbox: Sandbox | undefined = await start(source);
   const call = (values: Values, context: CallContext): Value => {
@@ -85,7 +87,8 @@ function wrap({ parameters }: Signature, body: string): string {
 async function start(source: string): Promise<Sandbox> {
   const sandbox = await Sandbox.create();
   const answer = sandbox.load(source);
-  if ('error' in answer) throw new Refusal(`Its JavaScript is not a function body: ${answer.error}.`);
+  if ('error' in answer)
+    throw new InvalidExpression(`Its JavaScript is not a function body: ${answer.error}.`);
   return sandbox;
 }
 

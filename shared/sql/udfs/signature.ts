@@ -1,7 +1,7 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import { type Column, columnIndex, type DataType } from '../../core/values/types.ts';
 import type { Udf } from '../../spec/udf.ts';
-import { Refusal } from '../errors.ts';
 import type { Expression } from '../expression.ts';
 import type { CallContext } from '../functions/definition.ts';
 import { requireCount } from '../functions/signature.ts';
@@ -20,7 +20,9 @@ export function signatureOf({ parameters, returns }: Udf): Signature {
     ({ name }, index) => !/^[A-Za-z_]\w*$/.test(name) || columnIndex(columns, name) !== index,
   );
   if (bad)
-    throw new Refusal(`The parameter "${bad.name}" needs a name of its own, of letters, digits and "_".`);
+    throw new InvalidExpression(
+      `The parameter "${bad.name}" needs a name of its own, of letters, digits and "_".`,
+    );
   return { parameters: columns, result: parseType(returns, UNBOUNDED) };
 }
 

@@ -1,6 +1,7 @@
+import { InvalidExpression } from '../../core/errors.ts';
 import { bindAlone } from '../bind/alone.ts';
 import { functionsIn } from '../check.ts';
-import { Refusal, SqlError } from '../errors.ts';
+import { SqlError } from '../errors.ts';
 import type { FunctionDefinition } from '../functions/definition.ts';
 import { parseExpression } from '../syntax/parse.ts';
 import { convertArguments, type Signature } from './signature.ts';
@@ -35,7 +36,7 @@ export async function sqlUdf(
         return { type, evaluate: (row) => evaluate(converted.map((argument) => argument.evaluate(row))) };
       } catch (error) {
         // A position in the UDF's own text would mislead the query's author.
-        throw error instanceof SqlError ? new Refusal(error.problem) : error;
+        throw error instanceof SqlError ? new InvalidExpression(error.problem) : error;
       }
     },
   };

@@ -1,9 +1,9 @@
 import { getOrCreate } from '../../core/collections.ts';
 import { Overload, orRowError, RowError } from '../../core/errors.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
+import { fieldOf, isObject, type JsonObject } from '../../core/values/json.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import type { Value } from '../../core/values/types.ts';
-import { fieldOf, isObject, type JsonObject } from '../../formats/json-message.ts';
 import type { LookupRequest, Matches } from '../lookup.ts';
 import type { SimpleLookup } from '../simple-lookup.ts';
 import { typedValue } from './stored.ts';

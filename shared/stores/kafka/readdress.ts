@@ -2,7 +2,7 @@ import { parseKafkaKey } from '../../core/address.ts';
 import { groupBy } from '../../core/collections.ts';
 import { formatNamespace, type Namespace, parseNamespace, WILDCARD } from '../../core/namespace.ts';
 import type { KafkaRecord } from '../../core/record.ts';
-import { isObject } from '../../formats/json-message.ts';
+import { isObject } from '../../core/values/json.ts';
 import { isPlainlyAddressed } from '../../formats/ums/message.ts';
 import type { OutgoingRecord } from './publish.ts';
 

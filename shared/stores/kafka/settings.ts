@@ -1,20 +1,8 @@
 import * as z from 'zod';
 import { outputSchema } from '../../formats/json/schema.ts';
 import { choice } from '../../spec/fields.ts';
+import { producerSettings } from '../../spec/sink.ts';
 import { topicSchema } from '../../spec/source.ts';
-
-/** What any record has, whether a Flow made it or forwards it. */
-export const producerSettings = z.object({
-  compression: choice(['none', 'gzip', 'snappy', 'lz4'])
-    .default('none')
-    .describe('`none`, `gzip`, `snappy` or `lz4`.'),
-  maxMessageBytes: z
-    .int()
-    .min(1000)
-    .max(50_000_000)
-    .default(1_000_000)
-    .describe("The largest record, before compression. Keep it within the topic's `max.message.bytes`."),
-});
 
 export const sinkSettings = z.object({
   format: choice(['ums', 'json'], { flattenjson: 'json' })

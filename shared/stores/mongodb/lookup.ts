@@ -2,14 +2,14 @@ import { type Document, ObjectId } from 'mongodb';
 import { at, chunks } from '../../core/collections.ts';
 import { ConfigurationError, orRowError, RowError } from '../../core/errors.ts';
 import { Decimal } from '../../core/values/decimal.ts';
+import type { JsonObject } from '../../core/values/json.ts';
 import { valueText } from '../../core/values/text.ts';
 import { type DataType, isNested, isTemporal, isText, type Present } from '../../core/values/types.ts';
-import type { JsonObject } from '../../formats/json-message.ts';
 import { matchDocuments, tooManyMatches } from '../documents/matching.ts';
 import type { Lookup, LookupRequest, LookupResult, LookupTarget, Matches } from '../lookup.ts';
 import { readSimpleLookup, type SimpleLookup, selectedColumns } from '../simple-lookup.ts';
 import { bsonOf, jsonOf } from './bson.ts';
-import type { WithDatabase } from './store.ts';
+import type { WithDatabase } from './errors.ts';
 
 const KEYS_PER_QUERY = 500;
 

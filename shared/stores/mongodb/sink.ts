@@ -8,7 +8,7 @@ import {
 import { at, chunks } from '../../core/collections.ts';
 import { orRowError, RowError } from '../../core/errors.ts';
 import { ID_FIELD } from '../../core/row.ts';
-import type { JsonObject } from '../../formats/json-message.ts';
+import type { JsonObject } from '../../core/values/json.ts';
 import { documentId, documentTrees } from '../documents/layout.ts';
 import { compareDocument, storedVersion } from '../documents/stored.ts';
 import type { Cell, Tree } from '../documents/tree.ts';
@@ -28,10 +28,10 @@ import type {
 } from '../sink.ts';
 import { isStale } from '../versions.ts';
 import { type BsonOptions, bsonOf, jsonOf } from './bson.ts';
+import type { WithDatabase } from './errors.ts';
 import { DUPLICATE_KEY, writeFailure } from './errors.ts';
 import { guardedUpsert, insertion } from './operations.ts';
 import { type MongoSinkSettings, sinkSettings } from './settings.ts';
-import type { WithDatabase } from './store.ts';
 
 const IDS_PER_QUERY = 1000;
 /** The second round finds the document that won the race. The third is for a unique value that a neighbour freed. */

@@ -6,6 +6,7 @@ import type { Store } from '../connector.ts';
 import type { Lookup, LookupTarget } from '../lookup.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
 import { readAddress } from './address.ts';
+import type { WithDatabase } from './errors.ts';
 import { mongoOutage } from './errors.ts';
 import { MongoLookup } from './lookup.ts';
 import { MongoSink } from './sink.ts';
@@ -15,8 +16,6 @@ const CONNECT_TIMEOUT_MS = 5000;
 const OPERATION_TIMEOUT_MS = 60_000;
 /** The driver's sockets would keep the process alive, so an idle client is closed. */
 const IDLE_MS = 10_000;
-
-export type WithDatabase = <Result>(work: (database: Db) => Promise<Result>) => Promise<Result>;
 
 export class MongoStore implements Store {
   readonly #instance: Instance;

@@ -1,6 +1,5 @@
 import { at, chunks } from '../../core/collections.ts';
-import type { Layout } from '../sql/dialect.ts';
-import type { Field } from '../sql/layout.ts';
+import type { Field, Layout } from '../sql/dialect.ts';
 import type { EncodedRow } from '../sql/row-writer.ts';
 import type { Client } from './client.ts';
 import { canonical, literal, selection } from './spelling.ts';

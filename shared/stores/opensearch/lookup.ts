@@ -1,8 +1,8 @@
 import { at, chunks } from '../../core/collections.ts';
 import { Outage, RowError } from '../../core/errors.ts';
+import type { JsonObject } from '../../core/values/json.ts';
 import { valueText } from '../../core/values/text.ts';
 import type { Present } from '../../core/values/types.ts';
-import type { JsonObject } from '../../formats/json-message.ts';
 import { matchDocuments, tooManyMatches } from '../documents/matching.ts';
 import type { Lookup, LookupRequest, LookupResult, LookupTarget, Matches } from '../lookup.ts';
 import { readSimpleLookup, type SimpleLookup, selectedColumns } from '../simple-lookup.ts';

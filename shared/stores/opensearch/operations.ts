@@ -1,5 +1,6 @@
 import { RowError } from '../../core/errors.ts';
-import { fieldOf, isObject, type JsonObject, jsonTextOf, parseExactly } from '../../formats/json-message.ts';
+import { fieldOf, isObject, type JsonObject, jsonTextOf } from '../../core/values/json.ts';
+import { parseExactly } from '../../formats/json-message.ts';
 import { cellJson, documentJson } from '../documents/json.ts';
 import { isSystemField } from '../documents/layout.ts';
 import { storedVersion } from '../documents/stored.ts';

@@ -1,8 +1,7 @@
 import { chunks } from '../../core/collections.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Change, Comparison } from '../sink.ts';
-import type { Layout, Rows } from '../sql/dialect.ts';
-import type { Field } from '../sql/layout.ts';
+import type { Field, Layout, Rows } from '../sql/dialect.ts';
 import { storedText } from '../sql/read-values.ts';
 import { bindType, canonical, placeholder, selection } from './binds.ts';
 import type { Binds, BindValue, Client } from './client.ts';

@@ -1,7 +1,7 @@
 import { encodeEach, type Failures } from '../row-errors.ts';
 import type { Change } from '../sink.ts';
 import { misfit } from '../sql/cells.ts';
-import type { Field } from '../sql/layout.ts';
+import type { Field } from '../sql/dialect.ts';
 import { bindValue } from './binds.ts';
 import type { BindValue, Client } from './client.ts';
 

@@ -8,7 +8,7 @@ import {
   RowError,
 } from '../../core/errors.ts';
 import { Misfit } from '../misfit.ts';
-import type { Field } from '../sql/layout.ts';
+import type { Field } from '../sql/dialect.ts';
 import { parkedRow } from '../sql/parked-rows.ts';
 
 export class ServerError extends Error {

@@ -1,6 +1,6 @@
 import type { Shape } from '../sink.ts';
-import type { Layout, Older } from '../sql/dialect.ts';
-import { type Field, unfilledColumns } from '../sql/layout.ts';
+import type { Field, Layout, Older } from '../sql/dialect.ts';
+import { unfilledColumns } from '../sql/layout.ts';
 import type { TableColumn } from '../sql/table.ts';
 import { placeholder } from './binds.ts';
 import { quoteName } from './names.ts';

@@ -3,7 +3,7 @@ import { at } from '../../core/collections.ts';
 import type { Outage, RowError } from '../../core/errors.ts';
 import type { Change, Shape } from '../sink.ts';
 import { misfit } from '../sql/cells.ts';
-import type { Field } from '../sql/layout.ts';
+import type { Field } from '../sql/dialect.ts';
 import { RowWriter } from '../sql/row-writer.ts';
 import { ArrayWriter, type Cell, elementFor } from './arrays.ts';
 import { dependsOnNeighbours, isBadValue, isCausedByRows, rowFailure } from './errors.ts';

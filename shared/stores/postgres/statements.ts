@@ -1,7 +1,7 @@
 import { at } from '../../core/collections.ts';
 import { TIME_FIELD } from '../../core/row.ts';
-import type { Older } from '../sql/dialect.ts';
-import { type Field, unfilledColumns } from '../sql/layout.ts';
+import type { Field, Older } from '../sql/dialect.ts';
+import { unfilledColumns } from '../sql/layout.ts';
 import type { Table, TableColumn } from '../sql/table.ts';
 import { elementFor } from './arrays.ts';
 import { quoteName } from './table.ts';

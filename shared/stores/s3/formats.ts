@@ -13,13 +13,7 @@ export interface FileFormat {
   file(rows: readonly unknown[][]): Uint8Array;
 }
 
-export async function formatFor(columns: readonly Column[], settings: S3SinkSettings): Promise<FileFormat> {
-  if (settings.format === 'jsonl') return jsonLines(columns, settings);
-  const { parquet } = await import('./parquet.ts');
-  return parquet(columns, settings);
-}
-
-function jsonLines(columns: readonly Column[], { compress }: S3SinkSettings): FileFormat {
+export function jsonLines(columns: readonly Column[], { compress }: S3SinkSettings): FileFormat {
   const labels = columns.map(({ name }) => `${JSON.stringify(name)}:`);
   return {
     extension: compress ? 'jsonl.gz' : 'jsonl',

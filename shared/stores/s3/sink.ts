@@ -1,10 +1,11 @@
 import pLimit from 'p-limit';
 import { at, groupBy } from '../../core/collections.ts';
 import { asOutage, type Outage, Overload } from '../../core/errors.ts';
+import type { Column } from '../../core/values/types.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
 import { digestOf, type Identified, rowIds } from '../row-ids.ts';
 import type { CheckedBatch, Sink, SinkTarget } from '../sink.ts';
-import { type FileFormat, formatFor } from './formats.ts';
+import { type FileFormat, jsonLines } from './formats.ts';
 import { fileColumns, partitioner } from './layout.ts';
 import { type S3SinkSettings, sinkSettings } from './settings.ts';
 
@@ -76,4 +77,10 @@ async function putFile(
   const name = digestOf(rows.map(({ id }) => id).sort());
   const body = format.file(rows.map(({ encoded }) => encoded));
   await put(`${folder}${name}.${format.extension}`, body, format.contentType);
+}
+
+async function formatFor(columns: readonly Column[], settings: S3SinkSettings): Promise<FileFormat> {
+  if (settings.format === 'jsonl') return jsonLines(columns, settings);
+  const { parquet } = await import('./parquet.ts');
+  return parquet(columns, settings);
 }

@@ -1,13 +1,6 @@
-import { type SourcePosition, sourcesOf } from '../../core/row.ts';
+import { sourcesOf } from '../../core/row.ts';
 import type { Change, SinkBatch, WriteResult } from '../sink.ts';
-import type { Session } from './dialect.ts';
-
-export interface Ledger {
-  /** Reads the blocks of these positions, and keeps other writers out of them until the commit. */
-  lock(positions: readonly SourcePosition[]): Promise<void>;
-  has(position: SourcePosition): boolean;
-  record(positions: readonly SourcePosition[]): Promise<void>;
-}
+import type { Ledger, Session } from './dialect.ts';
 
 /** Appends the changes whose source rows are new, and records those rows in the same transaction. */
 export async function appendOnce(

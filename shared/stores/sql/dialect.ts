@@ -1,15 +1,30 @@
+import type { SourcePosition } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Column, DataType } from '../../core/values/types.ts';
-import type { Comparison, SinkBatch, WriteResult } from '../sink.ts';
-import type { Ledger } from './append-once.ts';
+import type { Change, Comparison, SinkBatch, WriteResult } from '../sink.ts';
 import type { CellOptions, CellWriter } from './cells.ts';
-import type { Field } from './layout.ts';
 import type { Capacity, NewTable, Table, TableColumn, TableName } from './table.ts';
 
 /** How a stored version must stand to an incoming one to be overwritten. */
 export type Older = '<' | '<=';
 
 export type Rows = Pick<SinkBatch, 'shape' | 'changes' | 'keepsLater'>;
+
+/** One column of the table, and how a change fills it. */
+export interface Field {
+  readonly column: TableColumn;
+  /** The column's name, or a renamed system column's usual one. */
+  readonly name: string;
+  readonly isKey: boolean;
+  readonly isVersion?: boolean;
+  readonly isActive?: boolean;
+  /** It keeps its first value for as long as the row is live. */
+  readonly isFixed?: boolean;
+  /** Where a change has the value, if that is a whole number or a time that always fits as it is. */
+  readonly uncheckedAt?: number;
+  /** @throws RowError if the value does not fit. */
+  text(change: Change): string | null;
+}
 
 /** A table, and how changes fill it. */
 export interface Layout {
@@ -33,6 +48,14 @@ export interface Dialect {
   createStatement(table: NewTable): string;
   foreseeTable(table: NewTable): Table;
   uniqueIndexStatement(table: Table, keys: readonly string[]): string;
+}
+
+/** The source rows that a Flow has appended to a table. */
+export interface Ledger {
+  /** Reads the blocks of these positions, and keeps other writers out of them until the commit. */
+  lock(positions: readonly SourcePosition[]): Promise<void>;
+  has(position: SourcePosition): boolean;
+  record(positions: readonly SourcePosition[]): Promise<void>;
 }
 
 /** One transaction. Creating or altering a table may commit it, so both come before any row is written. */

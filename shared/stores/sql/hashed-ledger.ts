@@ -3,7 +3,7 @@ import { getOrCreate, groupBy } from '../../core/collections.ts';
 import type { SourcePosition } from '../../core/row.ts';
 import { requireFormat } from '../../storage/stored-format.ts';
 import { blockOf, covers, including, type Ranges } from '../position-ranges.ts';
-import type { Ledger } from './append-once.ts';
+import type { Ledger } from './dialect.ts';
 
 export const LEDGER_TABLE = 'wormhole_positions';
 export const LEDGER_FORMAT = 1;

@@ -4,25 +4,9 @@ import { type Column, columnIndex } from '../../core/values/types.ts';
 import { Misfit } from '../misfit.ts';
 import type { Change, Shape } from '../sink.ts';
 import { AS_IT_IS, type CellOptions, keyWriter, nullNotAllowed } from './cells.ts';
-import type { Dialect } from './dialect.ts';
+import type { Dialect, Field } from './dialect.ts';
 import type { SqlSinkSettings } from './settings.ts';
 import { isExactNumber, type Table, type TableColumn } from './table.ts';
-
-/** One column of the table, and how a change fills it. */
-export interface Field {
-  readonly column: TableColumn;
-  /** The column's name, or a renamed system column's usual one. */
-  readonly name: string;
-  readonly isKey: boolean;
-  readonly isVersion?: boolean;
-  readonly isActive?: boolean;
-  /** It keeps its first value for as long as the row is live. */
-  readonly isFixed?: boolean;
-  /** Where a change has the value, if that is a whole number or a time that always fits as it is. */
-  readonly uncheckedAt?: number;
-  /** @throws RowError if the value does not fit. */
-  text(change: Change): string | null;
-}
 
 export const ACTIVE_COLUMN: Column = { name: ACTIVE_FIELD, type: { kind: 'int' } };
 

@@ -2,7 +2,7 @@ import { at } from '../../core/collections.ts';
 import type { Outage, RowError } from '../../core/errors.ts';
 import { encodeEach } from '../row-errors.ts';
 import type { Change, Shape, SinkBatch, WriteResult } from '../sink.ts';
-import type { Field } from './layout.ts';
+import type { Field } from './dialect.ts';
 
 export interface EncodedRow {
   readonly change: Change;

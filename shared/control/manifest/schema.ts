@@ -1,0 +1,66 @@
+import * as z from 'zod';
+import { isObject } from '../../core/values/json.ts';
+import { nameSchema, settings } from '../../spec/fields.ts';
+import { backupFlowSchema, flowSettings, routingFlowSchema } from '../../spec/flow.ts';
+import { instanceSchema } from '../../spec/instance.ts';
+import { jobSettings } from '../../spec/job.ts';
+import { udfSchema } from '../../spec/udf.ts';
+import { sinkSchema } from './sink-schema.ts';
+import { sourceSchema } from './source-schema.ts';
+
+/** The manifest's schemas, with the settings that each store and format adds. */
+
+export const flowSchema = flowSettings
+  .extend({ sink: sinkSchema })
+  .refine((flow) => flow.onFiltered === 'drop' || flow.sink.mode === 'upsert', {
+    path: ['onFiltered'],
+    error: 'Only an upsert can delete a row. Use onFiltered: drop, or mode: upsert.',
+  });
+
+const KINDS = new Map([
+  ['default', 'default'],
+  ['backup', 'backup'],
+  ['hdfslog', 'backup'],
+  ['routing', 'routing'],
+]);
+
+export const anyFlowSchema = z.preprocess(
+  (flow) =>
+    isObject(flow)
+      ? { ...flow, kind: KINDS.get(String(flow.kind ?? 'default').toLowerCase()) ?? flow.kind }
+      : flow,
+  z.discriminatedUnion('kind', [flowSchema, backupFlowSchema, routingFlowSchema], {
+    error: ({ input }) =>
+      isObject(input)
+        ? 'Use one of: default, backup, routing.'
+        : 'A Flow is an object with "name", "source" and "sink".',
+  }),
+);
+
+export const jobSchema = jobSettings
+  .extend({ sink: sinkSchema.optional() })
+  .refine(
+    ({ flow, source, sink }) => flow || (source && sink),
+    'Name a "flow", or give a "source" and a "sink".',
+  )
+  .refine(({ verify, repair, snapshot }) => !(verify && (repair || snapshot)), {
+    path: ['verify'],
+    error: 'A verify Job writes nothing, so it cannot also repair or take a snapshot.',
+  })
+  .refine(({ schedule, from, to }) => !schedule || (!from && !to), {
+    path: ['schedule'],
+    error: 'The window sets the range of a scheduled Job. Leave out "from" and "to".',
+  });
+
+export const manifestSchema = settings({
+  project: nameSchema,
+  instances: z.array(instanceSchema).default([]),
+  sources: z.array(sourceSchema).default([]),
+  udfs: z.array(udfSchema).default([]),
+  extensions: z
+    .record(nameSchema, z.string())
+    .default({})
+    .describe('For local runs, the file of each extension.'),
+  flows: z.array(anyFlowSchema).default([]),
+  jobs: z.array(jobSchema).default([]),
+});

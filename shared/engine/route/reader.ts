@@ -1,0 +1,63 @@
+import { RowError } from '../../core/errors.ts';
+import { type Namespace, namespaceOf } from '../../core/namespace.ts';
+import { UNKNOWN_TOPIC } from '../../core/record.ts';
+import type { TimeSettings } from '../../core/values/datetime.ts';
+import { Decoder } from '../../formats/decoder.ts';
+import type { Format } from '../../formats/format.ts';
+import { type Message, orUnreadable } from '../../formats/message.ts';
+import { formatOf } from '../../formats/registry.ts';
+import { ownAddress } from '../../formats/ums/format.ts';
+import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
+import { timeSettingsOf, topicOf } from '../../spec/source.ts';
+import { TableClaim } from './claims.ts';
+
+/** What routing needs to know of a Flow of any kind. */
+export class Reader<Definition extends AnyDefinition = AnyDefinition> {
+  readonly definition: Definition;
+  readonly revision: string;
+  readonly source: Namespace;
+  readonly topic: string | undefined;
+  readonly time: TimeSettings;
+  /** Equal for Flows that read a message in the same way, and so can share one decoding. */
+  readonly decodingKey: string;
+  readonly format: Format;
+  readonly decoder: Decoder;
+  readonly claim: TableClaim;
+  /** A routing Flow, which takes whole messages of every protocol. */
+  readonly forwards: boolean;
+  readonly isBackup: boolean;
+  /** For a backup, the declared sources that it covers. */
+  readonly #within: readonly Reader[];
+
+  constructor(definition: Definition, revision: string) {
+    // Backups all index by UTC, so that a Job knows what it will find whichever of them stored a record.
+    const source = isBackup(definition) ? { ...definition.source, timeZone: 'UTC' } : definition.source;
+    const { namespace: _namespace, topic: _topic, ...decoding } = source;
+    this.definition = definition;
+    this.revision = revision;
+    this.source = namespaceOf(definition.flow.source);
+    this.topic = topicOf(source);
+    this.time = timeSettingsOf(source);
+    this.decodingKey = JSON.stringify(decoding);
+    this.format = formatOf(source);
+    this.decoder = new Decoder(definition.source, this.time);
+    this.claim = new TableClaim(source);
+    this.forwards = definition.flow.kind === 'routing';
+    this.isBackup = isBackup(definition);
+    const within = (isBackup(definition) && definition.within) || [];
+    this.#within = within.map((own) => new Reader({ ...definition, source: own, within: [] }, revision));
+  }
+
+  /** A backup files a record by its event time and notes its epoch, and only the record's own source knows those. */
+  readerOf(message: Message): Reader {
+    if (this.#within.length === 0 || ownAddress(message)) return this;
+    const { topic } = message.record;
+    const owns = ({ topic: own = topic, format, claim }: Reader): boolean => {
+      if (topic !== UNKNOWN_TOPIC && own.toLowerCase() !== topic.toLowerCase()) return false;
+      if (format.tableFrom !== 'origin') return true;
+      const envelope = orUnreadable(() => format.peek(message));
+      return !(envelope instanceof RowError) && !envelope.isControl && claim.matches(envelope.origin ?? []);
+    };
+    return this.#within.find(owns) ?? this;
+  }
+}

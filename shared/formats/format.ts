@@ -1,0 +1,55 @@
+import type * as z from 'zod';
+import type { Namespace } from '../core/namespace.ts';
+import type { KafkaRecord } from '../core/record.ts';
+import type { TimeSettings } from '../core/values/datetime.ts';
+import type { Remark } from '../spec/remarks.ts';
+import type { Source } from '../spec/source.ts';
+import type { DecodedMessage } from './decoded.ts';
+import type { Message } from './message.ts';
+
+/** Everything about one way of writing messages. `Own` has the settings that only the format acts on. */
+export interface Format<Own = unknown> {
+  /** A source's `format`. */
+  readonly name: string;
+  readonly aliases?: readonly string[];
+  readonly title: string;
+  /** A sentence on what its messages are. */
+  readonly summary: string;
+  readonly testedAgainst: string;
+  /** The source settings that it has beyond the common ones. Each is optional and has a description. */
+  readonly settings: z.ZodRawShape;
+  /** What is wrong with how a source's settings, already parsed, fit together. */
+  settingsProblems?(source: Source & Own): Remark[];
+  /**
+   * What tells a message's table, where its Kafka key does not: a `namespace` in the message, the `origin`
+   * database's own name for the table, or nothing but the `topic`.
+   */
+  readonly tableFrom: 'namespace' | 'origin' | 'topic';
+  /** Whether an update may leave out unchanged values, unless the source says otherwise. */
+  readonly mayBePartial?: boolean;
+  /** Says where a message belongs, without reading its rows. @throws RowError if it is not of this format. */
+  peek(message: Message): Envelope;
+  reader(context: ReadContext<Own>): Read;
+}
+
+/** What routing needs to know of a message. Its names are in lower case. */
+export interface Envelope {
+  /** The UMS protocol that it has, or that it amounts to. */
+  readonly protocol: string;
+  readonly namespace?: Namespace;
+  /** From the origin's database down to its table. It is empty if the message names no table. */
+  readonly origin?: readonly string[];
+  /** It is the producer's own bookkeeping, like DDL or a heartbeat, and no Flow has to want it. */
+  readonly isControl?: boolean;
+  readonly rowCount?: number;
+}
+
+export interface ReadContext<Own = unknown> {
+  readonly source: Source & Own;
+  readonly time: TimeSettings;
+  /** The epoch in which to make a record's ids. */
+  epochOf(record: KafkaRecord): number;
+}
+
+/** @throws RowError if the message as a whole is unreadable. */
+export type Read = (message: Message) => DecodedMessage;
