@@ -1,4 +1,4 @@
-/** Runs the measures that docs/performance.md describes. It ends with status 1 if a target is missed. */
+/** Runs the measures that docs/reference/performance.md describes. It ends with status 1 if a target is missed. */
 import { writeFileSync } from 'node:fs';
 import { Argument, InvalidArgumentError, program } from 'commander';
 import { Bench } from './bench.ts';
@@ -20,7 +20,7 @@ program
   .option('--changes <count>', 'the size of the workload, a multiple of 40000', multipleOf(40_000), 1_000_000)
   .option('--runs <count>', 'how many runs a median is taken of', multipleOf(1), 3)
   .option('--chart <file>', 'draw end-to-end and no-sink as SVG')
-  .addHelpText('after', '\ndocs/performance.md describes the measures.')
+  .addHelpText('after', '\ndocs/reference/performance.md describes the measures.')
   .parse();
 
 const names = program.args.length > 0 ? program.args : Object.keys(MEASURES);

@@ -333,7 +333,7 @@ describe('monitoring', () => {
   it('sends every alarm to a topic that accepts it, and explains each in the guide', () => {
     const template = changed({ alarms: { emails: ['data@example.com'], parkedMinutes: 2 } });
     const alarms = propertiesOf(template, 'AWS::CloudWatch::Alarm');
-    const guide = readFileSync(packagePath('docs/operations.md'), 'utf8');
+    const guide = readFileSync(packagePath('docs/guides/operations.md'), 'utf8');
 
     expect(alarms.map(({ MetricName }) => MetricName)).toEqual(
       expect.arrayContaining([

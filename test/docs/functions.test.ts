@@ -16,7 +16,7 @@ function row(definition) {
   return `| ${code(usage)} | ${summary.replaceAll('*', '\\*')}${also && ` Also ${also}.`} |`;
 }
 
-it('docs/functions.md is what the declarations give; "npm run docs" rewrites it', async () => {
+it('docs/reference/functions.md is what the declarations give; "npm run docs" rewrites it', async () => {
   const sections = Object.entries(FUNCTION_GROUPS).map(
     ([heading, definitions]) =>
       `## ${heading}\n\n| Usage | Gives |\n|---|---|\n${definitions.map(row).join('\n')}\n`,
@@ -26,7 +26,7 @@ it('docs/functions.md is what the declarations give; "npm run docs" rewrites it'
 Generated from the functions' declarations by \`npm run docs\`. Each behaves as in Spark, and is null if an argument is
 null unless it says otherwise. [SQL](sql.md) lists the differences.
 `;
-  await expect([introduction, ...sections].join('\n')).toMatchFileSnapshot('../../docs/functions.md');
+  await expect([introduction, ...sections].join('\n')).toMatchFileSnapshot('../../docs/reference/functions.md');
 });
 
 it('no name is declared twice', () => {

@@ -35,7 +35,7 @@ it('a listing that follows a link to an example and a colon is that file', () =>
     }),
   );
   expect(shown.map(({ page }) => page)).toEqual(
-    expect.arrayContaining(['README.md', 'docs/tutorial.md', 'docs/jobs.md']),
+    expect.arrayContaining(['README.md', 'docs/guides/tutorial.md', 'docs/guides/jobs.md']),
   );
   for (const { page, file, text } of shown) expect(text, `${file} in ${page}`).toBe(read(file));
 });

@@ -64,7 +64,7 @@ function generatedPart(store) {
 }
 
 it.each(stores)('the page of $system is what its connector declares', async (store) => {
-  const path = packagePath(`docs/stores/${pageOf(store)}`);
+  const path = packagePath(`docs/reference/stores/${pageOf(store)}`);
   const [, written = '\n'] = existsSync(path) ? readFileSync(path, 'utf8').split(END) : [];
   await expect(generatedPart(store) + written).toMatchFileSnapshot(path);
 });

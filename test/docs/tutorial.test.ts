@@ -52,7 +52,7 @@ it("the tutorial's commands and edits give the output that it shows", { timeout:
   const statuses = [];
   let dev = { screen: '' };
   let watched = dev;
-  for (const { language, text } of blocksOf(read('docs/tutorial.md'))) {
+  for (const { language, text } of blocksOf(read('docs/guides/tutorial.md'))) {
     // Output counts only if it comes after the step that is said to cause it.
     if (language === 'sh' || language === 'diff') dev.screen = '';
     if (language === 'text') {

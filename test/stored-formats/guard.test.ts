@@ -62,7 +62,7 @@ test('whatever this release stores has a format, a fixture of that format, and t
     fixturesOf(name).flatMap(([, dump]) => [...formatsIn(dump)]),
   );
   const unfrozen = written.filter((label) => !frozen.includes(label));
-  expect(unfrozen, 'Record a fixture, as docs/stored-formats.md says').toEqual([]);
+  expect(unfrozen, 'Record a fixture, as docs/internals/stored-formats.md says').toEqual([]);
 
   for (const [, dump] of fixturesOf('deployment'))
     expect(stableNamesIn(today.deployment)).toEqual(expect.arrayContaining(stableNamesIn(dump)));
