@@ -46,7 +46,9 @@ function project(ids) {
 describe('wormhole run --job', () => {
   it("runs the guide's example", SLOW, async () => {
     const manifest = packagePath('examples/replay/wormhole.yaml');
-    expect(readFileSync(packagePath('docs/guides/jobs.md'), 'utf8')).toContain(readFileSync(manifest, 'utf8'));
+    expect(readFileSync(packagePath('docs/guides/jobs.md'), 'utf8')).toContain(
+      readFileSync(manifest, 'utf8'),
+    );
     const data = ['--data', temporaryFolder()];
     const run = async (...flags) =>
       JSON.parse((await wormhole(['run', manifest, ...data, '--json', ...flags])).stdout);

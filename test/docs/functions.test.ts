@@ -26,7 +26,9 @@ it('docs/reference/functions.md is what the declarations give; "npm run docs" re
 Generated from the functions' declarations by \`npm run docs\`. Each behaves as in Spark, and is null if an argument is
 null unless it says otherwise. [SQL](sql.md) lists the differences.
 `;
-  await expect([introduction, ...sections].join('\n')).toMatchFileSnapshot('../../docs/reference/functions.md');
+  await expect([introduction, ...sections].join('\n')).toMatchFileSnapshot(
+    '../../docs/reference/functions.md',
+  );
 });
 
 it('no name is declared twice', () => {

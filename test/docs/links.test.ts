@@ -22,6 +22,22 @@ it('every relative link leads to a file, and to a heading in it', () => {
   expect(broken.map(({ page, link }) => `${page}: ${link}`)).toEqual([]);
 });
 
+it('every relative link works in the installed package', () => {
+  const shipped = [...JSON.parse(read('package.json')).files, 'README.md', 'LICENSE'];
+  const isShipped = ({ target }) => shipped.some((path) => `${target}/`.startsWith(`${path}/`));
+  expect(links.filter((link) => !isShipped(link)).map(({ page, link }) => `${page}: ${link}`)).toEqual([]);
+});
+
+it('every path of the source code that a page names exists', () => {
+  const paths = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/`((?:shared|cli|cdk|functions|console|test)\/[a-z\d./-]+)`/g)].map(
+      ([, path]) => path,
+    ),
+  );
+  expect(paths.length).toBeGreaterThan(0);
+  expect(paths.filter((path) => !existsSync(packagePath(path)))).toEqual([]);
+});
+
 it('the README links to every page', () => {
   const linked = links.filter(({ page }) => page === 'README.md').map(({ target }) => target);
   expect(PAGES.filter((page) => page !== 'README.md' && !linked.includes(page))).toEqual([]);

@@ -1,13 +1,9 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { expect, it } from 'vitest';
-import * as z from 'zod';
-import { packagePath } from '../../shared/core/package-path.ts';
+import { it } from 'vitest';
 import { CONNECTORS } from '../../shared/stores/registry.ts';
+import { expectPage } from './declared-pages.ts';
 
-const END = '<!-- Up to here, "npm run docs" writes this page from the connector. -->';
 const APPENDS = { exactlyOnce: 'Exactly once for each Kafka position', atLeastOnce: 'At least once' };
 
-const cell = (text) => String(text).replaceAll('|', '\\|');
 const pageOf = ({ profile }) => `${profile.title.split(/[ ,]/)[0].toLowerCase()}.md`;
 
 /** Systems that are one store under two names share a page. */
@@ -19,18 +15,7 @@ const stores = [
 const systemsOf = (store) =>
   CONNECTORS.filter((own) => pageOf(own) === pageOf(store)).map(({ system }) => `\`${system}\``);
 
-function settingsTable({ sinkSettings }) {
-  const rows = Object.entries(sinkSettings.shape).map(([name, schema]) => {
-    const { default: usual } = z.toJSONSchema(schema, { unrepresentable: 'any' });
-    expect(schema.description, name).toBeTruthy();
-    return `| \`${name}\` | ${usual === undefined ? '' : `\`${cell(JSON.stringify(usual))}\``} | ${cell(schema.description)} |`;
-  });
-  return rows.length > 0
-    ? `## Sink settings\n\n| Setting | Default | Meaning |\n|---|---|---|\n${rows.join('\n')}\n\n`
-    : '';
-}
-
-function generatedPart(store) {
+it.each(stores)('the page of $system is what its connector declares', async (store) => {
   const {
     title,
     url,
@@ -60,11 +45,12 @@ function generatedPart(store) {
     ['Tested against', testedAgainst],
     ['Not tested against', notTestedAgainst],
   ];
-  return `# ${title}\n\n${guarantee}\n\n| | |\n|---|---|\n${facts.map((fact) => `| ${fact.map(cell).join(' | ')} |`).join('\n')}\n\n${settingsTable(store)}${END}`;
-}
-
-it.each(stores)('the page of $system is what its connector declares', async (store) => {
-  const path = packagePath(`docs/reference/stores/${pageOf(store)}`);
-  const [, written = '\n'] = existsSync(path) ? readFileSync(path, 'utf8').split(END) : [];
-  await expect(generatedPart(store) + written).toMatchFileSnapshot(path);
+  await expectPage(`docs/reference/stores/${pageOf(store)}`, {
+    origin: 'connector',
+    title,
+    summary: guarantee,
+    facts,
+    heading: 'Sink settings',
+    settings: store.sinkSettings.shape,
+  });
 });
