@@ -87,14 +87,6 @@ export function lacking<Fault extends ConfigurationError>(column: string | undef
 /** A query or a pattern cannot be used. The code that knows where it was written makes a `ConfigurationError` of it. */
 export class InvalidExpression extends Error {}
 
-/** A Flow needs a value that the message left out as unchanged. */
-export function needsUnchanged(column: string): RowError {
-  return new RowError(
-    'UNCHANGED_VALUE',
-    `The message leaves out "${column}" as unchanged, but the Flow needs its value. Have whole rows logged, with REPLICA IDENTITY FULL in Postgres or binlog_row_image=FULL in MySQL, or only pass the column on to an upsert.`,
-  );
-}
-
 /** Anything unrecognised is an outage, because a good row must never become a dead letter. */
 export function asOutage(error: unknown): Outage {
   if (error instanceof Outage) return error;

@@ -1,18 +1,14 @@
 import type { Caution } from '../core/changes/cautions.ts';
+import type { Schema } from '../core/changes/change.ts';
+import { type Previous, type Update, updatesAmong } from '../core/changes/moved-keys.ts';
 import type { Order } from '../core/changes/order.ts';
+import { omitsUnchanged } from '../core/changes/partial-rows.ts';
 import { at, getOrCreate, groupBy, kept } from '../core/collections.ts';
 import { Outage, RowError } from '../core/errors.ts';
 import type { KafkaRecord } from '../core/record.ts';
-import {
-  OPERATION_FIELD,
-  type Operation,
-  type Origin,
-  type Row,
-  type SourcePosition,
-  sourcesOf,
-} from '../core/row.ts';
+import { type Origin, type Row, type SourcePosition, sourcesOf } from '../core/row.ts';
 import type { Value } from '../core/values/types.ts';
-import { type DecodedMessage, isPartial, type Schema } from '../formats/decoded.ts';
+import type { DecodedMessage } from '../formats/decoded.ts';
 import type { Failure, HeldRecord } from '../storage/held-rows.ts';
 import { IDS_WENT_BACKWARDS } from './cautions.ts';
 import { type Counts, type Outcome, zeroCounts } from './counts.ts';
@@ -34,7 +30,7 @@ interface SourceRow {
   readonly message: DecodedMessage;
   readonly record: KafkaRecord;
   readonly values: readonly Value[];
-  readonly previous: ReadonlyMap<string, Value> | undefined;
+  readonly previous: Previous | undefined;
 }
 
 /** The record as it is to be stored. */
@@ -117,21 +113,23 @@ export class FlowBatch {
 
   readonly caution = (caution: Caution): void => void this.cautions.add(caution);
 
-  /** An updated row as it was before, as a delete, if any of these columns has changed. */
-  earlierRow({ values, origin }: Row, schema: Schema, columns: readonly string[]): Row | undefined {
-    const { previous } = this.sourceRow(origin as number);
-    if (!previous || !columns.some((name) => previous.has(name))) return undefined;
-    return { values: earlierValues(values, schema, previous, 'd'), origin };
+  /** The updates among these source rows that may have changed one of the columns, unless they have failed. */
+  updatesAmong(rows: readonly Row[], schema: Schema, columns: readonly string[]): Update[] {
+    const previousOf = (source: number): Previous | undefined =>
+      this.#hasEarlierRows ? this.sourceRow(source).previous : undefined;
+    return updatesAmong(rows, schema, columns, previousOf).filter(
+      ({ row, earlier }) => !this.hasFailed(row.origin) && !this.hasFailed(earlier.origin),
+    );
   }
 
-  /** Whether `earlierRow` can find anything. */
+  /** Whether any of its updates holds its own earlier values. */
   get hasEarlierRows(): boolean {
     return this.#hasEarlierRows;
   }
 
   /** Whether any of its rows has to be written in its turn. */
   get hasPartialRows(): boolean {
-    return [...this.#rowsBySchema.keys()].some(isPartial);
+    return [...this.#rowsBySchema.keys()].some(omitsUnchanged);
   }
 
   readonly positionOf = (source: number): SourcePosition => {
@@ -240,19 +238,6 @@ export class FlowBatch {
     this.#positions[this.#count] = position;
     return this.#count++;
   }
-}
-
-export function earlierValues(
-  values: readonly Value[],
-  schema: Schema,
-  previous: ReadonlyMap<string, Value>,
-  operation: Operation,
-): Value[] {
-  return schema.map(({ name }, index) =>
-    name === OPERATION_FIELD
-      ? operation
-      : ((previous.has(name) ? previous.get(name) : values[index]) ?? null),
-  );
 }
 
 /** A record without readable rows counts as one. */

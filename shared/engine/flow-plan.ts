@@ -1,7 +1,8 @@
+import type { Schema } from '../core/changes/change.ts';
+import { absentColumn, FOR_ABSENT_COLUMNS, isSparse } from '../core/changes/partial-rows.ts';
 import { ConfigurationError, lacking, RowError } from '../core/errors.ts';
 import { SYSTEM_FIELDS } from '../core/row.ts';
 import { type Column, columnIndex } from '../core/values/types.ts';
-import { isSparse, type Schema } from '../formats/decoded.ts';
 import type { Flow } from '../spec/flow.ts';
 import { Output, SettingError } from './output.ts';
 import type { BindOptions, BoundStep, RunnableStep, Step } from './steps/step.ts';
@@ -32,21 +33,14 @@ export interface FlowPlan {
 /** No user can write this name, so only a `*` passes it on. */
 const PROBE: Column = { name: '\0probe', type: { kind: 'null' } };
 
-const FOR_ABSENT_COLUMNS = {
-  null: { others: 'null' },
-  unchanged: { others: 'kept' },
-  unknown: { renews: true },
-} as const;
-
 export async function planFlow(flow: Flow, steps: readonly Step[], schema: Schema): Promise<FlowPlan> {
   const { absent } = schema;
   if (!isSparse(schema)) return planFor(flow, steps, schema, absent);
-  const gap = absent === 'unchanged' ? ({ gap: 'unchanged' } as const) : undefined;
   for (let input: readonly Column[] = schema; ; ) {
     const plan = await planFor(flow, steps, input, absent);
     const name = plan.wholeRows instanceof ConfigurationError ? plan.wholeRows.missingColumn : undefined;
     if (name === undefined || columnIndex(input, name) >= 0) return plan;
-    input = [...input, { name, type: { kind: 'null' }, ...gap }];
+    input = [...input, absentColumn(name, schema)];
   }
 }
 

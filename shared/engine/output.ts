@@ -1,5 +1,7 @@
+import type { Change, Shape } from '../core/changes/change.ts';
+import { isUnchanged, requireKnown } from '../core/changes/partial-rows.ts';
 import { at } from '../core/collections.ts';
-import { ConfigurationError, lacking, needsUnchanged, RowError } from '../core/errors.ts';
+import { ConfigurationError, lacking, RowError } from '../core/errors.ts';
 import {
   ACTIVE_FIELD,
   ID_FIELD,
@@ -14,7 +16,6 @@ import {
 import { suggestion } from '../core/suggest.ts';
 import { type Column, columnIndex, type DataType, isInteger, typeName } from '../core/values/types.ts';
 import type { Flow } from '../spec/flow.ts';
-import type { Change, Shape } from '../stores/sink.ts';
 import { type RowKey, rowKey } from './row-key.ts';
 
 export interface FlowChange extends Change {
@@ -147,11 +148,11 @@ export class Output {
 }
 
 /** @throws RowError if the column is unchanged, but no stored row can supply it. */
-function staysAsStored({ name, gap }: Column, { sink }: Flow): boolean {
-  if (gap !== 'unchanged') return false;
+function staysAsStored(column: Column, { sink }: Flow): boolean {
+  const { name } = column;
   const isNeeded = SYSTEM_FIELDS.includes(name) || sink.keys.some((key) => key.toLowerCase() === name);
-  if (sink.mode === 'append' || isNeeded) throw needsUnchanged(name);
-  return true;
+  if (sink.mode === 'append' || isNeeded) requireKnown(column);
+  return isUnchanged(column);
 }
 
 function resultFields(flow: Flow, input: readonly Column[], isWanted: (name: string) => boolean): Selected[] {

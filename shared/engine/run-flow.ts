@@ -1,3 +1,6 @@
+import type { Shape } from '../core/changes/change.ts';
+import { earlierValues } from '../core/changes/moved-keys.ts';
+import { isPartialUpdate } from '../core/changes/partial-rows.ts';
 import type { Occasion } from '../core/changes/precedence.ts';
 import { at, concatenated, groupBy } from '../core/collections.ts';
 import { asOutage, Overload, StalePlan } from '../core/errors.ts';
@@ -6,9 +9,9 @@ import type { Clock } from '../core/ports.ts';
 import type { Row } from '../core/row.ts';
 import { type Column, isNumeric, isTemporal } from '../core/values/types.ts';
 import { requireInstance } from '../spec/instance.ts';
-import type { Shape, Sink } from '../stores/sink.ts';
+import type { Sink } from '../stores/sink.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
-import { type Delivery, earlierValues, FlowBatch } from './flow-batch.ts';
+import { type Delivery, FlowBatch } from './flow-batch.ts';
 import type { FlowPlan } from './flow-plan.ts';
 import { forwardBatch } from './forward.ts';
 import type { FlowChange } from './output.ts';
@@ -116,7 +119,7 @@ async function runToSink(
       const request = { shape, changes: alike, allColumns, positionOf: batch.positionOf };
       return timed('writeMs', options, () =>
         useSink(flow, ports, options, (sink, overwritingEqual) =>
-          isUpsert && (batch.hasOrder || shape.others === 'kept')
+          isUpsert && (batch.hasOrder || isPartialUpdate(shape))
             ? new CheckedUpsert(request, context, sink, overwritingEqual).run()
             : sink.write(request),
         ),
@@ -236,7 +239,7 @@ export async function useSink<Result>(
 function tableShape({ wholeRows, keysOnly, input }: FlowPlan, changes: readonly FlowChange[]): Shape[] {
   const saysNothing = keysOnly?.otherColumns.every((index) => input[index]?.type.kind === 'null');
   const isBare = saysNothing && changes.every(({ shape }) => shape.keyOnly);
-  return isBare || wholeRows instanceof Error || wholeRows.output.shape.others === 'kept'
+  return isBare || wholeRows instanceof Error || isPartialUpdate(wholeRows.output.shape)
     ? []
     : [wholeRows.output.shape];
 }

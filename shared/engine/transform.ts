@@ -1,12 +1,12 @@
+import { completes, type Update, withLeftKeys } from '../core/changes/moved-keys.ts';
+import { isFiller } from '../core/changes/partial-rows.ts';
 import { at, concatenated, groupBy } from '../core/collections.ts';
 import { asOutage, RowError } from '../core/errors.ts';
 import { ID_FIELD, OPERATION_FIELD, type Row } from '../core/row.ts';
 import { type Column, columnIndex } from '../core/values/types.ts';
-import { isFiller } from '../formats/debezium/placeholders.ts';
 import type { Flow } from '../spec/flow.ts';
 import type { FlowBatch } from './flow-batch.ts';
 import type { FlowPlan, KeyPath, Path } from './flow-plan.ts';
-import { type Move, movesInBeforeImages, movesInUpdates } from './moves.ts';
 import type { FlowChange, Output } from './output.ts';
 import type { StepContext } from './steps/step.ts';
 
@@ -40,9 +40,7 @@ export class Transformation {
     const { keysOnly } = this.#plan;
     if (!keysOnly) return this.#runWholeRows(rows);
     const { deletes, others } = await this.#deleteByKey(rows, keysOnly);
-    const changes = await this.#runWholeRows(others);
-    const moves = movesInUpdates(rows, this.#schema, keysOnly.keyColumns, this.#batch);
-    return concatenated([changes, deletes, await this.#deleteOldKeys(moves, keysOnly)]);
+    return concatenated([await this.#runWholeRows(others), deletes]);
   }
 
   /** The `others` are the rows that are still to go through the steps. */
@@ -63,22 +61,15 @@ export class Transformation {
   }
 
   /** An update that changes the sink's key has to delete the old one, even if its new row is filtered out. */
-  async #deleteOldKeys(moves: readonly Move[], path: KeyPath): Promise<readonly FlowChange[]> {
-    if (moves.length === 0) return [];
-    const present = await this.#runPath(
-      path,
-      moves.map(({ row, old }) => ({ ...row, origin: old.origin })),
-      { quietly: true },
-    );
-    const newKeys = new Set(present.map(({ origin, key }) => `${origin} ${key}`));
-    const olds = await this.#thatReachedSink(
-      moves.map(({ old }) => old),
+  async #deleteOldKeys(updates: readonly Update[], path: KeyPath): Promise<readonly FlowChange[]> {
+    const rows = updates.map(({ row, earlier }) => ({ ...row, origin: earlier.origin }));
+    const present = await this.#runPath(path, rows, { quietly: true });
+    const reached = await this.#thatReachedSink(
+      updates.map(({ earlier }) => earlier),
       path,
     );
-    const deletes = await this.#runPath(path, olds, { quietly: true, onlyDeletes: true });
-    return deletes
-      .filter(({ origin, key }) => !newKeys.has(`${origin} ${key}`))
-      .map((change) => ({ ...change, leavesKey: true }));
+    const deletes = await this.#runPath(path, reached, { quietly: true, onlyDeletes: true });
+    return withLeftKeys(deletes, present).map((change) => ({ ...change, leavesKey: true }));
   }
 
   /** Where source rows share a sink row, one that the steps reject has no say in it. */
@@ -108,16 +99,22 @@ export class Transformation {
     const deletes: Row[] =
       this.#flow.onFiltered === 'delete' ? rejected.filter((row) => !this.#isBeforeImage(row)) : [];
     const deletions = keysOnly ? await this.#runPath(keysOnly, deletes) : [];
-    const left = keysOnly ? await this.#deleteOldKeys(this.#halfRejected(rows, rejected), keysOnly) : [];
+    const left = keysOnly
+      ? await this.#deleteOldKeys(this.#updatesByKey(rows, rejected, keysOnly), keysOnly)
+      : [];
     return concatenated([this.#resolveBeforeImages(changes), deletions, left]);
   }
 
-  /** The before-images and updates of which the steps have rejected one or both. */
-  #halfRejected(rows: readonly Row[], rejected: readonly Row[]): Move[] {
-    if (rejected.length === 0) return [];
-    const moves = movesInBeforeImages(rows, this.#schema, this.#batch);
-    const origins = new Set(moves.length > 0 ? rejected.map(({ origin }) => origin) : []);
-    return moves.filter(({ row, old }) => origins.has(row.origin) || origins.has(old.origin));
+  /** Leaves out a before-image that has passed the steps together with its update, and so is among the changes. */
+  #updatesByKey(rows: readonly Row[], rejected: readonly Row[], { keyColumns }: KeyPath): Update[] {
+    if (rejected.length === 0 && !this.#batch.hasEarlierRows) return [];
+    const origins = new Set(rejected.map(({ origin }) => origin));
+    return this.#batch
+      .updatesAmong(rows, this.#schema, keyColumns)
+      .filter(
+        ({ row, earlier }) =>
+          row.origin === earlier.origin || origins.has(row.origin) || origins.has(earlier.origin),
+      );
   }
 
   async #runPath(
@@ -137,25 +134,21 @@ export class Transformation {
     return this.#batch.withoutFailed(changes);
   }
 
-  /**
-   * An upsert has no use for a before-image, unless its update, the next source row, has another key.
-   * Then the row has moved, and the before-image is the only word of the key to delete.
-   */
+  /** An upsert has no use for a before-image, unless it is the only word of a key to delete. */
   #resolveBeforeImages(changes: readonly FlowChange[]): readonly FlowChange[] {
     if (!changes.some(({ operation }) => operation === 'b')) return changes;
     const bySource = groupBy(changes, ({ origin }) => origin);
     return changes.flatMap((change) => {
       if (change.operation !== 'b') return [change];
-      const { origin, version, key, shape, values } = change;
-      const update = (typeof origin === 'number' && bySource.get(origin + 1)) || [];
-      const hasMoved =
-        update.length > 0 &&
-        update.every((next) => next.version === version && next.key !== key && next.operation !== 'b');
+      const { origin, shape, values } = change;
       this.#batch.decide(origin, 'skipped');
-      if (!hasMoved) return [];
-      return [
-        { ...change, operation: 'd', values: values.with(columnIndex(shape.columns, OPERATION_FIELD), 'd') },
-      ];
+      const update = bySource.get((origin as number) + 1);
+      if (!update?.every((next) => completes(next, change))) return [];
+      const deleted = values.with(columnIndex(shape.columns, OPERATION_FIELD), 'd');
+      return withLeftKeys(
+        [{ ...change, operation: 'd', values: deleted }],
+        update.map(({ key }) => ({ key, origin })),
+      );
     });
   }
 

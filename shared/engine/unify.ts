@@ -1,7 +1,8 @@
+import type { Schema } from '../core/changes/change.ts';
 import { at } from '../core/collections.ts';
 import type { Row } from '../core/row.ts';
 import type { Column } from '../core/values/types.ts';
-import { type Schema, schemaOf } from '../formats/decoded.ts';
+import { schemaOf } from '../formats/decoded.ts';
 
 interface Group {
   readonly absent: Schema['absent'];

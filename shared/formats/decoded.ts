@@ -1,4 +1,6 @@
 import { LRUCache } from 'lru-cache';
+import type { Schema } from '../core/changes/change.ts';
+import type { Previous } from '../core/changes/moved-keys.ts';
 import type { Order } from '../core/changes/order.ts';
 import { getOrCreate } from '../core/collections.ts';
 import { RowError } from '../core/errors.ts';
@@ -12,31 +14,12 @@ export interface SourceColumn extends Column {
   readonly type: { readonly kind: UmsType | 'null' };
 }
 
-/** Equal schemas are the same array, so later stages can group rows and cache work by its identity. */
-export type Schema = readonly Column[] & {
-  /**
-   * What a column that it lacks is, if its format says. `null`: the format leaves out nulls. `unchanged`: it leaves
-   * out what an update did not change. `unknown`: it may do either, as the producer is set.
-   */
-  readonly absent?: 'null' | 'unchanged' | 'unknown';
-};
-
-/** Whether the table may have columns that the schema lacks, and that a query may ask for. */
-export function isSparse({ absent }: Schema): boolean {
-  return absent === 'null' || absent === 'unchanged';
-}
-
-/** Whether its rows leave out values that have not changed. */
-export function isPartial(schema: Schema): boolean {
-  return schema.absent === 'unchanged' || schema.some(({ gap }) => gap === 'unchanged');
-}
-
 export interface DecodedMessage {
   readonly columns: Schema;
   /** In the message's order. A bad row does not spoil its neighbours. */
   readonly rows: readonly (Value[] | RowError)[];
-  /** For each updated row, the values that it had before, by column, where they differ. */
-  readonly previous?: readonly (ReadonlyMap<string, Value> | undefined)[];
+  /** By row. */
+  readonly previous?: readonly (Previous | undefined)[];
   /** A row's `ums_ts_`, which can often be read even when the row as a whole cannot. */
   timeOf(position: number): string | undefined;
   /** The least of those, if the decoder has found it while the rows were still in the processor's cache. */

@@ -27,6 +27,8 @@ export interface Format<Own = unknown> {
   readonly tableFrom: 'namespace' | 'origin' | 'topic';
   /** Whether an update may leave out unchanged values, unless the source says otherwise. */
   readonly mayBePartial?: boolean;
+  /** Whether a snapshot's rows say where in the log it was taken, and which of them is the last. */
+  readonly marksSnapshots?: boolean;
   /** Says where a message belongs, without reading its rows. @throws RowError if it is not of this format. */
   peek(message: Message): Envelope;
   reader(context: ReadContext<Own>): Read;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Schema } from '../core/changes/change.ts';
 import { at } from '../core/collections.ts';
 import { RowError } from '../core/errors.ts';
 import {
@@ -13,7 +14,7 @@ import type { TimeSettings } from '../core/values/datetime.ts';
 import { fieldOf, isObject, type JsonObject, jsonTextOf } from '../core/values/json.ts';
 import type { Value } from '../core/values/types.ts';
 import { type CellType, inferredType, namedType, TYPE_NAMES } from './cell-types.ts';
-import { type DecodedMessage, fieldError, type Schema, type SourceColumn, schemaOf } from './decoded.ts';
+import { type DecodedMessage, fieldError, type SourceColumn, schemaOf } from './decoded.ts';
 import { requireSize } from './limits.ts';
 
 /** Rows as JSON objects, which is how every change format has them. */

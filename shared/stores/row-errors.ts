@@ -1,5 +1,5 @@
+import type { Change } from '../core/changes/change.ts';
 import { type Outage, RowError } from '../core/errors.ts';
-import type { Change } from './sink.ts';
 
 /** How a connector sets one bad row aside and carries on with its neighbours. */
 

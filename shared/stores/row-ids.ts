@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
+import type { Change } from '../core/changes/change.ts';
 import { sourcesOf } from '../core/row.ts';
 import { canonicalKey } from '../core/values/text.ts';
-import type { Change, SinkBatch, SinkTarget } from './sink.ts';
+import type { SinkBatch, SinkTarget } from './sink.ts';
 
 /** For stores that cannot tell a repeated row themselves, and leave that to whoever reads them. */
 

@@ -1,9 +1,10 @@
+import type { Change, Shape } from '../core/changes/change.ts';
 import type { Outage, RowError } from '../core/errors.ts';
 import type { Namespace } from '../core/namespace.ts';
 import type { KafkaRecord } from '../core/record.ts';
-import type { Operation, Origin, SourcePosition } from '../core/row.ts';
+import type { SourcePosition } from '../core/row.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
-import type { Column, Value } from '../core/values/types.ts';
+import type { Column } from '../core/values/types.ts';
 
 export interface SinkTarget {
   readonly namespace: Namespace;
@@ -18,34 +19,6 @@ export interface SinkTarget {
   readonly isBackfill?: boolean;
   /** `project/flow`, under which an append records what it has written. */
   readonly writer: string;
-}
-
-/** The columns of a set of changes. */
-export interface Shape {
-  /** The result fields, then those system fields that the rows have. A sink lays them out its own way. */
-  readonly columns: readonly Column[];
-  /** Positions in `columns` of the table's keys. */
-  readonly keys: readonly number[];
-  /**
-   * The changes are deletes with nothing but their key. They set only the system columns of a stored
-   * row, and where there is none they leave a deleted one, so that a late insert cannot revive the key.
-   */
-  readonly keyOnly: boolean;
-  /**
-   * What the columns that the shape lacks are to become. `kept`: the changes are partial updates of rows that
-   * exist. `null`: the source leaves out its nulls. If absent, that is up to the store.
-   */
-  readonly others?: 'kept' | 'null';
-  /** A row that takes the place of a deleted one does not inherit the columns that the shape lacks. */
-  readonly renews?: boolean;
-}
-
-export interface Change {
-  readonly values: readonly Value[];
-  /** `ums_id_`. An upsert always has one; an append without one has zero. */
-  readonly version: bigint;
-  readonly operation: Operation;
-  readonly origin: Origin;
 }
 
 export interface SinkBatch {

@@ -1,6 +1,7 @@
 import { ConfigurationError } from '../../core/errors.ts';
 import { namesOneTable, namespaceOf, tableAddress, WILDCARD } from '../../core/namespace.ts';
 import { TIME_FIELD } from '../../core/row.ts';
+import { formatOf } from '../../formats/registry.ts';
 import type { Flow } from '../../spec/flow.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import { defineFlow } from './define-flows.ts';
@@ -21,7 +22,7 @@ export function requireReplaceable(manifest: Manifest, flow: Flow): void {
   const system = namespaceOf(sink.namespace).system.toLowerCase();
   const needs: [isMet: boolean, need: string][] = [
     [
-      source.format === 'debezium' && source.idFrom !== 'offset',
+      formatOf(source).marksSnapshots === true && source.idFrom !== 'offset',
       "a Debezium source whose ids are its log's positions",
     ],
     [namesOneTable(namespaceOf(flow.source)) && !source.table?.includes(WILDCARD), 'a source of one table'],

@@ -1,4 +1,5 @@
-import { ConfigurationError, messageOf, needsUnchanged, RowError } from '../../core/errors.ts';
+import { requireKnown } from '../../core/changes/partial-rows.ts';
+import { ConfigurationError, messageOf, RowError } from '../../core/errors.ts';
 import type { Row } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import { type Column, columnIndex, isNested, typeName, type Value } from '../../core/values/types.ts';
@@ -22,8 +23,7 @@ export function createCustomStep(custom: Custom): Step {
 
 function bind(custom: Custom, input: readonly Column[]): BoundStep {
   // There is no telling which fields the code reads.
-  const unchanged = input.find(({ gap }) => gap === 'unchanged');
-  if (unchanged) throw needsUnchanged(unchanged.name);
+  for (const column of input) requireKnown(column);
   const isVolatile = input.some((column) => column.isVolatile);
   const added = addedColumns(custom, input).map((column) => ({ ...column, isVolatile }));
   const kept = input.flatMap(({ name }, index) => (columnIndex(added, name) < 0 ? [index] : []));

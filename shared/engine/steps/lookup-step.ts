@@ -1,5 +1,6 @@
+import { requireKnown } from '../../core/changes/partial-rows.ts';
 import { at } from '../../core/collections.ts';
-import { ConfigurationError, lacking, needsUnchanged, Overload, RowError } from '../../core/errors.ts';
+import { ConfigurationError, lacking, Overload, RowError } from '../../core/errors.ts';
 import type { Row } from '../../core/row.ts';
 import { suggestion } from '../../core/suggest.ts';
 import { canonicalKey } from '../../core/values/text.ts';
@@ -71,7 +72,7 @@ export function createLookupStep(
 
 function keyIndex(input: readonly Column[], { field }: LookupKey): number {
   const index = columnIndex(input, field);
-  if (input[index]?.gap === 'unchanged') throw needsUnchanged(field);
+  if (index >= 0) requireKnown(at(input, index));
   if (index >= 0) return index;
   const hint = suggestion(
     field,

@@ -1,4 +1,4 @@
-import { type Origin, sourcesOf } from '../../core/row.ts';
+import { beats } from '../../core/changes/newest.ts';
 import type { FlowChange } from '../output.ts';
 import { visitInOrder } from './key-order.ts';
 
@@ -27,14 +27,4 @@ export function collapse(changes: readonly FlowChange[]): Collapsed {
     leader = position;
   });
   return { winners, wins };
-}
-
-/** The greater version wins, and between equal ones the row that came later. */
-export function beats(change: FlowChange, rival: FlowChange): boolean {
-  if (change.version !== rival.version) return change.version > rival.version;
-  return arrival(change.origin) >= arrival(rival.origin);
-}
-
-export function arrival(origin: Origin): number {
-  return sourcesOf(origin).reduce((latest, source) => Math.max(latest, source), -1);
 }

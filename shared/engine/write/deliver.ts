@@ -1,13 +1,15 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { beats, byAge } from '../../core/changes/newest.ts';
+import { covers, isPartialUpdate } from '../../core/changes/partial-rows.ts';
 import { at, getOrCreate, groupBy, kept } from '../../core/collections.ts';
 import { asOutage, Collision, Outage, RowError } from '../../core/errors.ts';
 import { Misfit } from '../../stores/misfit.ts';
-import type { Change, Shape, WriteResult } from '../../stores/sink.ts';
+import type { WriteResult } from '../../stores/sink.ts';
 import type { FlowBatch } from '../flow-batch.ts';
 import type { FlowChange } from '../output.ts';
 import { compareKeys, type RowKey } from '../row-key.ts';
-import { arrival, beats, collapse } from './collapse.ts';
+import { collapse } from './collapse.ts';
 import { AWAITS_DELETE, inRounds, NO_STORED_ROW, OUT_OF_TURN, TURN_UNKNOWN } from './partial-updates.ts';
-import { covers } from './turns.ts';
 
 export type Write = (shape: Shape, changes: readonly FlowChange[]) => Promise<WriteResult>;
 
@@ -131,7 +133,7 @@ async function deliverTurn(
 }
 
 function isPartial({ shape }: FlowChange): boolean {
-  return shape.others === 'kept';
+  return isPartialUpdate(shape);
 }
 
 /**
@@ -177,9 +179,7 @@ function inRuns(changes: readonly FlowChange[]): FlowChange[][] {
   const ties = groupBy(changes, ({ version, key }) => `${version} ${key}`);
   const ordered = [...ties.values()]
     .map((tied) => tied.reduce((rival, change) => (beats(change, rival) ? change : rival)))
-    .sort(
-      (left, right) => Number(left.version - right.version) || arrival(left.origin) - arrival(right.origin),
-    );
+    .sort(byAge);
   const runs: Map<RowKey, FlowChange>[] = [];
   for (const [index, change] of ordered.entries()) {
     if (change.shape !== ordered[index - 1]?.shape || runs.at(-1)?.has(change.key)) runs.push(new Map());

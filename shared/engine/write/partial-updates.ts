@@ -1,3 +1,4 @@
+import { byAge } from '../../core/changes/newest.ts';
 import type { Challenger } from '../../core/changes/precedence.ts';
 import { at, groupBy } from '../../core/collections.ts';
 import { Outage, RowError } from '../../core/errors.ts';
@@ -65,7 +66,7 @@ export async function hasUnfinishedWork(
 export function inRounds(changes: readonly FlowChange[]): FlowChange[][] {
   const rounds: FlowChange[][] = [];
   for (const ofKey of groupBy(changes, ({ key }) => key).values()) {
-    ofKey.sort((left, right) => Number(left.version - right.version));
+    ofKey.sort(byAge);
     let round = -1;
     for (const [index, change] of ofKey.entries()) {
       if (change.shape !== ofKey[index - 1]?.shape) round++;

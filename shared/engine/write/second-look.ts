@@ -1,3 +1,6 @@
+import type { Shape } from '../../core/changes/change.ts';
+import { epochMs, isStale } from '../../core/changes/newest.ts';
+import { isPartialUpdate } from '../../core/changes/partial-rows.ts';
 import {
   type Challenger,
   heedsTime,
@@ -13,14 +16,13 @@ import { ACTIVE_FIELD, ID_FIELD, SYSTEM_FIELDS, TIME_FIELD } from '../../core/ro
 import { parseDatetime } from '../../core/values/datetime.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
 import { columnIndex } from '../../core/values/types.ts';
-import type { Comparison, Shape, Sink, SinkBatch, WriteResult } from '../../stores/sink.ts';
-import { isStale } from '../../stores/versions.ts';
+import type { Comparison, Sink, SinkBatch, WriteResult } from '../../stores/sink.ts';
 import { IDS_WENT_BACKWARDS } from '../cautions.ts';
 import type { CompiledFlow } from '../compiled-flow.ts';
 import type { FlowBatch } from '../flow-batch.ts';
 import type { FlowChange } from '../output.ts';
 import { lacksStoredRow, orphanFault } from './partial-updates.ts';
-import { challengerOf, epochMs } from './rivals.ts';
+import { challengerOf } from './rivals.ts';
 
 type Stored = Extract<Comparison, { kind: 'stored' }>;
 
@@ -92,7 +94,7 @@ export class CheckedUpsert {
   #mustLookFirst(keepsLater: boolean): boolean {
     const { shape, changes } = this.#request;
     const { repair, wentBackwards } = this.#context.occasion;
-    if (shape.others === 'kept' || repair || wentBackwards) return true;
+    if (isPartialUpdate(shape) || repair || wentBackwards) return true;
     if (keepsLater && !this.#sink.canKeepLater) return true;
     return changes.some((change) => this.#hasOrder(change, ({ snapshot }) => Boolean(snapshot?.edge)));
   }
@@ -142,7 +144,7 @@ export class CheckedUpsert {
     await this.#findStartingPoints(cases.filter((own) => own !== undefined));
     return changes.flatMap((change, index) => {
       const [comparison, own] = [at(comparisons, index), cases[index]];
-      if (shape.others === 'kept' && lacksStoredRow(change, comparison)) {
+      if (isPartialUpdate(shape) && lacksStoredRow(change, comparison)) {
         const challenger = occasion.via === 'job' ? undefined : challengerOf(change, batch, flow);
         this.#failed.set(change, orphanFault(challenger, nowMs));
         return [];

@@ -1,3 +1,4 @@
+import { epochMs } from '../../core/changes/newest.ts';
 import { SNAPSHOT_MARGIN_MS } from '../../core/changes/precedence.ts';
 import { positionIn } from '../../core/changes/versions.ts';
 import { Outage, RowError } from '../../core/errors.ts';
@@ -11,7 +12,7 @@ import type { Cutoff } from '../../stores/sink.ts';
 import type { CompiledFlow } from '../compiled-flow.ts';
 import type { Delivery, FlowBatch } from '../flow-batch.ts';
 import type { FlowChange } from '../output.ts';
-import { epochMs, keepsSystemFields } from './rivals.ts';
+import { keepsSystemFields } from './rivals.ts';
 
 /**
  * With `onSnapshot: replace`, a stored row that is older than the last whole snapshot is not in the source any more.

@@ -1,10 +1,11 @@
-import { at, getOrCreate, groupBy } from '../../core/collections.ts';
-import { columnIndex } from '../../core/values/types.ts';
-import type { Shape } from '../../stores/sink.ts';
+import type { Shape } from '../../core/changes/change.ts';
+import { inOrder, type Rival, supersedes } from '../../core/changes/newest.ts';
+import { covers, keepsOthers } from '../../core/changes/partial-rows.ts';
+import { at, groupBy } from '../../core/collections.ts';
 import type { CompiledFlow } from '../compiled-flow.ts';
 import type { FlowBatch } from '../flow-batch.ts';
 import type { FlowChange } from '../output.ts';
-import { inOrder, type Rival, rivalOf, supersedes } from './rivals.ts';
+import { rivalOf } from './rivals.ts';
 
 /**
  * A sink is mostly sent only each key's newest change. Where that would give another table than the same changes
@@ -53,22 +54,11 @@ function runsOf(ordered: readonly (Rival & { readonly change: FlowChange })[]): 
 /** `runs` go from the newest back. A whole row needs one of its own if it has a column that later ones lack. */
 function runFor(shape: Shape, runs: Run[], firstOpen: number): Run {
   const oldest = at(runs, runs.length - 1);
-  if (shape.keyOnly || shape.others === 'kept') return oldest;
+  if (keepsOthers(shape)) return oldest;
   oldest.newest ??= shape;
   for (let index = runs.length - 1; index >= firstOpen; index--) {
     const run = at(runs, index);
     if (run.newest && covers(run.newest, shape)) return run;
   }
   return at(runs, runs.push({ newest: shape, changes: [] }) - 1);
-}
-
-const coverings = new WeakMap<Shape, WeakMap<Shape, boolean>>();
-
-/** Whether writing one shape leaves nothing of an earlier write of the other. */
-export function covers(later: Shape, earlier: Shape): boolean {
-  if (later === earlier || later.others === 'null') return true;
-  const known = getOrCreate(coverings, later, () => new WeakMap<Shape, boolean>());
-  return getOrCreate(known, earlier, () =>
-    earlier.columns.every(({ name }) => columnIndex(later.columns, name) >= 0),
-  );
 }

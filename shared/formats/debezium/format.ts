@@ -42,6 +42,7 @@ export const debezium: Format = changeFormat<WithPlaceholder>({
     "Debezium's Postgres and MySQL connectors, on Kafka Connect and real databases. For MariaDB and MongoDB, only messages from its documentation and from other projects.",
   settings: { placeholder: placeholderSetting, partialUpdates: engineSettings.shape.partialUpdates },
   mayBePartial: true,
+  marksSnapshots: true,
   expected:
     'a Debezium change event, with "op", "source", "before" and "after". For events that ExtractNewRecordState has flattened, use format: json',
 

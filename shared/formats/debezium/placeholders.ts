@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isFiller } from '../../core/changes/partial-rows.ts';
 import { RowError } from '../../core/errors.ts';
 import { fieldOf, isObject, type JsonObject, jsonTextOf, textOf } from '../../core/values/json.ts';
 import type { Column } from '../../core/values/types.ts';
@@ -71,14 +72,4 @@ export function withoutFillers(
     isFiller(before[name]) || jsonTextOf(before[name]) === jsonTextOf(defaults.get(name) ?? null);
   if (!others.every(isMadeUp)) return before;
   return { ...before, ...Object.fromEntries(others.map((name) => [name, null])) };
-}
-
-/** A Postgres delete logs only the key, and Debezium gives each other NOT NULL column its default, or one of these. */
-const FILLERS =
-  /^(|0(\.0*)?|false|AA==|\{\}|1970-01-01[T ]00:00:00[.0]*Z?|00:00:00Z?|00000000-0000-0000-0000-000000000000)$/;
-
-export function isFiller(cell: unknown): boolean {
-  if (cell === null) return true;
-  if (isObject(cell)) return Object.values(cell).every(isFiller);
-  return Array.isArray(cell) ? cell.length === 0 : FILLERS.test(String(cell));
 }

@@ -1,5 +1,7 @@
 import { crc32 } from 'node:zlib';
 import pLimit from 'p-limit';
+import type { Schema } from '../../core/changes/change.ts';
+import { withLeftKeys } from '../../core/changes/moved-keys.ts';
 import { orderText, parseOrder } from '../../core/changes/order.ts';
 import { at, groupBy } from '../../core/collections.ts';
 import { asOutage } from '../../core/errors.ts';
@@ -9,11 +11,9 @@ import { type Column, columnIndex } from '../../core/values/types.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Counts } from '../../engine/counts.ts';
 import { type Delivery, FlowBatch, withEpoch } from '../../engine/flow-batch.ts';
-import { movesInBeforeImages, movesInUpdates } from '../../engine/moves.ts';
-import { type DecodedMessage, type Schema, schemaOf } from '../../formats/decoded.ts';
+import { type DecodedMessage, schemaOf } from '../../formats/decoded.ts';
 import { JsonMessage } from '../../formats/json-message.ts';
 import { encodeUms } from '../../formats/ums/encode.ts';
-import { ums } from '../../formats/ums/format.ts';
 import { decodeUms } from '../../formats/ums/message.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { parseStored, storedJson } from '../../storage/stored-format.ts';
@@ -28,7 +28,7 @@ interface Piece {
   readonly record: StoredRecord;
   readonly firstPositions: readonly number[];
   readonly keys: readonly string[];
-  /** What UMS cannot say of another format's columns. */
+  /** What the message cannot say of its columns. The first release left it out for a UMS source. */
   readonly schema?: {
     readonly columns: readonly Column[];
     readonly absent?: Schema['absent'];
@@ -65,11 +65,7 @@ export async function sortIntoBuckets(
   const pieces: [bucket: number, piece: Piece][] = [];
   for (const [schema, rows] of batch.openRows()) {
     try {
-      const keys = await sorting.keys.of(schema, rows, batch);
-      const keyed = [
-        ...keyedRows(schema, rows, keys, batch),
-        ...(await leftKeys(schema, rows, keys, batch, sorting)),
-      ];
+      const keyed = await keyedRows(schema, rows, batch, sorting.keys);
       for (const piece of piecesOf(schema, keyed, batch, sorting)) pieces.push(piece);
     } catch (error) {
       const outage = asOutage(error);
@@ -92,43 +88,40 @@ interface KeyedRow extends Row {
   readonly leavesKey?: boolean;
 }
 
-function keyedRows(
+/** The rows in their order, and in place of before-images a delete for each key that an update has left. */
+async function keyedRows(
   schema: Schema,
   rows: readonly Row[],
-  keys: ReadonlyMap<number, string>,
   batch: FlowBatch,
-): KeyedRow[] {
-  const operation = columnIndex(schema, OPERATION_FIELD);
-  const keyOf = ({ origin }: Row): string => keys.get(origin as number) ?? '';
-  // A before-image matters only when its update has another key. Then it is that key's delete.
-  const moves = movesInBeforeImages(rows, schema, batch).filter(({ row, old }) => keyOf(row) !== keyOf(old));
-  const deletes = new Map(moves.map(({ old }) => [old.origin, old]));
-  return rows.flatMap((row) => {
-    if (batch.hasFailed(row.origin)) return [];
-    const own = row.values[operation] === 'b' ? deletes.get(row.origin) : row;
-    batch.decide(row.origin, own ? 'written' : 'skipped');
-    return own ? [{ ...own, key: keyOf(row) }] : [];
-  });
-}
-
-/** A delete for each key that an update has moved its row away from. */
-async function leftKeys(
-  schema: Schema,
-  rows: readonly Row[],
-  keys: ReadonlyMap<number, string>,
-  batch: FlowBatch,
-  sorting: Sorting,
+  sourceKeys: SourceKeys,
 ): Promise<KeyedRow[]> {
-  const keyColumns = await sorting.keys.columnsOf(schema);
-  const earlier = movesInUpdates(rows, schema, keyColumns, batch).map(({ old }) => old);
+  const keys = await sourceKeys.of(schema, rows, batch);
+  const keyOf = ({ origin }: Row): string => keys.get(origin as number) ?? '';
+  const updates = batch.updatesAmong(rows, schema, await sourceKeys.columnsOf(schema));
   // If an earlier row has no key, no row was ever stored under it.
-  const oldKeys = await sorting.keys.of(schema, earlier, batch, () => {});
-  return earlier.flatMap((row) => {
-    const key = oldKeys.get(row.origin as number);
-    return key === undefined || key === keys.get(row.origin as number)
-      ? []
-      : [{ ...row, key, leavesKey: true }];
-  });
+  const earlierKeys = await sourceKeys.of(
+    schema,
+    updates.map(({ earlier }) => earlier),
+    batch,
+    () => {},
+  );
+  const deletes = withLeftKeys(
+    updates.flatMap(({ row, earlier }) => {
+      const key = earlierKeys.get(earlier.origin as number);
+      return key === undefined
+        ? []
+        : { ...earlier, key, leavesKey: earlier.origin === row.origin || undefined };
+    }),
+    updates.map(({ row, earlier }) => ({ origin: earlier.origin, key: keyOf(row) })),
+  );
+  const [open, operation] = [batch.withoutFailed(rows), columnIndex(schema, OPERATION_FIELD)];
+  const others = open.flatMap((row) => (row.values[operation] === 'b' ? [] : { ...row, key: keyOf(row) }));
+  const keyed = [...others, ...deletes].sort(
+    (left, right) => (left.origin as number) - (right.origin as number),
+  );
+  for (const { origin } of open) batch.decide(origin, 'skipped');
+  for (const { origin } of keyed) batch.decide(origin, 'written');
+  return keyed;
 }
 
 function piecesOf(
@@ -137,7 +130,7 @@ function piecesOf(
   batch: FlowBatch,
   { flow, buckets }: Sorting,
 ): [number, Piece][] {
-  const own = flow.format === ums ? undefined : { columns: schema, absent: schema.absent };
+  const own = { columns: schema, absent: schema.absent };
   const bucketOf = (key: string): number => hashOf(key) % buckets;
   return [...groupBy(rows, ({ origin }) => batch.deliveryOf(origin as number))].flatMap(
     ([delivery, ofMessage]) =>

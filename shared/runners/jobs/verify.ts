@@ -1,3 +1,4 @@
+import { arrivalOf, inOrder, isStale, type Rival } from '../../core/changes/newest.ts';
 import { weigh } from '../../core/changes/precedence.ts';
 import { at, chunks, groupBy } from '../../core/collections.ts';
 import { ConfigurationError } from '../../core/errors.ts';
@@ -8,7 +9,7 @@ import { FlowBatch } from '../../engine/flow-batch.ts';
 import type { FlowChange } from '../../engine/output.ts';
 import { type FlowPorts, transformBatch, useSink } from '../../engine/run-flow.ts';
 import { troublesOf } from '../../engine/shelve.ts';
-import { inOrder, type Rival, rivalOf } from '../../engine/write/rivals.ts';
+import { rivalOf } from '../../engine/write/rivals.ts';
 import { type Case, caseOf } from '../../engine/write/second-look.ts';
 import type { Comparison } from '../../stores/sink.ts';
 import type { KeyedDelivery } from './buckets.ts';
@@ -44,7 +45,7 @@ export async function verifySlice(
     const { changes } = await transformBatch(flow, batch, ports, ports.clock.now());
     for (const change of changes) {
       const [earlier, rival] = [expected.get(change.key), rivalOf(change, batch, flow)];
-      const own = { ...rival, arrival: read + rival.arrival, change };
+      const own = { ...rival, origin: read + arrivalOf(rival), change };
       expected.set(change.key, earlier ? at(inOrder([earlier, own]), 1) : own);
       batch.decide(change.origin, 'skipped');
     }
@@ -108,10 +109,10 @@ function note(
 function judgeInOrder({ challenger, incumbent }: Case): Finding | undefined {
   const { order, version } = challenger;
   const { differs, leadMs } = incumbent;
-  const isStale = weigh(challenger, incumbent, { via: 'job', repair: false }).kind !== 'stale';
+  const wouldLand = weigh(challenger, incumbent, { via: 'job', repair: false }).kind !== 'stale';
   const unless = (finding: Finding): Finding => (differs ? finding : 'matching');
   // With the same time, it is the same change under the id of an earlier epoch.
-  if (isStale)
+  if (wouldLand)
     return order.snapshot || incumbent.version >= version || leadMs === 0 ? unless('stale') : 'stale';
   if (order.snapshot && !leadMs) return unless('differing');
   // Only a snapshot gives a row a later time without a greater id.
@@ -126,8 +127,8 @@ function judge(
   const isDelete = operation === 'd';
   if (comparison.kind === 'unwritable') return 'unwritable';
   if (comparison.kind === 'absent') return isDelete ? 'matching' : 'missing';
-  if (comparison.version === null || comparison.version < version) return 'stale';
-  if (comparison.version > version) return 'newer';
+  if (!isStale(comparison.version, version, false)) return 'stale';
+  if (isStale(comparison.version, version, true)) return 'newer';
   // What else a deleted row holds depends on the order in which its changes came.
   return (isDelete ? comparison.isLive : differing.length > 0) ? 'differing' : 'matching';
 }

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { isSparse } from '../../core/changes/partial-rows.ts';
 import { RowError } from '../../core/errors.ts';
 import {
   formatNamespace,
@@ -11,7 +12,7 @@ import {
 import { OPERATION_FIELD } from '../../core/row.ts';
 import { type Column, columnIndex } from '../../core/values/types.ts';
 import type { Share } from '../../engine/run-batch.ts';
-import { type DecodedMessage, isSparse } from '../../formats/decoded.ts';
+import type { DecodedMessage } from '../../formats/decoded.ts';
 import type { ItemKey, ItemTable } from '../../storage/item-table.ts';
 import type { Recording } from './recording.ts';
 

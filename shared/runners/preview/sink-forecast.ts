@@ -1,10 +1,11 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { isStale } from '../../core/changes/newest.ts';
 import { at } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { sourcesOf } from '../../core/row.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import { findConnector } from '../../stores/registry.ts';
-import type { Change, Comparison, Shape, SinkBatch, WriteResult } from '../../stores/sink.ts';
-import { isStale } from '../../stores/versions.ts';
+import type { Comparison, SinkBatch, WriteResult } from '../../stores/sink.ts';
 import type { InPlaceOfSink, SinkReader } from './read-only-connections.ts';
 import type { Preview, SinkChange } from './schema.ts';
 import { cellsOf } from './tables.ts';

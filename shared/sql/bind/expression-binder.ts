@@ -1,5 +1,6 @@
+import { requireKnown } from '../../core/changes/partial-rows.ts';
 import { at } from '../../core/collections.ts';
-import { InvalidExpression, needsUnchanged } from '../../core/errors.ts';
+import { InvalidExpression } from '../../core/errors.ts';
 import { type DataType, typeName, type Value } from '../../core/values/types.ts';
 import { findFunction } from '../check.ts';
 import { locate, SqlError } from '../errors.ts';
@@ -118,10 +119,10 @@ export class ExpressionBinder {
   }
 
   protected column(index: number, _name: Name): Expression {
-    const { name, type, gap } = at(this.columns, index);
-    if (gap === 'unchanged' && !this.passesUnchanged) throw needsUnchanged(name);
+    const column = at(this.columns, index);
+    if (!this.passesUnchanged) requireKnown(column);
     this.noteRead(index);
-    return columnAt(index, type);
+    return columnAt(index, column.type);
   }
 
   protected noteRead(index: number): void {

@@ -1,5 +1,6 @@
+import { isUnchanged, requireKnown } from '../../core/changes/partial-rows.ts';
 import { at } from '../../core/collections.ts';
-import { needsUnchanged, RowError } from '../../core/errors.ts';
+import { RowError } from '../../core/errors.ts';
 import type { Column, Value } from '../../core/values/types.ts';
 import { constant, type Expression } from '../expression.ts';
 import { filterRows } from './alasql.ts';
@@ -50,10 +51,8 @@ export function filter(input: Relation, condition: Expression, execution: Execut
 
 /** What follows from unchanged columns alone is unchanged too. @throws RowError if it needs others as well. */
 function gapOf({ reads }: Output, input: readonly Column[]): Column['gap'] {
-  const unchanged = [...reads].flatMap((index) =>
-    input[index]?.gap === 'unchanged' ? [at(input, index)] : [],
-  );
-  if (unchanged.length > 0 && unchanged.length < reads.size) throw needsUnchanged(at(unchanged, 0).name);
+  const unchanged = [...reads].flatMap((index) => input[index] ?? []).filter(isUnchanged);
+  if (unchanged.length > 0 && unchanged.length < reads.size) requireKnown(at(unchanged, 0));
   return unchanged[0]?.gap;
 }
 

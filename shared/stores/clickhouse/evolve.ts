@@ -1,7 +1,8 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD } from '../../core/row.ts';
 import type { Column } from '../../core/values/types.ts';
-import type { Change, CheckedBatch, Shape, SinkTarget } from '../sink.ts';
+import type { CheckedBatch, SinkTarget } from '../sink.ts';
 import { keyNames, neededColumns, storedName } from './layout.ts';
 import { quotedName } from './quoting.ts';
 import type { ClickHouseSinkSettings } from './settings.ts';

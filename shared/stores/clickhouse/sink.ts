@@ -1,19 +1,19 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { isStale } from '../../core/changes/newest.ts';
+import { keepsOthers } from '../../core/changes/partial-rows.ts';
 import { at } from '../../core/collections.ts';
 import { ID_FIELD } from '../../core/row.ts';
 import { Misfit } from '../misfit.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
 import type {
-  Change,
   CheckedBatch,
   CompareOptions,
   Comparison,
-  Shape,
   Sink,
   SinkCheck,
   SinkTarget,
   WriteResult,
 } from '../sink.ts';
-import { isStale } from '../versions.ts';
 import { comparison, versionOf } from './compare.ts';
 import { createStatement, withoutAdditions } from './evolve.ts';
 import {
@@ -99,16 +99,17 @@ export class ClickHouseSink implements Sink {
    */
   async #upsert(table: Table, shape: Shape, { filled, rows }: Encoded): Promise<Set<Change>> {
     const unfilled = table.columns.filter(({ name }) => !filled.some((own) => own.name === name));
-    const keepsOthers = shape.keyOnly || shape.others === 'kept';
     // A delete is not held up by a column whose last value cannot be copied.
-    const others = keepsOthers ? unfilled.filter(({ codec }) => codec || !shape.keyOnly).map(writable) : [];
+    const others = keepsOthers(shape)
+      ? unfilled.filter(({ codec }) => codec || !shape.keyOnly).map(writable)
+      : [];
     const stored = await readStored(this.#run, table, { filled, others }, [...rows.values()]);
     const [stale, whole, merged] = [new Set<Change>(), [] as Cells[], [] as Cells[]];
     for (const [index, [change, row]] of [...rows].entries()) {
       const old = stored[index];
       const held = old ? versionOf(filled, old) : null;
       if (isStale(held, change.version, this.#target.overwritesEqual)) stale.add(change);
-      else if (old && keepsOthers) merged.push([...row, ...old.slice(filled.length)]);
+      else if (old && keepsOthers(shape)) merged.push([...row, ...old.slice(filled.length)]);
       else whole.push(row);
     }
     await this.#insert(table, filled, whole);

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import type { Change } from '../../core/changes/change.ts';
+import { isPartialUpdate } from '../../core/changes/partial-rows.ts';
 import { at } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
@@ -6,7 +8,7 @@ import type { Instance } from '../../spec/instance.ts';
 import type { Connector } from '../connector.ts';
 import type { CustomSink } from '../extensions/api.ts';
 import { FieldRows, loadSink, runExtension } from '../extensions/host.ts';
-import type { Change, Sink, SinkTarget } from '../sink.ts';
+import type { Sink, SinkTarget } from '../sink.ts';
 
 const sinkSettings = z.object({
   options: z.record(z.string(), z.json()).default({}).describe('What the extension is given.'),
@@ -52,7 +54,7 @@ function customSink(extension: CustomSink, instance: Instance, target: SinkTarge
           keys: shape.keys.map((index) => at(shape.columns, index).name),
           columns: shape.columns,
           keyOnly: shape.keyOnly,
-          isPartial: shape.others === 'kept',
+          isPartial: isPartialUpdate(shape),
           url: instance.url === NO_URL ? undefined : instance.url,
           password: async () => instance.password && secrets.read(instance.password.secret),
           stale: (row) => void stale.add(rows.itemOf(row)),

@@ -1,8 +1,8 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import { valueText } from '../../core/values/text.ts';
 import type { DataType, Present } from '../../core/values/types.ts';
-import type { Change, Shape } from '../sink.ts';
 
 /** A key as text, for stores that name a row by one string. */
 

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { mayLackColumns } from '../../core/changes/partial-rows.ts';
 import { at } from '../../core/collections.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS } from '../../core/row.ts';
 import { valueText } from '../../core/values/text.ts';
@@ -8,7 +10,6 @@ import { choice } from '../../spec/fields.ts';
 import type { Remark } from '../../spec/remarks.ts';
 import { Misfit } from '../misfit.ts';
 import { wellFormed } from '../row-errors.ts';
-import type { Change, Shape } from '../sink.ts';
 import { joinedKey, keyParts } from './keys.ts';
 import { availableSchema, type Cell, nested, storedCells, type Tree } from './tree.ts';
 
@@ -66,8 +67,7 @@ function nestedCells(cells: Cell[], shape: Shape, change: Change, schema: Extens
     ...cells,
     { name: OPERATION_FIELD, type: { kind: 'string' }, value: change.operation },
   ];
-  const mayLackColumns = shape.keyOnly || shape.others !== undefined;
-  return nested(all, mayLackColumns ? availableSchema(schema, all) : schema);
+  return nested(all, mayLackColumns(shape) ? availableSchema(schema, all) : schema);
 }
 
 function withoutId(trees: readonly Tree[], { columns, keys }: Shape, mode: string): readonly Tree[] {

@@ -1,4 +1,6 @@
 import pLimit from 'p-limit';
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { keepsOthers } from '../../core/changes/partial-rows.ts';
 import { at } from '../../core/collections.ts';
 import { asOutage, type Outage, RowError } from '../../core/errors.ts';
 import { columnIndex } from '../../core/values/types.ts';
@@ -6,11 +8,9 @@ import { compareRecord } from '../documents/text-records.ts';
 import { storedCells } from '../documents/tree.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
 import type {
-  Change,
   CheckedBatch,
   CompareOptions,
   Comparison,
-  Shape,
   Sink,
   SinkCheck,
   SinkTarget,
@@ -95,7 +95,7 @@ export class DynamoSink implements Sink {
         absent: cells.filter(({ value }) => value === null).map(({ name }) => name),
         version: change.version,
         overwritesEqual: this.#target.overwritesEqual,
-        keepsOthers: shape.keyOnly || shape.others === 'kept',
+        keepsOthers: keepsOthers(shape),
       };
     };
     return encodeEach(changes, (change) => [change, encode(change)]);

@@ -1,3 +1,4 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
 import { orRowError, RowError } from '../../core/errors.ts';
 import { ACTIVE_FIELD, ID_FIELD } from '../../core/row.ts';
@@ -8,7 +9,7 @@ import { joinedKey, keyPartText } from '../documents/keys.ts';
 import { compareRecord } from '../documents/text-records.ts';
 import { type Cell, storedCells } from '../documents/tree.ts';
 import { Misfit } from '../misfit.ts';
-import type { Change, CompareOptions, Comparison, Shape } from '../sink.ts';
+import type { CompareOptions, Comparison } from '../sink.ts';
 import { type Cells, cellBytes, cellText, cellValue, encodingMisfit, type Reading } from './cells.ts';
 import { checkedKey, type RowKey, readRowKey } from './row-key.ts';
 import type { HBaseSinkSettings } from './settings.ts';

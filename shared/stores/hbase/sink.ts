@@ -1,18 +1,18 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { isStale } from '../../core/changes/newest.ts';
+import { clearsOthers } from '../../core/changes/partial-rows.ts';
 import { Outage, RowError } from '../../core/errors.ts';
 import { ID_FIELD } from '../../core/row.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
 import type {
-  Change,
   CheckedBatch,
   CompareOptions,
   Comparison,
-  Shape,
   Sink,
   SinkCheck,
   SinkTarget,
   WriteResult,
 } from '../sink.ts';
-import { isStale } from '../versions.ts';
 import { type Cells, NULL_CELL } from './cells.ts';
 import { Family, fewAtOnce } from './family.ts';
 import type { Gateway } from './gateway.ts';
@@ -74,7 +74,7 @@ export class HBaseSink implements Sink {
     const version = this.#layout.versionIn(stored, put);
     if (version instanceof Error) return version;
     if (isStale(version, put.change.version, this.#overwritesEqual)) return 'stale';
-    const cleared = shape.others === 'null' && !shape.keyOnly ? [...stored.keys()] : [];
+    const cleared = clearsOthers(shape) ? [...stored.keys()] : [];
     const cells = new Map([...cleared.map((name) => [name, NULL_CELL] as const), ...put.cells]);
     const outcome = await this.#family.putIfUnchanged(put.key, cells, stored.get(ID_FIELD) ?? NULL_CELL);
     if (outcome instanceof RowError) return outcome;

@@ -1,3 +1,5 @@
+import type { Shape } from '../../core/changes/change.ts';
+import { mayLackColumns } from '../../core/changes/partial-rows.ts';
 import { RowError } from '../../core/errors.ts';
 import { suggestion } from '../../core/suggest.ts';
 import { valueText } from '../../core/values/text.ts';
@@ -8,7 +10,6 @@ import { Misfit } from '../misfit.ts';
 import type { HttpRequest } from '../network/http-client.ts';
 import { wellFormed } from '../row-errors.ts';
 import { digestOf, type Identified, ROW_ID_FIELD } from '../row-ids.ts';
-import type { Shape } from '../sink.ts';
 import type { HttpSinkSettings } from './settings.ts';
 import { fillTemplate, templateFields } from './url-template.ts';
 
@@ -21,12 +22,10 @@ export interface Item extends Identified {
 const MAX_BATCH_BYTES = 1_000_000;
 const CONTENT_TYPES = { json: 'application/json', form: 'application/x-www-form-urlencoded' };
 
-const isPartial = ({ keyOnly, others }: Shape): boolean => keyOnly || others !== undefined;
-
 /** @throws Misfit if whole rows lack a field of the URL. */
 export function requireUrlFields(shape: Shape, { urlParams }: HttpSinkSettings): void {
   const missing = templateFields(urlParams).find((name) => columnIndex(shape.columns, name) < 0);
-  if (missing === undefined || isPartial(shape)) return;
+  if (missing === undefined || mayLackColumns(shape)) return;
   const hint = suggestion(
     missing,
     shape.columns.map(({ name }) => name),
@@ -69,7 +68,7 @@ function formOf(cells: readonly Cell[]): string {
 
 function jsonOf(cells: readonly Cell[], id: string, shape: Shape, settings: HttpSinkSettings): string {
   const { schema, values, batchSize } = settings;
-  const fitted = schema && isPartial(shape) ? availableSchema(schema, cells) : schema;
+  const fitted = schema && mayLackColumns(shape) ? availableSchema(schema, cells) : schema;
   const idCells: Cell[] = batchSize > 1 ? [{ name: ROW_ID_FIELD, type: { kind: 'string' }, value: id }] : [];
   const leaf = (cell: Cell): string =>
     values === 'typed' || (schema && isNested(cell.type))

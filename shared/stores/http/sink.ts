@@ -1,10 +1,11 @@
 import pLimit from 'p-limit';
+import type { Change } from '../../core/changes/change.ts';
 import { at, chunks } from '../../core/collections.ts';
 import { asOutage, Outage, Overload, RowError } from '../../core/errors.ts';
 import type { HttpReply, HttpRequest } from '../network/http-client.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
 import { rowIds } from '../row-ids.ts';
-import type { Change, Sink, SinkTarget } from '../sink.ts';
+import type { Sink, SinkTarget } from '../sink.ts';
 import { type Item, inBatches, itemOf, requestOf, requireUrlFields } from './requests.ts';
 import { type HttpSinkSettings, sinkSettings } from './settings.ts';
 

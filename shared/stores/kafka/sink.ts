@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { isPartialUpdate } from '../../core/changes/partial-rows.ts';
 import { at, chunks, groupBy } from '../../core/collections.ts';
 import { type Outage, RowError } from '../../core/errors.ts';
 import { formatNamespace } from '../../core/namespace.ts';
@@ -6,7 +8,7 @@ import { DEFAULT_PROTOCOL } from '../../core/protocol.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { TIME_FIELD } from '../../core/row.ts';
 import { joinedKey, keyPartText } from '../documents/keys.ts';
-import type { Change, CheckedBatch, Shape, Sink, SinkCheck, SinkTarget, WriteResult } from '../sink.ts';
+import type { CheckedBatch, Sink, SinkCheck, SinkTarget, WriteResult } from '../sink.ts';
 import { type BodyFormat, bodyFormat } from './bodies.ts';
 import { type Publisher, publish } from './publish.ts';
 import { readdressed } from './readdress.ts';
@@ -76,7 +78,7 @@ export class KafkaSink implements Sink {
 }
 
 function refusals(shape: Shape, changes: readonly Change[], { required }: BodyFormat): Map<Change, RowError> {
-  if (shape.others === 'kept') return new Map(changes.map((change) => [change, PARTIAL_UPDATE]));
+  if (isPartialUpdate(shape)) return new Map(changes.map((change) => [change, PARTIAL_UPDATE]));
   const timeless = changes.filter(({ values }) => required !== undefined && values[required] === null);
   return new Map(timeless.map((change) => [change, NO_EVENT_TIME]));
 }

@@ -5,6 +5,8 @@ import {
   MongoBulkWriteError,
   type WriteError,
 } from 'mongodb';
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { isStale } from '../../core/changes/newest.ts';
 import { at, chunks } from '../../core/collections.ts';
 import { orRowError, RowError } from '../../core/errors.ts';
 import { ID_FIELD } from '../../core/row.ts';
@@ -15,18 +17,15 @@ import type { Cell, Tree } from '../documents/tree.ts';
 import { Misfit } from '../misfit.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
 import type {
-  Change,
   CheckedBatch,
   CompareOptions,
   Comparison,
-  Shape,
   Sink,
   SinkBatch,
   SinkCheck,
   SinkTarget,
   WriteResult,
 } from '../sink.ts';
-import { isStale } from '../versions.ts';
 import { type BsonOptions, bsonOf, jsonOf } from './bson.ts';
 import type { WithDatabase } from './errors.ts';
 import { DUPLICATE_KEY, writeFailure } from './errors.ts';

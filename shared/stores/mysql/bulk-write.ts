@@ -1,11 +1,12 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { isStale } from '../../core/changes/newest.ts';
+import { isPartialUpdate } from '../../core/changes/partial-rows.ts';
 import type { Outage, RowError } from '../../core/errors.ts';
 import { inPortions } from '../portions.ts';
-import type { Change, Shape } from '../sink.ts';
 import type { Layout, Older } from '../sql/dialect.ts';
 import { refusingNull, unfilledColumns } from '../sql/layout.ts';
 import { type EncodedRow, RowWriter } from '../sql/row-writer.ts';
 import type { TableColumn } from '../sql/table.ts';
-import { isStale } from '../versions.ts';
 import type { Client } from './client.ts';
 import {
   BAD_VALUE,
@@ -97,12 +98,12 @@ export class BulkWrite extends RowWriter<ServerError> {
     return found.length > 0 && (await readStored(this.#client, this.#layout, rows, 'lock')).size === 0;
   }
 
-  async #upsert(rows: readonly EncodedRow[], older: Older, { keyOnly, others }: Shape): Promise<void> {
+  async #upsert(rows: readonly EncodedRow[], older: Older, shape: Shape): Promise<void> {
     const { table, fields } = this.#layout;
     const stored = await readStored(this.#client, this.#layout, rows, 'lock');
     const wins = (row: EncodedRow): boolean => {
       const own = stored.get(row);
-      if (!own) return others !== 'kept';
+      if (!own) return !isPartialUpdate(shape);
       return !isStale(stateOf(own).version, row.change.version, older === '<=');
     };
     const winners = new Set(rows.filter(wins));
@@ -113,7 +114,7 @@ export class BulkWrite extends RowWriter<ServerError> {
       await this.#update(chunk, stored);
     await this.#insert(
       [...winners].filter((row) => !stored.has(row)),
-      keyOnly ? unfilledColumns(table, fields) : [],
+      shape.keyOnly ? unfilledColumns(table, fields) : [],
     );
     for (const row of rows) if (!winners.has(row)) this.stale.add(row.change);
   }

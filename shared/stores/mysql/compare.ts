@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Change } from '../../core/changes/change.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
-import type { Change, Comparison } from '../sink.ts';
+import type { Comparison } from '../sink.ts';
 import type { Layout, Rows } from '../sql/dialect.ts';
 import { storedText } from '../sql/read-values.ts';
 import { type EncodedRow, RowWriter } from '../sql/row-writer.ts';

@@ -1,9 +1,9 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
 import { codeOf } from '../../core/errors.ts';
 import { TIME_FIELD } from '../../core/row.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
 import { columnIndex, type DataType } from '../../core/values/types.ts';
 import type { Tree } from '../documents/tree.ts';
-import type { Change, Shape } from '../sink.ts';
 import type { Client } from './client.ts';
 import type { OpenSearchSinkSettings } from './settings.ts';
 

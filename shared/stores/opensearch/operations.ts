@@ -1,3 +1,6 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { isStale } from '../../core/changes/newest.ts';
+import { clearsOthers } from '../../core/changes/partial-rows.ts';
 import { RowError } from '../../core/errors.ts';
 import { fieldOf, isObject, type JsonObject, jsonTextOf } from '../../core/values/json.ts';
 import { parseExactly } from '../../formats/json-message.ts';
@@ -5,8 +8,6 @@ import { cellJson, documentJson } from '../documents/json.ts';
 import { isSystemField } from '../documents/layout.ts';
 import { storedVersion } from '../documents/stored.ts';
 import { type Cell, leaves, type Tree } from '../documents/tree.ts';
-import type { Change, Shape } from '../sink.ts';
-import { isStale } from '../versions.ts';
 import type { Stored } from './bulk.ts';
 
 const MAX_ID_BYTES = 512;
@@ -29,10 +30,9 @@ export function operationFor(
   if (!stored)
     return `${JSON.stringify(id ? { create: { _id: id } } : { index: {} })}\n${documentJson(trees)}\n`;
   if (isStale(storedVersion(stored.source), change.version, overwritesEqual)) return undefined;
-  const source =
-    shape.others === 'null' && !shape.keyOnly
-      ? documentJson(trees)
-      : jsonTextOf(merged(stored.source, shape.keyOnly ? trees.filter(isSystemField) : trees));
+  const source = clearsOthers(shape)
+    ? documentJson(trees)
+    : jsonTextOf(merged(stored.source, shape.keyOnly ? trees.filter(isSystemField) : trees));
   return `${JSON.stringify({ index: { _id: id, ...stored.condition } })}\n${source}\n`;
 }
 

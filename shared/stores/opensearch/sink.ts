@@ -1,3 +1,4 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
 import { at, groupBy } from '../../core/collections.ts';
 import { asOutage, Outage, orRowError, RowError } from '../../core/errors.ts';
 import { documentId, documentTrees } from '../documents/layout.ts';
@@ -6,11 +7,9 @@ import type { Tree } from '../documents/tree.ts';
 import { Misfit } from '../misfit.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
 import type {
-  Change,
   CheckedBatch,
   CompareOptions,
   Comparison,
-  Shape,
   Sink,
   SinkBatch,
   SinkCheck,

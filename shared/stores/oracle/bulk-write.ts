@@ -1,5 +1,6 @@
+import type { Change } from '../../core/changes/change.ts';
 import { at, chunks } from '../../core/collections.ts';
-import type { Change, WriteResult } from '../sink.ts';
+import type { WriteResult } from '../sink.ts';
 import type { Layout, Rows } from '../sql/dialect.ts';
 import { refusingNull } from '../sql/layout.ts';
 import { bindType } from './binds.ts';

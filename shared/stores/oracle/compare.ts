@@ -1,6 +1,7 @@
+import type { Change } from '../../core/changes/change.ts';
 import { chunks } from '../../core/collections.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
-import type { Change, Comparison } from '../sink.ts';
+import type { Comparison } from '../sink.ts';
 import type { Field, Layout, Rows } from '../sql/dialect.ts';
 import { storedText } from '../sql/read-values.ts';
 import { bindType, canonical, placeholder, selection } from './binds.ts';

@@ -1,5 +1,5 @@
+import type { Change } from '../../core/changes/change.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
-import type { Change } from '../sink.ts';
 import { misfit } from '../sql/cells.ts';
 import type { Field } from '../sql/dialect.ts';
 import { bindValue } from './binds.ts';

@@ -1,4 +1,5 @@
-import type { Shape } from '../sink.ts';
+import type { Shape } from '../../core/changes/change.ts';
+import { isPartialUpdate } from '../../core/changes/partial-rows.ts';
 import type { Field, Layout, Older } from '../sql/dialect.ts';
 import { unfilledColumns } from '../sql/layout.ts';
 import type { TableColumn } from '../sql/table.ts';
@@ -47,9 +48,9 @@ export function deleteStatement(layout: Layout): string {
 }
 
 /** It changes no row if the stored one is newer. Nothing, if there is neither a row to add nor a column to set. */
-export function mergeStatement(layout: Layout, { keyOnly, others }: Shape, older: Older): string | undefined {
-  const unfilled = keyOnly ? unfilledColumns(layout.table, layout.fields) : [];
-  const insert = others === 'kept' ? '' : `when not matched then insert ${insertion(layout, unfilled)}`;
+export function mergeStatement(layout: Layout, shape: Shape, older: Older): string | undefined {
+  const unfilled = shape.keyOnly ? unfilledColumns(layout.table, layout.fields) : [];
+  const insert = isPartialUpdate(shape) ? '' : `when not matched then insert ${insertion(layout, unfilled)}`;
   const clauses = `${updateClause(layout, older)} ${insert}`.trim();
   if (!clauses) return undefined;
   return `merge into ${layout.table.sqlName} t using dual on (${keyCondition(layout)}) ${clauses}`;

@@ -1,9 +1,10 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { clearsOthers } from '../../core/changes/partial-rows.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS, TIME_FIELD } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Column, Value } from '../../core/values/types.ts';
 import { Misfit } from '../misfit.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
-import type { Change, Shape } from '../sink.ts';
 import { fitted } from './cells.ts';
 import type { PhoenixSettings } from './settings.ts';
 import { addStatement, findColumn, newColumn, type Table, type TableColumn } from './table.ts';
@@ -90,7 +91,7 @@ export function layOut(shape: Shape, table: Table, settings: PhoenixSettings, ti
   ];
   if (new Set(fields.map(({ column }) => column)).size < fields.length)
     throw new Misfit('BAD_NAME', `Two fields would fill one column of ${table.sqlName}. Rename one.`);
-  const cleared = shape.others === 'null' && !shape.keyOnly ? clearedFields(table, fields) : [];
+  const cleared = clearsOthers(shape) ? clearedFields(table, fields) : [];
   return { table, fields: [...fields, ...cleared], version, active };
 }
 

@@ -1,20 +1,19 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { isStale } from '../../core/changes/newest.ts';
 import { at, chunks } from '../../core/collections.ts';
 import { columnIndex } from '../../core/values/types.ts';
 import { Misfit } from '../misfit.ts';
 import type { Failures } from '../row-errors.ts';
 import type {
-  Change,
   CheckedBatch,
   CompareOptions,
   Comparison,
-  Shape,
   Sink,
   SinkBatch,
   SinkCheck,
   SinkTarget,
   WriteResult,
 } from '../sink.ts';
-import { isStale } from '../versions.ts';
 import { BadData } from './errors.ts';
 import { upsertParameters, upsertStatement } from './guarded-upsert.ts';
 import { type FittedRow, fitRows, type Layout, layOut, missingColumns, neededColumns } from './layout.ts';

@@ -1,7 +1,7 @@
 import type pg from 'pg';
+import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
 import type { Outage, RowError } from '../../core/errors.ts';
-import type { Change, Shape } from '../sink.ts';
 import { misfit } from '../sql/cells.ts';
 import type { Field } from '../sql/dialect.ts';
 import { RowWriter } from '../sql/row-writer.ts';

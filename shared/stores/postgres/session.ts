@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import { isPartialUpdate } from '../../core/changes/partial-rows.ts';
 import { at } from '../../core/collections.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Comparison } from '../sink.ts';
@@ -57,7 +58,7 @@ export function postgresSession(client: pg.ClientBase): Session {
     exclusively: (work) => client.query(LOCK_FOR_CREATING).then(work),
     alterTable: async (table, alteration) => void (await client.query(alterStatement(table, alteration))),
     upsert({ table, fields }, rows, older) {
-      const rowStatement = rows.shape.others === 'kept' ? updateStatement : upsertStatement;
+      const rowStatement = isPartialUpdate(rows.shape) ? updateStatement : upsertStatement;
       const statement = rows.shape.keyOnly ? keyOnlyDeleteStatement : rowStatement;
       return new BulkWrite(
         client,

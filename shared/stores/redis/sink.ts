@@ -1,3 +1,5 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { clearsOthers } from '../../core/changes/partial-rows.ts';
 import { at, chunks } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { ACTIVE_FIELD } from '../../core/row.ts';
@@ -7,11 +9,9 @@ import { storedCells } from '../documents/tree.ts';
 import { Misfit } from '../misfit.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
 import type {
-  Change,
   CheckedBatch,
   CompareOptions,
   Comparison,
-  Shape,
   Sink,
   SinkCheck,
   SinkTarget,
@@ -93,7 +93,7 @@ export class RedisSink implements Sink {
     );
     const options = JSON.stringify({
       overwritesEqual: this.#target.overwritesEqual,
-      replaces: shape.others === 'null' && !shape.keyOnly,
+      replaces: clearsOthers(shape),
       expiry: this.#settings.expireSeconds?.toString(),
     });
     return this.#connection.use(

@@ -1,9 +1,10 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { mayLackColumns } from '../../core/changes/partial-rows.ts';
 import { RowError } from '../../core/errors.ts';
 import { ACTIVE_FIELD } from '../../core/row.ts';
 import { type Column, columnIndex, isTemporal } from '../../core/values/types.ts';
 import { Misfit } from '../misfit.ts';
 import { ROW_ID_FIELD } from '../row-ids.ts';
-import type { Change, Shape } from '../sink.ts';
 import type { S3SinkSettings } from './settings.ts';
 
 const PARTITION_KEYS = { none: [], day: ['dt'], hour: ['dt', 'hr'] };
@@ -31,7 +32,7 @@ export function partitioner(shape: Shape, settings: S3SinkSettings): (change: Ch
   if (partitionBy === 'none') return () => '';
   const index = columnIndex(shape.columns, partitionColumn);
   const column = shape.columns[index];
-  if (column ? !isTemporal(column.type) : !shape.keyOnly && !shape.others)
+  if (column ? !isTemporal(column.type) : !mayLackColumns(shape))
     throw new Misfit(
       'MISSING_COLUMN',
       `The Flow produces no date or datetime "${partitionColumn}". Set partitionColumn, or partitionBy: none.`,

@@ -1,5 +1,6 @@
+import type { Change } from '../../core/changes/change.ts';
 import { sourcesOf } from '../../core/row.ts';
-import type { Change, SinkBatch, WriteResult } from '../sink.ts';
+import type { SinkBatch, WriteResult } from '../sink.ts';
 import type { Ledger, Session } from './dialect.ts';
 
 /** Appends the changes whose source rows are new, and records those rows in the same transaction. */

@@ -1,7 +1,8 @@
+import type { Change } from '../../core/changes/change.ts';
 import type { SourcePosition } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Column, DataType } from '../../core/values/types.ts';
-import type { Change, Comparison, SinkBatch, WriteResult } from '../sink.ts';
+import type { Comparison, SinkBatch, WriteResult } from '../sink.ts';
 import type { CellOptions, CellWriter } from './cells.ts';
 import type { Capacity, NewTable, Table, TableColumn, TableName } from './table.ts';
 

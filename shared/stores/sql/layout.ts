@@ -1,8 +1,9 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { clearsOthers, keepsOthers } from '../../core/changes/partial-rows.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS } from '../../core/row.ts';
 import { suggestion } from '../../core/suggest.ts';
 import { type Column, columnIndex } from '../../core/values/types.ts';
 import { Misfit } from '../misfit.ts';
-import type { Change, Shape } from '../sink.ts';
 import { AS_IT_IS, type CellOptions, keyWriter, nullNotAllowed } from './cells.ts';
 import type { Dialect, Field } from './dialect.ts';
 import type { SqlSinkSettings } from './settings.ts';
@@ -49,7 +50,7 @@ export function layOut(shape: Shape, table: Table, rules: Rules): Field[] {
 
   const fields = wanted.map((source) => fieldFor(source, shape, table, rules));
   requireDistinct(fields);
-  if (!shape.keyOnly && shape.others !== 'kept') requireAllFilled(table, fields);
+  if (!keepsOthers(shape)) requireAllFilled(table, fields);
   if (!rules.isUpsert) return fields;
   requireGuard(table, fields, rules.dialect);
   if (rules.holds !== 'versions') requireNeverUpdatedExist(shape, table, rules);
@@ -152,8 +153,9 @@ function missingColumns(table: Table, missing: readonly Column[], rules: Rules):
 }
 
 /** A column that the store fills itself is not the source's, so it is left alone. */
-function clearedFields({ columns }: Table, fields: readonly Field[], { others, renews }: Shape): Field[] {
-  if (others !== 'null' && !renews) return [];
+function clearedFields({ columns }: Table, fields: readonly Field[], shape: Shape): Field[] {
+  const { renews } = shape;
+  if (!clearsOthers(shape) && !renews) return [];
   return columns
     .filter(
       (column) => !column.notNull && !column.isFilled && !fields.some((field) => field.column === column),

@@ -1,7 +1,8 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
 import type { Outage, RowError } from '../../core/errors.ts';
 import { encodeEach } from '../row-errors.ts';
-import type { Change, Shape, SinkBatch, WriteResult } from '../sink.ts';
+import type { SinkBatch, WriteResult } from '../sink.ts';
 import type { Field } from './dialect.ts';
 
 export interface EncodedRow {

@@ -1,14 +1,13 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import { columnIndex } from '../../core/values/types.ts';
 import { Misfit } from '../misfit.ts';
 import type {
-  Change,
   CheckedBatch,
   CompareOptions,
   Comparison,
   Cutoff,
-  Shape,
   Sink,
   SinkBatch,
   SinkCheck,

@@ -1,5 +1,6 @@
+import type { Change } from '../../core/changes/change.ts';
 import type { Outage, RowError } from '../../core/errors.ts';
-import type { Change, Comparison, WriteResult } from '../sink.ts';
+import type { Comparison, WriteResult } from '../sink.ts';
 import type { Layout, Older, Rows, Session } from './dialect.ts';
 
 /** The version table decides which changes win, and its row locks keep other writers off those keys. */
