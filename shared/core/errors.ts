@@ -65,6 +65,12 @@ export class Overload extends Outage {
   }
 }
 
+/**
+ * The store answers, but a table or a query does not fit the Flow, and waiting will not mend that.
+ * Rows are parked as for any outage. A check before saving reports it as a problem, not as a warning.
+ */
+export class Misfit extends Outage {}
+
 /** A store's columns are no longer those that the Flow was compiled for, so it has to be compiled again. */
 export class StalePlan extends Outage {
   constructor(message: string) {

@@ -8,7 +8,7 @@ import { bundleFunction } from '../../cdk/bundle.ts';
 import { freePort } from '../services/servers.ts';
 
 const DRIVERS =
-  /node_modules\/(pg|mysql2|ioredis|mongodb|kafkajs|oracledb|hyparquet-writer|@clickhouse\/client|@opensearch-project\/opensearch)\//;
+  /node_modules\/(pg|mysql2|ioredis|mongodb|kafkajs|oracledb|hyparquet-writer|protobufjs)\//;
 
 let outputs = {};
 let folder = '';
@@ -33,11 +33,11 @@ function driversWith(...modules) {
 
 test("a Stream loads only its own stores' drivers", () => {
   expect(driversWith('functions/stream.ts')).toEqual([]);
-  expect(driversWith('functions/stream.ts', 'postgres/store.ts', 'sql/sql-step.ts')).toEqual(['pg']);
+  expect(driversWith('functions/stream.ts', 'postgres/store.ts', 'steps/sql-step.ts')).toEqual(['pg']);
 });
 
 test("every store's part of the bundle loads", () => {
-  const stores = Object.keys(outputs).filter((chunk) => /connectors\//.test(outputs[chunk].entryPoint ?? ''));
+  const stores = Object.keys(outputs).filter((chunk) => /stores\//.test(outputs[chunk].entryPoint ?? ''));
   const script = stores
     .map((chunk) => `await import('${pathToFileURL(join(folder, relative('bundle', chunk)))}');`)
     .join('');

@@ -1,7 +1,7 @@
 import { describe, expect, inject, it, onTestFinished, vi } from 'vitest';
 import { systemClock } from '../../shared/core/ports.ts';
 import { PostgresLookup } from '../../shared/stores/postgres/lookup.ts';
-import { readPostgresLookup } from '../../shared/stores/postgres/lookup-query.ts';
+import { readPostgresLookup } from '../../shared/stores/postgres/settings.ts';
 import { freePort } from '../services/servers.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { ums } from '../support/messages.ts';

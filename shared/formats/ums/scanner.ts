@@ -1,7 +1,16 @@
 import { isRealDate } from '../../core/values/calendar.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import { HALF_DIGITS, joinedHalves } from '../../core/values/digits.ts';
-import { BACKSLASH, COMMA, FIRST_PRINTABLE, LAST_ASCII, NINE, POINT, QUOTE, ZERO } from '../ascii.ts';
+
+/** Apart and as literals, so that the bundler writes them into the loops that use them. */
+export const FIRST_PRINTABLE = 0x20;
+export const QUOTE = 0x22;
+export const COMMA = 0x2c;
+export const POINT = 0x2e;
+export const ZERO = 0x30;
+export const NINE = 0x39;
+export const BACKSLASH = 0x5c;
+export const LAST_ASCII = 0x7f;
 
 /** A zero stands for any digit. */
 const DATE_FORM = Buffer.from('"0000-00-00"');

@@ -1,10 +1,9 @@
-import { asOutage } from '../../core/errors.ts';
+import { asOutage, Misfit } from '../../core/errors.ts';
 import type { Column } from '../../core/values/types.ts';
 import { SettingError } from '../../engine/output.ts';
 import { type FlowPorts, useSink } from '../../engine/run-flow.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 import type { Remark, Review } from '../../spec/remarks.ts';
-import { Misfit } from '../../stores/misfit.ts';
 import { within } from './deadline.ts';
 import { TracedFlow } from './traced-flow.ts';
 

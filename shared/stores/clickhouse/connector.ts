@@ -1,6 +1,5 @@
 import type { Connector } from '../connector.ts';
-import { readAddress } from './address.ts';
-import { sinkSettings } from './settings.ts';
+import { readAddress, sinkSettings } from './settings.ts';
 
 export const clickhouse: Connector = {
   system: 'clickhouse',

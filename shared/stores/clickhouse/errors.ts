@@ -1,5 +1,4 @@
-import { codeOf, messageOf, Outage } from '../../core/errors.ts';
-import { Misfit } from '../misfit.ts';
+import { codeOf, Misfit, messageOf, Outage } from '../../core/errors.ts';
 
 const SIGN_IN_CODES = [192, 193, 194, 516];
 const NO_DATABASE = 81;

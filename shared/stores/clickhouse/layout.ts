@@ -1,10 +1,9 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
-import { orRowError, RowError } from '../../core/errors.ts';
+import { Misfit, orRowError, RowError } from '../../core/errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD } from '../../core/row.ts';
 import { valueText } from '../../core/values/text.ts';
 import type { Column, Value } from '../../core/values/types.ts';
-import { Misfit } from '../misfit.ts';
 import type { Codec } from './codecs.ts';
 import { quotedName } from './quoting.ts';
 import type { Cells } from './row-binary.ts';

@@ -2,8 +2,8 @@ import type { Change, Shape } from '../../core/changes/change.ts';
 import { isStale } from '../../core/changes/newest.ts';
 import { keepsOthers } from '../../core/changes/partial-rows.ts';
 import { at } from '../../core/collections.ts';
+import { Misfit } from '../../core/errors.ts';
 import { ID_FIELD } from '../../core/row.ts';
-import { Misfit } from '../misfit.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
 import type {
   CheckedBatch,

@@ -9,8 +9,8 @@ import type { Store } from '../connector.ts';
 import type { Endpoint } from '../network/endpoint-url.ts';
 import { dropIdleSockets } from '../network/http-client.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
-import { readAddress } from './address.ts';
 import { networkOutage, replyOutage } from './errors.ts';
+import { readAddress } from './settings.ts';
 import { ClickHouseSink } from './sink.ts';
 
 const MAX_CONNECTIONS = 4;

@@ -1,5 +1,5 @@
 import { at } from '../../core/collections.ts';
-import { Misfit } from '../misfit.ts';
+import { Misfit } from '../../core/errors.ts';
 import { inPortions } from '../portions.ts';
 import type { FilledColumn, WritableColumn } from './layout.ts';
 import { quotedName } from './quoting.ts';

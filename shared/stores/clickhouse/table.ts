@@ -1,6 +1,6 @@
+import { Misfit } from '../../core/errors.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import { type Column, columnIndex } from '../../core/values/types.ts';
-import { Misfit } from '../misfit.ts';
 import { type Codec, codecOf } from './codecs.ts';
 import { quotedName, quotedText } from './quoting.ts';
 

@@ -26,16 +26,17 @@ export function storedVersion(document: JsonObject): bigint | null {
 
 export interface Reading {
   readonly time: TimeSettings;
-  readonly withValues: boolean;
+  readonly withValues?: boolean;
   /** The cell as it would read had it been written. */
   written(cell: Cell): unknown;
 }
 
 export function compareDocument(
-  document: JsonObject,
+  document: JsonObject | undefined,
   trees: readonly Tree[],
   { time, withValues, written }: Reading,
 ): Comparison {
+  if (!document) return { kind: 'absent' };
   const cells = leaves(trees).map(({ path, cell }) => ({ cell, stored: valueAt(document, path) }));
   const differing = cells
     .filter(

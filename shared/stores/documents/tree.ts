@@ -1,9 +1,9 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
+import { Misfit } from '../../core/errors.ts';
 import { ACTIVE_FIELD, OPERATION_FIELD } from '../../core/row.ts';
 import { suggestion } from '../../core/suggest.ts';
 import { type Column, columnIndex, type Value } from '../../core/values/types.ts';
 import type { ExtensionField, ExtensionSchema } from '../../formats/json/schema.ts';
-import { Misfit } from '../misfit.ts';
 
 /** What stores without columns have in common: a row as a document. */
 

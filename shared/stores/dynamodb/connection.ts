@@ -4,8 +4,8 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import pLimit from 'p-limit';
 import type { Instance } from '../../spec/instance.ts';
 import { dropIdleSockets } from '../network/http-client.ts';
-import { readAddress } from './address.ts';
 import { dynamoFailure } from './errors.ts';
+import { readAddress } from './settings.ts';
 
 export const MAX_CONNECTIONS = 16;
 const CONNECT_TIMEOUT_MS = 5000;

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import type { Connector } from '../connector.ts';
-import { readAddress, tableProblem } from './address.ts';
-import { readDynamoLookup } from './lookup-query.ts';
+import { readAddress, readDynamoLookup, tableProblem } from './settings.ts';
 
 export const dynamodb: Connector = {
   system: 'dynamodb',
@@ -27,8 +26,5 @@ export const dynamodb: Connector = {
       ? [{ path: ['keys'], message: 'A DynamoDB table has one key or two. Join the others in a SQL step.' }]
       : [],
   lookupKeys: (sql) => readDynamoLookup(sql).keys,
-  async connect(instance, database) {
-    const { DynamoStore } = await import('./store.ts');
-    return new DynamoStore(instance, database);
-  },
+  connect: async (instance, database) => (await import('./store.ts')).openDynamo(instance, database),
 };

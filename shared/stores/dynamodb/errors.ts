@@ -1,5 +1,4 @@
-import { codeOf, messageOf, Outage, RowError } from '../../core/errors.ts';
-import { Misfit } from '../misfit.ts';
+import { codeOf, Misfit, messageOf, Outage, RowError } from '../../core/errors.ts';
 
 export function isNamed(error: unknown, name: string): boolean {
   return error instanceof Error && error.name === name;

@@ -14,12 +14,11 @@ export interface GuardedWrite {
   readonly keepsOthers: boolean;
 }
 
-/** False if the table already holds an equal or greater version. */
 export async function sendGuarded(
   client: DynamoDBClient,
   write: GuardedWrite,
   options: { abortSignal: AbortSignal },
-): Promise<boolean> {
+): Promise<'written' | 'stale'> {
   try {
     if (write.keepsOthers) await client.send(updateCommand(write), options);
     else
@@ -27,9 +26,9 @@ export async function sendGuarded(
         new PutItemCommand({ ...guard(write), Item: { ...write.present, ...write.key } }),
         options,
       );
-    return true;
+    return 'written';
   } catch (error) {
-    if (isNamed(error, 'ConditionalCheckFailedException')) return false;
+    if (isNamed(error, 'ConditionalCheckFailedException')) return 'stale';
     throw error;
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { type AttributeValue, BatchGetItemCommand, DescribeTableCommand } from '@aws-sdk/client-dynamodb';
 import { at, chunks } from '../../core/collections.ts';
-import { Outage, RowError } from '../../core/errors.ts';
+import { Misfit, Outage, RowError } from '../../core/errors.ts';
 import {
   type Column,
   columnIndex,
@@ -12,7 +12,6 @@ import {
 } from '../../core/values/types.ts';
 import { keyPartText } from '../documents/keys.ts';
 import { encodableText, type TextRecord } from '../documents/text-records.ts';
-import { Misfit } from '../misfit.ts';
 import { attributeText, type Item, numberAttribute, recordOf } from './attributes.ts';
 import type { DynamoConnection } from './connection.ts';
 

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { RowError } from '../../core/errors.ts';
+import { Misfit, RowError } from '../../core/errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, TIME_FIELD } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import { valueText } from '../../core/values/text.ts';
@@ -8,7 +8,6 @@ import { cellReader } from '../../formats/cells.ts';
 import { umsType } from '../../formats/ums/encode.ts';
 import { encodableText } from '../documents/text-records.ts';
 import type { Cell } from '../documents/tree.ts';
-import { Misfit } from '../misfit.ts';
 import { codecOf, datetimeAtMillis, epochMillis, longBytes, UNREADABLE, wholeMillis } from './binary.ts';
 import type { HBaseSinkSettings } from './settings.ts';
 

@@ -1,7 +1,6 @@
 import type { Connector } from '../connector.ts';
-import { readAddress, tableProblem } from './address.ts';
 import { readHBaseLookup } from './lookup-query.ts';
-import { rowKeyProblems, sinkSettings } from './settings.ts';
+import { readAddress, rowKeyProblems, sinkSettings, tableProblem } from './settings.ts';
 
 export const hbase: Connector = {
   system: 'hbase',
@@ -24,8 +23,6 @@ export const hbase: Connector = {
   checkInstance: (instance) => void readAddress(instance),
   namespaceProblem: ({ database, table }) => tableProblem(database, table),
   lookupKeys: (sql) => readHBaseLookup(sql).keys,
-  async connect(instance, database, { secrets }) {
-    const { HBaseStore } = await import('./store.ts');
-    return new HBaseStore(instance, database, secrets);
-  },
+  connect: async (instance, database, { secrets }) =>
+    (await import('./store.ts')).openHBase(instance, database, secrets),
 };

@@ -1,11 +1,12 @@
 import * as z from 'zod';
 import { ConfigurationError, RowError } from '../../core/errors.ts';
 import { ID_FIELD } from '../../core/row.ts';
+import type { Verdict } from '../keyed/sink.ts';
 import type { HttpReply } from '../network/http-client.ts';
 import { inPortions, type Room } from '../portions.ts';
-import { tableProblem } from './address.ts';
 import type { Cells } from './cells.ts';
 import { type Gateway, MAX_CONNECTIONS } from './gateway.ts';
+import { tableProblem } from './settings.ts';
 
 /** Jetty and most proxies allow 8 kB for a request's line and headers. */
 const QUERY_ROOM: Room<string> = {
@@ -60,7 +61,7 @@ export class Family {
   }
 
   /** Writes only if `ums_id_` still has these bytes. No bytes match an absent cell. @throws Outage */
-  async putIfUnchanged(key: string, cells: Cells, version: Buffer): Promise<boolean | RowError> {
+  async putIfUnchanged(key: string, cells: Cells, version: Buffer): Promise<Verdict> {
     // The last cell is the condition. The key in the body overrides that in the path, and needs no escaping.
     const Cell = [...cells, [ID_FIELD, version] as const].map(([name, bytes]) => ({
       column: base64(`${this.#name}:${name}`),
@@ -68,7 +69,7 @@ export class Family {
     }));
     const body = JSON.stringify({ Row: [{ key: base64(key), Cell }] });
     const reply = await this.#gateway.send({ method: 'PUT', path: `${this.#path}/row?check=put`, body });
-    if (reply.status === 200 || reply.status === 304) return reply.status === 200;
+    if (reply.status === 200 || reply.status === 304) return reply.status === 200 ? 'written' : 'overtaken';
     if (reply.status >= 400 && /KeyValue size too large|exceeds limit of \d+ bytes/.test(String(reply.body)))
       return TOO_LARGE;
     throw this.#gateway.refusal(reply);

@@ -1,10 +1,9 @@
-import { Outage } from '../../core/errors.ts';
+import { Misfit, Outage } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
 import type { Instance } from '../../spec/instance.ts';
-import { Misfit } from '../misfit.ts';
 import type { Endpoint } from '../network/endpoint-url.ts';
 import { basicSignIn, HttpClient, type HttpReply, type HttpRequest } from '../network/http-client.ts';
-import { readAddress } from './address.ts';
+import { readAddress } from './settings.ts';
 
 export const MAX_CONNECTIONS = 8;
 

@@ -1,6 +1,6 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
-import { orRowError, RowError } from '../../core/errors.ts';
+import { Misfit, orRowError, RowError } from '../../core/errors.ts';
 import { ACTIVE_FIELD, ID_FIELD } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import { canonicalKey } from '../../core/values/text.ts';
@@ -8,7 +8,6 @@ import { type Column, columnIndex, type Present } from '../../core/values/types.
 import { joinedKey, keyPartText } from '../documents/keys.ts';
 import { compareRecord } from '../documents/text-records.ts';
 import { type Cell, storedCells } from '../documents/tree.ts';
-import { Misfit } from '../misfit.ts';
 import type { CompareOptions, Comparison } from '../sink.ts';
 import { type Cells, cellBytes, cellText, cellValue, encodingMisfit, type Reading } from './cells.ts';
 import { checkedKey, type RowKey, readRowKey } from './row-key.ts';

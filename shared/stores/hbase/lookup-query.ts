@@ -3,9 +3,9 @@ import { PLAIN } from '../../formats/cell-types.ts';
 import { joinedKey } from '../documents/keys.ts';
 import type { LookupKey } from '../lookup.ts';
 import { readSelectList, readSimpleLookup, type SimpleLookup } from '../simple-lookup.ts';
-import { FAMILY_NAME } from './address.ts';
 import type { Encoding } from './cells.ts';
 import { type RowKey, readRowKey } from './row-key.ts';
+import { FAMILY_NAME } from './settings.ts';
 
 interface Selection extends Pick<SimpleLookup, 'columns' | 'constants'> {
   readonly keys: readonly LookupKey[];

@@ -1,12 +1,11 @@
 import { at } from '../../core/collections.ts';
-import { orRowError, RowError } from '../../core/errors.ts';
+import { Misfit, orRowError, RowError } from '../../core/errors.ts';
 import { ACTIVE_FIELD } from '../../core/row.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import type { Column, DataType, Present, Value } from '../../core/values/types.ts';
 import { keyPartText } from '../documents/keys.ts';
 import { meetsConstants, selectedRow } from '../documents/text-records.ts';
 import type { Lookup, LookupRequest, LookupResult, LookupTarget, Matches } from '../lookup.ts';
-import { Misfit } from '../misfit.ts';
 import { selectedColumns } from '../simple-lookup.ts';
 import { type Cells, cellText, cellValue, encodingMisfit, type Reading } from './cells.ts';
 import { Family } from './family.ts';

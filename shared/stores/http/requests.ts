@@ -1,12 +1,11 @@
 import type { Shape } from '../../core/changes/change.ts';
 import { mayLackColumns } from '../../core/changes/partial-rows.ts';
-import { RowError } from '../../core/errors.ts';
+import { Misfit, RowError } from '../../core/errors.ts';
 import { suggestion } from '../../core/suggest.ts';
 import { valueText } from '../../core/values/text.ts';
 import { columnIndex, isNested } from '../../core/values/types.ts';
 import { cellJson, documentJson } from '../documents/json.ts';
 import { availableSchema, type Cell, cellsOf, nested } from '../documents/tree.ts';
-import { Misfit } from '../misfit.ts';
 import type { HttpRequest } from '../network/http-client.ts';
 import { wellFormed } from '../row-errors.ts';
 import { digestOf, type Identified, ROW_ID_FIELD } from '../row-ids.ts';

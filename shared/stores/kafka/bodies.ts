@@ -1,5 +1,6 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
+import { Misfit } from '../../core/errors.ts';
 import { formatNamespace, type Namespace, WILDCARD } from '../../core/namespace.ts';
 import { SYSTEM_FIELDS, TIME_FIELD } from '../../core/row.ts';
 import { columnIndex } from '../../core/values/types.ts';
@@ -7,7 +8,6 @@ import type { ExtensionField } from '../../formats/json/schema.ts';
 import { encodeUms } from '../../formats/ums/encode.ts';
 import { documentJson } from '../documents/json.ts';
 import { type Cell, cellsOf, nested } from '../documents/tree.ts';
-import { Misfit } from '../misfit.ts';
 import type { KafkaSettings } from './settings.ts';
 
 export interface BodyFormat {

@@ -1,8 +1,7 @@
 import type { Connector } from '../connector.ts';
 import { layoutWarnings } from '../documents/layout.ts';
 import { readSimpleLookup } from '../simple-lookup.ts';
-import { readAddress } from './address.ts';
-import { sinkSettings } from './settings.ts';
+import { readAddress, sinkSettings } from './settings.ts';
 
 export const mongodb: Connector = {
   system: 'mongodb',
@@ -29,8 +28,6 @@ export const mongodb: Connector = {
     return /[$\0]/.test(table) ? "A collection's name has no $." : undefined;
   },
   lookupKeys: (sql) => readSimpleLookup(sql).keys,
-  async connect(instance, database, { secrets }) {
-    const { MongoStore } = await import('./store.ts');
-    return new MongoStore(instance, database, secrets);
-  },
+  connect: async (instance, database, { secrets }) =>
+    (await import('./store.ts')).openMongo(instance, database, secrets),
 };

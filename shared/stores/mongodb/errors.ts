@@ -1,4 +1,3 @@
-import type { Db } from 'mongodb';
 import {
   MongoBulkWriteError,
   MongoError,
@@ -72,6 +71,3 @@ function serverOutage(code: number, detail: string, wasConnected: boolean): Outa
     detail,
   });
 }
-
-/** Runs work on the connection, and sorts what it throws into outages. */
-export type WithDatabase = <Result>(work: (database: Db) => Promise<Result>) => Promise<Result>;

@@ -9,7 +9,7 @@ import { matchDocuments, tooManyMatches } from '../documents/matching.ts';
 import type { Lookup, LookupRequest, LookupResult, LookupTarget, Matches } from '../lookup.ts';
 import { readSimpleLookup, type SimpleLookup, selectedColumns } from '../simple-lookup.ts';
 import { bsonOf, jsonOf } from './bson.ts';
-import type { WithDatabase } from './errors.ts';
+import type { MongoConnection } from './connection.ts';
 
 const KEYS_PER_QUERY = 500;
 
@@ -17,12 +17,12 @@ export class MongoLookup implements Lookup {
   readonly #target: LookupTarget;
   readonly #query: SimpleLookup;
   readonly #fields: readonly string[];
-  readonly #withDatabase: WithDatabase;
+  readonly #connection: MongoConnection;
 
-  constructor(target: LookupTarget, withDatabase: WithDatabase) {
+  constructor(target: LookupTarget, connection: MongoConnection) {
     this.#target = target;
     this.#query = readSimpleLookup(target.sql);
-    this.#withDatabase = withDatabase;
+    this.#connection = connection;
     const { columns, keys, constants } = this.#query;
     this.#fields = [
       ...[...columns, ...constants].map(({ field }) => field),
@@ -54,7 +54,7 @@ export class MongoLookup implements Lookup {
     const filter = { $and: [this.#keyFilter(request), ...constants] };
     const projection = Object.fromEntries(this.#fields.map((field) => [field.split('.')[0], 1]));
     const options = { projection, limit, timeoutMS: this.#target.timeoutMs };
-    const documents = await this.#withDatabase((database) =>
+    const documents = await this.#connection.use((database) =>
       database.collection(this.#query.table).find(filter, options).toArray(),
     );
     return documents.map((document) => jsonOf(document, this.#target.time.timeZone) as JsonObject);

@@ -1,12 +1,11 @@
 import { type AnyBulkWriteOperation, BSON, type Document } from 'mongodb';
 import type { Shape } from '../../core/changes/change.ts';
 import { isPartialUpdate } from '../../core/changes/partial-rows.ts';
-import { RowError } from '../../core/errors.ts';
+import { Misfit, RowError } from '../../core/errors.ts';
 import { ID_FIELD } from '../../core/row.ts';
 import { isSystemField } from '../documents/layout.ts';
 import type { Tree } from '../documents/tree.ts';
 import { leaves } from '../documents/tree.ts';
-import { Misfit } from '../misfit.ts';
 import { type BsonOptions, bsonOf } from './bson.ts';
 
 /** The server's 16 MiB, less room for the filter. */

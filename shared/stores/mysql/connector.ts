@@ -1,7 +1,6 @@
 import type { Connector } from '../connector.ts';
 import { settingsProblems, sqlSinkSettings, versionTableReach } from '../sql/settings.ts';
-import { readAddress } from './address.ts';
-import { readMysqlLookup } from './lookup-query.ts';
+import { readAddress, readMysqlLookup } from './settings.ts';
 
 export const mysql: Connector = {
   system: 'mysql',

@@ -3,11 +3,11 @@ import {
   Collision,
   ConfigurationError,
   codeOf,
+  Misfit,
   messageOf,
   Outage,
   RowError,
 } from '../../core/errors.ts';
-import { Misfit } from '../misfit.ts';
 import type { Field } from '../sql/dialect.ts';
 import { parkedRow } from '../sql/parked-rows.ts';
 

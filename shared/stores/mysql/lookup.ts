@@ -7,8 +7,8 @@ import type { Lookup, LookupRequest, LookupResult, LookupTarget, Matches } from 
 import { bindKeys, type LookupQuery } from '../lookup-query.ts';
 import { rowsByKey } from '../sql/union-lookup.ts';
 import type { Client } from './client.ts';
-import { readMysqlLookup } from './lookup-query.ts';
 import { columnOf, readCell } from './read-values.ts';
+import { readMysqlLookup } from './settings.ts';
 
 type Transaction = <Result>(work: (client: Client) => Promise<Result>) => Promise<Result>;
 type Parameter = string | Buffer | null;

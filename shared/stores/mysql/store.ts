@@ -6,11 +6,11 @@ import type { Sink, SinkTarget } from '../sink.ts';
 import { Pool } from '../sql/pool.ts';
 import { sqlSinkSettings } from '../sql/settings.ts';
 import { SqlSink } from '../sql/sink.ts';
-import { readAddress } from './address.ts';
 import { Client } from './client.ts';
 import { mysqlOutage } from './errors.ts';
 import { MysqlLookup } from './lookup.ts';
 import { mysqlSession } from './session.ts';
+import { readAddress } from './settings.ts';
 
 export class MysqlStore implements Store {
   readonly #pool: Pool<Client>;

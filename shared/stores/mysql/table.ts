@@ -1,9 +1,9 @@
 import { escape as quoteText } from 'mysql2';
 import { groupBy } from '../../core/collections.ts';
+import { Misfit } from '../../core/errors.ts';
 import type { Column } from '../../core/values/types.ts';
 import type { UmsType } from '../../formats/cells.ts';
 import { umsType } from '../../formats/ums/encode.ts';
-import { Misfit } from '../misfit.ts';
 import type { Alteration } from '../sql/dialect.ts';
 import type { NewTable, Table, TableColumn, TableName } from '../sql/table.ts';
 import type { Client } from './client.ts';

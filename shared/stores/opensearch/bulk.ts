@@ -1,7 +1,6 @@
 import { chunks } from '../../core/collections.ts';
-import { Outage } from '../../core/errors.ts';
+import { Misfit, Outage } from '../../core/errors.ts';
 import type { JsonObject } from '../../core/values/json.ts';
-import { Misfit } from '../misfit.ts';
 import { inPortions, type Room } from '../portions.ts';
 import type { Client } from './client.ts';
 import { type Fault, serverOutage } from './errors.ts';

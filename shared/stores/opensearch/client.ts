@@ -3,8 +3,8 @@ import { Overload } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
 import type { Instance } from '../../spec/instance.ts';
 import { basicSignIn, HttpClient } from '../network/http-client.ts';
-import { type OpenSearchAddress, readAddress } from './address.ts';
 import { faultIn, serverOutage } from './errors.ts';
+import { type OpenSearchAddress, readAddress } from './settings.ts';
 import type { Headers, Sign } from './signature.ts';
 
 const MAX_CONNECTIONS = 4;

@@ -1,8 +1,7 @@
 import type { Connector } from '../connector.ts';
 import { layoutWarnings } from '../documents/layout.ts';
 import { readSimpleLookup } from '../simple-lookup.ts';
-import { indexProblem, readAddress } from './address.ts';
-import { sinkSettings } from './settings.ts';
+import { indexProblem, readAddress, sinkSettings } from './settings.ts';
 
 const DATED_WARNING = {
   path: ['indexSuffix'],
@@ -46,10 +45,8 @@ export const opensearch: Connector = {
   checkInstance: (instance) => void readAddress(instance),
   namespaceProblem: ({ database }) => indexProblem(database),
   lookupKeys: (sql) => readSimpleLookup(sql).keys,
-  async connect(instance, database, { secrets }) {
-    const { OpenSearchStore } = await import('./store.ts');
-    return new OpenSearchStore(instance, database, secrets);
-  },
+  connect: async (instance, database, { secrets }) =>
+    (await import('./store.ts')).openOpenSearch(instance, database, secrets),
 };
 
 export const elasticsearch: Connector = { ...opensearch, system: 'elasticsearch' };

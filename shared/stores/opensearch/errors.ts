@@ -1,5 +1,4 @@
-import { Outage, RowError } from '../../core/errors.ts';
-import { Misfit } from '../misfit.ts';
+import { Misfit, Outage, RowError } from '../../core/errors.ts';
 
 /** The store's account of an error. Its reason can quote a row. */
 export interface Fault {

@@ -1,4 +1,4 @@
-import { Misfit } from '../misfit.ts';
+import { Misfit } from '../../core/errors.ts';
 
 interface Mapping {
   readonly type?: string;

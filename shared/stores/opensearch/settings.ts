@@ -1,6 +1,52 @@
 import * as z from 'zod';
+import { ConfigurationError } from '../../core/errors.ts';
 import { choice } from '../../spec/fields.ts';
+import type { Instance } from '../../spec/instance.ts';
 import { layoutSettings } from '../documents/layout.ts';
+import {
+  decoded,
+  passwordInUrl,
+  requireKnownParameters,
+  requireUserWithPassword,
+  urlOf,
+} from '../network/url-rules.ts';
+
+export interface OpenSearchAddress {
+  /** Without a user or parameters. Its path, if any, precedes that of each request. */
+  readonly url: URL;
+  readonly user: string | undefined;
+  /** Present if requests are signed with the function's own role. */
+  readonly awsRegion: string | undefined;
+}
+
+/** Errors never quote the URL, in case it holds a password. */
+export function readAddress(instance: Instance): OpenSearchAddress {
+  const url = urlOf(instance, ['http', 'https']);
+  if (!url) throw new ConfigurationError('Write the URL like https://user@host:9200.');
+  if (url.password) throw passwordInUrl();
+  requireKnownParameters(url.searchParams, ['awsRegion']);
+
+  const awsRegion = url.searchParams.get('awsRegion') ?? undefined;
+  if (awsRegion !== undefined && !/^[a-z]+(-[a-z]+)+-\d+$/.test(awsRegion))
+    throw new ConfigurationError('Write awsRegion like eu-west-1.');
+  if (awsRegion && url.username)
+    throw new ConfigurationError('Sign in either as a user or with awsRegion, not both.');
+  requireUserWithPassword(url.username, instance);
+  return { url: new URL(url.origin + url.pathname), user: decoded(url.username) || undefined, awsRegion };
+}
+
+/** Also keeps out the lists and wildcards by which one name would reach other indices. */
+export function indexProblem(database: string): string | undefined {
+  if (/^[^_+.\\/*?"<>|,#:\s-][^\\/*?"<>|,#:\s]*$/.test(database) && Buffer.byteLength(database) <= 255)
+    return undefined;
+  return 'Part 3 names the index. It has at most 255 bytes, no spaces, none of \\ / * ? " < > | , # : and does not start with _, - or +.';
+}
+
+export function indexOf(database: string): string {
+  const problem = indexProblem(database);
+  if (problem) throw new ConfigurationError(problem);
+  return database.toLowerCase();
+}
 
 export const sinkSettings = z.object({
   createIndex: z

@@ -1,7 +1,7 @@
+import { Misfit } from '../../core/errors.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import { valueText } from '../../core/values/text.ts';
 import { type DataType, isFloating } from '../../core/values/types.ts';
-import { Misfit } from '../misfit.ts';
 import {
   type CellOptions,
   type CellWriter,

@@ -2,9 +2,9 @@ import { generateKeyPairSync } from 'node:crypto';
 import type { Socket } from 'node:net';
 import oracledb, { type Connection, type DbType, type Metadata, type Result } from 'oracledb';
 import { chunks } from '../../core/collections.ts';
-import type { OracleAddress } from './address.ts';
 import { type ServerError, serverError } from './errors.ts';
 import { quoteName } from './names.ts';
+import type { OracleAddress } from './settings.ts';
 
 export type BindValue = string | number | Buffer | null;
 export type Binds = Record<string, { readonly type: DbType; readonly val: BindValue }>;

@@ -1,8 +1,6 @@
 import type { Connector } from '../connector.ts';
 import { settingsProblems, versionTableReach } from '../sql/settings.ts';
-import { readAddress } from './address.ts';
-import { readOracleLookup } from './lookup-query.ts';
-import { oracleSinkSettings } from './settings.ts';
+import { oracleSinkSettings, readAddress, readOracleLookup } from './settings.ts';
 
 export const oracle: Connector = {
   system: 'oracle',

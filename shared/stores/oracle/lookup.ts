@@ -8,9 +8,9 @@ import { bindKeys, type LookupQuery } from '../lookup-query.ts';
 import { rowsByKey } from '../sql/union-lookup.ts';
 import { selection } from './binds.ts';
 import { type Binds, type BindValue, type Client, sizeOf } from './client.ts';
-import { readOracleLookup } from './lookup-query.ts';
 import { quoteName, unfoldName } from './names.ts';
 import { type FoundColumn, foundColumn, readCell } from './read-values.ts';
+import { readOracleLookup } from './settings.ts';
 import { MAX_TEXT_BYTES } from './types.ts';
 
 type Reading = <Result>(work: (client: Client) => Promise<Result>) => Promise<Result>;

@@ -1,4 +1,4 @@
-import { Misfit } from '../misfit.ts';
+import { Misfit } from '../../core/errors.ts';
 
 /** Oracle reads an unquoted name in capitals, so only that spelling can be queried without quotes. */
 export function foldName(name: string): string {

@@ -1,8 +1,8 @@
 import type { Metadata } from 'oracledb';
+import { Misfit } from '../../core/errors.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Value } from '../../core/values/types.ts';
 import type { UmsType } from '../../formats/cells.ts';
-import { Misfit } from '../misfit.ts';
 import { lookedUpValue } from '../sql/read-values.ts';
 import { withoutTrailingZeros } from './binds.ts';
 import type { BindValue } from './client.ts';

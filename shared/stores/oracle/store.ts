@@ -5,13 +5,12 @@ import type { Lookup, LookupTarget } from '../lookup.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
 import { Pool } from '../sql/pool.ts';
 import { SqlSink } from '../sql/sink.ts';
-import { readAddress } from './address.ts';
 import { Client } from './client.ts';
 import { oracleOutage } from './errors.ts';
 import { OracleLookup } from './lookup.ts';
 import { foldName } from './names.ts';
 import { oracleSession } from './session.ts';
-import { oracleSinkSettings } from './settings.ts';
+import { oracleSinkSettings, readAddress } from './settings.ts';
 
 export class OracleStore implements Store {
   readonly #pool: Pool<Client>;

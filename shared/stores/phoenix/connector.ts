@@ -1,7 +1,5 @@
 import type { Connector } from '../connector.ts';
-import { readAddress } from './address.ts';
-import { readPhoenixLookup } from './lookup-query.ts';
-import { sinkSettings } from './settings.ts';
+import { readAddress, readPhoenixLookup, sinkSettings } from './settings.ts';
 
 export const phoenix: Connector = {
   system: 'phoenix',

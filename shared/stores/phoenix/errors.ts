@@ -1,5 +1,4 @@
-import { Outage, Overload, RowError } from '../../core/errors.ts';
-import { Misfit } from '../misfit.ts';
+import { Misfit, Outage, Overload, RowError } from '../../core/errors.ts';
 import type { HttpReply } from '../network/http-client.ts';
 import { Message } from './protobuf.ts';
 

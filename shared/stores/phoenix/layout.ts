@@ -1,9 +1,9 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { clearsOthers } from '../../core/changes/partial-rows.ts';
+import { Misfit } from '../../core/errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS, TIME_FIELD } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Column, Value } from '../../core/values/types.ts';
-import { Misfit } from '../misfit.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
 import { fitted } from './cells.ts';
 import type { PhoenixSettings } from './settings.ts';

@@ -1,5 +1,5 @@
 import { at, chunks } from '../../core/collections.ts';
-import { RowError } from '../../core/errors.ts';
+import { Misfit, RowError } from '../../core/errors.ts';
 import type { Column, Value } from '../../core/values/types.ts';
 import {
   type Lookup,
@@ -10,10 +10,9 @@ import {
   tooManyRows,
 } from '../lookup.ts';
 import { bindKeys } from '../lookup-query.ts';
-import { Misfit } from '../misfit.ts';
 import { fitted } from './cells.ts';
-import { readPhoenixLookup } from './lookup-query.ts';
 import type { InSession, Parameters, Row, Session, Statement } from './session.ts';
+import { readPhoenixLookup } from './settings.ts';
 import { kindOf, type PhoenixColumn, readValue, typeNameFor, writeValue } from './types.ts';
 
 /** With fewer keys than this, another session costs more than it saves. */

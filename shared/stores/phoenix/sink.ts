@@ -1,8 +1,8 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { isStale } from '../../core/changes/newest.ts';
 import { at, chunks } from '../../core/collections.ts';
+import { Misfit } from '../../core/errors.ts';
 import { columnIndex } from '../../core/values/types.ts';
-import { Misfit } from '../misfit.ts';
 import type { Failures } from '../row-errors.ts';
 import type {
   CheckedBatch,

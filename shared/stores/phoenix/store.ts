@@ -7,11 +7,11 @@ import type { Lookup, LookupTarget } from '../lookup.ts';
 import type { Endpoint } from '../network/endpoint-url.ts';
 import { basicSignIn, HttpClient } from '../network/http-client.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
-import { readAddress } from './address.ts';
 import { serverOutage, unexpected, unwrap } from './errors.ts';
 import { PhoenixLookup } from './lookup.ts';
 import { bytesField, type Message } from './protobuf.ts';
 import { type InSession, Session } from './session.ts';
+import { readAddress } from './settings.ts';
 import { PhoenixSink } from './sink.ts';
 
 const MAX_SESSIONS = 4;

@@ -1,7 +1,7 @@
 import { at } from '../../core/collections.ts';
+import { Misfit } from '../../core/errors.ts';
 import type { Namespace } from '../../core/namespace.ts';
 import { type Column, columnIndex, type Value } from '../../core/values/types.ts';
-import { Misfit } from '../misfit.ts';
 import { MAX_DIGITS } from './cells.ts';
 import type { Row, Session } from './session.ts';
 import type { PhoenixSettings } from './settings.ts';

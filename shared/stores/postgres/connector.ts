@@ -1,8 +1,6 @@
 import type { Connector } from '../connector.ts';
 import { settingsProblems, versionTableReach } from '../sql/settings.ts';
-import { readAddress } from './address.ts';
-import { readPostgresLookup } from './lookup-query.ts';
-import { MAX_NAME_BYTES, sinkSettings } from './settings.ts';
+import { MAX_NAME_BYTES, readAddress, readPostgresLookup, sinkSettings } from './settings.ts';
 
 export const postgres: Connector = {
   system: 'postgresql',

@@ -4,11 +4,11 @@ import {
   Collision,
   ConfigurationError,
   codeOf,
+  Misfit,
   messageOf,
   Outage,
   RowError,
 } from '../../core/errors.ts';
-import { Misfit } from '../misfit.ts';
 import { nullNotAllowed } from '../sql/cells.ts';
 
 /** The SQLSTATE classes whose messages speak of the server and its tables, never of a row's values. */

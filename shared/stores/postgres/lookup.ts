@@ -15,8 +15,8 @@ import type { TableColumn } from '../sql/table.ts';
 import { binaryArray, elementFor, TEXT } from './arrays.ts';
 import { cellWriter } from './cells.ts';
 import { isCausedByRows } from './errors.ts';
-import { readPostgresLookup, withKeys } from './lookup-query.ts';
 import { AS_TEXT, columnsOf, OUTPUT_SETTINGS, readRow } from './read-values.ts';
+import { readPostgresLookup, withKeys } from './settings.ts';
 import type { Transaction } from './sink.ts';
 import { columnType } from './table.ts';
 

@@ -6,9 +6,9 @@ import type { Instance } from '../../spec/instance.ts';
 import type { Store } from '../connector.ts';
 import type { Lookup, LookupTarget } from '../lookup.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
-import { readAddress } from './address.ts';
 import { postgresOutage } from './errors.ts';
 import { PostgresLookup } from './lookup.ts';
+import { readAddress } from './settings.ts';
 import { PostgresSink } from './sink.ts';
 
 /** Lambda runs up to one process per partition, and each of them has a pool. */

@@ -1,8 +1,8 @@
 import pg from 'pg';
+import { Misfit } from '../../core/errors.ts';
 import type { Column, DataType } from '../../core/values/types.ts';
 import type { UmsType } from '../../formats/cells.ts';
 import { umsType } from '../../formats/ums/encode.ts';
-import { Misfit } from '../misfit.ts';
 import type { NewTable, Table, TableColumn, TableName } from '../sql/table.ts';
 import { MAX_NAME_BYTES } from './settings.ts';
 

@@ -1,7 +1,5 @@
 import type { Connector } from '../connector.ts';
-import { readAddress } from './address.ts';
-import { readRedisLookup } from './lookup-query.ts';
-import { sinkSettings } from './settings.ts';
+import { readAddress, readRedisLookup, sinkSettings } from './settings.ts';
 
 export const redis: Connector = {
   system: 'redis',
@@ -37,8 +35,6 @@ export const redis: Connector = {
   lookupReachesInstance: true,
   checkInstance: (instance) => void readAddress(instance),
   lookupKeys: (sql) => readRedisLookup(sql).keys,
-  async connect(instance, database, { secrets }) {
-    const { RedisStore } = await import('./store.ts');
-    return new RedisStore(instance, database, secrets);
-  },
+  connect: async (instance, database, { secrets }) =>
+    (await import('./store.ts')).openRedis(instance, database, secrets),
 };

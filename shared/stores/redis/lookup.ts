@@ -11,8 +11,8 @@ import type { Lookup, LookupRequest, LookupResult, LookupTarget, Matches } from 
 import type { SimpleLookup } from '../simple-lookup.ts';
 import { selectedColumns } from '../simple-lookup.ts';
 import type { RedisConnection } from './connection.ts';
-import { type JoinBy, type RedisQuery, readRedisLookup } from './lookup-query.ts';
-import { belongsTo, readHashes, readStrings, type Stored } from './read.ts';
+import { belongsTo, readHashes, readStrings, type Stored } from './connection.ts';
+import { type JoinBy, type RedisQuery, readRedisLookup } from './settings.ts';
 
 const NOT_JSON = new RowError(
   'BAD_LOOKUP_VALUE',

@@ -1,5 +1,65 @@
 import * as z from 'zod';
+import { ConfigurationError } from '../../core/errors.ts';
 import { choice } from '../../spec/fields.ts';
+import type { Instance } from '../../spec/instance.ts';
+import type { LookupKey } from '../lookup.ts';
+import { type Endpoint, readEndpoint } from '../network/endpoint-url.ts';
+import { readSelectList, readSimpleLookup, type SelectedField, type SimpleLookup } from '../simple-lookup.ts';
+
+export interface RedisAddress extends Endpoint {
+  readonly port: number;
+  readonly databaseNumber: number;
+}
+
+const SCHEMES = { plain: 'redis', secure: 'rediss', example: 'rediss://user@host:6379/0' };
+
+export function readAddress(instance: Instance): RedisAddress {
+  const endpoint = readEndpoint(instance, SCHEMES);
+  const { port, pathname } = endpoint.url;
+  if (!/^\/?\d{0,5}$/.test(pathname))
+    throw new ConfigurationError(`The URL's path is a database's number, as in ${SCHEMES.example}.`);
+  return { ...endpoint, port: Number(port || 6379), databaseNumber: Number(pathname.slice(1)) };
+}
+
+/** The original's form, which spells out the whole name of a key. */
+export interface JoinBy {
+  readonly kind: 'simple' | 'json' | 'hash';
+  readonly columns: readonly SelectedField[];
+  readonly keys: readonly LookupKey[];
+  /** Constant text, or a position in `keys`. */
+  readonly pieces: readonly (string | number)[];
+}
+
+export type RedisQuery = JoinBy | (SimpleLookup & { readonly kind: 'table' });
+
+const JOIN_BY = /^\s*select\s+(.+?)\s+from\s+[\w-]+\s*\(\s*(\w+)\s*\)\s*joinby\b\s*(.*?)[\s;]*$/is;
+const PIECE = /'((?:[^']|'')*)'|([\p{L}\p{N}_]+)/gu;
+const PIECES = new RegExp(`^\\s*(?:${PIECE.source})(?:\\s*\\+\\s*(?:${PIECE.source}))*\\s*$`, 'u');
+const FORM = "Write it like: select tier:string as t from default(simple) joinby (region+'_'+uid)";
+
+/** @throws ConfigurationError */
+export function readRedisLookup(sql: string): RedisQuery {
+  const [, list, kind = '', expression = ''] = JOIN_BY.exec(sql) ?? [];
+  if (list) return readJoinBy(list, kind.toLowerCase(), expression.replace(/^\((.*)\)$/s, '$1'));
+  const query = readSimpleLookup(sql);
+  if (query.keys.length > 0) return { ...query, kind: 'table' };
+  throw new ConfigurationError('A Redis lookup needs the whole key, as in: where (id) in (${uid})');
+}
+
+function readJoinBy(list: string, kind: string, expression: string): JoinBy {
+  if (kind !== 'simple' && kind !== 'json' && kind !== 'hash')
+    throw new ConfigurationError(`A Redis value is simple, json or hash. ${FORM}`);
+  if (!PIECES.test(expression))
+    throw new ConfigurationError(`"joinby" takes columns and quoted text, joined by "+". ${FORM}`);
+  const columns = readSelectList(list);
+  if (kind === 'simple' && columns.length > 1)
+    throw new ConfigurationError('A simple value is one field. Select one, or use default(json).');
+  const keys: LookupKey[] = [];
+  const pieces = [...expression.matchAll(PIECE)].map(([, text = '', field]) =>
+    field ? keys.push({ field, column: undefined }) - 1 : text.replaceAll("''", "'"),
+  );
+  return { kind, columns, keys, pieces };
+}
 
 export const sinkSettings = z.object({
   expireSeconds: z
@@ -15,5 +75,3 @@ export const sinkSettings = z.object({
     .describe('Whether a backslash goes before each `_` and backslash in the parts of a composite key.'),
   listKeys: z.boolean().default(true).describe("Add each hash's name to the set `DATABASE_TABLE`."),
 });
-
-export type RedisSinkSettings = z.output<typeof sinkSettings>;

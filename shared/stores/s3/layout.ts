@@ -1,9 +1,8 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { mayLackColumns } from '../../core/changes/partial-rows.ts';
-import { RowError } from '../../core/errors.ts';
+import { Misfit, RowError } from '../../core/errors.ts';
 import { ACTIVE_FIELD } from '../../core/row.ts';
 import { type Column, columnIndex, isTemporal } from '../../core/values/types.ts';
-import { Misfit } from '../misfit.ts';
 import { ROW_ID_FIELD } from '../row-ids.ts';
 import type { S3SinkSettings } from './settings.ts';
 

@@ -7,11 +7,10 @@ import {
 } from '@aws-sdk/client-s3';
 import pLimit from 'p-limit';
 import { VARIABLES } from '../../core/environment.ts';
-import { ConfigurationError, Outage } from '../../core/errors.ts';
+import { ConfigurationError, Misfit, Outage } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
 import type { Instance } from '../../spec/instance.ts';
 import type { Store } from '../connector.ts';
-import { Misfit } from '../misfit.ts';
 import { keepAliveAgent, networkOutage } from '../network/http-client.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
 import { readAddress } from './address.ts';

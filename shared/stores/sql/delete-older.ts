@@ -1,7 +1,7 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
+import { Misfit } from '../../core/errors.ts';
 import { ID_FIELD, TIME_FIELD } from '../../core/row.ts';
 import type { Column } from '../../core/values/types.ts';
-import { Misfit } from '../misfit.ts';
 import type { Cutoff } from '../sink.ts';
 import { ACTIVE_COLUMN, fieldFor, findColumn, type Rules } from './layout.ts';
 import type { Table } from './table.ts';

@@ -1,9 +1,9 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { clearsOthers, keepsOthers } from '../../core/changes/partial-rows.ts';
+import { Misfit } from '../../core/errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS } from '../../core/row.ts';
 import { suggestion } from '../../core/suggest.ts';
 import { type Column, columnIndex } from '../../core/values/types.ts';
-import { Misfit } from '../misfit.ts';
 import { AS_IT_IS, type CellOptions, keyWriter, nullNotAllowed } from './cells.ts';
 import type { Dialect, Field } from './dialect.ts';
 import type { SqlSinkSettings } from './settings.ts';

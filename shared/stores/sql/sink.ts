@@ -1,8 +1,8 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
+import { Misfit } from '../../core/errors.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import { columnIndex } from '../../core/values/types.ts';
-import { Misfit } from '../misfit.ts';
 import type {
   CheckedBatch,
   CompareOptions,

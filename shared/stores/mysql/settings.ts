@@ -1,5 +1,7 @@
 import { ConfigurationError } from '../../core/errors.ts';
+import type { Instance } from '../../spec/instance.ts';
 import { type LookupQuery, readLookupQuery } from '../lookup-query.ts';
+import { readSqlAddress, type SqlAddress } from '../sql/address.ts';
 
 const QUOTING = /(?:--(?=\s)|#)[^\n]*|\/\*.*?\*\/|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.|"")*"|`(?:[^`]|``)*`/gs;
 
@@ -11,4 +13,8 @@ export function readMysqlLookup(sql: string): LookupQuery {
     throw new ConfigurationError('A lookup has no "?" parameters. Write the key as (a, b) in (${x}, ${y}).');
   }
   return readLookupQuery(sql, QUOTING);
+}
+
+export function readAddress(instance: Instance): SqlAddress {
+  return readSqlAddress(instance, { title: 'MySQL', schemes: ['mysql', 'mariadb'], port: 3306 });
 }

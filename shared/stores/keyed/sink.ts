@@ -1,0 +1,77 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { at } from '../../core/collections.ts';
+import { Outage, type RowError } from '../../core/errors.ts';
+import { encodeEach } from '../row-errors.ts';
+import type { CheckedBatch, CompareOptions, Comparison, Sink, SinkCheck, WriteResult } from '../sink.ts';
+
+/** `overtaken`: another writer changed the row between the store's read and its write, so it is to be tried again. */
+export type Verdict = 'written' | 'stale' | 'overtaken' | RowError | Outage;
+
+/**
+ * A store's part in keeping changes of one shape, each under its key. Answers are in the order of the entries.
+ * Any method may throw an Outage, for all of them.
+ */
+export interface KeyedTable<Entry> {
+  /** @throws RowError if the store cannot hold the change. */
+  encode(change: Change): Entry;
+  /** Each write has to compare versions in one atomic step. `round` counts from 1. */
+  write(entries: readonly Entry[], round: number): Promise<Verdict[]>;
+  /** A RowError stands for a stored row that no write could replace. */
+  compare(entries: readonly Entry[], options: CompareOptions): Promise<(Comparison | RowError)[]>;
+  /** @throws Misfit if the table is not ready. Gives the statement by which a write would create it, if it would. */
+  check?(): Promise<string | undefined>;
+}
+
+/** A round is lost only to a writer that got through, so few are ever needed. */
+const MAX_ROUNDS = 12;
+const CONTENDED = new Outage('CONTENDED', 'Other writers kept changing the row. It will be tried again.');
+
+/** The sink of a store without transactions, in which each row succeeds or fails by itself. */
+export class KeyedSink<Entry> implements Sink {
+  readonly #open: (shape: Shape) => KeyedTable<Entry> | Promise<KeyedTable<Entry>>;
+
+  constructor(open: (shape: Shape) => KeyedTable<Entry> | Promise<KeyedTable<Entry>>) {
+    this.#open = open;
+  }
+
+  async write({ shape, changes }: CheckedBatch): Promise<WriteResult> {
+    const table = await this.#open(shape);
+    const { encoded, failed } = encodeEach(changes, (change) => ({ change, entry: table.encode(change) }));
+    const stale = new Set<Change>();
+    let pending = encoded;
+    for (let round = 1; round <= MAX_ROUNDS && pending.length > 0; round++) {
+      const verdicts = await table.write(
+        pending.map(({ entry }) => entry),
+        round,
+      );
+      pending = pending.filter(({ change }, index) => {
+        const verdict = at(verdicts, index);
+        if (verdict === 'stale') stale.add(change);
+        if (verdict instanceof Error) failed.set(change, verdict);
+        return verdict === 'overtaken';
+      });
+    }
+    for (const { change } of pending) failed.set(change, CONTENDED);
+    return { stale, failed };
+  }
+
+  async compare(
+    shape: Shape,
+    changes: readonly Change[],
+    options: CompareOptions = {},
+  ): Promise<Comparison[]> {
+    const table = await this.#open(shape);
+    const { encoded, failed } = encodeEach(changes, (change) => table.encode(change));
+    const answers = (await table.compare(encoded, options)).values();
+    return changes.map((change) => {
+      const answer = failed.get(change) ?? answers.next().value;
+      return !answer || answer instanceof Error ? { kind: 'unwritable' } : answer;
+    });
+  }
+
+  async check({ shape, changes }: CheckedBatch): Promise<SinkCheck> {
+    const table = await this.#open(shape);
+    const { failed } = encodeEach(changes, (change) => table.encode(change));
+    return { failed, creation: await table.check?.() };
+  }
+}

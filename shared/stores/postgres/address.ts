@@ -1,6 +1,0 @@
-import type { Instance } from '../../spec/instance.ts';
-import { readSqlAddress, type SqlAddress } from '../sql/address.ts';
-
-export function readAddress(instance: Instance): SqlAddress {
-  return readSqlAddress(instance, { title: 'Postgres', schemes: ['postgres', 'postgresql'], port: 5432 });
-}
