@@ -47,7 +47,11 @@ export class Publisher {
       await catalog.publish(project, runningDefinitions(configuration, manifest), configuration.version);
       await jobs.schedule(project, scheduledJobs(manifest), scheduler);
       await jobs.fillHistories(historyJobs(withNewHistories(configuration, manifest, earlier)));
-      await table.putIfNewer({ ...key, version: configuration.version, body: fingerprint });
+      // After an upgrade, the same version can have another fingerprint.
+      await table.putIfNewer(
+        { ...key, version: configuration.version, body: fingerprint },
+        { orEqual: true },
+      );
       done = fingerprint;
     }
   }

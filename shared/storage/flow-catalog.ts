@@ -36,7 +36,7 @@ export class FlowCatalog {
 
   /**
    * Makes these the project's only Flows, leaving other projects' alone. With the `version` of a validated
-   * configuration, it never replaces the Flows of a later one.
+   * configuration, it never replaces the Flows of a later one. An upgrade can give one version other definitions.
    */
   async publish(project: string, definitions: readonly AnyDefinition[], version?: number): Promise<void> {
     const [conflict] = definitions.flatMap(
@@ -81,15 +81,16 @@ export class FlowCatalog {
     for (let attempt = 0; attempt < PUBLISH_ATTEMPTS; attempt++) {
       const pointer = await this.#table.get<Pointer>(key);
       const versions = new Map(Object.entries(pointer?.body.versions ?? {}));
-      if (version !== undefined && version <= (versions.get(project) ?? 0)) return;
+      const published = versions.get(project);
+      if (version !== undefined && version < (published ?? 0)) return;
       const before = pointer ? await this.#load<FlowList>('list', pointer.body.list) : [];
       const revisions = await this.#storeNew(definitions, before);
       const after = [...before.filter((entry) => entry.project !== project), { project, revisions }]
         .filter((entry) => entry.revisions.length > 0)
         .sort((left, right) => (left.project < right.project ? -1 : 1));
       const list = await this.#store('list', after, `The list of Flows on Stream "${stream}"`);
+      if (list === pointer?.body.list && (version === undefined || version === published)) return;
       if (version !== undefined) versions.set(project, version);
-      else if (list === pointer?.body.list) return;
       const body = { list, versions: Object.fromEntries(versions) };
       if (await this.#table.putIfNewer({ ...key, version: (pointer?.version ?? 0) + 1, body })) return;
     }

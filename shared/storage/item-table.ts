@@ -60,13 +60,13 @@ export class ItemTable {
    * Writes unless the stored item has this version or a later one, and says whether it wrote. Writing
    * the version that was read plus one is therefore a compare-and-set.
    */
-  async putIfNewer(item: Item<unknown>): Promise<boolean> {
+  async putIfNewer(item: Item<unknown>, { orEqual = false } = {}): Promise<boolean> {
     const version = { N: String(item.version) };
     const body = { S: JSON.stringify(item.body) };
     const command = new PutItemCommand({
       TableName: this.#name,
       Item: { ...keyAttributes(item), format: { N: String(FORMAT) }, version, body },
-      ConditionExpression: 'attribute_not_exists(#version) or #version < :version',
+      ConditionExpression: `attribute_not_exists(#version) or #version ${orEqual ? '<=' : '<'} :version`,
       ExpressionAttributeNames: { '#version': 'version' },
       ExpressionAttributeValues: { ':version': version },
     });

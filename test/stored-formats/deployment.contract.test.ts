@@ -1,7 +1,9 @@
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import * as flowDefinitions from '../../shared/control/manifest/define-flows.ts';
 import { namespaceOf } from '../../shared/core/namespace.ts';
 import { knownColumns } from '../../shared/runners/monitoring/schemas.ts';
+import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { secretsManager } from '../../shared/storage/secrets-manager.ts';
 import { query } from '../support/database.ts';
 import { ORDERS } from '../support/messages.ts';
@@ -108,6 +110,31 @@ describe.each(fixturesOf('deployment'))('a deployment of release %s', (_release,
     expect(await post(`${SHOP}/flows/orders/rollback`, { revision: 1 })).toMatchObject({ revision: 3 });
     await send([record(orders(order('i', 1, '5', 'Zoë')), 4_294_967_301)]);
     expect(await liveRows('orders')).toContainEqual(['5', 'Zoë', '1.5', PAID, '1']);
+  });
+
+  test('a definition whose shape an upgrade has changed is published once, under the same version', async () => {
+    const { control, ports, send, liveRows, executions } = await upgraded();
+    // The move would otherwise end in the next upkeep, and give the configuration a new version.
+    await control.upkeep();
+    const { defineAnyFlow } = flowDefinitions;
+    vi.spyOn(flowDefinitions, 'defineAnyFlow').mockImplementation((...given) => ({
+      ...defineAnyFlow(...given),
+      addedLater: true,
+    }));
+    const publish = vi.spyOn(FlowCatalog.prototype, 'publish');
+    await control.upkeep();
+    expect(publish).toHaveBeenCalled();
+    const catalog = new FlowCatalog(ports.table);
+    const revisions = await catalog.revisionsIn(await catalog.currentList('main'));
+    expect(revisions.length).toBeGreaterThan(0);
+    for (const revision of revisions) expect(await catalog.definition(revision)).toHaveProperty('addedLater');
+
+    publish.mockClear();
+    await control.upkeep();
+    expect(publish).not.toHaveBeenCalled();
+    expect(executions).toEqual([]);
+    await send([record(orders(order('i', 1, '5', 'Zoë')), 4_294_967_301)]);
+    expect(await liveRows('orders')).toContainEqual(['5', '¡Zoë', '1.5', PAID, '1']);
   });
 
   test('its status is read, its move ends, and its topics are reconciled', async () => {
