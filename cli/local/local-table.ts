@@ -30,15 +30,36 @@ export async function startLocalTable(path?: string): Promise<LocalTable> {
     useFipsEndpoint: false,
     useDualstackEndpoint: false,
   });
+  const finishRequests = watchRequests(client);
   await createTable(client, NAME);
   return {
     table: new ItemTable(client, NAME),
     endpoint,
     name: NAME,
     async close() {
+      await finishRequests();
       client.destroy();
       await new Promise((resolve) => server.close(resolve));
     },
+  };
+}
+
+/**
+ * dynalite throws, where nothing can catch it, if its database closes under a request, and a slow write of status
+ * carries on after its batch. The result refuses new requests, and waits for those that are under way.
+ */
+function watchRequests(client: DynamoDBClient): () => Promise<unknown> {
+  const requests = new Set<Promise<unknown>>();
+  let isClosing = false;
+  client.middlewareStack.add((next) => async (input) => {
+    if (isClosing) throw new Error('The local table is closed.');
+    const request = next(input);
+    requests.add(request);
+    return request.finally(() => requests.delete(request));
+  });
+  return () => {
+    isClosing = true;
+    return Promise.allSettled(requests);
   };
 }
 
