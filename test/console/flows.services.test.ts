@@ -56,6 +56,27 @@ test('an analyst pastes a sample, writes SQL, previews, starts the Flow, and its
   await sees(page.getByRole('status'), /1 (row|written)/);
 });
 
+test("a source's form has its format's settings, and drops those that the next format lacks", async () => {
+  const { url, ann } = await openShop();
+  const page = await openConsole(url, ann.token);
+  const yaml = async () => {
+    await press(page, 'Show as YAML');
+    const text = await page.getByRole('dialog').textContent();
+    await page.keyboard.press('Escape');
+    return text;
+  };
+  await press(page, 'New Flow');
+  await fill(page, 'Source namespace', 'kafka.local.pay.fees');
+  await page.getByLabel('Format').selectOption('debezium');
+  await page.getByText('Debezium settings').click();
+  await fill(page, 'Placeholder', 'unsent');
+  await page.getByLabel('Partial updates').selectOption('false');
+  expect(await yaml()).toMatch(/placeholder: unsent\s+partialUpdates: false/);
+
+  await page.getByLabel('Format').selectOption('maxwell');
+  expect(await yaml()).toMatch(/format: maxwell\s+partialUpdates: false/);
+});
+
 test('a broken row is found from the overview, and redriven once the Flow is fixed', async () => {
   const { url, ann, send, table } = await openShop({
     steps: [{ sql: 'select id, cast(amount as int) as amount from orders' }],

@@ -8,7 +8,7 @@ import {
 } from '@tanstack/react-query';
 import { useEffect, useMemo } from 'react';
 import { ApiError, call, path } from './client.ts';
-import type { Manifest, Me, Page, StoreView } from './types.ts';
+import type { FormatView, Manifest, Me, Page, StoreView } from './types.ts';
 
 export const LIVE_MS = 3000;
 const PAGE_SIZE = 200;
@@ -80,6 +80,8 @@ export const useManifest = (project: string): UseQueryResult<Manifest> =>
   useGet(path`/projects/${project}/manifest`);
 
 export const useStores = (): readonly StoreView[] => useGet<Page<StoreView>>('/stores').data?.items ?? [];
+
+export const useFormats = (): readonly FormatView[] => useGet<Page<FormatView>>('/formats').data?.items ?? [];
 
 export function useIsMember(project: string): boolean {
   return useMe().data?.memberOf.some((own) => own.toLowerCase() === project.toLowerCase()) ?? false;

@@ -44,6 +44,16 @@ function Field(props: FieldProps): ReactNode {
   const { name, property, value, onChange } = props;
   const common = { label: inWords(name), description: property.description };
   const placeholder = String(property.default ?? '');
+  // What such a setting is when left out depends on the others, so a checkbox could show it wrongly.
+  if (property.type === 'boolean' && property.default === undefined)
+    return (
+      <NativeSelect
+        {...common}
+        data={['', 'true', 'false']}
+        value={String(value ?? '')}
+        onChange={({ target }) => onChange(target.value ? target.value === 'true' : undefined)}
+      />
+    );
   if (property.type === 'boolean')
     return (
       <Checkbox

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { FORMATS } from '../../formats/registry.ts';
 import { CONNECTORS } from '../../stores/registry.ts';
 import { type Route, route } from '../route.ts';
 
@@ -33,6 +34,29 @@ const stores = route({
   }),
 });
 
+const formatSchema = z.object({
+  name: z.string(),
+  title: z.string(),
+  summary: z.string(),
+  sourceSettings: z.record(z.string(), z.unknown()).describe('A JSON Schema.'),
+});
+
+export type FormatView = z.output<typeof formatSchema>;
+
+const formats = route({
+  method: 'GET',
+  path: '/formats',
+  summary: "List the formats of messages, with their sources' settings",
+  access: 'signedIn',
+  response: z.object({ items: z.array(formatSchema) }),
+  handle: () => ({
+    items: FORMATS.map(({ name, title, summary, settings }) => ({
+      ...{ name, title, summary },
+      sourceSettings: z.toJSONSchema(z.object(settings), { unrepresentable: 'any' }),
+    })),
+  }),
+});
+
 const functions = route({
   method: 'GET',
   path: '/functions',
@@ -48,4 +72,4 @@ const functions = route({
   },
 });
 
-export const REFERENCE_ROUTES: readonly Route[] = [stores, functions];
+export const REFERENCE_ROUTES: readonly Route[] = [stores, formats, functions];

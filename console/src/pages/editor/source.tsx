@@ -2,8 +2,10 @@ import { Autocomplete, Button, Group, NativeSelect, Stack, Text, Textarea, TextI
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { call } from '../../api/client.ts';
-import type { Manifest } from '../../api/types.ts';
+import { useFormats } from '../../api/queries.ts';
+import type { FormatView, Manifest } from '../../api/types.ts';
 import { Panel } from '../../components/layout.tsx';
+import { SchemaFields } from '../../components/schema-fields.tsx';
 import { Problem } from '../../components/states.tsx';
 import { plural } from '../../format.ts';
 import { type Draft, type DraftSource, mergedFields } from './draft.ts';
@@ -11,8 +13,6 @@ import { Tables } from './preview-tables.tsx';
 import { messagesIn } from './samples.ts';
 import { SchemaTable } from './schema-table.tsx';
 import type { LivePreview } from './use-preview.ts';
-
-const FORMATS = ['ums', 'json', 'debezium', 'canal', 'maxwell', 'dms'];
 
 interface Props {
   readonly draft: Draft;
@@ -32,6 +32,14 @@ export function SourcePanel({ draft, manifest, live, pasted, onPaste, onChange }
       source: { ...source, ...changes },
       sourceBefore: draft.source ? draft.sourceBefore : declared,
     });
+  const formats = useFormats();
+  const current = formats.find(({ name }) => name === source.format);
+  /** A source is refused for a setting that its format does not have. */
+  const inFormat = (format: string): Partial<DraftSource> => {
+    const kept = settingsOf(formats.find(({ name }) => name === format));
+    const dropped = Object.keys(settingsOf(current)).filter((name) => !(name in kept));
+    return { format, schema: undefined, ...Object.fromEntries(dropped.map((name) => [name, undefined])) };
+  };
   const infer = useMutation({
     mutationFn: (text: string) =>
       call<DraftSource>('POST', '/infer', { body: { messages: messagesIn(text) } }),
@@ -41,7 +49,7 @@ export function SourcePanel({ draft, manifest, live, pasted, onPaste, onChange }
       onSuccess: ({ format, schema }) =>
         (format !== 'ums' || source.format !== 'ums') &&
         edit({
-          format,
+          ...inFormat(format),
           schema: schema && { fields: mergedFields(source.schema?.fields ?? [], schema.fields) },
         }),
     });
@@ -82,9 +90,9 @@ export function SourcePanel({ draft, manifest, live, pasted, onPaste, onChange }
           <Group align="end" wrap="nowrap">
             <NativeSelect
               label="Format"
-              data={FORMATS}
+              data={current ? formats.map(({ name }) => name) : [source.format]}
               value={source.format}
-              onChange={({ target }) => edit({ format: target.value, schema: undefined })}
+              onChange={({ target }) => edit(inFormat(target.value))}
             />
             <TextInput
               label="Topic"
@@ -103,6 +111,17 @@ export function SourcePanel({ draft, manifest, live, pasted, onPaste, onChange }
             </Button>
           </Group>
           <Problem error={infer.error} />
+          {current && (
+            <details key={`${namespace} ${current.name}`}>
+              <summary>{current.title} settings</summary>
+              <Stack gap="xs" mt="xs">
+                <Text c="dimmed" size="xs">
+                  {current.summary}
+                </Text>
+                <SchemaFields schema={{ properties: settingsOf(current) }} value={source} onChange={edit} />
+              </Stack>
+            </details>
+          )}
           {source.schema && (
             <SchemaTable fields={source.schema.fields} onChange={(fields) => edit({ schema: { fields } })} />
           )}
@@ -126,4 +145,10 @@ export function SourcePanel({ draft, manifest, live, pasted, onPaste, onChange }
       </div>
     </Panel>
   );
+}
+
+/** Without `schema`, which has a table of its own. */
+function settingsOf(format: FormatView | undefined): object {
+  const { schema, ...others } = Object(format?.sourceSettings.properties);
+  return others;
 }
