@@ -34,6 +34,7 @@ export function unreadableFile(path: string, error: unknown): UsageError {
     ENOENT: 'there is no such file',
     EISDIR: 'it is a folder',
     EACCES: 'permission is denied',
+    ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text. Save it as UTF-8',
   };
   const { code = '', message } = error as NodeJS.ErrnoException;
   return new UsageError(`Cannot read ${path}: ${reasons[code] ?? message}.`);

@@ -3,8 +3,9 @@ import { access, constants, mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { TextDecoder } from 'node:util';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { unreadableFile } from '../errors.ts';
-import { asUtf8 } from './encoding.ts';
 import { isJson, type Piece, type Splitter, splitterFor } from './split.ts';
 
 const CHUNK_BYTES = 256 * 1024;
@@ -48,21 +49,35 @@ export class InputFile {
     let head: Buffer[] = [];
     let headBytes = 0;
     let splitter: Splitter | undefined;
-    for await (const chunk of asUtf8(createReadStream(this.#path, { highWaterMark: CHUNK_BYTES }))) {
+    for await (const chunk of this.#chunks()) {
       head.push(chunk);
       headBytes += chunk.length;
       if (!splitter && headBytes < HEAD_BYTES) continue;
       splitter ??= splitterFor(Buffer.concat(head), false);
-      for (const held of head) yield* this.#explained(splitter.push(held));
+      for (const early of head) yield* this.#explained(splitter.push(early));
       head = [];
     }
     splitter ??= splitterFor(Buffer.concat(head), true);
-    for (const held of head) yield* this.#explained(splitter.push(held));
+    for (const early of head) yield* this.#explained(splitter.push(early));
     yield* splitter.end().filter(({ bytes }) => !this.isBeingWritten || isJson(bytes.toString()));
   }
 
   async close(): Promise<void> {
     if (this.#spool) await rm(this.#spool, { recursive: true, force: true });
+  }
+
+  /** In UTF-8. A file without a byte-order mark stays bytes, so that a broken character spoils only its message. */
+  async *#chunks(): AsyncIterable<Buffer> {
+    let decoder: TextDecoder | null | undefined;
+    try {
+      for await (const chunk of createReadStream(this.#path, { highWaterMark: CHUNK_BYTES })) {
+        const encoding = decoder === undefined && getBOMEncoding(chunk);
+        decoder ??= encoding ? new TextDecoder(encoding, { fatal: true }) : null;
+        yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
+      }
+    } catch (error) {
+      throw unreadableFile(this.name, error);
+    }
   }
 
   /** Each line of a pretty-printed message is refused as "not valid JSON", which alone would be a riddle. */

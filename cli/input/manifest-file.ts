@@ -1,6 +1,5 @@
-import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
-import { buffer } from 'node:stream/consumers';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { type Document, isMap, isNode, LineCounter, parseDocument } from 'yaml';
 import { reviewManifest } from '../../shared/control/manifest/review.ts';
 import { manifestSchema } from '../../shared/control/manifest/schema.ts';
@@ -11,7 +10,6 @@ import { parseSettings, type Remark, remarkText } from '../../shared/spec/remark
 import { contentId } from '../../shared/storage/stored-format.ts';
 import type { Extensions } from '../../shared/stores/extensions/host.ts';
 import { UsageError, unreadableFile } from '../errors.ts';
-import { asUtf8 } from './encoding.ts';
 import { localExtensions } from './extensions.ts';
 
 export interface ManifestFile {
@@ -73,9 +71,9 @@ export async function editedManifest(
 
 async function readText(path: string): Promise<string> {
   try {
-    const bytes = await buffer(asUtf8([await readFile(path)]));
-    if (!isUtf8(bytes)) throw new Error('it is not UTF-8 text. Save it as UTF-8');
-    return bytes.toString().replace(/\r(?!\n)/g, '\n');
+    const bytes = await readFile(path);
+    const text = new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
+    return text.replace(/\r(?!\n)/g, '\n');
   } catch (error) {
     throw unreadableFile(path, error);
   }

@@ -1,4 +1,4 @@
-import { withoutMark } from './encoding.ts';
+import { isUtf8 } from 'node:buffer';
 
 /** One top-level piece of an input file, byte for byte, and the line that it starts on. */
 export interface Piece {
@@ -63,8 +63,7 @@ class LineSplitter implements Splitter {
   }
 
   end(): Piece[] {
-    // Files that were joined with `cat` have a byte-order mark wherever one of them began.
-    const bytes = trim(withoutMark(Buffer.concat(this.#unfinished)));
+    const bytes = trim(Buffer.concat(this.#unfinished));
     const line = this.#line++;
     this.#unfinished = [];
     if (UNFINISHED.includes(bytes.at(-1) ?? 0)) return [{ bytes, line, isFragment: true }];
@@ -136,11 +135,7 @@ class ValueSplitter implements Splitter {
   }
 }
 
+/** To JavaScript, the byte-order mark of a file that `cat` has joined to another is white space too. */
 function trim(bytes: Buffer): Buffer {
-  let [start, end] = [0, bytes.length];
-  const isSpace = (byte: number | undefined): boolean =>
-    byte === SPACE || byte === 9 || byte === RETURN || byte === NEWLINE;
-  while (start < end && isSpace(bytes[start])) start++;
-  while (end > start && isSpace(bytes[end - 1])) end--;
-  return bytes.subarray(start, end);
+  return isUtf8(bytes) ? Buffer.from(bytes.toString().trim()) : bytes;
 }

@@ -40,14 +40,16 @@ interface RuntimeOptions {
   readonly postgresPort?: number;
 }
 
-/** The commands print reports, which say most of what the log would. The rest is printed here. */
+/** The commands print a report of each batch, which says what a Stream's log would. */
+const SILENT: Logger = { info() {}, warn() {} };
+
 function terminalLogger(): Logger {
   const told = new Set<string>();
   return {
     info() {},
     warn(message, fields) {
       const line = `${message}: ${Object.values(fields).join(' ')}`;
-      if (!/^(Parked rows|API request|A change|Rows that a snapshot)/.test(message) || told.has(line)) return;
+      if (told.has(line)) return;
       told.add(line);
       console.error(line);
     },
@@ -164,7 +166,9 @@ export class LocalRuntime {
   }
 
   #handler(stream: string): StreamHandler {
-    return getOrCreate(this.#handlers, stream, () => createStreamHandler(stream, this.ports));
+    return getOrCreate(this.#handlers, stream, () =>
+      createStreamHandler(stream, { ...this.ports, logger: SILENT }),
+    );
   }
 
   async #openPostgres(): Promise<EmbeddedPostgres> {

@@ -25,6 +25,7 @@ export const findingSchema = z.object({
     .array(z.union([z.string(), z.number()]))
     .describe('The setting, within the named object or the request.'),
   message: z.string(),
+  canForce: z.boolean().optional().describe('The change can be saved all the same, with force.'),
   needs: z
     .object({ list: z.string(), grant: z.string() })
     .optional()

@@ -24,7 +24,12 @@ export async function requireFit(edited: readonly FlowDefinition[], ports: Contr
     const subject = { project: definition.project, kind: 'flow', name: definition.flow.name } as const;
     const review = await fitBy(deadlineMs, definition, ports);
     for (const { path, message } of review.problems)
-      problems.push({ ...subject, path, message: `${message} To save it all the same, use force.` });
+      problems.push({
+        ...subject,
+        path,
+        message: `${message} To save it all the same, use force.`,
+        canForce: true,
+      });
     warnings.push(...review.warnings.map((remark) => ({ ...subject, ...remark })));
   });
   refuseIfAny('INVALID', problems);

@@ -9,6 +9,8 @@ export interface Finding {
   readonly name?: string;
   readonly path: readonly PropertyKey[];
   readonly message: string;
+  /** The change can be saved all the same, with `force`. */
+  readonly canForce?: boolean;
   /** The grant that would mend it. */
   readonly needs?: { readonly list: 'namespaces' | 'topics'; readonly grant: string };
 }

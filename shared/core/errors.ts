@@ -28,7 +28,7 @@ export class Collision extends RowError {
 /** A row failure that took long, or broke a sandbox. The run ends at once, and starts again without the row. */
 export class CostlyFailure extends RowError {}
 
-export interface OutageOptions {
+export interface OutageOptions extends ErrorOptions {
   /** The fault may pass within a second (a dropped connection, a deadlock), so a retry is worthwhile. */
   readonly transient?: boolean;
   /** The whole store is affected, so other Flows need not wait for their own timeouts. */
@@ -49,7 +49,7 @@ export class Outage extends Error {
   readonly detail: string | undefined;
 
   constructor(code: string, message: string, options: OutageOptions = {}) {
-    super(message);
+    super(message, options);
     this.code = code;
     this.transient = options.transient ?? false;
     this.storeDown = options.storeDown ?? false;
@@ -96,9 +96,10 @@ export class InvalidExpression extends Error {}
 /** Anything unrecognised is an outage, because a good row must never become a dead letter. */
 export function asOutage(error: unknown): Outage {
   if (error instanceof Outage) return error;
-  if (error instanceof ConfigurationError) return new Outage('INVALID_FLOW', error.message);
+  if (error instanceof ConfigurationError) return new Outage('INVALID_FLOW', error.message, { cause: error });
   const kind = error instanceof Error ? error.name : typeof error;
   return new Outage('UNEXPECTED', `An unexpected ${kind} stopped the Flow. The parked batch has its text.`, {
+    cause: error,
     mayBeRows: true,
     detail: error instanceof Error ? (error.stack ?? error.message) : String(error),
   });

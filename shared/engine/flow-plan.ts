@@ -105,7 +105,10 @@ async function bindSteps(
       bound.push(await step.bind(bound.at(-1)?.columns ?? input, options));
     } catch (error) {
       throw error instanceof ConfigurationError
-        ? lacking(error.missingColumn, new ConfigurationError(`Step ${index + 1}: ${error.message}`))
+        ? lacking(
+            error.missingColumn,
+            new ConfigurationError(`Step ${index + 1}: ${error.message}`, { cause: error }),
+          )
         : error;
     }
   }

@@ -7,6 +7,8 @@ import { isObject, type JsonObject } from '../core/values/json.ts';
 import { MAX_DEPTH, MAX_MESSAGE_BYTES } from './limits.ts';
 import type { Encoding } from './message.ts';
 
+const UTF8 = new TextDecoder();
+
 class ParsedJson {
   readonly quick: unknown;
   readonly #text: string;
@@ -36,7 +38,7 @@ export class JsonMessage {
   /** @throws RowError if the bytes are not a JSON object. */
   constructor(bytes: Buffer) {
     requireText(bytes);
-    this.#parts = parseInTwo(bytes) ?? { head: new ParsedJson(withoutMark(bytes.toString())) };
+    this.#parts = parseInTwo(bytes) ?? { head: new ParsedJson(UTF8.decode(bytes)) };
     if (!isObject(this.#parts.head.quick))
       throw new RowError('NOT_AN_OBJECT', 'The message is not a JSON object. Send one object per record.');
     this.body = joined(this.#parts, 'quick');
@@ -119,11 +121,6 @@ function requireText(bytes: Buffer): void {
     );
   if (!isUtf8(bytes))
     throw new RowError('NOT_UTF8', 'The message is not UTF-8 text. Have the producer send JSON in UTF-8.');
-}
-
-/** Without a byte order mark. */
-function withoutMark(text: string): string {
-  return text.startsWith('\uFEFF') ? text.slice(1) : text;
 }
 
 function parseJson(text: string): unknown {

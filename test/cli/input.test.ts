@@ -26,6 +26,9 @@ describe('input files', () => {
   it.each([
     ['one message a line', MESSAGES.join('\n')],
     ['a mark, CRLF and blank lines', `\uFEFF\r\n${MESSAGES.join('\r\n\r\n')}\r\n`],
+    ['big-endian UTF-16', Buffer.from(`\uFEFF${MESSAGES.join('\n')}`, 'utf16le').swap16()],
+    ['files with marks, joined', MESSAGES.map((message) => `\uFEFF${message}\n`).join('')],
+    ['an array after a mark', `\uFEFF[\n${MESSAGES.join(',\n')}\n]`],
     ['UTF-16', Buffer.from(`\uFEFF${MESSAGES.join('\r\n')}`, 'utf16le')],
     ['an array on one line', `[${MESSAGES}]`],
     ['a pretty array', pretty(`[${MESSAGES}]`)],

@@ -1,4 +1,3 @@
-import { asOutage } from '../../core/errors.ts';
 import { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { createStep } from '../../engine/steps/create-step.ts';
 import type { BoundStep, Step, StepPorts } from '../../engine/steps/step.ts';
@@ -26,10 +25,10 @@ export class TracedFlow extends CompiledFlow {
     return this.#traced;
   }
 
-  /** The step behind an error. The pipeline rewords errors on their way out, but only ever at the front. */
+  /** The step behind an error, which the pipeline may have wrapped in others. */
   faultBehind(error: unknown): StepFault | undefined {
-    const { message } = asOutage(error);
-    return this.#faults.find((fault) => message.endsWith(asOutage(fault.error).message));
+    const fault = this.#faults.find((own) => own.error === error);
+    return fault ?? (error instanceof Error && error.cause ? this.faultBehind(error.cause) : undefined);
   }
 
   async #createSteps(ports: StepPorts): Promise<Step[]> {

@@ -21,8 +21,6 @@ export const clickhouse: Connector = {
   sinkSettings,
   usualDatabase: 'default',
   checkInstance: (instance) => void readAddress(instance),
-  async connect(instance, database, { secrets }) {
-    const { ClickHouseStore } = await import('./store.ts');
-    return new ClickHouseStore(instance, database, secrets);
-  },
+  connect: async (instance, database, { secrets }) =>
+    (await import('./store.ts')).openClickHouse(instance, database, secrets),
 };

@@ -1,94 +1,68 @@
-import { once } from 'node:events';
-import http from 'node:http';
-import https from 'node:https';
-import { buffer } from 'node:stream/consumers';
-import pLimit from 'p-limit';
+import { Misfit, Outage, Overload } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
 import type { Instance } from '../../spec/instance.ts';
 import type { Store } from '../connector.ts';
-import type { Endpoint } from '../network/endpoint-url.ts';
-import { dropIdleSockets } from '../network/http-client.ts';
-import type { Sink, SinkTarget } from '../sink.ts';
-import { networkOutage, replyOutage } from './errors.ts';
+import { HttpClient, Password } from '../network/http-client.ts';
 import { readAddress } from './settings.ts';
 import { ClickHouseSink } from './sink.ts';
+import type { Run } from './table.ts';
 
-const MAX_CONNECTIONS = 4;
-const CONNECT_TIMEOUT_MS = 5000;
-const CALL_TIMEOUT_MS = 60_000;
-
+const LIMITS = { maxConnections: 4, connectTimeoutMs: 5000, timeoutMs: 60_000, maxReplyBytes: 256_000_000 };
 // Without these, an error could follow a status of 200, and a Distributed table would only queue the rows.
 const QUERY_SETTINGS = { wait_end_of_query: '1', insert_distributed_sync: '1' };
 
-export class ClickHouseStore implements Store {
-  readonly #instance: Instance;
-  readonly #secrets: Secrets;
-  readonly #name: string;
-  readonly #endpoint: Endpoint;
-  readonly #url: string;
-  readonly #transport: typeof http | typeof https;
-  readonly #agent: http.Agent;
-  readonly #queue = pLimit(MAX_CONNECTIONS);
-  #password: string | undefined;
+const SIGN_IN_CODES = [192, 193, 194, 516];
+const NO_DATABASE = 81;
+const ACCESS_DENIED = 497;
+/** Memory limit, too many partitions in one insert, a violated constraint, a view's `throwIf`. */
+const CAUSED_BY_ROWS = [241, 252, 469, 395];
+/** Another writer has just added the same column. */
+const COLUMN_EXISTS = [15, 44];
 
-  constructor(instance: Instance, database: string, secrets: Secrets) {
-    this.#instance = instance;
-    this.#secrets = secrets;
-    this.#name = `clickhouse.${instance.name}.${database}`;
-    this.#endpoint = readAddress(instance);
-    const { origin, pathname } = this.#endpoint.url;
-    this.#url = `${origin}${pathname}?${new URLSearchParams({ database, ...QUERY_SETTINGS })}`;
-    this.#transport = this.#endpoint.usesTls ? https : http;
-    this.#agent = new this.#transport.Agent({
-      keepAlive: true,
-      maxSockets: MAX_CONNECTIONS,
-      ca: instance.certificateAuthority,
+export function openClickHouse(instance: Instance, database: string, secrets: Secrets): Store {
+  const title = `clickhouse.${instance.name}.${database}`;
+  const { url, user = 'default' } = readAddress(instance);
+  const client = new HttpClient({
+    title,
+    url,
+    certificateAuthority: instance.certificateAuthority,
+    ...LIMITS,
+  });
+  const password = new Password(instance, secrets);
+  const path = `${url.pathname}?${new URLSearchParams({ database, ...QUERY_SETTINGS })}`;
+  const run: Run = async (sql, rows) => {
+    const body = rows ? Buffer.concat([Buffer.from(`${sql}\n`), rows]) : sql;
+    const reply = await client.send({ method: 'POST', path, headers: await password.headerFor(user), body });
+    if (reply.isCut) throw new Overload('REPLY_TOO_LARGE', `${title} sent over 256 MB at once.`);
+    if (reply.status === 200) return reply.body;
+    password.forget();
+    throw replyOutage(reply.status, String(reply.body), title);
+  };
+  return {
+    sink: (target) => new ClickHouseSink(target, run),
+    ping: async () => void (await run('select 1')),
+    close: async () => client.close(),
+  };
+}
+
+/** ClickHouse's own words can quote a row, so only its code is in the message. */
+function replyOutage(status: number, detail: string, store: string): Outage {
+  const code = Number(/^Code: (\d+)/.exec(detail)?.[1]);
+  if (status === 401 || SIGN_IN_CODES.includes(code)) {
+    const message = `${store} refused the sign-in. Check the instance's user and its password's secret.`;
+    return new Outage('SIGN_IN', message, { detail, transient: true, storeDown: true });
+  }
+  if (code === NO_DATABASE)
+    return new Misfit('MISSING_DATABASE', `${store} does not exist. Create the database.`);
+  if (code === ACCESS_DENIED)
+    return new Misfit('ACCESS_DENIED', `The user of ${store} lacks a right on the table. Grant it.`, {
+      detail,
     });
-  }
-
-  sink(target: SinkTarget): Sink {
-    return new ClickHouseSink(target, (sql, rows) => this.#run(sql, rows));
-  }
-
-  async ping(): Promise<void> {
-    await this.#run('select 1');
-  }
-
-  async close(): Promise<void> {
-    this.#agent.destroy();
-  }
-
-  #run(sql: string, rows?: Buffer): Promise<Buffer> {
-    return this.#queue(async () => {
-      const { password } = this.#instance;
-      this.#password ??= password ? await this.#secrets.read(password.secret) : '';
-      const body = rows ? Buffer.concat([Buffer.from(`${sql}\n`), rows]) : Buffer.from(sql);
-      const { status, reply } = await this.#post(body, this.#password).catch((error: unknown) => {
-        dropIdleSockets(this.#agent);
-        throw networkOutage(error, this.#name);
-      });
-      if (status === 200) return reply;
-      // It may have been rotated.
-      this.#password = undefined;
-      throw replyOutage(status, String(reply), this.#name);
-    });
-  }
-
-  async #post(body: Buffer, password: string): Promise<{ status: number; reply: Buffer }> {
-    const request = this.#transport.request(this.#url, {
-      method: 'POST',
-      agent: this.#agent,
-      auth: `${this.#endpoint.user ?? 'default'}:${password}`,
-      timeout: CONNECT_TIMEOUT_MS,
-      signal: AbortSignal.timeout(CALL_TIMEOUT_MS),
-    });
-    request.on('timeout', () => {
-      if (request.socket?.connecting)
-        request.destroy(Object.assign(new Error('No connection.'), { code: 'ETIMEDOUT' }));
-    });
-    // An error after the reply has begun also ends the reply, which reports it.
-    request.on('error', () => {});
-    const [response] = (await once(request.end(body), 'response')) as [http.IncomingMessage];
-    return { status: response.statusCode ?? 0, reply: await buffer(response) };
-  }
+  const what = code ? `error ${code}` : `status ${status}`;
+  return new Outage('CLICKHOUSE_ERROR', `${store} answered with ${what}. The parked batch has its message.`, {
+    detail,
+    mayBeRows: CAUSED_BY_ROWS.includes(code),
+    transient: COLUMN_EXISTS.includes(code),
+    storeDown: !code && status >= 500,
+  });
 }

@@ -2,7 +2,7 @@ import { Misfit, Outage } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
 import type { Instance } from '../../spec/instance.ts';
 import type { Endpoint } from '../network/endpoint-url.ts';
-import { basicSignIn, HttpClient, type HttpReply, type HttpRequest } from '../network/http-client.ts';
+import { HttpClient, type HttpReply, type HttpRequest, Password } from '../network/http-client.ts';
 import { readAddress } from './settings.ts';
 
 export const MAX_CONNECTIONS = 8;
@@ -20,16 +20,13 @@ const MISFITS = [
 /** HBase's REST gateway, or a proxy before it. */
 export class Gateway {
   readonly #title: string;
-  readonly #instance: Instance;
-  readonly #secrets: Secrets;
   readonly #address: Endpoint;
   readonly #client: HttpClient;
-  #password: Promise<string> | undefined;
+  readonly #password: Password;
 
   constructor(instance: Instance, secrets: Secrets) {
     this.#title = `hbase.${instance.name}`;
-    this.#instance = instance;
-    this.#secrets = secrets;
+    this.#password = new Password(instance, secrets);
     this.#address = readAddress(instance);
     this.#client = new HttpClient({
       title: this.#title,
@@ -53,10 +50,10 @@ export class Gateway {
         // With hbase.rest.csrf.enabled, the gateway wants this header, whatever it holds.
         'x-xsrf-header': 'wormhole',
         ...(request.body !== undefined && { 'content-type': 'application/json' }),
-        ...(await this.#authorization()),
+        ...(await this.#password.headerFor(this.#address.user)),
       },
     });
-    if (reply.status === 401) this.#password = undefined;
+    if (reply.status === 401) this.#password.forget();
     if (!reply.isCut) return reply;
     throw new Outage('REPLY_TOO_LARGE', `${this.#title} sent over 64 MB at once.`, { mayBeRows: true });
   }
@@ -80,15 +77,5 @@ export class Gateway {
 
   close(): void {
     this.#client.close();
-  }
-
-  async #authorization(): Promise<Record<string, string>> {
-    const secret = this.#instance.password?.secret;
-    if (!secret) return {};
-    this.#password ??= this.#secrets.read(secret).catch((error: unknown) => {
-      this.#password = undefined;
-      throw error;
-    });
-    return basicSignIn(this.#address.user ?? '', await this.#password);
   }
 }

@@ -8,8 +8,6 @@ import type { OutgoingRecord } from './publish.ts';
 
 /** Bytes are handled as Latin-1 here, in which each is one character, so that even broken text comes through whole. */
 
-const BYTE_ORDER_MARK = /^\uFEFF/;
-
 /** The record with another namespace wherever it names its own, and otherwise the same bytes. */
 export function readdressed(
   { key, value, headers, partition, timestamp }: KafkaRecord,
@@ -61,7 +59,7 @@ function replaced(
 function namespacePath(value: Buffer): string[] | undefined {
   let body: unknown;
   try {
-    body = JSON.parse(value.toString().replace(BYTE_ORDER_MARK, ''));
+    body = JSON.parse(new TextDecoder().decode(value));
   } catch {
     return undefined;
   }

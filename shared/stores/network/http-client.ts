@@ -2,6 +2,8 @@ import { type ClientRequest, Agent as HttpAgent, type IncomingHttpHeaders, reque
 import { Agent as HttpsAgent } from 'node:https';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { codeOf, messageOf, Outage } from '../../core/errors.ts';
+import type { Secrets } from '../../core/ports.ts';
+import type { Instance } from '../../spec/instance.ts';
 
 export interface HttpClientOptions {
   /** What messages call the server. */
@@ -12,6 +14,8 @@ export interface HttpClientOptions {
   readonly maxConnections: number;
   /** For a whole exchange, from when it has its turn. */
   readonly timeoutMs: number;
+  /** For a server that may be slow to answer, but not to accept a connection. */
+  readonly connectTimeoutMs?: number;
   /** A longer reply is cut here, and marked. */
   readonly maxReplyBytes: number;
 }
@@ -51,6 +55,33 @@ export function dropIdleSockets(agent: HttpAgent): void {
 
 export function basicSignIn(user: string, password: string): { authorization: string } {
   return { authorization: `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}` };
+}
+
+/** An instance's password, which is read once and kept until the server refuses it. */
+export class Password {
+  readonly #read: () => Promise<string>;
+  #text: string | undefined;
+
+  constructor({ password }: Instance, secrets: Secrets) {
+    this.#read = async () => (password ? secrets.read(password.secret) : '');
+  }
+
+  /** The header by which this user signs in, if there is a user. */
+  async headerFor(user: string | undefined): Promise<Record<string, string>> {
+    if (user === undefined) return {};
+    const text = this.#text ?? (await this.#read());
+    this.#text = text;
+    return basicSignIn(user, text);
+  }
+
+  get isKept(): boolean {
+    return this.#text !== undefined;
+  }
+
+  /** It may have been rotated. */
+  forget(): void {
+    this.#text = undefined;
+  }
 }
 
 /** Why a server could not be reached, if the error says that. */
@@ -112,11 +143,16 @@ export class HttpClient {
   }
 
   #exchange({ method, path, headers, body }: HttpRequest, signal: AbortSignal): Promise<HttpReply> {
-    const { url, maxReplyBytes } = this.#options;
+    const { url, maxReplyBytes, connectTimeoutMs } = this.#options;
     // Node gives a DELETE no length by itself.
     const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) };
     const options = { method, path, headers: { ...headers, ...length }, agent: this.#agent, signal };
-    return readReply(request(url.origin, options).end(body), maxReplyBytes);
+    const outgoing = request(url.origin, { ...options, timeout: connectTimeoutMs });
+    outgoing.on('timeout', () => {
+      if (connectTimeoutMs && outgoing.socket?.connecting)
+        outgoing.destroy(Object.assign(new Error('No connection.'), { code: 'ETIMEDOUT' }));
+    });
+    return readReply(outgoing.end(body), maxReplyBytes);
   }
 }
 

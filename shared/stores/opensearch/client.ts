@@ -2,7 +2,7 @@ import { parse as parseLosslessly } from 'lossless-json';
 import { Overload } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
 import type { Instance } from '../../spec/instance.ts';
-import { basicSignIn, HttpClient } from '../network/http-client.ts';
+import { HttpClient, Password } from '../network/http-client.ts';
 import { faultIn, serverOutage } from './errors.ts';
 import { type OpenSearchAddress, readAddress } from './settings.ts';
 import type { Headers, Sign } from './signature.ts';
@@ -24,17 +24,14 @@ export interface Request {
  * It follows no redirect, so that credentials go to the instance's host alone.
  */
 export class Client {
-  readonly #instance: Instance;
   readonly #address: OpenSearchAddress;
-  readonly #secrets: Secrets;
   readonly #http: HttpClient;
   #sign: Promise<Sign> | undefined;
-  #password: string | undefined;
+  readonly #password: Password;
 
   constructor(instance: Instance, secrets: Secrets) {
-    this.#instance = instance;
     this.#address = readAddress(instance);
-    this.#secrets = secrets;
+    this.#password = new Password(instance, secrets);
     this.#http = new HttpClient({
       title: `${instance.system}.${instance.name}`,
       url: this.#address.url,
@@ -47,10 +44,10 @@ export class Client {
 
   /** The reply's text. @throws Outage unless its status is one of success. */
   async send(request: Request): Promise<string> {
-    const hadPassword = this.#password !== undefined;
+    const hadPassword = this.#password.isKept;
     const { status, body } = await this.#exchange(request);
     if (status >= 200 && status < 300) return body;
-    if (status === 401) this.#password = undefined;
+    if (status === 401) this.#password.forget();
     // The password may have been rotated since it was read.
     if (status === 401 && hadPassword) return this.send(request);
     throw serverOutage(status, faultIn(body));
@@ -93,8 +90,6 @@ export class Client {
       this.#sign ??= import('./signature.ts').then(({ awsSigner }) => awsSigner(awsRegion));
       return (await this.#sign)(method, url, headers, body);
     }
-    if (!this.#instance.password) return headers;
-    this.#password ??= await this.#secrets.read(this.#instance.password.secret);
-    return { ...headers, ...basicSignIn(user ?? '', this.#password) };
+    return { ...headers, ...(await this.#password.headerFor(user)) };
   }
 }

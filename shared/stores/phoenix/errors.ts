@@ -1,6 +1,6 @@
 import { Misfit, Outage, Overload, RowError } from '../../core/errors.ts';
 import type { HttpReply } from '../network/http-client.ts';
-import { Message } from './protobuf.ts';
+import { decode } from './avatica.ts';
 
 const MISSING_CONNECTION = 1;
 /** Phoenix's codes for illegal data, and for data that exceeds its column. */
@@ -29,7 +29,7 @@ export function unexpected(what: string): Outage {
 }
 
 /** The name and the content of a reply's `WireMessage`. @throws Outage if it is not one. */
-export function unwrap({ status, body, isCut }: HttpReply): { name: string; message: Message } {
+export function unwrap({ status, body, isCut }: HttpReply): { name: string; message: unknown } {
   if (isCut) throw new Overload('REPLY_TOO_LARGE', "The Query Server's reply is too large for one batch.");
   if (status === 401 || status === 403) {
     const message = 'The Query Server refused the user or the password. Kerberos is not supported.';
@@ -42,11 +42,11 @@ export function unwrap({ status, body, isCut }: HttpReply): { name: string; mess
     throw new Misfit('WRONG_SERIALIZATION', message);
   }
   try {
-    const wire = new Message(body);
-    const name = /\.Responses\$(\w+)$/.exec(wire.text(1))?.[1];
-    if (name) return { name, message: wire.message(2) };
-  } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
+    const wire = decode<{ name: string; content: Uint8Array }>('WireMessage', body);
+    const name = /\.Responses\$(\w+)$/.exec(wire.name)?.[1];
+    if (name) return { name, message: decode(name, wire.content) };
+  } catch {
+    // A proxy answers in HTML or plain text.
   }
   throw new Outage('BAD_REPLY', `The reply (HTTP ${status}) is not from a Phoenix Query Server.`, {
     storeDown: true,
@@ -55,10 +55,16 @@ export function unwrap({ status, body, isCut }: HttpReply): { name: string; mess
   });
 }
 
+export interface ErrorResponse {
+  readonly traces: readonly string[];
+  readonly message: string;
+  readonly code: number;
+}
+
 /** Avatica wraps Phoenix's exceptions, so their codes are only in the text of an `ErrorResponse`. */
-export function serverOutage(error: Message): Outage {
-  const words = [error.text(2), ...error.list(1)].join('\n');
-  if (error.integer(4) === MISSING_CONNECTION) return expired();
+export function serverOutage(error: ErrorResponse): Outage {
+  const words = [error.message, ...error.traces].join('\n');
+  if (error.code === MISSING_CONNECTION) return expired();
   const detail = words.slice(0, MAX_DETAIL);
   // A failed batch has a code of its own, and then that of its cause.
   const causes = [...words.matchAll(/ERROR (\d+) \((\w{5})\)/g)];

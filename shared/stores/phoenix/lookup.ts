@@ -78,7 +78,7 @@ export class PhoenixLookup implements Lookup {
     { keyTypes }: LookupRequest,
     key: readonly Value[],
   ): Parameters | undefined {
-    const parameters: Buffer[] = [];
+    const parameters: Parameters[number][] = [];
     for (const [part, type] of keyTypes.entries()) {
       const column = { name: `key ${part + 1}`, typeName: parameterTypes[part] || typeNameFor(type) };
       requireKind(column);
@@ -111,5 +111,5 @@ function engineColumn(column: PhoenixColumn): Column {
 }
 
 function readRow(row: Row, { columns }: Statement): Value[] {
-  return columns.map((column, index) => readValue(at(row, index), column));
+  return columns.map((column, index) => readValue(row[index] ?? null, column));
 }

@@ -1,25 +1,23 @@
 import { randomUUID } from 'node:crypto';
 import { at } from '../../core/collections.ts';
 import { Outage } from '../../core/errors.ts';
+import { decode, type Frame, type ResultSet, type Signature, type TypedValue } from './avatica.ts';
 import { expired, unexpected } from './errors.ts';
-import { bytesField, integerField, type Message } from './protobuf.ts';
 import type { PhoenixColumn } from './types.ts';
 
-/** The field numbers are those of Avatica's `requests.proto`, `responses.proto` and `common.proto`. */
-
-export type Call = (request: string, fields: readonly Buffer[]) => Promise<Message>;
+/** The request's name is without `Request`. */
+export type Call = <Reply>(request: string, fields: object) => Promise<Reply>;
 export type InSession = <Result>(
   work: (session: Session) => Promise<Result>,
   timeoutMs?: number,
 ) => Promise<Result>;
-/** Each is an encoded `TypedValue`. */
-export type Parameters = readonly Buffer[];
-export type Row = readonly Message[];
+export type Parameters = readonly Partial<TypedValue>[];
+export type Row = readonly (TypedValue | null)[];
 
 export interface Statement {
   readonly id: number;
   /** The server wants it back whole, with its signature. */
-  readonly handle: Buffer;
+  readonly handle: Uint8Array;
   readonly columns: readonly PhoenixColumn[];
   readonly parameterTypes: readonly string[];
 }
@@ -28,7 +26,7 @@ export interface Statement {
 const WHOLE_RESULT = -2;
 const NO_LIMIT = -1;
 /** JDBC's update count for a row of a batch that failed. */
-const EXECUTE_FAILED = -3n;
+const EXECUTE_FAILED = '-3';
 
 /**
  * One Avatica connection, for one piece of work. No id is kept for later: the server expires them, and
@@ -37,15 +35,14 @@ const EXECUTE_FAILED = -3n;
 export class Session {
   readonly #call: Call;
   readonly #id = randomUUID();
-  readonly #connection = bytesField(1, this.#id);
   readonly #statements: number[] = [];
 
   constructor(call: Call) {
-    this.#call = call;
+    this.#call = (request, fields) => call(request, { connection: this.#id, ...fields });
   }
 
   async open(): Promise<void> {
-    await this.#call('OpenConnection', [this.#connection]).catch((error: unknown) => {
+    await this.#call('OpenConnection', {}).catch((error: unknown) => {
       // The request arrived twice.
       if (!(error instanceof Outage && error.detail?.includes(`already exists: ${this.#id}`))) throw error;
     });
@@ -53,37 +50,26 @@ export class Session {
 
   /** Without it, Phoenix acknowledges an upsert and then drops it with the connection. */
   async commitEachWrite(): Promise<void> {
-    const [isDirty, autoCommit, hasAutoCommit] = [1, 2, 7];
-    const properties = [isDirty, autoCommit, hasAutoCommit].map((field) => integerField(field, 1));
-    const reply = await this.#call('ConnectionSync', [this.#connection, bytesField(2, properties)]);
-    if (!reply.message(1).flag(autoCommit)) throw unexpected('does not confirm autocommit');
+    const properties = { isDirty: true, autoCommit: true, hasAutoCommit: true };
+    const reply = await this.#call<{ properties: typeof properties | null }>('ConnectionSync', {
+      properties,
+    });
+    if (!reply.properties?.autoCommit) throw unexpected('does not confirm autocommit');
   }
 
   /** The names are patterns, so other tables' columns may come too. */
   async columnsLike(schema: string, table: string): Promise<{ columns: PhoenixColumn[]; rows: Row[] }> {
-    const [hasSchema, hasTable] = [integerField(7, 1), integerField(8, 1)];
-    const fields = [
-      bytesField(2, schema),
-      bytesField(3, table),
-      bytesField(5, this.#id),
-      hasSchema,
-      hasTable,
-    ];
-    const result = await this.#call('Columns', fields);
-    this.#statements.push(result.integer(2));
-    return { columns: columnsOf(result.message(4)), rows: await this.#rows(result) };
+    const result = await this.#call<ResultSet>('Columns', { schema, table, hasSchema: true, hasTable: true });
+    this.#statements.push(result.id);
+    return { columns: columnsOf(result.signature), rows: await this.#rows(result) };
   }
 
   async prepare(sql: string, maxRows = NO_LIMIT): Promise<Statement> {
-    const reply = await this.#call('Prepare', [
-      this.#connection,
-      bytesField(2, sql),
-      integerField(4, maxRows),
-    ]);
-    const [id, signature] = [reply.message(1).integer(2), reply.message(1).message(3)];
+    const { handle } = await this.#call<{ handle: Uint8Array }>('Prepare', { sql, maxRows });
+    const { id, signature } = decode<{ id: number; signature: Signature | null }>('Handle', handle);
     this.#statements.push(id);
-    const parameterTypes = signature.messages(3).map((parameter) => parameter.text(5));
-    return { id, handle: reply.bytes(1), columns: columnsOf(signature), parameterTypes };
+    const parameterTypes = signature?.parameters.map(({ typeName }) => typeName) ?? [];
+    return { id, handle, columns: columnsOf(signature), parameterTypes };
   }
 
   async query(statement: Statement, parameters: Parameters): Promise<Row[]> {
@@ -95,67 +81,64 @@ export class Session {
   }
 
   async executeBatch({ id }: Statement, rows: readonly Parameters[]): Promise<void> {
-    const updates = rows.map((row) =>
-      bytesField(
-        3,
-        row.map((value) => bytesField(1, [value])),
-      ),
+    const request = { id, updates: rows.map((parameters) => ({ parameters })) };
+    const { counts, isExpired } = await this.#call<{ counts: string[]; isExpired: boolean }>(
+      'ExecuteBatch',
+      request,
     );
-    const reply = await this.#call('ExecuteBatch', [this.#connection, integerField(2, id), ...updates]);
-    if (reply.flag(4)) throw expired();
-    const counts = reply.packed(3);
+    if (isExpired) throw expired();
     if (counts.length !== rows.length || counts.includes(EXECUTE_FAILED))
       throw unexpected('does not confirm every row');
   }
 
   /** After a refusal, so that the refused row cannot go along with the next one and fail that too. */
   async discardPending(): Promise<void> {
-    await this.#call('Rollback', [this.#connection]);
+    await this.#call('Rollback', {});
   }
 
   /** Everything is committed by now, and the server expires whatever is left open. */
   async close(): Promise<void> {
     try {
-      for (const id of this.#statements)
-        await this.#call('CloseStatement', [this.#connection, integerField(2, id)]);
-      await this.#call('CloseConnection', [this.#connection]);
+      for (const id of this.#statements) await this.#call('CloseStatement', { id });
+      await this.#call('CloseConnection', {});
     } catch (error) {
       if (!(error instanceof Outage)) throw error;
     }
   }
 
-  async execute({ handle }: Statement, parameters: Parameters): Promise<Message> {
-    const reply = await this.#call('Execute', [
-      bytesField(1, [handle]),
-      ...parameters.map((value) => bytesField(2, [value])),
-      integerField(3, WHOLE_RESULT),
-      integerField(4, 1),
-      integerField(5, WHOLE_RESULT),
-    ]);
-    if (reply.flag(2)) throw expired();
-    return at(reply.messages(1), 0);
+  async execute({ handle }: Statement, parameters: Parameters): Promise<ResultSet> {
+    const request = {
+      handle,
+      parameters,
+      hasParameters: true,
+      frameSize: WHOLE_RESULT,
+      formerFrameSize: WHOLE_RESULT,
+    };
+    const { results, isExpired } = await this.#call<{ results: ResultSet[]; isExpired: boolean }>(
+      'Execute',
+      request,
+    );
+    if (isExpired) throw expired();
+    return at(results, 0);
   }
 
-  async #rows(result: Message): Promise<Row[]> {
+  async #rows({ id, frame: first }: ResultSet): Promise<Row[]> {
     const rows: Row[] = [];
-    for (let frame = result.message(5); ; frame = await this.#fetch(result.integer(2), rows.length)) {
-      const more = frame.messages(3);
-      for (const row of more) rows.push(row.messages(1).map((cell) => cell.message(4)));
-      if (frame.flag(2)) return rows;
-      if (more.length === 0) throw unexpected('has neither rows nor an end');
+    for (let frame = first; ; frame = await this.#fetch(id, rows.length)) {
+      for (const { cells } of frame?.rows ?? []) rows.push(cells.map(({ value }) => value));
+      if (frame?.isLast) return rows;
+      if (!frame?.rows.length) throw unexpected('has neither rows nor an end');
     }
   }
 
-  async #fetch(id: number, offset: number): Promise<Message> {
-    const position = [this.#connection, integerField(2, id), integerField(3, offset)];
-    const reply = await this.#call('Fetch', [...position, integerField(5, WHOLE_RESULT)]);
-    if (reply.flag(2) || reply.flag(3)) throw expired();
-    return reply.message(1);
+  async #fetch(id: number, offset: number): Promise<Frame | null> {
+    type Reply = { frame: Frame | null; isExpired: boolean; lacksResults: boolean };
+    const reply = await this.#call<Reply>('Fetch', { id, offset, frameSize: WHOLE_RESULT });
+    if (reply.isExpired || reply.lacksResults) throw expired();
+    return reply.frame;
   }
 }
 
-function columnsOf(signature: Message): PhoenixColumn[] {
-  return signature
-    .messages(1)
-    .map((column) => ({ name: column.text(9), typeName: column.message(20).text(2) }));
+function columnsOf(signature: Signature | null): PhoenixColumn[] {
+  return signature?.columns.map(({ label, type }) => ({ name: label, typeName: type?.name ?? '' })) ?? [];
 }

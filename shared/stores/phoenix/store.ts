@@ -5,11 +5,11 @@ import type { Instance } from '../../spec/instance.ts';
 import type { Store } from '../connector.ts';
 import type { Lookup, LookupTarget } from '../lookup.ts';
 import type { Endpoint } from '../network/endpoint-url.ts';
-import { basicSignIn, HttpClient } from '../network/http-client.ts';
+import { HttpClient, Password } from '../network/http-client.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
-import { serverOutage, unexpected, unwrap } from './errors.ts';
+import { encode } from './avatica.ts';
+import { type ErrorResponse, serverOutage, unexpected, unwrap } from './errors.ts';
 import { PhoenixLookup } from './lookup.ts';
-import { bytesField, type Message } from './protobuf.ts';
 import { type InSession, Session } from './session.ts';
 import { readAddress } from './settings.ts';
 import { PhoenixSink } from './sink.ts';
@@ -19,18 +19,15 @@ const CALL_TIMEOUT_MS = 30_000;
 const MAX_REPLY_BYTES = 64 * 2 ** 20;
 
 export class PhoenixStore implements Store {
-  readonly #instance: Instance;
-  readonly #secrets: Secrets;
   readonly #endpoint: Endpoint;
   readonly #client: HttpClient;
   /** A fetch that arrived twice would skip a frame. It gets a new connection, on which nothing is sent again. */
   readonly #onceOnly: HttpClient;
   readonly #inTurn = pLimit(MAX_SESSIONS);
-  #password: string | undefined;
+  readonly #password: Password;
 
   constructor(instance: Instance, secrets: Secrets) {
-    this.#instance = instance;
-    this.#secrets = secrets;
+    this.#password = new Password(instance, secrets);
     this.#endpoint = readAddress(instance);
     const options = {
       title: `phoenix.${instance.name}`,
@@ -76,7 +73,7 @@ export class PhoenixStore implements Store {
       }
     });
 
-  async #call(request: string, fields: readonly Buffer[], timeoutMs: number | undefined): Promise<Message> {
+  async #call<Reply>(request: string, fields: object, timeoutMs: number | undefined): Promise<Reply> {
     const isFetch = request === 'Fetch';
     const className = `org.apache.calcite.avatica.proto.Requests$${request}Request`;
     const reply = await (isFetch ? this.#onceOnly : this.#client).send({
@@ -85,24 +82,16 @@ export class PhoenixStore implements Store {
       headers: {
         'content-type': 'application/x-google-protobuf',
         ...(isFetch && { connection: 'close' }),
-        ...(await this.#signIn()),
+        ...(await this.#password.headerFor(this.#endpoint.user)),
       },
-      body: Buffer.concat([bytesField(1, className), bytesField(2, fields)]),
+      body: encode('WireMessage', { name: className, content: encode(`${request}Request`, fields) }),
       timeoutMs,
     });
-    // It may have been rotated.
-    if (reply.status === 401 || reply.status === 403) this.#password = undefined;
+    if (reply.status === 401 || reply.status === 403) this.#password.forget();
     const { name, message } = unwrap(reply);
-    if (name === 'ErrorResponse') throw serverOutage(message);
+    if (name === 'ErrorResponse') throw serverOutage(message as ErrorResponse);
     if (name !== `${request === 'Columns' ? 'ResultSet' : request}Response`)
       throw unexpected('is of another kind');
-    return message;
-  }
-
-  async #signIn(): Promise<Record<string, string>> {
-    const [{ user }, { password }] = [this.#endpoint, this.#instance];
-    if (user === undefined) return {};
-    this.#password ??= password ? await this.#secrets.read(password.secret) : '';
-    return basicSignIn(user, this.#password);
+    return message as Reply;
   }
 }

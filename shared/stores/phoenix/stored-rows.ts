@@ -32,7 +32,9 @@ export async function readStored(
     );
     const parameters = lists.flatMap((list, part) => list.map((value) => writeValue(value, at(keys, part))));
     for (const cells of await session.query(statement, parameters)) {
-      const stored = new Map(columns.map((column, index) => [column, readValue(at(cells, index), column)]));
+      const stored = new Map(
+        columns.map((column, index) => [column, readValue(cells[index] ?? null, column)]),
+      );
       found.set(canonicalKey(keys.map((key) => stored.get(key) ?? null)), stored);
     }
   }

@@ -37,7 +37,7 @@ export async function readTable(session: Session, namespace: Namespace): Promise
   const result = await session.columnsLike(schema, table);
   const cell = (row: Row, label: string): Value => {
     const index = columnIndex(result.columns, label);
-    return readValue(at(row, index), at(result.columns, index));
+    return readValue(row[index] ?? null, at(result.columns, index));
   };
   const bound = (row: Row, label: string): number | undefined => Number(cell(row, label)) || undefined;
   const columns = result.rows

@@ -8,7 +8,7 @@ import {
 } from '../../core/values/calendar.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import type { DataType, Present, ScalarKind, Value } from '../../core/values/types.ts';
-import { bytesField, doubleField, integerField, type Message, signedField } from './protobuf.ts';
+import type { TypedValue } from './avatica.ts';
 
 /** Phoenix's types, and their values as Avatica's `TypedValue`. */
 
@@ -61,7 +61,6 @@ const REP = {
   null: 24,
   decimal: 26,
 };
-const FIELD = { rep: 1, boolean: 2, text: 3, number: 4, bytes: 5, double: 6, isNull: 7 };
 
 export function kindOf({ typeName }: PhoenixColumn): Kind | undefined {
   return KINDS.get(typeName.replace(/^UNSIGNED_/, ''));
@@ -72,21 +71,17 @@ export function typeNameFor({ kind }: DataType): string {
   return TYPE_NAMES[kind as Kind] ?? 'VARCHAR';
 }
 
-/** The fields of a `TypedValue`. The value is already of the column's kind. */
-export function writeValue(value: Value, column: PhoenixColumn): Buffer {
+/** The value is already of the column's kind. */
+export function writeValue(value: Value, column: PhoenixColumn): Partial<TypedValue> {
   const kind = kindOf(column);
-  if (value === null)
-    return Buffer.concat([integerField(FIELD.rep, REP.null), integerField(FIELD.isNull, 1)]);
+  if (value === null) return { rep: REP.null, isNull: true };
   if (!kind) throw new TypeError(`A ${column.typeName} cannot be sent.`);
-  return Buffer.concat([integerField(FIELD.rep, REP[kind]), content(value, kind)]);
-}
-
-function content(value: Present, kind: Kind): Buffer {
-  if (kind === 'boolean') return integerField(FIELD.boolean, Number(value));
-  if (kind === 'string' || kind === 'decimal') return bytesField(FIELD.text, String(value));
-  if (kind === 'binary') return bytesField(FIELD.bytes, [value as Buffer]);
-  if (kind === 'double') return doubleField(FIELD.double, value as number);
-  return signedField(FIELD.number, BigInt(wholeNumber(value, kind)));
+  const rep = REP[kind];
+  if (kind === 'boolean') return { rep, flag: value as boolean };
+  if (kind === 'string' || kind === 'decimal') return { rep, text: String(value) };
+  if (kind === 'binary') return { rep, bytes: value as Buffer };
+  if (kind === 'double') return { rep, double: value as number };
+  return { rep, number: String(wholeNumber(value, kind)) };
 }
 
 function wholeNumber(value: Present, kind: Kind): number | bigint {
@@ -97,10 +92,9 @@ function wholeNumber(value: Present, kind: Kind): number | bigint {
 }
 
 /** @throws RowError if the engine has no such value. */
-export function readValue(cell: Message, column: PhoenixColumn): Value {
-  const rep = cell.integer(FIELD.rep);
-  if (rep === REP.null || cell.flag(FIELD.isNull)) return null;
-  const value = present(cell, rep, kindOf(column));
+export function readValue(cell: TypedValue | null, column: PhoenixColumn): Value {
+  if (cell?.rep === REP.null || cell?.isNull) return null;
+  const value = cell ? present(cell, kindOf(column)) : undefined;
   if (value !== undefined) return value;
   throw new RowError(
     'BAD_LOOKUP_VALUE',
@@ -109,16 +103,16 @@ export function readValue(cell: Message, column: PhoenixColumn): Value {
 }
 
 /** The server sends a date or a timestamp as a plain number, and a float as a double. */
-function present(cell: Message, rep: number, kind: Kind | undefined): Present | undefined {
-  const number = cell.signed(FIELD.number);
+function present(cell: TypedValue, kind: Kind | undefined): Present | undefined {
+  const [{ rep }, number] = [cell, BigInt(cell.number)];
   if (kind === 'float' || kind === 'double') {
     if (rep === REP.float) return new Float32Array(Int32Array.of(Number(number)).buffer)[0];
-    return rep === REP.double ? cell.double(FIELD.double) : undefined;
+    return rep === REP.double ? cell.double : undefined;
   }
-  if (kind === 'boolean') return rep === REP.boolean ? cell.flag(FIELD.boolean) : undefined;
-  if (kind === 'string') return rep === REP.string ? cell.text(FIELD.text) : undefined;
-  if (kind === 'binary') return rep === REP.binary ? Buffer.from(cell.bytes(FIELD.bytes)) : undefined;
-  if (kind === 'decimal') return rep === REP.decimal ? Decimal.parse(cell.text(FIELD.text)) : undefined;
+  if (kind === 'boolean') return rep === REP.boolean ? cell.flag : undefined;
+  if (kind === 'string') return rep === REP.string ? cell.text : undefined;
+  if (kind === 'binary') return rep === REP.binary ? Buffer.from(cell.bytes) : undefined;
+  if (kind === 'decimal') return rep === REP.decimal ? Decimal.parse(cell.text) : undefined;
   if (!kind || ![REP.byte, REP.short, REP.int, REP.long, REP.date, REP.datetime].includes(rep))
     return undefined;
   if (kind === 'date' || kind === 'datetime') return temporal(Number(number), kind);

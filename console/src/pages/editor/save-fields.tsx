@@ -29,7 +29,8 @@ export function SaveError({
   insist: (how: Insistence) => void;
 }): ReactNode {
   const isStale = error instanceof ApiError && error.code === 'STALE_VERSION';
-  if (!isStale && !error?.message.includes('use force')) return <Refused project={project} error={error} />;
+  const canForce = error instanceof ApiError && error.problems.some((problem) => problem.canForce);
+  if (!isStale && !canForce) return <Refused project={project} error={error} />;
   return (
     <Problem error={error}>
       <Button variant="default" onClick={() => insist(isStale ? { overwrite: true } : { force: true })}>
