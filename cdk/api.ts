@@ -9,7 +9,7 @@ import { API_SCOPE, PUBLIC_PATHS } from '../shared/api/sign-in.ts';
 import { API_VARIABLES } from '../shared/core/environment.ts';
 import { BACKUP_ROOT } from '../shared/engine/backup/layout.ts';
 import { RUNS_ROOT, WORK_ROOT } from '../shared/runners/jobs/run-store.ts';
-import { DEAD_LETTERS_ROOT, PARKED_ROOT } from '../shared/storage/held-rows.ts';
+import { DEAD_LETTERS_ROOT, PARKED_ROOT } from '../shared/storage/set-aside.ts';
 import { acknowledge } from './acknowledge.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 import type { Jobs } from './jobs.ts';

@@ -6,7 +6,7 @@ import { DefinitionBody, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { BACKUP_ROOT } from '../shared/engine/backup/layout.ts';
 import { RUNS_ROOT, WORK_ROOT } from '../shared/runners/jobs/run-store.ts';
-import { DEAD_LETTERS_ROOT } from '../shared/storage/held-rows.ts';
+import { DEAD_LETTERS_ROOT } from '../shared/storage/set-aside.ts';
 import { acknowledge } from './acknowledge.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 import { jobStates } from './job-states.ts';

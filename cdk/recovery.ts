@@ -1,7 +1,7 @@
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { DESTINATION_PREFIX } from '../shared/runners/stream/failure-destination.ts';
-import { PARKED_ROOT } from '../shared/storage/held-rows.ts';
+import { PARKED_ROOT } from '../shared/storage/set-aside.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 import { NO_LATE_TICKS } from './platform-function.ts';
 import { STREAM_PREFIXES } from './stream.ts';

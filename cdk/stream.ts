@@ -5,7 +5,7 @@ import { streamFunctionName, VARIABLES } from '../shared/core/environment.ts';
 import { BACKUP_ROOT } from '../shared/engine/backup/layout.ts';
 import { RESOURCE_TYPES } from '../shared/runners/topics/deployment-events.ts';
 import { connectionOf, groupIdOf, type MappingSettings } from '../shared/runners/topics/mapping-settings.ts';
-import { DEAD_LETTERS_ROOT, PARKED_ROOT } from '../shared/storage/held-rows.ts';
+import { DEAD_LETTERS_ROOT, PARKED_ROOT } from '../shared/storage/set-aside.ts';
 import { contentId } from '../shared/storage/stored-format.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 import type { StreamSettings } from './environment.ts';

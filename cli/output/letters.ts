@@ -1,5 +1,5 @@
 import type { LetterSummary } from '../../shared/runners/recovery/letter-summary.ts';
-import { rowCount } from '../../shared/storage/held-rows.ts';
+import { rowCount } from '../../shared/storage/set-aside.ts';
 import { print, printNextPage } from './print.ts';
 import { formatTable } from './table.ts';
 import { plural } from './text.ts';

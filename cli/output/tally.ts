@@ -3,7 +3,7 @@ import { CAUTIONS } from '../../shared/core/changes/cautions.ts';
 import { getOrCreate } from '../../shared/core/collections.ts';
 import { addCounts, type Counts, zeroCounts } from '../../shared/engine/counts.ts';
 import type { BatchReport, FlowReport } from '../../shared/engine/run-batch.ts';
-import type { Trouble } from '../../shared/engine/shelve.ts';
+import type { Trouble } from '../../shared/engine/set-aside.ts';
 import type { Signal } from '../../shared/storage/signal-log.ts';
 import { formatTable } from './table.ts';
 import { plural, printable } from './text.ts';

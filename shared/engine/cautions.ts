@@ -1,7 +1,7 @@
 import type { Caution } from '../core/changes/cautions.ts';
 import { Outage } from '../core/errors.ts';
 import type { FlowDefinition } from '../spec/flow.ts';
-import type { HeldRecord } from '../storage/held-rows.ts';
+import type { HeldRecord } from '../storage/set-aside.ts';
 
 /** Those that the Flow's own settings do not answer. */
 export function cautionsFor(

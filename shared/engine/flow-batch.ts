@@ -9,7 +9,7 @@ import type { KafkaRecord } from '../core/record.ts';
 import { type Origin, type Row, type SourcePosition, sourcesOf } from '../core/row.ts';
 import type { Value } from '../core/values/types.ts';
 import type { DecodedMessage } from '../formats/decoded.ts';
-import type { Failure, HeldRecord } from '../storage/held-rows.ts';
+import type { Failure, HeldRecord } from '../storage/set-aside.ts';
 import { IDS_WENT_BACKWARDS } from './cautions.ts';
 import { type Counts, type Outcome, zeroCounts } from './counts.ts';
 import { unified } from './unify.ts';

@@ -14,7 +14,7 @@ import type { FlowIndex } from './route/flow-index.ts';
 import type { Reader } from './route/reader.ts';
 import type { AddressedDelivery, UnmatchedKey } from './route/routing.ts';
 import { type FlowPorts, runFlow, type Timings } from './run-flow.ts';
-import { shelve, type Trouble } from './shelve.ts';
+import { shelve, type Trouble } from './set-aside.ts';
 import { hasUnfinishedWork } from './write/partial-updates.ts';
 import { noteSnapshots } from './write/snapshots.ts';
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { readHeldBatch, storeHeldBatch } from '../../shared/storage/held-rows.ts';
+import { readHeldBatch, storeHeldBatch } from '../../shared/storage/set-aside.ts';
 import { recordOf } from '../support/messages.ts';
 import { keysUnder, newObjectStore } from '../support/objects.ts';
 

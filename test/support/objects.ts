@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { inject, onTestFinished } from 'vitest';
 import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
-import { readHeldBatch } from '../../shared/storage/held-rows.ts';
 import { S3ObjectStore } from '../../shared/storage/s3-object-store.ts';
+import { readHeldBatch } from '../../shared/storage/set-aside.ts';
 import { uniqueName } from './database.ts';
 
 export function temporaryFolder() {

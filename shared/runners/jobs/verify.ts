@@ -8,7 +8,7 @@ import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { FlowBatch } from '../../engine/flow-batch.ts';
 import type { FlowChange } from '../../engine/output.ts';
 import { type FlowPorts, transformBatch, useSink } from '../../engine/run-flow.ts';
-import { troublesOf } from '../../engine/shelve.ts';
+import { troublesOf } from '../../engine/set-aside.ts';
 import { rivalOf } from '../../engine/write/rivals.ts';
 import { type Case, caseOf } from '../../engine/write/second-look.ts';
 import type { Comparison } from '../../stores/sink.ts';

@@ -4,7 +4,7 @@ import type { Delivery, FlowBatch } from '../../engine/flow-batch.ts';
 import { Reader } from '../../engine/route/reader.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { runFlow } from '../../engine/run-flow.ts';
-import { shelve, troublesOf } from '../../engine/shelve.ts';
+import { shelve, troublesOf } from '../../engine/set-aside.ts';
 import { noteSnapshots } from '../../engine/write/snapshots.ts';
 import { shelfName, writesFlowsTable } from '../../spec/job.ts';
 import { contentId } from '../../storage/stored-format.ts';

@@ -1,6 +1,6 @@
 import { CAUTIONS, type Caution } from '../../core/changes/cautions.ts';
 import { type Counts, zeroCounts } from '../../engine/counts.ts';
-import type { Trouble } from '../../engine/shelve.ts';
+import type { Trouble } from '../../engine/set-aside.ts';
 import type { ItemKey, ItemTable } from '../../storage/item-table.ts';
 
 /** Why rows did not land. The reason names columns and settings, never a row's values. */

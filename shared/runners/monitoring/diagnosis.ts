@@ -1,6 +1,6 @@
 import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
 import { topicOf } from '../../spec/source.ts';
-import type { ShelfStatus } from './shelves.ts';
+import type { ShelfStatus } from './set-aside-counts.ts';
 import type { FlowStatus } from './status-schema.ts';
 
 type Facts = Omit<FlowStatus, 'health' | 'diagnosis'>;

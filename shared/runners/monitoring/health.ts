@@ -1,10 +1,10 @@
 import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
-import { shelfPrefix } from '../../storage/held-rows.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
+import { shelfPrefix } from '../../storage/set-aside.ts';
 import { Heartbeats } from './heartbeats.ts';
 import { ENVIRONMENT_METRICS } from './names.ts';
 import type { MonitoringPorts } from './recording.ts';
-import { oldestArrivalMs } from './shelves.ts';
+import { oldestArrivalMs } from './set-aside-counts.ts';
 
 /** Publishes what no batch would tell. `waiting` names the Flows that may have parked rows, as `project/name`. */
 export async function publishHealth(

@@ -1,6 +1,6 @@
 import { IDS_WENT_BACKWARDS } from '../../engine/cautions.ts';
 import type { Counts, Outcome } from '../../engine/counts.ts';
-import type { Trouble } from '../../engine/shelve.ts';
+import type { Trouble } from '../../engine/set-aside.ts';
 import { DIMENSIONS, ENVIRONMENT_METRICS, OUTCOME_METRICS, TIME_METRICS } from './names.ts';
 
 export type Subject = { readonly stream: string } | { readonly project: string; readonly flow: string };

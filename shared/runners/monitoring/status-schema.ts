@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { countsSchema } from './counts-schema.ts';
-import { shelfStatusSchema } from './shelves.ts';
+import { shelfStatusSchema } from './set-aside-counts.ts';
 
 const moment = z.iso.datetime();
 

@@ -9,13 +9,13 @@ import { UNKNOWN_TOPIC } from '../../core/record.ts';
 import { IDS_WENT_BACKWARDS } from '../../engine/cautions.ts';
 import type { AnyDefinition } from '../../spec/flow.ts';
 import { topicOf } from '../../spec/source.ts';
-import { shelfPrefix } from '../../storage/held-rows.ts';
 import type { ItemTable } from '../../storage/item-table.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
+import { shelfPrefix } from '../../storage/set-aside.ts';
 import { readActivity } from './activity.ts';
 import { diagnose } from './diagnosis.ts';
 import { Heartbeats } from './heartbeats.ts';
-import { shelfStatus } from './shelves.ts';
+import { shelfStatus } from './set-aside-counts.ts';
 import type { FlowStatus } from './status-schema.ts';
 import { readUnmatched, type Sighting } from './unmatched.ts';
 

@@ -5,6 +5,7 @@ import type { KafkaRecord } from '../../core/record.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
+import type { ObjectStore } from '../../storage/object-store.ts';
 import {
   type HeldBatch,
   type HeldRecord,
@@ -12,8 +13,7 @@ import {
   rowCount,
   shelfPrefix,
   writeHeldBatch,
-} from '../../storage/held-rows.ts';
-import type { ObjectStore } from '../../storage/object-store.ts';
+} from '../../storage/set-aside.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
 import { recordRetry } from '../monitoring/retries.ts';

@@ -1,12 +1,12 @@
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
 import { DEADLINE } from '../../engine/run-flow.ts';
-import { shelve } from '../../engine/shelve.ts';
-import { type HeldRecord, readHeldBatch, shelfPrefix } from '../../storage/held-rows.ts';
+import { shelve } from '../../engine/set-aside.ts';
+import { type HeldRecord, readHeldBatch, shelfPrefix } from '../../storage/set-aside.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
 import { recordRetry } from '../monitoring/retries.ts';
-import { heldDeliveries, mergeEntries, singleRows } from './held-deliveries.ts';
 import { retryHeld } from './retry.ts';
+import { heldDeliveries, mergeEntries, singleRows } from './set-aside-rows.ts';
 
 interface DrainPorts extends PipelinePorts, MonitoringPorts {}
 

@@ -3,7 +3,7 @@ import { RowError } from '../../core/errors.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { type Delivery, FlowBatch } from '../../engine/flow-batch.ts';
 import { DEADLINE, type FlowPorts, runFlow } from '../../engine/run-flow.ts';
-import { heldDeliveries, singleRows } from './held-deliveries.ts';
+import { heldDeliveries, singleRows } from './set-aside-rows.ts';
 
 const PROBES = 8;
 const RETRY = { retryOf: 'others' } as const;

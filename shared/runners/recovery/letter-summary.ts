@@ -1,4 +1,4 @@
-import type { Failure } from '../../storage/held-rows.ts';
+import type { Failure } from '../../storage/set-aside.ts';
 import type { DeadLetter } from './dead-letters.ts';
 
 /** A dead letter as lists show it, without its message. */

@@ -4,8 +4,8 @@ import { suggestion } from '../../core/suggest.ts';
 import { wentBackwards } from '../../engine/cautions.ts';
 import { declaredSource, type Manifest } from '../../spec/manifest.ts';
 import type { Source } from '../../spec/source.ts';
-import { readHeldBatch, shelfPrefix } from '../../storage/held-rows.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
+import { readHeldBatch, shelfPrefix } from '../../storage/set-aside.ts';
 
 /**
  * The Flow's source, with an epoch that ranks the rows whose ids went backwards, and all later ones, above the

@@ -4,8 +4,8 @@ import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { useSink } from '../../engine/run-flow.ts';
 import { hasUnfinishedWork } from '../../engine/write/partial-updates.ts';
 import { cutoffOf, lastSnapshot, markApplied } from '../../engine/write/snapshots.ts';
-import { shelfPrefix } from '../../storage/held-rows.ts';
 import { firstKey } from '../../storage/object-store.ts';
+import { shelfPrefix } from '../../storage/set-aside.ts';
 import { dismissCautions, recordActivity } from '../monitoring/activity.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
 

@@ -5,12 +5,12 @@ import { addCounts, zeroCounts } from '../../engine/counts.ts';
 import type { FlowBatch } from '../../engine/flow-batch.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
 import { runFlow } from '../../engine/run-flow.ts';
-import { heldBatch, shelve, type Trouble, troublesOf } from '../../engine/shelve.ts';
+import { heldBatch, shelve, type Trouble, troublesOf } from '../../engine/set-aside.ts';
 import { hasUnfinishedWork } from '../../engine/write/partial-updates.ts';
 import { noteSnapshots } from '../../engine/write/snapshots.ts';
-import { type HeldRecord, type Shelf, writeHeldBatch } from '../../storage/held-rows.ts';
-import { heldDeliveries, mergeEntries } from './held-deliveries.ts';
+import { type HeldRecord, type Shelf, writeHeldBatch } from '../../storage/set-aside.ts';
 import { isolate, isSuspect } from './isolate.ts';
+import { heldDeliveries, mergeEntries } from './set-aside-rows.ts';
 
 interface Retry {
   readonly shelf: Shelf;

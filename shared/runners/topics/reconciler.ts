@@ -8,7 +8,7 @@ import { withLease } from './lease.ts';
 import type { MappingSettings } from './mapping-settings.ts';
 import { isPassing, Mappings } from './mappings.ts';
 import { NeededTopics } from './needed-topics.ts';
-import { type Change, nextChange, type TopicFacts } from './next-change.ts';
+import { type Change, nextChange, type TopicFacts } from './next-action.ts';
 import { TopicRegistry } from './registry.ts';
 
 export interface ReconcilerPorts {

@@ -4,7 +4,7 @@ import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
 import { dispatch } from '../../engine/route/dispatch.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
-import type { HeldRecord } from '../../storage/held-rows.ts';
+import type { HeldRecord } from '../../storage/set-aside.ts';
 
 const NO_LONGER_READ = new RowError(
   'NO_LONGER_READ',

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { wentBackwards } from '../../engine/cautions.ts';
-import { readHeldBatch, rowCount } from '../../storage/held-rows.ts';
 import { firstKey, type ObjectStore } from '../../storage/object-store.ts';
+import { readHeldBatch, rowCount } from '../../storage/set-aside.ts';
 
 export const shelfStatusSchema = z.object({
   rows: z.int(),

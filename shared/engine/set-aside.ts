@@ -3,14 +3,14 @@ import { messageOf } from '../core/errors.ts';
 import type { Clock } from '../core/ports.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import { mayBePartial } from '../formats/registry.ts';
+import type { ObjectStore } from '../storage/object-store.ts';
 import {
   type HeldBatch,
   type HeldRecord,
   rowCount,
   type Shelf,
   storeHeldBatch,
-} from '../storage/held-rows.ts';
-import type { ObjectStore } from '../storage/object-store.ts';
+} from '../storage/set-aside.ts';
 import type { Reader } from './route/reader.ts';
 
 /** The rows of a batch that failed for one reason, and the object that holds them. */
