@@ -1,4 +1,4 @@
-import type { Finding } from '../shared/control/refusal.ts';
+import type { EntryRemark } from '../shared/control/refusal.ts';
 
 /** The exit statuses that scripts can rely on. */
 export const EXIT = {
@@ -16,9 +16,9 @@ export class UsageError extends Error {
 /** The API would not do it, for a reason that the caller can mend. */
 export class ApiRefusal extends UsageError {
   readonly code: string;
-  readonly problems: readonly Finding[];
+  readonly problems: readonly EntryRemark[];
 
-  constructor(code: string, message: string, problems: readonly Finding[]) {
+  constructor(code: string, message: string, problems: readonly EntryRemark[]) {
     super(message);
     this.code = code;
     this.problems = problems;

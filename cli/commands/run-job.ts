@@ -108,7 +108,9 @@ function printRun(status: RunStatus, flow: string, folder: string, { json }: Run
     project,
     flow,
     counts,
-    troubles: troubles.filter(({ shelf }) => shelf === 'dead-letters'),
+    setAside: troubles.flatMap(({ shelf: kind, ...summary }) =>
+      kind === 'parked' ? [] : { kind, ...summary },
+    ),
   });
   if (json)
     console.log(

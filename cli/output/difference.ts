@@ -1,14 +1,14 @@
 import { stringify } from 'yaml';
-import type { Change } from '../../shared/control/configuration.ts';
+import type { Edit } from '../../shared/control/configuration.ts';
 import { KINDS } from '../../shared/control/kinds.ts';
 import { isObject } from '../../shared/core/values/json.ts';
 
 /** What an apply would add (+), change (~) and delete (-), setting by setting. */
-export function differenceText(changes: readonly Change[]): string {
+export function differenceText(changes: readonly Edit[]): string {
   return changes.flatMap(changeLines).join('\n');
 }
 
-function changeLines({ kind, name, before, after }: Change): string[] {
+function changeLines({ kind, name, before, after }: Edit): string[] {
   const heading = `${!before ? '+' : after ? '~' : '-'} ${KINDS[kind].noun} ${name}`;
   if (!after) return [heading];
   const [old, next] = [new Map(settingsOf(before)), new Map(settingsOf(after))];

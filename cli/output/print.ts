@@ -1,4 +1,4 @@
-import { type Finding, findingText } from '../../shared/control/refusal.ts';
+import { type EntryRemark, entryRemarkText } from '../../shared/control/refusal.ts';
 import { printableLines } from './text.ts';
 
 /** Prints a command's answer: as it came for a script, or in words for a person. */
@@ -6,7 +6,7 @@ export function print(options: { readonly json?: boolean }, answer: unknown, inW
   console.log(options.json ? JSON.stringify(answer) : printableLines(inWords()));
 }
 
-export function warn(warnings: readonly Finding[], describe = findingText): void {
+export function warn(warnings: readonly EntryRemark[], describe = entryRemarkText): void {
   for (const warning of warnings) console.error(printableLines(`Warning: ${describe(warning)}`));
 }
 

@@ -3,7 +3,7 @@ import { CAUTIONS } from '../../shared/core/changes/cautions.ts';
 import { getOrCreate } from '../../shared/core/collections.ts';
 import { addCounts, type Counts, zeroCounts } from '../../shared/engine/counts.ts';
 import type { BatchReport, FlowReport } from '../../shared/engine/run-batch.ts';
-import type { Trouble } from '../../shared/engine/set-aside.ts';
+import type { SetAsideSummary } from '../../shared/engine/set-aside.ts';
 import type { Signal } from '../../shared/storage/signal-log.ts';
 import { formatTable } from './table.ts';
 import { plural, printable } from './text.ts';
@@ -12,7 +12,7 @@ import { plural, printable } from './text.ts';
 const MAX_NOTES = 20;
 
 /** The file and line of a record. */
-type PlaceOf = (position: NonNullable<Trouble['first']>) => string | undefined;
+type PlaceOf = (position: NonNullable<SetAsideSummary['first']>) => string | undefined;
 
 export function countsTable(flows: readonly (readonly [name: string, counts: Counts])[]): string {
   const headings = ['flow', 'read', 'written', 'stale', 'filtered', 'skipped', 'dead letters', 'parked'];
@@ -27,7 +27,7 @@ export function countsTable(flows: readonly (readonly [name: string, counts: Cou
 export class Tally {
   readonly flows: Map<string, Counts>;
   unmatched = 0;
-  readonly #troubles = new Map<string, Trouble & { flow: string; rows: number; place?: string }>();
+  readonly #setAside = new Map<string, SetAsideSummary & { flow: string; rows: number; place?: string }>();
   readonly #cautions = new Set<string>();
   readonly #unmatchedAddresses = new Set<string>();
   readonly #signals = new Map<string, Signal>();
@@ -49,10 +49,10 @@ export class Tally {
     for (const signal of signals) this.#signals.set(`${signal.kind} ${signal.namespace}`, signal);
   }
 
-  addFlow({ flow, counts, troubles, cautions = [] }: FlowReport, placeOf?: PlaceOf): void {
+  addFlow({ flow, counts, setAside, cautions = [] }: FlowReport, placeOf?: PlaceOf): void {
     addCounts(getOrCreate(this.flows, flow, zeroCounts), counts);
     for (const code of cautions) this.#cautions.add(`Warning: ${flow}: ${CAUTIONS[code]}`);
-    for (const trouble of troubles) this.#addTrouble(flow, trouble, placeOf);
+    for (const summary of setAside) this.#addSetAside(flow, summary, placeOf);
   }
 
   toJSON(): { flows: Record<string, Counts>; unmatched: number } {
@@ -65,9 +65,9 @@ export class Tally {
 
   /** What needs a person's attention, and where to look. */
   notes(folder: string): string[] {
-    const troubles = [...this.#troubles.values()].map(({ flow, shelf, rows, reason, detail, key, place }) => {
+    const setAside = [...this.#setAside.values()].map(({ flow, kind, rows, reason, detail, key, place }) => {
       const words = detail && !reason.includes(detail) ? `\n  ${printable(detail.split('\n')[0] ?? '')}` : '';
-      const what = shelf === 'parked' ? `${plural(rows, 'row')} parked` : plural(rows, 'dead letter');
+      const what = kind === 'parked' ? `${plural(rows, 'row')} parked` : plural(rows, 'dead letter');
       const where = place ? `\n  ${rows > 1 ? 'The first is at' : 'It is at'} ${place}` : '';
       return `${flow}: ${what}. ${printable(reason)}${words}${where}\n  See ${join(folder, key)}`;
     });
@@ -78,18 +78,18 @@ export class Tally {
         printable(`Last ${kind} from ${namespace}${eventTime ? `: ${eventTime}` : ''}`),
       );
     return [
-      ...troubles,
+      ...setAside,
       ...this.#cautions,
       ...(this.unmatched > 0 ? [`${plural(this.unmatched, 'row')} matched no Flow: ${addresses}`] : []),
       ...signals,
     ];
   }
 
-  #addTrouble(flow: string, trouble: Trouble, placeOf?: PlaceOf): void {
-    const key = `${flow} ${trouble.reason}`;
-    const earlier = this.#troubles.get(key);
-    if (earlier) earlier.rows += trouble.rows;
-    else if (this.#troubles.size < MAX_NOTES)
-      this.#troubles.set(key, { ...trouble, flow, place: trouble.first && placeOf?.(trouble.first) });
+  #addSetAside(flow: string, summary: SetAsideSummary, placeOf?: PlaceOf): void {
+    const key = `${flow} ${summary.reason}`;
+    const earlier = this.#setAside.get(key);
+    if (earlier) earlier.rows += summary.rows;
+    else if (this.#setAside.size < MAX_NOTES)
+      this.#setAside.set(key, { ...summary, flow, place: summary.first && placeOf?.(summary.first) });
   }
 }

@@ -6,12 +6,12 @@ import { ConfigurationError } from '../core/errors.ts';
 import type { Logger } from '../core/ports.ts';
 import { UnknownLetter } from '../runners/recovery/dead-letters.ts';
 import { UnknownFormat } from '../storage/stored-format.ts';
-import { findingSchema } from './saving.ts';
+import { entryRemarkSchema } from './saving.ts';
 
 export const failureSchema = z.object({
   code: z.string(),
   message: z.string().describe('The cause and the fix.'),
-  problems: z.array(findingSchema).describe('The same, setting by setting.'),
+  problems: z.array(entryRemarkSchema).describe('The same, setting by setting.'),
 });
 
 export const STATUSES: Readonly<Record<RefusalCode, ContentfulStatusCode>> = {

@@ -17,7 +17,7 @@ export const saveQuery = settings({
 
 export type SaveQuery = z.output<typeof saveQuery>;
 
-export const findingSchema = z.object({
+export const entryRemarkSchema = z.object({
   project: z.string().optional(),
   kind: z.string().optional(),
   name: z.string().optional(),
@@ -32,7 +32,7 @@ export const findingSchema = z.object({
     .describe('For a preview, the missing grant.'),
 });
 
-export const warningsSchema = z.object({ warnings: z.array(findingSchema) });
+export const warningsSchema = z.object({ warnings: z.array(entryRemarkSchema) });
 
 export function entrySchema(kind: Kind): z.ZodObject {
   return z.object({

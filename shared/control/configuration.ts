@@ -75,7 +75,7 @@ export function notFound(kind: Kind, name: string, others: readonly string[] = [
   return new Refusal('NOT_FOUND', `There is no ${KINDS[kind].noun} "${name}".${hint}`);
 }
 
-export interface Change {
+export interface Edit {
   readonly kind: Kind;
   readonly project: string;
   readonly name: string;
@@ -143,7 +143,7 @@ export class Draft extends Configuration {
       if (entry === project || entry.project === project.name) this.byAddress.delete(addressOf(entry));
   }
 
-  get changes(): Change[] {
+  get changes(): Edit[] {
     const touched = new Map(
       [...this.base.entries, ...this.entries].map((entry) => [addressOf(entry), entry]),
     );

@@ -2,7 +2,7 @@ import { messageOf } from '../core/errors.ts';
 import { forgetActivity } from '../runners/monitoring/activity.ts';
 import { moveProgress } from '../runners/stream/move.ts';
 import type { Project } from '../spec/project.ts';
-import { type Change, type Configuration, Draft } from './configuration.ts';
+import { type Configuration, Draft, type Edit } from './configuration.ts';
 import { ConfigurationStore } from './configuration-store.ts';
 import { SHARED } from './kinds.ts';
 import { requireFit, requireNothingParked } from './live-checks.ts';
@@ -10,7 +10,7 @@ import { defineAnyFlow } from './manifest/define-flows.ts';
 import type { ControlPorts } from './ports.ts';
 import { manifestOf } from './project-manifest.ts';
 import { Publisher } from './publisher.ts';
-import { type Finding, Refusal } from './refusal.ts';
+import { type EntryRemark, Refusal } from './refusal.ts';
 import { validate } from './validate.ts';
 
 interface ChangeOptions {
@@ -22,8 +22,8 @@ interface ChangeOptions {
 
 interface Outcome<Result> {
   readonly result: Result;
-  readonly changes: readonly Change[];
-  readonly warnings: readonly Finding[];
+  readonly changes: readonly Edit[];
+  readonly warnings: readonly EntryRemark[];
 }
 
 const COMMIT_ATTEMPTS = 20;
@@ -82,7 +82,7 @@ export class ControlPlane {
     await this.#publish(projects, { afresh: true });
   }
 
-  async #check(draft: Draft, { force }: ChangeOptions): Promise<Finding[]> {
+  async #check(draft: Draft, { force }: ChangeOptions): Promise<EntryRemark[]> {
     const { warnings, edited } = await validate(draft, this.ports);
     if (force) return warnings;
     await requireNothingParked(draft, this.ports);
@@ -90,7 +90,7 @@ export class ControlPlane {
   }
 
   /** The change is saved by now, so a failure is a warning. */
-  async #putIntoEffect(draft: Draft): Promise<Finding[]> {
+  async #putIntoEffect(draft: Draft): Promise<EntryRemark[]> {
     try {
       const { changes } = draft;
       const isShared = changes.some(({ project }) => project === SHARED);

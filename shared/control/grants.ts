@@ -14,7 +14,7 @@ import type { Grants } from '../spec/project.ts';
 import { choosesItsRecords, topicOf } from '../spec/source.ts';
 import { storeOf } from '../spec/step.ts';
 import { findConnector } from '../stores/registry.ts';
-import type { Finding } from './refusal.ts';
+import type { EntryRemark } from './refusal.ts';
 
 /** A grant that a Flow cannot do without, and the setting that calls for it. */
 export interface Need {
@@ -108,7 +108,7 @@ export function maySeeUnmatched(own: Grants, all: readonly Grants[], address: st
   return !all.some((grants) => coversNamespace(grants, namespace));
 }
 
-export function ungranted(grants: Grants, needs: readonly Need[]): Finding[] {
+export function ungranted(grants: Grants, needs: readonly Need[]): EntryRemark[] {
   return needs
     .filter((need) => !isGranted(grants, need))
     .map(({ list, grant, path, reason }) => ({

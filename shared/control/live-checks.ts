@@ -5,10 +5,10 @@ import { checkFit } from '../runners/preview/fit.ts';
 import type { FlowDefinition } from '../spec/flow.ts';
 import type { Review } from '../spec/remarks.ts';
 import { firstKey } from '../storage/object-store.ts';
-import { shelfPrefix } from '../storage/set-aside.ts';
+import { setAsidePrefix } from '../storage/set-aside.ts';
 import type { Draft } from './configuration.ts';
 import type { ControlPorts } from './ports.ts';
-import { type Finding, Refusal, refuseIfAny } from './refusal.ts';
+import { type EntryRemark, Refusal, refuseIfAny } from './refusal.ts';
 
 /** The checks that look at rows and tables. Those can be about to change, so `force` skips these. */
 
@@ -17,9 +17,12 @@ const PARALLEL_CHECKS = 4;
 const FIT_MS = 12_000;
 
 /** Gives the warnings. @throws Refusal */
-export async function requireFit(edited: readonly FlowDefinition[], ports: ControlPorts): Promise<Finding[]> {
+export async function requireFit(
+  edited: readonly FlowDefinition[],
+  ports: ControlPorts,
+): Promise<EntryRemark[]> {
   const deadlineMs = ports.clock.now() + FIT_MS;
-  const [problems, warnings]: [Finding[], Finding[]] = [[], []];
+  const [problems, warnings]: [EntryRemark[], EntryRemark[]] = [[], []];
   await pLimit(PARALLEL_CHECKS).map(edited, async (definition) => {
     const subject = { project: definition.project, kind: 'flow', name: definition.flow.name } as const;
     const review = await fitBy(deadlineMs, definition, ports);
@@ -48,7 +51,7 @@ async function fitBy(deadlineMs: number, definition: FlowDefinition, ports: Cont
 /** Only a Flow of the same name could deliver them. */
 export async function requireNothingParked(draft: Draft, { objects }: ControlPorts): Promise<void> {
   for (const { kind, project, name, after } of draft.changes) {
-    if (kind !== 'flow' || after || !(await firstKey(objects, shelfPrefix('parked', project, name))))
+    if (kind !== 'flow' || after || !(await firstKey(objects, setAsidePrefix('parked', project, name))))
       continue;
     throw new Refusal(
       'CONFLICT',

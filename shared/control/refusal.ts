@@ -3,7 +3,7 @@ import { remarkText } from '../spec/remarks.ts';
 import { KINDS, type Kind } from './kinds.ts';
 
 /** A remark on a request, or on the stored object that it names, which a change to another one may have broken. */
-export interface Finding {
+export interface EntryRemark {
   readonly project?: string;
   readonly kind?: Kind;
   readonly name?: string;
@@ -30,25 +30,25 @@ export type RefusalCode =
 export class Refusal extends ConfigurationError {
   override readonly name = 'Refusal';
   readonly code: RefusalCode;
-  readonly problems: readonly Finding[];
+  readonly problems: readonly EntryRemark[];
 
-  constructor(code: RefusalCode, message: string, problems: readonly Finding[] = []) {
+  constructor(code: RefusalCode, message: string, problems: readonly EntryRemark[] = []) {
     super(message);
     this.code = code;
     this.problems = problems;
   }
 }
 
-export function refusalOf(code: RefusalCode, problems: readonly Finding[]): Refusal {
-  return new Refusal(code, problems.map(findingText).join('\n'), problems);
+export function refusalOf(code: RefusalCode, problems: readonly EntryRemark[]): Refusal {
+  return new Refusal(code, problems.map(entryRemarkText).join('\n'), problems);
 }
 
-export function refuseIfAny(code: RefusalCode, problems: readonly Finding[]): void {
+export function refuseIfAny(code: RefusalCode, problems: readonly EntryRemark[]): void {
   if (problems.length > 0) throw refusalOf(code, problems);
 }
 
-export function findingText(finding: Finding): string {
-  const { project, kind, name } = finding;
+export function entryRemarkText(remark: EntryRemark): string {
+  const { project, kind, name } = remark;
   const subject = kind ? `${KINDS[kind].noun} "${[project, name].filter(Boolean).join('/')}": ` : '';
-  return subject + remarkText(finding);
+  return subject + remarkText(remark);
 }

@@ -15,10 +15,10 @@ import { reviewManifest } from './manifest/review.ts';
 import { sinksIn, versionTableConflict } from './manifest/version-tables.ts';
 import type { ControlPorts } from './ports.ts';
 import { calleesFirst, emptyManifest, manifestOf } from './project-manifest.ts';
-import { type Finding, refuseIfAny } from './refusal.ts';
+import { type EntryRemark, refuseIfAny } from './refusal.ts';
 
 export interface Validation {
-  readonly warnings: Finding[];
+  readonly warnings: EntryRemark[];
   /** The Flows whose logic is new, for the checks that have to connect. */
   readonly edited: FlowDefinition[];
 }
@@ -74,7 +74,7 @@ async function validateProject(
     (earlier ? usesIn(manifestOf(draft.base, earlier)) : []).map((use) => [use.id, use.definition]),
   );
   const uses = usesIn(manifest);
-  const remarksOn = (some: readonly Use[], check: (use: Use) => Remark[]): Finding[] =>
+  const remarksOn = (some: readonly Use[], check: (use: Use) => Remark[]): EntryRemark[] =>
     findingsIn(
       manifest,
       some.flatMap((use) =>
@@ -167,7 +167,7 @@ function placementProblems(definition: AnyDefinition, ports: ControlPorts): Rema
 }
 
 /** Names the object that each remark is on, since its place in this manifest means nothing to the caller. */
-export function findingsIn(manifest: Manifest, remarks: readonly Remark[]): Finding[] {
+export function findingsIn(manifest: Manifest, remarks: readonly Remark[]): EntryRemark[] {
   return remarks.map(({ path: [section, index, ...path], message }) => {
     const kind = SECTIONS[section as Section];
     const name = KINDS[kind].nameOf(manifest[section as Section][index as number] as never);

@@ -1,7 +1,7 @@
 import type { Caution } from '../core/changes/cautions.ts';
 import { Outage } from '../core/errors.ts';
 import type { FlowDefinition } from '../spec/flow.ts';
-import type { HeldRecord } from '../storage/set-aside.ts';
+import type { SetAsideRecord } from '../storage/set-aside.ts';
 
 /** Those that the Flow's own settings do not answer. */
 export function cautionsFor(
@@ -16,6 +16,6 @@ export const IDS_WENT_BACKWARDS = new Outage(
   'The change is later than the stored row, yet its ums_id_ is lower, as after a failover or a new topic. Start a new epoch for its source with "wormhole flows new-epoch".',
 );
 
-export function wentBackwards({ failures }: HeldRecord): boolean {
+export function wentBackwards({ failures }: SetAsideRecord): boolean {
   return failures.some(({ code }) => code === IDS_WENT_BACKWARDS.code);
 }

@@ -10,7 +10,7 @@ import type { Step, StepPorts } from './steps/step.ts';
 /** One revision of a Flow. Its steps are compiled when its first rows come, and once per schema. */
 export class CompiledFlow extends Reader<FlowDefinition> {
   /** Why it parks all its rows without trying them, if it does. */
-  readonly hold: Outage | undefined;
+  readonly parksAll: Outage | undefined;
   /** False if the sink's `ums_ts_` stays that of a row's insert, and so says nothing of its last change. */
   readonly updatesEventTime: boolean;
   #steps: Step[] | undefined;
@@ -23,7 +23,7 @@ export class CompiledFlow extends Reader<FlowDefinition> {
       ? new Outage('PAUSED', 'The Flow is paused. Its rows land when it is resumed.')
       : undefined;
     this.updatesEventTime = !String(definition.flow.sink.neverUpdate).toLowerCase().includes(TIME_FIELD);
-    this.hold = refusal ? new Outage('INVALID_FLOW', refusal) : paused;
+    this.parksAll = refusal ? new Outage('INVALID_FLOW', refusal) : paused;
   }
 
   async steps(ports: StepPorts): Promise<readonly Step[]> {

@@ -9,7 +9,7 @@ import type { KafkaRecord } from '../core/record.ts';
 import { type Origin, type Row, type SourcePosition, sourcesOf } from '../core/row.ts';
 import type { Value } from '../core/values/types.ts';
 import type { DecodedMessage } from '../formats/decoded.ts';
-import type { Failure, HeldRecord } from '../storage/set-aside.ts';
+import type { Failure, SetAsideKind, SetAsideRecord } from '../storage/set-aside.ts';
 import { IDS_WENT_BACKWARDS } from './cautions.ts';
 import { type Counts, type Outcome, zeroCounts } from './counts.ts';
 import { unified } from './unify.ts';
@@ -186,8 +186,9 @@ export class FlowBatch {
     return counts;
   }
 
-  /** The records that hold rows with this outcome, in order of arrival, with the reasons. */
-  held(outcome: 'deadLettered' | 'parked'): HeldRecord[] {
+  /** The records whose rows are parked, or are dead letters, in order of arrival, with the reasons. */
+  toSetAside(kind: SetAsideKind): SetAsideRecord[] {
+    const outcome = kind === 'parked' ? kind : 'deadLettered';
     const sources = [...this.#failures.keys()]
       .filter((source) => PRECEDENCE[at(this.#outcomes, source)] === outcome)
       .sort((left, right) => left - right);
@@ -224,7 +225,7 @@ export class FlowBatch {
     const rows = getOrCreate(this.#rowsBySchema, message.columns, (): Row[] => []);
     for (let index = 0, count = rowCountOf(delivery); index < count; index++) {
       const position = delivery.only?.[index] ?? index;
-      // A held row may be gone, if the source's schema has changed since.
+      // A row that was set aside may be gone, if the source's schema has changed since.
       const values = message.rows[position] ?? NO_SUCH_ROW;
       const origin = this.#add(delivery, position);
       if (values instanceof RowError) this.fail(origin, values);

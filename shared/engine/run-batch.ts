@@ -14,7 +14,7 @@ import type { FlowIndex } from './route/flow-index.ts';
 import type { Reader } from './route/reader.ts';
 import type { AddressedDelivery, UnmatchedKey } from './route/routing.ts';
 import { type FlowPorts, runFlow, type Timings } from './run-flow.ts';
-import { shelve, type Trouble } from './set-aside.ts';
+import { type SetAsideSummary, setRowsAside } from './set-aside.ts';
 import { hasUnfinishedWork } from './write/partial-updates.ts';
 import { noteSnapshots } from './write/snapshots.ts';
 
@@ -27,7 +27,7 @@ export interface FlowReport {
   readonly project: string;
   readonly flow: string;
   readonly counts: Counts;
-  readonly troubles: readonly Trouble[];
+  readonly setAside: readonly SetAsideSummary[];
   readonly cautions?: readonly Caution[];
 }
 
@@ -105,7 +105,7 @@ async function runBackup(
   const startMs = performance.now();
   const counts = await backUp(project, deliveries, ports.objects);
   timings.writeMs = performance.now() - startMs;
-  return { project, flow: flow.name, counts, troubles: [] };
+  return { project, flow: flow.name, counts, setAside: [] };
 }
 
 async function runShare(
@@ -122,14 +122,14 @@ async function runShare(
   });
   // No retry gets such rows through, and a new epoch is worked out from those that are parked.
   const outage = batch.outages().find((own) => own !== IDS_WENT_BACKWARDS);
-  if (outage && onOutage === 'block' && !flow.hold) {
+  if (outage && onOutage === 'block' && !flow.parksAll) {
     throw new Error(`Flow "${name}" has onOutage: block, and holds up its Stream. ${outage.message}`);
   }
-  const troubles = [
-    ...(await shelve(flow, 'parked', batch.held('parked'), ports)),
-    ...(await shelve(flow, 'dead-letters', batch.held('deadLettered'), ports)),
+  const setAside = [
+    ...(await setRowsAside(flow, 'parked', batch.toSetAside('parked'), ports)),
+    ...(await setRowsAside(flow, 'dead-letters', batch.toSetAside('dead-letters'), ports)),
   ];
   await noteSnapshots(flow, deliveries, ports);
   const cautions = cautionsFor(flow, batch.cautions);
-  return { project: flow.definition.project, flow: name, counts: batch.counts(), troubles, cautions };
+  return { project: flow.definition.project, flow: name, counts: batch.counts(), setAside, cautions };
 }

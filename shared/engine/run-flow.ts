@@ -64,8 +64,8 @@ export async function runFlow(
   options: RunOptions = {},
 ): Promise<FlowBatch> {
   const remainingMs = (ports.deadlineMs ?? Number.POSITIVE_INFINITY) - ports.clock.now();
-  const hold = flow.hold ?? (remainingMs <= 0 ? DEADLINE : undefined);
-  if (hold) return new FlowBatch(deliveries).parkOpenRows(hold);
+  const outage = flow.parksAll ?? (remainingMs <= 0 ? DEADLINE : undefined);
+  if (outage) return new FlowBatch(deliveries).parkOpenRows(outage);
   const run = flow.forwards ? forwardToSink : runToSink;
   const running = run(flow, new FlowBatch(deliveries), ports, options);
   if (!Number.isFinite(remainingMs)) return running;

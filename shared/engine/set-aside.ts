@@ -5,17 +5,17 @@ import type { KafkaRecord } from '../core/record.ts';
 import { mayBePartial } from '../formats/registry.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 import {
-  type HeldBatch,
-  type HeldRecord,
   rowCount,
-  type Shelf,
-  storeHeldBatch,
+  type SetAsideBatch,
+  type SetAsideKind,
+  type SetAsideRecord,
+  storeSetAside,
 } from '../storage/set-aside.ts';
 import type { Reader } from './route/reader.ts';
 
 /** The rows of a batch that failed for one reason, and the object that holds them. */
-export interface Trouble {
-  readonly shelf: Shelf;
+export interface SetAsideSummary {
+  readonly kind: SetAsideKind;
   readonly code: string;
   readonly reason: string;
   /** The first row's. It may quote that row, so it must not be logged. */
@@ -26,11 +26,18 @@ export interface Trouble {
   readonly first?: Pick<KafkaRecord, 'topic' | 'partition' | 'offset'>;
 }
 
-export function heldBatch(
+/** Logs and the results of Jobs were released with `shelf` for the kind, and users' programs read that. */
+export type ReportedSummary = Omit<SetAsideSummary, 'kind'> & { readonly shelf: SetAsideKind };
+
+export function asReported({ kind, ...summary }: SetAsideSummary): ReportedSummary {
+  return { shelf: kind, ...summary };
+}
+
+export function setAsideBatch(
   { definition, revision }: Reader,
-  entries: readonly HeldRecord[],
+  entries: readonly SetAsideRecord[],
   clock: Clock,
-): HeldBatch {
+): SetAsideBatch {
   return {
     project: definition.project,
     flow: definition.flow.name,
@@ -40,33 +47,37 @@ export function heldBatch(
   };
 }
 
-/** Stores rows in S3. `from` is the key of the held batch that they were taken from, if any. */
-export async function shelve(
+/** Stores rows in S3. `from` is the key of the stored batch that they were taken from, if any. */
+export async function setRowsAside(
   flow: Reader,
-  shelf: Shelf,
-  entries: readonly HeldRecord[],
+  kind: SetAsideKind,
+  entries: readonly SetAsideRecord[],
   { objects, clock }: { readonly objects: ObjectStore; readonly clock: Clock },
   from?: string,
-): Promise<Trouble[]> {
+): Promise<SetAsideSummary[]> {
   if (entries.length === 0) return [];
   // Parked batches are drained in order of key, which is the order of offsets only within one partition.
   const lanes = groupBy(entries, ({ record }) => `${record.topic} ${record.partition}`);
-  if (shelf === 'parked' && lanes.size > 1 && mayBePartial(flow.definition.source))
+  if (kind === 'parked' && lanes.size > 1 && mayBePartial(flow.definition.source))
     return (
       await Promise.all(
-        [...lanes.values()].map((lane) => shelve(flow, shelf, lane, { objects, clock }, from)),
+        [...lanes.values()].map((lane) => setRowsAside(flow, kind, lane, { objects, clock }, from)),
       )
     ).flat();
-  const held = heldBatch(flow, entries, clock);
-  const key = await storeHeldBatch(objects, shelf, held, from).catch((cause: unknown) => {
-    throw new Error(`Flow "${held.flow}" cannot store its rows under ${shelf}/: ${messageOf(cause)}`, {
+  const batch = setAsideBatch(flow, entries, clock);
+  const key = await storeSetAside(objects, kind, batch, from).catch((cause: unknown) => {
+    throw new Error(`Flow "${batch.flow}" cannot store its rows under ${kind}/: ${messageOf(cause)}`, {
       cause,
     });
   });
-  return troublesOf(shelf, key, entries);
+  return summariesOf(kind, key, entries);
 }
 
-export function troublesOf(shelf: Shelf, key: string, entries: readonly HeldRecord[]): Trouble[] {
+export function summariesOf(
+  kind: SetAsideKind,
+  key: string,
+  entries: readonly SetAsideRecord[],
+): SetAsideSummary[] {
   const byReason = groupBy(
     entries.flatMap(({ record: { topic, partition, offset }, failures }) =>
       failures.map((failure) => ({ ...failure, place: { topic, partition, offset } })),
@@ -74,7 +85,7 @@ export function troublesOf(shelf: Shelf, key: string, entries: readonly HeldReco
     ({ reason }) => reason,
   );
   return [...byReason].map(([reason, alike]) => ({
-    shelf,
+    kind,
     code: alike[0]?.code ?? '',
     reason,
     detail: alike[0]?.detail,

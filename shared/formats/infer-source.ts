@@ -5,7 +5,7 @@ import type { JsonObject } from '../core/values/json.ts';
 import type { Format } from './format.ts';
 import { json } from './json/format.ts';
 import { inferSchema } from './json/infer.ts';
-import type { ExtensionSchema } from './json/schema.ts';
+import type { MessageSchema } from './json/schema.ts';
 import { JSON_TEXT } from './json-message.ts';
 import { MAX_COLUMNS } from './limits.ts';
 import { Message, orUnreadable } from './message.ts';
@@ -29,7 +29,7 @@ const NO_RECORD = {
 };
 
 /** The settings of a source that reads these messages: their format, and for plain JSON a schema. */
-export function inferSource(samples: readonly Sample[]): { format: string; schema?: ExtensionSchema } {
+export function inferSource(samples: readonly Sample[]): { format: string; schema?: MessageSchema } {
   const messages = samples.map(({ bytes }) => new Message({ ...NO_RECORD, value: bytes }));
   const bodies = samples.map(({ place }, index) => bodyOf(at(messages, index), place));
   if (messages.length > 0 && messages.every(carriesUms)) return { format: ums.name };

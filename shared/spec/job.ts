@@ -55,7 +55,7 @@ export function writesFlowsTable({ job, flow }: JobDefinition): boolean {
 }
 
 /** Rows that fail in the Flow's own logic are that Flow's dead letters. Any others are the Job's. */
-export function shelfName({ job, flow }: JobDefinition): string {
+export function deadLetterOwner({ job, flow }: JobDefinition): string {
   const differs = Object.keys(ownSettings(job)).length > 0 || job.snapshot || job.repair;
   return differs ? `job.${job.name}` : flow.flow.name;
 }

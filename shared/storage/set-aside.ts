@@ -5,7 +5,7 @@ import { contentId, parseStored, storedJson } from './stored-format.ts';
 import { restoreRecord, type StoredRecord, storeRecord } from './stored-record.ts';
 
 /** Dead letters and parked batches share one format: whole records, and which of their rows failed. */
-export type Shelf = 'dead-letters' | 'parked';
+export type SetAsideKind = 'dead-letters' | 'parked';
 
 export interface Failure {
   /** Positions in the message's payload, from 0. Absent when the message as a whole is meant. */
@@ -15,41 +15,41 @@ export interface Failure {
   readonly detail?: string;
 }
 
-export interface HeldRecord {
+export interface SetAsideRecord {
   readonly record: KafkaRecord;
   readonly failures: readonly Failure[];
 }
 
-export interface HeldBatch {
+export interface SetAsideBatch {
   readonly project: string;
   readonly flow: string;
   /** The revision of the Flow that met the failures. */
   readonly revision: string;
   readonly storedAt: string;
-  readonly entries: readonly HeldRecord[];
+  readonly entries: readonly SetAsideRecord[];
 }
 
-interface StoredBatch extends Omit<HeldBatch, 'entries'> {
+interface StoredBatch extends Omit<SetAsideBatch, 'entries'> {
   readonly entries: readonly { readonly record: StoredRecord; readonly failures: readonly Failure[] }[];
 }
 
-export const DEAD_LETTERS_ROOT: `${Shelf}/` = 'dead-letters/';
-export const PARKED_ROOT: `${Shelf}/` = 'parked/';
+export const DEAD_LETTERS_ROOT: `${SetAsideKind}/` = 'dead-letters/';
+export const PARKED_ROOT: `${SetAsideKind}/` = 'parked/';
 
 const FORMAT = 1;
 
-export function shelfPrefix(shelf: Shelf, project: string, flow: string): string {
-  return `${shelf}/${project}/${flow}/`;
+export function setAsidePrefix(kind: SetAsideKind, project: string, flow: string): string {
+  return `${kind}/${project}/${flow}/`;
 }
 
 /**
  * The key depends only on the rows, so a batch that Kafka delivers again is stored once. Rows that come
- * from another held batch name it in `from`. Their key is then new, and no one can be about to delete it.
+ * from another stored batch name it in `from`. Their key is then new, and no one can be about to delete it.
  */
-export async function storeHeldBatch(
+export async function storeSetAside(
   objects: ObjectStore,
-  shelf: Shelf,
-  batch: HeldBatch,
+  kind: SetAsideKind,
+  batch: SetAsideBatch,
   from = '',
 ): Promise<string> {
   const identity = batch.entries.map(({ record, failures }) => [
@@ -58,12 +58,12 @@ export async function storeHeldBatch(
   ]);
   const { timestamp, offset } = at(batch.entries, 0).record;
   const arrival = `${String(Math.max(timestamp, 0)).padStart(13, '0')}-${Math.max(offset, 0).toString(16).padStart(12, '0')}`;
-  const key = `${shelfPrefix(shelf, batch.project, batch.flow)}${arrival}${contentId(from + JSON.stringify(identity)).slice(0, 20)}.json`;
-  await writeHeldBatch(objects, key, batch);
+  const key = `${setAsidePrefix(kind, batch.project, batch.flow)}${arrival}${contentId(from + JSON.stringify(identity)).slice(0, 20)}.json`;
+  await writeSetAside(objects, key, batch);
   return key;
 }
 
-export async function writeHeldBatch(objects: ObjectStore, key: string, batch: HeldBatch): Promise<void> {
+export async function writeSetAside(objects: ObjectStore, key: string, batch: SetAsideBatch): Promise<void> {
   const entries = batch.entries.map(({ record, failures }) => ({ failures, record: storeRecord(record) }));
   await objects.put(key, storedJson(FORMAT, { ...batch, entries }));
 }
@@ -72,7 +72,7 @@ export function rowCount(failures: readonly Failure[]): number {
   return failures.reduce((total, { rows }) => total + (rows?.length ?? 1), 0);
 }
 
-export async function readHeldBatch(objects: ObjectStore, key: string): Promise<HeldBatch | undefined> {
+export async function readSetAside(objects: ObjectStore, key: string): Promise<SetAsideBatch | undefined> {
   const body = await objects.get(key);
   if (!body) return undefined;
   const batch = parseStored<StoredBatch>(body, FORMAT, key);

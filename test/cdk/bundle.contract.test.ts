@@ -9,7 +9,7 @@ import { bundledFunction, synthesizeHere } from '../support/cdk.ts';
 import { save } from '../support/cli.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { recordOf, ums } from '../support/messages.ts';
-import { heldOn, newBucket, temporaryFolder } from '../support/objects.ts';
+import { newBucket, setAsideAs, temporaryFolder } from '../support/objects.ts';
 import { definitionsOf, flowInto } from '../support/stream.ts';
 
 const linesOf = (logs) => logs.split('\n').map((line) => JSON.parse(line));
@@ -64,7 +64,7 @@ it('the synthesized bundle takes a Kafka event through SQL, a UDF and an extensi
 
   const { errorMessage } = await invoke('{"op":');
   if (!bucket) return expect(errorMessage).toContain('cannot store its rows');
-  expect(await heldOn(bucket.objects, 'dead-letters')).toMatchObject([{ code: 'NOT_JSON' }]);
+  expect(await setAsideAs(bucket.objects, 'dead-letters')).toMatchObject([{ code: 'NOT_JSON' }]);
 
   await publish(true);
   await invoke(order('2'));
@@ -72,5 +72,5 @@ it('the synthesized bundle takes a Kafka event through SQL, a UDF and an extensi
   expect(linesOf((await recovery({})).logs)).toContainEqual(
     expect.objectContaining({ function: 'recovery', written: 1 }),
   );
-  expect(await heldOn(bucket.objects, 'parked')).toEqual([]);
+  expect(await setAsideAs(bucket.objects, 'parked')).toEqual([]);
 });

@@ -7,7 +7,7 @@ import { freePort } from '../services/servers.ts';
 import { save, startWormhole, wormhole } from '../support/cli.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { TIME, ums } from '../support/messages.ts';
-import { heldOn, temporaryFolder } from '../support/objects.ts';
+import { setAsideAs, temporaryFolder } from '../support/objects.ts';
 import { flowInto } from '../support/stream.ts';
 
 const order = (id, options) => ums('id:int, name:string', [['i', id, id, 'Ann']], options);
@@ -118,7 +118,7 @@ describe('wormhole run', () => {
       1,
       { ...ZERO, read: 2, written: 1, deadLettered: 1 },
     ]);
-    expect(await heldOn(objects, 'dead-letters')).toMatchObject([
+    expect(await setAsideAs(objects, 'dead-letters')).toMatchObject([
       { record: { offset: 0, value: Buffer.from('{"op":') } },
     ]);
   });
@@ -129,7 +129,7 @@ describe('wormhole run', () => {
       [order(1)],
     );
     expect([status, stderr]).toEqual([1, expect.stringContaining('orders: 1 row parked. Cannot reach')]);
-    expect(await heldOn(objects, 'parked')).toHaveLength(1);
+    expect(await setAsideAs(objects, 'parked')).toHaveLength(1);
   });
 
   it.each([

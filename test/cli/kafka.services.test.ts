@@ -8,7 +8,7 @@ import { save, startWormhole, wormhole } from '../support/cli.ts';
 import { query, SYSTEM_COLUMNS, uniqueName } from '../support/database.ts';
 import { createTopic, secureInstance } from '../support/kafka.ts';
 import { ORDERS, ums } from '../support/messages.ts';
-import { heldOn, temporaryFolder } from '../support/objects.ts';
+import { setAsideAs, temporaryFolder } from '../support/objects.ts';
 import { seededRandom } from '../support/random.ts';
 import { flowInto } from '../support/stream.ts';
 
@@ -93,7 +93,7 @@ it('a consumer killed in mid-stream and restarted ends in the same table', { tim
   );
   expect(readAgain).toBeGreaterThan(0);
   expect(readAgain).toBeLessThan(changes.length);
-  const letters = await heldOn(new FolderObjectStore(join(folder, 'data')), 'dead-letters');
+  const letters = await setAsideAs(new FolderObjectStore(join(folder, 'data')), 'dead-letters');
   expect(new Set(letters.map(({ record }) => String(record.value)))).toEqual(new Set(['{"op":']));
 });
 

@@ -31,7 +31,7 @@ it.each(stores)('the page of $system is what its connector declares', async (sto
   const facts = [
     ['`system`', systemsOf(store).join(', ')],
     ['`url`', url],
-    ['Namespace', namespace],
+    ['Parts 3 and 4 of the namespace', namespace],
     [
       '`mode`',
       modes
@@ -39,8 +39,8 @@ it.each(stores)('the page of $system is what its connector declares', async (sto
         .join(', '),
     ],
     ['Order does not matter', converges ? 'Yes, in an upsert' : 'Only if the receiver compares `ums_id_`'],
-    ...(modes.includes('append') ? [['An append happens', APPENDS[appends]]] : []),
-    ['Preview and verify read it back', readsBack ? 'Yes' : 'No'],
+    ...(modes.includes('append') ? [['An appended row is written', APPENDS[appends]]] : []),
+    ['Previews and verify Jobs can read the table', readsBack ? 'Yes' : 'No'],
     ['Lookups', store.lookupKeys ? 'Yes' : 'No'],
     ['Tested against', testedAgainst],
     ['Not tested against', notTestedAgainst],

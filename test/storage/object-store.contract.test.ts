@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { readHeldBatch, storeHeldBatch } from '../../shared/storage/set-aside.ts';
+import { readSetAside, storeSetAside } from '../../shared/storage/set-aside.ts';
 import { recordOf } from '../support/messages.ts';
 import { keysUnder, newObjectStore } from '../support/objects.ts';
 
@@ -38,7 +38,7 @@ it('lists in order of key, from any point, past the first page', async () => {
   expect(await keysUnder(objects, 'none/')).toEqual([]);
 });
 
-it('gives back a held record byte for byte, and refuses a later format', async () => {
+it('gives back a record that was set aside byte for byte, and refuses a later format', async () => {
   const objects = await newObjectStore();
   const headers = [{ name: 'trace', value: Buffer.from([0xc3, 0x28]) }];
   const entries = [Buffer.from([0xff, 0]), '\uFEFF{"a":'].map((value, offset) => ({
@@ -53,9 +53,9 @@ it('gives back a held record byte for byte, and refuses a later format', async (
     entries,
   };
 
-  const key = await storeHeldBatch(objects, 'parked', batch);
-  expect(await readHeldBatch(objects, key)).toEqual(batch);
+  const key = await storeSetAside(objects, 'parked', batch);
+  expect(await readSetAside(objects, key)).toEqual(batch);
 
   await objects.put(key, Buffer.from('{"format":2}'));
-  await expect(readHeldBatch(objects, key)).rejects.toThrow('format 2');
+  await expect(readSetAside(objects, key)).rejects.toThrow('format 2');
 });

@@ -7,7 +7,7 @@ import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { secretsManager } from '../../shared/storage/secrets-manager.ts';
 import { query } from '../support/database.ts';
 import { ORDERS } from '../support/messages.ts';
-import { heldOn, keysUnder } from '../support/objects.ts';
+import { keysUnder, setAsideAs } from '../support/objects.ts';
 import { openDeployment } from './deployment.ts';
 import {
   addressOf,
@@ -182,7 +182,7 @@ describe.each(fixturesOf('deployment'))('a deployment of release %s', (_release,
     expect(ids).toEqual(fixture.letterIds);
     expect((await post(`${letters}/redrive`, { ids })).counts).toMatchObject({ written: 1, deadLettered: 1 });
     expect(await liveRows('orders')).toEqual(LIVE_ROWS.map(greeted));
-    const left = (await heldOn(objects, 'dead-letters')).filter(({ flow }) => flow === 'orders');
+    const left = (await setAsideAs(objects, 'dead-letters')).filter(({ flow }) => flow === 'orders');
     expect(left).toMatchObject([{ record: { offset: 4_294_967_297, value: NOT_TEXT, headers: HEADERS } }]);
   });
 

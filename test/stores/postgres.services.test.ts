@@ -19,7 +19,7 @@ it('two writers that cross keys 1-500 and 500-1 fifty times leave the highest ve
     for (let round = 0; round < 50; round++) {
       const message = named(...order.map((id) => ['u', round * 2 + parity, id, `writer ${parity}`]));
       const { flows } = await handler(eventOf([recordOf(message, round)]));
-      expect(flows[0].troubles).toEqual([]);
+      expect(flows[0].setAside).toEqual([]);
     }
   };
   await Promise.all([writer(ids, 0), writer(ids.toReversed(), 1)]);

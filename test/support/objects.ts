@@ -5,7 +5,7 @@ import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { inject, onTestFinished } from 'vitest';
 import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
 import { S3ObjectStore } from '../../shared/storage/s3-object-store.ts';
-import { readHeldBatch } from '../../shared/storage/set-aside.ts';
+import { readSetAside } from '../../shared/storage/set-aside.ts';
 import { uniqueName } from './database.ts';
 
 export function temporaryFolder() {
@@ -33,10 +33,10 @@ export async function keysUnder(objects, prefix, startAfter) {
   return keys;
 }
 
-/** One entry for each record and reason on a shelf. */
-export async function heldOn(objects, shelf) {
+/** One entry for each record and reason among the parked rows, or the dead letters. */
+export async function setAsideAs(objects, kind) {
   const batches = await Promise.all(
-    (await keysUnder(objects, `${shelf}/`)).map((key) => readHeldBatch(objects, key)),
+    (await keysUnder(objects, `${kind}/`)).map((key) => readSetAside(objects, key)),
   );
   return batches.flatMap(({ flow, entries }) =>
     entries.flatMap(({ record, failures }) => failures.map((failure) => ({ flow, record, ...failure }))),

@@ -10,7 +10,7 @@ import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { Connections, connectWith } from '../../shared/stores/connections.ts';
 import { query, SYSTEM_COLUMNS, uniqueName } from './database.ts';
 import { ORDERS, recordOf } from './messages.ts';
-import { heldOn, newObjectStore } from './objects.ts';
+import { newObjectStore, setAsideAs } from './objects.ts';
 
 export function flowInto(table, { sql, sink, instance = 'dw', ...flow } = {}) {
   return {
@@ -80,8 +80,8 @@ export async function openStream(manifest, { secrets = {}, ...overrides } = {}) 
         report,
       };
     },
-    deadLetters: () => heldOn(objects, 'dead-letters'),
-    parked: () => heldOn(objects, 'parked'),
+    deadLetters: () => setAsideAs(objects, 'dead-letters'),
+    parked: () => setAsideAs(objects, 'parked'),
   };
   if (manifest) await stream.publish(manifest);
   return stream;

@@ -135,7 +135,7 @@ describe('topics follow Flows', () => {
   });
 });
 
-describe('when Lambda has trouble', () => {
+describe('when Lambda fails', () => {
   it.each([
     [400, 'ResourceInUseException'],
     [404, 'ResourceNotFoundException'],

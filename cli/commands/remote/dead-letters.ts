@@ -8,7 +8,7 @@ import { Tally } from '../../output/tally.ts';
 import { ApiClient, path } from '../../remote/client.ts';
 import { chosenLetters, type DeadLetterOptions } from '../letter-options.ts';
 
-function shelfPath(project: string, { flow }: DeadLetterOptions): string {
+function lettersPath(project: string, { flow }: DeadLetterOptions): string {
   const job = /^job\.(.*)/.exec(flow)?.[1];
   return job === undefined
     ? path`/projects/${project}/flows/${flow}/dead-letters`
@@ -18,7 +18,7 @@ function shelfPath(project: string, { flow }: DeadLetterOptions): string {
 export async function listLetters(project: string, options: DeadLetterOptions): Promise<number> {
   const query = { limit: options.limit, after: options.after };
   const client = await ApiClient.open(options);
-  const { items, next } = await client.call<Page<LetterSummary>>('GET', shelfPath(project, options), {
+  const { items, next } = await client.call<Page<LetterSummary>>('GET', lettersPath(project, options), {
     query,
   });
   printLetters(items, next, options);
@@ -28,7 +28,7 @@ export async function listLetters(project: string, options: DeadLetterOptions): 
 export async function showLetter(project: string, id: string, options: DeadLetterOptions): Promise<number> {
   const letter = await (await ApiClient.open(options)).call(
     'GET',
-    shelfPath(project, options) + path`/${id}`,
+    lettersPath(project, options) + path`/${id}`,
   );
   console.log(JSON.stringify(letter, null, 2));
   return EXIT.delivered;
@@ -40,7 +40,11 @@ export async function discardLetters(
   options: DeadLetterOptions,
 ): Promise<number> {
   let rows = 0;
-  for await (const part of inParts<{ rows: number }>(`${shelfPath(project, options)}/discard`, ids, options))
+  for await (const part of inParts<{ rows: number }>(
+    `${lettersPath(project, options)}/discard`,
+    ids,
+    options,
+  ))
     rows += part.rows;
   printDiscarded(rows, options);
   return EXIT.delivered;
@@ -54,11 +58,11 @@ export async function redriveLetters(
   if (options.flow.startsWith('job.')) throw new UsageError("For a Job's dead letters, run the Job again.");
   const tally = new Tally([options.flow]);
   for await (const { counts } of inParts<{ counts: Counts }>(
-    `${shelfPath(project, options)}/redrive`,
+    `${lettersPath(project, options)}/redrive`,
     ids,
     options,
   ))
-    tally.addFlow({ project, flow: options.flow, counts, troubles: [] });
+    tally.addFlow({ project, flow: options.flow, counts, setAside: [] });
   print(options, tally, () => tally.table());
   return tally.isAllDelivered ? EXIT.delivered : EXIT.undelivered;
 }

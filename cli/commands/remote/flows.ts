@@ -1,7 +1,7 @@
 import type { Status } from '../../../shared/api/routes/status.ts';
 import type { EntryView } from '../../../shared/api/saving.ts';
 import { stateOf } from '../../../shared/control/flow-edits.ts';
-import type { Finding } from '../../../shared/control/refusal.ts';
+import type { EntryRemark } from '../../../shared/control/refusal.ts';
 import { EXIT } from '../../errors.ts';
 import { print, warn } from '../../output/print.ts';
 import { formatTable } from '../../output/table.ts';
@@ -67,7 +67,7 @@ async function act(
   body?: object,
 ): Promise<number> {
   const client = await ApiClient.open(options);
-  const saved = await client.call<FlowView & { warnings: Finding[] }>(
+  const saved = await client.call<FlowView & { warnings: EntryRemark[] }>(
     'POST',
     path`/projects/${project}/flows/${flow}/${verb}`,
     { body, query: { force: options.force } },
@@ -105,7 +105,7 @@ export function rollBack(
 
 export async function remove(project: string, flow: string, options: FlowOptions): Promise<number> {
   const client = await ApiClient.open(options);
-  const answer = await client.call<{ warnings: Finding[] }>(
+  const answer = await client.call<{ warnings: EntryRemark[] }>(
     'DELETE',
     path`/projects/${project}/flows/${flow}`,
     {

@@ -1,7 +1,7 @@
 import type { Caller } from '../../../shared/control/access.ts';
-import type { Change } from '../../../shared/control/configuration.ts';
+import type { Edit } from '../../../shared/control/configuration.ts';
 import { KINDS, keyOf, SECTIONS, type Section } from '../../../shared/control/kinds.ts';
-import { type Finding, findingText } from '../../../shared/control/refusal.ts';
+import { type EntryRemark, entryRemarkText } from '../../../shared/control/refusal.ts';
 import type { Manifest } from '../../../shared/spec/manifest.ts';
 import { ApiRefusal, EXIT } from '../../errors.ts';
 import { type ManifestFile, parseManifest } from '../../input/manifest-file.ts';
@@ -19,14 +19,14 @@ interface ApplyOptions extends TargetOptions {
 
 interface Applied {
   readonly plan: string;
-  readonly changes: readonly Change[];
-  readonly warnings: readonly Finding[];
+  readonly changes: readonly Edit[];
+  readonly warnings: readonly EntryRemark[];
 }
 
 export async function apply(manifestPath: string, options: ApplyOptions): Promise<number> {
   const file = await parseManifest(manifestPath);
   const client = await ApiClient.open(options);
-  const describe = (finding: Finding): string => placed(finding, file);
+  const describe = (finding: EntryRemark): string => placed(finding, file);
   const send = (query: object): Promise<Applied> =>
     client
       .call<Applied>('POST', '/apply', { query: { force: options.force, ...query }, body: file.manifest })
@@ -61,14 +61,16 @@ async function storePasswords(client: ApiClient, { passwords }: ManifestFile): P
 }
 
 /** With its line, if the object is in this manifest. */
-function placed(finding: Finding, { manifest, describe }: ManifestFile): string {
+function placed(finding: EntryRemark, { manifest, describe }: ManifestFile): string {
   const { kind, name = '', project = manifest.project } = finding;
   const section = (Object.keys(SECTIONS) as Section[]).find((own) => SECTIONS[own] === kind);
-  if (!kind || !section || keyOf(project) !== keyOf(manifest.project)) return findingText(finding);
+  if (!kind || !section || keyOf(project) !== keyOf(manifest.project)) return entryRemarkText(finding);
   const index = manifest[section].findLastIndex(
     (value) => keyOf(KINDS[kind].nameOf(value as never)) === keyOf(name),
   );
-  return index < 0 ? findingText(finding) : describe({ ...finding, path: [section, index, ...finding.path] });
+  return index < 0
+    ? entryRemarkText(finding)
+    : describe({ ...finding, path: [section, index, ...finding.path] });
 }
 
 export async function exportProject(project: string, options: TargetOptions): Promise<number> {

@@ -61,7 +61,7 @@ function lettersOfJob({ configuration, control, project, parameter }: RouteReque
   return new DeadLetters(control.ports.objects, project.name, `job.${name}`, control.ports.clock);
 }
 
-function shelfRoutes(path: string, owner: string, open: (request: RouteRequest) => DeadLetters): Route[] {
+function letterRoutes(path: string, owner: string, open: (request: RouteRequest) => DeadLetters): Route[] {
   const list = route({
     method: 'GET',
     path,
@@ -124,7 +124,7 @@ const redrive = route({
 });
 
 export const DEAD_LETTER_ROUTES: readonly Route[] = [
-  ...shelfRoutes(`${FLOW_PATH}/dead-letters`, 'Flow', lettersOfFlow),
+  ...letterRoutes(`${FLOW_PATH}/dead-letters`, 'Flow', lettersOfFlow),
   redrive,
-  ...shelfRoutes('/projects/:project/jobs/:job/dead-letters', 'Job', lettersOfJob),
+  ...letterRoutes('/projects/:project/jobs/:job/dead-letters', 'Job', lettersOfJob),
 ];

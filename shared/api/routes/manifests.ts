@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { applyManifest } from '../../control/apply.ts';
-import type { Change } from '../../control/configuration.ts';
+import type { Edit } from '../../control/configuration.ts';
 import { putFlow } from '../../control/flow-edits.ts';
 import { SHARED } from '../../control/kinds.ts';
 import { manifestSchema } from '../../control/manifest/schema.ts';
@@ -18,7 +18,7 @@ const changeSchema = z.object({
   after: z.unknown().optional().describe('Absent if it is deleted.'),
 });
 
-const planOf = (changes: readonly Change[]): string => contentId(JSON.stringify(changes));
+const planOf = (changes: readonly Edit[]): string => contentId(JSON.stringify(changes));
 
 const apply = route({
   method: 'POST',

@@ -7,7 +7,7 @@ import { sourceSchema } from '../../control/manifest/source-schema.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal, refusalOf, refuseIfAny } from '../../control/refusal.ts';
 import { inferSource } from '../../formats/infer-source.ts';
-import { extensionSchema } from '../../formats/json/schema.ts';
+import { messageSchema } from '../../formats/json/schema.ts';
 import { pastedRecords, recentRecords } from '../../runners/preview/messages.ts';
 import { preview } from '../../runners/preview/preview.ts';
 import { previewSchema } from '../../runners/preview/schema.ts';
@@ -110,7 +110,7 @@ const infer = route({
   summary: 'Find the format of some messages, and for JSON a schema',
   access: 'signedIn',
   body: settings({ messages: messagesSchema }),
-  response: z.object({ format: z.string(), schema: extensionSchema.optional() }),
+  response: z.object({ format: z.string(), schema: messageSchema.optional() }),
   handle: ({ body }) =>
     inferSource(
       body.messages.map((message, index) => ({

@@ -52,7 +52,7 @@ async function statusOf(request: RouteRequest, runId: string): Promise<RunStatus
     return status;
   return {
     ...status,
-    troubles: status.troubles?.map((trouble) => ({ ...trouble, detail: undefined })),
+    troubles: status.troubles?.map((summary) => ({ ...summary, detail: undefined })),
     verification: status.verification && { ...status.verification, examples: [] },
   };
 }

@@ -10,7 +10,7 @@ import type { FunctionDefinition } from '../../sql/functions/definition.ts';
 import { BUILT_IN_FUNCTIONS } from '../../sql/functions/registry.ts';
 import { type Execution, RunAbandoned } from '../../sql/run/execution.ts';
 import { scan } from '../../sql/run/project.ts';
-import { carriedBy, type Relation, type Run, type SqlRow } from '../../sql/run/relation.ts';
+import { carriedBy, type Evaluation, type Relation, type SqlRow } from '../../sql/run/relation.ts';
 import type { Query } from '../../sql/syntax/ast.ts';
 import { parseQuery } from '../../sql/syntax/parse.ts';
 import { queryWarnings } from '../../sql/warnings.ts';
@@ -58,7 +58,7 @@ function bindStep(
   const summarizes = summarizesRows(query, context.functions);
   const used = functionsIn(query, context.functions);
   const prepare = (): Promise<unknown> => Promise.all(used.map((definition) => definition.prepare?.()));
-  const runner = (own: Run): RunnableStep['run'] => {
+  const runner = (own: Evaluation): RunnableStep['run'] => {
     const runnable = { run: withCarried(own, carried), execution, prepare, summarizes };
     return (rows, stepContext) => runWithoutFailures(runnable, rows, stepContext);
   };
@@ -78,7 +78,7 @@ function bindStep(
   };
 }
 
-function withCarried(run: Run, carried: readonly number[]): Run {
+function withCarried(run: Evaluation, carried: readonly number[]): Evaluation {
   const copy = (row: SqlRow): Row => ({
     values: row.values.concat(pick(carriedBy(row), carried)),
     origin: row.origin,

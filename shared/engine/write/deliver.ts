@@ -160,9 +160,9 @@ class OrderedWriter {
   }
 
   async #replay(changes: readonly FlowChange[]): Promise<void> {
-    for (const run of inRuns(changes)) {
-      const result = await this.#sendRest(at(run, 0).shape, run);
-      for (const change of run) if (verdictOn(change, result) === 'written') this.#replayed.add(change);
+    for (const together of inWrites(changes)) {
+      const result = await this.#sendRest(at(together, 0).shape, together);
+      for (const change of together) if (verdictOn(change, result) === 'written') this.#replayed.add(change);
     }
   }
 
@@ -173,18 +173,20 @@ class OrderedWriter {
   };
 }
 
-/** The changes in order of version, cut into runs that one write can take: of one shape, with no key twice. */
-function inRuns(changes: readonly FlowChange[]): FlowChange[][] {
+/** The changes in order of version, cut into writes: each of one shape, with no key twice. */
+function inWrites(changes: readonly FlowChange[]): FlowChange[][] {
   const ties = groupBy(changes, ({ version, key }) => `${version} ${key}`);
   const ordered = [...ties.values()]
     .map((tied) => tied.reduce((rival, change) => (beats(change, rival) ? change : rival)))
     .sort(byAge);
-  const runs: Map<RowKey, FlowChange>[] = [];
+  const writes: Map<RowKey, FlowChange>[] = [];
   for (const [index, change] of ordered.entries()) {
-    if (change.shape !== ordered[index - 1]?.shape || runs.at(-1)?.has(change.key)) runs.push(new Map());
-    runs.at(-1)?.set(change.key, change);
+    if (change.shape !== ordered[index - 1]?.shape || writes.at(-1)?.has(change.key)) writes.push(new Map());
+    writes.at(-1)?.set(change.key, change);
   }
-  return runs.map((run) => [...run.values()].sort((left, right) => compareKeys(left.key, right.key)));
+  return writes.map((together) =>
+    [...together.values()].sort((left, right) => compareKeys(left.key, right.key)),
+  );
 }
 
 /**

@@ -5,7 +5,7 @@ import { Outage, RowError } from '../../core/errors.ts';
 import type { Clock } from '../../core/ports.ts';
 import type { ItemTable } from '../../storage/item-table.ts';
 import { firstKey, type ObjectStore } from '../../storage/object-store.ts';
-import { shelfPrefix } from '../../storage/set-aside.ts';
+import { setAsidePrefix } from '../../storage/set-aside.ts';
 import type { Comparison } from '../../stores/sink.ts';
 import type { CompiledFlow } from '../compiled-flow.ts';
 import type { FlowChange } from '../output.ts';
@@ -57,7 +57,7 @@ export async function hasUnfinishedWork(
 ): Promise<boolean> {
   const first = await firstKey(
     ports.objects,
-    shelfPrefix('parked', definition.project, definition.flow.name),
+    setAsidePrefix('parked', definition.project, definition.flow.name),
   );
   return (first !== undefined && (key === undefined || first < key)) || isBeingRebuilt(definition, ports);
 }

@@ -39,7 +39,7 @@ export interface UpsertContext {
   startingPoints(changes: readonly FlowChange[]): Promise<ReadonlyMap<FlowChange, FlowChange>>;
 }
 
-/** A change that has been held against its stored row. */
+/** A change that has been compared with its stored row. */
 export interface Case {
   readonly change: FlowChange;
   readonly challenger: Challenger;
@@ -60,7 +60,7 @@ const HOUR_MS = 3_600_000;
 
 /**
  * Upserts the changes of a database's log. The sink's guard settles nearly all of them by their ids. Those that it
- * refuses are held against their stored rows, since an id that loses is not always an older change.
+ * refuses are compared with their stored rows, since an id that loses is not always an older change.
  */
 export class CheckedUpsert {
   readonly #request: Upsert;

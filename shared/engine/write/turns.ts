@@ -23,42 +23,42 @@ export function inTurns(
   for (const ofKey of groupBy(changes, ({ key }) => key).values()) {
     if (ofKey.length === 1) continue;
     const rivals = ofKey.map((change) => ({ ...rivalOf(change, batch, flow), change }));
-    const runs = runsOf(inOrder(rivals, batch.caution));
-    if (runs.length > 1)
-      for (const [turn, run] of runs.entries()) for (const own of run) turnOf.set(own, turn);
+    const stretches = stretchesOf(inOrder(rivals, batch.caution));
+    if (stretches.length > 1)
+      for (const [turn, stretch] of stretches.entries()) for (const own of stretch) turnOf.set(own, turn);
   }
   if (turnOf.size === 0) return [changes];
   const turns = groupBy(changes, (change) => turnOf.get(change) ?? 0);
   return Array.from({ length: turns.size }, (_, turn) => turns.get(turn) ?? []);
 }
 
-interface Run {
+interface Stretch {
   /** Its newest whole row, which stands for the others. */
   newest?: Shape;
   readonly changes: FlowChange[];
 }
 
-/** Cuts one key's changes into runs, of which only the newest has to be written. */
-function runsOf(ordered: readonly (Rival & { readonly change: FlowChange })[]): FlowChange[][] {
-  const runs: Run[] = [];
-  /** The runs from here on have no change between them whose place needs more than its id. */
+/** Cuts one key's changes into stretches, of which only the newest has to be written. */
+function stretchesOf(ordered: readonly (Rival & { readonly change: FlowChange })[]): FlowChange[][] {
+  const stretches: Stretch[] = [];
+  /** The stretches from here on have no change between them whose place needs more than its id. */
   let firstOpen = 0;
   for (let index = ordered.length - 1; index >= 0; index--) {
     const [rival, next] = [at(ordered, index), ordered[index + 1]];
-    if (!next || !supersedes(next, rival)) firstOpen = runs.push({ changes: [] }) - 1;
-    runFor(rival.change.shape, runs, firstOpen).changes.push(rival.change);
+    if (!next || !supersedes(next, rival)) firstOpen = stretches.push({ changes: [] }) - 1;
+    stretchFor(rival.change.shape, stretches, firstOpen).changes.push(rival.change);
   }
-  return runs.map(({ changes }) => changes).reverse();
+  return stretches.map(({ changes }) => changes).reverse();
 }
 
-/** `runs` go from the newest back. A whole row needs one of its own if it has a column that later ones lack. */
-function runFor(shape: Shape, runs: Run[], firstOpen: number): Run {
-  const oldest = at(runs, runs.length - 1);
+/** `stretches` go from the newest back. A whole row needs one of its own if it has a column that later ones lack. */
+function stretchFor(shape: Shape, stretches: Stretch[], firstOpen: number): Stretch {
+  const oldest = at(stretches, stretches.length - 1);
   if (keepsOthers(shape)) return oldest;
   oldest.newest ??= shape;
-  for (let index = runs.length - 1; index >= firstOpen; index--) {
-    const run = at(runs, index);
-    if (run.newest && covers(run.newest, shape)) return run;
+  for (let index = stretches.length - 1; index >= firstOpen; index--) {
+    const stretch = at(stretches, index);
+    if (stretch.newest && covers(stretch.newest, shape)) return stretch;
   }
-  return at(runs, runs.push({ newest: shape, changes: [] }) - 1);
+  return at(stretches, stretches.push({ newest: shape, changes: [] }) - 1);
 }

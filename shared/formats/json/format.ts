@@ -6,17 +6,17 @@ import type { Format } from '../format.ts';
 import { JSON_TEXT } from '../json-message.ts';
 import { columnsSetting, decodeLooseRows, pinsOf, type WithColumns } from '../loose-rows.ts';
 import { eventTimeOf } from '../unix-time.ts';
-import { extensionReader } from './read.ts';
-import { type ExtensionSchema, extensionSchema } from './schema.ts';
+import { schemaReader } from './read.ts';
+import { type MessageSchema, messageSchema } from './schema.ts';
 
-export const json: Format<WithColumns & { readonly schema?: ExtensionSchema }> = {
+export const json: Format<WithColumns & { readonly schema?: MessageSchema }> = {
   name: 'json',
   aliases: ['ums_extension'],
   title: 'JSON',
   summary: 'Any JSON object. Each message is one row, or as many as its `schema` makes of it.',
   testedAgainst: "Messages written to the original Wormhole's specification of UMS_Extension.",
   settings: {
-    schema: extensionSchema.optional().describe('The fields of a JSON message, as in UMS_Extension.'),
+    schema: messageSchema.optional().describe('The fields of a JSON message, as in UMS_Extension.'),
     columns: columnsSetting,
     ...engineSettings.pick({ idFrom: true, epoch: true, useDefaultKey: true, renameKeyConfig: true }).shape,
   },
@@ -33,7 +33,7 @@ export const json: Format<WithColumns & { readonly schema?: ExtensionSchema }> =
   },
 
   reader({ source, time, epochOf }) {
-    const [pins, readBySchema] = [pinsOf(source), source.schema && extensionReader(source.schema, time)];
+    const [pins, readBySchema] = [pinsOf(source), source.schema && schemaReader(source.schema, time)];
     return (message) => {
       const [{ record }, { exact }] = [message, message.as(JSON_TEXT)];
       const version = (): bigint => versionOf(epochOf(record), BigInt(record.offset));

@@ -4,12 +4,12 @@ import { fieldOf, isNumber, isObject, type JsonObject } from '../../core/values/
 import { TimeZone } from '../../core/values/time-zone.ts';
 import { PLAIN } from '../cell-types.ts';
 import type { UmsType } from '../cells.ts';
-import { columnNameOf, type ExtensionField, type ExtensionSchema } from './schema.ts';
+import { columnNameOf, type MessageField, type MessageSchema } from './schema.ts';
 
 const TIME = { timeZone: TimeZone.UTC, subMicroseconds: 'reject' } as const;
 
 /** A schema that reads all these messages. It does not guess which fields are the id, the time and the operation. */
-export function inferSchema(messages: readonly JsonObject[]): ExtensionSchema {
+export function inferSchema(messages: readonly JsonObject[]): MessageSchema {
   return { fields: new Inference().fieldsOf(messages, [], true) };
 }
 
@@ -18,26 +18,22 @@ class Inference {
   #hasArray = false;
 
   /** Plain fields are named first, so that a nested one is the one to give way. */
-  fieldsOf(
-    objects: readonly JsonObject[],
-    path: readonly string[],
-    isAlwaysThere: boolean,
-  ): ExtensionField[] {
+  fieldsOf(objects: readonly JsonObject[], path: readonly string[], isAlwaysThere: boolean): MessageField[] {
     const names = [...new Set(objects.flatMap((object) => Object.keys(object)))].filter(Boolean);
     const cellsOf = (name: string): unknown[] =>
       objects.map((object) => fieldOf(object, name)).filter((cell) => cell !== null);
     const isNested = (name: string): boolean =>
       cellsOf(name).some((cell) => isObject(cell) || Array.isArray(cell));
     const byNesting = groupBy(names, isNested);
-    const fields = new Map<string, ExtensionField>();
+    const fields = new Map<string, MessageField>();
     for (const name of [...(byNesting.get(false) ?? []), ...(byNesting.get(true) ?? [])]) {
       const cells = cellsOf(name);
       fields.set(name, this.#field([...path, name], cells, isAlwaysThere && cells.length === objects.length));
     }
-    return names.map((name) => fields.get(name) as ExtensionField);
+    return names.map((name) => fields.get(name) as MessageField);
   }
 
-  #field(path: readonly string[], cells: readonly unknown[], isAlwaysThere: boolean): ExtensionField {
+  #field(path: readonly string[], cells: readonly unknown[], isAlwaysThere: boolean): MessageField {
     const name = path.at(-1) ?? '';
     if (hasMembers(cells))
       return { name, type: 'jsonobject', sub_fields: this.fieldsOf(cells, path, isAlwaysThere) };
@@ -49,7 +45,7 @@ class Inference {
     return { name, type: 'jsonarray', sub_fields: this.fieldsOf(elements, path, true) };
   }
 
-  #named(field: ExtensionField, path: readonly string[]): ExtensionField {
+  #named(field: MessageField, path: readonly string[]): MessageField {
     let rename = columnNameOf(field);
     for (let attempt = 1; this.#columns.has(rename); attempt++)
       rename = [...path, ...(attempt > 1 ? [attempt] : [])].join('_').toLowerCase();

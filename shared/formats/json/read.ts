@@ -12,9 +12,9 @@ import { SYSTEM_COLUMNS } from '../loose-rows.ts';
 import { parseMoment } from '../unix-time.ts';
 import {
   columnNameOf,
-  type ExtensionField,
-  type ExtensionSchema,
   leavesOf,
+  type MessageField,
+  type MessageSchema,
   makesRows,
   operationsOf,
 } from './schema.ts';
@@ -35,8 +35,8 @@ const MOMENT: CellType = {
   read: (cell, time) => parseMoment(PLAIN.string.read(cell, time) as string, time),
 };
 
-export function extensionReader(
-  { fields }: ExtensionSchema,
+export function schemaReader(
+  { fields }: MessageSchema,
   time: TimeSettings,
 ): (body: JsonObject, fallbacks: Fallbacks) => DecodedMessage {
   const own = leavesOf(fields).map((field) => ({
@@ -70,14 +70,14 @@ function timeIn(part: Part | undefined, index: number): string | undefined {
 }
 
 /** Reads the event times alone, so that a backup files a bad row beside its neighbours. */
-function timesReader(fields: readonly ExtensionField[], time: TimeSettings): (body: JsonObject) => Times {
+function timesReader(fields: readonly MessageField[], time: TimeSettings): (body: JsonObject) => Times {
   const kept = leadingToTime(fields);
   const index = leavesOf(kept).findIndex(isTime);
   const read = membersReader(kept, time, 1);
   return (body) => read(body).map((part) => timeIn(part, index));
 }
 
-function leadingToTime(fields: readonly ExtensionField[]): ExtensionField[] {
+function leadingToTime(fields: readonly MessageField[]): MessageField[] {
   return fields
     .filter((field) => leavesOf([field]).some(isTime))
     .map((field) =>
@@ -88,7 +88,7 @@ function leadingToTime(fields: readonly ExtensionField[]): ExtensionField[] {
     );
 }
 
-function isTime(field: ExtensionField): boolean {
+function isTime(field: MessageField): boolean {
   return columnNameOf(field) === TIME_FIELD;
 }
 
@@ -107,7 +107,7 @@ function joined(left: Part, right: Part): Part {
 
 /** At most one member gives anything but a single part, so this is no cross product. */
 function membersReader(
-  fields: readonly ExtensionField[],
+  fields: readonly MessageField[],
   time: TimeSettings,
   width: number,
 ): (object: JsonObject) => Part[] {
@@ -122,7 +122,7 @@ function membersReader(
   };
 }
 
-function readerOf(field: ExtensionField, time: TimeSettings, width: number): Reader {
+function readerOf(field: MessageField, time: TimeSettings, width: number): Reader {
   const { type, sub_fields: parts = [] } = field;
   if (type === 'tuple') return tupleReader(field, time);
   const one =
@@ -138,14 +138,14 @@ function readerOf(field: ExtensionField, time: TimeSettings, width: number): Rea
   };
 }
 
-function objectReader(field: ExtensionField, read: (object: JsonObject) => Part[]): Reader {
+function objectReader(field: MessageField, read: (object: JsonObject) => Part[]): Reader {
   return (cell) => {
     const object = parsedIfText(cell) ?? {};
     return isObject(object) ? read(object) : [misshapen(field, 'holds something other than an object')];
   };
 }
 
-function tupleReader(field: ExtensionField, time: TimeSettings): Reader {
+function tupleReader(field: MessageField, time: TimeSettings): Reader {
   const readers = (field.sub_fields ?? []).map((part) => leafReader(part, time));
   const split = splitterOf(field.tuple_sep ?? '');
   return (cell) => {
@@ -157,7 +157,7 @@ function tupleReader(field: ExtensionField, time: TimeSettings): Reader {
   };
 }
 
-function leafReader(field: ExtensionField, time: TimeSettings): Reader {
+function leafReader(field: MessageField, time: TimeSettings): Reader {
   const type = typeOf(field);
   return (cell) => {
     try {
@@ -168,7 +168,7 @@ function leafReader(field: ExtensionField, time: TimeSettings): Reader {
   };
 }
 
-function typeOf(field: ExtensionField): CellType {
+function typeOf(field: MessageField): CellType {
   const name = columnNameOf(field);
   if (name === ID_FIELD) return PLAIN.long;
   if (name === OPERATION_FIELD) return operationType(field.ums_sys_mapping);
@@ -199,6 +199,6 @@ function parsedIfText(cell: unknown): unknown {
   return typeof cell === 'string' && /^\s*[[{]/.test(cell) ? parseExactly(cell) : cell;
 }
 
-function misshapen({ name, type }: ExtensionField, problem: string): RowError {
+function misshapen({ name, type }: MessageField, problem: string): RowError {
   return new RowError('BAD_VALUE', `Field "${name}" (${type}) ${problem}.`);
 }

@@ -9,17 +9,17 @@ import { splitterOf } from './separator.ts';
 
 const SCALARS = UMS_TYPES.filter((type) => !type.startsWith('json'));
 
-export interface ExtensionField {
+export interface MessageField {
   readonly name: string;
   readonly type: string;
   readonly rename?: string;
   readonly nullable?: boolean;
   readonly ums_sys_mapping?: string;
   readonly tuple_sep?: string;
-  readonly sub_fields?: readonly ExtensionField[];
+  readonly sub_fields?: readonly MessageField[];
 }
 
-const fieldSchema: z.ZodType<ExtensionField> = settings({
+const fieldSchema: z.ZodType<MessageField> = settings({
   name: z.string().min(1).describe('Its key in the message, in the same letter case.'),
   type: choice(['tuple', ...UMS_TYPES, ...SCALARS.map((type) => `${type}array`)]),
   rename: z.string().optional().describe('Its column, which may be ums_id_, ums_ts_ or ums_op_.'),
@@ -32,7 +32,7 @@ const fieldSchema: z.ZodType<ExtensionField> = settings({
   if (key) context.addIssue({ code: 'custom', path: [key], message });
 });
 
-export const extensionSchema = z.preprocess(
+export const messageSchema = z.preprocess(
   parseIfText,
   settings({ fields: z.array(fieldSchema).min(1) }).superRefine(({ fields }, context) => {
     const report = (message: string): void => context.addIssue({ code: 'custom', path: ['fields'], message });
@@ -54,7 +54,7 @@ export const outputSchema = z
     "A sink's schema has no tuples.",
   );
 
-export type ExtensionSchema = z.output<typeof extensionSchema>;
+export type MessageSchema = z.output<typeof messageSchema>;
 
 /** The original keeps a schema as JSON text. */
 function parseIfText(value: unknown): unknown {
@@ -65,7 +65,7 @@ function parseIfText(value: unknown): unknown {
   }
 }
 
-function faultOf(field: ExtensionField): [key: string, message: string] | undefined {
+function faultOf(field: MessageField): [key: string, message: string] | undefined {
   const { type, sub_fields: parts = [], tuple_sep: separator, ums_sys_mapping: mapping } = field;
   if (parts.length > 0 && !['tuple', 'jsonobject', 'jsonarray'].includes(type))
     return ['sub_fields', 'Only a jsonobject, a jsonarray or a tuple has sub_fields.'];
@@ -94,19 +94,19 @@ export function operationsOf(mapping: string): Map<string, Operation> | undefine
   return pairs.includes(null) || operations.size < pairs.length ? undefined : operations;
 }
 
-export function columnNameOf({ name, rename }: ExtensionField): string {
+export function columnNameOf({ name, rename }: MessageField): string {
   return (rename || name).toLowerCase();
 }
 
-export function makesRows({ type, sub_fields: parts }: ExtensionField): boolean {
+export function makesRows({ type, sub_fields: parts }: MessageField): boolean {
   return type === 'jsonarray' ? Boolean(parts?.length) : type.endsWith('array');
 }
 
-function allOf(fields: readonly ExtensionField[]): ExtensionField[] {
+function allOf(fields: readonly MessageField[]): MessageField[] {
   return fields.flatMap((field) => [field, ...allOf(field.sub_fields ?? [])]);
 }
 
 /** The fields that become columns, in their order. */
-export function leavesOf(fields: readonly ExtensionField[]): ExtensionField[] {
+export function leavesOf(fields: readonly MessageField[]): MessageField[] {
   return allOf(fields).filter(({ sub_fields: parts }) => !parts?.length);
 }

@@ -9,6 +9,7 @@ import {
   type Result,
   type Run,
   type Totals,
+  totalsOf,
 } from './run.ts';
 import type { RunStore } from './run-store.ts';
 
@@ -47,7 +48,7 @@ async function addUnits(totals: Totals, store: RunStore, phase: Phase): Promise<
   const finished = new Set<number>();
   for await (const { unit, counts, totals: stored } of store.finishedUnits(phase)) {
     const hasDetails = phase === 'merge' || counts.deadLettered + counts.parked > 0;
-    addTotals(totals, hasDetails ? await stored.require() : { counts, troubles: [] });
+    addTotals(totals, hasDetails ? await stored.require() : totalsOf(counts));
     finished.add(unit);
   }
   for await (const unit of store.unitsWithCheckpoint(phase))

@@ -1,7 +1,8 @@
 import type { TimeRange } from '../../engine/backup/layout.ts';
 import type { Replayable } from '../../engine/backup/read.ts';
 import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
-import type { Trouble } from '../../engine/set-aside.ts';
+import type { SetAsideSummary } from '../../engine/set-aside.ts';
+import { asReported, type ReportedSummary } from '../../engine/set-aside.ts';
 import { mayBePartial } from '../../formats/registry.ts';
 import type { JobDefinition } from '../../spec/job.ts';
 import { type JobRange, rangeOf } from './range.ts';
@@ -51,7 +52,8 @@ export interface Verification {
 
 export interface Totals {
   readonly counts: Counts;
-  readonly troubles: Trouble[];
+  /** The rows that were set aside, by reason, under the name that the API and stored results were released with. */
+  readonly troubles: ReportedSummary[];
   verification?: Verification;
 }
 
@@ -61,7 +63,7 @@ export interface Result extends Totals {
   readonly finishedAt: string;
 }
 
-const MAX_TROUBLES = 20;
+const MAX_REASONS = 20;
 export const MAX_EXAMPLES = 100;
 
 /** The range of a scheduled Job counts back from `scheduledMs`. */
@@ -79,8 +81,12 @@ export function newRun(
   };
 }
 
+export function totalsOf(counts: Counts, setAside: readonly SetAsideSummary[] = []): Totals {
+  return { counts, troubles: setAside.map(asReported) };
+}
+
 export function emptyTotals(): Totals {
-  return { counts: zeroCounts(), troubles: [] };
+  return totalsOf(zeroCounts());
 }
 
 export function emptyVerification(): Verification {
@@ -94,15 +100,15 @@ export function emptyVerification(): Verification {
 /** The lists are cut short, so that a total does not grow with the Job. */
 export function addTotals(total: Totals, more: Totals): void {
   addCounts(total.counts, more.counts);
-  for (const trouble of more.troubles) {
-    const index = total.troubles.findIndex(({ reason }) => reason === trouble.reason);
+  for (const summary of more.troubles) {
+    const index = total.troubles.findIndex(({ reason }) => reason === summary.reason);
     const earlier = total.troubles[index];
-    if (earlier) total.troubles[index] = { ...earlier, rows: earlier.rows + trouble.rows };
+    if (earlier) total.troubles[index] = { ...earlier, rows: earlier.rows + summary.rows };
     else if (
-      total.troubles.length < MAX_TROUBLES ||
-      (trouble.shelf === 'parked' && !total.troubles.some(({ shelf }) => shelf === 'parked'))
+      total.troubles.length < MAX_REASONS ||
+      (summary.shelf === 'parked' && !total.troubles.some(({ shelf }) => shelf === 'parked'))
     )
-      total.troubles.push(trouble);
+      total.troubles.push(summary);
   }
   if (!more.verification) return;
   total.verification ??= emptyVerification();

@@ -8,7 +8,7 @@ import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { FlowBatch } from '../../engine/flow-batch.ts';
 import type { FlowChange } from '../../engine/output.ts';
 import { type FlowPorts, transformBatch, useSink } from '../../engine/run-flow.ts';
-import { troublesOf } from '../../engine/set-aside.ts';
+import { summariesOf } from '../../engine/set-aside.ts';
 import { rivalOf } from '../../engine/write/rivals.ts';
 import { type Case, caseOf } from '../../engine/write/second-look.ts';
 import type { Comparison } from '../../stores/sink.ts';
@@ -20,6 +20,7 @@ import {
   type FINDINGS,
   MAX_EXAMPLES,
   type Totals,
+  totalsOf,
   type Verification,
 } from './run.ts';
 
@@ -51,10 +52,7 @@ export async function verifySlice(
     }
     const storeDown = batch.outages().find((outage) => outage.storeDown);
     if (storeDown) throw storeDown;
-    addTotals(totals, {
-      counts: batch.counts(),
-      troubles: troublesOf('parked', '', batch.held('parked')),
-    });
+    addTotals(totals, totalsOf(batch.counts(), summariesOf('parked', '', batch.toSetAside('parked'))));
   }
 
   const verification = emptyVerification();

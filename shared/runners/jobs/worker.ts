@@ -4,9 +4,9 @@ import type { Delivery, FlowBatch } from '../../engine/flow-batch.ts';
 import { Reader } from '../../engine/route/reader.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { runFlow } from '../../engine/run-flow.ts';
-import { shelve, troublesOf } from '../../engine/set-aside.ts';
+import { setRowsAside, summariesOf } from '../../engine/set-aside.ts';
 import { noteSnapshots } from '../../engine/write/snapshots.ts';
-import { shelfName, writesFlowsTable } from '../../spec/job.ts';
+import { deadLetterOwner, writesFlowsTable } from '../../spec/job.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import { type Metrics, publishNewDeadLetters } from '../monitoring/metrics.ts';
 import { type KeyedDelivery, readSlice, sortIntoBuckets } from './buckets.ts';
@@ -19,6 +19,7 @@ import {
   type Plan,
   type Run,
   type Totals,
+  totalsOf,
   type Unit,
 } from './run.ts';
 import type { RunStore } from './run-store.ts';
@@ -109,7 +110,7 @@ export class Worker {
       return;
     }
     const { deliveries, leftOut } = await lastLiveRows(slice, this.#flow.time.timeZone);
-    yield async () => ({ counts: leftOut, troubles: [] });
+    yield async () => totalsOf(leftOut);
     yield* this.#writePieces(deliveries, plan, pace);
   }
 
@@ -150,15 +151,15 @@ export class Worker {
       .outages()
       .find(({ storeDown, transient }) => storeDown || transient || isOrdered(definition));
     if (passing) throw passing;
-    const undelivered = troublesOf('parked', '', batch.held('parked'));
-    if (definition.job.verify) return { counts, troubles: undelivered };
+    const undelivered = summariesOf('parked', '', batch.toSetAside('parked'));
+    if (definition.job.verify) return totalsOf(counts, undelivered);
     const owner = new Reader(
-      { ...definition.flow, flow: { ...definition.flow.flow, name: shelfName(definition) } },
+      { ...definition.flow, flow: { ...definition.flow.flow, name: deadLetterOwner(definition) } },
       this.#flow.revision,
     );
-    const dead = await shelve(owner, 'dead-letters', batch.held('deadLettered'), this.#ports);
+    const dead = await setRowsAside(owner, 'dead-letters', batch.toSetAside('dead-letters'), this.#ports);
     publishNewDeadLetters(this.#ports.metrics, counts.deadLettered);
-    return { counts, troubles: [...undelivered, ...dead] };
+    return totalsOf(counts, [...undelivered, ...dead]);
   }
 
   /** One worker's share of the Job's rows a second. */

@@ -1,6 +1,6 @@
 import { CAUTIONS, type Caution } from '../../core/changes/cautions.ts';
 import { type Counts, zeroCounts } from '../../engine/counts.ts';
-import type { Trouble } from '../../engine/set-aside.ts';
+import type { SetAsideSummary } from '../../engine/set-aside.ts';
 import type { ItemKey, ItemTable } from '../../storage/item-table.ts';
 
 /** Why rows did not land. The reason names columns and settings, never a row's values. */
@@ -18,7 +18,7 @@ export interface Activity {
   /** Those that have come up since they were last dismissed, the latest first. */
   readonly cautions: readonly { readonly code: Caution; readonly atMs: number }[];
   /** The last batch was given back to Kafka. */
-  readonly isHeldUp: boolean;
+  readonly isBlocked: boolean;
 }
 
 export interface ActivityChange {
@@ -69,7 +69,7 @@ export async function readActivity(table: ItemTable, project: string, flow: stri
   const cautions = CAUTION_CODES.map((code) => ({ code, atMs: Number(fields[code] ?? 0) }))
     .filter(({ atMs }) => atMs > 0)
     .sort((left, right) => right.atMs - left.atMs);
-  return { counts, dataMs, writtenMs, error, cautions, isHeldUp: fields.batch === 'heldUp' };
+  return { counts, dataMs, writtenMs, error, cautions, isBlocked: fields.batch === 'heldUp' };
 }
 
 export function dismissCautions(
@@ -88,10 +88,10 @@ export function forgetActivity(table: ItemTable, project: string, flow: string):
 }
 
 /** An outage comes first, since it concerns the whole Flow. A pause is no fault. */
-export function faultOf(troubles: readonly Trouble[]): Fault | undefined {
-  const faults = troubles.filter(({ code }) => code !== 'PAUSED');
-  const trouble = faults.find(({ shelf }) => shelf === 'parked') ?? faults[0];
-  return trouble && { code: trouble.code, reason: trouble.reason };
+export function faultOf(setAside: readonly SetAsideSummary[]): Fault | undefined {
+  const faults = setAside.filter(({ code }) => code !== 'PAUSED');
+  const summary = faults.find(({ kind }) => kind === 'parked') ?? faults[0];
+  return summary && { code: summary.code, reason: summary.reason };
 }
 
 function keyOf(project: string, flow: string): ItemKey {

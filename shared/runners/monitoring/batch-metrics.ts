@@ -32,7 +32,7 @@ export function publishBatch(metrics: Metrics, stream: string, attempt: BatchAtt
   publishNewDeadLetters(metrics, counts.deadLettered);
   publishBackwardIds(
     metrics,
-    attempt.shares.flatMap(({ report }) => report?.troubles ?? []),
+    attempt.shares.flatMap(({ report }) => report?.setAside ?? []),
   );
 }
 

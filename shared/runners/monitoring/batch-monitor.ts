@@ -8,7 +8,7 @@ import { SchemaLog } from './schemas.ts';
 import { ReadKeyLog, unmatchedRecordings } from './unmatched.ts';
 
 /** The other Flow may be another project's, so it is not named. */
-const HELD_BY_ANOTHER = {
+const BLOCKED_BY_ANOTHER = {
   code: 'STREAM_HELD_UP',
   reason: "Another Flow keeps the Stream from acknowledging its batch. The Stream's log names it.",
 };
@@ -51,7 +51,7 @@ export class BatchMonitor {
 /** A batch that goes back to Kafka is counted when it comes through. */
 function changeOf({ report, failure }: Share, isDelivered: boolean): ActivityChange {
   if (!report) return { batch: 'heldUp', fault: { code: 'HOLDS_UP_STREAM', reason: messageOf(failure) } };
-  if (!isDelivered) return { batch: 'heldUp', fault: HELD_BY_ANOTHER };
-  const { counts, troubles, cautions } = report;
-  return { batch: 'acknowledged', counts, fault: faultOf(troubles), cautions };
+  if (!isDelivered) return { batch: 'heldUp', fault: BLOCKED_BY_ANOTHER };
+  const { counts, setAside, cautions } = report;
+  return { batch: 'acknowledged', counts, fault: faultOf(setAside), cautions };
 }

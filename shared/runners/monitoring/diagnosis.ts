@@ -1,18 +1,18 @@
 import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
 import { topicOf } from '../../spec/source.ts';
-import type { ShelfStatus } from './set-aside-counts.ts';
+import type { RowCount } from './set-aside-counts.ts';
 import type { FlowStatus } from './status-schema.ts';
 
 type Facts = Omit<FlowStatus, 'health' | 'diagnosis'>;
-type Finding = [health: FlowStatus['health'], diagnosis: string];
+type Diagnosis = [health: FlowStatus['health'], diagnosis: string];
 
 /** The one thing that a Flow's owner most needs to know. */
-export function diagnose(definition: AnyDefinition, facts: Facts, isHeldUp: boolean): Finding {
+export function diagnose(definition: AnyDefinition, facts: Facts, isBlocked: boolean): Diagnosis {
   const { parked, deadLetters, lastError } = facts;
   const lastCause = lastError ? ` (last error: ${lastError.reason.replace(/\.$/, '')})` : '';
   if (definition.flow.stopped)
     return ['stopped', 'The Flow is stopped, so it reads nothing until it is started.'];
-  if (isHeldUp) return ['failing', `Its Stream gave the last batch back to Kafka${lastCause}.`];
+  if (isBlocked) return ['failing', `Its Stream gave the last batch back to Kafka${lastCause}.`];
   if (!isBackup(definition) && definition.flow.paused)
     return ['paused', `The Flow is paused, with ${rowsOn(parked)} parked until it is started.`];
   if (facts.needsNewEpoch)
@@ -35,7 +35,7 @@ export function diagnose(definition: AnyDefinition, facts: Facts, isHeldUp: bool
   return withData(facts);
 }
 
-function withoutData(definition: AnyDefinition, facts: Facts): Finding {
+function withoutData(definition: AnyDefinition, facts: Facts): Diagnosis {
   const { flow, source } = definition;
   const [unmatched] = facts.unmatched;
   if (unmatched)
@@ -53,14 +53,14 @@ function withoutData(definition: AnyDefinition, facts: Facts): Finding {
   ];
 }
 
-function overdue({ source }: AnyDefinition): Finding {
+function overdue({ source }: AnyDefinition): Diagnosis {
   return [
     'warning',
     `No heartbeat from the last ${source.heartbeatSeconds} seconds has arrived, so check the producer and the Stream's offset lag.`,
   ];
 }
 
-function withData({ counts, lastDataAt, lastWrittenAt }: Facts): Finding {
+function withData({ counts, lastDataAt, lastWrittenAt }: Facts): Diagnosis {
   if (counts.written > 0 && lastWrittenAt && lastDataAt && lastWrittenAt < lastDataAt)
     return [
       'healthy',
@@ -83,8 +83,8 @@ function withData({ counts, lastDataAt, lastWrittenAt }: Facts): Finding {
   ];
 }
 
-function rowsOn(shelf: ShelfStatus): string {
-  return `${shelf.isLowerBound ? 'more than ' : ''}${rows(shelf.rows)}`;
+function rowsOn(count: RowCount): string {
+  return `${count.isLowerBound ? 'more than ' : ''}${rows(count.rows)}`;
 }
 
 function rows(count: number): string {

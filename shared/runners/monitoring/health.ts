@@ -1,6 +1,6 @@
 import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
-import { shelfPrefix } from '../../storage/set-aside.ts';
+import { setAsidePrefix } from '../../storage/set-aside.ts';
 import { Heartbeats } from './heartbeats.ts';
 import { ENVIRONMENT_METRICS } from './names.ts';
 import type { MonitoringPorts } from './recording.ts';
@@ -16,7 +16,7 @@ export async function publishHealth(
   for (const definition of definitions) {
     const { project, flow } = definition;
     if (isBackup(definition) || definition.flow.paused || !waiting.has(`${project}/${flow.name}`)) continue;
-    const arrivalMs = await oldestArrivalMs(objects, shelfPrefix('parked', project, flow.name));
+    const arrivalMs = await oldestArrivalMs(objects, setAsidePrefix('parked', project, flow.name));
     if (arrivalMs !== undefined) arrivals.push(arrivalMs);
   }
   if (arrivals.length > 0) {

@@ -1,6 +1,6 @@
 import { IDS_WENT_BACKWARDS } from '../../engine/cautions.ts';
 import type { Counts, Outcome } from '../../engine/counts.ts';
-import type { Trouble } from '../../engine/set-aside.ts';
+import type { SetAsideSummary } from '../../engine/set-aside.ts';
 import { DIMENSIONS, ENVIRONMENT_METRICS, OUTCOME_METRICS, TIME_METRICS } from './names.ts';
 
 export type Subject = { readonly stream: string } | { readonly project: string; readonly flow: string };
@@ -35,8 +35,8 @@ export function publishNewDeadLetters(metrics: Metrics | undefined, rows: number
   if (rows > 0) metrics?.publish({ [ENVIRONMENT_METRICS.newDeadLetters]: rows });
 }
 
-export function publishBackwardIds(metrics: Metrics | undefined, troubles: readonly Trouble[]): void {
-  const backward = troubles.filter(({ code }) => code === IDS_WENT_BACKWARDS.code);
-  const rows = backward.reduce((total, trouble) => total + trouble.rows, 0);
+export function publishBackwardIds(metrics: Metrics | undefined, setAside: readonly SetAsideSummary[]): void {
+  const backward = setAside.filter(({ code }) => code === IDS_WENT_BACKWARDS.code);
+  const rows = backward.reduce((total, summary) => total + summary.rows, 0);
   if (rows > 0) metrics?.publish({ [ENVIRONMENT_METRICS.backwardIds]: rows });
 }

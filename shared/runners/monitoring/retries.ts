@@ -8,7 +8,7 @@ import { type MonitoringPorts, recordQuietly } from './recording.ts';
 export function recordRetry(
   { definition }: Reader,
   earlier: 'parked' | 'deadLettered',
-  { project, flow, counts, troubles, cautions }: FlowReport,
+  { project, flow, counts, setAside, cautions }: FlowReport,
   { table, clock, logger, metrics }: MonitoringPorts,
 ): Promise<void> {
   const moved = { ...counts, read: 0, [earlier]: counts[earlier] - counts.read };
@@ -16,9 +16,9 @@ export function recordRetry(
     metrics?.publish(outcomeValues(moved), { project, flow });
     metrics?.publish(outcomeValues(moved), { stream: definition.flow.stream });
     publishNewDeadLetters(metrics, moved.deadLettered);
-    publishBackwardIds(metrics, troubles);
+    publishBackwardIds(metrics, setAside);
   };
-  const change = { counts: moved, fault: faultOf(troubles), cautions };
+  const change = { counts: moved, fault: faultOf(setAside), cautions };
   return recordQuietly(
     [publish, () => recordActivity(table, { project, flow }, change, clock.now())],
     logger,

@@ -1,28 +1,28 @@
 import * as z from 'zod';
 import { wentBackwards } from '../../engine/cautions.ts';
 import { firstKey, type ObjectStore } from '../../storage/object-store.ts';
-import { readHeldBatch, rowCount } from '../../storage/set-aside.ts';
+import { readSetAside, rowCount } from '../../storage/set-aside.ts';
 
-export const shelfStatusSchema = z.object({
+export const rowCountSchema = z.object({
   rows: z.int(),
   isLowerBound: z.boolean().describe('There are more rows than were counted.'),
 });
 
-export type ShelfStatus = z.output<typeof shelfStatusSchema>;
+export type RowCount = z.output<typeof rowCountSchema>;
 
 const MAX_OPENED_OBJECTS = 25;
 const MAX_OPENED_BYTES = 2_000_000;
 
 /** Counts what is in S3 itself, which no lost or repeated update can make wrong. */
-export async function shelfStatus(
+export async function countSetAside(
   objects: ObjectStore,
   prefix: string,
-): Promise<ShelfStatus & { hasBackwardIds: boolean }> {
+): Promise<RowCount & { hasBackwardIds: boolean }> {
   let [rows, opened, openedBytes, hasBackwardIds] = [0, 0, 0, false];
   for await (const { key, bytes } of objects.list(prefix)) {
     if (opened === MAX_OPENED_OBJECTS || openedBytes > MAX_OPENED_BYTES)
       return { rows, isLowerBound: true, hasBackwardIds };
-    const batch = await readHeldBatch(objects, key);
+    const batch = await readSetAside(objects, key);
     rows += rowCount(batch?.entries.flatMap(({ failures }) => failures) ?? []);
     hasBackwardIds ||= batch?.entries.some(wentBackwards) ?? false;
     opened++;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { countsSchema } from './counts-schema.ts';
-import { shelfStatusSchema } from './set-aside-counts.ts';
+import { rowCountSchema } from './set-aside-counts.ts';
 
 const moment = z.iso.datetime();
 
@@ -15,8 +15,8 @@ export const flowStatusSchema = z.object({
   lastHeartbeatAt: moment.nullable().describe("Kafka's timestamp of its source's latest heartbeat."),
   isHeartbeatOverdue: z.boolean(),
   counts: countsSchema.describe('Source rows since the Flow was created, each under its latest outcome.'),
-  parked: shelfStatusSchema.describe('The rows that are parked now.'),
-  deadLetters: shelfStatusSchema.describe('The rows that are dead letters now.'),
+  parked: rowCountSchema.describe('The rows that are parked now.'),
+  deadLetters: rowCountSchema.describe('The rows that are dead letters now.'),
   needsNewEpoch: z.boolean().describe('Rows are parked because their ids went backwards.'),
   cautions: z
     .array(z.object({ at: moment, code: z.string(), reason: z.string() }))

@@ -11,11 +11,11 @@ import type { AnyDefinition } from '../../spec/flow.ts';
 import { topicOf } from '../../spec/source.ts';
 import type { ItemTable } from '../../storage/item-table.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
-import { shelfPrefix } from '../../storage/set-aside.ts';
+import { setAsidePrefix } from '../../storage/set-aside.ts';
 import { readActivity } from './activity.ts';
 import { diagnose } from './diagnosis.ts';
 import { Heartbeats } from './heartbeats.ts';
-import { shelfStatus } from './set-aside-counts.ts';
+import { countSetAside } from './set-aside-counts.ts';
 import type { FlowStatus } from './status-schema.ts';
 import { readUnmatched, type Sighting } from './unmatched.ts';
 
@@ -60,10 +60,10 @@ async function flowStatus(
   const [activity, heartbeat, { hasBackwardIds, ...parked }, { rows, isLowerBound }] = await Promise.all([
     readActivity(table, project, flow.name),
     heartbeats.of(definition),
-    shelfStatus(objects, shelfPrefix('parked', project, flow.name)),
-    shelfStatus(objects, shelfPrefix('dead-letters', project, flow.name)),
+    countSetAside(objects, setAsidePrefix('parked', project, flow.name)),
+    countSetAside(objects, setAsidePrefix('dead-letters', project, flow.name)),
   ]);
-  const { counts, dataMs, writtenMs, error, cautions, isHeldUp } = activity;
+  const { counts, dataMs, writtenMs, error, cautions, isBlocked } = activity;
   const facts = {
     project,
     flow: flow.name,
@@ -85,7 +85,7 @@ async function flowStatus(
       .slice(0, MAX_UNMATCHED_KEYS)
       .map(({ address, topic, rows, seenMs }) => ({ address, topic, rows, lastSeenAt: momentAt(seenMs) })),
   };
-  const [health, diagnosis] = diagnose(definition, facts, isHeldUp);
+  const [health, diagnosis] = diagnose(definition, facts, isBlocked);
   return { ...facts, health, diagnosis };
 }
 

@@ -119,7 +119,7 @@ function describeError(outage: Outage, flow: TracedFlow): PreviewError {
 }
 
 function deadLettersOf(batch: FlowBatch, messages: readonly KafkaRecord[]): Preview['deadLetters'] {
-  return batch.held('deadLettered').flatMap(({ record, failures }) => {
+  return batch.toSetAside('dead-letters').flatMap(({ record, failures }) => {
     const { topic, partition, offset } = record;
     // The batch may hold a copy of the record, so it is found by its place.
     const message = messages.findIndex(

@@ -13,7 +13,7 @@ const tableSchema = z.object({
 
 const tables = z.array(tableSchema).describe('One for each set of columns that the messages lead to.');
 
-const heldSchema = z.object({
+const deadLetterSchema = z.object({
   message: count.describe('Its place among the messages, from 0.'),
   topic: z.string(),
   partition: count,
@@ -47,7 +47,7 @@ export const previewSchema = z.object({
   source: tables,
   steps: z.array(z.object({ kind: z.enum(['sql', 'lookup', 'custom']), tables })),
   errors: z.array(errorSchema).describe('Why the Flow cannot run, or would park rows.'),
-  deadLetters: z.array(heldSchema),
+  deadLetters: z.array(deadLetterSchema),
   unmatched: z.array(z.object({ address: z.string(), rows: count })),
   counts: countsSchema.describe('What would become of the source rows.'),
   sink: z

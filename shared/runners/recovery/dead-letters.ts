@@ -7,20 +7,20 @@ import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import {
-  type HeldBatch,
-  type HeldRecord,
-  readHeldBatch,
+  readSetAside,
   rowCount,
-  shelfPrefix,
-  writeHeldBatch,
+  type SetAsideBatch,
+  type SetAsideRecord,
+  setAsidePrefix,
+  writeSetAside,
 } from '../../storage/set-aside.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
 import { recordRetry } from '../monitoring/retries.ts';
-import { retryHeld } from './retry.ts';
+import { retrySetAside } from './retry.ts';
 
 /** The failed rows of one record. Its id stays the same while other letters come and go. */
-export interface DeadLetter extends HeldRecord {
+export interface DeadLetter extends SetAsideRecord {
   readonly id: string;
   readonly storedAt: string;
 }
@@ -55,9 +55,9 @@ export class UnknownLetter extends ConfigurationError {
 /** The letters of one object that an action is meant for, and the rest of that object. */
 interface Selection {
   readonly key: string;
-  readonly batch: HeldBatch;
-  readonly entries: readonly HeldRecord[];
-  readonly kept: readonly HeldRecord[];
+  readonly batch: SetAsideBatch;
+  readonly entries: readonly SetAsideRecord[];
+  readonly kept: readonly SetAsideRecord[];
 }
 
 const ID = /^(\d+-[\da-f]+)\.[\d-]+[\da-f]*$/;
@@ -74,7 +74,7 @@ export class DeadLetters {
 
   constructor(objects: ObjectStore, project: string, flow: string, clock: Clock = systemClock) {
     this.#objects = objects;
-    this.#prefix = shelfPrefix('dead-letters', project, flow);
+    this.#prefix = setAsidePrefix('dead-letters', project, flow);
     this.#clock = clock;
   }
 
@@ -103,7 +103,7 @@ export class DeadLetters {
   /** @throws UnknownLetter */
   async get(id: string, access: Access = {}): Promise<DeadLetter> {
     const { batch, entries } = await this.#select(this.#keyOf(id), [id], access);
-    return { ...(entries[0] as HeldRecord), id, storedAt: batch.storedAt };
+    return { ...(entries[0] as SetAsideRecord), id, storedAt: batch.storedAt };
   }
 
   /** Runs only the failed rows through the Flow as it now is. Those that fail again stay, with the new reason. */
@@ -144,7 +144,7 @@ export class DeadLetters {
     let rows = 0;
     const next = await this.#actOn(choice, limits, this.#clock, async ({ key, batch, entries, kept }) => {
       if (kept.length === 0) await this.#objects.delete(key);
-      else await writeHeldBatch(this.#objects, key, { ...batch, entries: kept });
+      else await writeSetAside(this.#objects, key, { ...batch, entries: kept });
       rows += rowCount(entries.flatMap(({ failures }) => failures));
     });
     return next ? { rows, next } : { rows };
@@ -189,13 +189,13 @@ export class DeadLetters {
   async *#all(after: string, access: Access): AsyncIterable<Selection> {
     const startAfter = after ? this.#keyOf(after).replace(/\.json$/, '') : undefined;
     for await (const { key } of this.#objects.list(this.#prefix, startAfter)) {
-      const batch = this.#endOf(key) > after && (await readHeldBatch(this.#objects, key));
+      const batch = this.#endOf(key) > after && (await readSetAside(this.#objects, key));
       if (batch) yield this.#divide(key, batch, (id) => id > after, access);
     }
   }
 
   async #select(key: string, ids: readonly string[], access: Access): Promise<Selection> {
-    const batch = await readHeldBatch(this.#objects, key);
+    const batch = await readSetAside(this.#objects, key);
     const selection = batch && this.#divide(key, batch, (id) => ids.includes(id), access);
     const found = new Set(selection?.entries.map((entry) => this.#idOf(key, entry)));
     const missing = ids.find((id) => !found.has(id));
@@ -204,7 +204,12 @@ export class DeadLetters {
     return selection;
   }
 
-  #divide(key: string, batch: HeldBatch, isMeant: (id: string) => boolean, { mayRead }: Access): Selection {
+  #divide(
+    key: string,
+    batch: SetAsideBatch,
+    isMeant: (id: string) => boolean,
+    { mayRead }: Access,
+  ): Selection {
     const sides = groupBy(
       batch.entries,
       (entry) => isMeant(this.#idOf(key, entry)) && (!mayRead || mayRead(entry.record)),
@@ -220,7 +225,7 @@ export class DeadLetters {
     return `${this.#nameOf(key)}.${END_OF_OBJECT}`;
   }
 
-  #idOf(key: string, { record: { cluster, topic, partition, offset } }: HeldRecord): string {
+  #idOf(key: string, { record: { cluster, topic, partition, offset } }: SetAsideRecord): string {
     return `${this.#nameOf(key)}.${String(offset).padStart(12, '0')}-${contentId(`${cluster} ${topic} ${partition}`).slice(0, 6)}`;
   }
 
@@ -236,9 +241,9 @@ async function redriveSelection(
   { key, entries, kept }: Selection,
   ports: PipelinePorts,
 ): Promise<FlowReport> {
-  const { outages: _outages, ...report } = await retryHeld(
+  const { outages: _outages, ...report } = await retrySetAside(
     flow,
-    { shelf: 'dead-letters', key, entries, kept },
+    { kind: 'dead-letters', key, entries, kept },
     ports,
   );
   return report;

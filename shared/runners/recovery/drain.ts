@@ -1,12 +1,12 @@
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
 import { DEADLINE } from '../../engine/run-flow.ts';
-import { shelve } from '../../engine/set-aside.ts';
-import { type HeldRecord, readHeldBatch, shelfPrefix } from '../../storage/set-aside.ts';
+import { setRowsAside } from '../../engine/set-aside.ts';
+import { readSetAside, type SetAsideRecord, setAsidePrefix } from '../../storage/set-aside.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
 import { recordRetry } from '../monitoring/retries.ts';
-import { retryHeld } from './retry.ts';
-import { heldDeliveries, mergeEntries, singleRows } from './set-aside-rows.ts';
+import { retrySetAside } from './retry.ts';
+import { mergeEntries, setAsideDeliveries, singleRows } from './set-aside-rows.ts';
 
 interface DrainPorts extends PipelinePorts, MonitoringPorts {}
 
@@ -32,7 +32,7 @@ const MAX_FRUITLESS_BATCHES = 10;
 
 /** One pass over a Flow's parked batches, oldest first and one in memory at a time. */
 export async function drainFlow(flow: CompiledFlow, ports: DrainPorts, options: DrainOptions): Promise<void> {
-  if (flow.hold) return;
+  if (flow.parksAll) return;
   const key = { partition: `recovery#${flow.definition.project}`, sort: flow.definition.flow.name };
   const item = await ports.table.get<Backoff>(key);
   // An edit of the Flow may be the fix, so it ends the wait.
@@ -53,14 +53,15 @@ async function pass(
   ports: DrainPorts,
   options: DrainOptions,
 ): Promise<{ cursor?: string; hasFailed: boolean }> {
-  const prefix = shelfPrefix('parked', flow.definition.project, flow.definition.flow.name);
+  const prefix = setAsidePrefix('parked', flow.definition.project, flow.definition.flow.name);
   let [cursor, fruitless, hasFailed, isFirst] = [before.cursor, 0, false, true];
   for await (const { key } of ports.objects.list(prefix, before.cursor)) {
-    const held = await readHeldBatch(ports.objects, key);
-    if (!held || Date.parse(held.storedAt) >= (options.parkedBeforeMs ?? Number.POSITIVE_INFINITY)) continue;
-    const { outages, ...report } = await retryHeld(
+    const batch = await readSetAside(ports.objects, key);
+    if (!batch || Date.parse(batch.storedAt) >= (options.parkedBeforeMs ?? Number.POSITIVE_INFINITY))
+      continue;
+    const { outages, ...report } = await retrySetAside(
       flow,
-      { shelf: 'parked', key, entries: held.entries, attempt: before.failures },
+      { kind: 'parked', key, entries: batch.entries, attempt: before.failures },
       ports,
     );
     options.report(report);
@@ -85,16 +86,16 @@ async function pass(
 
 /** A batch that a whole pass is too short for would otherwise never get through. */
 async function splitInTwo(flow: CompiledFlow, key: string, ports: DrainPorts): Promise<void> {
-  const rows = singleRows(heldDeliveries(flow, (await readHeldBatch(ports.objects, key))?.entries ?? []));
+  const rows = singleRows(setAsideDeliveries(flow, (await readSetAside(ports.objects, key))?.entries ?? []));
   if (rows.length < 2) return;
   const entries = rows.map(
-    ({ record, only }): HeldRecord => ({
+    ({ record, only }): SetAsideRecord => ({
       record,
       failures: [{ rows: only, code: DEADLINE.code, reason: DEADLINE.message }],
     }),
   );
   for (const half of [entries.slice(0, entries.length >> 1), entries.slice(entries.length >> 1)]) {
-    await shelve(flow, 'parked', mergeEntries(half), ports, key);
+    await setRowsAside(flow, 'parked', mergeEntries(half), ports, key);
   }
   await ports.objects.delete(key);
 }

@@ -3,7 +3,7 @@ import { RowError } from '../../core/errors.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { type Delivery, FlowBatch } from '../../engine/flow-batch.ts';
 import { DEADLINE, type FlowPorts, runFlow } from '../../engine/run-flow.ts';
-import { heldDeliveries, singleRows } from './set-aside-rows.ts';
+import { setAsideDeliveries, singleRows } from './set-aside-rows.ts';
 
 const PROBES = 8;
 const RETRY = { retryOf: 'others' } as const;
@@ -18,7 +18,7 @@ export async function isolate(
   ports: FlowPorts,
   attempt: number,
 ): Promise<FlowBatch[] | undefined> {
-  const rows = singleRows(heldDeliveries(flow, failed.held('parked')));
+  const rows = singleRows(setAsideDeliveries(flow, failed.toSetAside('parked')));
   if (rows.length < 2) return undefined;
   const count = Math.min(PROBES, rows.length);
   for (let probe = 0; probe < count; probe++) {

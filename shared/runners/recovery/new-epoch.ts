@@ -5,7 +5,7 @@ import { wentBackwards } from '../../engine/cautions.ts';
 import { declaredSource, type Manifest } from '../../spec/manifest.ts';
 import type { Source } from '../../spec/source.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
-import { readHeldBatch, shelfPrefix } from '../../storage/set-aside.ts';
+import { readSetAside, setAsidePrefix } from '../../storage/set-aside.ts';
 
 /**
  * The Flow's source, with an epoch that ranks the rows whose ids went backwards, and all later ones, above the
@@ -24,7 +24,7 @@ export async function withNewEpoch(
   const source = declaredSource(manifest, flow.source);
   let startMs = Number.POSITIVE_INFINITY;
   for (const { name } of flows.filter((own) => declaredSource(manifest, own.source) === source))
-    startMs = await firstBackwardMs(objects, shelfPrefix('parked', project, name), startMs);
+    startMs = await firstBackwardMs(objects, setAsidePrefix('parked', project, name), startMs);
   if (!source || !Number.isFinite(startMs))
     throw new ConfigurationError(
       `Flow "${flowName}" has no parked row whose id went backwards, so it needs no new epoch.`,
@@ -47,7 +47,7 @@ async function firstBackwardMs(objects: ObjectStore, prefix: string, knownMs: nu
   for await (const { key } of objects.list(prefix)) {
     // A key begins with the timestamp of its first record.
     if (Number.parseInt(key.slice(prefix.length), 10) > firstMs) break;
-    for (const entry of (await readHeldBatch(objects, key))?.entries ?? [])
+    for (const entry of (await readSetAside(objects, key))?.entries ?? [])
       if (wentBackwards(entry)) firstMs = Math.min(firstMs, Math.max(entry.record.timestamp, 0));
   }
   return firstMs;

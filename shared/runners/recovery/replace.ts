@@ -5,7 +5,7 @@ import { useSink } from '../../engine/run-flow.ts';
 import { hasUnfinishedWork } from '../../engine/write/partial-updates.ts';
 import { cutoffOf, lastSnapshot, markApplied } from '../../engine/write/snapshots.ts';
 import { firstKey } from '../../storage/object-store.ts';
-import { shelfPrefix } from '../../storage/set-aside.ts';
+import { setAsidePrefix } from '../../storage/set-aside.ts';
 import { dismissCautions, recordActivity } from '../monitoring/activity.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
 
@@ -22,11 +22,11 @@ export async function deleteMissingRows(
   const { table, objects, clock, logger } = ports;
   const snapshot = await lastSnapshot(definition, table);
   if (!snapshot?.isWhole || clock.now() < (snapshot.dueSinceMs ?? Number.POSITIVE_INFINITY) + quietMs) return;
-  if (flow.hold || (await hasUnfinishedWork(flow, ports))) return;
+  if (flow.parksAll || (await hasUnfinishedWork(flow, ports))) return;
 
   const names = { project: definition.project, flow: definition.flow.name };
   // A row of the snapshot that could not be written would pass for one that it lacked.
-  if (await firstKey(objects, shelfPrefix('dead-letters', names.project, names.flow)))
+  if (await firstKey(objects, setAsidePrefix('dead-letters', names.project, names.flow)))
     return logger.warn(
       'Rows that a snapshot lacked stay until the dead letters are redriven or discarded',
       names,

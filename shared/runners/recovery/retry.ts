@@ -5,19 +5,19 @@ import { addCounts, zeroCounts } from '../../engine/counts.ts';
 import type { FlowBatch } from '../../engine/flow-batch.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
 import { runFlow } from '../../engine/run-flow.ts';
-import { heldBatch, shelve, type Trouble, troublesOf } from '../../engine/set-aside.ts';
+import { type SetAsideSummary, setAsideBatch, setRowsAside, summariesOf } from '../../engine/set-aside.ts';
 import { hasUnfinishedWork } from '../../engine/write/partial-updates.ts';
 import { noteSnapshots } from '../../engine/write/snapshots.ts';
-import { type HeldRecord, type Shelf, writeHeldBatch } from '../../storage/set-aside.ts';
+import { type SetAsideKind, type SetAsideRecord, writeSetAside } from '../../storage/set-aside.ts';
 import { isolate, isSuspect } from './isolate.ts';
-import { heldDeliveries, mergeEntries } from './set-aside-rows.ts';
+import { mergeEntries, setAsideDeliveries } from './set-aside-rows.ts';
 
 interface Retry {
-  readonly shelf: Shelf;
+  readonly kind: SetAsideKind;
   readonly key: string;
-  readonly entries: readonly HeldRecord[];
+  readonly entries: readonly SetAsideRecord[];
   /** The object's other entries, which stay as they are. */
-  readonly kept?: readonly HeldRecord[];
+  readonly kept?: readonly SetAsideRecord[];
   /** How many attempts have failed before, if culprits are to be looked for. */
   readonly attempt?: number;
 }
@@ -27,18 +27,18 @@ interface RetryReport extends FlowReport {
 }
 
 /**
- * Runs held rows through the Flow as it now is. Their object changes last, once each of its rows is in
- * the sink or in another object, so a crash at any point leaves at worst a row that is held twice.
+ * Runs rows that were set aside through the Flow as it now is. Their object changes last, once each of its rows is in
+ * the sink or in another object, so a crash at any point leaves at worst a row that is stored twice.
  */
-export async function retryHeld(
+export async function retrySetAside(
   flow: CompiledFlow,
   retry: Retry,
   ports: PipelinePorts,
 ): Promise<RetryReport> {
-  const deliveries = heldDeliveries(flow, retry.entries);
+  const deliveries = setAsideDeliveries(flow, retry.entries);
   const first = await runFlow(flow, deliveries, ports, {
     retryOf: retry.entries.some(wentBackwards) ? 'backwards' : 'others',
-    mustWait: () => hasUnfinishedWork(flow, ports, retry.shelf === 'parked' ? retry.key : undefined),
+    mustWait: () => hasUnfinishedWork(flow, ports, retry.kind === 'parked' ? retry.key : undefined),
   });
   // Looking for culprits tries rows out of order.
   const parts =
@@ -51,33 +51,35 @@ export async function retryHeld(
   if (parts)
     addCounts(counts, { ...first.counts(), read: first.counts().read - first.counts().parked, parked: 0 });
   for (const batch of finals) addCounts(counts, batch.counts());
-  const held: Record<Shelf, HeldRecord[]> = {
-    parked: mergeEntries(finals.flatMap((batch) => batch.held('parked'))),
-    'dead-letters': mergeEntries([first, ...(parts ?? [])].flatMap((batch) => batch.held('deadLettered'))),
+  const remaining: Record<SetAsideKind, SetAsideRecord[]> = {
+    parked: mergeEntries(finals.flatMap((batch) => batch.toSetAside('parked'))),
+    'dead-letters': mergeEntries(
+      [first, ...(parts ?? [])].flatMap((batch) => batch.toSetAside('dead-letters')),
+    ),
   };
   await noteSnapshots(flow, deliveries, ports);
-  const troubles = await reshelve(flow, retry, held, ports);
+  const setAside = await storeRemaining(flow, retry, remaining, ports);
   const { project, flow: settings } = flow.definition;
   return {
     project,
     flow: settings.name,
     counts,
-    troubles,
+    setAside,
     cautions: cautionsFor(flow, first.cautions),
     outages: finals.flatMap((batch) => batch.outages()),
   };
 }
 
-async function reshelve(
+async function storeRemaining(
   flow: CompiledFlow,
-  { shelf, key, kept = [] }: Retry,
-  held: Record<Shelf, HeldRecord[]>,
+  { kind, key, kept = [] }: Retry,
+  remaining: Record<SetAsideKind, SetAsideRecord[]>,
   ports: PipelinePorts,
-): Promise<Trouble[]> {
-  const other: Shelf = shelf === 'parked' ? 'dead-letters' : 'parked';
-  const moved = await shelve(flow, other, held[other], ports, key);
-  const staying = [...kept, ...held[shelf]];
+): Promise<SetAsideSummary[]> {
+  const other: SetAsideKind = kind === 'parked' ? 'dead-letters' : 'parked';
+  const moved = await setRowsAside(flow, other, remaining[other], ports, key);
+  const staying = [...kept, ...remaining[kind]];
   if (staying.length === 0) await ports.objects.delete(key);
-  else await writeHeldBatch(ports.objects, key, heldBatch(flow, staying, ports.clock));
-  return [...moved, ...troublesOf(shelf, key, held[shelf])];
+  else await writeSetAside(ports.objects, key, setAsideBatch(flow, staying, ports.clock));
+  return [...moved, ...summariesOf(kind, key, remaining[kind])];
 }

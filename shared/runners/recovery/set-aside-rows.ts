@@ -4,15 +4,15 @@ import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
 import { dispatch } from '../../engine/route/dispatch.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
-import type { HeldRecord } from '../../storage/set-aside.ts';
+import type { SetAsideRecord } from '../../storage/set-aside.ts';
 
 const NO_LONGER_READ = new RowError(
   'NO_LONGER_READ',
   "The Flow's source or protocols no longer cover this message. Change them back, or discard it.",
 );
 
-/** The held rows, and none of their neighbours, as the Flow now reads them. */
-export function heldDeliveries(flow: CompiledFlow, entries: readonly HeldRecord[]): Delivery[] {
+/** The rows that were set aside, and none of their neighbours, as the Flow now reads them. */
+export function setAsideDeliveries(flow: CompiledFlow, entries: readonly SetAsideRecord[]): Delivery[] {
   const routed =
     dispatch(
       entries.map(({ record }) => record),
@@ -39,7 +39,7 @@ export function singleRows(deliveries: readonly Delivery[]): Delivery[] {
 }
 
 /** One entry for each record, however many attempts its rows were spread over. */
-export function mergeEntries(entries: readonly HeldRecord[]): HeldRecord[] {
+export function mergeEntries(entries: readonly SetAsideRecord[]): SetAsideRecord[] {
   return [...groupBy(entries, ({ record }) => record)].map(([record, parts]) => ({
     record,
     failures: [

@@ -6,6 +6,7 @@ import {
   type PipelinePorts,
   reportOf,
 } from '../../engine/run-batch.ts';
+import { asReported } from '../../engine/set-aside.ts';
 import { FlowCatalog } from '../../storage/flow-catalog.ts';
 import { BatchMonitor } from '../monitoring/batch-monitor.ts';
 import { type MonitoringPorts, recordQuietly } from '../monitoring/recording.ts';
@@ -59,13 +60,13 @@ export function createStreamHandler(
 }
 
 export function logFlowReport(
-  { project, flow, counts, troubles, cautions = [] }: FlowReport,
+  { project, flow, counts, setAside, cautions = [] }: FlowReport,
   logger: Logger,
 ): void {
   logger.info('Flow finished a batch', { project, flow, ...counts });
   for (const code of cautions) logger.warn('The table may be wrong', { project, flow, code });
-  for (const { detail: _detail, ...trouble } of troubles.slice(0, MAX_LOGGED_ITEMS)) {
-    logger.warn('Rows were set aside', { project, flow, ...trouble });
+  for (const { detail: _detail, ...summary } of setAside.slice(0, MAX_LOGGED_ITEMS).map(asReported)) {
+    logger.warn('Rows were set aside', { project, flow, ...summary });
   }
 }
 

@@ -20,10 +20,10 @@ export async function withLease(
 ): Promise<void> {
   const giveUpMs = clock.now() + PATIENCE_MS;
   while (clock.now() < giveUpMs) {
-    const held = await table.get<{ untilMs: number }>(KEY);
-    const version = (held?.version ?? 0) + 1;
+    const stored = await table.get<{ untilMs: number }>(KEY);
+    const version = (stored?.version ?? 0) + 1;
     const untilMs = clock.now() + LEASE_MS;
-    const isFree = (held?.body.untilMs ?? 0) <= clock.now();
+    const isFree = (stored?.body.untilMs ?? 0) <= clock.now();
     if (isFree && (await table.putIfNewer({ ...KEY, version, body: { untilMs } }))) {
       try {
         return await work(untilMs - MARGIN_MS);

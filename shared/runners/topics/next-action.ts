@@ -2,7 +2,7 @@ import { haveSameAccess, haveSameConnection, type MappingSettings } from './mapp
 import { isSettled, type Mapping } from './mappings.ts';
 import type { Claim } from './registry.ts';
 
-export type Change = 'create' | 'enable' | 'disable' | 'update' | 'delete';
+export type MappingAction = 'create' | 'enable' | 'disable' | 'update' | 'delete';
 
 export interface TopicFacts {
   readonly topic: string;
@@ -15,11 +15,11 @@ export interface TopicFacts {
 const DEPLOYMENT_GRACE_MS = 20 * 60_000;
 
 /** One step towards what the Flows need. Lambda takes one change at a time, and the next pass goes on. */
-export function nextChange(
+export function nextAction(
   { isNeeded, claims, mapping }: TopicFacts,
   settings: MappingSettings,
   nowMs: number,
-): Change | undefined {
+): MappingAction | undefined {
   if (!mapping) {
     const isBeingDeployed = claims.some(({ sinceMs }) => nowMs < sinceMs + DEPLOYMENT_GRACE_MS);
     return isNeeded && !isBeingDeployed ? 'create' : undefined;

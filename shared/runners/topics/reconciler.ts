@@ -8,7 +8,7 @@ import { withLease } from './lease.ts';
 import type { MappingSettings } from './mapping-settings.ts';
 import { isPassing, Mappings } from './mappings.ts';
 import { NeededTopics } from './needed-topics.ts';
-import { type Change, nextChange, type TopicFacts } from './next-action.ts';
+import { type MappingAction, nextAction, type TopicFacts } from './next-action.ts';
 import { TopicRegistry } from './registry.ts';
 
 export interface ReconcilerPorts {
@@ -52,7 +52,7 @@ export class Reconciler {
     const mappings = new Mappings(lambda, settings);
     const states: MappingState[] = [];
     for (const facts of await this.#survey(stream, mappings)) {
-      const change = clock.now() < deadlineMs ? nextChange(facts, settings, seenMs) : undefined;
+      const change = clock.now() < deadlineMs ? nextAction(facts, settings, seenMs) : undefined;
       const state = change ? await this.#attempt(stream, change, facts, mappings) : stateOf(facts);
       if (state.problem) logger.warn(MAPPING_PROBLEM_MESSAGE, { stream, ...state });
       states.push(state);
@@ -79,7 +79,7 @@ export class Reconciler {
 
   async #attempt(
     stream: string,
-    change: Change,
+    change: MappingAction,
     facts: TopicFacts,
     mappings: Mappings,
   ): Promise<MappingState> {
@@ -95,7 +95,7 @@ export class Reconciler {
   }
 }
 
-function apply(change: Change, { topic, mapping }: TopicFacts, mappings: Mappings): Promise<string> {
+function apply(change: MappingAction, { topic, mapping }: TopicFacts, mappings: Mappings): Promise<string> {
   if (!mapping) return mappings.create(topic);
   if (change === 'delete') return mappings.delete(mapping);
   if (change === 'update') return mappings.update(mapping);

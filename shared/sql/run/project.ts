@@ -8,10 +8,10 @@ import type { Execution } from './execution.ts';
 import {
   carriedBy,
   derive,
+  type Evaluation,
   NOTHING_CARRIED,
   type Relation,
   type RelationColumn,
-  type Run,
   type SqlRow,
 } from './relation.ts';
 
@@ -82,8 +82,8 @@ function asNull(output: Output): Output {
   return { ...output, expression: constant(output.expression.type, null) };
 }
 
-function projection(input: Run, outputs: readonly Output[], execution: Execution): Run {
-  const mapping = (map: (row: SqlRow) => SqlRow): Run => {
+function projection(input: Evaluation, outputs: readonly Output[], execution: Execution): Evaluation {
+  const mapping = (map: (row: SqlRow) => SqlRow): Evaluation => {
     const guarded = execution.guard(map);
     return () => {
       const rows = input();
@@ -96,7 +96,7 @@ function projection(input: Run, outputs: readonly Output[], execution: Execution
   return Object.assign(
     mapping((row) => derive(row, own(row))),
     {
-      withCarried(positions: readonly number[]): Run {
+      withCarried(positions: readonly number[]): Evaluation {
         const all = valuesMaker(outputs, positions);
         return mapping((row) => ({ values: all(row), origin: row.origin }));
       },

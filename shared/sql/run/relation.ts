@@ -17,10 +17,10 @@ export interface RelationColumn extends Column {
   readonly isHidden?: boolean;
 }
 
-export interface Run {
+export interface Evaluation {
   (): readonly SqlRow[];
   /** The same rows with these carried values after their own, if it can make them so without a copy. */
-  readonly withCarried?: (positions: readonly number[]) => Run;
+  readonly withCarried?: (positions: readonly number[]) => Evaluation;
 }
 
 /** A bound table expression: it knows its columns, and gives its rows for the current execution. */
@@ -28,7 +28,7 @@ export interface Relation {
   readonly columns: readonly RelationColumn[];
   /** Whether its rows stand for single input rows, and so have system fields. */
   readonly carries: boolean;
-  readonly run: Run;
+  readonly run: Evaluation;
   /** The same without filters, computing only the wanted columns. See `BoundStep.narrow`. */
   narrow?(wanted: ReadonlySet<number>): Narrowed | undefined;
 }
@@ -36,7 +36,7 @@ export interface Relation {
 export interface Narrowed {
   /** The columns of the query's input that it needs. */
   readonly reads: ReadonlySet<number>;
-  readonly run: Run;
+  readonly run: Evaluation;
 }
 
 export function carriedBy(row: SqlRow): Values {

@@ -31,7 +31,7 @@ import { quotedName } from './quoting.ts';
 import { type Cells, writeRows } from './row-binary.ts';
 import { type ClickHouseSinkSettings, sinkSettings } from './settings.ts';
 import { readStored } from './stored-rows.ts';
-import { describeTable, findColumn, type Run, requireReplacing, type Table } from './table.ts';
+import { describeTable, type Execute, findColumn, requireReplacing, type Table } from './table.ts';
 
 interface Encoded {
   readonly filled: readonly FilledColumn[];
@@ -42,12 +42,12 @@ interface Encoded {
 export class ClickHouseSink implements Sink {
   readonly #target: SinkTarget;
   readonly #settings: ClickHouseSinkSettings;
-  readonly #run: Run;
+  readonly #execute: Execute;
 
-  constructor(target: SinkTarget, run: Run) {
+  constructor(target: SinkTarget, execute: Execute) {
     this.#target = target;
     this.#settings = sinkSettings.parse(target.settings);
-    this.#run = run;
+    this.#execute = execute;
   }
 
   async write(batch: CheckedBatch): Promise<WriteResult> {
@@ -81,7 +81,7 @@ export class ClickHouseSink implements Sink {
     const { shape, changes } = withoutAdditions(table, whole, all, this.#settings);
     const added = [...whole.columns.entries()].filter(([, column]) => !shape.columns.includes(column));
     const { filled, rows } = this.#encode(table, shape, changes);
-    const stored = await readStored(this.#run, table, { filled, others: [] }, [...rows.values()]);
+    const stored = await readStored(this.#execute, table, { filled, others: [] }, [...rows.values()]);
     const storedOf = new Map([...rows.keys()].map((change, index) => [change, stored[index]]));
     return changes.map((change, position) => {
       const [row, old] = [rows.get(change), storedOf.get(change)];
@@ -103,7 +103,7 @@ export class ClickHouseSink implements Sink {
     const others = keepsOthers(shape)
       ? unfilled.filter(({ codec }) => codec || !shape.keyOnly).map(writable)
       : [];
-    const stored = await readStored(this.#run, table, { filled, others }, [...rows.values()]);
+    const stored = await readStored(this.#execute, table, { filled, others }, [...rows.values()]);
     const [stale, whole, merged] = [new Set<Change>(), [] as Cells[], [] as Cells[]];
     for (const [index, [change, row]] of [...rows].entries()) {
       const old = stored[index];
@@ -120,7 +120,7 @@ export class ClickHouseSink implements Sink {
   async #insert(table: Table, columns: readonly WritableColumn[], rows: readonly Cells[]): Promise<void> {
     if (rows.length === 0) return;
     const names = columns.map(({ name }) => quotedName(name));
-    await this.#run(
+    await this.#execute(
       `insert into ${quotedName(table.name)} (${names}) format RowBinary`,
       writeRows(columns, rows),
     );
@@ -145,7 +145,7 @@ export class ClickHouseSink implements Sink {
           .filter(({ name }) => this.#settings.evolve && !findColumn(found, name))
           .map((column) => addition(found, column))
       : [this.#creation(batch)];
-    for (const statement of statements) await this.#run(statement);
+    for (const statement of statements) await this.#execute(statement);
     const table = statements.length > 0 ? await this.#describe() : found;
     if (!table) throw this.#missingTable();
     return table;
@@ -157,7 +157,7 @@ export class ClickHouseSink implements Sink {
   }
 
   #describe(): Promise<Table | undefined> {
-    return describeTable(this.#run, this.#target.namespace.table, this.#target.time);
+    return describeTable(this.#execute, this.#target.namespace.table, this.#target.time);
   }
 
   #missingTable(): Misfit {

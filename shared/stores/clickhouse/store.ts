@@ -5,7 +5,7 @@ import type { Store } from '../connector.ts';
 import { HttpClient, Password } from '../network/http-client.ts';
 import { readAddress } from './settings.ts';
 import { ClickHouseSink } from './sink.ts';
-import type { Run } from './table.ts';
+import type { Execute } from './table.ts';
 
 const LIMITS = { maxConnections: 4, connectTimeoutMs: 5000, timeoutMs: 60_000, maxReplyBytes: 256_000_000 };
 // Without these, an error could follow a status of 200, and a Distributed table would only queue the rows.
@@ -30,7 +30,7 @@ export function openClickHouse(instance: Instance, database: string, secrets: Se
   });
   const password = new Password(instance, secrets);
   const path = `${url.pathname}?${new URLSearchParams({ database, ...QUERY_SETTINGS })}`;
-  const run: Run = async (sql, rows) => {
+  const execute: Execute = async (sql, rows) => {
     const body = rows ? Buffer.concat([Buffer.from(`${sql}\n`), rows]) : sql;
     const reply = await client.send({ method: 'POST', path, headers: await password.headerFor(user), body });
     if (reply.isCut) throw new Overload('REPLY_TOO_LARGE', `${title} sent over 256 MB at once.`);
@@ -39,8 +39,8 @@ export function openClickHouse(instance: Instance, database: string, secrets: Se
     throw replyOutage(reply.status, String(reply.body), title);
   };
   return {
-    sink: (target) => new ClickHouseSink(target, run),
-    ping: async () => void (await run('select 1')),
+    sink: (target) => new ClickHouseSink(target, execute),
+    ping: async () => void (await execute('select 1')),
     close: async () => client.close(),
   };
 }

@@ -4,7 +4,7 @@ import { inPortions } from '../portions.ts';
 import type { FilledColumn, WritableColumn } from './layout.ts';
 import { quotedName } from './quoting.ts';
 import { type Cells, readRows } from './row-binary.ts';
-import type { Run, Table } from './table.ts';
+import type { Execute, Table } from './table.ts';
 
 /** Well within the server's default limits on a query's text and its syntax tree. */
 const MAX_LIST_BYTES = 150_000;
@@ -12,7 +12,7 @@ const MAX_LIST_VALUES = 2000;
 
 /** The stored row of each of these rows' keys, in the filled columns and then the others. */
 export async function readStored(
-  run: Run,
+  execute: Execute,
   table: Table,
   {
     filled,
@@ -32,7 +32,7 @@ export async function readStored(
     sizeOf: (tuple) => tuple.length + 1,
   });
   for (const list of lists) {
-    const reply = await run(
+    const reply = await execute(
       `select ${columns.map(({ name }) => quotedName(name))} from ${quotedName(table.name)} final
        where (${keys.map(([, { name }]) => quotedName(name))}) in (${list}) format RowBinary`,
     );

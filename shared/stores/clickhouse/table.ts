@@ -4,7 +4,7 @@ import { type Column, columnIndex } from '../../core/values/types.ts';
 import { type Codec, codecOf } from './codecs.ts';
 import { quotedName, quotedText } from './quoting.ts';
 
-export type Run = (sql: string, rows?: Buffer) => Promise<Buffer>;
+export type Execute = (sql: string, rows?: Buffer) => Promise<Buffer>;
 
 export interface TableColumn {
   readonly name: string;
@@ -23,9 +23,13 @@ export interface Table {
 
 const NAME = '`(?:[^`\\\\]|\\\\.)*`|[^,\\s]+';
 
-export async function describeTable(run: Run, name: string, time: TimeSettings): Promise<Table | undefined> {
+export async function describeTable(
+  execute: Execute,
+  name: string,
+  time: TimeSettings,
+): Promise<Table | undefined> {
   const select = async (sql: string): Promise<Record<string, string | undefined>[]> =>
-    String(await run(`${sql} format JSONEachRow`))
+    String(await execute(`${sql} format JSONEachRow`))
       .split('\n')
       .filter(Boolean)
       .map((line) => JSON.parse(line));

@@ -6,7 +6,7 @@ import { Misfit } from '../../core/errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS } from '../../core/row.ts';
 import { valueText } from '../../core/values/text.ts';
 import type { Present } from '../../core/values/types.ts';
-import { type ExtensionSchema, outputSchema } from '../../formats/json/schema.ts';
+import { type MessageSchema, outputSchema } from '../../formats/json/schema.ts';
 import { choice } from '../../spec/fields.ts';
 import type { Remark } from '../../spec/remarks.ts';
 import { wellFormed } from '../row-errors.ts';
@@ -16,11 +16,15 @@ import { availableSchema, type Cell, nested, storedCells, type Tree } from './tr
 /** How OpenSearch and MongoDB both make a change into a document with a string `_id`. */
 
 export const layoutSettings = z.object({
-  schema: outputSchema.optional().describe('Nests the output. Each leaf takes the column of its name.'),
+  schema: outputSchema
+    .optional()
+    .describe(
+      'Arranges the columns as a nested document. Each innermost field takes the value of the column with the same name.',
+    ),
   keySpelling: choice(['escaped', 'original'])
     .default('escaped')
     .describe(
-      '`escaped` marks a `_` inside a composite key. `original` joins the raw text, as the original does.',
+      'How several keys are joined into `_id`. `escaped` puts a backslash before each `_` and backslash in a value. `original` joins the values unchanged, as the original Wormhole does.',
     ),
 });
 
@@ -62,7 +66,7 @@ export function isSystemField({ name }: Tree): boolean {
   return name === ACTIVE_FIELD || SYSTEM_FIELDS.includes(name);
 }
 
-function nestedCells(cells: Cell[], shape: Shape, change: Change, schema: ExtensionSchema): readonly Tree[] {
+function nestedCells(cells: Cell[], shape: Shape, change: Change, schema: MessageSchema): readonly Tree[] {
   const all: Cell[] = [
     ...cells,
     { name: OPERATION_FIELD, type: { kind: 'string' }, value: change.operation },

@@ -3,7 +3,7 @@ import { Misfit } from '../../core/errors.ts';
 import { ACTIVE_FIELD, OPERATION_FIELD } from '../../core/row.ts';
 import { suggestion } from '../../core/suggest.ts';
 import { type Column, columnIndex, type Value } from '../../core/values/types.ts';
-import type { ExtensionField, ExtensionSchema } from '../../formats/json/schema.ts';
+import type { MessageField, MessageSchema } from '../../formats/json/schema.ts';
 
 /** What stores without columns have in common: a row as a document. */
 
@@ -32,8 +32,8 @@ export type Tree =
  * Nests a row's cells by a sink's schema. Each leaf takes the column of its name, and an array holds the row's
  * one element. @throws Misfit if the rows lack a leaf's column.
  */
-export function nested(cells: readonly Cell[], schema: ExtensionSchema | undefined): readonly Tree[] {
-  const grow = (field: ExtensionField): Tree => {
+export function nested(cells: readonly Cell[], schema: MessageSchema | undefined): readonly Tree[] {
+  const grow = (field: MessageField): Tree => {
     const name = field.rename || field.name;
     if (field.sub_fields?.length)
       return { name, members: field.sub_fields.map(grow), isInArray: field.type === 'jsonarray' };
@@ -60,11 +60,11 @@ export function nested(cells: readonly Cell[], schema: ExtensionSchema | undefin
 }
 
 /** The part of a schema that these cells can fill, for rows that may lack columns. */
-export function availableSchema({ fields }: ExtensionSchema, cells: readonly Cell[]): ExtensionSchema {
+export function availableSchema({ fields }: MessageSchema, cells: readonly Cell[]): MessageSchema {
   return { fields: availableFields(fields, cells) };
 }
 
-function availableFields(fields: readonly ExtensionField[], cells: readonly Cell[]): ExtensionField[] {
+function availableFields(fields: readonly MessageField[], cells: readonly Cell[]): MessageField[] {
   return fields.flatMap((field) => {
     if (!field.sub_fields?.length) return columnIndex(cells, field.name) < 0 ? [] : [field];
     const members = availableFields(field.sub_fields, cells);

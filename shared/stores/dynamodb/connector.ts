@@ -14,7 +14,7 @@ export const dynamodb: Connector = {
     namespace: '`default.orders` is the table `orders`, and `shop.orders` is the table `shop.orders`',
     guarantee:
       'Each row is one conditional write, in which DynamoDB compares `ums_id_` and writes in one step.',
-    testedAgainst: 'dynalite 4; the guard also on moto 5',
+    testedAgainst: 'dynalite 4. The conditional write also ran against moto 5.',
     notTestedAgainst: 'DynamoDB itself, IAM, TLS. Throttling is simulated by its reply.',
   },
   sinkSettings: z.object({}),

@@ -13,7 +13,7 @@ export const hbase: Connector = {
     url: '`https://host:8080`, the REST gateway',
     namespace: "HBase's namespace and table",
     guarantee:
-      'A row is written by check-and-put, on condition that its `ums_id_` is still the one that was compared. **This store has not run against a real HBase.**',
+      'A row is written by check-and-put, which succeeds only if the stored `ums_id_` has not changed since the sink read it. **This store has not run against a real HBase.**',
     testedAgainst: "A stand-in for the REST gateway, written from HBase's source",
     notTestedAgainst: 'Any real HBase, TLS. Kerberos is not supported.',
   },

@@ -62,8 +62,8 @@ export class HBaseLookup implements Lookup {
           'BAD_NAME',
           `A row that the lookup found has no cell "${name}". Name the sink's keys in "where", or use joinby.`,
         );
-      const held = orRowError(() => cellValue(cells, { name, type: at(types, index) }, this.#reading));
-      return held instanceof RowError || canonicalKey([held]) === canonicalKey([at(key, index)]);
+      const stored = orRowError(() => cellValue(cells, { name, type: at(types, index) }, this.#reading));
+      return stored instanceof RowError || canonicalKey([stored]) === canonicalKey([at(key, index)]);
     });
     const texts = constants.flatMap(({ field: name }) => {
       const text = this.#textOf(cells, { name, type: { kind: name === ACTIVE_FIELD ? 'int' : 'string' } });

@@ -44,11 +44,13 @@ export const sinkSettings = z.object({
     .describe("Whether a cell is UMS text, or the bytes of HBase's `Bytes.toBytes`."),
   timeEncoding: choice(['text', 'binary'])
     .default('text')
-    .describe('Whether the epoch milliseconds of `ums_ts_` are digits or eight bytes, among text cells.'),
+    .describe(
+      'With `encoding: text`, whether `ums_ts_` is stored as digits or as eight bytes. Both hold epoch milliseconds.',
+    ),
   onEmpty: choice(['reject', 'space', 'setNull'])
     .default('reject')
     .describe(
-      'An empty cell means null. This rejects an empty string, or writes it as one space, or as null.',
+      'What to do with an empty string, since an empty cell means null: reject the row, write one space, or write null.',
     ),
   subMilliseconds: choice(['reject', 'truncate'])
     .default('reject')

@@ -20,7 +20,9 @@ export const sinkSettings = z.object({
     .describe('How the fields are sent. With `get`, a form goes in the query and JSON is not sent.'),
   values: choice(['text', 'typed'])
     .default('text')
-    .describe('In JSON, every value is a string, or numbers, booleans and JSON columns are bare.'),
+    .describe(
+      'With `text`, every JSON value is a string. With `typed`, numbers, booleans and JSON columns are not quoted.',
+    ),
   urlParams: z
     .string()
     .refine(
@@ -37,7 +39,7 @@ export const sinkSettings = z.object({
       "A header's name is malformed, or is one that routes, frames or signs in a request. Take it out.",
     )
     .default({})
-    .describe('Fixed headers. Secrets belong to the instance.'),
+    .describe("Headers to send with every request. Put a secret in the instance's `password` instead."),
   batchSize: z
     .int()
     .min(1)
@@ -52,7 +54,11 @@ export const sinkSettings = z.object({
   staleStatuses: statuses
     .default([])
     .describe('The statuses by which the receiver says that it has this row, or a newer one.'),
-  schema: outputSchema.optional().describe('Nests the JSON of each row.'),
+  schema: outputSchema
+    .optional()
+    .describe(
+      'Arranges the columns as a nested document. Each innermost field takes the value of the column with the same name.',
+    ),
 });
 
 export type HttpSinkSettings = z.output<typeof sinkSettings>;

@@ -4,7 +4,7 @@ import { Misfit } from '../../core/errors.ts';
 import { formatNamespace, type Namespace, WILDCARD } from '../../core/namespace.ts';
 import { SYSTEM_FIELDS, TIME_FIELD } from '../../core/row.ts';
 import { columnIndex } from '../../core/values/types.ts';
-import type { ExtensionField } from '../../formats/json/schema.ts';
+import type { MessageField } from '../../formats/json/schema.ts';
 import { encodeUms } from '../../formats/ums/encode.ts';
 import { documentJson } from '../documents/json.ts';
 import { type Cell, cellsOf, nested } from '../documents/tree.ts';
@@ -77,8 +77,8 @@ function flat(
 }
 
 /** A delete that carries only its key has none of a schema's other leaves. */
-function withNulls(cells: readonly Cell[], fields: readonly ExtensionField[] = []): Cell[] {
-  const leaves = (field: ExtensionField): Cell[] =>
+function withNulls(cells: readonly Cell[], fields: readonly MessageField[] = []): Cell[] {
+  const leaves = (field: MessageField): Cell[] =>
     field.sub_fields?.length
       ? field.sub_fields.flatMap(leaves)
       : [{ name: field.name, type: { kind: 'null' }, value: null }];

@@ -8,7 +8,9 @@ export const sinkSettings = z.object({
   format: choice(['ums', 'json'], { flattenjson: 'json' })
     .optional()
     .describe('`ums`, or `json` for one object per row. It is `ums` unless there is a `schema`.'),
-  schema: outputSchema.optional().describe('Nests the JSON. System fields appear only if it lists them.'),
+  schema: outputSchema
+    .optional()
+    .describe('Arranges the columns as a nested document. System fields appear only if it lists them.'),
   preserveSystemField: z
     .boolean()
     .default(false)
@@ -23,7 +25,7 @@ export const sinkSettings = z.object({
   })
     .optional()
     .describe(
-      '`increment`, `initial` or `backfill`. It is `backfill` in a Job or with `topic`, and else `increment`.',
+      'The protocol of the messages: `increment`, `initial` or `backfill`. The default is `backfill` in a Job or when `topic` is set, and `increment` otherwise.',
     ),
   topic: topicSchema.optional().describe('The topic, if it is not part 3 of the namespace.'),
   ...producerSettings.shape,

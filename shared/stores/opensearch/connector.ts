@@ -20,7 +20,7 @@ export const opensearch: Connector = {
     url: '`https://user@host:9200`, or `https://host?awsRegion=eu-west-1`',
     namespace: 'The index, and a label that the store never sees',
     guarantee:
-      'A document is written only on condition that it is still the one whose `ums_id_` was compared, which the store checks and applies in one step. Dated indices are an exception to "order does not matter".',
+      'The sink reads the `ums_id_` of a document, and the store accepts the write only if the document has not changed since. Dated indices are an exception to "order does not matter".',
     testedAgainst: 'OpenSearch 3.5. SigV4, basic sign-in and overload against a local stand-in.',
     notTestedAgainst: 'Elasticsearch, Amazon OpenSearch Service, several nodes, TLS',
   },

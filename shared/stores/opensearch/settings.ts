@@ -61,7 +61,9 @@ export const sinkSettings = z.object({
       'Write it like _yyyy-MM-dd, from yyyy, MM, dd, HH, "_", "-" and ".".',
     )
     .optional()
-    .describe("A date after the index's name, such as `_yyyy-MM-dd`. Order then matters between indices."),
+    .describe(
+      "A date pattern to add to the index's name, such as `_yyyy-MM-dd`. Versions are then compared only within each index.",
+    ),
   datedBy: choice(['change', 'clock'])
     .default('change')
     .describe("The suffix's time: the change's `ums_ts_` if it has one, or the time of writing."),

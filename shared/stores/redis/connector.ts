@@ -10,7 +10,7 @@ export const redis: Connector = {
     appends: 'atLeastOnce',
     readsBack: true,
     url: '`rediss://user@host:6379/0`',
-    namespace: "The two parts of the prefix of a hash's name",
+    namespace: "The `DATABASE` and `TABLE` in a hash's name, `DATABASE_TABLE_KEY`",
     guarantee:
       'A script compares `ums_id_` digit by digit and writes the hash in one step. A hash that expires or is evicted takes its version with it.',
     testedAgainst: 'Redis 8.8',

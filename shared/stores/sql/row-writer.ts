@@ -10,7 +10,7 @@ export interface EncodedRow {
   readonly cells: readonly (string | null)[];
 }
 
-interface Refusal<Fault> {
+interface RefusedRow<Fault> {
   readonly change: Change;
   readonly error: Fault;
 }
@@ -54,7 +54,7 @@ export abstract class RowWriter<Fault> {
   }
 
   /** A store does not say which row it refused, so a refused statement is halved until one is left. */
-  async #writeOrSplit(changes: readonly Change[]): Promise<Refusal<Fault>[]> {
+  async #writeOrSplit(changes: readonly Change[]): Promise<RefusedRow<Fault>[]> {
     const error = await this.write(changes);
     if (!error) return [];
     if (changes.length === 1) return [{ change: at(changes, 0), error }];
@@ -65,10 +65,10 @@ export abstract class RowWriter<Fault> {
 
   /** Rows are written in order of key, but they were valid in order of version. */
   async #retryAfterNeighbours(
-    refusals: readonly Refusal<Fault>[],
+    refusals: readonly RefusedRow<Fault>[],
     round = 1,
-  ): Promise<readonly Refusal<Fault>[]> {
-    const remaining: Refusal<Fault>[] = [];
+  ): Promise<readonly RefusedRow<Fault>[]> {
+    const remaining: RefusedRow<Fault>[] = [];
     const inVersionOrder = refusals.toSorted((left, right) =>
       Number(left.change.version - right.change.version),
     );

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import type { EntryView, ExtensionField, Settings } from '../../api/types.ts';
+import type { EntryView, MessageField, Settings } from '../../api/types.ts';
 
 export interface DraftStep {
   /** Follows the step when it is moved. */
@@ -17,7 +17,7 @@ export type DraftSink = Settings & {
 
 export type DraftSource = Settings & {
   readonly format: string;
-  readonly schema?: { readonly fields: readonly ExtensionField[] };
+  readonly schema?: { readonly fields: readonly MessageField[] };
 };
 
 /** A Flow while it is being written. Settings that the editor has no field for are carried along. */
@@ -82,9 +82,9 @@ export function yamlOf(draft: Draft, withBackup: boolean): string {
 
 /** Adds the fields that are new, and leaves the others as they were adjusted. */
 export function mergedFields(
-  own: readonly ExtensionField[],
-  inferred: readonly ExtensionField[],
-): ExtensionField[] {
+  own: readonly MessageField[],
+  inferred: readonly MessageField[],
+): MessageField[] {
   const kept = own.map((field) => {
     const inner = inferred.find(({ name }) => name === field.name)?.sub_fields;
     return field.sub_fields && inner

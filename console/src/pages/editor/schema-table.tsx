@@ -1,6 +1,6 @@
 import { Autocomplete, CloseButton, NativeSelect, Table, Text, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
-import type { ExtensionField } from '../../api/types.ts';
+import type { MessageField } from '../../api/types.ts';
 
 const SCALARS = [
   'string',
@@ -23,8 +23,8 @@ const NESTED: Readonly<Record<string, string>> = {
 };
 
 interface Props {
-  readonly fields: readonly ExtensionField[];
-  readonly onChange: (fields: readonly ExtensionField[]) => void;
+  readonly fields: readonly MessageField[];
+  readonly onChange: (fields: readonly MessageField[]) => void;
 }
 
 export function SchemaTable(props: Props): ReactNode {
@@ -67,9 +67,9 @@ function FieldRow({
   onChange,
   onRemove,
 }: {
-  field: ExtensionField;
+  field: MessageField;
   depth: number;
-  onChange: (changes: Partial<ExtensionField>) => void;
+  onChange: (changes: Partial<MessageField>) => void;
   onRemove?: () => void;
 }): ReactNode {
   const { name, type, rename = '', sub_fields: parts } = field;

@@ -68,7 +68,7 @@ function Flows({ project, flows }: { project: string; flows: readonly AnyFlow[] 
     <>
       <Problem error={error} />
       <Totals statuses={statuses} />
-      <Troubles statuses={statuses} />
+      <Alerts statuses={statuses} />
       <Panel
         title="Sources, Flows and sinks"
         note={
@@ -132,9 +132,9 @@ function Totals({ statuses }: { statuses: readonly Status[] }): ReactNode {
   );
 }
 
-function Troubles({ statuses }: { statuses: readonly Status[] }): ReactNode {
-  const troubled = statuses.filter(urgencyOf).sort((left, right) => urgencyOf(right) - urgencyOf(left));
-  return troubled.slice(0, MAX_ALERTS).map((status) => (
+function Alerts({ statuses }: { statuses: readonly Status[] }): ReactNode {
+  const urgent = statuses.filter(urgencyOf).sort((left, right) => urgencyOf(right) - urgencyOf(left));
+  return urgent.slice(0, MAX_ALERTS).map((status) => (
     <Alert
       key={status.name}
       color={status.health === 'failing' ? 'red' : 'yellow'}
