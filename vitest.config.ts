@@ -14,6 +14,15 @@ class LongestFirst extends BaseSequencer {
   }
 }
 
+/** These start the built command again and again, which would double the time of `npm test`. */
+const COMMANDS = [
+  'test/api/end-to-end.contract.test.ts',
+  'test/cdk/bundle.contract.test.ts',
+  'test/cli/{examples,feeding,platform,replay}.test.ts',
+  'test/docs/tutorial.test.ts',
+  'test/formats/faults.test.ts',
+];
+
 const common = {
   // A worker loads the dependencies once, and not again for each file.
   isolate: false,
@@ -44,9 +53,12 @@ export default defineConfig({
           ...common,
           name: 'local',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/**/*.{services,release,cdc}.test.ts'],
+          exclude: ['test/**/*.{services,release,cdc}.test.ts', ...COMMANDS],
           globalSetup: 'test/services/setup-local.ts',
         },
+      },
+      {
+        test: { ...common, name: 'commands', include: COMMANDS, globalSetup: 'test/services/setup-local.ts' },
       },
       {
         test: {

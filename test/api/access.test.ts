@@ -13,7 +13,7 @@ const [SIGNED_IN, ADMINS, VIEWERS, MEMBERS] = [
 
 /** Written apart from the routes' own `access`. The first pattern that fits decides. */
 const WHO_MAY = [
-  [/^GET \/(me|projects|streams|instances|udfs|stores|functions)$/, SIGNED_IN],
+  [/^GET \/(me|projects|streams|instances|udfs|stores|formats|functions)$/, SIGNED_IN],
   [/^POST \/infer$/, SIGNED_IN],
   [/^GET \/(instances|udfs)\/:\w+$/, VIEWERS],
   [/^\w+ \/(instances|udfs|secrets|streams)/, ADMINS],

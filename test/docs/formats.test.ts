@@ -16,7 +16,7 @@ it.each(FORMATS)('the page of $name is what the format declares', async (format)
     summary,
     facts: [
       ['`format`', [name, ...aliases].map((own) => `\`${own}\``).join(' or ')],
-      ["What tells a message's table", TABLE_FROM[tableFrom]],
+      ["How a message's table is found", TABLE_FROM[tableFrom]],
       ['Tested against', testedAgainst],
     ],
     heading: 'Source settings',

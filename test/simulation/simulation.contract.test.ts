@@ -5,7 +5,7 @@ import { simulate } from './history.ts';
 import { PRODUCERS } from './producers.ts';
 
 const seeds = (count) => Array.from({ length: count }, (_, index) => index + 1);
-const HISTORIES = inject('s3Endpoint') ? 500 : 21;
+const HISTORIES = Number(process.env.WORMHOLE_HISTORIES ?? (inject('s3Endpoint') ? 70 : 21));
 const NAMES = Object.keys(PRODUCERS);
 const client = new pg.Client(inject('postgresUrl'));
 const faults = new Set();

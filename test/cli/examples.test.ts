@@ -1,0 +1,25 @@
+import { expect, test } from 'vitest';
+import { packagePath } from '../../shared/core/package-path.ts';
+import { wormhole } from '../support/cli.ts';
+import { temporaryFolder } from '../support/objects.ts';
+
+test.each([
+  ['json', /7 +Oslo +150 +cup +12 .* 0\n.*tea +4\.50 .* 1\n/],
+  ['debezium', /1 +-19\.99 +2026-03-01 09:00:00\.000001 +A long text .* 1\n +2 +10\.00 .* 0\n/],
+])('the %s example fills its table', async (name, table) => {
+  const [manifest, feed] = ['wormhole.yaml', 'feed.jsonl'].map((file) =>
+    packagePath(`examples/${name}/${file}`),
+  );
+  const { status, stdout } = await wormhole([
+    'dev',
+    manifest,
+    '--input',
+    feed,
+    '--once',
+    '--data',
+    temporaryFolder(),
+    '--postgres-port',
+    '0',
+  ]);
+  expect([status, stdout]).toEqual([0, expect.stringMatching(table)]);
+});

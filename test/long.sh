@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# The runs of which CI has only a sample.
+set -euo pipefail
+
+WORMHOLE_HISTORIES=500 npm run test:services -- test/simulation
+npm run test:cdc -- --histories 10
