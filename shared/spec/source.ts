@@ -50,22 +50,33 @@ export const engineSettings = z.object({
       'Write table, database.table or database.schema.table. "*" matches any text.',
     )
     .optional()
-    .describe("The database's name for the table, where part 4 of the namespace is not enough."),
+    .describe(
+      'The table to read, as table, database.table or database.schema.table. The default is part 4 of the namespace.',
+    ),
   idFrom: choice(['position', 'offset'])
     .optional()
-    .describe("What ums_id_ is made of. By default, the log position where it orders a row's changes."),
+    .describe(
+      "Whether ums_id_ is made of the change's position in the database's log, or of its Kafka offset. The default is the position, if it orders a row's changes. A format without positions allows only offset.",
+    ),
   epoch: epochSchema
     .optional()
-    .describe('Ranks later rows above all earlier ones, after a failover or a new topic.'),
+    .describe(
+      'A number, or a list of start times, that ranks newer changes above all earlier ones after a failover or a move to a new topic.',
+    ),
   partialUpdates: z
     .boolean()
     .optional()
-    .describe('Whether an update may leave out unchanged values. By default, only those of Debezium may.'),
+    .describe(
+      'Whether an update may leave out values that it did not change. The default is true for Debezium, and false otherwise.',
+    ),
   useDefaultKey: z
     .boolean()
     .optional()
     .describe('Every record on the topic is of this source, whatever its key.'),
-  renameKeyConfig: z.array(renameSchema).optional().describe('Keys that stand for others.'),
+  renameKeyConfig: z
+    .array(renameSchema)
+    .optional()
+    .describe('Rules that read a record as if it had another Kafka key.'),
 });
 
 export type Source = z.output<typeof commonSourceSettings> & z.output<typeof engineSettings>;

@@ -16,7 +16,7 @@ export const json: Format<WithColumns & { readonly schema?: MessageSchema }> = {
   summary: 'Any JSON object. Each message is one row, or as many as its `schema` makes of it.',
   testedAgainst: "Messages written to the original Wormhole's specification of UMS_Extension.",
   settings: {
-    schema: messageSchema.optional().describe('The fields of a JSON message, as in UMS_Extension.'),
+    schema: messageSchema.optional().describe('The fields to read from each message, with their types.'),
     columns: columnsSetting,
     ...engineSettings.pick({ idFrom: true, epoch: true, useDefaultKey: true, renameKeyConfig: true }).shape,
   },
