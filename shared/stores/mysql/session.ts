@@ -3,7 +3,7 @@ import { Outage } from '../../core/errors.ts';
 import { encodeEach } from '../row-errors.ts';
 import type { WriteResult } from '../sink.ts';
 import type { Layout, Rows, Session } from '../sql/dialect.ts';
-import { type BlockTable, HashedLedger, LEDGER_FORMAT, LEDGER_TABLE } from '../sql/hashed-ledger.ts';
+import { type BlockTable, hashedLedger, LEDGER_FORMAT, LEDGER_TABLE } from '../sql/hashed-ledger.ts';
 import type { Table } from '../sql/table.ts';
 import { BulkWrite } from './bulk-write.ts';
 import { cellWriter } from './cells.ts';
@@ -84,7 +84,7 @@ export function mysqlSession(client: Client): Session {
       new BulkWrite(client, layout, { kind: 'upsert', older, shape: rows.shape }).run(rows),
     insert: (layout, rows) => new BulkWrite(client, layout, { kind: 'insert' }).run(rows),
     remove: (layout, rows) => new BulkWrite(client, layout, { kind: 'remove' }).run(rows),
-    ledger: (table, writer) => new HashedLedger(blockTable(client, table), writer),
+    ledger: (table, writer) => hashedLedger(blockTable(client, table), writer),
     compare: (layout, rows, valuesIn) => new Comparer(client, layout, valuesIn).compare(rows),
     check: async (layout, rows) => check(layout, rows),
   };

@@ -1,7 +1,7 @@
 import type { Session } from '../sql/dialect.ts';
-import { HashedLedger } from '../sql/hashed-ledger.ts';
+import { hashedLedger } from '../sql/hashed-ledger.ts';
 import { blockTable } from './block-table.ts';
-import { BulkWrite } from './bulk-write.ts';
+import { bulkWrite } from './bulk-write.ts';
 import { cellWriter } from './cells.ts';
 import type { Client } from './client.ts';
 import { compare } from './compare.ts';
@@ -33,13 +33,11 @@ export function oracleSession(client: Client, { onEmpty }: OracleSinkSettings): 
     alterTable: (table, alteration) => alterTable(client, table, alteration),
     async upsert(layout, rows, older) {
       const statement = mergeStatement(layout, rows.shape, older);
-      return statement
-        ? new BulkWrite(client, layout, statement).run(rows)
-        : { stale: new Set(), failed: new Map() };
+      return statement ? bulkWrite(client, layout, statement, rows) : { stale: new Set(), failed: new Map() };
     },
-    insert: (layout, rows) => new BulkWrite(client, layout, insertStatement(layout)).run(rows),
-    remove: (layout, rows) => new BulkWrite(client, layout, deleteStatement(layout)).run(rows),
-    ledger: (table, writer) => new HashedLedger(blockTable(client, table), writer),
+    insert: (layout, rows) => bulkWrite(client, layout, insertStatement(layout), rows),
+    remove: (layout, rows) => bulkWrite(client, layout, deleteStatement(layout), rows),
+    ledger: (table, writer) => hashedLedger(blockTable(client, table), writer),
     compare: (layout, rows, valuesIn) => compare(client, layout, rows, valuesIn),
     async check({ fields }, { changes }) {
       return { stale: new Set(), failed: (await encode(client, fields, changes)).failed };

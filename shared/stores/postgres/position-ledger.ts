@@ -1,8 +1,7 @@
 import type pg from 'pg';
-import { getOrCreate, groupBy } from '../../core/collections.ts';
-import type { SourcePosition } from '../../core/row.ts';
 import { requireFormat } from '../../storage/stored-format.ts';
-import { type Block, blockOf, covers, including, type Ranges } from '../position-ranges.ts';
+import type { Ledger } from '../sql/dialect.ts';
+import { type Block, rangeLedger } from '../sql/position-ranges.ts';
 import type { Table } from '../sql/table.ts';
 import { LOCK_FOR_CREATING } from './table.ts';
 
@@ -15,90 +14,55 @@ const BLOCKS = `json_to_recordset($4) as block(
  * The table `wormhole_positions`, beside the sink's own. `generation` is a `regclass`, so a table that
  * is dropped and made again starts with no positions, while one that is dumped and restored keeps them.
  */
-export class PositionLedger {
-  readonly #client: pg.ClientBase;
-  readonly #table: Table;
-  readonly #writer: string;
-  readonly #name: string;
-  readonly #ranges = new Map<string, Ranges>();
-  readonly #keys = new Map<SourcePosition['record'], string>();
-
-  constructor(client: pg.ClientBase, table: Table, writer: string) {
-    this.#client = client;
-    this.#table = table;
-    this.#writer = writer;
-    this.#name = `${table.sqlSchema}.wormhole_positions`;
-  }
-
-  /** Reads the blocks of these positions, and keeps other writers out of them until the commit. */
-  async lock(positions: readonly SourcePosition[]): Promise<void> {
-    await this.#create();
-    await this.#forgetIfTruncated();
-    const blocks = [...groupBy(positions, (position) => this.#keyOf(position)).keys()]
-      .sort()
-      .map((key) => JSON.parse(key) as Block);
-    const { rows } = await this.#query(
-      `insert into ${this.#name} as ledger (generation, flow, storage, ${BLOCK}, format, ranges)
+export function positionLedger(client: pg.ClientBase, table: Table, writer: string): Ledger {
+  const name = `${table.sqlSchema}.wormhole_positions`;
+  const query = (statement: string, blocks: readonly Block[]): Promise<pg.QueryResult> =>
+    client.query(statement, [table.sqlName, writer, table.storage, JSON.stringify(blocks)]);
+  return rangeLedger({
+    keyOf: (block) => JSON.stringify(block),
+    async lock(keys) {
+      await createIfAbsent(client, name);
+      await forgetIfTruncated(client, name, table);
+      const { rows } = await query(
+        `insert into ${name} as ledger (generation, flow, storage, ${BLOCK}, format, ranges)
        select $1::regclass, $2, $3::oid, cluster, topic, partition, "firstOffset", hour, ${FORMAT}, '{}' from ${BLOCKS}
        on conflict (generation, flow, ${BLOCK}) do update set storage = excluded.storage
        returning cluster, topic, partition, first_offset::float8 as "firstOffset", hour::float8, format, ranges`,
-      blocks,
-    );
-    for (const { format, ranges, ...block } of rows) {
-      requireFormat(format, FORMAT, `A row of ${this.#name}`);
-      this.#ranges.set(JSON.stringify(block), ranges);
-    }
-  }
-
-  has(position: SourcePosition): boolean {
-    return covers(this.#ranges.get(this.#keyOf(position)) ?? [], position);
-  }
-
-  async record(positions: readonly SourcePosition[]): Promise<void> {
-    if (positions.length === 0) return;
-    const blocks = [...groupBy(positions, (position) => this.#keyOf(position))].map(([key, own]) => ({
-      ...(JSON.parse(key) as Block),
-      ranges: including(this.#ranges.get(key) ?? [], own),
-    }));
-    await this.#query(
-      `update ${this.#name} as ledger set ranges = block.ranges, storage = $3::oid from ${BLOCKS}
+        keys.map((key) => JSON.parse(key) as Block),
+      );
+      return rows.map(({ format, ranges, ...block }) => {
+        requireFormat(format, FORMAT, `A row of ${name}`);
+        return [JSON.stringify(block), ranges];
+      });
+    },
+    async update(blocks) {
+      await query(
+        `update ${name} as ledger set ranges = block.ranges, storage = $3::oid from ${BLOCKS}
        where (generation, flow, ledger.cluster, ledger.topic, ledger.partition, first_offset, ledger.hour)
          = ($1::regclass, $2, block.cluster, block.topic, block.partition, "firstOffset", block.hour)`,
-      blocks,
-    );
-  }
+        blocks.map(([key, ranges]) => ({ ...(JSON.parse(key) as Block), ranges })),
+      );
+    },
+  });
+}
 
-  #keyOf(position: SourcePosition): string {
-    return getOrCreate(this.#keys, position.record, () => JSON.stringify(blockOf(position)));
-  }
-
-  #query(statement: string, blocks: readonly Block[]): Promise<pg.QueryResult> {
-    return this.#client.query(statement, [
-      this.#table.sqlName,
-      this.#writer,
-      this.#table.storage,
-      JSON.stringify(blocks),
-    ]);
-  }
-
-  async #create(): Promise<void> {
-    const { rows } = await this.#client.query('select to_regclass($1) is null as missing', [this.#name]);
-    if (!rows[0].missing) return;
-    await this.#client.query(`${LOCK_FOR_CREATING};
-      create table if not exists ${this.#name} (
+async function createIfAbsent(client: pg.ClientBase, name: string): Promise<void> {
+  const { rows } = await client.query('select to_regclass($1) is null as missing', [name]);
+  if (!rows[0].missing) return;
+  await client.query(`${LOCK_FOR_CREATING};
+      create table if not exists ${name} (
         generation regclass, flow text, cluster text, topic text, partition int, first_offset bigint, hour bigint,
         storage oid not null, format smallint not null, ranges int[] not null,
         primary key (generation, flow, ${BLOCK}))`);
-  }
+}
 
-  /** A rewrite such as `vacuum full` changes the storage too, but only `truncate` also leaves it empty. */
-  async #forgetIfTruncated(): Promise<void> {
-    const parameters = [this.#table.sqlName, this.#table.storage];
-    const any = `select storage <> $2::oid as moved from ${this.#name} where generation = $1::regclass limit 1`;
-    if (!(await this.#client.query(any, parameters)).rows[0]?.moved) return;
-    await this.#client.query(LOCK_FOR_CREATING);
-    const { rowCount } = await this.#client.query(`select from ${this.#table.sqlName} limit 1`);
-    const action = rowCount ? `update ${this.#name} set storage = $2::oid` : `delete from ${this.#name}`;
-    await this.#client.query(`${action} where generation = $1::regclass and storage <> $2::oid`, parameters);
-  }
+/** A rewrite such as `vacuum full` changes the storage too, but only `truncate` also leaves it empty. */
+async function forgetIfTruncated(client: pg.ClientBase, name: string, table: Table): Promise<void> {
+  const parameters = [table.sqlName, table.storage];
+  const any = `select storage <> $2::oid as moved from ${name} where generation = $1::regclass limit 1`;
+  if (!(await client.query(any, parameters)).rows[0]?.moved) return;
+  await client.query(LOCK_FOR_CREATING);
+  const { rowCount } = await client.query(`select from ${table.sqlName} limit 1`);
+  const action = rowCount ? `update ${name} set storage = $2::oid` : `delete from ${name}`;
+  await client.query(`${action} where generation = $1::regclass and storage <> $2::oid`, parameters);
 }

@@ -7,7 +7,7 @@ import type { Alteration, Dialect, Layout, Rows, Session } from '../sql/dialect.
 import type { Table } from '../sql/table.ts';
 import { BulkWrite } from './bulk-write.ts';
 import { capacityOf, cellWriter, widened } from './cells.ts';
-import { PositionLedger } from './position-ledger.ts';
+import { positionLedger } from './position-ledger.ts';
 import { OUTPUT_SETTINGS, storedText } from './read-values.ts';
 import {
   appendStatement,
@@ -71,7 +71,7 @@ export function postgresSession(client: pg.ClientBase): Session {
     remove: ({ table, fields }, rows) =>
       new BulkWrite(client, deleteStatement(table, fields), fields).run(rows),
     check: ({ fields }, rows) => new BulkWrite(client, castStatement(fields), fields).run(rows),
-    ledger: (table, writer) => new PositionLedger(client, table, writer),
+    ledger: (table, writer) => positionLedger(client, table, writer),
     compare: (layout, rows, valuesIn) => compare(client, layout, rows, valuesIn),
   };
 }

@@ -1,4 +1,6 @@
-import { MAX_ROWS_PER_MESSAGE, type SourcePosition } from '../core/row.ts';
+import { getOrCreate, groupBy } from '../../core/collections.ts';
+import { MAX_ROWS_PER_MESSAGE, type SourcePosition } from '../../core/row.ts';
+import type { Ledger } from './dialect.ts';
 
 /**
  * Which source rows an append has written, as ranges with holes. A high-water mark would not do, because
@@ -21,7 +23,34 @@ export interface Block {
 /** First and last slots of each range in turn, in rising order. */
 export type Ranges = readonly number[];
 
-export function blockOf({ record: { cluster, topic, partition, offset, timestamp } }: SourcePosition): Block {
+/** Where a store keeps the ranges of one writer's blocks. */
+export interface RangeStore {
+  keyOf(block: Block): string;
+  /** Reads these blocks, and keeps other writers out of them until the commit. */
+  lock(keys: readonly string[]): Promise<(readonly [key: string, ranges: Ranges])[]>;
+  update(blocks: readonly (readonly [key: string, ranges: Ranges])[]): Promise<void>;
+}
+
+export function rangeLedger(store: RangeStore): Ledger {
+  const ranges = new Map<string, Ranges>();
+  const keys = new Map<SourcePosition['record'], string>();
+  const keyOf = (position: SourcePosition): string =>
+    getOrCreate(keys, position.record, () => store.keyOf(blockOf(position)));
+  return {
+    async lock(positions) {
+      const wanted = [...new Set(positions.map(keyOf))].sort();
+      for (const [key, stored] of await store.lock(wanted)) ranges.set(key, stored);
+    },
+    has: (position) => covers(ranges.get(keyOf(position)) ?? [], position),
+    async record(positions) {
+      if (positions.length === 0) return;
+      const blocks = [...groupBy(positions, keyOf)];
+      await store.update(blocks.map(([key, own]) => [key, including(ranges.get(key) ?? [], own)]));
+    },
+  };
+}
+
+function blockOf({ record: { cluster, topic, partition, offset, timestamp } }: SourcePosition): Block {
   return {
     cluster,
     topic,
@@ -35,7 +64,7 @@ function slotOf({ record, row }: SourcePosition): number {
   return (record.offset % OFFSETS_PER_BLOCK) * MAX_ROWS_PER_MESSAGE + row;
 }
 
-export function covers(ranges: Ranges, position: SourcePosition): boolean {
+function covers(ranges: Ranges, position: SourcePosition): boolean {
   const slot = slotOf(position);
   let [low, high] = [0, ranges.length / 2];
   while (low < high) {
@@ -46,7 +75,7 @@ export function covers(ranges: Ranges, position: SourcePosition): boolean {
   return (ranges[low * 2] ?? Number.POSITIVE_INFINITY) <= slot;
 }
 
-export function including(ranges: Ranges, positions: readonly SourcePosition[]): Ranges {
+function including(ranges: Ranges, positions: readonly SourcePosition[]): Ranges {
   const old = ranges.flatMap((first, index) =>
     index % 2 === 0 ? [[first, ranges[index + 1] ?? first]] : [],
   );
