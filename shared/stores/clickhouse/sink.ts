@@ -14,7 +14,6 @@ import type {
   SinkTarget,
   WriteResult,
 } from '../sink.ts';
-import { comparison, versionOf } from './compare.ts';
 import { createStatement, withoutAdditions } from './evolve.ts';
 import {
   addition,
@@ -30,7 +29,7 @@ import {
 import { quotedName } from './quoting.ts';
 import { type Cells, writeRows } from './row-binary.ts';
 import { type ClickHouseSinkSettings, sinkSettings } from './settings.ts';
-import { readStored } from './stored-rows.ts';
+import { comparison, readStored, versionOf } from './stored-rows.ts';
 import { describeTable, type Execute, findColumn, requireReplacing, type Table } from './table.ts';
 
 interface Encoded {
@@ -81,7 +80,7 @@ export class ClickHouseSink implements Sink {
     const { shape, changes } = withoutAdditions(table, whole, all, this.#settings);
     const added = [...whole.columns.entries()].filter(([, column]) => !shape.columns.includes(column));
     const { filled, rows } = this.#encode(table, shape, changes);
-    const stored = await readStored(this.#execute, table, { filled, others: [] }, [...rows.values()]);
+    const stored = await readStored(this.#execute, table, filled, [...rows.values()]);
     const storedOf = new Map([...rows.keys()].map((change, index) => [change, stored[index]]));
     return changes.map((change, position) => {
       const [row, old] = [rows.get(change), storedOf.get(change)];
@@ -103,7 +102,7 @@ export class ClickHouseSink implements Sink {
     const others = keepsOthers(shape)
       ? unfilled.filter(({ codec }) => codec || !shape.keyOnly).map(writable)
       : [];
-    const stored = await readStored(this.#execute, table, { filled, others }, [...rows.values()]);
+    const stored = await readStored(this.#execute, table, filled, [...rows.values()], others);
     const [stale, whole, merged] = [new Set<Change>(), [] as Cells[], [] as Cells[]];
     for (const [index, [change, row]] of [...rows].entries()) {
       const old = stored[index];

@@ -1,7 +1,9 @@
 import { at } from '../../core/collections.ts';
 import { Misfit } from '../../core/errors.ts';
+import { ACTIVE_FIELD, OPERATION_FIELD } from '../../core/row.ts';
 import { inPortions } from '../portions.ts';
-import type { FilledColumn, WritableColumn } from './layout.ts';
+import type { CompareOptions, Comparison } from '../sink.ts';
+import { type FilledColumn, versionIndex, type WritableColumn } from './layout.ts';
 import { quotedName } from './quoting.ts';
 import { type Cells, readRows } from './row-binary.ts';
 import type { Execute, Table } from './table.ts';
@@ -14,11 +16,9 @@ const MAX_LIST_VALUES = 2000;
 export async function readStored(
   execute: Execute,
   table: Table,
-  {
-    filled,
-    others,
-  }: { readonly filled: readonly FilledColumn[]; readonly others: readonly WritableColumn[] },
+  filled: readonly FilledColumn[],
   rows: readonly Cells[],
+  others: readonly WritableColumn[] = [],
 ): Promise<(Cells | undefined)[]> {
   const keys = [...filled.entries()].filter(([, { isKey }]) => isKey);
   const tupleOf = (row: Cells): string =>
@@ -44,4 +44,35 @@ export async function readStored(
 function literal({ name, typeName, codec }: WritableColumn, bytes: Buffer | null): string {
   if (bytes && codec.literal) return codec.literal(bytes);
   throw new Misfit('WRONG_TYPE', `Key "${name}" is ${typeName}, which is not exact. Use a Decimal.`);
+}
+
+export function versionOf(columns: readonly FilledColumn[], row: Cells): bigint {
+  const index = versionIndex(columns);
+  return BigInt(at(columns, index).codec.text(row[index] as Buffer, { kind: 'long' }));
+}
+
+export function comparison(
+  columns: readonly FilledColumn[],
+  row: Cells,
+  stored: Cells,
+  unstored: readonly string[],
+  options: CompareOptions = {},
+): Comparison {
+  const values = Object.fromEntries(
+    columns.map(({ source, codec }, index) => {
+      const bytes = stored[index];
+      return [source.name, bytes ? codec.text(bytes, source.type) : null];
+    }),
+  );
+  const differing = columns.filter(({ source }, index) => {
+    const [sent, kept] = [row[index], stored[index]];
+    return source.name !== OPERATION_FIELD && (sent && kept ? !sent.equals(kept) : sent !== kept);
+  });
+  return {
+    kind: 'stored',
+    version: versionOf(columns, stored),
+    isLive: ['1', 'true'].includes(values[ACTIVE_FIELD] ?? ''),
+    differing: [...differing.map(({ source }) => source.name), ...unstored],
+    ...(options.withValues && { values }),
+  };
 }
