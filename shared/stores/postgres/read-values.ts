@@ -1,8 +1,9 @@
 import type pg from 'pg';
-import { ConfigurationError, RowError } from '../../core/errors.ts';
+import { ConfigurationError, orRowError } from '../../core/errors.ts';
 import { parseDatetime, type TimeSettings } from '../../core/values/datetime.ts';
 import type { Column, Value } from '../../core/values/types.ts';
-import { cellReader, type UmsType } from '../../formats/cells.ts';
+import type { UmsType } from '../../formats/cells.ts';
+import { lookedUpValue } from '../sql/read-values.ts';
 
 /** Makes Postgres write values in the forms that are read here, whatever the server's defaults are. */
 export const OUTPUT_SETTINGS = `
@@ -42,13 +43,9 @@ export function storedText(text: string | null, baseType: string, time: TimeSett
   if (text === null) return null;
   if (baseType === 'bytea') return Buffer.from(text.slice(2), 'hex').toString('base64');
   if (baseType !== 'timestamp' && baseType !== 'timestamptz') return text;
-  try {
-    return parseDatetime(text, time) ?? text;
-  } catch (error) {
-    // UMS has no spelling for a value such as `infinity`.
-    if (error instanceof RowError) return text;
-    throw error;
-  }
+  const datetime = orRowError(() => parseDatetime(text, time));
+  // UMS has no spelling for a value such as `infinity`.
+  return typeof datetime === 'string' ? datetime : text;
 }
 
 /** @throws RowError for a value such as `infinity` or a numeric NaN. */
@@ -62,14 +59,6 @@ export function readRow(
     if (text === null) return null;
     if (kind === 'boolean') return text === 't';
     if (kind === 'binary') return Buffer.from(text.slice(2), 'hex');
-    try {
-      return cellReader(kind as UmsType)(text, time);
-    } catch (error) {
-      if (!(error instanceof RowError)) throw error;
-      throw new RowError(
-        'BAD_LOOKUP_VALUE',
-        `The looked-up column "${name}" is not a plain ${kind}. Cast it in the lookup.`,
-      );
-    }
+    return lookedUpValue(text, kind as UmsType, name, time);
   });
 }
