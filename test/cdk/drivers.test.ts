@@ -7,8 +7,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { bundleFunction } from '../../cdk/bundle.ts';
 import { freePort } from '../services/servers.ts';
 
-const DRIVERS =
-  /node_modules\/(pg|mysql2|ioredis|mongodb|kafkajs|oracledb|hyparquet-writer|protobufjs)\//;
+const DRIVERS = /node_modules\/(pg|mysql2|ioredis|mongodb|kafkajs|oracledb|hyparquet-writer|protobufjs)\//;
 
 let outputs = {};
 let folder = '';
@@ -48,9 +47,9 @@ test("every store's part of the bundle loads", () => {
 test("Oracle's driver gets as far as the network when it is bundled", async () => {
   const chunk = Object.keys(outputs).find((own) => outputs[own].entryPoint?.endsWith('oracle/store.ts'));
   const script = `
-    const { OracleStore } = await import('${pathToFileURL(join(folder, relative('bundle', chunk)))}');
+    const { openOracle } = await import('${pathToFileURL(join(folder, relative('bundle', chunk)))}');
     const instance = { url: 'oracle://shop@127.0.0.1:${await freePort()}/test', password: { secret: 'a' } };
-    await new OracleStore(instance, 'shop', { read: async () => 'b' }).ping().catch(({ message }) => console.log(message));`;
+    await openOracle(instance, 'shop', { read: async () => 'b' }).ping().catch(({ message }) => console.log(message));`;
   const output = execFileSync(process.execPath, ['--input-type=module', '--eval', script], { cwd: folder });
   expect(String(output)).toContain('NJS-503');
 });

@@ -11,14 +11,14 @@ import { type Cells, NULL_CELL } from './cells.ts';
 import { Family, fewAtOnce } from './family.ts';
 import { Gateway } from './gateway.ts';
 import { Layout, type Put } from './layout.ts';
-import { HBaseLookup } from './lookup.ts';
+import { hbaseLookup } from './lookup.ts';
 import { sinkSettings } from './settings.ts';
 
 export function openHBase(instance: Instance, database: string, secrets: Secrets): Store {
   const gateway = new Gateway(instance, secrets);
   return {
     sink: (target) => new KeyedSink((shape) => familyTable(shape, target, gateway)),
-    lookup: (target) => new HBaseLookup(target, database, gateway),
+    lookup: (target) => hbaseLookup(target, database, gateway),
     /** Unlike its own version, the gateway has to ask HBase for this one. */
     async ping() {
       const reply = await gateway.send({ method: 'GET', path: '/version/cluster' });

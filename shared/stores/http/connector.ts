@@ -24,8 +24,6 @@ export const http: Connector = {
       ? 'Parts 3 and 4 have no slash. Put the rest of the path in urlParams.'
       : undefined,
   checkInstance: (instance) => void readAddress(instance),
-  async connect(instance, _database, { secrets }) {
-    const { HttpStore } = await import('./store.ts');
-    return new HttpStore(instance, secrets);
-  },
+  connect: async (instance, _database, { secrets }) =>
+    (await import('./store.ts')).openHttp(instance, secrets),
 };

@@ -2,13 +2,12 @@ import { randomUUID } from 'node:crypto';
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { isPartialUpdate } from '../../core/changes/partial-rows.ts';
 import { at, chunks, groupBy } from '../../core/collections.ts';
-import { type Outage, RowError } from '../../core/errors.ts';
+import { RowError } from '../../core/errors.ts';
 import { formatNamespace } from '../../core/namespace.ts';
 import { DEFAULT_PROTOCOL } from '../../core/protocol.ts';
-import type { KafkaRecord } from '../../core/record.ts';
 import { TIME_FIELD } from '../../core/row.ts';
 import { joinedKey, keyPartText } from '../documents/keys.ts';
-import type { CheckedBatch, Sink, SinkCheck, SinkTarget, WriteResult } from '../sink.ts';
+import type { Sink, SinkTarget } from '../sink.ts';
 import { type BodyFormat, bodyFormat } from './bodies.ts';
 import { type Publisher, publish } from './publish.ts';
 import { readdressed } from './readdress.ts';
@@ -23,58 +22,46 @@ const NO_EVENT_TIME = new RowError(
   `"${TIME_FIELD}" is null, but every UMS row needs its event time. Give it one in a SQL step.`,
 );
 
-export class KafkaSink implements Sink {
-  readonly #target: SinkTarget;
-  readonly #settings: KafkaSettings;
-  readonly #send: Publisher<unknown>['send'];
-  readonly #protocol: string;
+export function kafkaSink(
+  target: SinkTarget,
+  settings: KafkaSettings,
+  send: Publisher<unknown>['send'],
+): Sink {
+  const { namespace, isBackfill } = target;
+  const protocol = settings.protocol ?? (isBackfill || settings.topic ? 'data_batch_data' : DEFAULT_PROTOCOL);
+  const maxBytes = settings.maxMessageBytes;
+  return {
+    async write({ shape, changes }) {
+      const format = bodyFormat(shape, settings, protocol, namespace);
+      const refused = refusals(shape, changes, format);
+      const byKey = groupBy(
+        changes.filter((change) => !refused.has(change)),
+        (change) => rowKey(shape, change),
+      );
+      const groups = [...byKey.values()].flatMap((alike) => chunks(alike, format.maxRows));
+      const failed = await publish(groups, {
+        maxBytes,
+        send,
+        encode: (rows) => {
+          const lane = rowKey(shape, at(rows, 0)) ?? randomUUID();
+          const key = `${protocol}.${formatNamespace(namespace)}...${lane}`;
+          return { key: Buffer.from(key), value: Buffer.from(format.write(rows)), lane };
+        },
+      });
+      return { stale: new Set(), failed: new Map([...refused, ...failed]) };
+    },
 
-  constructor(target: SinkTarget, settings: KafkaSettings, send: Publisher<unknown>['send']) {
-    this.#target = target;
-    this.#settings = settings;
-    this.#send = send;
-    this.#protocol =
-      settings.protocol ?? (target.isBackfill || settings.topic ? 'data_batch_data' : DEFAULT_PROTOCOL);
-  }
+    async check({ shape, changes }) {
+      return { failed: refusals(shape, changes, bodyFormat(shape, settings, protocol, namespace)) };
+    },
 
-  async write({ shape, changes }: CheckedBatch): Promise<WriteResult> {
-    const { namespace } = this.#target;
-    const format = bodyFormat(shape, this.#settings, this.#protocol, namespace);
-    const refused = refusals(shape, changes, format);
-    const byKey = groupBy(
-      changes.filter((change) => !refused.has(change)),
-      (change) => rowKey(shape, change),
-    );
-    const groups = [...byKey.values()].flatMap((alike) => chunks(alike, format.maxRows));
-    const failed = await publish(groups, {
-      maxBytes: this.#settings.maxMessageBytes,
-      send: this.#send,
-      encode: (rows) => {
-        const lane = rowKey(shape, at(rows, 0)) ?? randomUUID();
-        const key = `${this.#protocol}.${formatNamespace(namespace)}...${lane}`;
-        return { key: Buffer.from(key), value: Buffer.from(format.write(rows)), lane };
-      },
-    });
-    return { stale: new Set(), failed: new Map([...refused, ...failed]) };
-  }
-
-  async check({ shape, changes }: CheckedBatch): Promise<SinkCheck> {
-    return {
-      failed: refusals(
-        shape,
-        changes,
-        bodyFormat(shape, this.#settings, this.#protocol, this.#target.namespace),
-      ),
-    };
-  }
-
-  forward(records: readonly KafkaRecord[]): Promise<ReadonlyMap<KafkaRecord, RowError | Outage>> {
-    return publish(chunks(records, 1), {
-      maxBytes: this.#settings.maxMessageBytes,
-      send: this.#send,
-      encode: (group) => readdressed(at(group, 0), this.#target.namespace),
-    });
-  }
+    forward: (records) =>
+      publish(chunks(records, 1), {
+        maxBytes,
+        send,
+        encode: (group) => readdressed(at(group, 0), namespace),
+      }),
+  };
 }
 
 function refusals(shape: Shape, changes: readonly Change[], { required }: BodyFormat): Map<Change, RowError> {

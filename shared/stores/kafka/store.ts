@@ -12,7 +12,7 @@ import { COMPRESSION, registerCodecs } from './compression.ts';
 import { classify } from './errors.ts';
 import type { OutgoingRecord } from './publish.ts';
 import { type KafkaSettings, sinkSettings } from './settings.ts';
-import { KafkaSink } from './sink.ts';
+import { kafkaSink } from './sink.ts';
 
 interface Session {
   readonly producer: Promise<Producer>;
@@ -42,7 +42,7 @@ export class KafkaStore implements Store {
 
   sink(target: SinkTarget): Sink {
     const settings = sinkSettings.parse(target.settings);
-    return new KafkaSink(target, settings, (records) => this.#send(records, settings));
+    return kafkaSink(target, settings, (records) => this.#send(records, settings));
   }
 
   async ping(): Promise<void> {

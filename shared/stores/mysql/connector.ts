@@ -26,10 +26,8 @@ export const mysql: Connector = {
   namespaceProblem: ({ table }) =>
     table.length > 64 ? "A table's name has at most 64 characters." : undefined,
   lookupKeys: (sql) => readMysqlLookup(sql).keys,
-  async connect(instance, database, { secrets }) {
-    const { MysqlStore } = await import('./store.ts');
-    return new MysqlStore(instance, database, secrets);
-  },
+  connect: async (instance, database, { secrets }) =>
+    (await import('./store.ts')).openMysql(instance, database, secrets),
 };
 
 export const mariadb: Connector = { ...mysql, system: 'mariadb' };

@@ -1,16 +1,14 @@
-import type { FieldPacket } from 'mysql2';
 import { at } from '../../core/collections.ts';
-import { orRowError } from '../../core/errors.ts';
 import { valueText } from '../../core/values/text.ts';
 import { type DataType, isFloating, isInteger, type Value } from '../../core/values/types.ts';
-import type { Lookup, LookupRequest, LookupResult, LookupTarget, Matches } from '../lookup.ts';
-import { bindKeys, type LookupQuery } from '../lookup-query.ts';
+import type { Lookup, LookupRequest, LookupTarget } from '../lookup.ts';
+import { bindKeys } from '../lookup-query.ts';
+import type { Pool } from '../sql/pool.ts';
 import { rowsByKey } from '../sql/union-lookup.ts';
 import type { Client } from './client.ts';
 import { columnOf, readCell } from './read-values.ts';
 import { readMysqlLookup } from './settings.ts';
 
-type Transaction = <Result>(work: (client: Client) => Promise<Result>) => Promise<Result>;
 type Parameter = string | Buffer | null;
 type Condition = [sql: string, ...values: Parameter[]];
 
@@ -18,33 +16,14 @@ const PLAIN_NUMBER = /^-?\d{1,35}(\.\d{1,30})?$/;
 const DATE = /^\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{1,6})?)?$/;
 
 /** MariaDB has no lateral join, so the query is repeated for each key, in one `union all`. */
-export class MysqlLookup implements Lookup {
-  readonly #target: LookupTarget;
-  readonly #query: LookupQuery;
-  readonly #readOnly: Transaction;
+export function mysqlLookup(target: LookupTarget, pool: Pool<Client>): Lookup {
+  const query = readMysqlLookup(target.sql);
+  const timeoutMs = Math.ceil(target.timeoutMs);
 
-  constructor(target: LookupTarget, readOnly: Transaction) {
-    this.#target = target;
-    this.#query = readMysqlLookup(target.sql);
-    this.#readOnly = readOnly;
-  }
-
-  fetch(request: LookupRequest): Promise<LookupResult> {
-    return this.#readOnly(async (client) => {
-      // A union changes some types, so the columns are those of the query alone.
-      const nullKey = request.keyTypes.map(() => null);
-      const [, fields] = await this.#ask(client, { ...request, keys: [nullKey], maxRows: 0 });
-      const found = await rowsByKey(request, async (part) => (await this.#ask(client, part))[0]);
-      const own = fields.slice(1);
-      return { columns: own.map(columnOf), matches: found.map((rows) => this.#read(rows, own)) };
-    });
-  }
-
-  #ask(client: Client, { keyTypes, keys, maxRows }: LookupRequest): ReturnType<Client['prepared']> {
+  function ask(client: Client, { keyTypes, keys, maxRows }: LookupRequest): ReturnType<Client['prepared']> {
     const parameters: Parameter[] = [];
-    const timeoutMs = Math.ceil(this.#target.timeoutMs);
     const branches = keys.map((key, ordinal) => {
-      const query = bindKeys(this.#query, (part, expression) => {
+      const bound = bindKeys(query, (part, expression) => {
         const type = at(keyTypes, part);
         const value = parameterOf(key[part] ?? null, type);
         const [sql, ...values] = expression ? equality(expression, value, type) : [bareValue(type), value];
@@ -52,21 +31,28 @@ export class MysqlLookup implements Lookup {
         return sql;
       });
       const hint = ordinal === 0 && !client.isMariadb ? `/*+ max_execution_time(${timeoutMs}) */` : '';
-      return `select ${hint} ${ordinal} as wormhole_ordinal, found.* from (${query}) as found`;
+      return `select ${hint} ${ordinal} as wormhole_ordinal, found.* from (${bound}) as found`;
     });
     const prefix = client.isMariadb ? `set statement max_statement_time = ${timeoutMs / 1000} for ` : '';
-    return client.prepared(
-      `${prefix}${branches.join(' union all ')} limit ${maxRows}`,
-      parameters,
-      timeoutMs,
-    );
+    const statement = `${prefix}${branches.join(' union all ')} limit ${maxRows}`;
+    return client.prepared(statement, parameters, timeoutMs);
   }
 
-  #read(rows: readonly unknown[][], fields: readonly FieldPacket[]): Matches {
-    return orRowError(() =>
-      rows.map((cells) => fields.map((field, index) => readCell(cells[index], field, this.#target.time))),
-    );
-  }
+  return {
+    fetch: (request) =>
+      pool.transaction('read', async (client) => {
+        // A union changes some types, so the columns are those of the query alone.
+        const nullKey = request.keyTypes.map(() => null);
+        const [, fields] = await ask(client, { ...request, keys: [nullKey], maxRows: 0 });
+        const own = fields.slice(1);
+        const matches = await rowsByKey(
+          request,
+          async (part) => (await ask(client, part))[0],
+          (cells) => own.map((field, index) => readCell(cells[index], field, target.time)),
+        );
+        return { columns: own.map(columnOf), matches };
+      }),
+  };
 }
 
 function parameterOf(value: Value, type: DataType): Parameter {

@@ -27,8 +27,6 @@ export const oracle: Connector = {
   namespaceProblem: ({ table }) =>
     Buffer.byteLength(table) > 128 ? "A table's name has at most 128 bytes." : undefined,
   lookupKeys: (sql) => readOracleLookup(sql).keys,
-  async connect(instance, database, { secrets }) {
-    const { OracleStore } = await import('./store.ts');
-    return new OracleStore(instance, database, secrets);
-  },
+  connect: async (instance, database, { secrets }) =>
+    (await import('./store.ts')).openOracle(instance, database, secrets),
 };

@@ -1,10 +1,10 @@
 import oracledb from 'oracledb';
 import { at } from '../../core/collections.ts';
-import { orRowError } from '../../core/errors.ts';
 import { valueText } from '../../core/values/text.ts';
 import { type DataType, isFloating, isNumeric, isTemporal, type Value } from '../../core/values/types.ts';
-import type { Lookup, LookupRequest, LookupResult, LookupTarget, Matches } from '../lookup.ts';
-import { bindKeys, type LookupQuery } from '../lookup-query.ts';
+import type { Lookup, LookupRequest, LookupTarget } from '../lookup.ts';
+import { bindKeys } from '../lookup-query.ts';
+import type { Pool } from '../sql/pool.ts';
 import { rowsByKey } from '../sql/union-lookup.ts';
 import { selection } from './binds.ts';
 import { type Binds, type BindValue, type Client, sizeOf } from './client.ts';
@@ -13,41 +13,36 @@ import { type FoundColumn, foundColumn, readCell } from './read-values.ts';
 import { readOracleLookup } from './settings.ts';
 import { MAX_TEXT_BYTES } from './types.ts';
 
-type Reading = <Result>(work: (client: Client) => Promise<Result>) => Promise<Result>;
-
 const MAX_CHAR_BYTES = 2000;
 
 /** The query is repeated for each key in one `union all`, so that Oracle says which key a row matches. */
-export class OracleLookup implements Lookup {
-  readonly #target: LookupTarget;
-  readonly #query: LookupQuery;
-  readonly #reading: Reading;
+export function oracleLookup({ sql, timeoutMs, time }: LookupTarget, pool: Pool<Client>): Lookup {
+  const query = readOracleLookup(sql);
 
-  constructor(target: LookupTarget, reading: Reading) {
-    this.#target = target;
-    this.#query = readOracleLookup(target.sql);
-    this.#reading = reading;
-  }
-
-  fetch(request: LookupRequest): Promise<LookupResult> {
-    return this.#reading(async (client) => {
-      const columns = await this.#describe(client, request);
-      const found = await rowsByKey(request, (part) => this.#ask(client, part, columns));
-      return {
-        columns: columns.map(({ name, kind }) => ({ name: unfoldName(name), type: { kind } })),
-        matches: found.map((rows) => this.#read(rows, columns)),
-      };
+  /** Adds the key's parameters to `binds`. */
+  function bound(
+    keyTypes: readonly DataType[],
+    key: readonly Value[],
+    ordinal: number,
+    binds: Binds,
+  ): string {
+    return bindKeys(query, (part, expression) => {
+      const [name, type] = [`k${ordinal}_${part}`, at(keyTypes, part)];
+      binds[name] = bindOf(key[part] ?? null, type);
+      if (isTemporal(type)) return `${expression ? `${expression} = ` : ''}cast(:${name} as timestamp(6))`;
+      // A number goes as text, so that Oracle converts the key and never every row of a text column.
+      return expression ? `${expression} = :${name}` : bareValue(name, type);
     });
   }
 
-  async #describe(client: Client, { keyTypes }: LookupRequest): Promise<FoundColumn[]> {
+  async function describe(client: Client, { keyTypes }: LookupRequest): Promise<FoundColumn[]> {
     const binds: Binds = {};
-    const statement = `select * from (${this.#bound(keyTypes, [], 0, binds)}) f where 1 = 0`;
-    const { metaData = [] } = await client.run(statement, binds, this.#target.timeoutMs);
+    const statement = `select * from (${bound(keyTypes, [], 0, binds)}) f where 1 = 0`;
+    const { metaData = [] } = await client.run(statement, binds, timeoutMs);
     return metaData.map(foundColumn);
   }
 
-  async #ask(
+  async function ask(
     client: Client,
     { keyTypes, keys, maxRows }: LookupRequest,
     columns: readonly FoundColumn[],
@@ -58,32 +53,27 @@ export class OracleLookup implements Lookup {
     );
     const branches = keys.map(
       (key, ordinal) =>
-        `select ${ordinal} as ordinal, ${selected} from (${this.#bound(keyTypes, key, ordinal, binds)}) f`,
+        `select ${ordinal} as ordinal, ${selected} from (${bound(keyTypes, key, ordinal, binds)}) f`,
     );
     // As a parameter, the limit does not make each query a new one to parse.
     binds.room = { type: oracledb.DB_TYPE_NUMBER, val: maxRows };
     const statement = `select * from (${branches.join(' union all ')}) u where rownum <= :room`;
-    return (await client.run(statement, binds, this.#target.timeoutMs)).rows ?? [];
+    return (await client.run(statement, binds, timeoutMs)).rows ?? [];
   }
 
-  /** Adds the key's parameters to `binds`. */
-  #bound(keyTypes: readonly DataType[], key: readonly Value[], ordinal: number, binds: Binds): string {
-    return bindKeys(this.#query, (part, expression) => {
-      const [name, type] = [`k${ordinal}_${part}`, at(keyTypes, part)];
-      binds[name] = bindOf(key[part] ?? null, type);
-      if (isTemporal(type)) return `${expression ? `${expression} = ` : ''}cast(:${name} as timestamp(6))`;
-      // A number goes as text, so that Oracle converts the key and never every row of a text column.
-      return expression ? `${expression} = :${name}` : bareValue(name, type);
-    });
-  }
-
-  #read(rows: readonly BindValue[][], columns: readonly FoundColumn[]): Matches {
-    return orRowError(() =>
-      rows.map((cells) =>
-        columns.map((column, index) => readCell(cells[index] ?? null, column, this.#target.time)),
-      ),
-    );
-  }
+  return {
+    fetch: (request) =>
+      pool.transaction('read', async (client) => {
+        const found = await describe(client, request);
+        const matches = await rowsByKey(
+          request,
+          (part) => ask(client, part, found),
+          (cells) => found.map((column, index) => readCell(cells[index] ?? null, column, time)),
+        );
+        const columns = found.map(({ name, kind }) => ({ name: unfoldName(name), type: { kind } }));
+        return { columns, matches };
+      }),
+  };
 }
 
 /** As a `char`, a key matches a padded `char` column too, and a `varchar2` still only exactly. */

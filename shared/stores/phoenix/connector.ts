@@ -25,8 +25,6 @@ export const phoenix: Connector = {
       ? undefined
       : 'The names of a Phoenix schema and table have only ASCII letters, digits, "_" and "-".',
   lookupKeys: (sql) => readPhoenixLookup(sql).keys,
-  async connect(instance, _database, { secrets }) {
-    const { PhoenixStore } = await import('./store.ts');
-    return new PhoenixStore(instance, secrets);
-  },
+  connect: async (instance, _database, { secrets }) =>
+    (await import('./store.ts')).openPhoenix(instance, secrets),
 };

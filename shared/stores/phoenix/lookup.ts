@@ -19,47 +19,21 @@ import { kindOf, type PhoenixColumn, readValue, typeNameFor, writeValue } from '
 const MIN_KEYS_PER_SESSION = 20;
 
 /** Phoenix has no lateral join, so one prepared query is run for each key. */
-export class PhoenixLookup implements Lookup {
-  readonly #target: LookupTarget;
-  readonly #inSession: InSession;
-  readonly #maxSessions: number;
-  readonly #sql: string;
-  /** For each part of the key, whether it is compared with a column, and is not a bare value. */
-  readonly #isCompared: readonly boolean[];
+export function phoenixLookup(target: LookupTarget, inSession: InSession, maxSessions: number): Lookup {
+  const query = readPhoenixLookup(target.sql);
+  const sql = bindKeys(query, (_, expression) => (expression ? `${expression} = ?` : '?'));
 
-  constructor(target: LookupTarget, inSession: InSession, maxSessions: number) {
-    const query = readPhoenixLookup(target.sql);
-    this.#target = target;
-    this.#inSession = inSession;
-    this.#maxSessions = maxSessions;
-    this.#sql = bindKeys(query, (_, expression) => (expression ? `${expression} = ?` : '?'));
-    this.#isCompared = query.keys.map(({ expression }) => expression !== undefined);
-  }
-
-  async fetch(request: LookupRequest): Promise<LookupResult> {
-    const size = Math.max(Math.ceil(request.keys.length / this.#maxSessions), MIN_KEYS_PER_SESSION);
-    const shares = request.keys.length > 0 ? chunks(request.keys, size) : [[]];
-    const room = { rows: request.maxRows };
-    const timeoutMs = Math.ceil(this.#target.timeoutMs);
-    const outcomes = await Promise.allSettled(
-      shares.map((keys) =>
-        this.#inSession((session) => this.#ask(session, { ...request, keys }, room), timeoutMs),
-      ),
-    );
-    const results = outcomes.map((outcome) => {
-      if (outcome.status === 'rejected') throw outcome.reason;
-      return outcome.value;
-    });
-    return { columns: at(results, 0).columns, matches: results.flatMap(({ matches }) => matches) };
-  }
-
-  async #ask(session: Session, request: LookupRequest, room: { rows: number }): Promise<LookupResult> {
-    const statement = await session.prepare(this.#sql, request.maxRows + 1);
+  async function ask(
+    session: Session,
+    request: LookupRequest,
+    room: { rows: number },
+  ): Promise<LookupResult> {
+    const statement = await session.prepare(sql, request.maxRows + 1);
     const columns = statement.columns.map(engineColumn);
     const matches: Matches[] = [];
     for (const key of request.keys) {
       try {
-        const parameters = this.#parameters(statement, request, key);
+        const parameters = parametersFor(statement, request, key);
         const rows = parameters ? await session.query(statement, parameters) : [];
         room.rows -= rows.length;
         matches.push(rows.map((row) => readRow(row, statement)));
@@ -73,7 +47,7 @@ export class PhoenixLookup implements Lookup {
   }
 
   /** Nothing, if a column could not hold its part of the key. @throws RowError if it could, but that cannot be sent. */
-  #parameters(
+  function parametersFor(
     { parameterTypes }: Statement,
     { keyTypes }: LookupRequest,
     key: readonly Value[],
@@ -82,8 +56,8 @@ export class PhoenixLookup implements Lookup {
     for (const [part, type] of keyTypes.entries()) {
       const column = { name: `key ${part + 1}`, typeName: parameterTypes[part] || typeNameFor(type) };
       requireKind(column);
-      const isCompared = at(this.#isCompared, part);
-      const fit = { type, column, time: this.#target.time, isKey: false, mayRound: false, mayBeEmpty: true };
+      const isCompared = at(query.keys, part).expression !== undefined;
+      const fit = { type, column, time: target.time, isKey: false, mayRound: false, mayBeEmpty: true };
       try {
         parameters.push(writeValue(fitted(key[part] ?? null, fit), column));
       } catch (error) {
@@ -93,6 +67,23 @@ export class PhoenixLookup implements Lookup {
     }
     return parameters;
   }
+
+  return {
+    async fetch(request) {
+      const size = Math.max(Math.ceil(request.keys.length / maxSessions), MIN_KEYS_PER_SESSION);
+      const shares = request.keys.length > 0 ? chunks(request.keys, size) : [[]];
+      const room = { rows: request.maxRows };
+      const timeoutMs = Math.ceil(target.timeoutMs);
+      const outcomes = await Promise.allSettled(
+        shares.map((keys) => inSession((session) => ask(session, { ...request, keys }, room), timeoutMs)),
+      );
+      const results = outcomes.map((outcome) => {
+        if (outcome.status === 'rejected') throw outcome.reason;
+        return outcome.value;
+      });
+      return { columns: at(results, 0).columns, matches: results.flatMap(({ matches }) => matches) };
+    },
+  };
 }
 
 function requireKind(column: PhoenixColumn): Column['type'] {

@@ -34,8 +34,6 @@ export const postgres: Connector = {
       ? `A table's name has at most ${MAX_NAME_BYTES} bytes.`
       : undefined,
   lookupKeys: (sql) => readPostgresLookup(sql).keys,
-  async connect(instance, database, { secrets }) {
-    const { PostgresStore } = await import('./store.ts');
-    return new PostgresStore(instance, database, secrets);
-  },
+  connect: async (instance, database, { secrets }) =>
+    (await import('./store.ts')).openPostgres(instance, database, secrets),
 };

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type pg from 'pg';
 import { at } from '../../core/collections.ts';
-import { RowError } from '../../core/errors.ts';
+import { orRowError, RowError } from '../../core/errors.ts';
 import type { Present, Value } from '../../core/values/types.ts';
 import {
   type Lookup,
@@ -35,16 +35,16 @@ type Cells = (string | null)[];
 export class PostgresLookup implements Lookup {
   readonly #target: LookupTarget;
   readonly #query: LookupQuery;
-  readonly #readOnly: Transaction;
+  readonly #transaction: Transaction;
 
-  constructor(target: LookupTarget, readOnly: Transaction) {
+  constructor(target: LookupTarget, transaction: Transaction) {
     this.#target = target;
     this.#query = readPostgresLookup(target.sql);
-    this.#readOnly = readOnly;
+    this.#transaction = transaction;
   }
 
   fetch(request: LookupRequest): Promise<LookupResult> {
-    return this.#readOnly(async (client) => {
+    return this.#transaction('read', async (client) => {
       await client.query(
         `${OUTPUT_SETTINGS}; set local statement_timeout = ${Math.ceil(this.#target.timeoutMs)}`,
       );
@@ -91,13 +91,8 @@ export class PostgresLookup implements Lookup {
     const options = { time: this.#target.time, mayRound: false };
     const writers = keyTypes.map((type, index) => cellWriter(type, at(keyColumns, index), options));
     return keys.flatMap((key, index) => {
-      try {
-        const cells = writers.map((write, part) => write(key[part] as Present));
-        return cells.every((cell) => cell !== null) ? { index, cells } : [];
-      } catch (error) {
-        if (error instanceof RowError) return [];
-        throw error;
-      }
+      const cells = orRowError(() => writers.map((write, part) => write(key[part] as Present)));
+      return Array.isArray(cells) && cells.every((cell) => cell !== null) ? { index, cells } : [];
     });
   }
 
@@ -113,12 +108,10 @@ export class PostgresLookup implements Lookup {
     const matches = Array.from({ length: keyCount }, (): Value[][] | RowError => []);
     for (const [ordinal, ...cells] of rows) {
       const found = at(matches, Number(ordinal));
-      try {
-        if (Array.isArray(found)) found.push(readRow(cells, columns, this.#target.time));
-      } catch (error) {
-        if (!(error instanceof RowError)) throw error;
-        matches[Number(ordinal)] = error;
-      }
+      if (found instanceof RowError) continue;
+      const row = orRowError(() => readRow(cells, columns, this.#target.time));
+      if (row instanceof RowError) matches[Number(ordinal)] = row;
+      else found.push(row);
     }
     return { columns, matches };
   }

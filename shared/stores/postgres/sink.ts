@@ -4,9 +4,7 @@ import { SqlSink } from '../sql/sink.ts';
 import { postgresSession } from './session.ts';
 import { sinkSettings } from './settings.ts';
 
-export type Transaction = <Result>(work: (client: pg.ClientBase) => Promise<Result>) => Promise<Result>;
-
-type SinkTransaction = <Result>(
+export type Transaction = <Result>(
   access: 'read' | 'write',
   work: (client: pg.ClientBase) => Promise<Result>,
 ) => Promise<Result>;
@@ -14,7 +12,7 @@ type SinkTransaction = <Result>(
 export class PostgresSink extends SqlSink {
   readonly canKeepLater = true;
 
-  constructor(target: SinkTarget, transaction: SinkTransaction) {
+  constructor(target: SinkTarget, transaction: Transaction) {
     super(target, sinkSettings.parse(target.settings), (access, work) =>
       transaction(access, (client) => work(postgresSession(client))),
     );

@@ -4,12 +4,10 @@ import { Outage } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
 import type { Instance } from '../../spec/instance.ts';
 import type { Store } from '../connector.ts';
-import type { Lookup, LookupTarget } from '../lookup.ts';
-import type { Sink, SinkTarget } from '../sink.ts';
 import { postgresOutage } from './errors.ts';
 import { PostgresLookup } from './lookup.ts';
 import { readAddress } from './settings.ts';
-import { PostgresSink } from './sink.ts';
+import { PostgresSink, type Transaction } from './sink.ts';
 
 /** Lambda runs up to one process per partition, and each of them has a pool. */
 const MAX_CONNECTIONS = 4;
@@ -24,66 +22,50 @@ const BEGIN = `
   set local idle_in_transaction_session_timeout = ${STATEMENT_TIMEOUT_MS};
   set constraints all immediate`;
 
-export class PostgresStore implements Store {
-  readonly #pool: pg.Pool;
-  readonly #name: string;
+export function openPostgres(instance: Instance, database: string, secrets: Secrets): Store {
+  const name = `${instance.system}.${instance.name}.${database}`;
+  const pool = new pg.Pool({
+    ...readAddress(instance),
+    database,
+    // Asked for at each new connection, so a rotated password needs no restart.
+    password: () => readPassword(instance, secrets),
+    application_name: 'wormhole',
+    max: MAX_CONNECTIONS,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    query_timeout: STATEMENT_TIMEOUT_MS + CONNECT_TIMEOUT_MS,
+    keepAlive: true,
+    allowExitOnIdle: true,
+  });
+  // A connection that breaks emits an error besides failing its query, and that would end the process.
+  pool.on('error', () => {});
+  pool.on('connect', (client) => client.on('error', () => {}));
+
   // The pool would count waiting for a busy connection as a connection timeout, so the queue is here.
-  readonly #queue = pLimit(MAX_CONNECTIONS);
-
-  constructor(instance: Instance, database: string, secrets: Secrets) {
-    this.#name = `${instance.system}.${instance.name}.${database}`;
-    this.#pool = new pg.Pool({
-      ...readAddress(instance),
-      database,
-      // Asked for at each new connection, so a rotated password needs no restart.
-      password: () => readPassword(instance, secrets),
-      application_name: 'wormhole',
-      max: MAX_CONNECTIONS,
-      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-      query_timeout: STATEMENT_TIMEOUT_MS + CONNECT_TIMEOUT_MS,
-      keepAlive: true,
-      allowExitOnIdle: true,
+  const queue = pLimit(MAX_CONNECTIONS);
+  const transaction: Transaction = (access, work) =>
+    queue(async () => {
+      let client: pg.PoolClient | undefined;
+      try {
+        client = await pool.connect();
+        await client.query(access === 'read' ? `${BEGIN}; set transaction read only` : BEGIN);
+        const result = await work(client);
+        // Rolling back also undoes any setting that a lookup's query has changed.
+        await client.query(access === 'read' ? 'rollback' : 'commit');
+        client.release();
+        return result;
+      } catch (error) {
+        const outage = postgresOutage(error, name, { connecting: client === undefined });
+        if (client) await abandon(client, outage);
+        throw outage;
+      }
     });
-    // A connection that breaks emits an error besides failing its query, and that would end the process.
-    this.#pool.on('error', () => {});
-    this.#pool.on('connect', (client) => client.on('error', () => {}));
-  }
 
-  sink(target: SinkTarget): Sink {
-    return new PostgresSink(target, (access, work) => this.#queue(() => this.#transaction(access, work)));
-  }
-
-  lookup(target: LookupTarget): Lookup {
-    return new PostgresLookup(target, (work) => this.#queue(() => this.#transaction('read', work)));
-  }
-
-  async ping(): Promise<void> {
-    await this.#queue(() => this.#transaction('read', (client) => client.query('select 1')));
-  }
-
-  close(): Promise<void> {
-    return this.#pool.end();
-  }
-
-  async #transaction<Result>(
-    access: 'read' | 'write',
-    work: (client: pg.ClientBase) => Promise<Result>,
-  ): Promise<Result> {
-    let client: pg.PoolClient | undefined;
-    try {
-      client = await this.#pool.connect();
-      await client.query(access === 'read' ? `${BEGIN}; set transaction read only` : BEGIN);
-      const result = await work(client);
-      // Rolling back also undoes any setting that a lookup's query has changed.
-      await client.query(access === 'read' ? 'rollback' : 'commit');
-      client.release();
-      return result;
-    } catch (error) {
-      const outage = postgresOutage(error, this.#name, { connecting: client === undefined });
-      if (client) await abandon(client, outage);
-      throw outage;
-    }
-  }
+  return {
+    sink: (target) => new PostgresSink(target, transaction),
+    lookup: (target) => new PostgresLookup(target, transaction),
+    ping: async () => void (await transaction('read', (client) => client.query('select 1'))),
+    close: () => pool.end(),
+  };
 }
 
 async function abandon(client: pg.PoolClient, outage: Outage): Promise<void> {

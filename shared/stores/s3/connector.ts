@@ -37,8 +37,6 @@ export const s3: Connector = {
         }
       : undefined,
   checkInstance: (instance) => void readAddress(instance),
-  async connect(instance, bucket, { secrets }) {
-    const { S3Store } = await import('./store.ts');
-    return new S3Store(instance, bucket, secrets);
-  },
+  connect: async (instance, bucket, { secrets }) =>
+    (await import('./store.ts')).openS3(instance, bucket, secrets),
 };

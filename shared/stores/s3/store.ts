@@ -12,55 +12,42 @@ import type { Secrets } from '../../core/ports.ts';
 import type { Instance } from '../../spec/instance.ts';
 import type { Store } from '../connector.ts';
 import { keepAliveAgent, networkOutage } from '../network/http-client.ts';
-import type { Sink, SinkTarget } from '../sink.ts';
 import { readAddress } from './address.ts';
 import { MAX_CONNECTIONS, s3Sink } from './sink.ts';
 
 const TIMEOUT_MS = 15_000;
 
-export class S3Store implements Store {
-  readonly #client: S3Client;
-  readonly #bucket: string;
-  readonly #title: string;
-  readonly #inTurn = pLimit(MAX_CONNECTIONS);
-
-  constructor(instance: Instance, bucket: string, secrets: Secrets) {
-    // The role may write there for the platform's own ends, so IAM would not stop a Flow.
-    if (bucket === process.env[VARIABLES.bucket])
-      throw new ConfigurationError("A Flow cannot write to the platform's own bucket. Name another.");
-    this.#client = new S3Client(clientSettings(instance, secrets));
-    this.#bucket = bucket;
-    this.#title = `s3.${instance.name}.${bucket}`;
-  }
-
-  sink(target: SinkTarget): Sink {
-    return s3Sink(target, (Key, Body, ContentType) => {
-      const command = new PutObjectCommand({ Bucket: this.#bucket, Key, Body, ContentType });
-      return this.#call((abortSignal) => this.#client.send(command, { abortSignal }));
-    });
-  }
-
-  async ping(): Promise<void> {
-    if (!this.#bucket) throw new ConfigurationError('Name a bucket as the database to test.');
-    const command = new GetBucketLocationCommand({ Bucket: this.#bucket });
-    await this.#call((abortSignal) => this.#client.send(command, { abortSignal }));
-  }
-
-  async close(): Promise<void> {
-    this.#client.destroy();
-  }
-
-  #call(send: (signal: AbortSignal) => Promise<unknown>): Promise<void> {
-    return this.#inTurn(async () => {
+export function openS3(instance: Instance, bucket: string, secrets: Secrets): Store {
+  // The role may write there for the platform's own ends, so IAM would not stop a Flow.
+  if (bucket === process.env[VARIABLES.bucket])
+    throw new ConfigurationError("A Flow cannot write to the platform's own bucket. Name another.");
+  const client = new S3Client(clientSettings(instance, secrets));
+  const title = `s3.${instance.name}.${bucket}`;
+  const inTurn = pLimit(MAX_CONNECTIONS);
+  const call = (send: (signal: AbortSignal) => Promise<unknown>): Promise<void> =>
+    inTurn(async () => {
       const signal = AbortSignal.timeout(TIMEOUT_MS);
       await send(signal).catch((error: unknown) => {
         if (signal.aborted)
-          throw new Outage('TIMEOUT', `No reply came from ${this.#title} in time.`, { storeDown: true });
-        if (error instanceof S3ServiceException) throw refusal(this.#title, error);
-        throw networkOutage(this.#title, error) ?? error;
+          throw new Outage('TIMEOUT', `No reply came from ${title} in time.`, { storeDown: true });
+        if (error instanceof S3ServiceException) throw refusal(title, error);
+        throw networkOutage(title, error) ?? error;
       });
     });
-  }
+
+  return {
+    sink: (target) =>
+      s3Sink(target, (Key, Body, ContentType) => {
+        const command = new PutObjectCommand({ Bucket: bucket, Key, Body, ContentType });
+        return call((abortSignal) => client.send(command, { abortSignal }));
+      }),
+    async ping() {
+      if (!bucket) throw new ConfigurationError('Name a bucket as the database to test.');
+      const command = new GetBucketLocationCommand({ Bucket: bucket });
+      await call((abortSignal) => client.send(command, { abortSignal }));
+    },
+    close: async () => client.destroy(),
+  };
 }
 
 function clientSettings(instance: Instance, secrets: Secrets): S3ClientConfig {

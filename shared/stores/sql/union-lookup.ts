@@ -1,5 +1,7 @@
 import { at, chunks } from '../../core/collections.ts';
-import { type LookupRequest, tooManyRows } from '../lookup.ts';
+import { orRowError } from '../../core/errors.ts';
+import type { Value } from '../../core/values/types.ts';
+import { type LookupRequest, type Matches, tooManyRows } from '../lookup.ts';
 
 const KEYS_PER_QUERY = 100;
 
@@ -10,7 +12,8 @@ const KEYS_PER_QUERY = 100;
 export async function rowsByKey<Cell>(
   request: LookupRequest,
   ask: (part: LookupRequest) => Promise<Cell[][]>,
-): Promise<Cell[][][]> {
+  readRow: (cells: readonly Cell[]) => Value[],
+): Promise<Matches[]> {
   const found = request.keys.map((): Cell[][] => []);
   let room = request.maxRows;
   for (const [index, keys] of chunks(request.keys, KEYS_PER_QUERY).entries()) {
@@ -19,5 +22,5 @@ export async function rowsByKey<Cell>(
     if (room < 0) throw tooManyRows();
     for (const [ordinal, ...cells] of rows) at(found, index * KEYS_PER_QUERY + Number(ordinal)).push(cells);
   }
-  return found;
+  return found.map((rows) => orRowError(() => rows.map(readRow)));
 }
