@@ -12,27 +12,18 @@ export interface Signal {
   readonly timestamp: number;
 }
 
-export class SignalLog {
-  readonly #table: ItemTable;
-  readonly #partition: string;
+/** Kafka's timestamp is the version, so a redelivered or late signal cannot move the record back. */
+export async function recordSignal(table: ItemTable, stream: string, signal: Signal): Promise<void> {
+  const key = { partition: partitionOf(stream), sort: `${signal.namespace}#${signal.kind}` };
+  await table.putIfNewer({ ...key, version: signal.timestamp, body: signal });
+}
 
-  constructor(table: ItemTable, stream: string) {
-    this.#table = table;
-    this.#partition = `signals#${stream}`;
-  }
+export async function readSignals(table: ItemTable, stream: string): Promise<Signal[]> {
+  const signals: Signal[] = [];
+  for await (const { body } of table.list<Signal>(partitionOf(stream))) signals.push(body);
+  return signals;
+}
 
-  /** Kafka's timestamp is the version, so a redelivered or late signal cannot move the record back. */
-  async record(signal: Signal): Promise<void> {
-    const sort = `${signal.namespace}#${signal.kind}`;
-    await this.#table.putIfNewer({
-      partition: this.#partition,
-      sort,
-      version: signal.timestamp,
-      body: signal,
-    });
-  }
-
-  async *list(): AsyncIterable<Signal> {
-    for await (const item of this.#table.list<Signal>(this.#partition)) yield item.body;
-  }
+function partitionOf(stream: string): string {
+  return `signals#${stream}`;
 }

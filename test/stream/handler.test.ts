@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import { Decoder } from '../../shared/formats/decoder.ts';
 import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
-import { SignalLog } from '../../shared/storage/signal-log.ts';
+import { readSignals } from '../../shared/storage/signal-log.ts';
 import { freePort } from '../services/servers.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { ORDERS, recordOf, ums } from '../support/messages.ts';
@@ -103,9 +103,7 @@ describe('routing', () => {
       written: 1,
     });
 
-    const signals = [];
-    for await (const recorded of new SignalLog(flow.table, 'main').list()) signals.push(recorded);
-    expect(signals).toEqual([
+    expect(await readSignals(flow.table, 'main')).toEqual([
       { kind: 'heartbeat', namespace: ORDERS, eventTime: '2024-01-02 00:00:00.000000', timestamp: 2000 },
       { kind: 'termination', namespace: ORDERS, eventTime: '2024-01-03 00:00:00.000000', timestamp: 3000 },
     ]);

@@ -1,11 +1,11 @@
 import { messageOf } from '../../core/errors.ts';
 import type { BatchAttempt, Share } from '../../engine/run-batch.ts';
-import { SignalLog } from '../../storage/signal-log.ts';
+import { recordSignal } from '../../storage/signal-log.ts';
 import { type ActivityChange, faultOf, recordActivity } from './activity.ts';
 import { publishBatch } from './batch-metrics.ts';
 import type { MonitoringPorts, Recording } from './recording.ts';
-import { SchemaLog } from './schemas.ts';
-import { ReadKeyLog, unmatchedRecordings } from './unmatched.ts';
+import { schemaRecorder } from './schemas.ts';
+import { readKeyRecorder, unmatchedRecordings } from './unmatched.ts';
 
 /** The other Flow may be another project's, so it is not named. */
 const BLOCKED_BY_ANOTHER = {
@@ -14,22 +14,11 @@ const BLOCKED_BY_ANOTHER = {
 };
 
 /** Turns what a Stream did with a batch into status and metrics. */
-export class BatchMonitor {
-  readonly #stream: string;
-  readonly #readKeys = new ReadKeyLog();
-  readonly #ports: MonitoringPorts;
-  readonly #signals: SignalLog;
-  readonly #schemas: SchemaLog;
-
-  constructor(stream: string, ports: MonitoringPorts) {
-    this.#stream = stream;
-    this.#ports = ports;
-    this.#signals = new SignalLog(ports.table, stream);
-    this.#schemas = new SchemaLog(ports.table);
-  }
-
-  recordings(attempt: BatchAttempt): Recording[] {
-    const { table, clock, metrics } = this.#ports;
+export function batchMonitor(stream: string, ports: MonitoringPorts): (attempt: BatchAttempt) => Recording[] {
+  const schemaRecordings = schemaRecorder(ports.table);
+  const readKeyRecordings = readKeyRecorder(ports.table, stream);
+  return (attempt) => {
+    const { table, clock, metrics } = ports;
     const nowMs = clock.now();
     const isDelivered = attempt.shares.every(({ report }) => report);
     const activity = attempt.shares.map((share): Recording => {
@@ -38,14 +27,14 @@ export class BatchMonitor {
     });
     if (!isDelivered) return activity;
     return [
-      () => metrics && publishBatch(metrics, this.#stream, attempt, nowMs),
+      () => metrics && publishBatch(metrics, stream, attempt, nowMs),
       ...activity,
-      ...attempt.signals.map((signal) => () => this.#signals.record(signal)),
-      ...this.#schemas.recordings(attempt.shares),
-      ...unmatchedRecordings(table, this.#stream, attempt.unmatchedKeys, nowMs),
-      ...unmatchedRecordings(table, this.#stream, this.#readKeys.due(attempt.readKeys), nowMs, 'read'),
+      ...attempt.signals.map((signal) => () => recordSignal(table, stream, signal)),
+      ...schemaRecordings(attempt.shares),
+      ...unmatchedRecordings(table, stream, attempt.unmatchedKeys, nowMs),
+      ...readKeyRecordings(attempt.readKeys, nowMs),
     ];
-  }
+  };
 }
 
 /** A batch that goes back to Kafka is counted when it comes through. */

@@ -1,7 +1,7 @@
 import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { setAsidePrefix } from '../../storage/set-aside.ts';
-import { Heartbeats } from './heartbeats.ts';
+import { heartbeatReader } from './heartbeats.ts';
 import { ENVIRONMENT_METRICS } from './names.ts';
 import type { MonitoringPorts } from './recording.ts';
 import { oldestArrivalMs } from './set-aside-counts.ts';
@@ -24,10 +24,10 @@ export async function publishHealth(
     metrics?.publish({ [ENVIRONMENT_METRICS.oldestParkedAge]: seconds });
   }
 
-  const heartbeats = new Heartbeats(table, clock.now());
+  const heartbeatOf = heartbeatReader(table, clock.now());
   let missing = 0;
   for (const definition of definitions) {
-    if (definition.source.heartbeatSeconds && (await heartbeats.of(definition)).isOverdue) missing++;
+    if (definition.source.heartbeatSeconds && (await heartbeatOf(definition)).isOverdue) missing++;
   }
   if (missing > 0) metrics?.publish({ [ENVIRONMENT_METRICS.missingHeartbeats]: missing });
 }

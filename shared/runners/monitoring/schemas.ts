@@ -38,24 +38,15 @@ export async function knownColumns(
 }
 
 /** Stores each table's columns when they change. */
-export class SchemaLog {
-  readonly #table: ItemTable;
-  readonly #stored = new LRUCache<string, readonly Column[]>({ max: 5000, ttl: REFRESH_MS });
-
-  constructor(table: ItemTable) {
-    this.#table = table;
-  }
-
-  recordings(shares: readonly Share[]): Recording[] {
-    const changed = [...lastSchemas(shares)].filter(([id, { columns }]) => this.#stored.get(id) !== columns);
+export function schemaRecorder(table: ItemTable): (shares: readonly Share[]) => Recording[] {
+  const stored = new LRUCache<string, readonly Column[]>({ max: 5000, ttl: REFRESH_MS });
+  return (shares) => {
+    const changed = [...lastSchemas(shares)].filter(([id, { columns }]) => stored.get(id) !== columns);
     return changed.slice(0, MAX_WRITES_PER_BATCH).map(([id, { key, namespace, columns }]) => async () => {
-      await this.#table.putFields(key, {
-        namespace: formatNamespace(namespace),
-        columns: JSON.stringify(columns),
-      });
-      this.#stored.set(id, columns);
+      await table.putFields(key, { namespace: formatNamespace(namespace), columns: JSON.stringify(columns) });
+      stored.set(id, columns);
     });
-  }
+  };
 }
 
 function lastSchemas(shares: readonly Share[]): Map<string, Schema> {

@@ -3,27 +3,21 @@ import { parseKafkaKey } from '../../core/address.ts';
 import { CAUTIONS } from '../../core/changes/cautions.ts';
 import { getOrCreate } from '../../core/collections.ts';
 import { matchesNamespace, namespaceOf } from '../../core/namespace.ts';
-import type { Clock } from '../../core/ports.ts';
 import { protocolKind } from '../../core/protocol.ts';
 import { UNKNOWN_TOPIC } from '../../core/record.ts';
 import { IDS_WENT_BACKWARDS } from '../../engine/cautions.ts';
+import type { PipelinePorts } from '../../engine/run-batch.ts';
 import type { AnyDefinition } from '../../spec/flow.ts';
 import { topicOf } from '../../spec/source.ts';
-import type { ItemTable } from '../../storage/item-table.ts';
-import type { ObjectStore } from '../../storage/object-store.ts';
 import { setAsidePrefix } from '../../storage/set-aside.ts';
 import { readActivity } from './activity.ts';
 import { diagnose } from './diagnosis.ts';
-import { Heartbeats } from './heartbeats.ts';
+import { type Heartbeat, heartbeatReader } from './heartbeats.ts';
 import { countSetAside } from './set-aside-counts.ts';
 import type { FlowStatus } from './status-schema.ts';
 import { readUnmatched, type Sighting } from './unmatched.ts';
 
-interface StatusPorts {
-  readonly table: ItemTable;
-  readonly objects: ObjectStore;
-  readonly clock: Clock;
-}
+type StatusPorts = Pick<PipelinePorts, 'table' | 'objects' | 'clock'>;
 
 interface StatusAccess {
   /** `address` is `protocol.namespace` with all seven parts, or `topic NAME` for messages that name none. */
@@ -41,25 +35,25 @@ export function flowStatuses(
   access: StatusAccess,
 ): Promise<FlowStatus[]> {
   const nowMs = ports.clock.now();
-  const heartbeats = new Heartbeats(ports.table, nowMs);
+  const heartbeatOf = heartbeatReader(ports.table, nowMs);
   const byStream = new Map<string, Promise<Sighting[]>>();
   return pLimit(PARALLEL_FLOWS).map(definitions, async (definition) => {
     const { stream } = definition.flow;
     const sightings = await getOrCreate(byStream, stream, () => readUnmatched(ports.table, stream, nowMs));
-    return flowStatus(definition, ports, heartbeats, missedBy(definition, sightings, access));
+    return flowStatus(definition, ports, heartbeatOf, missedBy(definition, sightings, access));
   });
 }
 
 async function flowStatus(
   definition: AnyDefinition,
   { table, objects }: StatusPorts,
-  heartbeats: Heartbeats,
+  heartbeatOf: (definition: AnyDefinition) => Promise<Heartbeat>,
   sightings: readonly Sighting[],
 ): Promise<FlowStatus> {
   const { project, flow } = definition;
   const [activity, heartbeat, { hasBackwardIds, ...parked }, { rows, isLowerBound }] = await Promise.all([
     readActivity(table, project, flow.name),
-    heartbeats.of(definition),
+    heartbeatOf(definition),
     countSetAside(objects, setAsidePrefix('parked', project, flow.name)),
     countSetAside(objects, setAsidePrefix('dead-letters', project, flow.name)),
   ]);

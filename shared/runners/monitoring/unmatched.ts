@@ -30,7 +30,7 @@ export function unmatchedRecordings(
     .sort((left, right) => right.rows - left.rows)
     .slice(0, MAX_KEYS_PER_BATCH);
   return largest.map((key) => () => {
-    const slot = Number.parseInt(contentId(`${key.topic} ${key.address}`).slice(0, 8), 16) % SLOTS;
+    const slot = Number.parseInt(contentId(idOf(key)).slice(0, 8), 16) % SLOTS;
     return table.putFields(
       { partition: `unmatched#${stream}`, sort: `${area}-${slot}` },
       { ...key, seenMs, area },
@@ -39,15 +39,20 @@ export function unmatchedRecordings(
 }
 
 /** Every batch has keys that are read, so each is stored only now and then. */
-export class ReadKeyLog {
-  readonly #stored = new LRUCache<string, true>({ max: 5000, ttl: REFRESH_MS });
+export function readKeyRecorder(
+  table: ItemTable,
+  stream: string,
+): (keys: readonly UnmatchedKey[], seenMs: number) => Recording[] {
+  const stored = new LRUCache<string, true>({ max: 5000, ttl: REFRESH_MS });
+  return (keys, seenMs) => {
+    const due = keys.filter((key) => !stored.has(idOf(key))).slice(0, MAX_KEYS_PER_BATCH);
+    for (const key of due) stored.set(idOf(key), true);
+    return unmatchedRecordings(table, stream, due, seenMs, 'read');
+  };
+}
 
-  due(keys: readonly UnmatchedKey[]): UnmatchedKey[] {
-    const idOf = ({ topic, address }: UnmatchedKey): string => `${topic} ${address}`;
-    const due = keys.filter((key) => !this.#stored.has(idOf(key))).slice(0, MAX_KEYS_PER_BATCH);
-    for (const key of due) this.#stored.set(idOf(key), true);
-    return due;
-  }
+function idOf({ topic, address }: UnmatchedKey): string {
+  return `${topic} ${address}`;
 }
 
 /** Newest first. */

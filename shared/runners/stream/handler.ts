@@ -8,17 +8,17 @@ import {
 } from '../../engine/run-batch.ts';
 import { asReported } from '../../engine/set-aside.ts';
 import { FlowCatalog } from '../../storage/flow-catalog.ts';
-import { BatchMonitor } from '../monitoring/batch-monitor.ts';
+import { batchMonitor } from '../monitoring/batch-monitor.ts';
 import { type MonitoringPorts, recordQuietly } from '../monitoring/recording.ts';
 import { isKafkaEvent, recordsOf } from './kafka-event.ts';
-import { PositionLog } from './positions.ts';
+import { positionRecordings } from './positions.ts';
 import { StreamFlows } from './stream-flows.ts';
 
 export interface StreamPorts extends PipelinePorts, MonitoringPorts {
   readonly streamsWithDestination?: readonly string[];
 }
 
-export interface HandlerOptions {
+interface HandlerOptions {
   /** The batches come from the failure destination, so their offsets do not say where the Stream is. */
   readonly isReplay?: boolean;
 }
@@ -34,8 +34,7 @@ export function createStreamHandler(
   { isReplay }: HandlerOptions = {},
 ): StreamHandler {
   const flows = new StreamFlows(new FlowCatalog(ports.table, ports.streamsWithDestination), stream);
-  const monitor = new BatchMonitor(stream, ports);
-  const positions = isReplay ? undefined : new PositionLog(ports, stream);
+  const recordingsOf = batchMonitor(stream, ports);
 
   return async (event, deadlineMs) => {
     if (!isKafkaEvent(event)) {
@@ -51,8 +50,10 @@ export function createStreamHandler(
     const records = recordsOf(event);
     const attempt = await attemptBatch(records, index, { ...ports, deadlineMs });
     const isDelivered = attempt.shares.every(({ report }) => report);
-    const offsets = isDelivered ? positions?.delivered(records, index.flows) : positions?.failed(records);
-    await recordQuietly([...(offsets ?? []), ...monitor.recordings(attempt)], ports.logger);
+    const offsets = isReplay
+      ? []
+      : positionRecordings(ports, stream, records, { flows: index.flows, isDelivered });
+    await recordQuietly([...offsets, ...recordingsOf(attempt)], ports.logger);
     const report = reportOf(attempt);
     logReport(report, ports.logger);
     return report;

@@ -1,10 +1,9 @@
 import { at, getOrCreate, groupBy } from '../../core/collections.ts';
-import type { Clock } from '../../core/ports.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import type { Reader } from '../../engine/route/reader.ts';
 import { EXPIRY_ATTRIBUTE, type FieldChanges, type ItemTable } from '../../storage/item-table.ts';
 import { contentId } from '../../storage/stored-format.ts';
-import type { Recording } from '../monitoring/recording.ts';
+import type { MonitoringPorts, Recording } from '../monitoring/recording.ts';
 
 /** What is known of one partition. A Stream has all but `first`, and a move has only that. */
 export interface Position {
@@ -39,53 +38,37 @@ const MOVE_KEPT_SECONDS = 30 * 86_400;
  * Notes how far a Stream has read. It does so outside moves too: a partition may be idle all through one,
  * and then only the offsets from before can tell whether the old Stream is behind the new.
  */
-export class PositionLog {
-  readonly #table: ItemTable;
-  readonly #clock: Clock;
-  readonly #stream: string;
-
-  constructor({ table, clock }: { readonly table: ItemTable; readonly clock: Clock }, stream: string) {
-    this.#table = table;
-    this.#clock = clock;
-    this.#stream = stream;
-  }
-
-  delivered(records: readonly KafkaRecord[], flows: readonly Reader[]): Recording[] {
-    const [spans, atMs] = [spansOf(records), this.#clock.now()];
-    const arriving = flows.flatMap(({ definition: { move } }) => (move?.to === this.#stream ? move.id : []));
-    return [
-      ...this.#mark(streamPartition(this.#stream), spans, ({ last }) => ({ last, atMs })),
-      ...[...new Set(arriving)].flatMap((id) =>
-        this.#mark(movePartition(id), spans, ({ first }) => ({ first })),
-      ),
-    ];
-  }
-
-  failed(records: readonly KafkaRecord[]): Recording[] {
-    return this.#mark(streamPartition(this.#stream), spansOf(records), ({ last }) => ({ failed: last }));
-  }
-
-  #mark(
-    partition: string,
-    spans: readonly Span[],
-    marksOf: (span: Span) => Partial<Record<Mark, number>>,
-  ): Recording[] {
-    return [...groupBy(spans, ({ item }) => item)].map(([sort, own]) => () => {
+export function positionRecordings(
+  { table, clock }: MonitoringPorts,
+  stream: string,
+  records: readonly KafkaRecord[],
+  { flows, isDelivered }: { readonly flows: readonly Reader[]; readonly isDelivered: boolean },
+): Recording[] {
+  const items = [...groupBy(spansOf(records), ({ item }) => item)];
+  const mark = (partition: string, marksOf: (span: Span) => Partial<Record<Mark, number>>): Recording[] =>
+    items.map(([sort, own]) => () => {
       const fields = Object.fromEntries(
         own.flatMap((span) =>
-          Object.entries(marksOf(span)).map(([mark, value]) => [`${mark}.${span.partition}`, value]),
+          Object.entries(marksOf(span)).map(([name, value]) => [`${name}.${span.partition}`, value]),
         ),
       );
       const { cluster, topic } = at(own, 0);
-      const expiry = Math.floor(this.#clock.now() / 1000) + MOVE_KEPT_SECONDS;
+      const expiry = Math.floor(clock.now() / 1000) + MOVE_KEPT_SECONDS;
       // A Stream's offsets are overwritten, not raised, so that they follow a group that is rewound.
       const changes: FieldChanges =
-        partition === streamPartition(this.#stream)
+        partition === streamPartition(stream)
           ? { set: { cluster, topic, ...fields } }
           : { set: { cluster, topic, [EXPIRY_ATTRIBUTE]: expiry }, setIfAbsent: fields };
-      return this.#table.updateFields({ partition, sort }, changes);
+      return table.updateFields({ partition, sort }, changes);
     });
-  }
+
+  if (!isDelivered) return mark(streamPartition(stream), ({ last }) => ({ failed: last }));
+  const atMs = clock.now();
+  const arriving = flows.flatMap(({ definition: { move } }) => (move?.to === stream ? move.id : []));
+  return [
+    ...mark(streamPartition(stream), ({ last }) => ({ last, atMs })),
+    ...[...new Set(arriving)].flatMap((id) => mark(movePartition(id), ({ first }) => ({ first }))),
+  ];
 }
 
 export function streamPartition(stream: string): string {
