@@ -1,6 +1,6 @@
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { handleDeploymentEvent, isDeploymentEvent } from '../shared/runners/topics/deployment-events.ts';
-import { Reconciler } from '../shared/runners/topics/reconciler.ts';
+import { createReconciler } from '../shared/runners/topics/reconciler.ts';
 import { CONTROL_TIMEOUTS, commonPorts } from './common-ports.ts';
 import { deadlineOf, type LambdaContext } from './deadline.ts';
 
@@ -10,10 +10,10 @@ const ports = {
   ...commonPorts(CONTROL_TIMEOUTS, { function: 'reconciler' }),
   lambda: new LambdaClient({ requestHandler: CONTROL_TIMEOUTS }),
 };
-const reconciler = new Reconciler(ports);
+const reconcile = createReconciler(ports);
 
 /** Any event but CloudFormation's, such as the schedule's or the API's, asks for one pass. */
 export function handler(event: unknown, context?: LambdaContext): Promise<void> {
-  if (!isDeploymentEvent(event)) return reconciler.run();
+  if (!isDeploymentEvent(event)) return reconcile();
   return handleDeploymentEvent(event, ports, deadlineOf(context, ANSWER_RESERVE_MS));
 }

@@ -9,7 +9,7 @@ import { JobHandler } from '../../shared/runners/jobs/handler.ts';
 import { Recovery } from '../../shared/runners/recovery/recovery.ts';
 import { createStreamHandler } from '../../shared/runners/stream/handler.ts';
 import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
-import { Reconciler } from '../../shared/runners/topics/reconciler.ts';
+import { createReconciler } from '../../shared/runners/topics/reconciler.ts';
 import { Connections, connectWith } from '../../shared/stores/connections.ts';
 import { NO_EXTENSIONS } from '../../shared/stores/extensions/host.ts';
 import { newObjectStore } from '../support/objects.ts';
@@ -56,7 +56,7 @@ export async function openDeployment(nowMs) {
     ...{ local, objects, lambda, clock, ports, control, executions, schedules, warnings },
     ...apiOf(control),
     ...stateMachineOf(ports),
-    reconcile: () => new Reconciler(ports).run(),
+    reconcile: () => createReconciler(ports)(),
     drain: () => new Recovery(ports).run({ report() {} }),
     /** Gives each Flow's counts without the zeros. */
     async send(records, stream = 'main') {

@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { startLocalTable } from '../../cli/local/local-table.ts';
 import { handleDeploymentEvent, RESOURCE_TYPES } from '../../shared/runners/topics/deployment-events.ts';
 import { withLease } from '../../shared/runners/topics/lease.ts';
-import { MAPPING_PROBLEM_MESSAGE, Reconciler } from '../../shared/runners/topics/reconciler.ts';
+import { createReconciler, MAPPING_PROBLEM_MESSAGE } from '../../shared/runners/topics/reconciler.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import { readMappingStates } from '../../shared/storage/mapping-states.ts';
 import { definitionsOf } from '../support/stream.ts';
@@ -39,7 +39,7 @@ async function deployed(...topics) {
     clock,
     logger: { info() {}, warn: (message, fields) => warnings.push({ message, ...fields }) },
   };
-  const reconciler = new Reconciler(ports);
+  const reconcile = createReconciler(ports);
   const send = await startCloudFormation((event) =>
     handleDeploymentEvent(event, ports, clock.now() + MINUTE_MS),
   );
@@ -49,7 +49,7 @@ async function deployed(...topics) {
     ports,
     warnings,
     isStuck: false,
-    run: () => reconciler.run(),
+    run: () => reconcile(),
     recorded: (stream = 'main') => readMappingStates(local.table, stream),
     publish: async (...flows) => new FlowCatalog(local.table).publish('shop', await definitionsOf({ flows })),
     register: (request, changes, stream = 'main') =>
@@ -70,7 +70,7 @@ async function deployed(...topics) {
     async converge() {
       for (let pass = 0; pass < 3; pass++) {
         lambda.settle();
-        await reconciler.run();
+        await reconcile();
       }
       return lambda.states();
     },

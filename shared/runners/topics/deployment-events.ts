@@ -4,7 +4,7 @@ import { withLease } from './lease.ts';
 import type { MappingSettings } from './mapping-settings.ts';
 import { isPassing, isSettled, Mappings } from './mappings.ts';
 import type { ReconcilerPorts } from './reconciler.ts';
-import { TopicRegistry } from './registry.ts';
+import { readStreams, setClaim, setStream } from './registry.ts';
 
 /** The custom resources through which a deployment and the reconciler take turns. */
 export const RESOURCE_TYPES = { stream: 'Custom::WormholeStream', claim: 'Custom::WormholeTopic' } as const;
@@ -57,7 +57,7 @@ async function changeStream(
   const { stream } = event.ResourceProperties;
   const settings: MappingSettings = JSON.parse(event.ResourceProperties.settings);
   const isGoing = event.RequestType === 'Delete';
-  await withLease(ports, () => new TopicRegistry(ports.table).setStream(stream, isGoing ? null : settings));
+  await withLease(ports, () => setStream(ports.table, stream, isGoing ? null : settings));
   if (isGoing) await removeMappings(settings, () => true, ports, deadlineMs);
 }
 
@@ -72,11 +72,10 @@ async function changeClaim(
 ): Promise<void> {
   if (event.RequestType === 'Update') return;
   const { stream, topic } = event.ResourceProperties;
-  const registry = new TopicRegistry(ports.table);
   const claim = event.RequestType === 'Create' ? { topic, sinceMs: ports.clock.now() } : null;
-  await withLease(ports, () => registry.setClaim(stream, event.LogicalResourceId, claim));
+  await withLease(ports, () => setClaim(ports.table, stream, event.LogicalResourceId, claim));
   if (!claim) return;
-  const settings = (await registry.streams()).get(stream);
+  const settings = (await readStreams(ports.table)).get(stream);
   if (!settings)
     throw new Error(`Stream "${stream}" is not in the table. Change a setting of it and deploy.`);
   await removeMappings(settings, (own) => own === topic, ports, deadlineMs);

@@ -8,33 +8,28 @@ interface Need {
   readonly topic: string | undefined;
 }
 
+export type NeededTopics = (stream: string, declared: readonly string[]) => Promise<Set<string>>;
+
 const PARALLEL_READS = 16;
 const CACHED_REVISIONS = 50_000;
 
 /** Which topics a Stream's Flows read. Revisions never change, so each is fetched once. */
-export class NeededTopics {
-  readonly #catalog: FlowCatalog;
-  readonly #needs = new LRUCache<string, Need>({ max: CACHED_REVISIONS });
-
-  constructor(catalog: FlowCatalog) {
-    this.#catalog = catalog;
-  }
-
-  async of(stream: string, declared: readonly string[]): Promise<Set<string>> {
-    const list = await this.#catalog.currentList(stream);
-    const revisions = list === undefined ? [] : await this.#catalog.revisionsIn(list);
-    const needs = await pLimit(PARALLEL_READS).map(revisions, (revision) => this.#needOf(revision));
-    return new Set(needs.flatMap(({ isRunning, topic }) => (isRunning ? resolve(topic, declared) : [])));
-  }
-
-  async #needOf(revision: string): Promise<Need> {
-    const known = this.#needs.get(revision);
+export function neededTopics(catalog: FlowCatalog): NeededTopics {
+  const cache = new LRUCache<string, Need>({ max: CACHED_REVISIONS });
+  const needOf = async (revision: string): Promise<Need> => {
+    const known = cache.get(revision);
     if (known) return known;
-    const { flow, source } = await this.#catalog.definition(revision);
+    const { flow, source } = await catalog.definition(revision);
     const need = { isRunning: !flow.stopped, topic: topicOf(source) };
-    this.#needs.set(revision, need);
+    cache.set(revision, need);
     return need;
-  }
+  };
+  return async (stream, declared) => {
+    const list = await catalog.currentList(stream);
+    const revisions = list === undefined ? [] : await catalog.revisionsIn(list);
+    const needs = await pLimit(PARALLEL_READS).map(revisions, needOf);
+    return new Set(needs.flatMap(({ isRunning, topic }) => (isRunning ? resolve(topic, declared) : [])));
+  };
 }
 
 /** A source that names no topic may be on any. Namespaces ignore case, so a declared spelling wins. */

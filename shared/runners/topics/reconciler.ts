@@ -7,9 +7,9 @@ import { type MappingState, writeMappingStates } from '../../storage/mapping-sta
 import { withLease } from './lease.ts';
 import type { MappingSettings } from './mapping-settings.ts';
 import { isPassing, Mappings } from './mappings.ts';
-import { NeededTopics } from './needed-topics.ts';
+import { type NeededTopics, neededTopics } from './needed-topics.ts';
 import { type MappingAction, nextAction, type TopicFacts } from './next-action.ts';
-import { TopicRegistry } from './registry.ts';
+import { readClaims, readStreams } from './registry.ts';
 
 export interface ReconcilerPorts {
   readonly table: ItemTable;
@@ -18,80 +18,78 @@ export interface ReconcilerPorts {
   readonly logger: Logger;
 }
 
+interface Pass extends ReconcilerPorts {
+  readonly neededOn: NeededTopics;
+  readonly deadlineMs: number;
+}
+
 /** An alarm counts the log lines that have this message. */
 export const MAPPING_PROBLEM_MESSAGE = 'A mapping has a problem';
 
-/** Keeps a topic's mapping enabled exactly while a Flow needs the topic. */
-export class Reconciler {
-  readonly #ports: ReconcilerPorts;
-  readonly #registry: TopicRegistry;
-  readonly #needed: NeededTopics;
-
-  constructor(ports: ReconcilerPorts) {
-    this.#ports = ports;
-    this.#registry = new TopicRegistry(ports.table);
-    this.#needed = new NeededTopics(new FlowCatalog(ports.table));
-  }
-
-  /** One pass over every Stream. A Stream that fails does not hold up the others. */
-  run(): Promise<void> {
-    return withLease(this.#ports, async (deadlineMs) => {
+/**
+ * Keeps a topic's mapping enabled exactly while a Flow needs the topic.
+ * Each call of the result is one pass over every Stream. A Stream that fails does not hold up the others.
+ */
+export function createReconciler(ports: ReconcilerPorts): () => Promise<void> {
+  const neededOn = neededTopics(new FlowCatalog(ports.table));
+  return () =>
+    withLease(ports, async (deadlineMs) => {
+      const pass = { ...ports, neededOn, deadlineMs };
       const failures: string[] = [];
-      for (const [stream, settings] of await this.#registry.streams()) {
-        await this.#reconcileStream(stream, settings, deadlineMs).catch((error: unknown) => {
+      for (const [stream, settings] of await readStreams(ports.table)) {
+        await reconcileStream(stream, settings, pass).catch((error: unknown) => {
           failures.push(`The mappings of Stream "${stream}" could not be checked: ${messageOf(error)}`);
         });
       }
       if (failures.length > 0) throw new Error(failures.join('\n'));
     });
-  }
+}
 
-  async #reconcileStream(stream: string, settings: MappingSettings, deadlineMs: number): Promise<void> {
-    const { table, lambda, clock, logger } = this.#ports;
-    const seenMs = clock.now();
-    const mappings = new Mappings(lambda, settings);
-    const states: MappingState[] = [];
-    for (const facts of await this.#survey(stream, mappings)) {
-      const change = clock.now() < deadlineMs ? nextAction(facts, settings, seenMs) : undefined;
-      const state = change ? await this.#attempt(stream, change, facts, mappings) : stateOf(facts);
-      if (state.problem) logger.warn(MAPPING_PROBLEM_MESSAGE, { stream, ...state });
-      states.push(state);
-    }
-    await writeMappingStates(table, stream, states, seenMs);
+async function reconcileStream(stream: string, settings: MappingSettings, pass: Pass): Promise<void> {
+  const { table, lambda, clock, logger, deadlineMs } = pass;
+  const seenMs = clock.now();
+  const mappings = new Mappings(lambda, settings);
+  const states: MappingState[] = [];
+  for (const facts of await survey(stream, mappings, pass)) {
+    const change = clock.now() < deadlineMs ? nextAction(facts, settings, seenMs) : undefined;
+    const state = change ? await attempt(stream, change, facts, mappings, logger) : stateOf(facts);
+    if (state.problem) logger.warn(MAPPING_PROBLEM_MESSAGE, { stream, ...state });
+    states.push(state);
   }
+  await writeMappingStates(table, stream, states, seenMs);
+}
 
-  async #survey(stream: string, mappings: Mappings): Promise<TopicFacts[]> {
-    const claims = await this.#registry.claims(stream);
-    const declared = claims.map(({ topic }) => topic);
-    const needed = await this.#needed.of(stream, declared);
-    const existing = await mappings.list();
-    const topics = new Set([...declared, ...needed, ...existing.map(({ topic }) => topic)]);
-    return [...topics].sort().map((topic) => {
-      const own = existing.filter((mapping) => mapping.topic === topic);
-      return {
-        topic,
-        isNeeded: needed.has(topic),
-        claims: claims.filter((claim) => claim.topic === topic),
-        mapping: own.find(({ state }) => state !== 'Deleting') ?? own[0],
-      };
-    });
-  }
+async function survey(stream: string, mappings: Mappings, { table, neededOn }: Pass): Promise<TopicFacts[]> {
+  const claims = await readClaims(table, stream);
+  const declared = claims.map(({ topic }) => topic);
+  const needed = await neededOn(stream, declared);
+  const existing = await mappings.list();
+  const topics = new Set([...declared, ...needed, ...existing.map(({ topic }) => topic)]);
+  return [...topics].sort().map((topic) => {
+    const own = existing.filter((mapping) => mapping.topic === topic);
+    return {
+      topic,
+      isNeeded: needed.has(topic),
+      claims: claims.filter((claim) => claim.topic === topic),
+      mapping: own.find(({ state }) => state !== 'Deleting') ?? own[0],
+    };
+  });
+}
 
-  async #attempt(
-    stream: string,
-    change: MappingAction,
-    facts: TopicFacts,
-    mappings: Mappings,
-  ): Promise<MappingState> {
-    const { logger } = this.#ports;
-    try {
-      const state = await apply(change, facts, mappings);
-      logger.info('A mapping was changed', { stream, topic: facts.topic, change, state });
-      return { ...stateOf(facts), state };
-    } catch (error) {
-      if (isPassing(error)) return stateOf(facts);
-      return { ...stateOf(facts), problem: `Lambda refused to ${change} the mapping: ${messageOf(error)}` };
-    }
+async function attempt(
+  stream: string,
+  change: MappingAction,
+  facts: TopicFacts,
+  mappings: Mappings,
+  logger: Logger,
+): Promise<MappingState> {
+  try {
+    const state = await apply(change, facts, mappings);
+    logger.info('A mapping was changed', { stream, topic: facts.topic, change, state });
+    return { ...stateOf(facts), state };
+  } catch (error) {
+    if (isPassing(error)) return stateOf(facts);
+    return { ...stateOf(facts), problem: `Lambda refused to ${change} the mapping: ${messageOf(error)}` };
   }
 }
 
