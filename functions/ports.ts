@@ -3,7 +3,7 @@ import { requireVariable, VARIABLES } from '../shared/core/environment.ts';
 import { systemClock } from '../shared/core/ports.ts';
 import { emfMetrics } from '../shared/runners/monitoring/emf-metrics.ts';
 import type { StreamPorts } from '../shared/runners/stream/handler.ts';
-import { S3ObjectStore } from '../shared/storage/s3-object-store.ts';
+import { s3ObjectStore } from '../shared/storage/s3-object-store.ts';
 import { secretsManager } from '../shared/storage/secrets-manager.ts';
 import { Connections, connectWith } from '../shared/stores/connections.ts';
 import { deployedExtensions } from '../shared/stores/extensions/deployed.ts';
@@ -17,7 +17,7 @@ export function awsPorts(entryUrl: string, logFields: Record<string, string>): S
   const extensions = deployedExtensions(entryUrl);
   return {
     ...commonPorts(DATA_TIMEOUTS, logFields),
-    objects: new S3ObjectStore(
+    objects: s3ObjectStore(
       new S3Client({ requestHandler: DATA_TIMEOUTS }),
       requireVariable(VARIABLES.bucket),
     ),

@@ -4,13 +4,7 @@ import type { KafkaRecord } from '../core/record.ts';
 /** Readable text when the bytes are UTF-8, and Base64 when they are not. Both give the same bytes back. */
 type StoredBytes = string | { readonly base64: string };
 
-export interface StoredRecord {
-  readonly cluster: string;
-  readonly topic: string;
-  readonly partition: number;
-  readonly offset: number;
-  readonly timestamp: number;
-  readonly epoch?: number;
+export interface StoredRecord extends Omit<KafkaRecord, 'key' | 'value' | 'headers'> {
   readonly key: StoredBytes | null;
   readonly value: StoredBytes | null;
   readonly headers: readonly { readonly name: string; readonly value: StoredBytes }[];

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { inject, onTestFinished } from 'vitest';
 import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
-import { S3ObjectStore } from '../../shared/storage/s3-object-store.ts';
+import { s3ObjectStore } from '../../shared/storage/s3-object-store.ts';
 import { readSetAside } from '../../shared/storage/set-aside.ts';
 import { uniqueName } from './database.ts';
 
@@ -19,7 +19,7 @@ export async function newBucket(endpoint = inject('s3Endpoint')) {
   const client = new S3Client({ endpoint, forcePathStyle: true, credentials });
   const name = uniqueName('bucket').replace('_', '-');
   await client.send(new CreateBucketCommand({ Bucket: name }));
-  return { name, objects: new S3ObjectStore(client, name) };
+  return { name, objects: s3ObjectStore(client, name) };
 }
 
 /** An empty bucket on MinIO in the service tests, and an empty folder otherwise. */
