@@ -5,7 +5,7 @@ import { addCounts, type Counts } from '../../engine/counts.ts';
 import type { Instance } from '../../spec/instance.ts';
 import type { JobDefinition } from '../../spec/job.ts';
 import type { Schedule } from '../../spec/schedule.ts';
-import type { ItemTable } from '../../storage/item-table.ts';
+import { type ItemTable, updateItem } from '../../storage/item-table.ts';
 import { foldersUnder, type ObjectStore } from '../../storage/object-store.ts';
 import { removeWork } from './finish.ts';
 import type { JobRange } from './range.ts';
@@ -95,20 +95,14 @@ export class Jobs {
   /** Makes these the project's only scheduled Jobs. */
   async schedule(project: string, scheduled: readonly JobDefinition[], scheduler: Scheduler): Promise<void> {
     const { table } = this.#ports;
-    const save = async (job: string, body: JobDefinition | null): Promise<void> => {
-      const key = scheduledJobKey(project, job);
-      while (
-        !(await table.putIfNewer({ ...key, version: ((await table.get(key))?.version ?? 0) + 1, body }))
-      );
-    };
     for await (const { sort: name, body } of table.list(scheduledJobKey(project, '').partition)) {
       if (!body || scheduled.some(({ job }) => job.name === name)) continue;
       await scheduler.remove(project, name);
-      await save(name, null);
+      await updateItem(table, scheduledJobKey(project, name), () => null);
     }
     for (const definition of scheduled) {
       const { job } = definition;
-      await save(job.name, definition);
+      await updateItem(table, scheduledJobKey(project, job.name), () => definition);
       await scheduler.set(project, job.name, job.schedule as Schedule);
     }
   }

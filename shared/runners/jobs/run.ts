@@ -1,8 +1,7 @@
 import type { TimeRange } from '../../engine/backup/layout.ts';
 import type { Replayable } from '../../engine/backup/read.ts';
 import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
-import type { SetAsideSummary } from '../../engine/set-aside.ts';
-import { asReported, type ReportedSummary } from '../../engine/set-aside.ts';
+import { asReported, type ReportedSummary, type SetAsideSummary } from '../../engine/set-aside.ts';
 import { mayBePartial } from '../../formats/registry.ts';
 import type { JobDefinition } from '../../spec/job.ts';
 import { type JobRange, rangeOf } from './range.ts';

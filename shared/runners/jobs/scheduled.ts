@@ -1,8 +1,7 @@
 import { ConfigurationError } from '../../core/errors.ts';
-import type { Clock } from '../../core/ports.ts';
+import type { PipelinePorts } from '../../engine/run-batch.ts';
 import type { JobDefinition } from '../../spec/job.ts';
-import type { ItemKey, ItemTable } from '../../storage/item-table.ts';
-import type { ObjectStore } from '../../storage/object-store.ts';
+import type { ItemKey } from '../../storage/item-table.ts';
 import { newRun, type Run } from './run.ts';
 import { RunStore } from './run-store.ts';
 
@@ -26,11 +25,7 @@ export function runIdAt(job: string, timeMs: number): string {
 /** The one run of a trigger, made by whichever execution comes first. */
 export async function scheduledRun(
   { project, job, scheduledTime }: Trigger,
-  {
-    objects,
-    table,
-    clock,
-  }: { readonly objects: ObjectStore; readonly table: ItemTable; readonly clock: Clock },
+  { objects, table, clock }: PipelinePorts,
 ): Promise<Run> {
   const scheduledMs = Date.parse(scheduledTime);
   const address = { project, runId: runIdAt(job, scheduledMs) };

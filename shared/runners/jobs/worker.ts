@@ -31,6 +31,9 @@ import { verifySlice } from './verify.ts';
 /** One piece of a unit's work. A unit's pieces come out the same each time, so a count of them is a checkpoint. */
 type Piece = () => Promise<Totals>;
 
+/** Waits for as long as the Job's rate asks, after this many rows. */
+type Pace = (rows: number) => Promise<void>;
+
 interface WorkerPorts extends PipelinePorts {
   readonly metrics?: Metrics;
 }
@@ -100,11 +103,7 @@ export class Worker {
     }
   }
 
-  async *#mergePieces(
-    slice: AsyncIterable<KeyedDelivery[]>,
-    plan: Plan,
-    pace: (rows: number) => Promise<void>,
-  ): AsyncIterable<Piece> {
+  async *#mergePieces(slice: AsyncIterable<KeyedDelivery[]>, plan: Plan, pace: Pace): AsyncIterable<Piece> {
     if (this.#run.definition.job.verify) {
       yield () => verifySlice(this.#flow, slice, this.#ports, pace);
       return;
@@ -114,11 +113,7 @@ export class Worker {
     yield* this.#writePieces(deliveries, plan, pace);
   }
 
-  *#writePieces(
-    deliveries: readonly Delivery[],
-    plan: Plan,
-    pace: (rows: number) => Promise<void>,
-  ): Iterable<Piece> {
+  *#writePieces(deliveries: readonly Delivery[], plan: Plan, pace: Pace): Iterable<Piece> {
     const { rowsPerSecond, repair } = this.#run.definition.job;
     const partRows =
       rowsPerSecond || plan.buckets > 0 ? Math.min(this.#rate(plan), MAX_PART_ROWS) : Number.MAX_SAFE_INTEGER;
@@ -168,7 +163,7 @@ export class Worker {
     return rowsPerSecond / Math.min(concurrencyOf(this.#run.definition), units);
   }
 
-  #pacer(plan: Plan, deadlineMs: number): (rows: number) => Promise<void> {
+  #pacer(plan: Plan, deadlineMs: number): Pace {
     const { clock } = this.#ports;
     let dueMs = clock.now();
     return async (rows) => {
