@@ -1,11 +1,9 @@
 import { type Context, Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
-import type * as z from 'zod';
 import { type Caller, requireAdmin, requireProject } from '../control/access.ts';
 import type { ControlPlane } from '../control/control-plane.ts';
-import { Refusal, refusalOf } from '../control/refusal.ts';
+import { parseOrRefuse, Refusal } from '../control/refusal.ts';
 import type { Project } from '../spec/project.ts';
-import { parseSettings } from '../spec/remarks.ts';
 import { addConsole } from './console-files.ts';
 import { failureOf } from './failures.ts';
 import { openApiDocument } from './openapi.ts';
@@ -70,8 +68,8 @@ async function serve(route: Route, context: Context, { control, identify }: ApiO
     configuration,
     parameter,
     project: project as Project,
-    query: route.query && parsed(route.query, context.req.query()),
-    body: route.body && parsed(route.body, await jsonOf(context)),
+    query: route.query && parseOrRefuse(route.query, context.req.query()),
+    body: route.body && parseOrRefuse(route.body, await jsonOf(context)),
     ifMatch: ifMatchOf(route, context),
   };
   const answer = await route.handle(request);
@@ -83,12 +81,6 @@ async function serve(route: Route, context: Context, { control, identify }: ApiO
     });
   const version = 'version' in answer ? { ETag: `"${answer.version}"` } : undefined;
   return context.json(answer, route.status ?? 200, { 'Cache-Control': 'no-store', ...version });
-}
-
-function parsed<Value>(schema: z.ZodType<Value>, input: unknown): Value {
-  const result = parseSettings(schema, input);
-  if ('problems' in result) throw refusalOf('INVALID', result.problems);
-  return result.value;
 }
 
 /** The parser's own message would quote the body, which may hold a password or a row. */

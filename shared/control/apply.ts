@@ -4,13 +4,11 @@ import type { Source } from '../spec/source.ts';
 import { type Caller, isMember, requireAdmin, requireProject } from './access.ts';
 import type { Draft, Entry } from './configuration.ts';
 import { putFlow } from './flow-edits.ts';
-import { isGranted, type Need, needsOf, reachesInstance } from './grants.ts';
+import { isGranted, needsOf, reachesInstance } from './grants.ts';
 import { KINDS, keyOf, SHARED, type Values } from './kinds.ts';
-import { defineAnyFlow } from './manifest/define-flows.ts';
-import { tryDefineJob } from './manifest/define-jobs.ts';
 import { repeatsIn } from './manifest/review.ts';
 import { Refusal, refuseIfAny } from './refusal.ts';
-import { findingsIn } from './validate.ts';
+import { findingsIn, usesIn } from './validate.ts';
 
 /**
  * Makes a project's sources, Flows and Jobs those of a manifest. For an admin it also creates the project,
@@ -83,14 +81,9 @@ function requireUnshared(draft: Draft, own: Project): void {
 function widened(grants: Grants, manifest: Manifest): Grants {
   const udfs = [...new Set([...grants.udfs, ...manifest.udfs.map(({ name }) => name)])];
   const wider = { namespaces: [...grants.namespaces], topics: [...grants.topics], udfs };
-  for (const need of allNeeds(manifest)) if (!isGranted(wider, need)) wider[need.list].push(need.grant);
+  const needs = usesIn(manifest).flatMap(({ definition }) => needsOf(definition));
+  for (const need of needs) if (!isGranted(wider, need)) wider[need.list].push(need.grant);
   return wider;
-}
-
-function allNeeds(manifest: Manifest): Need[] {
-  const ofFlows = manifest.flows.map((flow) => defineAnyFlow(manifest, flow));
-  const ofJobs = manifest.jobs.flatMap((job) => tryDefineJob(manifest, job)?.flow ?? []);
-  return [...ofFlows, ...ofJobs].flatMap(needsOf);
 }
 
 export function labelOf({ kind, name }: Pick<Entry, 'kind' | 'name'>): string {

@@ -9,7 +9,7 @@ import { requireFit, requireNothingParked } from './live-checks.ts';
 import { defineAnyFlow } from './manifest/define-flows.ts';
 import type { ControlPorts } from './ports.ts';
 import { manifestOf } from './project-manifest.ts';
-import { Publisher } from './publisher.ts';
+import { pendingProjects, publishProject } from './publisher.ts';
 import { type EntryRemark, Refusal } from './refusal.ts';
 import { validate } from './validate.ts';
 
@@ -33,12 +33,10 @@ const MAX_BACKOFF_MS = 100;
 export class ControlPlane {
   readonly ports: ControlPorts;
   readonly store: ConfigurationStore;
-  readonly #publisher: Publisher;
 
   constructor(ports: ControlPorts) {
     this.ports = ports;
     this.store = new ConfigurationStore(ports.table);
-    this.#publisher = new Publisher(ports, this.store);
   }
 
   /** `edit` runs again if another change comes first, so it should check what it relies on each time. */
@@ -60,13 +58,13 @@ export class ControlPlane {
 
   /** Whether a project's Streams and schedules are behind what was saved. */
   async isPending(configuration: Configuration, project: string): Promise<boolean> {
-    return (await this.#publisher.pending(configuration)).includes(project);
+    return (await pendingProjects(configuration, this.ports)).includes(project);
   }
 
   /** Run every minute: publishes what an interrupted request left, and ends the moves that are complete. */
   async upkeep(): Promise<void> {
     const configuration = await this.store.load();
-    const pending = await this.#publisher.pending(configuration);
+    const pending = await pendingProjects(configuration, this.ports);
     // A Flow that is not yet on its new Stream cannot leave the old one.
     const settled = configuration.values('project', SHARED).filter(({ name }) => !pending.includes(name));
     try {
@@ -96,7 +94,7 @@ export class ControlPlane {
       const isShared = changes.some(({ project }) => project === SHARED);
       const edited = changes.flatMap(({ kind, project }) => (kind === 'member' ? [] : project || []));
       await this.#publish([
-        ...new Set([...edited, ...(isShared ? await this.#publisher.pending(draft) : [])]),
+        ...new Set([...edited, ...(isShared ? await pendingProjects(draft, this.ports) : [])]),
       ]);
       for (const { kind, project, name, after } of changes)
         if (kind === 'flow' && !after) await forgetActivity(this.ports.table, project, name);
@@ -113,7 +111,9 @@ export class ControlPlane {
   async #publish(projects: readonly string[], options?: { readonly afresh: boolean }): Promise<void> {
     const failures: unknown[] = [];
     for (const project of projects)
-      await this.#publisher.publish(project, options).catch((error: unknown) => failures.push(error));
+      await publishProject(project, this.store, this.ports, options).catch((error: unknown) =>
+        failures.push(error),
+      );
     if (projects.length > 0) await this.ports.onPublished();
     if (failures.length > 0) throw failures[0];
   }

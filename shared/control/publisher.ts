@@ -12,48 +12,45 @@ import { emptyManifest, fingerprintOf, manifestOf, runningDefinitions } from './
 /** For each project, the fingerprint that is in effect, under the configuration's version. */
 const PUBLISHED = 'published';
 
-/** Puts what was saved into effect. It can be repeated, so whatever interrupts it is mended by the next call. */
-export class Publisher {
-  readonly #ports: ControlPorts;
-  readonly #store: ConfigurationStore;
+/** The projects whose saved state is not in effect. */
+export async function pendingProjects(
+  configuration: Configuration,
+  { table }: ControlPorts,
+): Promise<string[]> {
+  const published = new Map<string, string>();
+  for await (const { sort, body } of table.list<string>(PUBLISHED)) published.set(sort, body);
+  const names = [...published.keys(), ...configuration.values('project', SHARED).map(({ name }) => name)];
+  return [...new Set(names)].filter(
+    (name) => published.get(name) !== fingerprintOf(configuration, manifestNamed(configuration, name)),
+  );
+}
 
-  constructor(ports: ControlPorts, store: ConfigurationStore) {
-    this.#ports = ports;
-    this.#store = store;
-  }
-
-  /** The projects whose saved state is not in effect. */
-  async pending(configuration: Configuration): Promise<string[]> {
-    const published = new Map<string, string>();
-    for await (const { sort, body } of this.#ports.table.list<string>(PUBLISHED)) published.set(sort, body);
-    const names = [...published.keys(), ...configuration.values('project', SHARED).map(({ name }) => name)];
-    return [...new Set(names)].filter(
-      (name) => published.get(name) !== fingerprintOf(configuration, manifestNamed(configuration, name)),
-    );
-  }
-
-  /** With `afresh`, it trusts nothing to be in effect, as when the local runtime starts. */
-  async publish(project: string, { afresh = false } = {}): Promise<void> {
-    const { table, scheduler, streamsWithDestination } = this.#ports;
-    const [catalog, jobs] = [new FlowCatalog(table, streamsWithDestination), new Jobs(this.#ports)];
-    const key = { partition: PUBLISHED, sort: project };
-    // A rival may have published a later state meanwhile, and schedules cannot be set conditionally.
-    for (let done: string | undefined; ; ) {
-      const configuration = await this.#store.load();
-      const manifest = manifestNamed(configuration, project);
-      const fingerprint = fingerprintOf(configuration, manifest);
-      if (fingerprint === done) return;
-      const earlier = afresh ? undefined : await table.get<string>(key);
-      await catalog.publish(project, runningDefinitions(configuration, manifest), configuration.version);
-      await jobs.schedule(project, scheduledJobs(manifest), scheduler);
-      await jobs.fillHistories(historyJobs(withNewHistories(configuration, manifest, earlier)));
-      // After an upgrade, the same version can have another fingerprint.
-      await table.putIfNewer(
-        { ...key, version: configuration.version, body: fingerprint },
-        { orEqual: true },
-      );
-      done = fingerprint;
-    }
+/**
+ * Puts what was saved into effect. It can be repeated, so whatever interrupts it is mended by the next call.
+ * With `afresh`, it trusts nothing to be in effect, as when the local runtime starts.
+ */
+export async function publishProject(
+  project: string,
+  store: ConfigurationStore,
+  ports: ControlPorts,
+  { afresh = false } = {},
+): Promise<void> {
+  const { table, scheduler, streamsWithDestination } = ports;
+  const [catalog, jobs] = [new FlowCatalog(table, streamsWithDestination), new Jobs(ports)];
+  const key = { partition: PUBLISHED, sort: project };
+  // A rival may have published a later state meanwhile, and schedules cannot be set conditionally.
+  for (let done: string | undefined; ; ) {
+    const configuration = await store.load();
+    const manifest = manifestNamed(configuration, project);
+    const fingerprint = fingerprintOf(configuration, manifest);
+    if (fingerprint === done) return;
+    const earlier = afresh ? undefined : await table.get<string>(key);
+    await catalog.publish(project, runningDefinitions(configuration, manifest), configuration.version);
+    await jobs.schedule(project, scheduledJobs(manifest), scheduler);
+    await jobs.fillHistories(historyJobs(withNewHistories(configuration, manifest, earlier)));
+    // After an upgrade, the same version can have another fingerprint.
+    await table.putIfNewer({ ...key, version: configuration.version, body: fingerprint }, { orEqual: true });
+    done = fingerprint;
   }
 }
 

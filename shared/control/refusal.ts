@@ -1,5 +1,6 @@
+import type * as z from 'zod';
 import { ConfigurationError } from '../core/errors.ts';
-import { remarkText } from '../spec/remarks.ts';
+import { parseSettings, remarkText } from '../spec/remarks.ts';
 import { KINDS, type Kind } from './kinds.ts';
 
 /** A remark on a request, or on the stored object that it names, which a change to another one may have broken. */
@@ -39,12 +40,24 @@ export class Refusal extends ConfigurationError {
   }
 }
 
-export function refusalOf(code: RefusalCode, problems: readonly EntryRemark[]): Refusal {
+function refusalOf(code: RefusalCode, problems: readonly EntryRemark[]): Refusal {
   return new Refusal(code, problems.map(entryRemarkText).join('\n'), problems);
 }
 
 export function refuseIfAny(code: RefusalCode, problems: readonly EntryRemark[]): void {
   if (problems.length > 0) throw refusalOf(code, problems);
+}
+
+/** `within` is where the input stands in the request. */
+export function parseOrRefuse<Value>(
+  schema: z.ZodType<Value>,
+  input: unknown,
+  within: readonly string[] = [],
+): Value {
+  const parsed = parseSettings(schema, input);
+  if (!('problems' in parsed)) return parsed.value;
+  const problems = parsed.problems.map(({ path, message }) => ({ path: [...within, ...path], message }));
+  throw refusalOf('INVALID', problems);
 }
 
 export function entryRemarkText(remark: EntryRemark): string {

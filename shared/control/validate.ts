@@ -111,7 +111,7 @@ interface Use {
   readonly definition: AnyDefinition;
 }
 
-function usesIn(manifest: Manifest): Use[] {
+export function usesIn(manifest: Manifest): Use[] {
   const flows = manifest.flows.map(
     (flow, index): Use => ({
       id: flow.name,

@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { jobSchema } from '../../control/manifest/schema.ts';
-import { refusalOf } from '../../control/refusal.ts';
+import { parseOrRefuse } from '../../control/refusal.ts';
 import { nextRunMs } from '../../runners/jobs/next-run.ts';
-import { parseSettings } from '../../spec/remarks.ts';
 import { type Schedule, scheduleSchema } from '../../spec/schedule.ts';
 import { pageOf, pageQuery, pageSchema } from '../paging.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
@@ -49,9 +48,8 @@ function nextRuns(schedule: Schedule, afterMs: number, count = 3): string[] {
 function saveSchedule(request: RouteRequest<SaveQuery>, schedule: Schedule | undefined): Promise<object> {
   return save(request, (draft) => {
     const current = draft.require('job', request.project.name, request.parameter('job'));
-    const job = parseSettings(jobSchema, { ...unchanged(current, request.ifMatch).value, schedule });
-    if ('problems' in job) throw refusalOf('INVALID', job.problems);
-    return draft.put('job', current.project, job.value, { note: request.query.note });
+    const job = parseOrRefuse(jobSchema, { ...unchanged(current, request.ifMatch).value, schedule });
+    return draft.put('job', current.project, job, { note: request.query.note });
   });
 }
 

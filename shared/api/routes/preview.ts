@@ -5,7 +5,7 @@ import { defineFlow } from '../../control/manifest/define-flows.ts';
 import { anyFlowSchema } from '../../control/manifest/schema.ts';
 import { sourceSchema } from '../../control/manifest/source-schema.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
-import { Refusal, refusalOf, refuseIfAny } from '../../control/refusal.ts';
+import { parseOrRefuse, Refusal, refuseIfAny } from '../../control/refusal.ts';
 import { inferSource } from '../../formats/infer-source.ts';
 import { messageSchema } from '../../formats/json/schema.ts';
 import { pastedRecords, recentRecords } from '../../runners/preview/messages.ts';
@@ -13,7 +13,6 @@ import { preview } from '../../runners/preview/preview.ts';
 import { previewSchema } from '../../runners/preview/schema.ts';
 import { settings } from '../../spec/fields.ts';
 import type { Flow } from '../../spec/flow.ts';
-import { parseSettings } from '../../spec/remarks.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 
 const PREVIEW_MS = 20_000;
@@ -47,22 +46,17 @@ const requestSchema = settings({
 
 type PreviewRequest = RouteRequest<unknown, z.output<typeof requestSchema>>;
 
-function flowOf({ configuration, project, body }: PreviewRequest): Flow {
-  const parsed =
-    typeof body.flow === 'string'
-      ? configuration.require('flow', project.name, body.flow)
-      : parseSettings(anyFlowSchema, { name: 'draft', ...body.flow, sink: body.flow.sink ?? NO_SINK });
-  if ('problems' in parsed)
-    throw refusalOf(
-      'INVALID',
-      parsed.problems.map(({ path, message }) => ({ path: ['flow', ...path], message })),
-    );
-  if (parsed.value.kind !== 'default')
+function flowOf({ configuration, project, body: { flow: given } }: PreviewRequest): Flow {
+  const flow =
+    typeof given === 'string'
+      ? configuration.require('flow', project.name, given).value
+      : parseOrRefuse(anyFlowSchema, { name: 'draft', ...given, sink: given.sink ?? NO_SINK }, ['flow']);
+  if (flow.kind !== 'default')
     throw new Refusal(
       'INVALID',
       'Only a Flow with steps or a sink has a preview. A backup or routing Flow changes no row.',
     );
-  return parsed.value;
+  return flow;
 }
 
 const previewRoute = route({

@@ -18,12 +18,8 @@ function flowOfJob(manifest: Manifest, job: Job): Flow {
       'A Job cannot run a routing Flow. Give it a "source" and a Kafka "sink" instead.',
     );
   if (job.flow && !base) {
-    throw new ConfigurationError(
-      `No Flow with a sink is named "${job.flow}".${suggestion(
-        job.flow,
-        flows.map(({ name }) => name),
-      )}`,
-    );
+    const names = flows.map(({ name }) => name);
+    throw new ConfigurationError(`No Flow with a sink is named "${job.flow}".${suggestion(job.flow, names)}`);
   }
   const parsed = flowSchema.safeParse({
     name: job.name,

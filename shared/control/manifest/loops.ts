@@ -2,7 +2,7 @@ import { ConfigurationError } from '../../core/errors.ts';
 import { formatNamespace, namespaceOf, WILDCARD } from '../../core/namespace.ts';
 import { type FlowDefinition, isBackup } from '../../spec/flow.ts';
 import type { Manifest } from '../../spec/manifest.ts';
-import { topicOf } from '../../spec/source.ts';
+import { hasKeyRules, topicOf } from '../../spec/source.ts';
 import { defineFlows } from './define-flows.ts';
 
 /** @throws ConfigurationError if what the Flow writes to Kafka can come back to it, directly or through others. */
@@ -41,9 +41,9 @@ function feeds({ flow: writer }: FlowDefinition, { flow: reader, source }: FlowD
   if (partsOf(reader.source).every((part, index) => mayEqual(part, written[index] ?? WILDCARD))) return true;
 
   // A forwarded record may name no namespace, and a source may take records whatever they name.
-  const goesByTopic = writer.kind === 'routing' || source.useDefaultKey || source.renameKeyConfig?.length;
+  const goesByTopic = writer.kind === 'routing' || hasKeyRules(source);
   const mayShareCluster = read.system.toLowerCase() !== 'kafka' || mayEqual(read.instance, sink.instance);
-  return Boolean(goesByTopic) && mayShareCluster && topicOf(source) === (writer.sink.topic ?? sink.database);
+  return goesByTopic && mayShareCluster && topicOf(source) === (writer.sink.topic ?? sink.database);
 }
 
 function mayEqual(left: string, right: string): boolean {
