@@ -15,30 +15,27 @@ import { chosenLetters, type DeadLetterOptions } from './letter-options.ts';
 
 /** Dead letters in a data folder, with no API running. */
 
-export async function listLetters(manifestPath: string, options: DeadLetterOptions): Promise<number> {
+export async function listLetters(manifestPath: string, options: DeadLetterOptions): Promise<void> {
   const { letters, next } = await (await open(manifestPath, options)).letters.list(options);
   printLetters(letters.map(letterSummary), next, options);
-  return EXIT.delivered;
 }
 
 export async function showLetter(
   manifestPath: string,
   id: string,
   options: DeadLetterOptions,
-): Promise<number> {
+): Promise<void> {
   const { record, ...letter } = await (await open(manifestPath, options)).letters.get(id);
   console.log(JSON.stringify({ ...letter, record: storeRecord(record) }, null, 2));
-  return EXIT.delivered;
 }
 
 export async function discardLetters(
   manifestPath: string,
   ids: readonly string[],
   options: DeadLetterOptions,
-): Promise<number> {
+): Promise<void> {
   const rows = await (await open(manifestPath, options)).letters.discard(chosenLetters(ids, options));
   printDiscarded(rows, options);
-  return EXIT.delivered;
 }
 
 export async function redriveLetters(

@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 import { inferSource, type Sample } from '../../shared/formats/infer-source.ts';
-import { EXIT, UsageError } from '../errors.ts';
+import { UsageError } from '../errors.ts';
 import { peekRecords } from '../input/peek-records.ts';
 import { print } from '../output/print.ts';
 
@@ -9,7 +9,7 @@ const MAX_SAMPLES = 10_000;
 export async function inferCommand(options: {
   readonly input: string;
   readonly json?: boolean;
-}): Promise<number> {
+}): Promise<void> {
   const samples: Sample[] = [];
   for await (const { record, line } of peekRecords(options.input)) {
     if (record.value?.length) samples.push({ place: `${options.input}:${line}`, bytes: record.value });
@@ -18,5 +18,4 @@ export async function inferCommand(options: {
   if (samples.length === 0) throw new UsageError(`${options.input} holds no message.`);
   const source = inferSource(samples);
   print(options, source, () => stringify(source).trimEnd());
-  return EXIT.delivered;
 }

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { ConfigurationError } from '../../shared/core/errors.ts';
 import { withNewEpoch } from '../../shared/runners/recovery/new-epoch.ts';
-import { EXIT, UsageError } from '../errors.ts';
+import { UsageError } from '../errors.ts';
 import { editedManifest, readManifest } from '../input/manifest-file.ts';
 import { FolderObjectStore } from '../local/folder-object-store.ts';
 import { print } from '../output/print.ts';
@@ -11,7 +11,7 @@ export async function newEpoch(
   manifestPath: string,
   flow: string,
   options: { readonly data: string; readonly json?: boolean },
-): Promise<number> {
+): Promise<void> {
   const { manifest } = await readManifest(manifestPath);
   const source = await withNewEpoch(manifest, flow, new FolderObjectStore(options.data)).catch(
     (error: unknown) => {
@@ -30,5 +30,4 @@ export async function newEpoch(
     () =>
       `${manifestPath} now gives ${source.namespace} the epoch ${JSON.stringify(source.epoch)}. The parked rows land with the next run.`,
   );
-  return EXIT.delivered;
 }

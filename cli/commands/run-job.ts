@@ -48,14 +48,9 @@ export async function runJobCommand(manifestPath: string, options: RunJobOptions
 
 function findJob({ jobs }: Manifest, name: string): Job {
   const job = jobs.find((own) => own.name === name);
-  if (!job)
-    throw new UsageError(
-      `The manifest has no Job "${name}".${suggestion(
-        name,
-        jobs.map((own) => own.name),
-      )}`,
-    );
-  return job;
+  if (job) return job;
+  const names = jobs.map((own) => own.name);
+  throw new UsageError(`The manifest has no Job "${name}".${suggestion(name, names)}`);
 }
 
 async function resumeLatest(jobs: Jobs, { project, instances }: Manifest, job: string): Promise<RunAddress> {
@@ -91,18 +86,8 @@ async function follow({ jobs, launcher }: LocalRuntime, address: RunAddress): Pr
 }
 
 function printRun(status: RunStatus, flow: string, folder: string, { json }: RunJobOptions): void {
-  const {
-    project,
-    counts,
-    troubles = [],
-    job: name,
-    runId,
-    state,
-    error,
-    range,
-    gaps,
-    verification,
-  } = status;
+  const { project, counts, troubles = [] } = status;
+  const { job: name, runId, state, error, range, gaps, verification } = status;
   const tally = new Tally([flow]);
   tally.addFlow({
     project,

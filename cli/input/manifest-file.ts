@@ -95,7 +95,7 @@ function takePasswords({ project, instances }: Record<string, unknown>): Map<str
   const passwords = new Map<string, string>();
   for (const instance of Array.isArray(instances) ? instances : []) {
     if (!isObject(instance) || typeof instance.url !== 'string') continue;
-    const url = URL.canParse(String(instance.url)) ? new URL(String(instance.url)) : undefined;
+    const url = URL.canParse(instance.url) ? new URL(instance.url) : undefined;
     if (!url?.password || instance.password !== undefined) continue;
     // Of this project alone, so that another's manifest cannot overwrite it unseen.
     const secret = `url-password-${contentId(`${project} ${instance.system}.${instance.name}`.toLowerCase()).slice(0, 12)}`;

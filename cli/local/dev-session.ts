@@ -21,7 +21,7 @@ import { type EmbeddedTable, embeddedTables } from './embedded-tables.ts';
 import { KafkaFeed, requireTopic } from './kafka-feed.ts';
 import { applyLocally } from './local-apply.ts';
 import type { LocalRuntime } from './runtime.ts';
-import { SentTopics } from './sent-topics.ts';
+import { drainSentTopics, sendToTopic, streamsReading } from './sent-topics.ts';
 import { TopicLog } from './topic-log.ts';
 
 /** A local batch has no time limit, but all the Streams share one process and a tick waits for it. */
@@ -38,7 +38,6 @@ export class DevSession {
   readonly #runtime: LocalRuntime;
   readonly #folder: string;
   readonly #log: TopicLog;
-  readonly #sent: SentTopics;
   readonly #background: Background;
   readonly #kafka: KafkaFeed | undefined;
   /** For each file, the last offset that this process has fed. */
@@ -60,7 +59,6 @@ export class DevSession {
       writeSecret: (name, password) => runtime.secrets.write(name, password),
       onPublished: () => this.#followFlows(),
     });
-    this.#sent = new SentTopics(runtime);
     this.#log = new TopicLog(runtime.objects);
     this.#kafka = cluster && new KafkaFeed(runtime, cluster, { report: this.#note, warn: this.warn });
   }
@@ -93,9 +91,9 @@ export class DevSession {
   /** Runs the messages, and gives the Streams that read them. With none, they wait for a Flow. */
   send(topic: string, messages: readonly PastedMessage[]): Promise<string[]> {
     return this.inTurn(async () => {
-      await this.#sent.append(topic, messages);
+      await sendToTopic(this.#runtime, topic, messages);
       await this.#drain().catch((error: unknown) => this.warn(messageOf(error)));
-      return this.#sent.streamsReading(topic);
+      return streamsReading(this.#runtime, topic);
     });
   }
 
@@ -148,7 +146,7 @@ export class DevSession {
     // Without a Flow, records wait as they would in Kafka.
     if (this.#runtime.flows.length === 0) return;
     await this.#log.drain(async (records) => this.#note(await this.#runtime.broadcast(records)));
-    await this.#sent.drain(this.#note);
+    await drainSentTopics(this.#runtime, this.#note);
   }
 
   /** What the reconciler does on AWS. */

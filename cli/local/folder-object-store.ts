@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, open, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
+import { link, mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf } from '../../shared/core/errors.ts';
 import type { ObjectStore, StoredObject } from '../../shared/storage/object-store.ts';
@@ -55,13 +55,7 @@ export class FolderObjectStore implements ObjectStore {
   async #draft(key: string, body: Buffer): Promise<string> {
     const path = join(dirname(this.#path(key)), randomUUID() + DRAFT_SUFFIX);
     await mkdir(dirname(path), { recursive: true });
-    const file = await open(path, 'wx');
-    try {
-      await file.writeFile(body);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
+    await writeFile(path, body, { flag: 'wx', flush: true });
     return path;
   }
 

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import { decompress } from 'fzstd';
-import kafkajs, { type Consumer, type EachBatchPayload, type Kafka, type KafkaMessage } from 'kafkajs';
+import kafkajs, { type Consumer, type EachBatchPayload, type KafkaMessage } from 'kafkajs';
 import { at } from '../../shared/core/collections.ts';
 import { messageOf } from '../../shared/core/errors.ts';
 import type { Secrets } from '../../shared/core/ports.ts';
@@ -108,7 +108,17 @@ export class KafkaConsumer {
   async #join(topics: readonly string[]): Promise<void> {
     const { address, secrets, groupId } = this.#options;
     const sockets = new Set<Socket>();
-    const consumer = groupMember(new kafkajs.Kafka(await clientSettings(address, secrets, sockets)), groupId);
+    const kafka = new kafkajs.Kafka(await clientSettings(address, secrets, sockets));
+    const consumer = kafka.consumer({
+      groupId,
+      allowAutoTopicCreation: false,
+      sessionTimeout: SESSION_TIMEOUT_MS,
+      rebalanceTimeout: SESSION_TIMEOUT_MS,
+      heartbeatInterval: HEARTBEAT_INTERVAL_MS,
+      maxWaitTimeInMs: 250,
+      // The driver would restart after only some faults, so every restart is left to the watcher.
+      retry: { retries: 5, initialRetryTime: 100, restartOnFailure: async () => false },
+    });
     const membership: Membership = { consumer, sockets, topics };
     this.#membership = membership;
     consumer.on(consumer.events.CRASH, ({ payload }) => {
@@ -169,19 +179,6 @@ export class KafkaConsumer {
     const cause = (detail ?? message).replace(/\.?$/, '.');
     return [`Kafka at ${this.#options.address.brokers.join(',')}:`, cause, ADVICE[code]].join(' ').trim();
   }
-}
-
-function groupMember(kafka: Kafka, groupId: string): Consumer {
-  return kafka.consumer({
-    groupId,
-    allowAutoTopicCreation: false,
-    sessionTimeout: SESSION_TIMEOUT_MS,
-    rebalanceTimeout: SESSION_TIMEOUT_MS,
-    heartbeatInterval: HEARTBEAT_INTERVAL_MS,
-    maxWaitTimeInMs: 250,
-    // The driver would restart after only some faults, so every restart is left to the watcher.
-    retry: { retries: 5, initialRetryTime: 100, restartOnFailure: async () => false },
-  });
 }
 
 function recordOf(

@@ -24,40 +24,31 @@ import { listenOnPort } from './usual-port.ts';
 
 const USUAL_PORT = 54_331;
 
-/** They last as long as the process. Looking them up by their hashes gives no hint through timing. */
-class Tokens {
-  readonly #callers = new Map<string, Caller>();
-
-  issue(caller: Caller): string {
-    const token = randomBytes(24).toString('hex');
-    this.#callers.set(contentId(token), caller);
-    return token;
-  }
-
-  identify(authorization = ''): Caller | undefined {
-    return this.#callers.get(contentId(/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? ''));
-  }
-}
-
 /** Serves the API on loopback, and leaves its address in the data folder for the other commands. */
 export async function startLocalApi(
   session: DevSession,
   folder: string,
   port?: number,
 ): Promise<LocalAddress & { close(): Promise<void> }> {
-  const tokens = new Tokens();
+  // Tokens last as long as the process. Looking them up by their hashes gives no hint through timing.
+  const callers = new Map<string, Caller>();
+  const issueToken = (caller: Caller): string => {
+    const token = randomBytes(24).toString('hex');
+    callers.set(contentId(token), caller);
+    return token;
+  };
   const app = createApi({
     control: session.control,
     signIn: { kind: 'token' },
     consoleFolder: packagePath(`dist/${CONSOLE_FOLDER}`),
-    moreRoutes: localRoutes(session, tokens),
-    identify: ({ req }) => tokens.identify(req.header('Authorization')),
+    moreRoutes: localRoutes(session, issueToken),
+    identify: ({ req }) => callers.get(contentId(bearerToken(req.header('Authorization')))),
   });
   const choice = { chosen: port, usual: USUAL_PORT, flag: '--port' };
   const server = await listenOnPort(choice, (own) => listen(app, own));
   const address = {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    token: tokens.issue(LOCAL_ADMIN),
+    token: issueToken(LOCAL_ADMIN),
   };
   await writePrivateFile(localAddressPath(folder), address);
   return {
@@ -68,6 +59,10 @@ export async function startLocalApi(
       await new Promise((resolve) => server.close(resolve));
     },
   };
+}
+
+function bearerToken(authorization = ''): string {
+  return /^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? '';
 }
 
 async function listen(app: Hono, port: number): Promise<Server> {
@@ -82,7 +77,7 @@ async function listen(app: Hono, port: number): Promise<Server> {
 }
 
 /** In place of a Kafka producer and of Cognito. */
-function localRoutes(session: DevSession, tokens: Tokens): Route[] {
+function localRoutes(session: DevSession, issueToken: (caller: Caller) => string): Route[] {
   const send = route({
     method: 'POST',
     path: '/local/messages',
@@ -105,7 +100,7 @@ function localRoutes(session: DevSession, tokens: Tokens): Route[] {
     body: settings({ name: memberSchema.shape.name, role: z.enum(['admin', 'user', 'app']).default('user') }),
     status: 201,
     response: z.object({ token: z.string() }),
-    handle: ({ body }) => ({ token: tokens.issue(body) }),
+    handle: ({ body }) => ({ token: issueToken(body) }),
   });
   const tables = route({
     method: 'GET',

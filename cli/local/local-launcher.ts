@@ -1,12 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import { messageOf } from '../../shared/core/errors.ts';
-import type { Clock } from '../../shared/core/ports.ts';
+import type { PipelinePorts } from '../../shared/engine/run-batch.ts';
 import type { Start } from '../../shared/runners/jobs/execution-input.ts';
 import type { JobHandler, Planned } from '../../shared/runners/jobs/handler.ts';
 import type { Launcher } from '../../shared/runners/jobs/jobs.ts';
 import type { Phase, Result } from '../../shared/runners/jobs/run.ts';
-import type { ObjectStore } from '../../shared/storage/object-store.ts';
 
 /** Fewer tries than on AWS, since a person is waiting and can resume. */
 const RETRY_DELAYS_MS = [500, 2000];
@@ -16,10 +15,10 @@ const MAX_WORKERS = 2;
 /** In place of Step Functions: takes the same handlers through the same states, in this process. */
 export class LocalLauncher implements Launcher {
   readonly #handler: JobHandler;
-  readonly #ports: { readonly objects: ObjectStore; readonly clock: Clock };
+  readonly #ports: PipelinePorts;
   readonly #running = new Map<string, Promise<Result | undefined>>();
 
-  constructor(handler: JobHandler, ports: { readonly objects: ObjectStore; readonly clock: Clock }) {
+  constructor(handler: JobHandler, ports: PipelinePorts) {
     this.#handler = handler;
     this.#ports = ports;
   }

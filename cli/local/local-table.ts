@@ -31,7 +31,7 @@ export async function startLocalTable(path?: string): Promise<LocalTable> {
     useDualstackEndpoint: false,
   });
   const finishRequests = watchRequests(client);
-  await createTable(client, NAME);
+  await createTable(client);
   return {
     table: new ItemTable(client, NAME),
     endpoint,
@@ -63,9 +63,9 @@ function watchRequests(client: DynamoDBClient): () => Promise<unknown> {
   };
 }
 
-async function createTable(client: DynamoDBClient, name: string): Promise<void> {
+async function createTable(client: DynamoDBClient): Promise<void> {
   const command = new CreateTableCommand({
-    TableName: name,
+    TableName: NAME,
     BillingMode: 'PAY_PER_REQUEST',
     AttributeDefinitions: Object.values(TABLE_KEYS).map((key) => ({
       AttributeName: key,
@@ -79,5 +79,5 @@ async function createTable(client: DynamoDBClient, name: string): Promise<void> 
   await client.send(command).catch((error: Error) => {
     if (error.name !== 'ResourceInUseException') throw error;
   });
-  await waitUntilTableExists({ client, minDelay: 0.02, maxDelay: 0.2, maxWaitTime: 30 }, { TableName: name });
+  await waitUntilTableExists({ client, minDelay: 0.02, maxDelay: 0.2, maxWaitTime: 30 }, { TableName: NAME });
 }

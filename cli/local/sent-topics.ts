@@ -1,71 +1,62 @@
-import { groupBy } from '../../shared/core/collections.ts';
 import type { BatchReport } from '../../shared/engine/run-batch.ts';
 import { type PastedMessage, pastedContent } from '../../shared/runners/preview/messages.ts';
 import { topicOf } from '../../shared/spec/source.ts';
-import type { ItemKey } from '../../shared/storage/item-table.ts';
 import { folderIdentity } from '../input/folder-identity.ts';
 import { readRecords, writeRecords } from './record-files.ts';
 import type { LocalRuntime } from './runtime.ts';
-
-/** Each topic's next offset, and each Stream's on each topic, is the version of an item. */
-const TOPICS = 'local-topics';
 
 /**
  * The topics that the API's messages are sent to. As in Kafka, their records are kept, and a Stream reads a
  * topic only while one of its Flows needs it, going on from where it left off.
  */
-export class SentTopics {
-  readonly #runtime: LocalRuntime;
 
-  constructor(runtime: LocalRuntime) {
-    this.#runtime = runtime;
-  }
+/** Each topic's next offset, and each Stream's on each topic, is the version of an item. */
+const TOPICS = 'local-topics';
 
-  async append(topic: string, messages: readonly PastedMessage[]): Promise<void> {
-    const { objects, table, clock } = this.#runtime.ports;
-    const key = { partition: TOPICS, sort: topic };
-    const firstOffset = (await table.get(key))?.version ?? 0;
-    const place = {
-      cluster: `${await folderIdentity(objects)}-sent`,
-      topic,
-      partition: 0,
-      timestamp: clock.now(),
-    };
-    const records = messages.map((message, index) => ({
-      ...place,
-      offset: firstOffset + index,
-      ...pastedContent(message),
-    }));
-    await writeRecords(objects, batchKey(topic, firstOffset), records);
-    await table.putIfNewer({ ...key, version: firstOffset + records.length, body: null });
-  }
+export async function sendToTopic(
+  runtime: LocalRuntime,
+  topic: string,
+  messages: readonly PastedMessage[],
+): Promise<void> {
+  const { objects, table, clock } = runtime.ports;
+  const key = { partition: TOPICS, sort: topic };
+  const firstOffset = (await table.get(key))?.version ?? 0;
+  const place = {
+    cluster: `${await folderIdentity(objects)}-sent`,
+    topic,
+    partition: 0,
+    timestamp: clock.now(),
+  };
+  const records = messages.map((message, index) => ({
+    ...place,
+    offset: firstOffset + index,
+    ...pastedContent(message),
+  }));
+  await writeRecords(objects, batchKey(topic, firstOffset), records);
+  await table.putIfNewer({ ...key, version: firstOffset + records.length, body: null });
+}
 
-  async drain(report: (report: BatchReport) => void): Promise<void> {
-    for await (const { sort: topic, version: end } of this.#runtime.ports.table.list(TOPICS)) {
-      for (const stream of this.streamsReading(topic)) await this.#read(stream, topic, end, report);
+export async function drainSentTopics(
+  runtime: LocalRuntime,
+  report: (report: BatchReport) => void,
+): Promise<void> {
+  const { objects, table } = runtime.ports;
+  for await (const { sort: topic, version: end } of table.list(TOPICS)) {
+    for (const stream of streamsReading(runtime, topic)) {
+      const position = { partition: `${TOPICS}#${stream}`, sort: topic };
+      for (let offset = (await table.get(position))?.version ?? 0; offset < end; ) {
+        const records = await readRecords(objects, batchKey(topic, offset));
+        report(await runtime.invoke(stream, records));
+        offset += records.length;
+        await table.putIfNewer({ ...position, version: offset, body: null });
+      }
     }
   }
+}
 
-  streamsReading(topic: string): string[] {
-    const readers = this.#runtime.flows.filter(({ source }) => (topicOf(source) ?? topic) === topic);
-    return [...groupBy(readers, ({ flow }) => flow.stream).keys()];
-  }
-
-  async #read(
-    stream: string,
-    topic: string,
-    end: number,
-    report: (report: BatchReport) => void,
-  ): Promise<void> {
-    const { objects, table } = this.#runtime.ports;
-    const position: ItemKey = { partition: `${TOPICS}#${stream}`, sort: topic };
-    for (let offset = (await table.get(position))?.version ?? 0; offset < end; ) {
-      const records = await readRecords(objects, batchKey(topic, offset));
-      report(await this.#runtime.invoke(stream, records));
-      offset += records.length;
-      await table.putIfNewer({ ...position, version: offset, body: null });
-    }
-  }
+export function streamsReading({ flows }: LocalRuntime, topic: string): string[] {
+  const readers = flows.filter(({ source }) => (topicOf(source) ?? topic) === topic);
+  return [...new Set(readers.map(({ flow }) => flow.stream))];
 }
 
 function batchKey(topic: string, firstOffset: number): string {

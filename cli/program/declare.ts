@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { EXIT } from '../errors.ts';
 
 export const INPUT_HELP = `
 An input file holds one message per line, pretty-printed messages or an array of them,
@@ -27,7 +28,8 @@ export function remoteCommand(parent: Command, usage: string, description: strin
     .addHelpText('after', SIGN_IN_HELP);
 }
 
-type Actions<Name extends string> = Record<Name, (...call: never[]) => Promise<number>>;
+/** A command gives its exit status, unless it can only succeed or throw. */
+type Actions<Name extends string> = Record<Name, (...call: never[]) => Promise<number> | Promise<void>>;
 
 /** Each command loads only what it uses, which keeps --help and `wormhole sql` quick. */
 export function lazily<Name extends string>(
@@ -36,6 +38,7 @@ export function lazily<Name extends string>(
 ): (...call: unknown[]) => Promise<void> {
   return async (...call) => {
     // Commander ends the arguments with the command itself.
-    process.exitCode = await (await load(String(call[0])))[name](...(call.slice(0, -1) as never[]));
+    const status = await (await load(String(call[0])))[name](...(call.slice(0, -1) as never[]));
+    process.exitCode = status ?? EXIT.delivered;
   };
 }

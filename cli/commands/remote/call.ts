@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import { parseDocument } from 'yaml';
-import { EXIT, UsageError, unreadableFile } from '../../errors.ts';
+import { UsageError, unreadableFile } from '../../errors.ts';
 import { ApiClient } from '../../remote/client.ts';
 import type { TargetOptions } from '../../remote/target.ts';
 
@@ -10,14 +10,13 @@ interface CallOptions extends TargetOptions {
   readonly ifMatch?: string;
 }
 
-export async function call(method: string, route: string, options: CallOptions): Promise<number> {
+export async function call(method: string, route: string, options: CallOptions): Promise<void> {
   const body = options.body === undefined ? undefined : parseBody(await bodyText(options.body));
   if (body !== undefined && method.toUpperCase() === 'GET') throw new UsageError('A GET takes no --body.');
   const client = await ApiClient.open(options);
   const path = `/${route.replace(/^\/?(api\/)?/, '')}`;
   const answer = await client.call(method.toUpperCase(), path, { body, ifMatch: options.ifMatch });
   console.log(JSON.stringify(answer, null, options.json ? undefined : 2));
-  return EXIT.delivered;
 }
 
 function bodyText(given: string): string | Promise<string> {

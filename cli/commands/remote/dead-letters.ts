@@ -15,30 +15,28 @@ function lettersPath(project: string, { flow }: DeadLetterOptions): string {
     : path`/projects/${project}/jobs/${job}/dead-letters`;
 }
 
-export async function listLetters(project: string, options: DeadLetterOptions): Promise<number> {
+export async function listLetters(project: string, options: DeadLetterOptions): Promise<void> {
   const query = { limit: options.limit, after: options.after };
   const client = await ApiClient.open(options);
   const { items, next } = await client.call<Page<LetterSummary>>('GET', lettersPath(project, options), {
     query,
   });
   printLetters(items, next, options);
-  return EXIT.delivered;
 }
 
-export async function showLetter(project: string, id: string, options: DeadLetterOptions): Promise<number> {
+export async function showLetter(project: string, id: string, options: DeadLetterOptions): Promise<void> {
   const letter = await (await ApiClient.open(options)).call(
     'GET',
     lettersPath(project, options) + path`/${id}`,
   );
   console.log(JSON.stringify(letter, null, 2));
-  return EXIT.delivered;
 }
 
 export async function discardLetters(
   project: string,
   ids: readonly string[],
   options: DeadLetterOptions,
-): Promise<number> {
+): Promise<void> {
   let rows = 0;
   for await (const part of inParts<{ rows: number }>(
     `${lettersPath(project, options)}/discard`,
@@ -47,7 +45,6 @@ export async function discardLetters(
   ))
     rows += part.rows;
   printDiscarded(rows, options);
-  return EXIT.delivered;
 }
 
 export async function redriveLetters(

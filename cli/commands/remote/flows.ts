@@ -2,7 +2,6 @@ import type { Status } from '../../../shared/api/routes/status.ts';
 import type { EntryView } from '../../../shared/api/saving.ts';
 import { stateOf } from '../../../shared/control/flow-edits.ts';
 import type { EntryRemark } from '../../../shared/control/refusal.ts';
-import { EXIT } from '../../errors.ts';
 import { print, warn } from '../../output/print.ts';
 import { formatTable } from '../../output/table.ts';
 import { yamlText } from '../../output/yaml.ts';
@@ -16,7 +15,7 @@ interface FlowOptions extends TargetOptions {
   readonly atOnce?: boolean;
 }
 
-export async function list(project: string, options: TargetOptions): Promise<number> {
+export async function list(project: string, options: TargetOptions): Promise<void> {
   const flows = await (await ApiClient.open(options)).all<FlowView>(path`/projects/${project}/flows`);
   const rows = flows.map(({ name, revision, value }) => [
     name,
@@ -29,10 +28,9 @@ export async function list(project: string, options: TargetOptions): Promise<num
   print(options, { flows }, () =>
     formatTable(['flow', 'state', 'stream', 'revision', 'source', 'sink'], rows),
   );
-  return EXIT.delivered;
 }
 
-export async function show(project: string, flow: string, options: TargetOptions): Promise<number> {
+export async function show(project: string, flow: string, options: TargetOptions): Promise<void> {
   const entry = await (await ApiClient.open(options)).call<FlowView>(
     'GET',
     path`/projects/${project}/flows/${flow}`,
@@ -42,10 +40,9 @@ export async function show(project: string, flow: string, options: TargetOptions
     entry,
     () => `# Revision ${entry.revision}, by ${entry.author} at ${entry.savedAt}\n${yamlText(entry.value)}`,
   );
-  return EXIT.delivered;
 }
 
-export async function revisions(project: string, flow: string, options: TargetOptions): Promise<number> {
+export async function revisions(project: string, flow: string, options: TargetOptions): Promise<void> {
   const all = await (await ApiClient.open(options)).all<FlowView>(
     path`/projects/${project}/flows/${flow}/revisions`,
   );
@@ -56,7 +53,6 @@ export async function revisions(project: string, flow: string, options: TargetOp
     note,
   ]);
   print(options, { revisions: all }, () => formatTable(['revision', 'saved', 'author', 'note'], rows));
-  return EXIT.delivered;
 }
 
 async function act(
@@ -65,7 +61,7 @@ async function act(
   flow: string,
   options: FlowOptions,
   body?: object,
-): Promise<number> {
+): Promise<void> {
   const client = await ApiClient.open(options);
   const saved = await client.call<FlowView & { warnings: EntryRemark[] }>(
     'POST',
@@ -81,16 +77,15 @@ async function act(
     saved,
     () => `Flow ${name} is ${stateOf(value)} on Stream ${value.stream}, at revision ${revision}.${advice}`,
   );
-  return EXIT.delivered;
 }
 
-type Action = (project: string, flow: string, options: FlowOptions) => Promise<number>;
+type Action = (project: string, flow: string, options: FlowOptions) => Promise<void>;
 
 export const start: Action = (...call) => act('start', ...call);
 export const pause: Action = (...call) => act('pause', ...call);
 export const stop: Action = (...call) => act('stop', ...call);
 
-export function move(project: string, flow: string, stream: string, options: FlowOptions): Promise<number> {
+export function move(project: string, flow: string, stream: string, options: FlowOptions): Promise<void> {
   return act('move', project, flow, options, { stream, atOnce: options.atOnce });
 }
 
@@ -99,11 +94,11 @@ export function rollBack(
   flow: string,
   revision: number,
   options: FlowOptions,
-): Promise<number> {
+): Promise<void> {
   return act('rollback', project, flow, options, { revision });
 }
 
-export async function remove(project: string, flow: string, options: FlowOptions): Promise<number> {
+export async function remove(project: string, flow: string, options: FlowOptions): Promise<void> {
   const client = await ApiClient.open(options);
   const answer = await client.call<{ warnings: EntryRemark[] }>(
     'DELETE',
@@ -114,10 +109,9 @@ export async function remove(project: string, flow: string, options: FlowOptions
   );
   warn(answer.warnings);
   print(options, answer, () => `Flow ${flow} is deleted. A rollback restores it.`);
-  return EXIT.delivered;
 }
 
-export async function newEpoch(project: string, flow: string, options: TargetOptions): Promise<number> {
+export async function newEpoch(project: string, flow: string, options: TargetOptions): Promise<void> {
   const client = await ApiClient.open(options);
   const saved = await client.call<EntryView<'source'>>(
     'POST',
@@ -130,12 +124,10 @@ export async function newEpoch(project: string, flow: string, options: TargetOpt
     () =>
       `Source ${namespace} has a new epoch, and its parked rows will land. Put this in its manifest:\n  epoch: ${JSON.stringify(epoch)}`,
   );
-  return EXIT.delivered;
 }
 
-export async function dismiss(project: string, flow: string, options: TargetOptions): Promise<number> {
+export async function dismiss(project: string, flow: string, options: TargetOptions): Promise<void> {
   const client = await ApiClient.open(options);
   const status = await client.call<Status>('POST', path`/projects/${project}/flows/${flow}/dismiss`);
   print(options, status, () => `Flow ${flow} has no cautions now. ${status.diagnosis}`);
-  return EXIT.delivered;
 }

@@ -16,7 +16,7 @@ interface RunOptions extends TargetOptions {
 
 const POLL_MS = 1000;
 
-export async function list(project: string, options: TargetOptions): Promise<number> {
+export async function list(project: string, options: TargetOptions): Promise<void> {
   const jobs = await (await ApiClient.open(options)).all<EntryView<'job'>>(path`/projects/${project}/jobs`);
   const rows = jobs.map(({ name, value }) => [
     name,
@@ -26,14 +26,13 @@ export async function list(project: string, options: TargetOptions): Promise<num
     value.schedule?.expression ?? '',
   ]);
   print(options, { jobs }, () => formatTable(['job', 'flow', 'from', 'to', 'schedule'], rows));
-  return EXIT.delivered;
 }
 
 export async function runs(
   project: string,
   job: string | undefined,
   options: TargetOptions & { readonly limit: number; readonly after?: string },
-): Promise<number> {
+): Promise<void> {
   const query = { job, limit: options.limit, after: options.after };
   const client = await ApiClient.open(options);
   const { items, next } = await client.call<Page<RunStatus>>('GET', path`/projects/${project}/runs`, {
@@ -47,7 +46,6 @@ export async function runs(
   ]);
   print(options, { runs: items, next }, () => formatTable(['run', 'state', 'read', 'written'], rows));
   printNextPage(options, next);
-  return EXIT.delivered;
 }
 
 async function follow(method: string, route: string, options: RunOptions): Promise<number> {

@@ -2,13 +2,13 @@ import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { LOGIN_CALLBACK } from '../../../shared/api/sign-in.ts';
-import { EXIT, UsageError } from '../../errors.ts';
+import { UsageError } from '../../errors.ts';
 import { print } from '../../output/print.ts';
 import { cognitoOf, signIn } from '../../remote/credentials.ts';
 import { findTarget, type TargetOptions } from '../../remote/target.ts';
 
 /** OAuth's authorization code with PKCE, so that the password goes only to Cognito's own page. */
-export async function login(options: TargetOptions): Promise<number> {
+export async function login(options: TargetOptions): Promise<void> {
   const { url } = await findTarget(options);
   const cognito = await cognitoOf(url);
   const [verifier, state] = [randomBytes(32).toString('base64url'), randomBytes(16).toString('hex')];
@@ -36,7 +36,6 @@ export async function login(options: TargetOptions): Promise<number> {
     server.closeAllConnections();
   }
   print(options, { url }, () => `Signed in to ${url}.`);
-  return EXIT.delivered;
 }
 
 async function listen(): Promise<Server> {

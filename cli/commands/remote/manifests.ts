@@ -3,7 +3,7 @@ import type { Edit } from '../../../shared/control/configuration.ts';
 import { KINDS, keyOf, SECTIONS, type Section } from '../../../shared/control/kinds.ts';
 import { type EntryRemark, entryRemarkText } from '../../../shared/control/refusal.ts';
 import type { Manifest } from '../../../shared/spec/manifest.ts';
-import { ApiRefusal, EXIT } from '../../errors.ts';
+import { ApiRefusal } from '../../errors.ts';
 import { type ManifestFile, parseManifest } from '../../input/manifest-file.ts';
 import { differenceText } from '../../output/difference.ts';
 import { print, warn } from '../../output/print.ts';
@@ -23,7 +23,7 @@ interface Applied {
   readonly warnings: readonly EntryRemark[];
 }
 
-export async function apply(manifestPath: string, options: ApplyOptions): Promise<number> {
+export async function apply(manifestPath: string, options: ApplyOptions): Promise<void> {
   const file = await parseManifest(manifestPath);
   const client = await ApiClient.open(options);
   const describe = (finding: EntryRemark): string => placed(finding, file);
@@ -47,7 +47,6 @@ export async function apply(manifestPath: string, options: ApplyOptions): Promis
     if (changes.length === 0) return `Project ${file.manifest.project} already matches ${manifestPath}.`;
     return `${options.dryRun ? 'Would make' : 'Made'} ${plural(changes.length, 'change')}.`;
   });
-  return EXIT.delivered;
 }
 
 /** Before the Flows that need them start. */
@@ -73,10 +72,9 @@ function placed(finding: EntryRemark, { manifest, describe }: ManifestFile): str
     : describe({ ...finding, path: [section, index, ...finding.path] });
 }
 
-export async function exportProject(project: string, options: TargetOptions): Promise<number> {
+export async function exportProject(project: string, options: TargetOptions): Promise<void> {
   const client = await ApiClient.open(options);
   const manifest = await client.call<Manifest>('GET', path`/projects/${project}/manifest`);
   const sections = Object.entries(manifest).filter(([, value]) => Object.keys(value).length > 0);
   console.log(options.json ? JSON.stringify(manifest) : yamlText(Object.fromEntries(sections)));
-  return EXIT.delivered;
 }

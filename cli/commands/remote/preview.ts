@@ -20,13 +20,8 @@ const MAX_MESSAGES = 1000;
 export async function preview(manifestPath: string, name: string, options: PreviewOptions): Promise<number> {
   const { project, flows, sources } = (await parseManifest(manifestPath)).manifest;
   const flow = flows.find((own) => own.name === name);
-  if (!flow)
-    throw new UsageError(
-      `${manifestPath} has no Flow "${name}".${suggestion(
-        name,
-        flows.map((own) => own.name),
-      )}`,
-    );
+  const names = flows.map((own) => own.name);
+  if (!flow) throw new UsageError(`${manifestPath} has no Flow "${name}".${suggestion(name, names)}`);
   const messages = options.input === undefined ? undefined : await messagesIn(options.input);
   const client = await ApiClient.open(options);
   const body = { flow, sources, messages, limit: options.limit };

@@ -11,7 +11,7 @@ import type { TargetOptions } from '../../remote/target.ts';
 const timeText = (time: string | null): string =>
   time?.replace('T', ' ').replace(/\.\d+Z$/, ' UTC') ?? 'never';
 
-export function statusReport(statuses: readonly Status[]): string {
+function statusReport(statuses: readonly Status[]): string {
   if (statuses.length === 0) return 'There are no Flows.';
   const nameOf = ({ project, name }: Status): string => `${project}/${name}`;
   const rows = statuses.map((status) => [
