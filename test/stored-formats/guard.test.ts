@@ -11,7 +11,7 @@ import { writeMachine } from './machine.ts';
 import { writeDeployment } from './write-deployment.ts';
 
 const WRITE =
-  /\.(putIfNewer|putFields|updateFields)\(|objects\.(put|create)\(|\b(await|return) writePrivateFile\(/;
+  /\.(putIfNewer|putFields|updateFields)\(|\bupdateItem[<(]|objects\.(put|create)\(|\b(await|return) writePrivateFile\(/;
 
 const stacks = vi.hoisted(() => []);
 

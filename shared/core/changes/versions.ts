@@ -46,6 +46,7 @@ export function binlogPosition(file: unknown, offset: unknown, row: unknown): bi
 }
 
 export function counter(value: unknown): bigint {
+  if (Number.isSafeInteger(value) && (value as number) >= 0) return BigInt(value as number);
   const text = textOf(value);
   const digits = /^(\d{1,30})(\.0+)?$/.exec(text)?.[1];
   if (digits) return BigInt(digits);

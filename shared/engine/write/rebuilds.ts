@@ -31,8 +31,13 @@ export async function isBeingRebuilt(flow: FlowDefinition, { table, clock }: Lea
   return Object.values(leases).some((untilMs) => untilMs > clock.now());
 }
 
-function setLease(flow: FlowDefinition, runId: string, untilMs: number, ports: LeasePorts): Promise<void> {
-  return updateItem<Leases>(ports.table, keyOf(flow), (leases) =>
+async function setLease(
+  flow: FlowDefinition,
+  runId: string,
+  untilMs: number,
+  ports: LeasePorts,
+): Promise<void> {
+  await updateItem<Leases>(ports.table, keyOf(flow), (leases) =>
     Object.fromEntries(
       Object.entries({ ...leases, [runId]: untilMs }).filter(([, ownMs]) => ownMs > ports.clock.now()),
     ),

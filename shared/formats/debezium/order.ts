@@ -81,19 +81,18 @@ function snapshotRead(source: JsonObject, place: Omit<SnapshotRead, 'edge'>): Sn
  * snapshot's keeps its own: after a restart during an incremental snapshot, streamed changes carry the mark.
  */
 function binlogPlace(source: JsonObject, isRead: boolean): LogPlace {
-  const at = (row: unknown): bigint => binlogPosition(source.file, source.pos, row);
-  if (isRead || (isMarked(source) && !readable(() => at(0)))) {
-    const position = readable(() => at(0));
+  const { file, pos } = source;
+  if (isRead || (isMarked(source) && !readable(() => binlogPosition(file, pos, 0)))) {
+    const position = readable(() => binlogPosition(file, pos, 0));
     const snapshot = snapshotRead(source, { position, isRanked: position !== undefined });
     return { position: position ? position - 1n : SNAPSHOT_POSITION, order: { scale: 'binlog', snapshot } };
   }
   // From 11.4, MariaDB gives all the statements of a transaction one position unless it is told not to.
   const isLikely = source.connector === 'mariadb';
-  const upTo = at(0) + (isLikely ? MOST_ROWS_AT_A_POSITION - 1n : BigInt(LAST_ROW));
-  return {
-    position: at(source.row ?? 0),
-    order: { scale: 'binlog', shared: { upTo, isLikely, isAvoidable: true } },
-  };
+  const row = source.row ?? 0;
+  const position = binlogPosition(file, pos, row);
+  const upTo = position - counter(row) + (isLikely ? MOST_ROWS_AT_A_POSITION - 1n : BigInt(LAST_ROW));
+  return { position, order: { scale: 'binlog', shared: { upTo, isLikely, isAvoidable: true } } };
 }
 
 /**
