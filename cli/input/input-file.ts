@@ -2,8 +2,8 @@ import { createReadStream, createWriteStream } from 'node:fs';
 import { access, constants, mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { TextDecoder } from 'node:util';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { unreadableFile } from '../errors.ts';
 import { isJson, type Piece, type Splitter, splitterFor } from './split.ts';
@@ -66,15 +66,17 @@ export class InputFile {
     if (this.#spool) await rm(this.#spool, { recursive: true, force: true });
   }
 
-  /** In UTF-8. A file without a byte-order mark stays bytes, so that a broken character spoils only its message. */
+  /** UTF-8 stays bytes, as it would from Kafka, so that a broken character spoils only its own message. */
   async *#chunks(): AsyncIterable<Buffer> {
-    let decoder: TextDecoder | null | undefined;
     try {
-      for await (const chunk of createReadStream(this.#path, { highWaterMark: CHUNK_BYTES })) {
-        const encoding = decoder === undefined && getBOMEncoding(chunk);
-        decoder ??= encoding ? new TextDecoder(encoding, { fatal: true }) : null;
-        yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
-      }
+      const encoding = getBOMEncoding(await buffer(createReadStream(this.#path, { end: 2 })));
+      const file = createReadStream(this.#path, {
+        highWaterMark: CHUNK_BYTES,
+        start: encoding === 'utf-8' ? 3 : 0,
+      });
+      if (!encoding || encoding === 'utf-8') return yield* file;
+      const decoder = new TextDecoder(encoding, { fatal: true });
+      for await (const chunk of file) yield Buffer.from(decoder.decode(chunk, { stream: true }));
     } catch (error) {
       throw unreadableFile(this.name, error);
     }

@@ -47,6 +47,12 @@ describe('input files', () => {
     );
   });
 
+  it('keeps the other messages of a file with a mark when one is not UTF-8', async () => {
+    const latin = Buffer.from('{"name":"é"}', 'latin1');
+    const records = await read(Buffer.concat([Buffer.from(`\uFEFF${MESSAGES[0]}\n`), latin]));
+    expect(records.map(({ value }) => value)).toEqual([Buffer.from(MESSAGES[0]), latin]);
+  });
+
   it.each(['{"op":', '{', '[1, 2', 'garbage', '"'])(
     'keeps the broken first line %s to itself',
     async (broken) => {
