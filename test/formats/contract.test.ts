@@ -106,6 +106,18 @@ describe.each(FORMATS)('$name', (format) => {
     expect(errors.filter(({ message }) => message.includes('personal'))).toEqual([]);
   });
 
+  it('has an epoch, unless its messages bring their own ids', () => {
+    const idIn = (offset) => rowsOf(write('u', ROW, 1), offset)[0].ums_id_;
+    if (idIn(1) !== idIn(2) || format.tableFrom === 'origin') expect(format.settings).toHaveProperty('epoch');
+    else expect(format.settings).not.toHaveProperty('epoch');
+  });
+
+  it('shares the schema of a setting with the formats that have one of that name', () => {
+    for (const [name, schema] of Object.entries(format.settings))
+      for (const other of FORMATS)
+        expect(other.settings[name] ?? schema, `${name} of ${other.name}`).toBe(schema);
+  });
+
   it("has only optional settings, and refuses the other formats' by name", () => {
     expect(sourceSchema.safeParse({ namespace: ORDERS, format: format.name }).success).toBe(true);
     const foreign = format.settings.table ? { useDefaultKey: true } : { table: 'orders' };
