@@ -4,6 +4,30 @@ import { freePort, stopProcess, waitUntil } from '../services/servers.ts';
 
 const JSON_CONVERTER = 'org.apache.kafka.connect.json.JsonConverter';
 
+const forBothConverters = (converter, settings) =>
+  Object.fromEntries(
+    ['key', 'value'].flatMap((part) => [
+      [`${part}.converter`, converter],
+      ...Object.entries(settings).map(([name, value]) => [`${part}.converter.${name}`, value]),
+    ]),
+  );
+
+/** What a connector needs in order to write its messages in each way. */
+export const ENCODINGS = {
+  schemas: () => ({}),
+  plain: () => forBothConverters(JSON_CONVERTER, { 'schemas.enable': 'false' }),
+  avro: (registry) => ({
+    'schema.name.adjustment.mode': 'avro',
+    ...forBothConverters('io.apicurio.registry.utils.converter.AvroConverter', {
+      'apicurio.registry.url': registry.ownUrl,
+      'apicurio.registry.auto-register': 'true',
+      'apicurio.registry.headers.enabled': 'false',
+      'apicurio.registry.as-confluent': 'true',
+      'apicurio.registry.use-id': 'contentId',
+    }),
+  }),
+};
+
 /** One Kafka Connect worker with Debezium. Its connectors and their offsets are kept in Kafka, and outlive it. */
 export async function startConnect(brokers, folder) {
   const url = `http://127.0.0.1:${await freePort()}`;
@@ -24,7 +48,10 @@ export async function startConnect(brokers, folder) {
 
   const worker = {
     async start() {
-      child = startJava(javaArguments(['kafka', 'debezium'], main, settings), join(folder, 'connect.log'));
+      child = startJava(
+        javaArguments(['kafka', 'debezium', 'avro-converter'], main, settings),
+        join(folder, 'connect.log'),
+      );
       await insist('GET', '/health');
     },
     kill: () => stopProcess(child, 'SIGKILL'),

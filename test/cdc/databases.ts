@@ -70,6 +70,7 @@ async function startMysqlSource() {
     ...mysqlAt(server.port),
     name: 'mysql',
     schema: 'shop',
+    port: server.port,
     stop: server.stop,
     connector: (brokers) => ({
       ...exampleConnector('mysql'),

@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { waitUntil } from '../services/servers.ts';
+import { mirrorAllTypes } from './mirror-all-types.ts';
 import { Rig } from './rig.ts';
 import { TABLES } from './shop.ts';
 
@@ -13,10 +14,10 @@ const LONG_WAIT_MS = 180_000;
 
 /** Writes go on through each of these. The tables are compared after each, since a later one could mend them. */
 const EPISODES = {
-  async 'each connector is killed during its first snapshot'({ connect, kafka, sources, rig }) {
+  async 'each connector is killed during its first snapshot'({ connect, sources, rig }) {
     for (const source of sources) {
       const topic = source.topicOf('orders');
-      await connect.configure(source.name, source.connector(kafka.brokers));
+      await connect.configure(source.name, rig.connectorOf(source));
       await waitUntil('the snapshot has begun', async () => (await rig.lengthOf(topic)) > 0, LONG_WAIT_MS);
       await connect.kill();
       expect(await rig.lengthOf(topic), 'the snapshot was cut short').toBeLessThan(TABLES.orders.rows * 0.98);
@@ -92,6 +93,11 @@ const EPISODES = {
     await waitUntil('each Flow says so', async () => (await asking()).length >= names.length, LONG_WAIT_MS);
     expect((await asking()).map(({ name }) => name).sort()).toEqual(names.toSorted());
     for (const name of names) await rig.command('flows', 'new-epoch', 'shop', name);
+  },
+
+  async 'a table of all types is copied with schemas, without them and in Avro'({ rig }) {
+    await rig.stopWriting();
+    await mirrorAllTypes(rig);
   },
 };
 

@@ -8,3 +8,5 @@ conda_install mysql mysql-server
 debian_install openssl openssl
 maven_install kafka
 maven_install debezium
+maven_install avro-converter
+install_registry

@@ -5,19 +5,21 @@ import { expect, onTestFailed, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { packagePath } from '../../shared/core/package-path.ts';
 import { startKafka, withAdmin } from '../services/kafka-broker.ts';
+import { startRegistry } from '../services/registry.ts';
 import { startPostgres, stopProcess, waitUntil } from '../services/servers.ts';
 import { save, startWormhole, wormhole } from '../support/cli.ts';
 import { temporaryFolder } from '../support/objects.ts';
 import { seededRandom } from '../support/random.ts';
-import { startConnect } from './connect.ts';
+import { ENCODINGS, startConnect } from './connect.ts';
 import { linesOf, postgresAt, startSources } from './databases.ts';
 import { insertStatement, TABLES } from './shop.ts';
 import { Workload } from './workload.ts';
 
 const SETTLE_MS = 240_000;
+const ENCODING = process.env.WORMHOLE_CDC_ENCODING ?? 'schemas';
 
 /** The guide's manifest, with its one table's entries repeated for each table of each source. */
-function manifestFor(mirrors, brokers, sinkUrl) {
+function manifestFor(mirrors, brokers, sinkUrl, registryUrl) {
   const text = readFileSync(packagePath('examples/cdc/wormhole.yaml'), 'utf8');
   const copies = mirrors.map(({ source, table, name }) =>
     parse(
@@ -35,8 +37,13 @@ function manifestFor(mirrors, brokers, sinkUrl) {
   const urls = { kafka: brokers, postgresql: sinkUrl };
   return {
     project,
-    instances: instances.map((instance) => ({ ...instance, url: urls[instance.system] })),
-    sources: all('sources'),
+    instances: [
+      ...instances.map((instance) => ({ ...instance, url: urls[instance.system] })),
+      { system: 'registry', name: 'schemas', url: registryUrl },
+    ],
+    sources: all('sources').map((source) =>
+      ENCODING === 'avro' ? { ...source, registry: 'schemas' } : source,
+    ),
     flows: all('flows'),
     jobs: all('jobs'),
   };
@@ -47,13 +54,14 @@ export class Rig {
   static async start(seed) {
     const rig = new Rig();
     rig.folder = temporaryFolder();
-    [rig.kafka, rig.sources, rig.sinkServer] = await Promise.all([
+    [rig.kafka, rig.sources, rig.sinkServer, rig.registry] = await Promise.all([
       startKafka(),
       startSources(),
       startPostgres(),
+      startRegistry(),
     ]);
     onTestFinished(() =>
-      Promise.all([rig.kafka, ...rig.sources, rig.sinkServer].map((server) => server.stop())),
+      Promise.all([rig.kafka, ...rig.sources, rig.sinkServer, rig.registry].map((server) => server.stop())),
     );
     rig.connect = await startConnect(rig.kafka.brokers, rig.folder);
     onTestFinished(() => rig.connect.kill());
@@ -61,16 +69,15 @@ export class Rig {
     rig.mirrors = rig.sources.flatMap((source) =>
       Object.keys(TABLES).map((table) => ({ source, table, name: `${source.name}_${table}` })),
     );
+    // Apicurio's converter sends a column's default in place of a null, and has no setting against that.
+    if (ENCODING === 'avro')
+      for (const source of rig.sources) await source.run('alter table customers alter tier drop default');
     const random = seededRandom(seed);
     for (const { source, table } of rig.mirrors)
       await source.run(insertStatement(table, [...Array(TABLES[table].rows).keys()], random));
     rig.workloads = rig.sources.map((source) => new Workload(source, seed));
     onTestFinished(() => rig.stopWriting());
-    rig.manifest = save(
-      rig.folder,
-      'shop.json',
-      manifestFor(rig.mirrors, rig.kafka.brokers, rig.sinkServer.url),
-    );
+    rig.manifest = manifestFor(rig.mirrors, rig.kafka.brokers, rig.sinkServer.url, rig.registry.url);
     onTestFailed(() => console.error(`The product's last words:\n${rig.product.output.stderr.slice(-3000)}`));
     await rig.startProduct();
     return rig;
@@ -78,8 +85,20 @@ export class Rig {
 
   async startProduct() {
     const data = join(this.folder, 'data');
-    this.product = startWormhole(['dev', this.manifest, '--kafka', '--data', data, '--port', '0']);
+    const manifest = save(this.folder, 'shop.json', this.manifest);
+    this.product = startWormhole(['dev', manifest, '--kafka', '--data', data, '--port', '0']);
     await this.product.prints('Ready.');
+  }
+
+  /** Adds to the manifest's lists. */
+  async restartWith(parts) {
+    await this.killProduct();
+    for (const [section, entries] of Object.entries(parts)) this.manifest[section].push(...entries);
+    await this.startProduct();
+  }
+
+  connectorOf(source) {
+    return { ...source.connector(this.kafka.brokers), ...ENCODINGS[ENCODING](this.registry) };
   }
 
   killProduct() {

@@ -6,6 +6,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/tools.sh"
 install_postgres
 conda_install minio minio-server
 maven_install kafka
+install_registry
 conda_install mysql mysql-server
 conda_install mongo mongodb
 conda_install redis redis-server

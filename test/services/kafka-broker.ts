@@ -11,7 +11,7 @@ export const PARTITIONS = 4;
 
 const CLUSTER_ID = 'd29ybWhvbGUtdGVzdHMtMQ';
 /** These start a JVM in about half the time, which matters more here than its top speed. */
-const QUICK_START = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx768m'];
+export const QUICK_START = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx768m'];
 
 const run = promisify(execFile);
 

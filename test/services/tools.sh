@@ -47,3 +47,11 @@ maven_install() {
 install_postgres() {
   [ -x "$(pg_config --bindir 2>/dev/null)/postgres" ] || conda_install postgres postgresql
 }
+
+install_registry() {
+  maven_install registry
+  [ -d "$tools/registry/server" ] && return
+  mkdir -p "$tools/registry/unpacking"
+  tar --extract --file "$tools"/registry/lib/*.tar.gz --directory "$tools/registry/unpacking"
+  mv "$tools/registry/unpacking" "$tools/registry/server"
+}

@@ -1,14 +1,10 @@
-import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { sinkSchema } from '../../shared/control/manifest/sink-schema.ts';
 import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
 import { http } from '../../shared/stores/http/connector.ts';
 import { HttpClient } from '../../shared/stores/network/http-client.ts';
-import { startReceiver } from '../services/http.ts';
+import { loopbackTls, startReceiver } from '../services/http.ts';
 import { recordOf, TIME } from '../support/messages.ts';
-import { temporaryFolder } from '../support/objects.ts';
 import { openStore } from './contract/fixture.ts';
 import { storeContract } from './contract/suite.ts';
 
@@ -175,11 +171,7 @@ test('refuses to send a secret unencrypted', () => {
 });
 
 test('the client trusts only a given CA, cuts a long reply and gives up on a silent server', async () => {
-  const [key, cert] = ['key', 'cert'].map((name) => join(temporaryFolder(), name));
-  const flags =
-    'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
-  execFileSync('openssl', [...flags.split(' '), '-keyout', key, '-out', cert], { stdio: 'ignore' });
-  const tls = { key: readFileSync(key), cert: readFileSync(cert, 'utf8') };
+  const tls = loopbackTls();
   const server = await startReceiver(({ url }) => url === '/long' && [200, {}, 'abcdef'], tls);
   onTestFinished(() => server.stop());
   const options = {
