@@ -1,10 +1,11 @@
+import { findRegistry } from '../spec/instance.ts';
 import type { Manifest } from '../spec/manifest.ts';
 import { type Grants, type Project, projectSchema } from '../spec/project.ts';
 import type { Source } from '../spec/source.ts';
 import { type Caller, isMember, requireAdmin, requireProject } from './access.ts';
 import type { Draft, Entry } from './configuration.ts';
 import { putFlow } from './flow-edits.ts';
-import { isGranted, needsOf, reachesInstance } from './grants.ts';
+import { isGranted, needsOf, reachesInstance, registryNeed } from './grants.ts';
 import { KINDS, keyOf, SHARED, type Values } from './kinds.ts';
 import { repeatsIn } from './manifest/review.ts';
 import { Refusal, refuseIfAny } from './refusal.ts';
@@ -81,7 +82,12 @@ function requireUnshared(draft: Draft, own: Project): void {
 function widened(grants: Grants, manifest: Manifest): Grants {
   const udfs = [...new Set([...grants.udfs, ...manifest.udfs.map(({ name }) => name)])];
   const wider = { namespaces: [...grants.namespaces], topics: [...grants.topics], udfs };
-  const needs = usesIn(manifest).flatMap(({ definition }) => needsOf(definition));
+  const needs = [
+    ...usesIn(manifest).flatMap(({ definition }) => needsOf(definition)),
+    ...manifest.sources
+      .flatMap(({ registry }) => findRegistry(manifest.instances, registry) ?? [])
+      .map(registryNeed),
+  ];
   for (const need of needs) if (!isGranted(wider, need)) wider[need.list].push(need.grant);
   return wider;
 }

@@ -9,7 +9,7 @@ import { type KafkaRecord, UNKNOWN_TOPIC } from '../core/record.ts';
 import { Message } from '../formats/message.ts';
 import { ownAddress } from '../formats/ums/format.ts';
 import { type AnyDefinition, isBackup } from '../spec/flow.ts';
-import type { Instance } from '../spec/instance.ts';
+import { type Instance, isRegistry } from '../spec/instance.ts';
 import type { Grants } from '../spec/project.ts';
 import { choosesItsRecords, topicOf } from '../spec/source.ts';
 import { storeOf } from '../spec/step.ts';
@@ -28,6 +28,7 @@ export function needsOf(definition: AnyDefinition): Need[] {
   const reading: Need[] = [
     { list: 'namespaces', grant: definition.flow.source, path: ['source'] },
     ...topicNeeds(definition),
+    ...(definition.instances ?? []).filter(isRegistry).map(registryNeed),
   ];
   if (isBackup(definition)) return reading;
   const { steps, sink } = definition.flow;
@@ -52,6 +53,11 @@ function topicNeeds({ source }: AnyDefinition): Need[] {
     ? 'Its source can reach any record of the topic.'
     : 'A source that names no topic hears them all.';
   return [{ list: 'topics', grant: topic ?? WILDCARD, path: ['source'], reason }];
+}
+
+export function registryNeed({ system, name }: Instance): Need {
+  const reason = 'A message can name any schema of its registry.';
+  return { list: 'namespaces', grant: `${system}.${name}.*.*`, path: ['source'], reason };
 }
 
 function sinkNeed(sink: { readonly namespace: string }): Need {

@@ -58,6 +58,16 @@ export class Outage extends Error {
   }
 }
 
+/** A message cannot be read yet. It is routed like one that is unreadable, but is parked. */
+export class Postponed extends RowError {
+  readonly outage: Outage;
+
+  constructor(outage: Outage) {
+    super(outage.code, outage.message, outage.detail);
+    this.outage = outage;
+  }
+}
+
 /** An outage that a smaller batch may not meet. */
 export class Overload extends Outage {
   constructor(code: string, message: string, detail?: string) {

@@ -18,6 +18,8 @@ export interface KafkaRecord {
   readonly headers: readonly RecordHeader[];
   /** For a stored record, its source's epoch when it came, so that a replay gives it the same id. */
   readonly epoch?: number;
+  /** For a stored record, the fingerprints of the schemas that it was read with, since a registry may reuse their ids. */
+  readonly schemas?: { readonly key?: string; readonly value?: string };
 }
 
 /** For a message from a file that gives no hint of its topic. Kafka allows no such name. */

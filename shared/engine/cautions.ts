@@ -1,5 +1,8 @@
 import type { Caution } from '../core/changes/cautions.ts';
+import type { Change, Shape } from '../core/changes/change.ts';
 import { Outage } from '../core/errors.ts';
+import { isUntyped } from '../core/values/types.ts';
+import { looksEncoded } from '../formats/untyped.ts';
 import type { FlowDefinition } from '../spec/flow.ts';
 import type { SetAsideRecord } from '../storage/set-aside.ts';
 
@@ -18,4 +21,13 @@ export const IDS_WENT_BACKWARDS = new Outage(
 
 export function wentBackwards({ failures }: SetAsideRecord): boolean {
   return failures.some(({ code }) => code === IDS_WENT_BACKWARDS.code);
+}
+
+/** For a sink whose columns have no types by which to read such a value. */
+export function* encodedColumns({ columns }: Shape, changes: readonly Change[]): Iterable<Caution> {
+  for (const [index, { name, type, sentAs }] of columns.entries()) {
+    if (type.kind !== 'string' || !isUntyped(sentAs)) continue;
+    if (changes.some(({ values }) => looksEncoded(String(values[index] ?? ''), sentAs)))
+      yield `MAYBE_BASE64:${name}`;
+  }
 }

@@ -4,7 +4,7 @@ import { type Previous, type Update, updatesAmong } from '../core/changes/moved-
 import type { Order } from '../core/changes/order.ts';
 import { omitsUnchanged } from '../core/changes/partial-rows.ts';
 import { at, getOrCreate, groupBy, kept } from '../core/collections.ts';
-import { Outage, RowError } from '../core/errors.ts';
+import { Outage, Postponed, RowError } from '../core/errors.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import { type Origin, type Row, type SourcePosition, sourcesOf } from '../core/row.ts';
 import type { Value } from '../core/values/types.ts';
@@ -24,6 +24,8 @@ export interface Delivery {
   readonly firstPositions?: readonly number[];
   /** The epoch that its ids were made with, if its format makes them. */
   readonly epoch?: number;
+  /** The fingerprints of the schemas that it was read with. */
+  readonly schemas?: KafkaRecord['schemas'];
 }
 
 interface SourceRow {
@@ -34,8 +36,9 @@ interface SourceRow {
 }
 
 /** The record as it is to be stored. */
-export function withEpoch({ record, epoch }: Delivery): KafkaRecord {
-  return epoch === undefined || record.epoch !== undefined ? record : { ...record, epoch };
+export function asStored({ record, epoch, schemas }: Delivery): KafkaRecord {
+  const dated = epoch === undefined || record.epoch !== undefined ? record : { ...record, epoch };
+  return schemas && !record.schemas ? { ...dated, schemas } : dated;
 }
 
 /** A source row that became several rows has the outcome that comes last here. */
@@ -71,6 +74,7 @@ export class FlowBatch {
     for (const delivery of deliveries) {
       const { content } = delivery;
       if (content === 'tombstone') this.decide(this.#add(delivery, 0), 'skipped');
+      else if (content instanceof Postponed) this.fail(this.#add(delivery, 0), content.outage);
       else if (content instanceof RowError) this.fail(this.#add(delivery, 0), content);
       else this.#addRows(delivery, content);
     }
@@ -125,6 +129,11 @@ export class FlowBatch {
   /** Whether any of its updates holds its own earlier values. */
   get hasEarlierRows(): boolean {
     return this.#hasEarlierRows;
+  }
+
+  /** Whether any of its records waits for its schema. */
+  get hasPostponed(): boolean {
+    return this.#deliveries.some(({ content }) => content instanceof Postponed);
   }
 
   /** Whether any of its rows has to be written in its turn. */
@@ -195,8 +204,8 @@ export class FlowBatch {
     return [...groupBy(sources, (source) => at(this.#deliveries, source))].map(([delivery, failed]) => ({
       // A row that waits for a new epoch has to take the one that its source has by then.
       record: failed.some((source) => this.#failures.get(source) === IDS_WENT_BACKWARDS)
-        ? { ...delivery.record, epoch: undefined }
-        : withEpoch(delivery),
+        ? { ...asStored(delivery), epoch: undefined }
+        : asStored(delivery),
       failures: this.#describe(delivery, failed),
     }));
   }
@@ -220,6 +229,7 @@ export class FlowBatch {
   }
 
   #addRows(delivery: Delivery, message: DecodedMessage): void {
+    if (message.cautions) for (const caution of message.cautions) this.caution(caution);
     this.#hasOrder ||= message.order !== undefined;
     this.#hasEarlierRows ||= message.previous?.some(Boolean) ?? false;
     const rows = getOrCreate(this.#rowsBySchema, message.columns, (): Row[] => []);

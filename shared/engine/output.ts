@@ -54,6 +54,9 @@ const PARTIAL_APPEND = new RowError(
   'The update leaves out its unchanged columns, and an append has no row to keep them from. Have the database log whole rows.',
 );
 
+const OWN_KEY =
+  "A delete may carry only the source's own key: make that the sink's, or have the source send whole rows.";
+
 /** Turns the last step's rows into changes for the sink: result fields, keys and system fields. */
 export class Output {
   readonly shape: Shape;
@@ -82,7 +85,7 @@ export class Output {
 
     this.shape = {
       columns,
-      keys: keyNames.map((name) => keyIndex(columns, name)),
+      keys: keyNames.map((name) => keyIndex(columns, name, keyOnly)),
       keyOnly,
       ...(others && { others }),
       ...(renews && { renews }),
@@ -139,10 +142,7 @@ export class Output {
     const key = pick(values, keys);
     if (!key.includes(null)) return rowKey(key);
     const { name } = at(this.shape.columns, at(keys, key.indexOf(null)));
-    const fix =
-      operation === 'd'
-        ? "A delete may carry only the source's own key: make that the sink's, or have the source send whole rows."
-        : 'Filter such rows out, or give them a key in a SQL step.';
+    const fix = operation === 'd' ? OWN_KEY : 'Filter such rows out, or give them a key in a SQL step.';
     throw new RowError('NULL_KEY', `Key "${name}" is null. ${fix}`);
   }
 }
@@ -221,7 +221,7 @@ function requireDistinctNames(columns: readonly Column[]): void {
     throw new SettingError(['resultFields'], `Two result fields are named "${repeated.name}". Rename one.`);
 }
 
-function keyIndex(columns: readonly Column[], name: string): number {
+function keyIndex(columns: readonly Column[], name: string, isOfDelete: boolean | undefined): number {
   if (name === OPERATION_FIELD)
     throw new SettingError(['sink', 'keys'], `"${name}" cannot be a key: a delete would miss its row.`);
   const index = columnIndex(columns, name);
@@ -232,6 +232,6 @@ function keyIndex(columns: readonly Column[], name: string): number {
   );
   throw new SettingError(
     ['sink', 'keys'],
-    `The sink's key "${name}" is not among the Flow's result fields.${hint}`,
+    `The sink's key "${name}" is not among the Flow's result fields.${isOfDelete ? ` ${OWN_KEY}` : hint}`,
   );
 }

@@ -9,7 +9,7 @@ import { backUp } from './backup/write.ts';
 import { cautionsFor, IDS_WENT_BACKWARDS } from './cautions.ts';
 import { CompiledFlow } from './compiled-flow.ts';
 import type { Counts } from './counts.ts';
-import { dispatch } from './route/dispatch.ts';
+import { dispatchBatch } from './route/dispatch.ts';
 import type { FlowIndex } from './route/flow-index.ts';
 import type { Reader } from './route/reader.ts';
 import type { AddressedDelivery, UnmatchedKey } from './route/routing.ts';
@@ -65,7 +65,7 @@ export async function attemptBatch(
   ports: PipelinePorts,
 ): Promise<BatchAttempt> {
   const startMs = performance.now();
-  const routing = dispatch(records, flows);
+  const routing = await dispatchBatch(records, flows, ports);
   const decodeMs = performance.now() - startMs;
   const limit = pLimit(PARALLEL_FLOWS);
   const shares = await Promise.all(

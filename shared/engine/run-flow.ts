@@ -1,3 +1,4 @@
+import type { Caution } from '../core/changes/cautions.ts';
 import type { Shape } from '../core/changes/change.ts';
 import { earlierValues } from '../core/changes/moved-keys.ts';
 import { isPartialUpdate } from '../core/changes/partial-rows.ts';
@@ -7,14 +8,18 @@ import { asOutage, Overload, StalePlan } from '../core/errors.ts';
 import { namespaceOf } from '../core/namespace.ts';
 import type { Clock } from '../core/ports.ts';
 import type { Row } from '../core/row.ts';
-import { type Column, isNumeric, isTemporal } from '../core/values/types.ts';
-import { requireInstance } from '../spec/instance.ts';
+import { asFinite, type Column, isNumeric, isTemporal } from '../core/values/types.ts';
+import { requireInstance, requireRegistry } from '../spec/instance.ts';
+import { registryOf } from '../spec/sink.ts';
+import { findConnector } from '../stores/registry.ts';
 import type { Sink } from '../stores/sink.ts';
+import { encodedColumns } from './cautions.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
 import { type Delivery, FlowBatch } from './flow-batch.ts';
 import type { FlowPlan } from './flow-plan.ts';
 import { forwardBatch } from './forward.ts';
 import type { FlowChange } from './output.ts';
+import { registerWith } from './schemas/register.ts';
 import type { StepPorts } from './steps/step.ts';
 import { Transformation } from './transform.ts';
 import { deliverAppends, deliverUpserts, type Write } from './write/deliver.ts';
@@ -44,6 +49,10 @@ export interface RunOptions {
   readonly retryOf?: 'backwards' | 'others';
   /** Whether earlier rows are still on their way. It is asked only if an update leaves a column unchanged. */
   readonly mustWait?: () => Promise<boolean>;
+}
+
+interface SinkOptions extends RunOptions {
+  readonly caution?: (caution: Caution) => void;
 }
 
 interface Transformed {
@@ -102,6 +111,7 @@ async function runToSink(
 ): Promise<FlowBatch> {
   const nowMs = ports.clock.now();
   const isUpsert = flow.definition.flow.sink.mode === 'upsert';
+  const readsByColumn = findConnector(namespaceOf(flow.definition.flow.sink.namespace).system)?.readsByColumn;
   const context: UpsertContext = {
     flow,
     batch,
@@ -117,8 +127,9 @@ async function runToSink(
     const write: Write = async (shape, alike) => {
       if (ports.clock.now() >= (ports.deadlineMs ?? Number.POSITIVE_INFINITY)) throw DEADLINE;
       const request = { shape, changes: alike, allColumns, positionOf: batch.positionOf };
+      if (!readsByColumn) for (const caution of encodedColumns(shape, alike)) batch.caution(caution);
       return timed('writeMs', options, () =>
-        useSink(flow, ports, options, (sink, overwritingEqual) =>
+        useSink(flow, ports, { ...options, caution: batch.caution }, (sink, overwritingEqual) =>
           isUpsert && (batch.hasOrder || isPartialUpdate(shape))
             ? new CheckedUpsert(request, context, sink, overwritingEqual).run()
             : sink.write(request),
@@ -130,7 +141,8 @@ async function runToSink(
         inTurns(replaceable(changes, batch, flow), batch, flow),
         write,
         batch,
-        options.mustWait,
+        // An earlier change to the row may be among those that wait for their schema.
+        async () => batch.hasPostponed || ((await options.mustWait?.()) ?? false),
       );
     else if (!(await deliverAppends(changes, write, batch))) continue;
     return batch;
@@ -216,11 +228,12 @@ export async function transformBatch(
 export async function useSink<Result>(
   { definition, time }: CompiledFlow,
   { connections }: StepPorts,
-  { repair = false, isBackfill }: RunOptions,
+  { repair = false, isBackfill, caution }: SinkOptions,
   work: (sink: Sink, overwritingEqual: () => Sink) => Promise<Result>,
 ): Promise<Result> {
   const { name, sink } = definition.flow;
   const namespace = namespaceOf(sink.namespace);
+  const registry = registryOf(sink);
   const target = {
     namespace,
     mode: sink.mode,
@@ -228,6 +241,11 @@ export async function useSink<Result>(
     time,
     overwritesEqual: repair,
     isBackfill,
+    caution,
+    register:
+      registry === undefined
+        ? undefined
+        : registerWith(requireRegistry(definition.instances, registry), connections),
     writer: `${definition.project}/${name}`,
   };
   return connections.use(requireInstance(definition.instances, namespace), namespace.database, (store) =>
@@ -246,7 +264,7 @@ function tableShape({ wholeRows, keysOnly, input }: FlowPlan, changes: readonly 
 
 function unionOfColumns(shapes: readonly Shape[]): Column[] {
   const byName = groupBy(
-    shapes.flatMap((shape) => shape.columns),
+    shapes.flatMap((shape) => shape.columns.map(asFinite)),
     ({ name }) => name.toLowerCase(),
   );
   return [...byName.values()].map(columnFor);

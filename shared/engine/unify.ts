@@ -44,13 +44,13 @@ export function unified(rowsBySchema: Map<Schema, Row[]>): Map<Schema, Row[]> {
 function admits({ absent, columns }: Group, schema: Schema): boolean {
   const mayDiffer = absent === 'null';
   if (absent !== schema.absent || (!mayDiffer && columns.size !== schema.length)) return false;
-  return schema.every(({ name, type, gap }) => {
+  return schema.every(({ name, type, gap, sentAs }) => {
     const own = columns.get(name.toLowerCase());
     if (!own) return mayDiffer;
     return (
       own.name === name &&
       own.gap === gap &&
-      (own.type.kind === type.kind || [own.type.kind, type.kind].includes('null'))
+      ((own.type.kind === type.kind && own.sentAs === sentAs) || [own.type.kind, type.kind].includes('null'))
     );
   });
 }

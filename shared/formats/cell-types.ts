@@ -1,9 +1,12 @@
+import { LosslessNumber } from 'lossless-json';
 import { RowError } from '../core/errors.ts';
+import { pad } from '../core/values/calendar.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
 import { Decimal } from '../core/values/decimal.ts';
 import { isNumber, isObject } from '../core/values/json.ts';
+import { valueText } from '../core/values/text.ts';
 import { TimeZone } from '../core/values/time-zone.ts';
-import type { Value } from '../core/values/types.ts';
+import { isNumeric, isText, type NativeScalar, type SentAs, type Value } from '../core/values/types.ts';
 import { cellReader, cellText, UMS_TYPES, type UmsType } from './cells.ts';
 import type { SourceColumn } from './decoded.ts';
 import { datetimeOfEpoch, EPOCH_UNITS, type EpochUnit } from './unix-time.ts';
@@ -13,6 +16,9 @@ export interface CellType {
   readonly kind: SourceColumn['type']['kind'];
   /** @throws RowError whose message continues the sentence `Field "name" ...`. */
   read(cell: unknown, time: TimeSettings): Value;
+  readonly sentAs?: SentAs;
+  /** The type to read this cell with instead, if the engine has no such value of `kind`. */
+  standIn?(cell: unknown): CellType | undefined;
 }
 
 function plain(kind: UmsType): CellType {
@@ -39,26 +45,91 @@ export function wholeNumber(cell: unknown, time: TimeSettings): bigint {
   return PLAIN.long.read(cell, time) as bigint;
 }
 
+/** Debezium's ways to send Postgres's infinite dates. The days and the ends of a long are what overflows leave. */
+function infinityIn(cell: unknown, unit: 'days' | EpochUnit | undefined): string | undefined {
+  if (typeof cell === 'string') return /^-?infinity$/.test(cell) ? cell : undefined;
+  const count = isNumber(cell) ? Number(cell) : 0;
+  if (unit === 'days' && (count === 2_146_033_979 || count === -2_147_472_692)) return 'infinity';
+  if (unit === 'days') return count === -2_147_472_691 ? '-infinity' : undefined;
+  const isInfinite = (unit === 'millis' || unit === 'micros') && Math.abs(count) > 9.223_372e18;
+  return isInfinite ? `${count < 0 ? '-' : ''}infinity` : undefined;
+}
+
+export function orInfinite(type: CellType, sentAs: NativeScalar, unit?: 'days' | EpochUnit): CellType {
+  const infinite: CellType = {
+    kind: 'string',
+    sentAs,
+    read(cell) {
+      const text = infinityIn(cell, unit);
+      if (text) return text;
+      throw new RowError('BAD_VALUE', 'is infinite in only some rows of the message');
+    },
+  };
+  return { ...type, sentAs, standIn: (cell) => (infinityIn(cell, unit) ? infinite : undefined) };
+}
+
 /** A number of units since 1970. A `local` one is wall-clock time that was counted as if it were UTC. */
 export function epochType(unit: EpochUnit, clock: 'instant' | 'local'): CellType {
-  return {
-    kind: 'datetime',
-    read: (cell, time) =>
-      datetimeOfEpoch(
-        PLAIN.decimal.read(cell, time) as Decimal,
-        unit,
-        clock === 'local' ? { ...time, timeZone: TimeZone.UTC } : time,
-      ),
-  };
+  const read: CellType['read'] = (cell, time) =>
+    datetimeOfEpoch(
+      PLAIN.decimal.read(cell, time) as Decimal,
+      unit,
+      clock === 'local' ? { ...time, timeZone: TimeZone.UTC } : time,
+    );
+  return orInfinite({ kind: 'datetime', read }, clock === 'local' ? 'timestamp' : 'timestamptz', unit);
 }
 
 const NANOS_PER_DAY = new Decimal(86_400_000_000_000n);
 
-export const EPOCH_DAYS: CellType = {
-  kind: 'date',
+function readDays(cell: unknown, time: TimeSettings): string {
+  const nanos = new Decimal(wholeNumber(cell, time)).multiply(NANOS_PER_DAY);
+  return datetimeOfEpoch(nanos, 'nanos', { ...time, timeZone: TimeZone.UTC }).slice(0, 10);
+}
+
+export const EPOCH_DAYS: CellType = orInfinite({ kind: 'date', read: readDays }, 'date', 'days');
+
+/** There is no type for a time of day, so it is text. MySQL's can be negative, or longer than a day. */
+export function timeOfDay(digits: number): CellType {
+  return {
+    kind: 'string',
+    sentAs: 'time',
+    read(cell, time) {
+      const count = wholeNumber(cell, time);
+      const [size, unit] = [count < 0n ? -count : count, 10n ** BigInt(digits)];
+      const seconds = Number(size / unit);
+      const clock = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, seconds % 60].map((part) =>
+        pad(part, 2),
+      );
+      const fraction = `.${String(size % unit).padStart(digits, '0')}`.replace(/\.?0*$/, '');
+      return `${count < 0n ? '-' : ''}${clock.join(':')}${fraction}`;
+    },
+  };
+}
+
+export const INTERVAL_MICROS: CellType = { ...PLAIN.long, sentAs: 'interval-micros' };
+
+/** Debezium sends the lowest byte first, and leaves out the highest if they are zero. */
+export function bitsType(length: number): CellType {
+  const bytes = length <= MAX_PADDED_BITS ? Math.ceil(length / 8) : 0;
+  return {
+    kind: 'binary',
+    sentAs: `bit(${length})`,
+    read(cell, time) {
+      const sent = PLAIN.binary.read(cell, time) as Buffer;
+      return Buffer.concat([sent], Math.max(sent.length, bytes)).reverse();
+    },
+  };
+}
+
+/** A varbit without a limit declares the greatest int as its length. */
+const MAX_PADDED_BITS = 8192;
+
+/** Debezium sends an unsigned bigint of 2^63 or more as the negative long with the same bits. */
+export const UNSIGNED_LONG: CellType = {
+  kind: 'decimal',
   read(cell, time) {
-    const nanos = new Decimal(wholeNumber(cell, time)).multiply(NANOS_PER_DAY);
-    return datetimeOfEpoch(nanos, 'nanos', { ...time, timeZone: TimeZone.UTC }).slice(0, 10);
+    const number = PLAIN.decimal.read(cell, time) as Decimal;
+    return number.sign < 0 ? new Decimal(BigInt.asUintN(64, wholeNumber(cell, time))) : number;
   },
 };
 
@@ -85,8 +156,70 @@ export function base64Decimal(scale: number): CellType {
   };
 }
 
+export const VARIABLE_DECIMAL: CellType = {
+  kind: 'decimal',
+  read(cell, time) {
+    if (!isObject(cell)) return PLAIN.decimal.read(cell, time);
+    return base64Decimal(isNumber(cell.scale) ? Number(cell.scale) : Number.NaN).read(cell.value, time);
+  },
+};
+
+const NOT_FINITE = new Map([
+  ['NaN', Number.NaN],
+  ['NAN', Number.NaN],
+  ['Infinity', Number.POSITIVE_INFINITY],
+  ['POSITIVE_INFINITY', Number.POSITIVE_INFINITY],
+  ['-Infinity', Number.NEGATIVE_INFINITY],
+  ['NEGATIVE_INFINITY', Number.NEGATIVE_INFINITY],
+]);
+
+/** In the words of JSON writers, and of Debezium with decimal.handling.mode=string. */
+export function notFinite(cell: unknown): number | undefined {
+  return typeof cell === 'string' ? NOT_FINITE.get(cell) : undefined;
+}
+
+/** Of the engine's numbers, only a double can be NaN or infinite. */
+export const NOT_FINITE_DOUBLE: CellType = {
+  kind: 'double',
+  read: (cell, time) => notFinite(cell) ?? PLAIN.double.read(cell, time),
+};
+
+/** The cell as JSON that needs no type: a decimal is a number, and a date is text. @throws RowError */
+export function plainJson(cell: unknown, type: CellType, time: TimeSettings): unknown {
+  if (cell === null) return null;
+  if (Array.isArray(cell)) return cell.map((item) => plainJson(item, type, time));
+  const { kind, read } = type.standIn?.(cell) ?? type;
+  const value = kind === 'jsonobject' ? null : read(cell, time);
+  if (value === null) return cell;
+  const text = valueText(value, { kind });
+  return isNumeric({ kind }) && notFinite(text) === undefined ? new LosslessNumber(text) : text;
+}
+
+/** A type that a source gives to an array is that of its elements, unless it can hold the array itself. */
+export function pinnedType(type: CellType, sample: unknown): CellType {
+  if (!Array.isArray(sample) || (isText(type) && !type.sentAs)) return type;
+  return {
+    kind: 'jsonarray',
+    sentAs: type.sentAs && `${type.sentAs as NativeScalar}[]`,
+    read: (cell, time) => PLAIN.jsonarray.read(plainJson(cell, type, time), time),
+  };
+}
+
 const NAMED = new Map<string, CellType>([
   ...Object.entries(PLAIN),
+  ['date', orInfinite(PLAIN.date, 'date')],
+  ['datetime', orInfinite(PLAIN.datetime, 'timestamp')],
+  [
+    'decimal',
+    {
+      ...VARIABLE_DECIMAL,
+      standIn: (cell) => (notFinite(cell) === undefined ? undefined : NOT_FINITE_DOUBLE),
+    },
+  ],
+  ['unsigned-long', UNSIGNED_LONG],
+  ['interval-micros', INTERVAL_MICROS],
+  ['time-millis', timeOfDay(3)],
+  ['time-micros', timeOfDay(6)],
   ['epoch-days', EPOCH_DAYS],
   ...EPOCH_UNITS.flatMap((unit): [string, CellType][] => [
     [`timestamp-${unit}`, epochType(unit, 'instant')],
@@ -94,7 +227,7 @@ const NAMED = new Map<string, CellType>([
   ]),
 ]);
 
-export const TYPE_NAMES: readonly string[] = [...NAMED.keys(), 'base64-decimal(SCALE)'];
+export const TYPE_NAMES: readonly string[] = [...NAMED.keys(), 'base64-decimal(SCALE)', 'bits(LENGTH)'];
 
 const SQL_NAMES = new Map([
   ['integer', 'int'],
@@ -107,6 +240,7 @@ const SQL_NAMES = new Map([
 /** The type that a source's `columns` name. */
 export function namedType(text: string): CellType | undefined {
   const name = text.trim().toLowerCase();
-  const scale = /^base64-decimal\((\d{1,3})\)$/.exec(name)?.[1];
-  return scale ? base64Decimal(Number(scale)) : NAMED.get(SQL_NAMES.get(name) ?? name);
+  const [, family, size] = /^(base64-decimal|bits)\((\d{1,3})\)$/.exec(name) ?? [];
+  if (family) return (family === 'bits' ? bitsType : base64Decimal)(Number(size));
+  return NAMED.get(SQL_NAMES.get(name) ?? name);
 }

@@ -7,9 +7,10 @@ import type { Operation } from '../core/row.ts';
 import { isObject, type JsonObject } from '../core/values/json.ts';
 import type { Remark } from '../spec/remarks.ts';
 import { engineSettings, type Source } from '../spec/source.ts';
-import type { Envelope, Format } from './format.ts';
-import { JSON_TEXT } from './json-message.ts';
+import type { DecodedMessage } from './decoded.ts';
+import type { Envelope, Format, ReadContext } from './format.ts';
 import { columnsSetting, decodeLooseRows, type LooseRows, pinsOf, type WithColumns } from './loose-rows.ts';
+import type { Message } from './message.ts';
 import { eventTimeOf } from './unix-time.ts';
 
 /** The base of the formats in which a producer sends a database's changes as JSON. */
@@ -44,6 +45,7 @@ export interface LogPlace {
 
 export interface ChangeContext<Own> {
   readonly record: KafkaRecord;
+  readonly key: Message['keyReader'];
   readonly source: Source & WithColumns & Own;
 }
 
@@ -73,29 +75,38 @@ export function changeFormat<Own>(declared: ChangeFormat<Own>): Format<WithColum
     tableFrom: 'origin',
 
     peek(message) {
-      const recognition = recognize(message.as(JSON_TEXT).body);
+      const recognition = recognize(message.value.body);
       if (!recognition) throw wrongFormat;
       return envelopeOf(recognition);
     },
 
-    reader({ source, time, epochOf }) {
-      const pins = pinsOf(source);
-      return (message) => {
-        const [{ record }, parsed] = [message, message.as(JSON_TEXT)];
-        if (recognize(parsed.body)?.kind !== 'rows') throw wrongFormat;
-        const change = read(parsed.exact, { record, source });
-        const [epoch, place] = [epochOf(record), logPlace(change, source)];
-        const versionAt = (row: number): bigint =>
-          versionOf(epoch, place?.position ?? offsetPosition(record, row, rowBits));
-        const eventTime = eventTimeOf(change.time, record, time);
-        const order: Order = { scale: 'offset', ...change.order, ...place?.order };
-        return {
-          ...decodeLooseRows(change, { eventTime, time, pins, versionAt }),
-          order: epoch === 0 ? order : inEpoch(order, (position) => epochStart(epoch) + position),
-          keyNames: change.keyNames,
-        };
+    reader(context) {
+      const decode = changeDecoder(context, rowBits);
+      return ({ record, value, keyReader: key }) => {
+        if (recognize(value.body)?.kind !== 'rows') throw wrongFormat;
+        return decode(read(value.exact, { record, key, source: context.source }), record);
       };
     },
+  };
+}
+
+/** Gives a message's changes their ids, event times and types. */
+export function changeDecoder(
+  { source, time, epochOf }: ReadContext<WithColumns>,
+  rowBits = 0,
+): (change: ChangeSet, record: KafkaRecord) => DecodedMessage {
+  const pins = pinsOf(source);
+  return (change, record) => {
+    const [epoch, place] = [epochOf(record), logPlace(change, source)];
+    const versionAt = (row: number): bigint =>
+      versionOf(epoch, place?.position ?? offsetPosition(record, row, rowBits));
+    const eventTime = eventTimeOf(change.time, record, time);
+    const order: Order = { scale: 'offset', ...change.order, ...place?.order };
+    return {
+      ...decodeLooseRows(change, { eventTime, time, pins, versionAt }),
+      order: epoch === 0 ? order : inEpoch(order, (position) => epochStart(epoch) + position),
+      keyNames: change.keyNames,
+    };
   };
 }
 

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import type { Caution } from '../core/changes/cautions.ts';
 import type { Schema } from '../core/changes/change.ts';
 import type { Previous } from '../core/changes/moved-keys.ts';
 import type { Order } from '../core/changes/order.ts';
@@ -24,6 +25,8 @@ export interface DecodedMessage {
   timeOf(position: number): string | undefined;
   /** The least of those, if the decoder has found it while the rows were still in the processor's cache. */
   readonly oldestTime?: string;
+  /** Signs that the source's settings do not suit the message. */
+  readonly cautions?: readonly Caution[];
   /** Only a format of changes has these two. */
   readonly order?: Order;
   /** The columns of the source table's key, if the message says. */
@@ -48,7 +51,8 @@ const schemas = new LRUCache<string, Schema>({
 /** @throws RowError if two names differ only in letter case. */
 export function schemaOf(columns: readonly Column[], absent?: Schema['absent']): Schema {
   let key = String(absent);
-  for (const { name, type, gap = '' } of columns) key += `,${name.length}:${name}${type.kind}${gap}`;
+  for (const { name, type, gap = '', sentAs = '' } of columns)
+    key += `,${name.length}:${name}${type.kind}${gap}${sentAs}`;
   return getOrCreate(schemas, key, (): Schema => {
     requireDistinct(columns);
     return Object.assign([...columns], absent && { absent });

@@ -29,6 +29,12 @@ export interface Format<Own = unknown> {
   readonly mayBePartial?: boolean;
   /** Whether a snapshot's rows say where in the log it was taken, and which of them is the last. */
   readonly marksSnapshots?: boolean;
+  /** Whether a row's changes depend on its record's key, whose schema is then needed too. */
+  readonly readsKeys?: boolean;
+  /** Whether a record without a value is a change. Otherwise it is skipped. */
+  readonly readsTombstones?: boolean;
+  /** Whether the message is plainly of this format, although it names no table. It does not throw. */
+  isSurely?(message: Message): boolean;
   /** Says where a message belongs, without reading its rows. @throws RowError if it is not of this format. */
   peek(message: Message): Envelope;
   reader(context: ReadContext<Own>): Read;

@@ -1,40 +1,32 @@
-import { at } from '../core/collections.ts';
 import { ConfigurationError, RowError } from '../core/errors.ts';
-import { UNKNOWN_TOPIC } from '../core/record.ts';
 import type { JsonObject } from '../core/values/json.ts';
 import type { Format } from './format.ts';
 import { json } from './json/format.ts';
 import { inferSchema } from './json/infer.ts';
 import type { MessageSchema } from './json/schema.ts';
-import { JSON_TEXT } from './json-message.ts';
 import { MAX_COLUMNS } from './limits.ts';
-import { Message, orUnreadable } from './message.ts';
+import { type Message, orUnreadable } from './message.ts';
 import { FORMATS } from './registry.ts';
 import { carriesUms, ums } from './ums/format.ts';
 
 export interface Sample {
   /** What to call it in an error, such as a file and a line. */
   readonly place: string;
-  readonly bytes: Buffer;
+  readonly message: Message;
 }
-
-const NO_RECORD = {
-  cluster: '',
-  topic: UNKNOWN_TOPIC,
-  partition: 0,
-  offset: 0,
-  timestamp: 0,
-  key: null,
-  headers: [],
-};
 
 /** The settings of a source that reads these messages: their format, and for plain JSON a schema. */
 export function inferSource(samples: readonly Sample[]): { format: string; schema?: MessageSchema } {
-  const messages = samples.map(({ bytes }) => new Message({ ...NO_RECORD, value: bytes }));
-  const bodies = samples.map(({ place }, index) => bodyOf(at(messages, index), place));
+  const valued = samples.filter(({ message }) => !message.isTombstone);
+  const messages = valued.map(({ message }) => message);
   if (messages.length > 0 && messages.every(carriesUms)) return { format: ums.name };
-  const format = FORMATS.find((own) => namesTablesIn(messages, own));
+  const format =
+    FORMATS.find((own) => namesTablesIn(messages, own)) ??
+    FORMATS.find(({ isSurely }) => samples.some(({ message }) => isSurely?.(message)));
   if (format) return { format: format.name };
+  const bodies = valued.map(bodyOf);
+  // A registry's schema gives the types, and follows the producer's changes.
+  if (messages.some(({ value }) => value.isRegistered)) return { format: json.name };
   if (new Set(bodies.flatMap((body) => Object.keys(body))).size > MAX_COLUMNS)
     throw new ConfigurationError(`The messages have over ${MAX_COLUMNS} different fields. Give fewer.`);
   const schema = inferSchema(bodies);
@@ -48,9 +40,9 @@ function namesTablesIn(messages: readonly Message[], format: Format): boolean {
   return !(envelopes instanceof RowError) && envelopes.some(({ origin }) => origin?.length);
 }
 
-function bodyOf(message: Message, place: string): JsonObject {
+function bodyOf({ message, place }: Sample): JsonObject {
   try {
-    return message.as(JSON_TEXT).exact;
+    return message.value.exact;
   } catch (error) {
     throw error instanceof RowError ? new ConfigurationError(`${place}: ${error.message}`) : error;
   }

@@ -1,32 +1,15 @@
-import { isUtf8 } from 'node:buffer';
-import { parse as parseLosslessly } from 'lossless-json';
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../core/collections.ts';
 import { RowError } from '../core/errors.ts';
 import { isObject, type JsonObject } from '../core/values/json.ts';
-import { MAX_DEPTH, MAX_MESSAGE_BYTES } from './limits.ts';
-import type { Encoding } from './message.ts';
+import { BINARY, ParsedJson, requireText, UTF8 } from './json-text.ts';
+import { MAX_DEPTH } from './limits.ts';
+import { contentOf, frameOf } from './schemas/frame.ts';
 
-const UTF8 = new TextDecoder();
-
-class ParsedJson {
-  readonly quick: unknown;
-  readonly #text: string;
-  readonly #maxDepth: number;
-  #exact: unknown;
-
-  /** @throws RowError */
-  constructor(text: string, maxDepth = MAX_DEPTH) {
-    this.#text = text;
-    this.#maxDepth = maxDepth;
-    this.quick = parseJson(text);
-  }
-
-  get exact(): unknown {
-    this.#exact ??= exactly(this.#text, this.quick, this.#maxDepth);
-    return this.#exact;
-  }
-}
+export const NOT_AN_OBJECT = new RowError(
+  'NOT_AN_OBJECT',
+  'The message is not a JSON object. Send one object per record.',
+);
 
 /** A message whose JSON is read once, however many formats look at it. Its schema may be shared with others. */
 export class JsonMessage {
@@ -36,11 +19,11 @@ export class JsonMessage {
   #exact: JsonObject | undefined;
 
   /** @throws RowError if the bytes are not a JSON object. */
-  constructor(bytes: Buffer) {
+  constructor(sent: Buffer) {
+    const bytes = unframed(sent);
     requireText(bytes);
-    this.#parts = parseInTwo(bytes) ?? { head: new ParsedJson(UTF8.decode(bytes)) };
-    if (!isObject(this.#parts.head.quick))
-      throw new RowError('NOT_AN_OBJECT', 'The message is not a JSON object. Send one object per record.');
+    this.#parts = parseInTwo(bytes) ?? { head: parseWhole(UTF8.decode(bytes)) };
+    if (!isObject(this.#parts.head.quick)) throw NOT_AN_OBJECT;
     this.body = joined(this.#parts, 'quick');
   }
 
@@ -51,7 +34,20 @@ export class JsonMessage {
   }
 }
 
-export const JSON_TEXT: Encoding<JsonMessage> = (bytes) => new JsonMessage(bytes);
+/** The serializers of JSON Schema put an id before the text, which can be read without its schema. */
+function unframed(bytes: Buffer): Buffer {
+  const frame = frameOf(bytes);
+  if (!frame) return bytes;
+  const content = contentOf(frame);
+  if (/^\{\s*["}]/.test(content.toString('latin1', 0, 100))) return content;
+  throw BINARY;
+}
+
+/** Kafka Connect's JSON converter quotes a value that is JSON text already, such as an outbox's payload. */
+function parseWhole(text: string): ParsedJson {
+  const json = new ParsedJson(text);
+  return typeof json.quick === 'string' && /^\s*\{/.test(json.quick) ? new ParsedJson(json.quick) : json;
+}
 
 interface Parts {
   readonly head: ParsedJson;
@@ -103,51 +99,4 @@ export function headOf(bytes: Buffer): { body: JsonObject; end: number } | undef
   requireText(bytes);
   const head = parseHead(bytes);
   return head && { body: head.json.quick as JsonObject, end: head.end };
-}
-
-/** For JSON that a message holds as text. @throws RowError */
-export function parseExactly(text: string): unknown {
-  return exactly(text, parseJson(text), MAX_DEPTH);
-}
-
-/** Refuses broken bytes, which `toString` would silently turn into U+FFFD. */
-function requireText(bytes: Buffer): void {
-  if (bytes.length > MAX_MESSAGE_BYTES)
-    throw new RowError('TOO_LARGE', `The message is larger than ${MAX_MESSAGE_BYTES} bytes. Split it.`);
-  if (bytes[0] === 0)
-    throw new RowError(
-      'NOT_JSON',
-      'The message is binary, like Avro or Protobuf. Have the producer send JSON.',
-    );
-  if (!isUtf8(bytes))
-    throw new RowError('NOT_UTF8', 'The message is not UTF-8 text. Have the producer send JSON in UTF-8.');
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    // The parser's own message quotes the text around the fault, and so a row's values.
-    const position = /at position (\d+)/.exec((error as Error).message)?.[1];
-    const where = position ? ` at character ${Number(position) + 1}` : '';
-    throw new RowError('NOT_JSON', `The message is not valid JSON${where}. Mend it and send it again.`);
-  }
-}
-
-/** Any number but a short whole one. A match inside a string only costs time. */
-const INEXACT_NUMBER = /(?:^|[:,[])\s*(?:-0|-?\d{16}|-?\d+[.eE])/;
-
-/** The exact parser is several times slower, so it runs only where the quick one may have changed a number. */
-function exactly(text: string, parsed: unknown, maxDepth: number): unknown {
-  requireDepth(parsed, maxDepth);
-  if (!INEXACT_NUMBER.test(text)) return parsed;
-  return parseLosslessly(text, null, { onDuplicateKey: ({ newValue }) => newValue });
-}
-
-function requireDepth(value: unknown, levelsLeft: number): void {
-  if (typeof value !== 'object' || value === null) return;
-  if (levelsLeft === 0)
-    throw new RowError('TOO_DEEP', `The message nests more than ${MAX_DEPTH} levels deep. Flatten it.`);
-  for (const inner of Array.isArray(value) ? value : Object.values(value))
-    requireDepth(inner, levelsLeft - 1);
 }

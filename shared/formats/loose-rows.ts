@@ -12,10 +12,11 @@ import {
 } from '../core/row.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
 import { fieldOf, isObject, type JsonObject, jsonTextOf } from '../core/values/json.ts';
-import type { Value } from '../core/values/types.ts';
-import { type CellType, inferredType, namedType, TYPE_NAMES } from './cell-types.ts';
+import type { Untyped, Value } from '../core/values/types.ts';
+import { type CellType, inferredType, namedType, pinnedType, TYPE_NAMES } from './cell-types.ts';
 import { type DecodedMessage, fieldError, type SourceColumn, schemaOf } from './decoded.ts';
 import { requireSize } from './limits.ts';
+import { untypedType, withDoubt } from './untyped.ts';
 
 /** Rows as JSON objects, which is how every change format has them. */
 export interface LooseRows {
@@ -26,6 +27,8 @@ export interface LooseRows {
   readonly absent?: Schema['absent'];
   /** The type that the message declares for a column. */
   typeOf?(name: string): CellType | undefined;
+  /** How the producer encodes the columns that have no type. */
+  readonly untyped?: Untyped;
   gapOf?(name: string, cell: unknown): SourceColumn['gap'];
 }
 
@@ -93,7 +96,7 @@ function always(time: string): () => string {
   return () => time;
 }
 
-function fieldsOf({ rows, typeOf, gapOf }: LooseRows, { pins }: RowContext): Field[] {
+function fieldsOf({ rows, typeOf, gapOf, untyped }: LooseRows, { pins }: RowContext): Field[] {
   const samples = new Map<string, unknown>();
   for (const row of rows)
     for (const name of Object.keys(row)) samples.set(name, samples.get(name) ?? row[name]);
@@ -102,9 +105,12 @@ function fieldsOf({ rows, typeOf, gapOf }: LooseRows, { pins }: RowContext): Fie
   requireSize(rows.length, samples.size);
   return [...samples].flatMap(([name, sample]) => {
     if (REPLACED.has(name.toLowerCase())) return [];
-    const type = pins.get(name.toLowerCase())?.type ?? typeOf?.(name) ?? inferredType(sample);
-    const gap = gapOf?.(name, sample);
-    return [{ column: { name, type: { kind: type.kind }, ...(gap && { gap }) }, type }];
+    const pin = pins.get(name.toLowerCase())?.type;
+    const declared = pin ? pinnedType(pin, sample) : withDoubt(typeOf?.(name), untyped);
+    const usual = declared ?? (untyped ? untypedType(sample, untyped) : inferredType(sample));
+    const type = (rows.length === 1 && usual.standIn?.(sample)) || usual;
+    const column = { name, type: { kind: type.kind }, gap: gapOf?.(name, sample), sentAs: type.sentAs };
+    return [{ column, type }];
   });
 }
 

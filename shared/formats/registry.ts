@@ -1,5 +1,6 @@
 import type { Source } from '../spec/source.ts';
 import { canal } from './canal/format.ts';
+import { connect } from './connect/format.ts';
 import { debezium } from './debezium/format.ts';
 import { dms } from './dms/format.ts';
 import type { Format } from './format.ts';
@@ -7,7 +8,7 @@ import { json } from './json/format.ts';
 import { maxwell } from './maxwell/format.ts';
 import { ums } from './ums/format.ts';
 
-export const FORMATS: readonly Format[] = [ums, json, debezium, canal, maxwell, dms];
+export const FORMATS: readonly Format[] = [ums, json, debezium, connect, canal, maxwell, dms];
 
 /** For a source that a schema has already validated. */
 export function formatOf(source: Pick<Source, 'format'>): Format {

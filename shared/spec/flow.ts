@@ -120,6 +120,8 @@ interface BackupDefinition {
   readonly source: Source;
   /** The project's other sources that are not UMS, whose records it may be given. */
   readonly within?: readonly Source[];
+  /** The registries of those sources and of its own. */
+  readonly instances?: readonly Instance[];
   readonly move?: Move;
 }
 

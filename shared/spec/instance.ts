@@ -39,3 +39,23 @@ export function requireInstance(
   const problem = `No ${wanted.system} instance is named "${wanted.instance}".`;
   throw new ConfigurationError(`${problem} Add it to "instances".${suggestion(wanted.instance, names)}`);
 }
+
+/** The systems whose instances hold schemas, and no rows. */
+const REGISTRY_SYSTEMS = ['registry', 'glue'];
+
+export function isRegistry({ system }: Pick<Instance, 'system'>): boolean {
+  return REGISTRY_SYSTEMS.includes(system);
+}
+
+export function findRegistry(instances: readonly Instance[], name: string | undefined): Instance | undefined {
+  return instances.find((own) => isRegistry(own) && own.name.toLowerCase() === name?.toLowerCase());
+}
+
+export function requireRegistry(instances: readonly Instance[], name: string): Instance {
+  const instance = findRegistry(instances, name);
+  if (instance) return instance;
+  const names = instances.filter(isRegistry).map((own) => own.name);
+  throw new ConfigurationError(
+    `No schema registry is named "${name}". Add it to "instances", with system: registry or glue. On a platform, the project needs a grant of it too, such as registry.${name}.*.*.${suggestion(name, names)}`,
+  );
+}

@@ -31,3 +31,8 @@ export const producerSettings = z.object({
     .default(1_000_000)
     .describe("The largest record, before compression. Keep it within the topic's `max.message.bytes`."),
 });
+
+/** The schema registry that a sink writes with, if its store has that setting. */
+export function registryOf(sink: object): string | undefined {
+  return 'registry' in sink && typeof sink.registry === 'string' ? sink.registry : undefined;
+}

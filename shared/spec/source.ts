@@ -4,7 +4,7 @@ import { MAX_EPOCH } from '../core/changes/versions.ts';
 import { namespaceOf, WILDCARD } from '../core/namespace.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
 import { TimeZone } from '../core/values/time-zone.ts';
-import { choice, momentSchema, namespaceSchema, settings, timeZoneSchema } from './fields.ts';
+import { choice, momentSchema, nameSchema, namespaceSchema, settings, timeZoneSchema } from './fields.ts';
 
 export const topicSchema = z
   .string()
@@ -53,6 +53,9 @@ export const engineSettings = z.object({
     .describe(
       'The table to read, as table, database.table or database.schema.table. The default is part 4 of the namespace.',
     ),
+  registry: nameSchema
+    .optional()
+    .describe('The instance, of system registry or glue, that has the schemas of its keys and values.'),
   idFrom: choice(['position', 'offset'])
     .optional()
     .describe(

@@ -1,5 +1,5 @@
 import { InvalidExpression, RowError } from '../core/errors.ts';
-import type { DataType, Present, Value } from '../core/values/types.ts';
+import type { Column, DataType, Present, Value } from '../core/values/types.ts';
 
 export type Values = readonly Value[];
 
@@ -12,6 +12,8 @@ export interface Expression {
   readonly isConstant?: boolean;
   /** It was written as a literal, which Spark types more narrowly beside a decimal. */
   readonly isLiteral?: boolean;
+  /** It is nothing but this input column. */
+  readonly column?: Column;
 }
 
 export function constant(type: DataType, value: Value): Expression {

@@ -28,10 +28,10 @@ export function restoreRecord(stored: StoredRecord): KafkaRecord {
   };
 }
 
-function storeBytes(bytes: Buffer): StoredBytes {
+export function storeBytes(bytes: Buffer): StoredBytes {
   return isUtf8(bytes) ? bytes.toString('utf8') : { base64: bytes.toString('base64') };
 }
 
-function restoreBytes(stored: StoredBytes): Buffer {
+export function restoreBytes(stored: StoredBytes): Buffer {
   return typeof stored === 'string' ? Buffer.from(stored) : Buffer.from(stored.base64, 'base64');
 }

@@ -4,7 +4,7 @@ import { asOutage, ConfigurationError, type Outage } from '../core/errors.ts';
 import type { Clock } from '../core/ports.ts';
 import type { Instance } from '../spec/instance.ts';
 import type { ConnectorPorts, Store } from './connector.ts';
-import { findConnector } from './registry.ts';
+import { findInstanceKind } from './registry.ts';
 
 const MAX_OPEN_STORES = 64;
 const RETRY_DELAYS_MS = [25, 100, 250, 500];
@@ -21,7 +21,7 @@ export type Connect = (instance: Instance, database: string) => Promise<Store>;
 
 export function connectWith(ports: ConnectorPorts): Connect {
   return async (instance, database) => {
-    const connector = findConnector(instance.system);
+    const connector = findInstanceKind(instance.system);
     if (!connector) throw new ConfigurationError(`There is no connector for "${instance.system}".`);
     return connector.connect(instance, database, ports);
   };

@@ -1,6 +1,8 @@
 import type * as z from 'zod';
 import type { Namespace } from '../core/namespace.ts';
 import type { Secrets } from '../core/ports.ts';
+import type { RegisteredSchema } from '../formats/schemas/codec.ts';
+import type { Frame } from '../formats/schemas/frame.ts';
 import type { Instance } from '../spec/instance.ts';
 import type { Remark } from '../spec/remarks.ts';
 import type { Extensions } from './extensions/host.ts';
@@ -33,15 +35,20 @@ export interface ConnectorPorts {
   readonly extensions: Extensions;
 }
 
-/** Everything about one kind of store. Declaring it loads no driver; `connect` does. */
-export interface Connector {
+/** What an instance's `system` names. Declaring it loads no driver; `connect` does. */
+export interface InstanceKind {
   /** Part 1 of its namespaces. */
   readonly system: string;
+  /** @throws ConfigurationError if the instance's address cannot be used. It does not connect. */
+  checkInstance(instance: Instance): void;
+  connect(instance: Instance, database: string, ports: ConnectorPorts): Promise<Store>;
+}
+
+/** Everything about one kind of store. */
+export interface Connector extends InstanceKind {
   readonly profile: StoreProfile;
   /** The sink settings that this store has beyond the common ones. */
   readonly sinkSettings: z.ZodObject;
-  /** @throws ConfigurationError if the instance's address cannot be used. It does not connect. */
-  checkInstance(instance: Instance): void;
   /** A database that nearly every instance has, for testing a connection when none is named. */
   readonly usualDatabase?: string;
   /** Why the store cannot have a table at this address, if that is so. */
@@ -54,6 +61,8 @@ export interface Connector {
   sinkWarnings?(sink: { readonly mode: string } & Record<string, unknown>): Remark[];
   /** The grant that a sink needs, if these settings let it write beyond its own namespace. */
   sinkReach?(namespace: Namespace, settings: Readonly<Record<string, unknown>>): Reach | undefined;
+  /** Its sink reads a value without a type by its column's type, and says where that leaves a doubt. */
+  readonly readsByColumn?: boolean;
   /** A lookup can read the instance's other databases too, so it needs a grant of them all. */
   readonly lookupReachesInstance?: boolean;
   /** The instance to use where a manifest declares none, for a store that needs no address. */
@@ -63,7 +72,6 @@ export interface Connector {
    * @throws ConfigurationError if the query cannot be used.
    */
   lookupKeys?(sql: string): readonly LookupKey[];
-  connect(instance: Instance, database: string, ports: ConnectorPorts): Promise<Store>;
 }
 
 export interface Reach {
@@ -77,7 +85,15 @@ export interface Reach {
 export interface Store {
   sink(target: SinkTarget): Sink;
   lookup?(target: LookupTarget): Lookup;
+  readonly registry?: SchemaRegistry;
   /** Signs in and asks for something trivial. @throws Outage if the store does not answer. */
   ping?(): Promise<void>;
   close(): Promise<void>;
+}
+
+export interface SchemaRegistry {
+  /** Undefined if the registry does not know the id. @throws Outage */
+  schema(id: string): Promise<RegisteredSchema | undefined>;
+  /** Adds an Avro schema to a topic's versions, unless it is one of them. @throws Outage */
+  register(topic: string, text: string): Promise<Pick<Frame, 'id' | 'style'>>;
 }

@@ -1,5 +1,5 @@
 import { clickhouse } from './clickhouse/connector.ts';
-import type { Connector } from './connector.ts';
+import type { Connector, InstanceKind } from './connector.ts';
 import { custom } from './custom/connector.ts';
 import { dynamodb } from './dynamodb/connector.ts';
 import { hbase } from './hbase/connector.ts';
@@ -12,6 +12,7 @@ import { oracle } from './oracle/connector.ts';
 import { phoenix } from './phoenix/connector.ts';
 import { postgres } from './postgres/connector.ts';
 import { redis } from './redis/connector.ts';
+import { REGISTRY_KINDS } from './registries/kinds.ts';
 import { s3 } from './s3/connector.ts';
 
 // biome-ignore format: one line for each store.
@@ -40,4 +41,8 @@ export const LOOKUP_SYSTEMS: readonly string[] = CONNECTORS.filter(({ lookupKeys
 
 export function findConnector(system: string): Connector | undefined {
   return CONNECTORS.find((connector) => connector.system === system.toLowerCase());
+}
+
+export function findInstanceKind(system: string): InstanceKind | undefined {
+  return findConnector(system) ?? REGISTRY_KINDS.find((kind) => kind.system === system);
 }

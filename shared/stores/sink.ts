@@ -1,3 +1,4 @@
+import type { Caution } from '../core/changes/cautions.ts';
 import type { Change, Shape } from '../core/changes/change.ts';
 import type { Outage, RowError } from '../core/errors.ts';
 import type { Namespace } from '../core/namespace.ts';
@@ -19,6 +20,10 @@ export interface SinkTarget {
   readonly isBackfill?: boolean;
   /** `project/flow`, under which an append records what it has written. */
   readonly writer: string;
+  /** If its settings name a `registry`: registers an Avro schema, and gives what goes before each value. */
+  readonly register?: (topic: string, schema: string) => Promise<Buffer>;
+  /** Hears of a value that was written, but may have been misread. */
+  readonly caution?: (caution: Caution) => void;
 }
 
 export interface SinkBatch {

@@ -38,6 +38,9 @@ const WRITERS = {
     write: (operation, row) => json({ ...row, ums_op_: operation }),
   },
   debezium: { write: (operation, row, nth) => postgresEvent(word(operation, 'c', 'u', 'd'), 8 * nth, row) },
+  connect: {
+    write: (operation, row) => json({ ...row, __op: word(operation, 'c', 'u', 'd') }),
+  },
   canal: {
     write: (operation, row) =>
       canal(word(operation, 'INSERT', 'UPDATE', 'DELETE'), [row], {

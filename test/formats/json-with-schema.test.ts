@@ -1,12 +1,11 @@
 import { expect, test } from 'vitest';
 import { sourceSchema } from '../../shared/control/manifest/source-schema.ts';
 import { Decoder } from '../../shared/formats/decoder.ts';
-import { inferSource } from '../../shared/formats/infer-source.ts';
 import { Message } from '../../shared/formats/message.ts';
 import { openApi } from '../support/api.ts';
 import { canal, json } from '../support/changes.ts';
 import { save, wormhole } from '../support/cli.ts';
-import { decoderOf } from '../support/decode.ts';
+import { decoderOf, inferFrom } from '../support/decode.ts';
 import { ORDERS, ums } from '../support/messages.ts';
 import { temporaryFolder } from '../support/objects.ts';
 
@@ -156,7 +155,7 @@ test('a schema is inferred the same through the API and the command line', async
     status: 2,
     stderr: expect.stringContaining('samples.jsonl:2'),
   });
-  expect(inferSource([{ place: '', bytes: Buffer.from(canal('INSERT', [{}])) }])).toEqual({
+  expect(inferFrom([canal('INSERT', [{}])])).toEqual({
     format: 'canal',
   });
 });

@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { binlogPosition } from '../../shared/core/changes/versions.ts';
 import { RowError } from '../../shared/core/errors.ts';
-import { inferSource } from '../../shared/formats/infer-source.ts';
 import { MAX_DEPTH, MAX_MESSAGE_BYTES } from '../../shared/formats/limits.ts';
 import {
   canal,
@@ -13,7 +12,7 @@ import {
   postgresEvent,
   withSchema,
 } from '../support/changes.ts';
-import { decoderOf } from '../support/decode.ts';
+import { decoderOf, inferFrom } from '../support/decode.ts';
 import { ums } from '../support/messages.ts';
 
 const RUNS = { seed: 6, numRuns: 3000 };
@@ -152,7 +151,7 @@ test('an inferred schema reads all its samples', () => {
   fc.assert(
     fc.property(fc.array(value.object, { minLength: 1, maxLength: 3 }), (objects) => {
       const texts = objects.map((object) => JSON.stringify(object));
-      const decode = decoderOf(inferSource(texts.map((text) => ({ place: '', bytes: Buffer.from(text) }))));
+      const decode = decoderOf(inferFrom(texts));
       expect(texts.flatMap((text) => decode(text)[0]).filter((own) => own instanceof Error)).toEqual([]);
     }),
     { ...RUNS, numRuns: 500 },

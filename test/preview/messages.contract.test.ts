@@ -10,7 +10,7 @@ async function openBackup() {
   const stream = await openStream({ flows: [{ name: 'all', kind: 'backup', source: 'kafka.local.shop.*' }] });
   const [definition] = await definitionsOf({ flows: [flowInto('unused', { source: ORDERS })] });
   const offsets = async (limit, project = 'shop') =>
-    (await recentRecords(stream.objects, { ...definition, project }, { nowMs, limit })).map(
+    (await recentRecords(stream.newPorts(), { ...definition, project }, { nowMs, limit })).map(
       ({ offset }) => offset,
     );
   return { ...stream, offsets };

@@ -20,8 +20,9 @@ export function recordIfAsked(name, content) {
   const release = process.env.WORMHOLE_RECORD;
   if (!release) return;
   for (const path of [tmpdir(), process.cwd()]) expect(JSON.stringify(content)).not.toContain(path);
+  const path = join(ROOT, release, `${name}.json`);
   mkdirSync(join(ROOT, release), { recursive: true });
-  writeFileSync(join(ROOT, release, `${name}.json`), `${JSON.stringify(content, null, 1)}\n`, { flag: 'wx' });
+  if (!existsSync(path)) writeFileSync(path, `${JSON.stringify(content, null, 1)}\n`);
 }
 
 const bytesOf = (content) =>

@@ -6,6 +6,7 @@ import { ItemTable } from '../../shared/storage/item-table.ts';
 import { writeChangeState } from './change-state.ts';
 import { fixturesOf, recordIfAsked } from './fixtures.ts';
 import { identifiers } from './identifiers.ts';
+import { writeKeptSchemas } from './kept-schemas.ts';
 import { formatsIn, KNOWN_KINDS, stableNamesIn } from './kinds.ts';
 import { writeMachine } from './machine.ts';
 import { writeDeployment } from './write-deployment.ts';
@@ -50,6 +51,7 @@ test('whatever this release stores has a format, a fixture of that format, and t
     deployment: await writeDeployment(),
     machine: await writeMachine(),
     'change-state': await writeChangeState(),
+    'kept-schemas': await writeKeptSchemas(),
   };
   const written = Object.values(today).flatMap((dump) => [...formatsIn(dump)]);
 

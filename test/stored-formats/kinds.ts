@@ -35,6 +35,8 @@ const OBJECTS = {
   'backup of a topic': /^backup\/v\d+\/[^/]+\/_topic\.[^/]+\/days\//,
   'backup of a day': /^backup\/v\d+\/[^/]+\/[^_][^/]+\/days\//,
   'backup of several days': /^backup\/v\d+\/[^/]+\/[^_][^/]+\/spans\//,
+  'schema by fingerprint': /^schemas\/v\d+\/[^/]+\/[\da-f]+\.json$/,
+  'schema by id': /^schemas\/v\d+\/[^/]+\/ids\/[\da-f]+\/[\w-]+\.json$/,
   run: /^jobs\/.+\/run\.json$/,
   attempt: /^jobs\/.+\/attempt-\d+\.json$/,
   plan: /^jobs\/.+\/plan-(read|merge)\.json$/,

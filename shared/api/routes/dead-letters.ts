@@ -5,6 +5,7 @@ import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal } from '../../control/refusal.ts';
 import { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { countsSchema } from '../../runners/monitoring/counts-schema.ts';
+import { decodedRecord } from '../../runners/preview/decoded.ts';
 import { DeadLetters, type Limits } from '../../runners/recovery/dead-letters.ts';
 import { letterSummary } from '../../runners/recovery/letter-summary.ts';
 import { settings } from '../../spec/fields.ts';
@@ -79,10 +80,18 @@ function letterRoutes(path: string, owner: string, open: (request: RouteRequest)
     path: `${path}/:letter`,
     summary: `Read one of a ${owner}'s dead letters, with its message`,
     access: 'member',
-    response: summarySchema.extend({ record: z.looseObject({}).describe('As it arrived.') }),
+    response: summarySchema.extend({
+      record: z.looseObject({}).describe('As it arrived.'),
+      decoded: z
+        .object({ key: z.string().optional(), value: z.string().optional() })
+        .optional()
+        .describe("JSON as text, for the parts that were written with a registry's schema."),
+    }),
     async handle(request) {
       const letter = await open(request).get(request.parameter('letter'), limitsOf(request));
-      return { ...letterSummary(letter), record: storeRecord(letter.record) };
+      const manifest = manifestOf(request.configuration, request.project);
+      const decoded = await decodedRecord(letter.record, manifest, request.control.ports);
+      return { ...letterSummary(letter), record: storeRecord(letter.record), decoded };
     },
   });
   const discard = route({

@@ -1,18 +1,21 @@
 import * as z from 'zod';
-import { needsOf, ungranted } from '../../control/grants.ts';
+import { needsOf, registryNeed, ungranted } from '../../control/grants.ts';
 import { keyOf } from '../../control/kinds.ts';
 import { defineFlow } from '../../control/manifest/define-flows.ts';
 import { anyFlowSchema } from '../../control/manifest/schema.ts';
 import { sourceSchema } from '../../control/manifest/source-schema.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { parseOrRefuse, Refusal, refuseIfAny } from '../../control/refusal.ts';
-import { inferSource } from '../../formats/infer-source.ts';
+import { inferSource, type Sample } from '../../formats/infer-source.ts';
 import { messageSchema } from '../../formats/json/schema.ts';
+import { Message } from '../../formats/message.ts';
+import { messagesThrough } from '../../runners/preview/decoded.ts';
 import { pastedRecords, recentRecords } from '../../runners/preview/messages.ts';
 import { preview } from '../../runners/preview/preview.ts';
 import { previewSchema } from '../../runners/preview/schema.ts';
-import { settings } from '../../spec/fields.ts';
+import { nameSchema, settings } from '../../spec/fields.ts';
 import type { Flow } from '../../spec/flow.ts';
+import { requireRegistry } from '../../spec/instance.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
 
 const PREVIEW_MS = 20_000;
@@ -20,11 +23,13 @@ const MAX_MESSAGES = 1000;
 /** Lets a draft that has no sink yet be read as a Flow. It is never reached. */
 const NO_SINK = { namespace: 'custom.none.none.none', mode: 'append' };
 
+const bytesSchema = z.union([z.string(), settings({ base64: z.base64() })]);
+
 export const messagesSchema = z
   .array(
     z.union(
-      [z.string(), settings({ key: z.string().optional(), value: z.string() })],
-      'Give each message as text, so that no number in it is rounded, or as {"key", "value"} with both as text.',
+      [z.string(), settings({ key: bytesSchema.optional(), value: bytesSchema.nullable() })],
+      'Give each message as text, so that no number in it is rounded, or as {"key", "value"} with each as text or as {"base64"}.',
     ),
   )
   .min(1)
@@ -83,7 +88,7 @@ const previewRoute = route({
     const nowMs = ports.clock.now();
     const records = body.messages
       ? pastedRecords(body.messages, definition)
-      : await recentRecords(ports.objects, definition, { nowMs, limit: body.limit });
+      : await recentRecords(ports, definition, { nowMs, limit: body.limit });
     if (records.length === 0)
       throw new Refusal(
         'INVALID',
@@ -98,20 +103,42 @@ const previewRoute = route({
   },
 });
 
+const inferredSchema = z.object({ format: z.string(), schema: messageSchema.optional() });
+
+function samplesOf(messages: readonly Message[]): Sample[] {
+  return messages.map((message, index) => ({ place: `Message ${index + 1}`, message }));
+}
+
 const infer = route({
   method: 'POST',
   path: '/infer',
   summary: 'Find the format of some messages, and for JSON a schema',
   access: 'signedIn',
   body: settings({ messages: messagesSchema }),
-  response: z.object({ format: z.string(), schema: messageSchema.optional() }),
+  response: inferredSchema,
   handle: ({ body }) =>
-    inferSource(
-      body.messages.map((message, index) => ({
-        place: `Message ${index + 1}`,
-        bytes: Buffer.from(typeof message === 'string' ? message : message.value),
-      })),
-    ),
+    inferSource(samplesOf(pastedRecords(body.messages).map((record) => new Message(record)))),
 });
 
-export const PREVIEW_ROUTES: readonly Route[] = [previewRoute, infer];
+const inferInProject = route({
+  method: 'POST',
+  path: '/projects/:project/infer',
+  summary: "Find the format of some messages, with one of the project's schema registries",
+  access: 'member',
+  body: settings({ messages: messagesSchema, registry: nameSchema.optional() }),
+  response: inferredSchema,
+  async handle({ configuration, project, control, body }) {
+    const { instances } = manifestOf(configuration, project);
+    const registry = body.registry === undefined ? undefined : requireRegistry(instances, body.registry);
+    if (registry) refuseIfAny('FORBIDDEN', ungranted(project.grants, [registryNeed(registry)]));
+    const messages = await messagesThrough(
+      registry,
+      project.name,
+      pastedRecords(body.messages),
+      control.ports,
+    );
+    return inferSource(samplesOf(messages));
+  },
+});
+
+export const PREVIEW_ROUTES: readonly Route[] = [previewRoute, infer, inferInProject];

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { FORMATS } from '../../formats/registry.ts';
+import { REGISTRY_KINDS } from '../../stores/registries/kinds.ts';
 import { CONNECTORS } from '../../stores/registry.ts';
 import { type Route, route } from '../route.ts';
 
@@ -22,8 +23,12 @@ const stores = route({
   path: '/stores',
   summary: "List the kinds of store, with their sinks' settings",
   access: 'signedIn',
-  response: z.object({ items: z.array(storeSchema) }),
+  response: z.object({
+    items: z.array(storeSchema),
+    registries: z.array(storeSchema.pick({ system: true, title: true, url: true })),
+  }),
   handle: () => ({
+    registries: REGISTRY_KINDS.map(({ system, title, url }) => ({ system, title, url })),
     items: CONNECTORS.map(
       ({ system, profile: { title, url, namespace, modes }, lookupKeys, sinkSettings }) => ({
         ...{ system, title, url, namespace, modes },

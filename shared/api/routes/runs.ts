@@ -27,6 +27,7 @@ const runSchema = z.looseObject({
   unitsDone: z.int(),
   counts: countsSchema,
   gaps: z.array(z.object({ from: z.string(), to: z.string() })).describe('What the backup does not cover.'),
+  cautions: z.array(z.object({ code: z.string(), reason: z.string() })).optional(),
   verification: z.looseObject({ keys: z.record(z.string(), z.int()) }).optional(),
 });
 

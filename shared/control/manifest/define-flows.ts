@@ -7,8 +7,9 @@ import {
   type FlowDefinition,
   runnable,
 } from '../../spec/flow.ts';
-import { findInstance } from '../../spec/instance.ts';
+import { findInstance, findRegistry, type Instance } from '../../spec/instance.ts';
 import { declaredSource, type Manifest } from '../../spec/manifest.ts';
+import { registryOf } from '../../spec/sink.ts';
 import { type Source, topicOf } from '../../spec/source.ts';
 import { storeOf } from '../../spec/step.ts';
 import { udfsNamedIn } from '../../spec/udf.ts';
@@ -27,7 +28,17 @@ export function defineAnyFlow(manifest: Manifest, flow: AnyFlow): AnyDefinition 
   const within = manifest.sources.filter(
     (own) => own.format !== ums.name && (!topic || topicOf(own)?.toLowerCase() === topic),
   );
-  return { project: manifest.project, flow, source, ...(within.length > 0 && { within }) };
+  const instances = registriesOf(
+    manifest,
+    [source, ...within].map(({ registry }) => registry),
+  );
+  return {
+    project: manifest.project,
+    flow,
+    source,
+    ...(within.length > 0 && { within }),
+    ...(instances.length > 0 && { instances }),
+  };
 }
 
 export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
@@ -41,16 +52,21 @@ export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
       findConnector(store.system)?.implicitInstance?.(store.instance) ??
       [],
   );
+  const source = sourceFor(manifest, flow.source);
   return {
     project: manifest.project,
     flow,
-    source: sourceFor(manifest, flow.source),
-    instances: [...new Set(instances)],
+    source,
+    instances: [...new Set(instances), ...registriesOf(manifest, [source.registry, registryOf(flow.sink)])],
     udfs: udfsNamedIn(
       flow.steps.map(({ sql }) => sql ?? ''),
       manifest.udfs,
     ),
   };
+}
+
+function registriesOf({ instances }: Manifest, names: readonly (string | undefined)[]): Instance[] {
+  return [...new Set(names.flatMap((name) => findRegistry(instances, name) ?? []))];
 }
 
 /** Without a declared source, a namespace is plain UMS. */

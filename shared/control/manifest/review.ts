@@ -4,14 +4,15 @@ import { systemClock } from '../../core/ports.ts';
 import { createStep } from '../../engine/steps/create-step.ts';
 import { rangeOf } from '../../runners/jobs/range.ts';
 import { type Flow, runnable } from '../../spec/flow.ts';
-import { EMBEDDED_URL, requireInstance } from '../../spec/instance.ts';
+import { EMBEDDED_URL, isRegistry, requireInstance, requireRegistry } from '../../spec/instance.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import type { Remark, Review } from '../../spec/remarks.ts';
 import type { Schedule } from '../../spec/schedule.ts';
+import { registryOf } from '../../spec/sink.ts';
 import { udfsNamedIn } from '../../spec/udf.ts';
 import { Connections } from '../../stores/connections.ts';
 import { type Extensions, loadSink, NO_EXTENSIONS } from '../../stores/extensions/host.ts';
-import { findConnector } from '../../stores/registry.ts';
+import { findConnector, findInstanceKind } from '../../stores/registry.ts';
 import { defineFlow } from './define-flows.ts';
 import { defineJob } from './define-jobs.ts';
 import { requireNoLoop } from './loops.ts';
@@ -32,9 +33,15 @@ export async function reviewManifest(
   for (const [index, instance] of manifest.instances.entries()) {
     if (instance.url === EMBEDDED_URL && instance.system === 'postgresql') continue;
     await check(review, ['instances', index, 'url'], () =>
-      findConnector(instance.system)?.checkInstance(instance),
+      findInstanceKind(instance.system)?.checkInstance(instance),
     );
   }
+  for (const [index, { registry }] of manifest.sources.entries())
+    await check(
+      review,
+      ['sources', index, 'registry'],
+      () => registry && requireRegistry(manifest.instances, registry),
+    );
   const before = problems.length;
   await reviewUdfs(review, manifest);
   // Each Flow that uses a broken UDF would only say the same again.
@@ -105,6 +112,12 @@ async function reviewFlow(
     const instance = requireInstance(definition.instances, sink);
     if (instance.system === 'custom') await loadSink(extensions, instance.name);
   });
+  const registry = registryOf(flow.sink);
+  await check(
+    review,
+    [...path, 'sink', 'registry'],
+    () => registry && requireRegistry(manifest.instances, registry),
+  );
   const conflict = versionTableConflict(flow.sink, sinksIn(manifest));
   if (conflict) review.problems.push({ path: [...path, 'sink'], message: conflict });
   const cautions = findConnector(sink.system)?.sinkWarnings?.(flow.sink) ?? [];
@@ -137,7 +150,11 @@ async function check(
 
 export function repeatsIn(manifest: Manifest): Remark[] {
   return [
-    ...repeats('instances', manifest.instances, ({ system, name }) => `${system}.${name}`),
+    ...repeats(
+      'instances',
+      manifest.instances,
+      (own) => `${isRegistry(own) ? 'registry' : own.system}.${own.name}`,
+    ),
     ...repeats('sources', manifest.sources, ({ namespace }) => formatNamespace(namespaceOf(namespace))),
     ...repeats('udfs', manifest.udfs, ({ name }) => name),
     ...repeats('jobs', manifest.jobs, ({ name }) => name),

@@ -2,7 +2,7 @@
  * Signs that a table may be wrong although every row was delivered. Only the producer's settings, or a look at
  * the source, can settle them, so the Flow's status shows each until its owner dismisses it.
  */
-export const CAUTIONS = {
+const CAUTIONS = {
   SHARED_POSITION:
     'Several changes to one row share a binlog position, so their order is not certain. Set binlog_legacy_event_pos=ON in MariaDB 11.4 and later, or binlog_transaction_compression=OFF in MySQL, and take a new snapshot.',
   KEY_CHANGED_PARTITION:
@@ -11,6 +11,42 @@ export const CAUTIONS = {
     'A new snapshot has overwritten earlier rows. It sends no deletes, so a row that the source deleted while Debezium was not streaming is still live in the sink. Set onSnapshot: replace on the Flow before the next snapshot, or compare the table with its source.',
   SNAPSHOT_NOT_APPLIED:
     "The rows that the last snapshot lacked could not be deleted from the sink. That is tried again each minute, and the recovery function's log has the reason.",
+  FLATTENED_AS_JSON:
+    'A message has the field "__deleted", as those of Debezium\'s ExtractNewRecordState do, but format: json takes a delete for a live row. Give the source format: connect, and mend the table with a repair Job.',
 } as const;
 
-export type Caution = keyof typeof CAUTIONS;
+const SEND_SCHEMAS =
+  'or have the connector send its schemas. A repair Job then mends the rows that were written.';
+
+/** Each continues a sentence that starts with the column. */
+const OF_A_COLUMN = {
+  GUESSED_DECIMAL: `has no type in its messages, and may be a decimal in Base64. It was read by the type and scale of the sink's column, which is wrong if the source's differ. In the source's "columns", give it base64-decimal(SCALE) or decimal, ${SEND_SCHEMAS}`,
+  GUESSED_UNIT: `has no type in its messages, and its number may count seconds, milliseconds or microseconds. In the source's "columns", give it timestamp-seconds, local-timestamp-millis, local-timestamp-micros, time-millis or time-micros, ${SEND_SCHEMAS}`,
+  GUESSED_UNSIGNED:
+    'has a negative number for an unsigned bigint. It was read as one of 2^63 or more, which Debezium sends that way. Set the connector\'s bigint.unsigned.handling.mode to precise, or give it the type unsigned-long in the source\'s "columns".',
+  MAYBE_BASE64: `has no type in its messages, and was written as text although it looks like Base64. In the source's "columns", give it base64-decimal(SCALE), binary or string, ${SEND_SCHEMAS}`,
+  MAYBE_HEX:
+    'has no type in its messages, and was read as Base64 although it looks like hexadecimal. Have the producer send Base64, and give it the type binary in the source\'s "columns". Or give it the type string, and use unhex in a SQL step.',
+  NUMBER_AS_SECONDS:
+    "is a number that was written to an interval, where it counts seconds. Debezium's count microseconds. Name the unit in a SQL step, as in concat(n, ' microseconds').",
+} as const;
+
+export type ColumnCaution = keyof typeof OF_A_COLUMN;
+export type Caution = keyof typeof CAUTIONS | `${ColumnCaution}:${string}`;
+
+export interface Explained {
+  readonly code: string;
+  readonly reason: string;
+}
+
+export function explainCautions(cautions: readonly Caution[] = []): Explained[] {
+  return cautions.flatMap((caution) => explainCaution(caution) ?? []);
+}
+
+/** Undefined if the text is no caution. */
+export function explainCaution(text: string): Explained | undefined {
+  const [code = '', column] = text.split(/:(.*)/s);
+  if (Object.hasOwn(CAUTIONS, code)) return { code, reason: CAUTIONS[code as keyof typeof CAUTIONS] };
+  if (!Object.hasOwn(OF_A_COLUMN, code)) return undefined;
+  return { code, reason: `Column "${column}" ${OF_A_COLUMN[code as ColumnCaution]}` };
+}

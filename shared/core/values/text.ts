@@ -80,3 +80,8 @@ export function detached<Own extends Value>(value: Own): Own {
   // Slicing makes V8 write the joined text out anew.
   return typeof value === 'string' ? (` ${value}`.slice(1) as Own) : value;
 }
+
+/** Text like "00501" is a code, which a column of numbers would change. */
+export function hasLeadingZero(value: unknown): boolean {
+  return typeof value === 'string' && /^\s*[+-]?0\d/.test(value);
+}

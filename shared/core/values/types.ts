@@ -59,6 +59,55 @@ export interface Column {
    * A `filler` may be a default that a delete has in place of nothing.
    */
   readonly gap?: 'unchanged' | 'filler';
+  /** What the message says of it beyond its type. Only a column that is passed on as it is keeps this. */
+  readonly sentAs?: SentAs;
+}
+
+/** A type of the source database, by Postgres's name for it. `interval-micros` is an interval as a number. */
+export type NativeScalar =
+  | 'bool'
+  | 'int4'
+  | 'int8'
+  | 'float4'
+  | 'float8'
+  | 'numeric'
+  | 'text'
+  | 'bytea'
+  | 'uuid'
+  | 'jsonb'
+  | 'xml'
+  | 'date'
+  | 'timestamp'
+  | 'timestamptz'
+  | 'time'
+  | 'timetz'
+  | 'interval'
+  | 'interval-micros'
+  | 'point'
+  | `bit(${number})`;
+
+/**
+ * The message gives no type, and its producer encodes some types as others. Kafka Connect sends dates and times as
+ * numbers, and decimals and bytes in Base64. Other producers send only bytes that way.
+ */
+export type Untyped = 'untyped-connect' | 'untyped-connect-mysql' | 'untyped-base64';
+
+export type SentAs = NativeScalar | `${NativeScalar}[]` | Untyped;
+
+export function isUntyped(sentAs: SentAs | undefined): sentAs is Untyped {
+  return sentAs?.startsWith('untyped') ?? false;
+}
+
+/** The engine has no infinite date, so a message that has one gives its column as the text `infinity` or `-infinity`. */
+export function isInfinite({ type, sentAs }: Column): boolean {
+  return type.kind === 'string' && (sentAs === 'date' || sentAs === 'timestamp' || sentAs === 'timestamptz');
+}
+
+/** The column as other messages have it. */
+export function asFinite(column: Column): Column {
+  return isInfinite(column)
+    ? { ...column, type: { kind: column.sentAs === 'date' ? 'date' : 'datetime' } }
+    : column;
 }
 
 export type IntegerKind = 'byte' | 'short' | 'int' | 'long';

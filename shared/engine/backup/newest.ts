@@ -1,9 +1,9 @@
 import type { KafkaRecord } from '../../core/record.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
-import { dispatch } from '../route/dispatch.ts';
-import { FlowIndex } from '../route/flow-index.ts';
+import { deliveriesFor } from '../route/dispatch.ts';
 import { Reader } from '../route/reader.ts';
+import type { SchemaPorts } from '../schemas/schema-finder.ts';
 import { eventTimes, spanOf } from './event-times.ts';
 import type { BackupObject } from './layout.ts';
 import { type BackupSource, listBackup, readOnce } from './read.ts';
@@ -22,12 +22,13 @@ const MAX_BYTES = 32_000_000;
 
 /** The backed-up records with the latest event times, of those that the Flow would be given. Newest first. */
 export async function newestRecords(
-  objects: ObjectStore,
+  ports: SchemaPorts & { readonly objects: ObjectStore },
   definition: FlowDefinition,
   { nowMs, limit }: { readonly nowMs: number; readonly limit: number },
 ): Promise<KafkaRecord[]> {
   // In UTC, like the times in the objects' names.
   const reader = new Reader({ ...definition, source: { ...definition.source, timeZone: 'UTC' } }, 'draft');
+  const { objects } = ports;
   let newest: Found[] = [];
   let [objectCount, bytes] = [0, 0];
   for (const days of periodsBack(nowMs)) {
@@ -36,7 +37,7 @@ export async function newestRecords(
       if (isOlder || objectCount >= MAX_OBJECTS || bytes >= MAX_BYTES)
         return newest.map(({ record }) => record);
       const records = await readOnce(objects, { key: object.key, overlapping: [] });
-      newest = keepNewest([...newest, ...foundFor(reader, records)], limit);
+      newest = keepNewest([...newest, ...(await foundFor(reader, records, ports))], limit);
       [objectCount, bytes] = [objectCount + 1, bytes + object.bytes];
     }
     if (newest.length >= limit) break;
@@ -71,8 +72,12 @@ async function newestObjects(
 }
 
 /** A folder can hold other tables' records too, and routing leaves those out. */
-function foundFor(reader: Reader, records: readonly KafkaRecord[]): Found[] {
-  const deliveries = dispatch(records, new FlowIndex([reader])).deliveries.get(reader) ?? [];
+async function foundFor(
+  reader: Reader,
+  records: readonly KafkaRecord[],
+  ports: SchemaPorts,
+): Promise<Found[]> {
+  const deliveries = await deliveriesFor(reader, records, { ...ports, isReadOnly: true });
   return deliveries.map((delivery) => ({ record: delivery.record, time: spanOf(eventTimes(delivery)).to }));
 }
 

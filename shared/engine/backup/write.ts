@@ -5,7 +5,7 @@ import { messageOf, RowError } from '../../core/errors.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { storeRecord } from '../../storage/stored-record.ts';
 import { type Counts, zeroCounts } from '../counts.ts';
-import { withEpoch } from '../flow-batch.ts';
+import { asStored } from '../flow-batch.ts';
 import type { AddressedDelivery } from '../route/routing.ts';
 import { eventTimes, spanOf } from './event-times.ts';
 import { changeFolder, keyOf, laneOf, tableFolder, topicFolder } from './layout.ts';
@@ -21,7 +21,7 @@ export async function backUp(
   objects: ObjectStore,
 ): Promise<Counts> {
   const entries = deliveries.map((delivery) => {
-    const [record, { address, originTable, content }] = [withEpoch(delivery), delivery];
+    const [record, { address, originTable, content }] = [asStored(delivery), delivery];
     const span = spanOf(eventTimes(delivery));
     const named =
       originTable === undefined ? address && tableFolder(address.namespace) : changeFolder(originTable);

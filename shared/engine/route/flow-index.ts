@@ -1,19 +1,23 @@
-import { getOrCreate, groupBy } from '../../core/collections.ts';
+import { at, getOrCreate, groupBy } from '../../core/collections.ts';
 import { matchesNamespace, type Namespace, namesOneTable, tableAddress } from '../../core/namespace.ts';
 import { UNKNOWN_TOPIC } from '../../core/record.ts';
 import type { Format } from '../../formats/format.ts';
 import { ums } from '../../formats/ums/format.ts';
 import { hasKeyRules } from '../../spec/source.ts';
+import type { RegistryUse } from '../schemas/prepare.ts';
 import type { Reader } from './reader.ts';
 
 /** The Flows that a record on one topic could belong to, when it has no address of its own. */
 export interface TopicReaders {
-  readonly byFormat: ReadonlyMap<Format, FormatReaders>;
+  readonly byFormat: readonly FormatReaders[];
   /** Those that have rules for keys. */
   readonly renaming: readonly Reader[];
 }
 
+/** The Flows that see a record alike. */
 export interface FormatReaders {
+  readonly format: Format;
+  readonly registry: string | undefined;
   readonly all: readonly Reader[];
   /** Those that read several tables are under undefined. */
   readonly byTable: ReadonlyMap<string | undefined, readonly Reader[]>;
@@ -22,12 +26,19 @@ export interface FormatReaders {
 /** Finds a message's Flows in time that does not grow with the Flows that read other tables. */
 export class FlowIndex<Flow extends Reader = Reader> {
   readonly flows: readonly Flow[];
+  /** Each registry in use, with the Flows that read with it. */
+  readonly registries: readonly { readonly use: RegistryUse; readonly flows: readonly Flow[] }[];
   readonly #byTable: ReadonlyMap<string | undefined, Flow[]>;
   readonly #byTopic: ReadonlyMap<string | undefined, Flow[]>;
   readonly #topics = new Map<string, TopicReaders>();
 
   constructor(flows: readonly Flow[]) {
     this.flows = flows;
+    const uses = flows.flatMap((flow) => flow.registries.map((use) => ({ use, flow })));
+    this.registries = [...groupBy(uses, ({ use }) => use.key).values()].map((alike) => ({
+      use: at(alike, 0).use,
+      flows: alike.map(({ flow }) => flow),
+    }));
     this.#byTable = groupBy(flows, ({ source }) =>
       namesOneTable(source) ? tableAddress(source) : undefined,
     );
@@ -50,10 +61,13 @@ export class FlowIndex<Flow extends Reader = Reader> {
       ];
       const readers = topic === UNKNOWN_TOPIC ? this.flows : own;
       // A message that names a namespace is for that one's Flows, even if they are of another topic.
-      const groups = new Map([[ums, []], ...groupBy(readers, ({ format }) => format)]);
-      const byFormat = new Map<Format, FormatReaders>();
-      for (const [format, all] of groups)
-        byFormat.set(format, { all, byTable: groupBy(all, ({ claim }) => claim.table) });
+      const groups = groupBy(readers, ({ format, registry }) => format.name + (registry?.key ?? ''));
+      const byFormat = [...new Map([[ums.name, []], ...groups]).values()].map((all) => ({
+        format: all[0]?.format ?? ums,
+        registry: all[0]?.registry?.key,
+        all,
+        byTable: groupBy(all, ({ claim }) => claim.table),
+      }));
       return { byFormat, renaming: readers.filter(({ definition }) => hasKeyRules(definition.source)) };
     });
   }

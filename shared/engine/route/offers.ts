@@ -1,7 +1,8 @@
 import type { Address } from '../../core/address.ts';
+import { at } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { matchesNamespace, WILDCARD } from '../../core/namespace.ts';
-import type { Envelope, Format } from '../../formats/format.ts';
+import type { Envelope } from '../../formats/format.ts';
 import { type Message, orUnreadable } from '../../formats/message.ts';
 import { ownAddress } from '../../formats/ums/format.ts';
 import { renamedAddress } from './claims.ts';
@@ -51,16 +52,17 @@ function keeping(offer: Offer, isKept: (flow: Reader) => boolean): Offer {
   return { ...offer, flows: offer.flows.filter(isKept) };
 }
 
-function offersByFormat(
-  message: Message,
-  byFormat: ReadonlyMap<Format, FormatReaders>,
-  index: FlowIndex,
-): Offer[] {
-  const offers = [...byFormat].map(([format, readers]) => offerIn(format, message, readers, index));
-  const change = offers.find((offer) => isUnderstood(offer) && offer.envelope.origin);
-  if (!change) return offers;
-  const others = offers.filter((offer) => offer !== change).map((offer) => keeping(offer, takesAnyChange));
-  return [change, ...others.filter(({ flows }) => flows.length > 0)];
+function offersByFormat(message: Message, byFormat: readonly FormatReaders[], index: FlowIndex): Offer[] {
+  const offers = byFormat.map((readers) => offerIn(message.through(readers.registry), readers, index));
+  const first = offers.findIndex((offer) => isUnderstood(offer) && offer.envelope.origin);
+  if (first < 0) return offers;
+  // Flows of that format with another registry, or none, still have to hear of it.
+  const isOwn = (_: Offer, position: number): boolean =>
+    at(byFormat, position).format === at(byFormat, first).format;
+  const others = offers
+    .filter((offer, position) => !isOwn(offer, position))
+    .map((offer) => keeping(offer, takesAnyChange));
+  return [...offers.filter(isOwn), ...others.filter(({ flows }) => flows.length > 0)];
 }
 
 /** One producer's change is no fault of the Flows that read another producer, or UMS, from the same topic. */
@@ -68,8 +70,10 @@ function takesAnyChange({ format, isBackup }: Reader): boolean {
   return format.tableFrom === 'topic' || (isBackup && format.tableFrom === 'namespace');
 }
 
-function offerIn(format: Format, message: Message, readers: FormatReaders, index: FlowIndex): Offer {
-  const envelope = message.isTombstone ? 'tombstone' : orUnreadable(() => format.peek(message));
+function offerIn(message: Message, readers: FormatReaders, index: FlowIndex): Offer {
+  const { format } = readers;
+  const envelope =
+    message.isTombstone && !format.readsTombstones ? 'tombstone' : orUnreadable(() => format.peek(message));
   if (envelope === 'tombstone' || envelope instanceof RowError) return { envelope, flows: readers.all };
   const { protocol, namespace, origin = [] } = envelope;
   if (namespace) {

@@ -8,7 +8,9 @@ import { type Message, orUnreadable } from '../../formats/message.ts';
 import { formatOf } from '../../formats/registry.ts';
 import { ownAddress } from '../../formats/ums/format.ts';
 import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
+import { findRegistry } from '../../spec/instance.ts';
 import { timeSettingsOf, topicOf } from '../../spec/source.ts';
+import { type RegistryUse, registryUse } from '../schemas/prepare.ts';
 import { TableClaim } from './claims.ts';
 
 /** What routing needs to know of a Flow of any kind. */
@@ -22,6 +24,7 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
   readonly decodingKey: string;
   readonly format: Format;
   readonly decoder: Decoder;
+  readonly registry: RegistryUse | undefined;
   readonly claim: TableClaim;
   /** A routing Flow, which takes whole messages of every protocol. */
   readonly forwards: boolean;
@@ -38,8 +41,10 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
     this.source = namespaceOf(definition.flow.source);
     this.topic = topicOf(source);
     this.time = timeSettingsOf(source);
-    this.decodingKey = JSON.stringify(decoding);
     this.format = formatOf(source);
+    const instance = findRegistry(definition.instances ?? [], source.registry);
+    this.registry = instance && registryUse(definition.project, instance, this.format.readsKeys ?? false);
+    this.decodingKey = JSON.stringify([decoding, this.registry?.key]);
     this.decoder = new Decoder(definition.source, this.time);
     this.claim = new TableClaim(source);
     this.forwards = definition.flow.kind === 'routing';
@@ -48,14 +53,19 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
     this.#within = within.map((own) => new Reader({ ...definition, source: own, within: [] }, revision));
   }
 
+  /** Those that it may read a record with. */
+  get registries(): RegistryUse[] {
+    return [this, ...this.#within].flatMap(({ registry }) => registry ?? []);
+  }
+
   /** A backup files a record by its event time and notes its epoch, and only the record's own source knows those. */
   readerOf(message: Message): Reader {
     if (this.#within.length === 0 || ownAddress(message)) return this;
     const { topic } = message.record;
-    const owns = ({ topic: own = topic, format, claim }: Reader): boolean => {
+    const owns = ({ topic: own = topic, format, claim, registry }: Reader): boolean => {
       if (topic !== UNKNOWN_TOPIC && own.toLowerCase() !== topic.toLowerCase()) return false;
       if (format.tableFrom !== 'origin') return true;
-      const envelope = orUnreadable(() => format.peek(message));
+      const envelope = orUnreadable(() => format.peek(message.through(registry?.key)));
       return !(envelope instanceof RowError) && !envelope.isControl && claim.matches(envelope.origin ?? []);
     };
     return this.#within.find(owns) ?? this;

@@ -64,7 +64,13 @@ function bindStep(
   };
   return {
     columns: [
-      ...relation.columns.map(({ name, type, isVolatile, gap }) => ({ name, type, isVolatile, gap })),
+      ...relation.columns.map(({ name, type, isVolatile, gap, sentAs }) => ({
+        name,
+        type,
+        isVolatile,
+        gap,
+        sentAs,
+      })),
       ...carried.map((index) => input[index] as Column),
     ],
     run: runner(relation.run),

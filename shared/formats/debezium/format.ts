@@ -1,11 +1,9 @@
 import { RowError } from '../../core/errors.ts';
-import type { KafkaRecord } from '../../core/record.ts';
 import type { Operation } from '../../core/row.ts';
 import { isObject, type JsonObject } from '../../core/values/json.ts';
 import { engineSettings } from '../../spec/source.ts';
 import {
   type ChangeContext,
-  type ChangeSet,
   changeFormat,
   originOf,
   requireRow,
@@ -13,10 +11,10 @@ import {
   unknownOperation,
   wordOf,
 } from '../change-format.ts';
+import { defaultsOfStruct, structField, typesOfStruct } from '../connect-schema.ts';
 import type { Format } from '../format.ts';
-import { JsonMessage } from '../json-message.ts';
 import type { LooseRows } from '../loose-rows.ts';
-import { defaultsOfStruct, structField, typesOfStruct } from './connect-types.ts';
+import { type KeyReader, keyIn, keyNamesIn, type RowKey } from './keys.ts';
 import { documentRows } from './mongodb.ts';
 import { debeziumLog, debeziumOrder, debeziumTime, isMarked } from './order.ts';
 import {
@@ -37,16 +35,22 @@ const OPERATIONS = new Map<string, Operation>([
 export const debezium: Format = changeFormat<WithPlaceholder>({
   name: 'debezium',
   title: 'Debezium',
-  summary: "Debezium's change events from Kafka Connect's JSON converter, with or without their schemas.",
+  summary: "Debezium's change events as JSON with or without their schemas, or encoded with a registry's.",
   testedAgainst:
     "Debezium's Postgres and MySQL connectors, on Kafka Connect and real databases. For MariaDB and MongoDB, only messages from its documentation and from other projects.",
-  settings: { placeholder: placeholderSetting, partialUpdates: engineSettings.shape.partialUpdates },
+  settings: {
+    placeholder: placeholderSetting,
+    ...engineSettings.pick({ partialUpdates: true, registry: true }).shape,
+  },
+  readsKeys: true,
   mayBePartial: true,
   marksSnapshots: true,
   expected:
-    'a Debezium change event, with "op", "source", "before" and "after". For events that ExtractNewRecordState has flattened, use format: json',
+    'a Debezium change event, with "op", "source", "before" and "after". For events that ExtractNewRecordState has flattened, use format: connect',
 
   recognize(body) {
+    // Some converters wrap a tombstone's null.
+    if (body.payload === null && 'schema' in body) return { kind: 'control', origin: [] };
     const event = payloadOf(body);
     const source = isObject(event.source) ? event.source : {};
     if (typeof event.op === 'string' && (isObject(event.source) || 'after' in event || 'before' in event)) {
@@ -68,7 +72,7 @@ export const debezium: Format = changeFormat<WithPlaceholder>({
     if (!operation) throw unknownOperation('op', OPERATIONS.keys());
     const rows =
       source.connector === 'mongodb' || typeof event.after === 'string'
-        ? documentRows(operation, event, () => payloadOf(keyOf(context.record)))
+        ? documentRows(operation, event, () => keyOf(context.key).columns)
         : tableRows(operation, body, context);
     const log = debeziumLog(event, source);
     return {
@@ -77,7 +81,7 @@ export const debezium: Format = changeFormat<WithPlaceholder>({
       place: log?.place,
       isPlaceReliable: log?.isReliable,
       order: debeziumOrder(event, source, context.record),
-      keyNames: keyNamesIn(context.record),
+      keyNames: keyNamesIn(context.key),
     };
   },
 });
@@ -96,50 +100,34 @@ function isSnapshot({ op, source }: JsonObject): boolean {
 function tableRows(
   operation: Operation,
   body: JsonObject,
-  { record, source }: ChangeContext<WithPlaceholder>,
+  { key: readKey, source }: ChangeContext<WithPlaceholder>,
 ): LooseRows {
   const { before, after, source: origin } = payloadOf(body);
+  const untyped = isObject(origin) && 'file' in origin ? 'untyped-connect-mysql' : 'untyped-connect';
   if (operation === 'd' && !isObject(before)) {
-    const key = keyOf(record);
-    return { operation, rows: [payloadOf(key)], typeOf: typesOfStruct(key.schema) };
+    const key = keyOf(readKey);
+    return { operation, rows: [key.columns], typeOf: typesOfStruct(key.schema), untyped };
   }
   const field = operation === 'd' ? 'before' : 'after';
   const row = withUnchangedFrom(before, requireRow(operation === 'd' ? before : after, field), source);
   const isPostgresDelete = operation === 'd' && isObject(origin) && origin.connector === 'postgresql';
-  const key = isPostgresDelete ? keyIn(record) : undefined;
+  const key = isPostgresDelete ? keyIn(readKey) : undefined;
   const struct = structField(body.schema, field);
   return {
     operation,
-    rows: [key ? withoutFillers(row, payloadOf(key), defaultsOfStruct(struct)) : row],
+    rows: [key ? withoutFillers(row, key.columns, defaultsOfStruct(struct)) : row],
     before: operation === 'u' ? [before] : undefined,
     typeOf: typesOfStruct(struct),
+    untyped,
     gapOf: (_name, cell) => gapIn(cell, source, isPostgresDelete),
   };
 }
 
-function keyIn({ key }: KafkaRecord): JsonObject | undefined {
-  try {
-    const body = key && new JsonMessage(key).exact;
-    if (body && Object.keys(payloadOf(body)).length > 0) return body;
-  } catch (error) {
-    if (!(error instanceof RowError)) throw error;
-  }
-  return undefined;
-}
-
-function keyOf(record: KafkaRecord): JsonObject {
-  const key = keyIn(record);
+function keyOf(read: KeyReader): RowKey {
+  const key = keyIn(read);
   if (key) return key;
   throw new RowError(
     'NO_KEY',
     'The delete has no "before", and its Kafka key is not a JSON object, so nothing says which row is meant. Have the connector write keys as JSON, or give the table a REPLICA IDENTITY.',
   );
-}
-
-/** Apart, so that the closure does not keep the parsed message alive. */
-function keyNamesIn(record: KafkaRecord): ChangeSet['keyNames'] {
-  return () => {
-    const key = keyIn(record);
-    return key && Object.keys(payloadOf(key));
-  };
 }

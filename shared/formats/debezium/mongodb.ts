@@ -3,7 +3,7 @@ import type { Operation } from '../../core/row.ts';
 import { isNumber, isObject, type JsonObject, textOf } from '../../core/values/json.ts';
 import { type CellType, epochType, PLAIN } from '../cell-types.ts';
 import { requireRow } from '../change-format.ts';
-import { parseExactly } from '../json-message.ts';
+import { parseExactly } from '../json-text.ts';
 import type { LooseRows } from '../loose-rows.ts';
 
 /** Debezium's MongoDB events, whose documents are Extended JSON inside a string. */

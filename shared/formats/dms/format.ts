@@ -56,6 +56,7 @@ export const dms: Format = changeFormat({
       rows: [Object.fromEntries(operation === 'u' ? cells.filter((cell) => !isBefore(cell)) : cells)],
       before: operation === 'u' ? [image] : undefined,
       absent: 'null',
+      untyped: 'untyped-base64',
       order: wordOf(metadata.operation) === 'load' ? { snapshot: { isRanked: true } } : undefined,
       time: metadata['commit-timestamp'] ?? metadata.timestamp,
     };

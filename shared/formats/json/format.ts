@@ -1,10 +1,15 @@
 import { versionOf } from '../../core/changes/versions.ts';
 import { DEFAULT_PROTOCOL } from '../../core/protocol.ts';
+import type { TimeSettings } from '../../core/values/datetime.ts';
+import { isObject, type JsonObject } from '../../core/values/json.ts';
 import { engineSettings } from '../../spec/source.ts';
 import { withoutPositions } from '../change-format.ts';
+import { readable, typesOfStruct } from '../connect-schema.ts';
+import type { DecodedMessage } from '../decoded.ts';
 import type { Format } from '../format.ts';
-import { JSON_TEXT } from '../json-message.ts';
+import { NOT_AN_OBJECT } from '../json-message.ts';
 import { columnsSetting, decodeLooseRows, pinsOf, type WithColumns } from '../loose-rows.ts';
+import type { Message, Parsed } from '../message.ts';
 import { eventTimeOf } from '../unix-time.ts';
 import { schemaReader } from './read.ts';
 import { type MessageSchema, messageSchema } from './schema.ts';
@@ -13,12 +18,19 @@ export const json: Format<WithColumns & { readonly schema?: MessageSchema }> = {
   name: 'json',
   aliases: ['ums_extension'],
   title: 'JSON',
-  summary: 'Any JSON object. Each message is one row, or as many as its `schema` makes of it.',
+  summary:
+    "Any JSON object, or a record in Avro or Protobuf with a registry's schema. Each message is one row, or as many as its `schema` makes of it.",
   testedAgainst: "Messages written to the original Wormhole's specification of UMS_Extension.",
   settings: {
     schema: messageSchema.optional().describe('The fields to read from each message, with their types.'),
     columns: columnsSetting,
-    ...engineSettings.pick({ idFrom: true, epoch: true, useDefaultKey: true, renameKeyConfig: true }).shape,
+    ...engineSettings.pick({
+      registry: true,
+      idFrom: true,
+      epoch: true,
+      useDefaultKey: true,
+      renameKeyConfig: true,
+    }).shape,
   },
   tableFrom: 'topic',
 
@@ -27,20 +39,43 @@ export const json: Format<WithColumns & { readonly schema?: MessageSchema }> = {
     return [...withoutPositions(source), ...(source.schema && source.columns ? [twice] : [])];
   },
 
-  peek(message) {
-    message.as(JSON_TEXT);
+  peek({ value }) {
+    fieldsIn(value, 'body');
     return { protocol: DEFAULT_PROTOCOL };
   },
 
   reader({ source, time, epochOf }) {
     const [pins, readBySchema] = [pinsOf(source), source.schema && schemaReader(source.schema, time)];
-    return (message) => {
-      const [{ record }, { exact }] = [message, message.as(JSON_TEXT)];
+    const decode = ({ record, value }: Message): DecodedMessage => {
       const version = (): bigint => versionOf(epochOf(record), BigInt(record.offset));
       const arrival = (): string => eventTimeOf(undefined, record, time);
-      if (readBySchema) return readBySchema(exact, { version, arrival });
+      if (readBySchema) return readBySchema(plainFields(value, time), { version, arrival });
+      const typeOf = value.isRegistered ? typesOfStruct(value.body.schema) : undefined;
       const context = { eventTime: arrival(), time, pins, versionAt: version };
-      return decodeLooseRows({ operation: 'i', rows: [exact], absent: 'null' }, context);
+      return decodeLooseRows(
+        { operation: 'i', rows: [fieldsIn(value, 'exact')], absent: 'null', typeOf },
+        context,
+      );
     };
+    return (message) =>
+      isFlattened(message.value.body)
+        ? { ...decode(message), cautions: ['FLATTENED_AS_JSON'] }
+        : decode(message);
   },
 };
+
+function fieldsIn(value: Parsed, reading: 'body' | 'exact'): JsonObject {
+  const fields = value.isRegistered ? value.body.payload : value[reading];
+  if (!isObject(fields)) throw NOT_AN_OBJECT;
+  return fields;
+}
+
+/** The message as JSON that needs no schema. @throws RowError */
+function plainFields(value: Parsed, time: TimeSettings): JsonObject {
+  const fields = fieldsIn(value, 'exact');
+  return value.isRegistered ? (readable(fields, value.body.schema, time) as JsonObject) : fields;
+}
+
+function isFlattened(body: JsonObject): boolean {
+  return '__deleted' in body || (isObject(body.payload) && '__deleted' in body.payload);
+}

@@ -6,7 +6,7 @@ import { columnIndex, type Value } from '../../core/values/types.ts';
 import { type CellType, PLAIN } from '../cell-types.ts';
 import type { UmsType } from '../cells.ts';
 import { type DecodedMessage, fieldError, schemaOf } from '../decoded.ts';
-import { parseExactly } from '../json-message.ts';
+import { parseExactly } from '../json-text.ts';
 import { requireSize } from '../limits.ts';
 import { SYSTEM_COLUMNS } from '../loose-rows.ts';
 import { parseMoment } from '../unix-time.ts';

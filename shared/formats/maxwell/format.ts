@@ -55,6 +55,7 @@ export const maxwell: Format = changeFormat({
       rows: [operation === 'u' ? withNewNulls(row, body.old) : row],
       before: operation === 'u' ? [body.old] : undefined,
       absent: absentInUpdate(operation, source) ?? 'unknown',
+      untyped: 'untyped-base64',
       time: body.ts,
       place: () => (type === BOOTSTRAP ? BOOTSTRAP_PLACE : placeOf(body)),
       isPlaceReliable: typeof body.position === 'string',

@@ -3,7 +3,6 @@ import { RowError } from '../../core/errors.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
 import { engineSettings } from '../../spec/source.ts';
 import type { Format } from '../format.ts';
-import { JSON_TEXT } from '../json-message.ts';
 import { type Message, orUnreadable } from '../message.ts';
 import { decodeCompactUms } from './compact.ts';
 import { bodyAddress, decodeUms, isPlainlyAddressed, isUms, protocolOf } from './message.ts';
@@ -17,15 +16,14 @@ export const ums: Format = {
   tableFrom: 'namespace',
 
   peek(message) {
-    const { body } = message.as(JSON_TEXT);
+    const { body } = message.value;
     return bodyAddress(body) ?? { protocol: protocolOf(body) };
   },
 
   reader:
     ({ time }) =>
     (message) =>
-      (!message.isParsedAs(JSON_TEXT) && decodeCompactUms(message.bytes, time)) ||
-      decodeUms(message.as(JSON_TEXT), time),
+      (!message.isParsed && decodeCompactUms(message.bytes, time)) || decodeUms(message.value, time),
 };
 
 /** UMS and its Kafka keys can come on any topic, so these three are asked whatever a source's format is. */
@@ -36,20 +34,20 @@ export function ownAddress(message: Message): Address | undefined {
   const address = key ? keyAddress(key.toString()) : undefined;
   if (address || message.isTombstone) return address;
   const inBody = orUnreadable(() => {
-    const { body } = message.as(JSON_TEXT);
+    const { body } = message.value;
     return isPlainlyAddressed(body) ? bodyAddress(body) : undefined;
   });
   return inBody instanceof RowError ? undefined : inBody;
 }
 
 export function carriesUms(message: Message): boolean {
-  return orUnreadable(() => isUms(message.as(JSON_TEXT).body)) === true;
+  return orUnreadable(() => isUms(message.value.body)) === true;
 }
 
 /** The event time that a heartbeat or a termination reports, if it has one. */
 export function signalledTime(message: Message, timeZone: TimeZone): string | null {
   const time = { timeZone, subMicroseconds: 'truncate' } as const;
-  const decoded = orUnreadable(() => decodeUms(message.as(JSON_TEXT), time));
+  const decoded = orUnreadable(() => decodeUms(message.value, time));
   return decoded instanceof RowError ? null : (decoded.timeOf(decoded.rows.length - 1) ?? null);
 }
 

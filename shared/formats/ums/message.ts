@@ -9,8 +9,8 @@ import { isObject, type JsonObject } from '../../core/values/json.ts';
 import type { Value } from '../../core/values/types.ts';
 import { type CellReader, cellReader, cellText, mayBeRounded } from '../cells.ts';
 import { type DecodedMessage, fieldError, oldestTimeIn } from '../decoded.ts';
-import type { JsonMessage } from '../json-message.ts';
 import { requireSize } from '../limits.ts';
+import type { Parsed } from '../message.ts';
 import { readSchema, type UmsColumn } from './schema.ts';
 
 export function protocolOf({ protocol }: JsonObject): string {
@@ -50,7 +50,7 @@ export function isUms(body: JsonObject): boolean {
 }
 
 /** @throws RowError if the message as a whole is unreadable. */
-export function decodeUms(message: JsonMessage, settings: TimeSettings): DecodedMessage {
+export function decodeUms(message: Parsed, settings: TimeSettings): DecodedMessage {
   const columns = columnsOf(message.body);
   let tuples = tuplesOf(message.body);
   requireSize(tuples.length, 0);

@@ -10,7 +10,7 @@ import { OPERATION_FIELD, type Row } from '../../core/row.ts';
 import { type Column, columnIndex } from '../../core/values/types.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Counts } from '../../engine/counts.ts';
-import { type Delivery, FlowBatch, withEpoch } from '../../engine/flow-batch.ts';
+import { asStored, type Delivery, FlowBatch } from '../../engine/flow-batch.ts';
 import { type DecodedMessage, schemaOf } from '../../formats/decoded.ts';
 import { JsonMessage } from '../../formats/json-message.ts';
 import { encodeUms } from '../../formats/ums/encode.ts';
@@ -145,7 +145,7 @@ function piecesOf(
             schema,
             some.map(({ values }) => values),
           );
-          const record = storeRecord({ ...withEpoch(delivery), value: Buffer.from(JSON.stringify(message)) });
+          const record = storeRecord({ ...asStored(delivery), value: Buffer.from(JSON.stringify(message)) });
           const firstPositions = some.map(({ origin }) => batch.positionOf(origin as number).row);
           const ofChange = order && {
             order: orderText(leavesKey ? { ...order, leavesKey } : order),

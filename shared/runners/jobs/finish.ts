@@ -46,8 +46,8 @@ export async function finishRun(
 /** Units that left off part-way count as far as their checkpoints. Gives the number of finished ones. */
 async function addUnits(totals: Totals, store: RunStore, phase: Phase): Promise<number> {
   const finished = new Set<number>();
-  for await (const { unit, counts, totals: stored } of store.finishedUnits(phase)) {
-    const hasDetails = phase === 'merge' || counts.deadLettered + counts.parked > 0;
+  for await (const { unit, counts, hasCautions, totals: stored } of store.finishedUnits(phase)) {
+    const hasDetails = phase === 'merge' || hasCautions || counts.deadLettered + counts.parked > 0;
     addTotals(totals, hasDetails ? await stored.require() : totalsOf(counts));
     finished.add(unit);
   }

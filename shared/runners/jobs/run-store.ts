@@ -52,6 +52,7 @@ class Stored<Body extends object> {
 interface FinishedUnit {
   readonly unit: number;
   readonly counts: Counts;
+  readonly hasCautions: boolean;
   readonly totals: Stored<Totals>;
 }
 
@@ -102,7 +103,8 @@ export class RunStore {
 
   /** The counts are in the key too, so that progress costs a listing and no reads. */
   finishUnit(phase: Phase, unit: number, totals: Totals): Promise<void> {
-    const key = `${this.workPrefix}${phase}/done/${padded(unit)}/${Object.values(totals.counts).join('_')}.json`;
+    const numbers = [...Object.values(totals.counts), ...(totals.cautions ? [totals.cautions.length] : [])];
+    const key = `${this.workPrefix}${phase}/done/${padded(unit)}/${numbers.join('_')}.json`;
     return new Stored<Totals>(this.objects, key).put(totals);
   }
 
@@ -119,7 +121,9 @@ export class RunStore {
       const counts = Object.fromEntries(
         Object.keys(zeroCounts()).map((name, index) => [name, numbers[index]]),
       ) as unknown as Counts;
-      if (unit !== last || withRepeats) yield { unit, counts, totals: new Stored(this.objects, key) };
+      const hasCautions = numbers.length > Object.keys(counts).length;
+      if (unit !== last || withRepeats)
+        yield { unit, counts, hasCautions, totals: new Stored(this.objects, key) };
       last = unit;
     }
   }

@@ -1,3 +1,4 @@
+import type { Explained } from '../../core/changes/cautions.ts';
 import type { TimeRange } from '../../engine/backup/layout.ts';
 import type { Replayable } from '../../engine/backup/read.ts';
 import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
@@ -54,6 +55,8 @@ export interface Totals {
   /** The rows that were set aside, by reason, under the name that the API and stored results were released with. */
   readonly troubles: ReportedSummary[];
   verification?: Verification;
+  /** Signs that the table may be wrong although the rows were written. */
+  cautions?: Explained[];
 }
 
 export interface Result extends Totals {
@@ -109,6 +112,9 @@ export function addTotals(total: Totals, more: Totals): void {
     )
       total.troubles.push(summary);
   }
+  for (const caution of more.cautions ?? [])
+    if (!total.cautions?.some(({ reason }) => reason === caution.reason))
+      total.cautions = [...(total.cautions ?? []), caution].slice(0, MAX_REASONS);
   if (!more.verification) return;
   total.verification ??= emptyVerification();
   const { keys, examples, ignoredColumns } = total.verification;

@@ -1,11 +1,12 @@
-import { RowError } from '../../core/errors.ts';
+import { Postponed, RowError } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { eventTimes } from '../../engine/backup/event-times.ts';
 import { type Replayable, readOnce } from '../../engine/backup/read.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
-import { dispatch } from '../../engine/route/dispatch.ts';
-import { FlowIndex } from '../../engine/route/flow-index.ts';
+import { deliveriesFor } from '../../engine/route/dispatch.ts';
+import type { AddressedDelivery } from '../../engine/route/routing.ts';
+import type { SchemaPorts } from '../../engine/schemas/schema-finder.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { closed } from './range.ts';
 import type { Run } from './run.ts';
@@ -17,31 +18,32 @@ export async function* selectedBatches(
   run: Run,
   flow: CompiledFlow,
   replayables: readonly Replayable[],
-  objects: ObjectStore,
+  ports: SchemaPorts & { readonly objects: ObjectStore },
 ): AsyncIterable<Delivery[]> {
   let [records, bytes]: [KafkaRecord[], number] = [[], 0];
   for (const replayable of replayables) {
-    for (const record of await readOnce(objects, replayable)) {
+    for (const record of await readOnce(ports.objects, replayable)) {
       records.push(record);
       bytes += (record.value?.length ?? 0) + (record.key?.length ?? 0) + 100;
     }
     // Only between objects, so that rows which shared a batch when they came still settle their ties together.
     if (bytes < BATCH_BYTES) continue;
-    yield select(run, flow, records);
+    yield select(run, await deliveriesFor(flow, records, ports));
     [records, bytes] = [[], 0];
   }
-  if (records.length > 0) yield select(run, flow, records);
+  if (records.length > 0) yield select(run, await deliveriesFor(flow, records, ports));
 }
 
-function select({ definition, range }: Run, flow: CompiledFlow, records: readonly KafkaRecord[]): Delivery[] {
+function select({ definition, range }: Run, routed: readonly AddressedDelivery[]): Delivery[] {
   const { from, to } = closed(range);
   const { versions } = definition.job;
-  const routed = dispatch(records, new FlowIndex([flow])).deliveries.get(flow) ?? [];
   const inOffsetOrder = routed.toSorted(
     (left, right) =>
       left.record.partition - right.record.partition || left.record.offset - right.record.offset,
   );
   return inOffsetOrder.flatMap((delivery) => {
+    // Its event time cannot be read, so it may be in the range.
+    if (delivery.content instanceof Postponed) return [delivery];
     if (versions && !versions.includes(delivery.address?.namespace.version ?? '')) return [];
     const only = eventTimes(delivery).flatMap((time, position) =>
       time >= from && time <= to ? [position] : [],

@@ -1,3 +1,5 @@
+import { explainCautions } from '../../core/changes/cautions.ts';
+import { cautionsFor } from '../../engine/cautions.ts';
 import { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Counts } from '../../engine/counts.ts';
 import type { Delivery, FlowBatch } from '../../engine/flow-batch.ts';
@@ -96,7 +98,7 @@ export class Worker {
       return;
     }
     let batchNumber = 0;
-    for await (const deliveries of selectedBatches(this.#run, this.#flow, unit.objects, objects)) {
+    for await (const deliveries of selectedBatches(this.#run, this.#flow, unit.objects, this.#ports)) {
       const name = [number, batchNumber++].map((part) => String(part).padStart(7, '0')).join('-');
       if (plan.buckets === 0) yield* this.#writePieces(deliveries, plan, pace);
       else yield () => this.#sort(deliveries, name, plan.buckets);
@@ -154,7 +156,8 @@ export class Worker {
     );
     const dead = await setRowsAside(owner, 'dead-letters', batch.toSetAside('dead-letters'), this.#ports);
     publishNewDeadLetters(this.#ports.metrics, counts.deadLettered);
-    return totalsOf(counts, [...undelivered, ...dead]);
+    const cautions = explainCautions(cautionsFor(this.#flow, batch.cautions));
+    return { ...totalsOf(counts, [...undelivered, ...dead]), cautions };
   }
 
   /** One worker's share of the Job's rows a second. */

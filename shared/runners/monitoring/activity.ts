@@ -1,4 +1,5 @@
-import { CAUTIONS, type Caution } from '../../core/changes/cautions.ts';
+import { type Caution, explainCaution } from '../../core/changes/cautions.ts';
+import { chunks } from '../../core/collections.ts';
 import { type Counts, zeroCounts } from '../../engine/counts.ts';
 import type { SetAsideSummary } from '../../engine/set-aside.ts';
 import type { ItemKey, ItemTable } from '../../storage/item-table.ts';
@@ -16,7 +17,7 @@ export interface Activity {
   readonly writtenMs?: number;
   readonly error?: Fault & { readonly atMs: number };
   /** Those that have come up since they were last dismissed, the latest first. */
-  readonly cautions: readonly { readonly code: Caution; readonly atMs: number }[];
+  readonly cautions: readonly (Fault & { readonly field: string; readonly atMs: number })[];
   /** The last batch was given back to Kafka. */
   readonly isBlocked: boolean;
 }
@@ -30,7 +31,8 @@ export interface ActivityChange {
   readonly batch?: 'acknowledged' | 'heldUp';
 }
 
-const CAUTION_CODES = Object.keys(CAUTIONS) as Caution[];
+/** One update can name only so many fields, and a table can have a caution for each column. */
+const MAX_CAUTIONS = 40;
 
 /** An item under 1 KB costs one write unit. */
 const MAX_REASON_LENGTH = 600;
@@ -47,7 +49,7 @@ export function recordActivity(
     set: {
       ...(batch && { dataMs: nowMs, batch }),
       ...(counts && counts.written > 0 && { writtenMs: nowMs }),
-      ...Object.fromEntries(cautions.map((code) => [code, nowMs])),
+      ...Object.fromEntries(cautions.slice(0, MAX_CAUTIONS).map((field) => [field, nowMs])),
       ...(fault && {
         errorMs: nowMs,
         errorCode: fault.code,
@@ -66,20 +68,28 @@ export async function readActivity(table: ItemTable, project: string, flow: stri
   const { dataMs, writtenMs, errorMs } = fields as Record<string, number | undefined>;
   const fault = { code: String(fields.errorCode), reason: String(fields.errorReason) };
   const error = errorMs === undefined ? undefined : { ...fault, atMs: errorMs };
-  const cautions = CAUTION_CODES.map((code) => ({ code, atMs: Number(fields[code] ?? 0) }))
-    .filter(({ atMs }) => atMs > 0)
+  const cautions = Object.entries(fields)
+    .flatMap(([field, atMs]) => {
+      const caution = atMs ? explainCaution(field) : undefined;
+      return caution ? { ...caution, field, atMs: Number(atMs) } : [];
+    })
     .sort((left, right) => right.atMs - left.atMs);
   return { counts, dataMs, writtenMs, error, cautions, isBlocked: fields.batch === 'heldUp' };
 }
 
-export function dismissCautions(
+/** All of them, unless one is named. */
+export async function dismissCautions(
   table: ItemTable,
   { project, flow }: { readonly project: string; readonly flow: string },
-  codes: readonly Caution[] = CAUTION_CODES,
+  only?: Caution,
 ): Promise<void> {
-  return table.updateFields(keyOf(project, flow), {
-    set: Object.fromEntries(codes.map((code) => [code, 0])),
-  });
+  const fields = only
+    ? [only]
+    : (await readActivity(table, project, flow)).cautions.map(({ field }) => field);
+  for (const some of chunks(fields, MAX_CAUTIONS))
+    await table.updateFields(keyOf(project, flow), {
+      set: Object.fromEntries(some.map((field) => [field, 0])),
+    });
 }
 
 /** For a Flow that is deleted, so that a later one of the same name starts from nothing. */

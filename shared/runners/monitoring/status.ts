@@ -1,6 +1,5 @@
 import pLimit from 'p-limit';
 import { parseKafkaKey } from '../../core/address.ts';
-import { CAUTIONS } from '../../core/changes/cautions.ts';
 import { getOrCreate } from '../../core/collections.ts';
 import { matchesNamespace, namespaceOf } from '../../core/namespace.ts';
 import { protocolKind } from '../../core/protocol.ts';
@@ -71,7 +70,7 @@ async function flowStatus(
     parked,
     deadLetters: { rows, isLowerBound },
     needsNewEpoch: hasBackwardIds || (parked.isLowerBound && error?.code === IDS_WENT_BACKWARDS.code),
-    cautions: cautions.map(({ code, atMs }) => ({ at: momentAt(atMs), code, reason: CAUTIONS[code] })),
+    cautions: cautions.map(({ code, reason, atMs }) => ({ at: momentAt(atMs), code, reason })),
     lastError: error ? { at: momentAt(error.atMs), code: error.code, reason: error.reason } : null,
     // Once a Flow works, its neighbours' keys are only noise.
     unmatched: sightings

@@ -1,29 +1,46 @@
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../../core/record.ts';
 import { newestRecords } from '../../engine/backup/newest.ts';
+import type { SchemaPorts } from '../../engine/schemas/schema-finder.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
-import { topicOf } from '../../spec/source.ts';
+import { type Source, topicOf } from '../../spec/source.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
+import { restoreBytes } from '../../storage/stored-record.ts';
 
-/** A message's text, alone or with its Kafka key. */
-export type PastedMessage = string | { readonly key?: string; readonly value: string };
+/** Text, or bytes that are not text. */
+type Pasted = string | { readonly base64: string };
+
+/** A message's value, alone or with its Kafka key. A tombstone's is null. */
+export type PastedMessage = string | { readonly key?: Pasted; readonly value: Pasted | null };
 
 export function pastedContent(message: PastedMessage): Pick<KafkaRecord, 'key' | 'value' | 'headers'> {
   const { key, value } = typeof message === 'string' ? { key: undefined, value: message } : message;
-  return { key: key === undefined ? null : Buffer.from(key), value: Buffer.from(value), headers: [] };
+  return {
+    key: key === undefined ? null : restoreBytes(key),
+    value: value === null ? null : restoreBytes(value),
+    headers: [],
+  };
 }
 
 /** The messages as if they had come on the Flow's topic, in this order. */
-export function pastedRecords(messages: readonly PastedMessage[], { source }: FlowDefinition): KafkaRecord[] {
-  const place = { cluster: 'pasted', topic: topicOf(source) ?? UNKNOWN_TOPIC, partition: 0, timestamp: 0 };
+export function pastedRecords(
+  messages: readonly PastedMessage[],
+  { source }: { readonly source?: Source } = {},
+): KafkaRecord[] {
+  const place = {
+    cluster: 'pasted',
+    topic: (source && topicOf(source)) ?? UNKNOWN_TOPIC,
+    partition: 0,
+    timestamp: 0,
+  };
   return messages.map((message, offset) => ({ ...place, offset, ...pastedContent(message) }));
 }
 
 /** The newest messages that the project's backup has for this Flow, in the order in which a Job would replay them. */
 export async function recentRecords(
-  objects: ObjectStore,
+  ports: SchemaPorts & { readonly objects: ObjectStore },
   definition: FlowDefinition,
   options: { readonly nowMs: number; readonly limit: number },
 ): Promise<KafkaRecord[]> {
-  const records = await newestRecords(objects, definition, options);
+  const records = await newestRecords(ports, definition, options);
   return records.sort((left, right) => left.partition - right.partition || left.offset - right.offset);
 }

@@ -1,7 +1,9 @@
+import { explainCautions } from '../../core/changes/cautions.ts';
 import { asOutage, type Outage } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
+import { cautionsFor } from '../../engine/cautions.ts';
 import { type Delivery, FlowBatch } from '../../engine/flow-batch.ts';
-import { dispatch } from '../../engine/route/dispatch.ts';
+import { dispatchBatch } from '../../engine/route/dispatch.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
 import { type FlowPorts, runFlow } from '../../engine/run-flow.ts';
 import type { Flow, FlowDefinition } from '../../spec/flow.ts';
@@ -35,7 +37,7 @@ export async function preview(
 ): Promise<Preview> {
   const flow = new TracedFlow(withSink ? definition : withoutSink(definition));
 
-  const routing = dispatch(messages, new FlowIndex([flow]));
+  const routing = await dispatchBatch(messages, new FlowIndex([flow]), { ...ports, isReadOnly: true });
   const deliveries = routing.deliveries.get(flow) ?? [];
   const forecast = withSink ? new SinkForecast() : undefined;
   const { batch, errors } = await tryFlow(flow, deliveries, ports, forecast?.sink ?? ACCEPT_ALL);
@@ -53,6 +55,7 @@ export async function preview(
     })),
     errors: errors.slice(0, Math.max(maxRows, 1)),
     deadLetters: deadLettersOf(batch, messages).slice(0, maxRows),
+    cautions: explainCautions(cautionsFor(flow, batch.cautions)),
     unmatched: [...routing.unmatched].map(([address, rows]) => ({ address, rows })).slice(0, maxRows),
     counts: batch.counts(),
     sink: forecast?.report(maxRows) ?? null,

@@ -48,6 +48,9 @@ export const previewSchema = z.object({
   steps: z.array(z.object({ kind: z.enum(['sql', 'lookup', 'custom']), tables })),
   errors: z.array(errorSchema).describe('Why the Flow cannot run, or would park rows.'),
   deadLetters: z.array(deadLetterSchema),
+  cautions: z
+    .array(z.object({ code: z.string(), reason: z.string() }))
+    .describe('Signs that the table would be wrong although its rows were written.'),
   unmatched: z.array(z.object({ address: z.string(), rows: count })),
   counts: countsSchema.describe('What would become of the source rows.'),
   sink: z

@@ -86,7 +86,8 @@ async function pass(
 
 /** A batch that a whole pass is too short for would otherwise never get through. */
 async function splitInTwo(flow: CompiledFlow, key: string, ports: DrainPorts): Promise<void> {
-  const rows = singleRows(setAsideDeliveries(flow, (await readSetAside(ports.objects, key))?.entries ?? []));
+  const parked = (await readSetAside(ports.objects, key))?.entries ?? [];
+  const rows = singleRows(await setAsideDeliveries(flow, parked, ports));
   if (rows.length < 2) return;
   const entries = rows.map(
     ({ record, only }): SetAsideRecord => ({

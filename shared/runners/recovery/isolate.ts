@@ -18,7 +18,7 @@ export async function isolate(
   ports: FlowPorts,
   attempt: number,
 ): Promise<FlowBatch[] | undefined> {
-  const rows = singleRows(setAsideDeliveries(flow, failed.toSetAside('parked')));
+  const rows = singleRows(await setAsideDeliveries(flow, failed.toSetAside('parked'), ports));
   if (rows.length < 2) return undefined;
   const count = Math.min(PROBES, rows.length);
   for (let probe = 0; probe < count; probe++) {

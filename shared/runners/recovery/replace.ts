@@ -42,5 +42,5 @@ export async function deleteMissingRows(
     return recordActivity(table, names, { cautions: ['SNAPSHOT_NOT_APPLIED'] }, clock.now());
   }
   await markApplied(definition, snapshot, table);
-  await dismissCautions(table, names, ['SNAPSHOT_NOT_APPLIED']);
+  await dismissCautions(table, names, 'SNAPSHOT_NOT_APPLIED');
 }

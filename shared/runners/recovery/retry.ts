@@ -35,7 +35,7 @@ export async function retrySetAside(
   retry: Retry,
   ports: PipelinePorts,
 ): Promise<RetryReport> {
-  const deliveries = setAsideDeliveries(flow, retry.entries);
+  const deliveries = await setAsideDeliveries(flow, retry.entries, ports);
   const first = await runFlow(flow, deliveries, ports, {
     retryOf: retry.entries.some(wentBackwards) ? 'backwards' : 'others',
     mustWait: () => hasUnfinishedWork(flow, ports, retry.kind === 'parked' ? retry.key : undefined),

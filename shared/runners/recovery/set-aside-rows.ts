@@ -2,8 +2,8 @@ import { at, groupBy } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
-import { dispatch } from '../../engine/route/dispatch.ts';
-import { FlowIndex } from '../../engine/route/flow-index.ts';
+import { deliveriesFor } from '../../engine/route/dispatch.ts';
+import { SCHEMA_UNAVAILABLE, type SchemaPorts } from '../../engine/schemas/schema-finder.ts';
 import type { SetAsideRecord } from '../../storage/set-aside.ts';
 
 const NO_LONGER_READ = new RowError(
@@ -12,20 +12,26 @@ const NO_LONGER_READ = new RowError(
 );
 
 /** The rows that were set aside, and none of their neighbours, as the Flow now reads them. */
-export function setAsideDeliveries(flow: CompiledFlow, entries: readonly SetAsideRecord[]): Delivery[] {
-  const routed =
-    dispatch(
-      entries.map(({ record }) => record),
-      new FlowIndex([flow]),
-    ).deliveries.get(flow) ?? [];
-  const contents = new Map(routed.map(({ record, content }) => [record, content]));
+export async function setAsideDeliveries(
+  flow: CompiledFlow,
+  entries: readonly SetAsideRecord[],
+  ports: SchemaPorts,
+): Promise<Delivery[]> {
+  const routed = await deliveriesFor(
+    flow,
+    entries.map(({ record }) => record),
+    ports,
+  );
+  const byRecord = new Map(routed.map((delivery) => [delivery.record, delivery]));
   return entries.map(({ record, failures }) => {
-    const content = contents.get(record) ?? NO_LONGER_READ;
+    // Without its schema, nothing said whether the record was this Flow's.
+    const wasUnread = failures.every(({ code }) => code === SCHEMA_UNAVAILABLE);
+    const { content = wasUnread ? 'tombstone' : NO_LONGER_READ, schemas } = byRecord.get(record) ?? {};
     const isWhole = failures.some(({ rows }) => !rows);
     const only = isWhole
       ? undefined
       : failures.flatMap(({ rows = [] }) => rows).sort((left, right) => left - right);
-    return { record, content, only };
+    return { record, content, only, schemas };
   });
 }
 

@@ -122,7 +122,7 @@ export class ExpressionBinder {
     const column = at(this.columns, index);
     if (!this.passesUnchanged) requireKnown(column);
     this.noteRead(index);
-    return columnAt(index, column.type);
+    return { ...columnAt(index, column.type), column };
   }
 
   protected noteRead(index: number): void {

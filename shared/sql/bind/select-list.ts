@@ -74,11 +74,12 @@ export function renamed(
       at,
     );
   }
-  return columns.map(({ name, type, isVolatile, gap }, index) => ({
+  return columns.map(({ name, type, isVolatile, gap, sentAs }, index) => ({
     name: alias.columns[index] ?? name,
     type,
     isVolatile,
     gap,
+    sentAs,
     qualifier: alias.name,
   }));
 }

@@ -61,6 +61,7 @@ export function project(input: Relation, selected: readonly Output[], execution:
   const outputs = selected.map((output, index) => (gaps[index] ? asNull(output) : output));
   const columns: RelationColumn[] = outputs.map(({ name, expression, reads }, position) => ({
     gap: gaps[position],
+    sentAs: expression.column?.sentAs,
     name,
     type: expression.type,
     isVolatile: [...reads].some((index) => index === BEYOND_THE_ROW || input.columns[index]?.isVolatile),

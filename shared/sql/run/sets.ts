@@ -31,6 +31,7 @@ export function unionAll(left: Relation, right: Relation, execution: Execution):
     columns: left.columns.map((column, index) => ({
       ...column,
       isVolatile: column.isVolatile || right.columns[index]?.isVolatile,
+      sentAs: column.sentAs === right.columns[index]?.sentAs ? column.sentAs : undefined,
     })),
     carries: left.carries || right.carries,
     run: () => concatenate(left.run(), right.run()),

@@ -4,6 +4,7 @@ import { MIDNIGHT } from '../../core/values/calendar.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
 import {
+  type Column,
   type DataType,
   type DecimalType,
   INTEGER_BITS,
@@ -16,6 +17,7 @@ import {
   typeName,
   type Value,
 } from '../../core/values/types.ts';
+import { requireReadable } from '../../formats/untyped.ts';
 import { overflow } from '../errors.ts';
 import { type Expression, folded, nullStrict } from '../expression.ts';
 import { sameType } from './coercion.ts';
@@ -33,7 +35,11 @@ type Conversion = (value: Present) => Value;
 
 export function cast(operand: Expression, to: DataType, options: CastOptions): Expression {
   if (sameType(operand.type, to)) return operand;
-  const expression = nullStrict(to, [operand], conversion(operand.type, to, options));
+  const [{ column }, convert] = [operand, conversion(operand.type, to, options)];
+  const mayMisread = column?.sentAs && !options.isTry && operand.type.kind === 'string';
+  const checked: Conversion = (value) =>
+    convert(value) ?? requireReadable(column as Column, value as string, to);
+  const expression = nullStrict(to, [operand], mayMisread ? checked : convert);
   return operand.isConstant ? folded(expression) : expression;
 }
 

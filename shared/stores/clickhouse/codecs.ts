@@ -1,7 +1,7 @@
 import { dateOfEpochDays, epochDays, MIDNIGHT } from '../../core/values/calendar.ts';
 import { parseDatetime, type TimeSettings } from '../../core/values/datetime.ts';
 import { Decimal } from '../../core/values/decimal.ts';
-import { shortestFloat, valueText } from '../../core/values/text.ts';
+import { hasLeadingZero, shortestFloat, valueText } from '../../core/values/text.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
 import { type DataType, isFloating, isTemporal, type Present } from '../../core/values/types.ts';
 import { encodableText } from '../documents/text-records.ts';
@@ -65,6 +65,7 @@ function numberIn(bytes: Buffer, isSigned = true): bigint {
 
 function unscaled(value: Present, type: DataType, scale: number): bigint | undefined {
   if (scale === 0 && typeof value === 'bigint') return value;
+  if (hasLeadingZero(value)) return undefined;
   const number = Decimal.parse(valueText(typeof value === 'boolean' ? Number(value) : value, type));
   return number?.fitsScale(scale) ? number.toScale(scale).unscaled : undefined;
 }

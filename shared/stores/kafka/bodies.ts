@@ -8,13 +8,14 @@ import type { MessageField } from '../../formats/json/schema.ts';
 import { encodeUms } from '../../formats/ums/encode.ts';
 import { documentJson } from '../documents/json.ts';
 import { type Cell, cellsOf, nested } from '../documents/tree.ts';
+import type { SinkTarget } from '../sink.ts';
 import type { KafkaSettings } from './settings.ts';
 
 export interface BodyFormat {
   readonly maxRows: number;
   /** The position of a column that no row may have null. */
   readonly required?: number;
-  write(changes: readonly Change[]): string;
+  write(changes: readonly Change[]): string | Buffer;
 }
 
 /** @throws Misfit if rows of this shape cannot be written in the sink's format. */
@@ -32,6 +33,17 @@ export function bodyFormat(
   // A schema that does not fit shows here, before anything is sent.
   arrange(cellsOf(shape, []));
   return { maxRows: 1, write: (changes) => documentJson(arrange(cellsOf(shape, at(changes, 0).values))) };
+}
+
+/** Without `register`, as in a preview, the rows are only checked. @throws Outage */
+export async function avroFormat(
+  shape: Shape,
+  { topic }: KafkaSettings,
+  { namespace, time, register }: SinkTarget,
+): Promise<BodyFormat> {
+  const { schema, write } = (await import('./avro.ts')).avroRows(shape, namespace.table, time);
+  const prefix = (await register?.(topic ?? namespace.database, schema)) ?? Buffer.alloc(0);
+  return { maxRows: 1, write: (changes) => Buffer.concat([prefix, write(at(changes, 0))]) };
 }
 
 function umsFormat(

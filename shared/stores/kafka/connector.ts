@@ -30,7 +30,18 @@ export const kafka: Connector = {
         },
   checkInstance: (instance) => void readAddress(instance),
   namespaceProblem: ({ database }) => topicSchema.safeParse(database).error?.issues[0]?.message,
-  settingsProblems({ format, schema, preserveSystemField }) {
+  settingsProblems({ format, schema, preserveSystemField, registry }) {
+    if ((format === 'avro') !== (registry !== undefined))
+      return [
+        { path: ['registry'], message: 'Give format: avro together with the registry for its schema.' },
+      ];
+    if (format === 'avro' && (schema || preserveSystemField))
+      return [
+        {
+          path: ['format'],
+          message: 'Avro is flat and has the system fields. Leave out schema and preserveSystemField.',
+        },
+      ];
     if (schema && format === 'ums')
       return [
         { path: ['schema'], message: 'UMS cannot be nested. Use format: json, or leave out the schema.' },

@@ -1,13 +1,14 @@
 import * as z from 'zod';
 import { outputSchema } from '../../formats/json/schema.ts';
-import { choice } from '../../spec/fields.ts';
+import { choice, nameSchema } from '../../spec/fields.ts';
 import { producerSettings } from '../../spec/sink.ts';
 import { topicSchema } from '../../spec/source.ts';
 
 export const sinkSettings = z.object({
-  format: choice(['ums', 'json'], { flattenjson: 'json' })
+  format: choice(['ums', 'json', 'avro'], { flattenjson: 'json' })
     .optional()
-    .describe('`ums`, or `json` for one object per row. It is `ums` unless there is a `schema`.'),
+    .describe('`ums`, or `json` or `avro` for one message per row. It is `ums` unless there is a `schema`.'),
+  registry: nameSchema.optional().describe('For Avro, the instance in which it registers its schema.'),
   schema: outputSchema
     .optional()
     .describe('Arranges the columns as a nested document. System fields appear only if it lists them.'),

@@ -8,7 +8,7 @@ import { DEFAULT_PROTOCOL } from '../../core/protocol.ts';
 import { TIME_FIELD } from '../../core/row.ts';
 import { joinedKey, keyPartText } from '../documents/keys.ts';
 import type { Sink, SinkTarget } from '../sink.ts';
-import { type BodyFormat, bodyFormat } from './bodies.ts';
+import { avroFormat, type BodyFormat, bodyFormat } from './bodies.ts';
 import { type Publisher, publish } from './publish.ts';
 import { readdressed } from './readdress.ts';
 import type { KafkaSettings } from './settings.ts';
@@ -30,9 +30,13 @@ export function kafkaSink(
   const { namespace, isBackfill } = target;
   const protocol = settings.protocol ?? (isBackfill || settings.topic ? 'data_batch_data' : DEFAULT_PROTOCOL);
   const maxBytes = settings.maxMessageBytes;
+  const formatOf = async (shape: Shape, register?: SinkTarget['register']): Promise<BodyFormat> =>
+    settings.format === 'avro'
+      ? avroFormat(shape, settings, { ...target, register })
+      : bodyFormat(shape, settings, protocol, namespace);
   return {
     async write({ shape, changes }) {
-      const format = bodyFormat(shape, settings, protocol, namespace);
+      const format = await formatOf(shape, target.register);
       const refused = refusals(shape, changes, format);
       const byKey = groupBy(
         changes.filter((change) => !refused.has(change)),
@@ -52,7 +56,7 @@ export function kafkaSink(
     },
 
     async check({ shape, changes }) {
-      return { failed: refusals(shape, changes, bodyFormat(shape, settings, protocol, namespace)) };
+      return { failed: refusals(shape, changes, await formatOf(shape)) };
     },
 
     forward: (records) =>

@@ -8,7 +8,7 @@ import { isNumber, isObject } from '../../core/values/json.ts';
 import { shortestFloat, valueText } from '../../core/values/text.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
 import type { DataType, Present, Value } from '../../core/values/types.ts';
-import { parseExactly } from '../../formats/json-message.ts';
+import { parseExactly } from '../../formats/json-text.ts';
 import type { Cell } from '../documents/tree.ts';
 import { wellFormed } from '../row-errors.ts';
 import type { MongoSinkSettings } from './settings.ts';

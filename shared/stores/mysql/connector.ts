@@ -19,6 +19,7 @@ export const mysql: Connector = {
   },
   sinkSettings: sqlSinkSettings,
   settingsProblems,
+  readsByColumn: true,
   sinkReach: (namespace, { versionTable }) => versionTableReach(namespace, versionTable),
   lookupReachesInstance: true,
   usualDatabase: 'information_schema',

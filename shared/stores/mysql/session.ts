@@ -18,7 +18,7 @@ import {
   quoteName,
   readTable,
 } from './table.ts';
-import { capacityOf, widened } from './types.ts';
+import { capacityOf, wantedBy, widened } from './types.ts';
 
 const CREATE = `create table if not exists ${LEDGER_TABLE} (
   target varbinary(400), block char(64) character set ascii, format smallint not null, ranges longtext not null,
@@ -65,6 +65,7 @@ export function mysqlSession(client: Client): Session {
     dialect: {
       quoteName,
       cellWriter,
+      wantedBy,
       newColumn,
       capacityOf,
       widened,

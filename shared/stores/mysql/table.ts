@@ -25,6 +25,13 @@ const COLUMN_TYPES: Readonly<Record<UmsType, string>> = {
   jsonarray: 'longtext',
 };
 
+const NATIVE_TYPES = new Map<Column['sentAs'], string>([
+  ['jsonb', 'json'],
+  ['time', 'time(6)'],
+  ['uuid', 'char(36)'],
+  ['point', 'point'],
+]);
+
 /** An index has 3,072 bytes and a character up to four. Some room is left for keys of other types. */
 const KEY_CHARACTERS = 720;
 
@@ -105,14 +112,19 @@ function columnOf([name, type, , nullable, , usual, extra]: ColumnRow): TableCol
   return { name, ...describeType(String(type)), notNull, isFilled, required: notNull && !isFilled };
 }
 
-export function newColumn({ name, type }: Column): TableColumn {
+export function newColumn({ name, type, sentAs }: Column): TableColumn {
   return {
     name,
-    ...describeType(COLUMN_TYPES[umsType(type)]),
+    ...describeType(nativeType(sentAs) ?? COLUMN_TYPES[umsType(type)]),
     notNull: false,
     isFilled: false,
     required: false,
   };
+}
+
+function nativeType(sentAs: Column['sentAs']): string | undefined {
+  if (/^bit\(([1-9]|[1-5]\d|6[0-4])\)$/.test(sentAs ?? '')) return sentAs;
+  return NATIVE_TYPES.get(sentAs);
 }
 
 export function foreseeTable({ name, columns, keys }: NewTable): Table {

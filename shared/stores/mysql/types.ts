@@ -1,3 +1,5 @@
+import type { Wanted } from '../../formats/untyped.ts';
+import { usuallyWanted } from '../sql/cells.ts';
 import type { Capacity, TableColumn } from '../sql/table.ts';
 
 const INTEGER_BITS = new Map([
@@ -8,6 +10,8 @@ const INTEGER_BITS = new Map([
   ['bigint', 64],
 ]);
 
+const SPATIAL = /^(geom\w+|(multi)?(point|linestring|polygon))$/;
+
 const BASE_TYPES: readonly [RegExp, string][] = [
   [/^((tiny|small|medium|big)?int|bit|year)$/, 'int8'],
   [/^decimal$/, 'numeric'],
@@ -17,6 +21,7 @@ const BASE_TYPES: readonly [RegExp, string][] = [
   [/^datetime$/, 'timestamp'],
   [/^timestamp$/, 'timestamptz'],
   [/(binary|blob)$/, 'bytea'],
+  [SPATIAL, 'bytea'],
 ];
 
 const [MAX_PRECISION, MAX_SCALE] = [65, 30];
@@ -26,10 +31,24 @@ const MAX_VARCHAR = 2048;
 /** `castType` is MySQL's own name for the type, and `modifier` the first number after it. */
 export function describeType(
   declaredType: string,
-): Pick<TableColumn, 'baseType' | 'castType' | 'declaredType' | 'modifier'> {
+): Pick<TableColumn, 'baseType' | 'castType' | 'declaredType' | 'modifier' | 'isSpatial'> {
   const [, castType = '', size = 0] = /^(\w+)(?:\((\d+))?/.exec(declaredType) ?? [];
   const baseType = BASE_TYPES.find(([names]) => names.test(castType))?.[1] ?? 'text';
-  return { baseType, castType, declaredType, modifier: Number(size) };
+  return { baseType, castType, declaredType, modifier: Number(size), isSpatial: SPATIAL.test(castType) };
+}
+
+export function wantedBy(column: TableColumn): Wanted {
+  const { castType, modifier, declaredType } = column;
+  if (castType === 'time' || castType === 'bit')
+    return { kind: castType === 'bit' ? 'bits' : 'time', digits: modifier };
+  if (castType === 'bigint' && declaredType.includes('unsigned')) return { kind: 'unsigned' };
+  if (column.isSpatial || (column.baseType === 'text' && !/(char|text)$/.test(castType)))
+    return { kind: 'other' };
+  // The widest decimal is what createTable gives any number, so it says nothing of the source's scale.
+  return usuallyWanted(
+    column,
+    modifier === MAX_PRECISION && scaleOf(column) === MAX_SCALE ? undefined : scaleOf(column),
+  );
 }
 
 export function scaleOf({ declaredType }: TableColumn): number | undefined {

@@ -3,7 +3,7 @@ import { isStale } from '../../core/changes/newest.ts';
 import { clearsOthers } from '../../core/changes/partial-rows.ts';
 import { RowError } from '../../core/errors.ts';
 import { fieldOf, isObject, type JsonObject, jsonTextOf } from '../../core/values/json.ts';
-import { parseExactly } from '../../formats/json-message.ts';
+import { parseExactly } from '../../formats/json-text.ts';
 import { cellJson, documentJson } from '../documents/json.ts';
 import { isSystemField } from '../documents/layout.ts';
 import { storedVersion } from '../documents/stored.ts';

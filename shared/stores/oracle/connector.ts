@@ -20,6 +20,7 @@ export const oracle: Connector = {
   },
   sinkSettings: oracleSinkSettings,
   settingsProblems,
+  readsByColumn: true,
   sinkReach: (namespace, { versionTable }) => versionTableReach(namespace, versionTable),
   lookupReachesInstance: true,
   usualDatabase: 'system',

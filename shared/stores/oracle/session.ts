@@ -1,3 +1,4 @@
+import { usuallyWanted } from '../sql/cells.ts';
 import type { Session } from '../sql/dialect.ts';
 import { hashedLedger } from '../sql/hashed-ledger.ts';
 import { blockTable } from './block-table.ts';
@@ -17,6 +18,7 @@ export function oracleSession(client: Client, { onEmpty }: OracleSinkSettings): 
     dialect: {
       quoteName,
       cellWriter: (type, column, options) => cellWriter(type, column, options, onEmpty),
+      wantedBy: (column) => usuallyWanted(column, undefined),
       newColumn,
       capacityOf,
       widened,

@@ -43,7 +43,7 @@ export function readOracleLookup(sql: string): LookupQuery {
   return readLookupQuery(sql, QUOTING);
 }
 
-export const oracleSinkSettings = sqlSinkSettings.extend({
+export const oracleSinkSettings = sqlSinkSettings.omit({ nativeTypes: true }).extend({
   onEmpty: choice(['reject', 'setNull'])
     .default('reject')
     .describe('What to do with empty text or bytes, which Oracle can only store as null.'),

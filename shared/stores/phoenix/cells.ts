@@ -2,7 +2,7 @@ import { RowError } from '../../core/errors.ts';
 import { MIDNIGHT } from '../../core/values/calendar.ts';
 import { parseDatetime, type TimeSettings } from '../../core/values/datetime.ts';
 import { Decimal } from '../../core/values/decimal.ts';
-import { shortestFloat, valueText } from '../../core/values/text.ts';
+import { hasLeadingZero, shortestFloat, valueText } from '../../core/values/text.ts';
 import {
   type DataType,
   INTEGER_BITS,
@@ -90,8 +90,9 @@ function bytes(value: Buffer, fit: Fit): Buffer | null {
 function exactNumber(value: Present, fit: Fit): Decimal {
   if (typeof value === 'boolean') return new Decimal(BigInt(value));
   const number = Buffer.isBuffer(value) ? undefined : Decimal.parse(valueText(value, fit.type));
-  // As a number, the key "007" would overwrite the row of "7".
-  if (!number || (fit.isKey && typeof value === 'string' && String(number) !== value)) throw badValue(fit);
+  // As a number, the key "7.0" would overwrite the row of "7".
+  const isRespelt = fit.isKey && typeof value === 'string' && String(number) !== value;
+  if (!number || isRespelt || hasLeadingZero(value)) throw badValue(fit);
   if (isUnsigned(fit) && number.sign < 0) throw outOfRange(fit);
   return number;
 }

@@ -31,9 +31,14 @@ const SHORT_TEXT = 32;
 
 export const TEXT: Element = { type: 'text', oid: 25 };
 
+/** A date has ten characters, and a datetime more. */
+const isInfinite = (cell: Cell): boolean => (cell as string).length < 10;
+
 const MICROSECONDS: Element['fixed'] = {
   bytes: 8,
   write(view, offset, cell) {
+    if (isInfinite(cell))
+      return view.setBigInt64(offset, cell === 'infinity' ? 2n ** 63n - 1n : -(2n ** 63n));
     const days = BigInt((epochDays(cell as string) - EPOCH_DAYS) | 0);
     const seconds = days * 86_400n + BigInt(secondOfDay(cell as string) | 0);
     view.setBigInt64(offset, BigInt.asIntN(64, seconds * 1_000_000n + BigInt(microOf(cell as string) | 0)));
@@ -64,7 +69,15 @@ const ELEMENTS: readonly Element[] = [
     oid: 1082,
     fixed: {
       bytes: 4,
-      write: (view, offset, cell) => view.setInt32(offset, epochDays(cell as string) - EPOCH_DAYS),
+      write: (view, offset, cell) =>
+        view.setInt32(
+          offset,
+          isInfinite(cell)
+            ? cell === 'infinity'
+              ? 2 ** 31 - 1
+              : -(2 ** 31)
+            : epochDays(cell as string) - EPOCH_DAYS,
+        ),
     },
   },
   { type: 'timestamp without time zone', oid: 1114, fixed: MICROSECONDS },

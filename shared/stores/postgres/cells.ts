@@ -1,5 +1,6 @@
 import { valueText } from '../../core/values/text.ts';
 import { type DataType, isTemporal } from '../../core/values/types.ts';
+import type { Wanted } from '../../formats/untyped.ts';
 import {
   type CellOptions,
   type CellWriter,
@@ -11,6 +12,7 @@ import {
   requireWellFormed,
   temporalWriter,
   tooLong,
+  usuallyWanted,
   wouldRound,
 } from '../sql/cells.ts';
 import type { Capacity, TableColumn } from '../sql/table.ts';
@@ -43,13 +45,37 @@ export function cellWriter(type: DataType, column: TableColumn, options: CellOpt
     case 'date':
     case 'timestamp':
     case 'timestamptz':
-      return temporalWriter(fit);
+      return type.kind === 'string' ? orInfinity(temporalWriter(fit)) : temporalWriter(fit);
     case 'bytea':
       return (value) =>
         `\\x${(Buffer.isBuffer(value) ? value : Buffer.from(valueText(value, type))).toString('hex')}`;
     default:
       return textWriter(fit);
   }
+}
+
+function orInfinity(write: CellWriter): CellWriter {
+  return (value) => (value === 'infinity' || value === '-infinity' ? value : write(value));
+}
+
+export function wantedBy(column: TableColumn): Wanted {
+  const { baseType, modifier } = column;
+  const digits = modifier < 0 ? undefined : modifier;
+  if (baseType === 'time') return { kind: 'time', digits };
+  if (baseType === 'interval') return { kind: 'interval' };
+  if (baseType === 'bit' || baseType === 'varbit')
+    return { kind: 'bits', digits: baseType === 'bit' ? digits : undefined };
+  return usuallyWanted(
+    baseType === 'money' ? { ...column, baseType: 'numeric' } : column,
+    numericBounds(column)?.scale,
+  );
+}
+
+/** The catalog names an array's type by its element's, after an underscore. */
+export function elementOf(column: TableColumn): TableColumn | undefined {
+  return column.castType.endsWith('[]')
+    ? { ...column, baseType: column.baseType.slice(1), castType: '' }
+    : undefined;
 }
 
 function numericBounds({

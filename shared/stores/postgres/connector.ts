@@ -19,6 +19,7 @@ export const postgres: Connector = {
   },
   sinkSettings,
   settingsProblems,
+  readsByColumn: true,
   sinkReach: ({ system, instance, database }, { schema, versionTable }) =>
     schema === undefined
       ? versionTableReach({ system, instance, database }, versionTable)

@@ -6,7 +6,7 @@ import type { Comparison } from '../sink.ts';
 import type { Alteration, Dialect, Layout, Rows, Session } from '../sql/dialect.ts';
 import type { Table } from '../sql/table.ts';
 import { BulkWrite } from './bulk-write.ts';
-import { capacityOf, cellWriter, widened } from './cells.ts';
+import { capacityOf, cellWriter, elementOf, wantedBy, widened } from './cells.ts';
 import { positionLedger } from './position-ledger.ts';
 import { OUTPUT_SETTINGS, storedText } from './read-values.ts';
 import {
@@ -38,6 +38,8 @@ interface StoredRow {
 const dialect: Dialect = {
   quoteName,
   cellWriter,
+  wantedBy,
+  elementOf,
   capacityOf,
   widened,
   createStatement,

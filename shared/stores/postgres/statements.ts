@@ -17,8 +17,10 @@ interface Guarding {
 }
 
 const BLANKS: readonly [RegExp, string][] = [
-  [/^(int[248]|float[48]|numeric|money|bool)$/, '0'],
-  [/^(text|varchar|bpchar|citext|bytea)$/, ''],
+  [/^(int[248]|float[48]|numeric|money|bool|interval)$/, '0'],
+  [/^time(tz)?$/, '00:00+00'],
+  [/^point$/, '(0,0)'],
+  [/^(text|varchar|bpchar|citext|bytea|hstore|varbit)$/, ''],
   [/^(date|timestamp|timestamptz)$/, 'epoch'],
   [/^(jsonb?|_\w+)$/, '{}'],
   [/^uuid$/, '00000000-0000-0000-0000-000000000000'],

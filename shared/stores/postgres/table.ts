@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { Misfit } from '../../core/errors.ts';
 import type { Column, DataType } from '../../core/values/types.ts';
+import { isUntyped } from '../../core/values/types.ts';
 import type { UmsType } from '../../formats/cells.ts';
 import { umsType } from '../../formats/ums/encode.ts';
 import type { NewTable, Table, TableColumn, TableName } from '../sql/table.ts';
@@ -44,6 +45,7 @@ const describe = (nameCondition: string): string => `
         'modifier', base.modifier,
         'declaredType', format_type(a.atttypid, a.atttypmod),
         'notNull', a.attnotnull,
+        'isSpatial', base.typname in ('geometry', 'geography'),
         'mergesTexts', base.typname = 'citext'
           or exists (select from pg_collation where oid = a.attcollation and not collisdeterministic),
         'isFilled', a.atthasdef or a.attidentity <> '',
@@ -104,14 +106,15 @@ export function createStatement({ name, columns, keys }: NewTable): string {
 /** The table as it would be read once created, so that rows can be checked against it beforehand. */
 export function foreseeTable({ name, columns, keys }: NewTable): Table {
   const foresee = (column: Column): TableColumn => {
-    const type = columnType(column.type);
+    const type = nativeType(column) ?? columnType(column.type);
+    const [, element = type, length = -1] = /^(\w+)(?:\((\d+)\))?(?:\[\])?$/.exec(type) ?? [];
     const isKey = keys.includes(column.name);
     return {
       name: column.name,
-      baseType: BASE_TYPES.get(type) ?? type,
+      baseType: BASE_TYPES.get(type) ?? (type.endsWith('[]') ? `_${element}` : element),
       castType: type,
       declaredType: type,
-      modifier: -1,
+      modifier: Number(length),
       required: isKey,
       notNull: isKey,
       isFilled: false,
@@ -135,8 +138,13 @@ function newName(name: string): string {
   return quoteName(name.toLowerCase());
 }
 
-function columnDefinition({ name, type }: Column): string {
-  return `${quoteName(name)} ${columnType(type)}`;
+function columnDefinition(column: Column): string {
+  return `${quoteName(column.name)} ${nativeType(column) ?? columnType(column.type)}`;
+}
+
+function nativeType({ sentAs }: Column): string | undefined {
+  if (!sentAs || isUntyped(sentAs) || sentAs === 'timestamp') return undefined;
+  return sentAs.replace('interval-micros', 'interval').replace(/^bit\((0|\d{5,})\)/, 'varbit');
 }
 
 export function columnType(type: DataType): string {

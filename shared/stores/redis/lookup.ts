@@ -4,7 +4,7 @@ import { orRowError, RowError } from '../../core/errors.ts';
 import { fieldOf, isObject } from '../../core/values/json.ts';
 import { valueText } from '../../core/values/text.ts';
 import type { Present } from '../../core/values/types.ts';
-import { parseExactly } from '../../formats/json-message.ts';
+import { parseExactly } from '../../formats/json-text.ts';
 import { joinedKey, keyPartText } from '../documents/keys.ts';
 import { meetsConstants, selectedRow } from '../documents/text-records.ts';
 import type { Lookup, LookupRequest, LookupResult, LookupTarget, Matches } from '../lookup.ts';

@@ -2,7 +2,7 @@ import { RowError } from '../../core/errors.ts';
 import { datetimeOfWallSeconds, MIDNIGHT, microOf, wallSeconds } from '../../core/values/calendar.ts';
 import { parseDatetime, type TimeSettings } from '../../core/values/datetime.ts';
 import { Decimal } from '../../core/values/decimal.ts';
-import { shortestFloat, valueText } from '../../core/values/text.ts';
+import { hasLeadingZero, shortestFloat, valueText } from '../../core/values/text.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
 import {
   type DataType,
@@ -13,6 +13,7 @@ import {
   type Present,
 } from '../../core/values/types.ts';
 import { base64Hint } from '../../formats/cells.ts';
+import type { Wanted } from '../../formats/untyped.ts';
 import { isExactNumber, type TableColumn } from './table.ts';
 
 /**
@@ -69,6 +70,12 @@ function toDecimal(value: Present, fit: Fit): Decimal {
   if (typeof value === 'bigint' || typeof value === 'boolean') return new Decimal(BigInt(value));
   const text = valueText(value, fit.type).trim();
   const decimal = Decimal.parse(text);
+  if (decimal && hasLeadingZero(text))
+    throw misfit(
+      fit.column,
+      'BAD_VALUE',
+      'would drop the zeros that the text starts with. Make it text, or cast the value to a number in a SQL step.',
+    );
   if (decimal) return decimal;
   throw misfit(
     fit.column,
@@ -76,6 +83,9 @@ function toDecimal(value: Present, fit: Fit): Decimal {
     `needs a number. Convert the value in a SQL step${base64Hint(text)}.`,
   );
 }
+
+const WRAPPED =
+  ' If Debezium sent it for an unsigned bigint, give it the type unsigned-long in the source\'s "columns".';
 
 export function integerWriter(fit: Fit, bits: number, isUnsigned = false): CellWriter {
   if (!isUnsigned && isInteger(fit.type) && bits >= (fit.type.kind === 'long' ? 64 : 32)) return AS_IT_IS;
@@ -87,7 +97,7 @@ export function integerWriter(fit: Fit, bits: number, isUnsigned = false): CellW
       throw misfit(
         fit.column,
         'OUT_OF_RANGE',
-        'holds no negative number. Give it a signed type, or change the value in a SQL step.',
+        `holds no negative number. Give it a signed type, or change the value in a SQL step.${bits === 64 ? WRAPPED : ''}`,
       );
     if ((isUnsigned ? BigInt.asUintN : BigInt.asIntN)(bits, unscaled) !== unscaled) throw outOfRange(fit);
     return String(unscaled);
@@ -118,9 +128,16 @@ export function floatingWriter(fit: Fit): CellWriter {
     const text = decimal.toString();
     const readBack = Decimal.parse(String(stored(Number(text))));
     if (!readBack) throw outOfRange(fit);
-    if (!fit.mayRound && readBack.compare(decimal) !== 0) throw wouldRound(fit);
+    if (!fit.mayRound && readBack.compare(decimal) !== 0 && !isSpellingOf(stored(Number(text)), decimal))
+      throw wouldRound(fit);
     return text;
   };
+}
+
+/** Java does not always write the shortest digits of a double: the least one is 4.9E-324 there. */
+function isSpellingOf(double: number, decimal: Decimal): boolean {
+  const digits = String(decimal.unscaled).replace(/^-|0+$/g, '').length;
+  return digits <= 17 && Decimal.parse(double.toPrecision(digits))?.compare(decimal) === 0;
 }
 
 export function temporalWriter(fit: Fit): CellWriter {
@@ -168,6 +185,23 @@ function toDatetime(value: Present, fit: Fit): string | null {
     'BAD_VALUE',
     'needs a date like 2024-03-05 10:20:30. Convert it in a SQL step, or give it a type in the source\'s "columns".',
   );
+}
+
+const WANTED_KINDS: Readonly<Record<string, Wanted['kind']>> = {
+  date: 'date',
+  timestamp: 'timestamp',
+  timestamptz: 'timestamp',
+  bytea: 'bytes',
+  numeric: 'decimal',
+  text: 'text',
+  varchar: 'text',
+  bpchar: 'text',
+};
+
+/** For the types that every dialect has. */
+export function usuallyWanted({ baseType, modifier }: TableColumn, scale: number | undefined): Wanted {
+  const kind = WANTED_KINDS[baseType] ?? 'other';
+  return { kind, digits: kind === 'decimal' ? scale : modifier < 0 ? undefined : modifier };
 }
 
 export function requireWellFormed(text: string, column: TableColumn): void {

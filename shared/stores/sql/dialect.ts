@@ -2,6 +2,7 @@ import type { Change } from '../../core/changes/change.ts';
 import type { SourcePosition } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Column, DataType } from '../../core/values/types.ts';
+import type { Wanted } from '../../formats/untyped.ts';
 import type { Comparison, SinkBatch, WriteResult } from '../sink.ts';
 import type { CellOptions, CellWriter } from './cells.ts';
 import type { Capacity, NewTable, Table, TableColumn, TableName } from './table.ts';
@@ -42,6 +43,10 @@ export interface Alteration {
 export interface Dialect {
   quoteName(name: string): string;
   cellWriter(type: DataType, column: TableColumn, options: CellOptions): CellWriter;
+  wantedBy(column: TableColumn): Wanted;
+  /** For a column of arrays, one that would hold a single element. */
+  elementOf?(column: TableColumn): TableColumn | undefined;
+  /** The column has its `sentAs` only if the sink is to choose native types. */
   newColumn(column: Column): TableColumn;
   capacityOf(column: TableColumn): Capacity | undefined;
   /** Nothing, if the store has no type that is wide enough. */

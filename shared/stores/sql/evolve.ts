@@ -1,7 +1,7 @@
 import { Decimal } from '../../core/values/decimal.ts';
 import { type Column, isInteger, type Value } from '../../core/values/types.ts';
 import type { Alteration, Rows } from './dialect.ts';
-import { findColumn, isSystem, type Rules, renamed, wantedColumns } from './layout.ts';
+import { asNew, findColumn, isSystem, type Rules, wantedColumns } from './layout.ts';
 import type { Capacity, Table } from './table.ts';
 
 /**
@@ -27,7 +27,7 @@ export function alterationFor(table: Table, { shape, changes }: Rows, rules: Rul
     const wanted = changes.reduce((held, { values }) => holding(held, values[index] ?? null), capacity);
     return (wanted !== capacity && dialect.widened(column, wanted)) || [];
   });
-  const added = missing.map((source) => dialect.newColumn(renamed(source, rules)));
+  const added = missing.map((source) => dialect.newColumn(asNew(source, rules)));
   return added.length + widened.length > 0 ? { added, widened } : undefined;
 }
 

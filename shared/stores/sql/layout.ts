@@ -1,11 +1,13 @@
+import type { Caution } from '../../core/changes/cautions.ts';
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { clearsOthers, keepsOthers } from '../../core/changes/partial-rows.ts';
 import { Misfit } from '../../core/errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS } from '../../core/row.ts';
 import { suggestion } from '../../core/suggest.ts';
-import { type Column, columnIndex } from '../../core/values/types.ts';
+import { asFinite, type Column, columnIndex } from '../../core/values/types.ts';
 import { AS_IT_IS, type CellOptions, keyWriter, nullNotAllowed } from './cells.ts';
 import type { Dialect, Field } from './dialect.ts';
+import { nativeWriter } from './native-values.ts';
 import type { SqlSinkSettings } from './settings.ts';
 import { isExactNumber, type Table, type TableColumn } from './table.ts';
 
@@ -15,6 +17,7 @@ export interface Rules extends CellOptions {
   readonly dialect: Dialect;
   readonly settings: SqlSinkSettings;
   readonly isUpsert: boolean;
+  readonly caution?: (caution: Caution) => void;
   /** A split sink has two tables: one with the rows alone, and one with their keys and system columns. */
   readonly holds: 'everything' | 'rows' | 'versions';
 }
@@ -23,10 +26,16 @@ export interface Rules extends CellOptions {
 export function storedColumns(columns: readonly Column[], keys: readonly string[], rules: Rules): Column[] {
   return [...columns.filter(({ name }) => name !== OPERATION_FIELD), ACTIVE_COLUMN]
     .filter(({ name }) => belongs(name, keys.includes(name), rules))
-    .map((column) => renamed(column, rules));
+    .map((column) => asNew(column, rules));
 }
 
-export function renamed(column: Column, { settings }: Rules): Column {
+/** The column as a table that lacks it is to get it. */
+export function asNew(column: Column, rules: Rules): Column {
+  const own = renamed(asFinite(column), rules);
+  return rules.settings.nativeTypes ? own : { ...own, sentAs: undefined };
+}
+
+function renamed(column: Column, { settings }: Rules): Column {
   const name = Object.entries(settings.systemColumns ?? {}).find(([usual]) => usual === column.name)?.[1];
   return name ? { ...column, name } : column;
 }
@@ -62,7 +71,9 @@ export function fieldFor(source: Column, shape: Shape, table: Table, rules: Rule
   const column = findColumn(table, source, rules) as TableColumn;
   const index = shape.columns.indexOf(source);
   const isKey = rules.isUpsert && shape.keys.includes(index);
-  const plain = rules.dialect.cellWriter(source.type, column, {
+  const plain = nativeWriter(source, column, {
+    dialect: rules.dialect,
+    caution: (code) => rules.caution?.(`${code}:${source.name}`),
     time: rules.time,
     mayRound: rules.mayRound && !isKey,
     isKey,
@@ -139,7 +150,7 @@ export function findColumn({ columns }: Table, source: Column, rules: Rules): Ta
 }
 
 function missingColumns(table: Table, missing: readonly Column[], rules: Rules): Misfit {
-  const columns = missing.map((source) => rules.dialect.newColumn(renamed(source, rules)));
+  const columns = missing.map((source) => rules.dialect.newColumn(asNew(source, rules)));
   const names = columns.map(({ name }) => `"${name}"`).join(', ');
   const additions = columns.map(
     ({ name, declaredType }) => `add ${rules.dialect.quoteName(name)} ${declaredType}`,

@@ -23,6 +23,12 @@ export const sqlSinkSettings = z.object({
     .boolean()
     .default(false)
     .describe('Add new columns, and widen a column that a value does not fit.'),
+  nativeTypes: z
+    .boolean()
+    .default(false)
+    .describe(
+      "Give a new column the source's own type, such as `uuid` or an array, where the message's schema names it.",
+    ),
   onRounding: choice(['reject', 'round'])
     .default('reject')
     .describe('What to do with a number or time that has more digits than its column keeps.'),
@@ -49,7 +55,10 @@ export const sqlSinkSettings = z.object({
     .describe('Keep the system columns in this second table, and really delete rows from the first.'),
 });
 
-export type SqlSinkSettings = z.output<typeof sqlSinkSettings> & { readonly schema?: string };
+export type SqlSinkSettings = Omit<z.output<typeof sqlSinkSettings>, 'nativeTypes'> & {
+  readonly schema?: string;
+  readonly nativeTypes?: boolean;
+};
 
 export function settingsProblems(sink: { readonly mode: string } & Record<string, unknown>): Remark[] {
   const { versionTable, neverUpdate } = sqlSinkSettings.parse(sink);

@@ -118,11 +118,12 @@ export class SqlSink implements Sink {
   }
 
   #parts({ dialect }: Session): Part[] {
-    const [settings, { time, mode, namespace }] = [this.#settings, this.#target];
+    const [settings, { time, mode, namespace, caution }] = [this.#settings, this.#target];
     const common = {
       dialect,
       settings,
       time,
+      caution,
       mayRound: settings.onRounding === 'round',
       isUpsert: mode === 'upsert',
     };

@@ -22,6 +22,7 @@ export interface TableColumn {
   readonly isFilled: boolean;
   /** It takes different texts for equal, and the dialect's upsert would not notice. */
   readonly mergesTexts?: boolean;
+  readonly isSpatial?: boolean;
 }
 
 export interface Table {
