@@ -18,7 +18,7 @@ class LongestFirst extends BaseSequencer {
 const COMMANDS = [
   'test/api/end-to-end.contract.test.ts',
   'test/cdk/bundle.contract.test.ts',
-  'test/cli/{examples,feeding,platform,replay}.test.ts',
+  'test/cli/{examples,feeding,platform,registries,replay}.test.ts',
   'test/docs/tutorial.test.ts',
   'test/formats/faults.test.ts',
 ];

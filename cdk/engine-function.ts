@@ -2,6 +2,7 @@ import { ArnFormat, Stack } from 'aws-cdk-lib';
 import type { CfnFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
 import { VARIABLES } from '../shared/core/environment.ts';
+import { SCHEMAS_ROOT } from '../shared/storage/kept-schemas.ts';
 import { NETWORK_ACTIONS, type Network } from './network.ts';
 import { type FunctionProps, type FunctionSettings, PlatformFunction } from './platform-function.ts';
 import type { Placement } from './settings/network.ts';
@@ -37,6 +38,7 @@ export class EngineFunction extends PlatformFunction {
     });
     this.allowSecrets(['secretsmanager:GetSecretValue']);
     this.allow(['dynamodb:GetItem'], [storage.table.tableArn]);
+    this.allowObjects(['s3:GetObject', 's3:PutObject'], [SCHEMAS_ROOT]);
     for (const statement of props.stores.statements) this.function.addToRolePolicy(statement);
     if (network.placement) this.#join(network.placement);
     this.function.node.addDependency(network);

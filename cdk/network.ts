@@ -27,6 +27,10 @@ const GATEWAY_SERVICES = ['dynamodb', 's3'];
 /** STS is for Lambda's Kafka pollers, which also call Lambda and Secrets Manager. */
 const INTERFACE_SERVICES = ['lambda', 'monitoring', 'scheduler', 'secretsmanager', 'states', 'sts'];
 
+function interfaceServices({ glue }: Environment['stores']): string[] {
+  return glue.length > 0 ? [...INTERFACE_SERVICES, 'glue'] : INTERFACE_SERVICES;
+}
+
 const HTTPS_PORT = 443;
 const KAFKA_IAM_PORT = 9098;
 
@@ -43,7 +47,7 @@ export class Network extends Construct {
     else if (network && !network.hasRoutes) {
       Annotations.of(this).addWarningV2(
         'wormhole:routes',
-        `The functions' subnets must reach ${[...GATEWAY_SERVICES, ...INTERFACE_SERVICES].join(', ')}. ` +
+        `The functions' subnets must reach ${[...GATEWAY_SERVICES, ...interfaceServices(environment.stores)].join(', ')}. ` +
           'Set network.endpoints to create endpoints, or network.hasRoutes if they already do.',
       );
     }
@@ -90,7 +94,7 @@ export class Network extends Construct {
       const serviceName = nameOf(service);
       new CfnVPCEndpoint(this, service, { vpcId, serviceName, vpcEndpointType: 'Gateway', routeTableIds });
     }
-    for (const service of INTERFACE_SERVICES) {
+    for (const service of interfaceServices(stores)) {
       new CfnVPCEndpoint(this, service, {
         vpcId,
         serviceName: nameOf(service),

@@ -58,11 +58,19 @@ const topicsSchema = settings({
   topics: z.array(reference(/^[\w.-]{1,249}\*?$/, 'Write a topic, or the start of one and then "*".')).min(1),
 });
 
+const registrySchema = settings({
+  registry: reference(/^[\w$.-]{1,255}$/, 'Give the name of one Glue schema registry.'),
+  access: choice(['read', 'write']).describe(
+    'Sources read. A Kafka sink that writes Avro registers its schemas.',
+  ),
+});
+
 export const storesSchema = settings({
   dynamodb: z.array(tableSchema).default([]),
   s3: z.array(bucketSchema).default([]),
   opensearch: z.array(searchSchema).default([]),
   msk: z.array(topicsSchema).default([]),
+  glue: z.array(registrySchema).default([]),
 });
 
 export type StoreSettings = z.output<typeof storesSchema>;

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { suggestion } from '../../shared/core/suggest.ts';
+import { decodedRecord } from '../../shared/runners/preview/decoded.ts';
 import { DeadLetters } from '../../shared/runners/recovery/dead-letters.ts';
 import { letterSummary } from '../../shared/runners/recovery/letter-summary.ts';
 import { foldersUnder } from '../../shared/storage/object-store.ts';
@@ -8,6 +9,7 @@ import { storeRecord } from '../../shared/storage/stored-record.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { type LocalManifest, readManifest } from '../input/manifest-file.ts';
 import { FolderObjectStore } from '../local/folder-object-store.ts';
+import { withRegistries } from '../local/local-registries.ts';
 import { LocalRuntime } from '../local/runtime.ts';
 import { printDiscarded, printLetters } from '../output/letters.ts';
 import { Tally } from '../output/tally.ts';
@@ -25,8 +27,12 @@ export async function showLetter(
   id: string,
   options: DeadLetterOptions,
 ): Promise<void> {
-  const { record, ...letter } = await (await open(manifestPath, options)).letters.get(id);
-  console.log(JSON.stringify({ ...letter, record: storeRecord(record) }, null, 2));
+  const { letters, local } = await open(manifestPath, options);
+  const { record, ...letter } = await letters.get(id);
+  const decoded = await withRegistries({ ...local, data: options.data }, (ports) =>
+    decodedRecord(record, local.manifest, ports),
+  );
+  console.log(JSON.stringify({ ...letter, record: storeRecord(record), decoded }, null, 2));
 }
 
 export async function discardLetters(

@@ -98,7 +98,11 @@ async function feedFile(
   let isEmpty = true;
   for await (const batch of batches(records())) {
     isEmpty = false;
-    for (const warning of forgotten?.warningsFor(batch, (record) => captured.has(record)) ?? [])
+    for (const warning of (await forgotten?.warningsFor(
+      batch,
+      (record) => captured.has(record),
+      runtime.ports,
+    )) ?? [])
       console.error(warning);
     tally.add(await runtime.broadcast(batch), ({ topic, partition, offset }) => {
       const record = batch.find(

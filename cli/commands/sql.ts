@@ -12,6 +12,7 @@ import type { FunctionDefinition } from '../../shared/sql/functions/definition.t
 import { functionsWith } from '../../shared/sql/udfs/functions.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { type FileTable, readTables } from '../input/file-tables.ts';
+import { withRegistries } from '../local/local-registries.ts';
 import { formatTable } from '../output/table.ts';
 import { printable } from '../output/text.ts';
 
@@ -34,8 +35,10 @@ export async function sqlCommand(query: string, options: SqlCommandOptions): Pro
     status = EXIT.undelivered;
   };
 
-  const { functions, sources } = await declaredFor(query, options);
-  const tables = await readTables(options.input, sources, givenZone, reject);
+  const { functions, sources, passwords } = await declaredFor(query, options);
+  const tables = await withRegistries({ passwords }, (ports) =>
+    readTables(options.input, sources, givenZone, reject, ports),
+  );
   if (tables.length === 0) {
     const advice = options.manifest
       ? ''
@@ -77,11 +80,11 @@ export async function sqlCommand(query: string, options: SqlCommandOptions): Pro
 async function declaredFor(
   query: string,
   options: SqlCommandOptions,
-): Promise<{ functions: Functions; sources: readonly Reader[] }> {
+): Promise<{ functions: Functions; sources: readonly Reader[]; passwords?: ReadonlyMap<string, string> }> {
   if (!options.manifest) return { functions: await functionsWith([]), sources: [] };
   const { readManifest } = await import('../input/manifest-file.ts');
   const { sourceReaders } = await import('../input/manifest-sources.ts');
-  const { manifest } = await readManifest(options.manifest);
+  const { manifest, passwords } = await readManifest(options.manifest);
   const functions = await functionsWith(manifest.udfs);
   const all = sourceReaders(manifest, options.timeZone);
   const named: Reader[] = [];
@@ -89,7 +92,7 @@ async function declaredFor(
     const settings = { tableNames: [reader.source.table], timeZone: reader.time.timeZone, functions };
     if (await createSqlStep(query, settings).catch(() => undefined)) named.push(reader);
   }
-  return { functions, sources: named.length > 0 ? named : all };
+  return { functions, sources: named.length > 0 ? named : all, passwords };
 }
 
 /** A file may hold several tables, and the query names the one that it reads. */

@@ -9,8 +9,10 @@ import { isKafkaEvent, recordsOf } from '../../shared/runners/stream/kafka-event
 export function capturedRecords(bytes: Buffer): KafkaRecord[] | undefined {
   // Most pieces are bare messages, and this spares them a parse.
   const mayBeCaptured = bytes.includes('"partition"') || bytes.includes('"records"');
-  if (!mayBeCaptured || !isUtf8(bytes)) return undefined;
-  const text = bytes.toString();
+  if (!mayBeCaptured) return undefined;
+  // kcat writes a binary message's bytes as they are, and Latin-1 has one character for each.
+  const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
+  const text = bytes.toString(encoding);
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -18,7 +20,7 @@ export function capturedRecords(bytes: Buffer): KafkaRecord[] | undefined {
     return undefined;
   }
   if (isKafkaEvent(value) && !Array.isArray(value.records)) return recordsOf(value);
-  return isKcatLine(value) ? [kcatRecord(value, text)] : undefined;
+  return isKcatLine(value) ? [kcatRecord(value, text, encoding)] : undefined;
 }
 
 interface KcatLine {
@@ -39,13 +41,15 @@ function isKcatLine(value: unknown): value is KcatLine {
   );
 }
 
-function kcatRecord(line: KcatLine, text: string): KafkaRecord {
+function kcatRecord(line: KcatLine, text: string, encoding: BufferEncoding): KafkaRecord {
   const bytesOf = (field: 'key' | 'payload'): Buffer | null => {
     const value = line[field] ?? null;
-    if (value === null || typeof value === 'string') return value === null ? null : Buffer.from(value);
+    if (value === null || typeof value === 'string')
+      return value === null ? null : Buffer.from(value, encoding);
     // kcat embeds JSON when it has decoded Avro, and its numbers must keep their digits.
     return Buffer.from(
       jsonTextOf((parse(text, null, { onDuplicateKey: ({ newValue }) => newValue }) as KcatLine)[field]),
+      encoding,
     );
   };
   const pairs = Array.isArray(line.headers) ? chunks(line.headers, 2) : Object.entries(line.headers ?? {});
@@ -57,6 +61,9 @@ function kcatRecord(line: KcatLine, text: string): KafkaRecord {
     timestamp: typeof line.ts === 'number' ? line.ts : 0,
     key: bytesOf('key'),
     value: bytesOf('payload'),
-    headers: pairs.map(([name, value]) => ({ name: String(name), value: Buffer.from(String(value ?? '')) })),
+    headers: pairs.map(([name, value]) => ({
+      name: String(name),
+      value: Buffer.from(String(value ?? ''), encoding),
+    })),
   };
 }

@@ -12,11 +12,12 @@ import {
   typeName,
   type Value,
 } from '../../shared/core/values/types.ts';
-import { dispatch } from '../../shared/engine/route/dispatch.ts';
+import { dispatchBatch } from '../../shared/engine/route/dispatch.ts';
 import { FlowIndex } from '../../shared/engine/route/flow-index.ts';
 import type { Reader } from '../../shared/engine/route/reader.ts';
+import type { Routing } from '../../shared/engine/route/routing.ts';
+import type { SchemaPorts } from '../../shared/engine/schemas/schema-finder.ts';
 import type { DecodedMessage } from '../../shared/formats/decoded.ts';
-import { JSON_TEXT } from '../../shared/formats/json-message.ts';
 import { Message, orUnreadable } from '../../shared/formats/message.ts';
 import { carriesUms, ownAddress, ums } from '../../shared/formats/ums/format.ts';
 import { decodeUms } from '../../shared/formats/ums/message.ts';
@@ -51,6 +52,7 @@ export async function readTables(
   sources: readonly Reader[],
   timeZone: TimeZone,
   reject: (place: string, error: RowError) => void,
+  ports: SchemaPorts,
 ): Promise<FileTable[]> {
   const messages: FileMessage[] = [];
   const [index, timestamp] = [new FlowIndex(sources), Date.now()];
@@ -58,7 +60,13 @@ export async function readTables(
   for await (const { record, line } of peekRecords(path)) {
     // A bare message gets the position that a first run would give it.
     const placed = record.topic ? record : { ...record, offset: offset++, timestamp };
-    const message = orUnreadable(() => decode(placed, index, timeZone));
+    const isNamed = sources.some(({ topic }) => topic?.toLowerCase() === record.topic.toLowerCase());
+    const routing = await dispatchBatch(
+      [isNamed ? placed : { ...placed, topic: UNKNOWN_TOPIC }],
+      index,
+      ports,
+    );
+    const message = orUnreadable(() => decode(placed, routing, sources, timeZone));
     if (message instanceof RowError) reject(String(line), message);
     else if (message) messages.push({ ...message, line });
   }
@@ -68,14 +76,13 @@ export async function readTables(
 /** Undefined for a record that carries no rows. */
 function decode(
   record: KafkaRecord,
-  sources: FlowIndex,
+  { deliveries }: Routing,
+  sources: readonly Reader[],
   timeZone: TimeZone,
 ): Omit<FileMessage, 'line'> | undefined {
   const message = new Message(record);
-  if (sources.flows.length === 0) return decodePlainUms(message, timeZone);
-  const isNamed = sources.flows.some(({ topic }) => topic?.toLowerCase() === record.topic.toLowerCase());
-  const { deliveries } = dispatch([isNamed ? record : { ...record, topic: UNKNOWN_TOPIC }], sources);
-  const reader = sources.flows.find((own) => deliveries.has(own));
+  if (sources.length === 0) return decodePlainUms(message, timeZone);
+  const reader = sources.find((own) => deliveries.has(own));
   const { content, address } = (reader && deliveries.get(reader)?.[0]) ?? {};
   if (reader && content && content !== 'tombstone' && !(content instanceof RowError))
     return { ...content, namespace: address?.namespace ?? reader.source, timeZone: reader.time.timeZone };
@@ -86,7 +93,7 @@ function decode(
 
 function decodePlainUms(message: Message, timeZone: TimeZone): Omit<FileMessage, 'line'> | undefined {
   if (message.isTombstone) return undefined;
-  const parsed = message.as(JSON_TEXT);
+  const parsed = message.value;
   const { protocol, namespace = NAMELESS } = ownAddress(message) ?? ums.peek(message);
   const kind = protocolKind(protocol);
   if (kind && !DATA_KINDS.some((dataKind) => dataKind === kind)) return undefined;
@@ -122,13 +129,14 @@ function tableOf(messages: readonly FileMessage[]): FileTable {
 
 function unitedColumns(schemas: ReadonlySet<readonly Column[]>): Column[] {
   return [...groupBy([...schemas].flat(), ({ name }) => name).values()].map((versions) =>
-    versions.reduce((united, { name, type }) => {
+    versions.reduce((united, column) => {
+      const { name, type } = column;
       // Where a format has no types, a null has none either.
       if (type.kind === 'null') return united;
-      if (united.type.kind === 'null') return { name, type };
+      if (united.type.kind === 'null') return column;
       const wider =
         isFloating(united.type) === isFloating(type) ? widerType(united.type, type, false) : undefined;
-      if (wider) return { name, type: wider };
+      if (wider) return { name, type: wider, sentAs: united.sentAs };
       const types = `${typeName(united.type)} in one message and ${typeName(type)} in another`;
       throw new UsageError(`Field "${name}" is ${types}. Query them in separate files.`);
     }),

@@ -4,10 +4,11 @@ import type { KafkaRecord } from '../../shared/core/record.ts';
 import { ID_FIELD } from '../../shared/core/row.ts';
 import { columnIndex, type Value } from '../../shared/core/values/types.ts';
 import type { Delivery } from '../../shared/engine/flow-batch.ts';
-import { dispatch } from '../../shared/engine/route/dispatch.ts';
+import { deliveriesFor, dispatchBatch } from '../../shared/engine/route/dispatch.ts';
 import { FlowIndex } from '../../shared/engine/route/flow-index.ts';
 import { Reader } from '../../shared/engine/route/reader.ts';
-import { Message, orUnreadable } from '../../shared/formats/message.ts';
+import type { SchemaPorts } from '../../shared/engine/schemas/schema-finder.ts';
+import { Message } from '../../shared/formats/message.ts';
 import { makesIds } from '../../shared/formats/registry.ts';
 import { carriesUms } from '../../shared/formats/ums/format.ts';
 import { type AnyDefinition, type FlowDefinition, isBackup } from '../../shared/spec/flow.ts';
@@ -31,9 +32,13 @@ export class ForgottenOffsets {
   }
 
   /** At most one for each Flow in a run. Only a message can show whether it has a position of its own. */
-  warningsFor(batch: readonly KafkaRecord[], isCaptured: (record: KafkaRecord) => boolean): string[] {
+  async warningsFor(
+    batch: readonly KafkaRecord[],
+    isCaptured: (record: KafkaRecord) => boolean,
+    ports: SchemaPorts,
+  ): Promise<string[]> {
     if (this.#undecided.length === 0) return [];
-    const { deliveries } = dispatch(batch, new FlowIndex(this.#undecided));
+    const { deliveries } = await dispatchBatch(batch, new FlowIndex(this.#undecided), ports);
     const warnings: string[] = [];
     for (const flow of this.#undecided) {
       const appends = appendsOnce(flow.definition);
@@ -42,7 +47,7 @@ export class ForgottenOffsets {
         ?.find((own) => appends || (!isCaptured(own.record) && showsIds(own)));
       if (!sample) continue;
       this.#undecided = this.#undecided.filter((other) => other !== flow);
-      if (!appends && !takesIdFromOffset(flow, sample)) continue;
+      if (!appends && !(await takesIdFromOffset(flow, sample, ports))) continue;
       warnings.push(
         `Warning: Flow "${flow.definition.flow.name}": ${appends ? REPEATS : RESTARTS} Give every run into this table the same --data DIR.`,
       );
@@ -66,9 +71,13 @@ function showsIds({ record, content }: Delivery): boolean {
   return idOf(content) !== undefined && !carriesUms(new Message(record));
 }
 
-function takesIdFromOffset(flow: Reader, { record, content }: Delivery): boolean {
-  const moved = new Message({ ...record, offset: record.offset + 1 });
-  return idOf(orUnreadable(() => flow.decoder.decode(moved))) !== idOf(content);
+async function takesIdFromOffset(
+  flow: Reader,
+  { record, content }: Delivery,
+  ports: SchemaPorts,
+): Promise<boolean> {
+  const [moved] = await deliveriesFor(flow, [{ ...record, offset: record.offset + 1 }], ports);
+  return moved !== undefined && idOf(moved.content) !== idOf(content);
 }
 
 function idOf(content: Delivery['content']): Value | undefined {

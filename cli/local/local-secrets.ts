@@ -12,11 +12,12 @@ interface Stored {
 export class LocalSecrets implements WritableSecrets {
   /** The passwords that the current manifest had in its URLs. */
   fromManifest: ReadonlyMap<string, string> = new Map();
-  readonly #path: string;
+  readonly #path: string | undefined;
   readonly #inTurn = pLimit(1);
 
-  constructor(folder: string) {
-    this.#path = join(folder, 'secrets.json');
+  /** Without a folder, nothing is stored. */
+  constructor(folder?: string) {
+    this.#path = folder && join(folder, 'secrets.json');
   }
 
   async read(name: string): Promise<string> {
@@ -30,11 +31,12 @@ export class LocalSecrets implements WritableSecrets {
   write(name: string, password: string): Promise<void> {
     return this.#inTurn(async () => {
       const passwords = Object.fromEntries((await this.#stored()).set(name, password));
-      await writePrivateFile(this.#path, { passwords });
+      if (this.#path) await writePrivateFile(this.#path, { passwords });
     });
   }
 
   async #stored(): Promise<Map<string, string>> {
-    return new Map(Object.entries((await readPrivateFile<Stored>(this.#path))?.passwords ?? {}));
+    const stored = this.#path ? await readPrivateFile<Stored>(this.#path) : undefined;
+    return new Map(Object.entries(stored?.passwords ?? {}));
   }
 }

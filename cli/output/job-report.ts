@@ -20,7 +20,7 @@ export function isClean({ state, counts, verification }: RunStatus): boolean {
 }
 
 /** How the run ended, and what the backup did not cover. */
-export function jobNotes({ job, state, error, gaps }: RunStatus): string[] {
+export function jobNotes({ job, state, error, gaps, cautions = [] }: RunStatus): string[] {
   const time = (datetime: string): string => datetime.replace('.000000', '');
   const shown = gaps.length > MAX_LINES ? [...gaps.slice(0, MAX_LINES - 1), ...gaps.slice(-1)] : gaps;
   const notes = shown.map(({ from, to }) => `The backup does not cover ${time(from)} to ${time(to)}.`);
@@ -28,6 +28,7 @@ export function jobNotes({ job, state, error, gaps }: RunStatus): string[] {
     notes.push(`It has ${gaps.length - shown.length} more gaps; --json lists them.`);
   return [
     ...notes,
+    ...cautions.map(({ reason }) => `Warning: ${printable(reason)}`),
     `Job ${job} ${state === 'done' ? 'is done' : state}.${error ? ` ${printable(error)}` : ''}`,
   ];
 }

@@ -4,7 +4,7 @@ import { countsTable } from './tally.ts';
 import { plural } from './text.ts';
 
 export function previewReport(name: string, preview: Preview): string {
-  const { source, steps, sink, errors, deadLetters, unmatched, counts } = preview;
+  const { source, steps, sink, errors, deadLetters, cautions = [], unmatched, counts } = preview;
   return [
     tablesText('Source', source),
     ...steps.map(({ kind, tables }, index) => tablesText(`Step ${index + 1} (${kind})`, tables)),
@@ -18,6 +18,7 @@ export function previewReport(name: string, preview: Preview): string {
         ({ message, detail }) => `Error: ${message}${detail ? `\n  ${detail.split('\n')[0]}` : ''}`,
       ),
       ...deadLetters.map(({ message, reason }) => `Message ${message + 1} would be a dead letter: ${reason}`),
+      ...cautions.map(({ reason }) => `Warning: ${reason}`),
       ...unmatched.map(
         ({ address, rows }) => `${plural(rows, 'row')} of ${address} would not reach this Flow.`,
       ),

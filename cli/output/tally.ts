@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { CAUTIONS } from '../../shared/core/changes/cautions.ts';
+import { explainCaution } from '../../shared/core/changes/cautions.ts';
 import { getOrCreate } from '../../shared/core/collections.ts';
 import { addCounts, type Counts, zeroCounts } from '../../shared/engine/counts.ts';
 import type { BatchReport, FlowReport } from '../../shared/engine/run-batch.ts';
@@ -51,7 +51,7 @@ export class Tally {
 
   addFlow({ flow, counts, setAside, cautions = [] }: FlowReport, placeOf?: PlaceOf): void {
     addCounts(getOrCreate(this.flows, flow, zeroCounts), counts);
-    for (const code of cautions) this.#cautions.add(`Warning: ${flow}: ${CAUTIONS[code]}`);
+    for (const code of cautions) this.#cautions.add(`Warning: ${flow}: ${explainCaution(code)?.reason}`);
     for (const summary of setAside) this.#addSetAside(flow, summary, placeOf);
   }
 

@@ -30,6 +30,8 @@ export function addLocalCommands(program: Command): void {
       'Print the settings of a source that reads these messages: their format, and for JSON a schema.',
     )
     .requiredOption('--input <file>', 'the messages, of which the first 10,000 are read')
+    .option('--manifest <file>', 'a manifest that has the schema registry of the messages')
+    .option('--registry <name>', 'that registry, if the manifest has several')
     .option('--json', 'print JSON instead of YAML')
     .addHelpText('after', INPUT_HELP)
     .action(lazily(() => import('../commands/infer.ts'), 'inferCommand'));

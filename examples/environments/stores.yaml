@@ -30,3 +30,5 @@ stores:
     - collectionArn: arn:aws:aoss:us-east-1:111122223333:collection/0123456789abcdefghij
   msk:
     - topics: [orders-clean, "audit-*"]
+  glue:
+    - { registry: shop, access: write }

@@ -7,7 +7,8 @@ import { beforeAll, expect, test } from 'vitest';
 import { bundleFunction } from '../../cdk/bundle.ts';
 import { freePort } from '../services/servers.ts';
 
-const DRIVERS = /node_modules\/(pg|mysql2|ioredis|mongodb|kafkajs|oracledb|hyparquet-writer|protobufjs)\//;
+const DRIVERS =
+  /node_modules\/(pg|mysql2|ioredis|mongodb|kafkajs|oracledb|hyparquet-writer|protobufjs|avsc|@aws-sdk\/client-glue)\//;
 
 let outputs = {};
 let folder = '';

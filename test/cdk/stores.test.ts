@@ -19,6 +19,8 @@ const LISTED = [
   ['es:ESHttpPost', `${domainArn}/_bulk`],
   ['aoss:APIAccessAll', collectionArn],
   ['kafka-cluster:WriteData', topic('audit-eu')],
+  ['glue:GetSchemaVersion', '*'],
+  ['glue:RegisterSchemaVersion', arnOf('glue', 'schema/shop/orders')],
 ];
 const UNLISTED = [
   ['dynamodb:PutItem', table('rates')],
@@ -28,9 +30,11 @@ const UNLISTED = [
   ['s3:GetObject', 'arn:aws:s3:::example-lake/orders/a'],
   ['es:ESHttpDelete', `${domainArn}/orders`],
   ['kafka-cluster:WriteData', topic('app')],
+  ['glue:RegisterSchemaVersion', arnOf('glue', 'schema/other/orders')],
+  ['glue:DeleteSchema', arnOf('glue', 'schema/shop/orders')],
 ];
 
-it('gives the functions that run Flows the listed stores and no more, with a route to a collection', () => {
+it('gives the functions that run Flows the listed stores and no more, with routes to a collection and to Glue', () => {
   const template = resolveTemplate(templateOf(environment));
   const allowedTo = (description) =>
     [...LISTED, ...UNLISTED].filter(([action, resource]) =>
@@ -41,6 +45,7 @@ it('gives the functions that run Flows the listed stores and no more, with a rou
     expect(allowedTo(description)).toEqual(LISTED);
   expect(allowedTo('reconciler')).toEqual([]);
   expect(propertiesOf(template, 'AWS::OpenSearchServerless::VpcEndpoint')).toHaveLength(1);
+  expect(JSON.stringify(propertiesOf(template, 'AWS::EC2::VPCEndpoint'))).toContain('.glue"');
 });
 
 it("passes cdk-nag's AwsSolutions rules", () => {

@@ -4,6 +4,7 @@ import { cellsOf, fill, press, sees, useBrowser, writeSql } from '../support/bro
 import { query, uniqueName } from '../support/database.ts';
 import { binlog } from '../support/log-events.ts';
 import { ORDERS, timed, ums } from '../support/messages.ts';
+import { replayRegistry, written } from '../support/registry.ts';
 
 const openConsole = useBrowser();
 const eventually = (sql) => expect.poll(() => query(sql).catch(() => []), { timeout: 30_000 });
@@ -108,6 +109,22 @@ test('a broken row is found from the overview, and redriven once the Flow is fix
   await press(page, 'Roll back');
   await press(page.getByRole('dialog'), 'Roll back');
   await sees(page.getByRole('region', { name: 'Revision 3' }).locator('.removed'), 'least(amount');
+});
+
+test('a dead letter in Avro is shown decoded, and is the sample for its fix', async () => {
+  const { url, ann, admin, send, grant, grants } = await openShop({
+    steps: [{ sql: 'select note as id from orders' }],
+  });
+  const { records, answers } = written('avro');
+  await admin.post('/instances', (await replayRegistry(answers)).instance);
+  await grant({ namespaces: [...grants.namespaces, 'registry.schemas.*.*'] });
+  await ann.post('/projects/shop/sources', { namespace: ORDERS, format: 'json', registry: 'schemas' });
+  await send({ value: { base64: records[0].value.toString('base64') } });
+  const page = await openConsole(url, ann.token);
+  await press(page, 'See why');
+  await sees(page, '"amount":-12345678901234567890.0001');
+  await press(page, 'Fix the Flow with this message');
+  await cellsOf(page, 'Source rows').toEqual([starting('9223372036854775807')]);
 });
 
 test('a Flow is paused, started and stopped', async () => {

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { suggestion } from '../../../shared/core/suggest.ts';
 import type { PastedMessage } from '../../../shared/runners/preview/messages.ts';
 import type { Preview } from '../../../shared/runners/preview/schema.ts';
+import { storeBytes } from '../../../shared/storage/stored-record.ts';
 import { EXIT, UsageError } from '../../errors.ts';
 import { parseManifest } from '../../input/manifest-file.ts';
 import { peekRecords } from '../../input/peek-records.ts';
@@ -34,9 +35,9 @@ async function messagesIn(name: string): Promise<PastedMessage[]> {
   const messages: PastedMessage[] = [];
   for await (const { record } of peekRecords(name)) {
     const { key, value } = record;
-    if (value && !isUtf8(value))
+    if (value && !isUtf8(value) && !record.topic)
       throw new UsageError(`Message ${messages.length + 1} of ${name} is not UTF-8. Save it as UTF-8.`);
-    messages.push({ key: key?.toString(), value: value?.toString() ?? '' });
+    messages.push({ key: key ? storeBytes(key) : undefined, value: value ? storeBytes(value) : '' });
     if (messages.length > MAX_MESSAGES) break;
   }
   if (messages.length === 0) throw new UsageError(`${name} holds no message.`);

@@ -79,7 +79,15 @@ export const useMe = (): UseQueryResult<Me> => useGet('/me');
 export const useManifest = (project: string): UseQueryResult<Manifest> =>
   useGet(path`/projects/${project}/manifest`);
 
+type InstanceKindView = Pick<StoreView, 'system' | 'title' | 'url'>;
+
 export const useStores = (): readonly StoreView[] => useGet<Page<StoreView>>('/stores').data?.items ?? [];
+
+/** The stores, and then the schema registries. */
+export function useInstanceKinds(): readonly InstanceKindView[] {
+  const { data } = useGet<Page<StoreView> & { registries: InstanceKindView[] }>('/stores');
+  return data ? [...data.items, ...data.registries] : [];
+}
 
 export const useFormats = (): readonly FormatView[] => useGet<Page<FormatView>>('/formats').data?.items ?? [];
 

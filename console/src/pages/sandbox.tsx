@@ -8,7 +8,7 @@ import { PageFrame, Panel } from '../components/layout.tsx';
 import { Empty, Loaded, Problem } from '../components/states.tsx';
 import { type Rows, RowsTable } from '../components/tables.tsx';
 import { plural } from '../format.ts';
-import { messagesIn } from './editor/samples.ts';
+import { samplesIn } from './editor/samples.ts';
 import { useExample } from './use-example.ts';
 
 export default function Sandbox({ project }: { project: string }): ReactNode {
@@ -49,7 +49,7 @@ function Sender({ manifest }: { manifest: Manifest }): ReactNode {
     manifest,
     manifest.flows.find(({ kind, source }) => kind === 'default' && topicOf(source) === topic),
   );
-  const messages = messagesIn(text).map((value) => ({ key: key || undefined, value }));
+  const messages = samplesIn(text, key || undefined);
   const send = useAction(() =>
     call<{ sent: number; streams: string[] }>('POST', '/local/messages', { body: { topic, messages } }),
   );

@@ -3,7 +3,7 @@ import { useSetState } from '@mantine/hooks';
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { call, path } from '../../api/client.ts';
-import { useStores } from '../../api/queries.ts';
+import { useInstanceKinds } from '../../api/queries.ts';
 import type { Manifest } from '../../api/types.ts';
 import { Collection } from './collection.tsx';
 import { EntryDialog, type FormProps, NameInput } from './entry-form.tsx';
@@ -17,7 +17,7 @@ export function Instances(): ReactNode {
       noun="an instance"
       route="/instances"
       Form={InstanceForm}
-      advice="Register the databases that Flows write to, then grant their namespaces to a project."
+      advice="Register the databases that Flows write to and the schema registries that they read with, then grant their namespaces to a project."
       columns={{
         Instance: ({ system, name }) => (
           <Text fw={500}>
@@ -50,7 +50,7 @@ function ConnectionTest({ instance: { system, name } }: { instance: Instance }):
 }
 
 function InstanceForm({ saved, save, onClose }: FormProps<Instance>): ReactNode {
-  const stores = useStores();
+  const kinds = useInstanceKinds();
   const [form, set] = useSetState({
     system: 'postgresql',
     name: '',
@@ -70,14 +70,14 @@ function InstanceForm({ saved, save, onClose }: FormProps<Instance>): ReactNode 
       certificateAuthority: certificateAuthority || undefined,
     });
   };
-  const hint = stores.find(({ system }) => system === form.system)?.url.replaceAll('`', '');
+  const hint = kinds.find(({ system }) => system === form.system)?.url.replaceAll('`', '');
   return (
     <EntryDialog noun="instance" saved={saved} submit={submit} onClose={onClose}>
       <Group grow>
         <NativeSelect
           label="System"
           disabled={Boolean(saved)}
-          data={stores.map(({ system }) => system)}
+          data={kinds.map(({ system }) => system)}
           value={form.system}
           onChange={({ target }) => set({ system: target.value })}
         />

@@ -9,7 +9,7 @@ import { PageFrame, Panel } from '../../components/layout.tsx';
 import { Loaded } from '../../components/states.tsx';
 import { covers, type Draft, hasSink, isNamespace, yamlOf } from './draft.ts';
 import { Refused } from './refused.tsx';
-import { messagesIn, offeredSample, offerSample } from './samples.ts';
+import { offeredSample, offerSample, samplesIn, textOf } from './samples.ts';
 import { type Insistence, saveDraft } from './save.ts';
 import { Faults, Placement, SaveError } from './save-fields.tsx';
 import { SinkPanel } from './sink.tsx';
@@ -56,18 +56,14 @@ function Form({
 }): ReactNode {
   const { project } = manifest;
   const [offered] = useState(offeredSample);
-  const work = useWork(project, saved, offered?.value);
+  const work = useWork(project, saved, offered && textOf(offered.value));
   const { draft, pasted, version } = work;
   const [wantsBackup, setWantsBackup] = useState(true);
   const [, navigate] = useLocation();
   useEffect(() => offerSample(undefined), []);
 
   const edit = (changes: Partial<Draft>): void => work.edit(() => changes);
-  const live = usePreview(
-    project,
-    draft,
-    messagesIn(pasted).map((value) => ({ key: offered?.key, value })),
-  );
+  const live = usePreview(project, draft, samplesIn(pasted, offered?.key));
   const offersBackup =
     !saved &&
     !manifest.flows.some(({ kind, source }) => kind === 'backup' && covers(source, draft.flow.source));

@@ -1,6 +1,20 @@
+export type Bytes = string | { readonly base64: string };
+
 export interface Sample {
-  readonly key?: string;
-  readonly value: string;
+  readonly key?: Bytes;
+  readonly value: Bytes;
+}
+
+const BASE64 = 'Base64: ';
+
+/** Bytes that are not text stand in the box of samples behind a label. */
+export function textOf(bytes: Bytes): string {
+  if (typeof bytes !== 'string') return BASE64 + bytes.base64;
+  // Avro can be valid UTF-8 by chance, and then starts with a control character.
+  if (!/^(?!\s)\p{Cc}/u.test(bytes)) return bytes;
+  return (
+    BASE64 + btoa(Array.from(new TextEncoder().encode(bytes), (byte) => String.fromCharCode(byte)).join(''))
+  );
 }
 
 let offered: Sample | undefined;
@@ -15,9 +29,13 @@ export function offeredSample(): Sample | undefined {
 }
 
 /** One message, even over several lines, or one to a line. The text is never parsed and written again, which would round numbers. */
-export function messagesIn(text: string): string[] {
+export function samplesIn(text: string, key?: Bytes): Sample[] {
   const lines = text.split('\n').flatMap((line) => line.trim() || []);
-  return lines.length > 1 && (isJson(text) || lines[0] === '{') ? [text.trim()] : lines;
+  const messages = lines.length > 1 && (isJson(text) || lines[0] === '{') ? [text.trim()] : lines;
+  return messages.map((own) => ({
+    key,
+    value: own.startsWith(BASE64) ? { base64: own.slice(BASE64.length) } : own,
+  }));
 }
 
 function isJson(text: string): boolean {

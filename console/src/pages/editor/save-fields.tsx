@@ -15,6 +15,7 @@ export function Faults({ preview }: { preview: Preview | undefined }): ReactNode
     ...(preview?.deadLetters.map(
       ({ message, reason }) => `Message ${message + 1} would be a dead letter. ${reason}`,
     ) ?? []),
+    ...(preview?.cautions.map(({ reason }) => reason) ?? []),
   ];
   return [...new Set(messages)].slice(0, 5).map((message) => <Problem key={message} error={{ message }} />);
 }

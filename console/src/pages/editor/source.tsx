@@ -1,7 +1,7 @@
 import { Autocomplete, Button, Group, NativeSelect, Stack, Text, Textarea, TextInput } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { call } from '../../api/client.ts';
+import { call, path } from '../../api/client.ts';
 import { useFormats } from '../../api/queries.ts';
 import type { FormatView, Manifest } from '../../api/types.ts';
 import { Panel } from '../../components/layout.tsx';
@@ -10,7 +10,7 @@ import { Problem } from '../../components/states.tsx';
 import { plural } from '../../format.ts';
 import { type Draft, type DraftSource, mergedFields } from './draft.ts';
 import { Tables } from './preview-tables.tsx';
-import { messagesIn } from './samples.ts';
+import { samplesIn } from './samples.ts';
 import { SchemaTable } from './schema-table.tsx';
 import type { LivePreview } from './use-preview.ts';
 
@@ -42,7 +42,9 @@ export function SourcePanel({ draft, manifest, live, pasted, onPaste, onChange }
   };
   const infer = useMutation({
     mutationFn: (text: string) =>
-      call<DraftSource>('POST', '/infer', { body: { messages: messagesIn(text) } }),
+      call<DraftSource>('POST', path`/projects/${manifest.project}/infer`, {
+        body: { messages: samplesIn(text), registry: source.registry },
+      }),
   });
   const detect = (text: string): void =>
     infer.mutate(text, {
@@ -81,7 +83,7 @@ export function SourcePanel({ draft, manifest, live, pasted, onPaste, onChange }
           />
           <Textarea
             label="Sample messages"
-            description="One to a line. Leave it empty to use the newest in the backup."
+            description="One to a line, with “Base64: ” before a binary one. Leave it empty to use the newest in the backup."
             rows={5}
             classNames={{ input: 'exact' }}
             value={pasted}

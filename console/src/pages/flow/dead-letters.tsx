@@ -8,11 +8,14 @@ import { ConfirmButton } from '../../components/dialogs.tsx';
 import { Panel } from '../../components/layout.tsx';
 import { Empty, Loaded, Problem } from '../../components/states.tsx';
 import { moment, plural } from '../../format.ts';
-import { offerSample } from '../editor/samples.ts';
+import { type Bytes, offerSample, textOf } from '../editor/samples.ts';
 
 const IDS_PER_CALL = 200;
 
-type Bytes = string | { base64: string } | null;
+type Letter = LetterSummary & {
+  record: { key: Bytes | null; value: Bytes | null };
+  decoded?: { key?: string; value?: string };
+};
 type Part = { counts?: Counts; next?: string };
 
 /** The API does as much as fits in one request, and says where to go on. */
@@ -103,9 +106,6 @@ function Outcome({ parts }: { parts: readonly Counts[] }): ReactNode {
   );
 }
 
-const textOf = (bytes: Bytes): string =>
-  typeof bytes === 'string' ? bytes : bytes ? `Base64: ${bytes.base64}` : 'None';
-
 function Message({
   route,
   editor,
@@ -117,14 +117,14 @@ function Message({
 }): ReactNode {
   const [chosen, choose] = useState('');
   const id = (letters.find((own) => own.id === chosen) ?? letters[0])?.id ?? '';
-  const letter = useGet<LetterSummary & { record: { key: Bytes; value: Bytes } }>(route + path`/${id}`);
+  const letter = useGet<Letter>(route + path`/${id}`);
   const options = letters.map((own) => ({
     value: own.id,
     label: `${own.topic}, partition ${own.partition}, offset ${own.offset} · ${moment(own.storedAt)}`,
   }));
   return (
     <Loaded query={letter}>
-      {({ record: { key, value }, failures }) => (
+      {({ record: { key, value }, decoded, failures }) => (
         <>
           <Group justify="space-between">
             <NativeSelect
@@ -137,9 +137,7 @@ function Message({
               component={Link}
               href={editor}
               variant="light"
-              onClick={() =>
-                offerSample({ key: typeof key === 'string' ? key : undefined, value: textOf(value) })
-              }
+              onClick={() => offerSample({ key: key ?? undefined, value: value ?? 'null' })}
             >
               Fix the Flow with this message
             </Button>
@@ -159,11 +157,11 @@ function Message({
           )}
           {key && (
             <Text size="xs" className="exact wrapped">
-              Key: {textOf(key)}
+              Key: {decoded?.key ?? textOf(key)}
             </Text>
           )}
           <Code block className="wrapped" mah={220}>
-            {textOf(value)}
+            {decoded?.value ?? (value ? textOf(value) : 'None')}
           </Code>
         </>
       )}

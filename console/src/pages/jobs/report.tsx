@@ -24,7 +24,7 @@ export function resultOf(run: RunStatus): ReactNode {
 }
 
 export function Report({ run }: { run: RunStatus }): ReactNode {
-  const { verification, error, gaps, troubles = [] } = run;
+  const { verification, error, gaps, troubles = [], cautions = [] } = run;
   const examples = verification?.examples.map(({ finding, key, columns = [] }) => [
     finding,
     Object.entries(key)
@@ -55,6 +55,11 @@ export function Report({ run }: { run: RunStatus }): ReactNode {
       {troubles.map(({ reason, rows }) => (
         <Text key={reason} className="wrapped">
           {plural(rows, 'row')} failed. {reason}
+        </Text>
+      ))}
+      {cautions.map(({ reason }) => (
+        <Text key={reason} c="orange" className="wrapped">
+          {reason}
         </Text>
       ))}
       {gaps.slice(0, 10).map(({ from, to }) => (
