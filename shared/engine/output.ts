@@ -54,7 +54,7 @@ const PARTIAL_APPEND = new RowError(
   'The update leaves out its unchanged columns, and an append has no row to keep them from. Have the database log whole rows.',
 );
 
-const OWN_KEY =
+export const OWN_KEY =
   "A delete may carry only the source's own key: make that the sink's, or have the source send whole rows.";
 
 /** Turns the last step's rows into changes for the sink: result fields, keys and system fields. */
@@ -85,7 +85,7 @@ export class Output {
 
     this.shape = {
       columns,
-      keys: keyNames.map((name) => keyIndex(columns, name, keyOnly)),
+      keys: keyNames.map((name) => keyIndex(columns, name)),
       keyOnly,
       ...(others && { others }),
       ...(renews && { renews }),
@@ -221,7 +221,7 @@ function requireDistinctNames(columns: readonly Column[]): void {
     throw new SettingError(['resultFields'], `Two result fields are named "${repeated.name}". Rename one.`);
 }
 
-function keyIndex(columns: readonly Column[], name: string, isOfDelete: boolean | undefined): number {
+function keyIndex(columns: readonly Column[], name: string): number {
   if (name === OPERATION_FIELD)
     throw new SettingError(['sink', 'keys'], `"${name}" cannot be a key: a delete would miss its row.`);
   const index = columnIndex(columns, name);
@@ -232,6 +232,6 @@ function keyIndex(columns: readonly Column[], name: string, isOfDelete: boolean 
   );
   throw new SettingError(
     ['sink', 'keys'],
-    `The sink's key "${name}" is not among the Flow's result fields.${isOfDelete ? ` ${OWN_KEY}` : hint}`,
+    `The sink's key "${name}" is not among the Flow's result fields.${hint}`,
   );
 }

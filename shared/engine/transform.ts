@@ -1,13 +1,13 @@
 import { completes, type Update, withLeftKeys } from '../core/changes/moved-keys.ts';
 import { isFiller } from '../core/changes/partial-rows.ts';
 import { at, concatenated, groupBy } from '../core/collections.ts';
-import { asOutage, RowError } from '../core/errors.ts';
+import { asOutage, Outage, RowError } from '../core/errors.ts';
 import { ID_FIELD, OPERATION_FIELD, type Row } from '../core/row.ts';
 import { type Column, columnIndex } from '../core/values/types.ts';
 import type { Flow } from '../spec/flow.ts';
 import type { FlowBatch } from './flow-batch.ts';
 import type { FlowPlan, KeyPath, Path } from './flow-plan.ts';
-import type { FlowChange, Output } from './output.ts';
+import { type FlowChange, type Output, OWN_KEY, SettingError } from './output.ts';
 import type { StepContext } from './steps/step.ts';
 
 interface PathOptions {
@@ -87,7 +87,13 @@ export class Transformation {
     if (wholeRows instanceof Error) {
       const failure =
         wholeRows instanceof RowError ? wholeRows : (this.#missingSystemField() ?? asOutage(wholeRows));
-      for (const row of rows) this.#batch.fail(row.origin, failure);
+      const lacksKey = wholeRows instanceof SettingError && wholeRows.path.at(-1) === 'keys';
+      const ofDelete = lacksKey ? new Outage(failure.code, `${failure.message} ${OWN_KEY}`) : failure;
+      for (const { values, origin } of rows)
+        this.#batch.fail(
+          origin,
+          values[this.#operationIndex] === 'd' && failure instanceof Outage ? ofDelete : failure,
+        );
       return [];
     }
     const changes = await this.#runPath(wholeRows, rows);

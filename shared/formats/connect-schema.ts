@@ -10,6 +10,7 @@ import {
   EPOCH_DAYS,
   epochType,
   INTERVAL_MICROS,
+  notFinite,
   orInfinite,
   PLAIN,
   plainJson,
@@ -156,12 +157,19 @@ function unionType(schema: JsonObject): CellType {
           ? 'decimal'
           : 'string';
   const plain = shared && shared !== 'null' ? PLAIN[shared] : PLAIN.string;
-  return {
-    kind: plain.kind,
+  const reading = (type: CellType): CellType => ({
+    kind: type.kind,
     read(cell, time) {
       const value = readable(cell, schema, time);
-      return value === null ? null : plain.read(value, time);
+      return value === null ? null : type.read(value, time);
     },
+  });
+  const double = reading(PLAIN.double);
+  const isNotFinite = (cell: unknown): boolean =>
+    isObject(cell) && Object.values(cell).some((own) => notFinite(own) !== undefined);
+  return {
+    ...reading(plain),
+    standIn: (cell) => (shared === 'decimal' && isNotFinite(cell) ? double : undefined),
   };
 }
 
@@ -185,7 +193,10 @@ export function readable(cell: unknown, schema: unknown, time: TimeSettings): un
     name,
     readable(fieldOf(cell, name), fields.get(name) ?? schema.values, time),
   ]);
-  return schema.name === UNION
-    ? (members.find(([, value]) => value !== null)?.[1] ?? null)
-    : Object.fromEntries(members);
+  if (schema.name !== UNION) return Object.fromEntries(members);
+  const [branch, value = null] = members.find(([, own]) => own !== null) ?? [];
+  const records = fieldsOfStruct(schema).filter(({ type }) => type === 'struct');
+  // Only its name tells one kind of record from another.
+  const name = records.length > 1 && records.find(({ field }) => field === branch)?.name;
+  return name ? { [String(name).replace(/^.*\./, '')]: value } : value;
 }

@@ -117,15 +117,17 @@ export function requireReadable(column: Column, text: string, to: DataType): nul
 /** For the text of a string or a number. @throws RowError whose message continues a sentence about the column. */
 export function guess(text: string, isText: boolean, sentAs: Untyped, wanted: Wanted): Guess {
   if (isText && wanted.kind === 'text') return looksEncoded(text, sentAs) ? { caution: 'MAYBE_BASE64' } : {};
-  if (isText && wanted.kind === 'bytes') return guessBytes(text);
+  if (isText && wanted.kind === 'bytes') return guessBytes(text, sentAs);
   if (sentAs === 'untyped-base64') return {};
   return isText ? guessText(text, wanted) : guessNumber(Number(text), sentAs, wanted);
 }
 
-function guessBytes(text: string): Guess {
+function guessBytes(text: string, sentAs: Untyped): Guess {
   if (!isBase64(text))
     throw new RowError('BAD_VALUE', 'is given text that is not Base64, in which the producer sends bytes');
-  return { type: PLAIN.binary, caution: /^[\da-f]{8,}$|^[\dA-F]{8,}$/.test(text) ? 'MAYBE_HEX' : undefined };
+  // Kafka Connect sends Base64 unless it is told not to, and short Base64 often looks like hexadecimal.
+  const mayBeHex = /^[\da-f]+$|^[\dA-F]+$/.test(text) && (text.length >= 8 || sentAs === 'untyped-base64');
+  return { type: PLAIN.binary, caution: mayBeHex ? 'MAYBE_HEX' : undefined };
 }
 
 function guessText(text: string, { kind, digits }: Wanted): Guess {

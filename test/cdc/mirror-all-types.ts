@@ -19,6 +19,8 @@ export async function mirrorAllTypes(rig) {
   const { connect, kafka, registry, sources, sink } = rig;
   const [, mysql] = sources;
   await mysql.run('create database copies');
+  // As the checklist says, since the connector's driver misreads the abbreviation of the system's zone.
+  await mysql.run("set global time_zone = '+00:00'");
   for (const sql of PREREQUISITES.postgres) await sink.run(sql);
   const copies = sources.flatMap((source) =>
     Object.keys(ENCODINGS).map((encoding) => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { json, postgresEvent, sourceOf } from '../support/changes.ts';
 import { query } from '../support/database.ts';
-import { inferFrom } from '../support/decode.ts';
+import { decoderOf, inferFrom } from '../support/decode.ts';
 import { openPlatform } from '../support/platform.ts';
 import { allTypesSent } from '../support/registry.ts';
 
@@ -47,6 +47,13 @@ describe('a tombstone', () => {
     const { write, deadLetters } = await open();
     expect(await write(tombstone)).toEqual({ deadLettered: 1 });
     expect(await deadLetters()).toMatchObject([{ reason: expect.stringContaining(reason) }]);
+  });
+
+  test.each(['1e3', '12e345', 'true', '007', '1.50'])('takes the bare key %s for text', async (id) => {
+    const { write, rows } = await open({ key: 'id' });
+    await write(...[id, '1000', '7', '1.5'].map((own) => payment(own)));
+    await write({ key: id });
+    expect((await rows('id, ums_active_')).filter(([, isActive]) => isActive === '0')).toEqual([[id, '0']]);
   });
 
   test("whose key is not the sink's is parked", async () => {
@@ -120,6 +127,13 @@ describe("Debezium's added fields", () => {
     const { report } = await send(payment(1, { __deleted: 'true' }));
     expect(report.flows.flatMap(({ cautions = [] }) => cautions)).toEqual(['FLATTENED_AS_JSON']);
   });
+});
+
+test('a column is never taken for an added field, however short its name', () => {
+  const row = Object.fromEntries(
+    [...'abcdefghijklmnopqrstuvwxyz_', 'op', 'lsn', '_op'].map((name) => [name, name]),
+  );
+  expect(decoderOf({ format: 'connect' })(json(row))).toMatchObject([[row]]);
 });
 
 test("a row of the JDBC source has its schema's types", async () => {

@@ -35,8 +35,8 @@ describe('Avro', () => {
       record({ paid: ['null', record({ on: date }, 'A'), record({ on: 'int' }, 'B')] }),
     );
     expect([2, 4, 0].map((branch) => read(framed(1, branch ? [branch, 2] : [0])).paid)).toEqual([
-      '{"on":"1970-01-02"}',
-      '{"on":1}',
+      '{"A":{"on":"1970-01-02"}}',
+      '{"B":{"on":1}}',
       null,
     ]);
   });
@@ -45,6 +45,11 @@ describe('Avro', () => {
     const money = { type: 'fixed', name: 'Money', size: 2, logicalType: 'decimal', precision: 4, scale: 2 };
     const read = await avro(record({ net: money, tax: 'Money' }));
     expect(read(framed(1, [0x07, 0xcf, 0xff, 0xff]))).toMatchObject({ net: '19.99', tax: '-0.01' });
+  });
+
+  test('reads NaN in a union of numbers', async () => {
+    const read = await avro(record({ v: ['null', 'long', 'double'] }));
+    expect(read(framed(1, [4, 0, 0, 0, 0, 0, 0, 248, 127])).v).toBe('NaN');
   });
 
   test('reads blocks that give their size', async () => {

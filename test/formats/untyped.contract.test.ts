@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { postgresEvent, sourceOf } from '../support/changes.ts';
+import { postgresEvent, sourceOf, withSchema } from '../support/changes.ts';
+import { query, uniqueName } from '../support/database.ts';
 import { openPlatform } from '../support/platform.ts';
 
 /** Writes one value that Debezium sent without a schema. Gives what is stored, the caution, or why it was refused. */
@@ -17,6 +18,7 @@ async function outcomeOf(sent, type, { pin, sql } = {}) {
 test.each([
   ['"/wDk"', 'bytea', '\\xff00e4'],
   ['"AgE="', 'bit(16)', '0000000100000010'],
+  ['10', 'varbit', '1010'],
   ['20513', 'date', '2026-03-01'],
   ['1772355600123', 'timestamp(3)', '2026-03-01 09:00:00.123'],
   ['1772355600123456', 'timestamp', '2026-03-01 09:00:00.123456'],
@@ -55,4 +57,52 @@ test.each([
   ['NaN', 'integer', undefined, 'needs a number'],
 ])('%s is refused for a column of %s, after the step %s', async (sent, type, sql, advice) => {
   expect(await outcomeOf(sent, type, { sql })).toEqual({ refusal: expect.stringContaining(advice) });
+});
+
+async function typed(field, sent, type, { source, sink } = {}) {
+  const platform = await openPlatform({
+    columns: `id int primary key, v ${type}`,
+    sources: sourceOf('debezium', source),
+    sink,
+  });
+  const event = withSchema(postgresEvent('c', 8, { id: 1, v: sent }), [{ field: 'v', ...field }]);
+  const { report } = await platform.send(event);
+  const [caution] = report.flows.flatMap(({ cautions = [] }) => cautions);
+  return {
+    stored: (await platform.rows('v::text'))[0]?.[0],
+    caution,
+    refusal: (await platform.deadLetters())[0]?.reason,
+  };
+}
+
+test('bytes are the text of a type that Debezium does not know, and are never a number', async () => {
+  const bytesIn = (type) => typed({ type: 'bytes' }, type === 'numeric' ? '1234' : 'SGVsbG8=', type);
+  expect(await bytesIn('tsvector')).toEqual({ stored: "'Hello'" });
+  expect(await bytesIn('text')).toEqual({ stored: 'SGVsbG8=', caution: 'BYTES_AS_BASE64:v' });
+  expect(await bytesIn('numeric')).toEqual({ refusal: expect.stringContaining('given bytes') });
+});
+
+test("an instant in the hour that the source's zone repeats draws a caution", async () => {
+  const cautionAt = async (instant) =>
+    (
+      await typed({ type: 'string', name: 'io.debezium.time.ZonedTimestamp' }, instant, 'timestamptz', {
+        source: { timeZone: 'Europe/Oslo' },
+      })
+    ).caution;
+  expect(await cautionAt('2025-10-26T01:30:00Z')).toBe('REPEATED_HOUR:v');
+  expect(await cautionAt('2025-10-26T02:00:00Z')).toBeUndefined();
+});
+
+test('evolve widens a column of floats for a double', async () => {
+  const outcome = await typed({ type: 'double' }, '#0.123456789012345', 'real', { sink: { evolve: true } });
+  expect(outcome).toEqual({ stored: '0.123456789012345' });
+});
+
+test("an array's elements are checked against their domain", async () => {
+  const [money, day] = [uniqueName(), uniqueName()];
+  await query(`create domain ${money} as numeric(10, 2); create domain ${day} as date`);
+  expect(await outcomeOf('[1.234]', `${money}[]`)).toEqual({
+    refusal: expect.stringContaining('would round'),
+  });
+  expect(await outcomeOf('[20513]', `${day}[]`)).toEqual({ stored: '{2026-03-01}' });
 });

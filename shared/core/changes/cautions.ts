@@ -27,6 +27,10 @@ const OF_A_COLUMN = {
   MAYBE_BASE64: `has no type in its messages, and was written as text although it looks like Base64. In the source's "columns", give it base64-decimal(SCALE), binary or string, ${SEND_SCHEMAS}`,
   MAYBE_HEX:
     'has no type in its messages, and was read as Base64 although it looks like hexadecimal. Have the producer send Base64, and give it the type binary in the source\'s "columns". Or give it the type string, and use unhex in a SQL step.',
+  BYTES_AS_BASE64:
+    'has bytes, which were written to a column of text as Base64. In a SQL step, cast it to string if the bytes are text, and otherwise use base64().',
+  REPEATED_HOUR:
+    "has a time in the hour that the source's timeZone repeats when daylight saving ends. It was written as the earlier of two instants. Leave timeZone at UTC if the messages have instants, and run a repair Job.",
   NUMBER_AS_SECONDS:
     "is a number that was written to an interval, where it counts seconds. Debezium's count microseconds. Name the unit in a SQL step, as in concat(n, ' microseconds').",
 } as const;

@@ -56,6 +56,15 @@ export class TimeZone {
     return wall - (this.offsetAt(wall - after) === after ? after : before);
   }
 
+  /** Whether the clock shows this twice, as it does where daylight saving ends. */
+  repeats(datetime: string): boolean {
+    const wall = wallSeconds(datetime);
+    const [before, after] = [this.offsetAt(wall - SECONDS_PER_DAY), this.offsetAt(wall + SECONDS_PER_DAY)];
+    return (
+      before !== after && this.offsetAt(wall - before) === before && this.offsetAt(wall - after) === after
+    );
+  }
+
   epochMicros(datetime: string): bigint {
     return BigInt(this.epochSeconds(datetime)) * MICROS_PER_SECOND + BigInt(microOf(datetime));
   }

@@ -10,13 +10,15 @@ const OF_THE_SOURCE = [
   ...['version', 'connector', 'name', 'snapshot', 'db', 'schema', 'table', 'collection', 'sequence', 'txId'],
   ...['lsn', 'xmin', 'server_id', 'gtid', 'file', 'pos', 'row', 'thread', 'query', 'ord'],
 ];
-const OF_THE_TRANSACTION = ['id', 'total_order', 'data_collection_order'];
+const OF_THE_TRANSACTION = ['total_order', 'data_collection_order'].flatMap((name) => [
+  name,
+  `transaction_${name}`,
+]);
 
 /** Any other field is the table's own, whatever its name starts with. */
-const ADDED = new Set([
-  ...[...OF_THE_EVENT, ...OF_THE_SOURCE].map((name) => `__${name}`),
-  ...OF_THE_TRANSACTION.flatMap((name) => [`__transaction_${name}`, ...(name === 'id' ? [] : `__${name}`)]),
-]);
+const ADDED = new Set(
+  [...OF_THE_EVENT, ...OF_THE_SOURCE, ...OF_THE_TRANSACTION, 'transaction_id'].map((name) => `__${name}`),
+);
 
 export function isMetadata(name: string): boolean {
   return ADDED.has(name) || name.startsWith('__source_');

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { orRowError, RowError } from '../../core/errors.ts';
 import { typesOfStruct } from '../connect-schema.ts';
 import { keyIn, type RowKey } from '../debezium/keys.ts';
-import { parseValue } from '../json-text.ts';
+import { parseExactly } from '../json-text.ts';
 import type { LooseRows } from '../loose-rows.ts';
 import type { Message } from '../message.ts';
 
@@ -39,8 +39,9 @@ function bareKey({ record: { key }, keyReader }: Message, column: string | undef
   return { columns: { [column]: payload }, schema: { fields: [{ ...(schema as object), field: column }] } };
 }
 
-/** The string converter writes text without quotes. */
+/** The string converter writes text without quotes, so "1e3" or "true" is text, as a row would have it. */
 function valueIn(key: Buffer): unknown {
-  const value = orRowError(() => parseValue(key));
-  return value instanceof RowError ? key.toString() : value;
+  const text = key.toString();
+  const value = /^(".*"|-?(0|[1-9]\d*)(\.\d+)?)$/s.test(text) ? orRowError(() => parseExactly(text)) : text;
+  return value instanceof RowError ? text : value;
 }

@@ -60,6 +60,7 @@ export function capacityOf(column: TableColumn): Capacity | undefined {
   const { castType, modifier, declaredType } = column;
   const bits = INTEGER_BITS.get(castType);
   if (bits) return { kind: 'integer', bits, isUnsigned: declaredType.includes('unsigned') };
+  if (declaredType === 'float') return { kind: 'float', bits: 32 };
   if (castType === 'decimal') return { kind: 'decimal', precision: modifier, scale: scaleOf(column) ?? 0 };
   return castType === 'varchar' ? { kind: 'text', length: modifier } : undefined;
 }
@@ -72,6 +73,7 @@ export function widened(column: TableColumn, wanted: Capacity): TableColumn | un
 
 function widerType({ castType }: TableColumn, wanted: Capacity): string | undefined {
   if (wanted.kind === 'integer') return castType === 'bigint' ? undefined : 'bigint';
+  if (wanted.kind === 'float') return 'double';
   // Doubling keeps the alterations few.
   if (wanted.kind === 'text')
     return wanted.length > MAX_VARCHAR ? undefined : `varchar(${2 ** Math.ceil(Math.log2(wanted.length))})`;

@@ -74,7 +74,7 @@ export function wantedBy(column: TableColumn): Wanted {
 /** The catalog names an array's type by its element's, after an underscore. */
 export function elementOf(column: TableColumn): TableColumn | undefined {
   return column.castType.endsWith('[]')
-    ? { ...column, baseType: column.baseType.slice(1), castType: '' }
+    ? { ...column, baseType: column.baseType.slice(1), ...column.element, castType: '' }
     : undefined;
 }
 
@@ -125,6 +125,7 @@ function textWriter(fit: Fit): CellWriter {
 
 export function capacityOf(column: TableColumn): Capacity | undefined {
   const { baseType, modifier, declaredType } = column;
+  if (declaredType === 'real') return { kind: 'float', bits: 32 };
   // A domain has rules of its own, which a change of type would drop.
   if (!/^(smallint|integer|numeric\(.*|character varying\(.*)$/.test(declaredType)) return undefined;
   if (baseType === 'varchar') return { kind: 'text', length: modifier - MODIFIER_OFFSET };
@@ -135,6 +136,8 @@ export function capacityOf(column: TableColumn): Capacity | undefined {
 export function widened(column: TableColumn, wanted: Capacity): TableColumn | undefined {
   if (wanted.kind === 'integer')
     return { ...column, baseType: 'int8', castType: 'bigint', declaredType: 'bigint' };
+  if (wanted.kind === 'float')
+    return { ...column, baseType: 'float8', castType: 'double precision', declaredType: 'double precision' };
   if (wanted.kind === 'text') return { ...column, modifier: -1, declaredType: 'character varying' };
   return { ...column, modifier: -1, declaredType: 'numeric' };
 }

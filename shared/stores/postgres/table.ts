@@ -35,6 +35,16 @@ const BASE_TYPES = new Map([
   ['timestamp(6)', 'timestamp'],
 ]);
 
+/** A type under any domains, with the modifier that one of them or the column gives it. */
+const baseOf = (oid: string, modifier: string): string => `
+  with recursive chain as (
+    select t.oid, t.typname, t.typbasetype, t.typtypmod, t.typelem, ${modifier} as modifier
+      from pg_type t where t.oid = ${oid}
+    union all
+    select t.oid, t.typname, t.typbasetype, t.typtypmod, t.typelem, greatest(chain.modifier, chain.typtypmod)
+      from chain join pg_type t on t.oid = chain.typbasetype)
+  select * from chain where typbasetype = 0`;
+
 const describe = (nameCondition: string): string => `
   select format('%I.%I', n.nspname, c.relname) as "sqlName",
     format('%I', n.nspname) as "sqlSchema", c.relfilenode::text as storage,
@@ -46,18 +56,13 @@ const describe = (nameCondition: string): string => `
         'declaredType', format_type(a.atttypid, a.atttypmod),
         'notNull', a.attnotnull,
         'isSpatial', base.typname in ('geometry', 'geography'),
+        'element', (select json_build_object('baseType', typname, 'modifier', modifier)
+          from (${baseOf('base.typelem', 'base.modifier')}) element where base.typelem <> 0),
         'mergesTexts', base.typname = 'citext'
           or exists (select from pg_collation where oid = a.attcollation and not collisdeterministic),
         'isFilled', a.atthasdef or a.attidentity <> '',
         'required', a.attnotnull and not a.atthasdef and a.attidentity = '') order by a.attnum), '[]')
-      from pg_attribute a, lateral (
-        with recursive chain as (
-          select t.oid, t.typname, t.typbasetype, t.typtypmod, a.atttypmod as modifier
-            from pg_type t where t.oid = a.atttypid
-          union all
-          select t.oid, t.typname, t.typbasetype, t.typtypmod, greatest(chain.modifier, chain.typtypmod)
-            from chain join pg_type t on t.oid = chain.typbasetype)
-        select * from chain where typbasetype = 0) base
+      from pg_attribute a, lateral (${baseOf('a.atttypid', 'a.atttypmod')}) base
       where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped) as columns,
     (select coalesce(json_agg(array(
         select attname from pg_attribute

@@ -68,6 +68,12 @@ export function wouldRound({ column, isKey }: Fit): RowError {
 function toDecimal(value: Present, fit: Fit): Decimal {
   if (value instanceof Decimal) return value;
   if (typeof value === 'bigint' || typeof value === 'boolean') return new Decimal(BigInt(value));
+  if (Buffer.isBuffer(value))
+    throw misfit(
+      fit.column,
+      'BAD_VALUE',
+      'needs a number, and is given bytes. If they are a decimal, give it the type base64-decimal(SCALE) in the source\'s "columns".',
+    );
   const text = valueText(value, fit.type).trim();
   const decimal = Decimal.parse(text);
   if (decimal && hasLeadingZero(text))
@@ -196,6 +202,9 @@ const WANTED_KINDS: Readonly<Record<string, Wanted['kind']>> = {
   text: 'text',
   varchar: 'text',
   bpchar: 'text',
+  citext: 'text',
+  tsvector: 'text',
+  ltree: 'text',
 };
 
 /** For the types that every dialect has. */

@@ -1,4 +1,5 @@
 import { Decimal } from '../../core/values/decimal.ts';
+import { shortestFloat } from '../../core/values/text.ts';
 import { type Column, isInteger, type Value } from '../../core/values/types.ts';
 import type { Alteration, Rows } from './dialect.ts';
 import { asNew, findColumn, isSystem, type Rules, wantedColumns } from './layout.ts';
@@ -39,6 +40,7 @@ export function altered(table: Table, { added, widened }: Alteration): Table {
 /** A column stays the kind of thing that it is, and one that is meant to round is left to. */
 function mayWiden({ type }: Column, { kind }: Capacity, { mayRound }: Rules): boolean {
   if (kind === 'text') return type.kind === 'string';
+  if (kind === 'float') return type.kind === 'double' && !mayRound;
   return isInteger(type) || (kind === 'decimal' && type.kind === 'decimal' && !mayRound);
 }
 
@@ -50,6 +52,10 @@ function holding(capacity: Capacity, value: Value): Capacity {
     const length = text.length > capacity.length ? [...text].length : 0;
     return length > capacity.length ? { kind: 'text', length } : capacity;
   }
+  if (capacity.kind === 'float')
+    return Object.is(shortestFloat(Math.fround(value as number)), value)
+      ? capacity
+      : { kind: 'float', bits: 64 };
   if (capacity.kind === 'integer') {
     const integer = BigInt(value as number | bigint);
     const fits = (capacity.isUnsigned ? BigInt.asUintN : BigInt.asIntN)(capacity.bits, integer) === integer;

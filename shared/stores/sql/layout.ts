@@ -73,7 +73,7 @@ export function fieldFor(source: Column, shape: Shape, table: Table, rules: Rule
   const isKey = rules.isUpsert && shape.keys.includes(index);
   const plain = nativeWriter(source, column, {
     dialect: rules.dialect,
-    caution: (code) => rules.caution?.(`${code}:${source.name}`),
+    caution: (code) => void (isSystem(source.name) || rules.caution?.(`${code}:${source.name}`)),
     time: rules.time,
     mayRound: rules.mayRound && !isKey,
     isKey,

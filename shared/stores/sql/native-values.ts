@@ -1,9 +1,11 @@
+import { isUtf8 } from 'node:buffer';
 import { LosslessNumber } from 'lossless-json';
 import type { ColumnCaution } from '../../core/changes/cautions.ts';
 import { getOrCreate } from '../../core/collections.ts';
 import { orRowError, RowError } from '../../core/errors.ts';
 import { isNumber, isObject, type JsonObject, textOf } from '../../core/values/json.ts';
 import { valueText } from '../../core/values/text.ts';
+import { TimeZone } from '../../core/values/time-zone.ts';
 import {
   type Column,
   isNumeric,
@@ -86,15 +88,24 @@ function respellingOf({ type, sentAs }: Source, column: TableColumn, writing: Wr
   if (wanted.kind === 'interval' && isNumeric(type)) return intervalOf(type, sentAs, writing);
   if (wanted.kind === 'unsigned' && sentAs === 'untyped-connect-mysql') return unsignedOf(writing);
   if (wanted.kind === 'bits')
-    return type.kind === 'boolean' || type.kind === 'binary' ? bitsOf(column, wanted) : undefined;
+    return type.kind === 'string'
+      ? isUntyped(sentAs)
+        ? bitsInText(column)
+        : undefined
+      : bitsOf(column, wanted);
   if (sentAs?.startsWith('bit(') && /^(int\d|numeric)$/.test(column.baseType))
     return (value) => ['long', wholeOf(value)];
+  if (type.kind === 'binary' && wanted.kind === 'text') return textInBytes(column, writing);
+  if (column.baseType === 'timestamptz' && type.kind === 'datetime') return instantIn(writing);
   if (type.kind === 'string' && /^(numeric|float\d)$/.test(column.baseType))
     return (value) => (notFinite(value) === undefined ? undefined : ['double', notFinite(value) as number]);
   if (column.baseType === 'point')
     return ofObject(({ x, y }) => (isNumber(x) && isNumber(y) ? ['string', `(${x},${y})`] : undefined));
   if (column.baseType === 'hstore') return ofObject((object) => ['string', hstoreText(object)]);
-  if (column.isSpatial && isText(type)) return ofObject((object) => spatialOf(object, column, writing));
+  if (column.isSpatial && isText(type)) {
+    const spell = ofObject((object) => spatialOf(object, column, writing));
+    return (value) => spell(value) ?? requireTextOfShapes(column);
+  }
   if (column.castType !== 'set' || (type.kind !== 'jsonarray' && type.kind !== 'array')) return undefined;
   return (value) => ['string', (json(value) as unknown[]).map(textOf).join(',')];
 }
@@ -116,14 +127,48 @@ function unsignedOf(writing: Writing): Respell {
   };
 }
 
+/** Debezium sends a type that it does not know as the bytes of its text, and a column of such a type shows that. */
+function textInBytes({ baseType }: TableColumn, writing: Writing): Respell {
+  const isPlain = /^(text|varchar|bpchar)$/.test(baseType);
+  return (value) =>
+    isPlain || !isUtf8(value as Buffer) ? void writing.caution('BYTES_AS_BASE64') : ['string', String(value)];
+}
+
+function instantIn({ time: { timeZone }, caution }: Writing): Respell | undefined {
+  if (timeZone === TimeZone.UTC) return undefined;
+  return (value) => void (timeZone.repeats(value as string) && caution('REPEATED_HOUR'));
+}
+
+/** PostGIS reads a shape's text itself, and MySQL does not. */
+function requireTextOfShapes(column: TableColumn): undefined {
+  if (column.baseType !== 'bytea') return undefined;
+  throw misfit(column, 'BAD_VALUE', 'takes a shape only as Debezium sends it. Make it text.');
+}
+
+function bitsInText(column: TableColumn): Respell {
+  return (value) => {
+    if (column.baseType !== 'int8' || !/^[01]{2,}$/.test(value as string)) return undefined;
+    throw misfit(
+      column,
+      'BAD_VALUE',
+      'is given digits that may be bits or a number. In a SQL step, use conv(VALUE, 2, 10) for bits, or cast a number.',
+    );
+  };
+}
+
 function wholeOf(value: Present): bigint {
-  return Buffer.isBuffer(value) ? BigInt(`0x0${value.toString('hex')}`) : BigInt(value as boolean);
+  return Buffer.isBuffer(value)
+    ? BigInt(`0x0${value.toString('hex')}`)
+    : BigInt(typeof value === 'boolean' ? value : String(value));
 }
 
 /** MySQL takes bits as a number, and Postgres as their digits. */
 function bitsOf({ baseType }: TableColumn, { digits = 0 }: Wanted): Respell {
-  if (baseType === 'int8') return (value) => ['string', String(wholeOf(value))];
-  return (value) => ['string', wholeOf(value).toString(2).padStart(digits, '0')];
+  return (value) => {
+    if (!Buffer.isBuffer(value) && !/^(\d+|true|false)$/.test(String(value))) return undefined;
+    const whole = wholeOf(value);
+    return ['string', baseType === 'int8' ? String(whole) : whole.toString(2).padStart(digits, '0')];
+  };
 }
 
 /** Debezium sends a shape as WKB. MySQL keeps its SRID before that, and PostGIS reads the SRID as a prefix. */

@@ -23,6 +23,8 @@ export interface TableColumn {
   /** It takes different texts for equal, and the dialect's upsert would not notice. */
   readonly mergesTexts?: boolean;
   readonly isSpatial?: boolean;
+  /** For an array, the type of its elements under any domains. */
+  readonly element?: Pick<TableColumn, 'baseType' | 'modifier'> | null;
 }
 
 export interface Table {
@@ -45,6 +47,7 @@ export interface NewTable {
 
 /** How much a column that could be widened holds. */
 export type Capacity =
+  | { readonly kind: 'float'; readonly bits: 32 | 64 }
   | { readonly kind: 'integer'; readonly bits: number; readonly isUnsigned?: boolean }
   | ({ readonly kind: 'decimal' } & DecimalBounds)
   | { readonly kind: 'text'; readonly length: number };
