@@ -3,13 +3,15 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pg from 'pg';
+import { startReceiver } from '../services/http.ts';
 import { startPostgres } from '../services/servers.ts';
 import { ORDERS } from '../support/messages.ts';
+import { debeziumSource, debeziumWorkload, SHAPES } from './debezium.ts';
 import { runFloor } from './floor.ts';
-import { writeEvents, writeLines } from './input.ts';
+import { UMS, writeEvents, writeFloor, writeLines } from './input.ts';
 import { deployStream, writeBundles } from './lambdas.ts';
 import { SPARK_STAGING, startSpark } from './spark.ts';
-import { emptyTable, fingerprint } from './table.ts';
+import { emptyTable, fingerprint, liveFingerprint } from './table.ts';
 import { SQL } from './workload.ts';
 
 export function flowOf(name, settings = {}) {
@@ -17,7 +19,14 @@ export function flowOf(name, settings = {}) {
   return { name, source: ORDERS, steps: [{ sql: SQL }], sink, ...settings };
 }
 
-/** What the measures share: one Postgres with default settings, the bundles, and the input. */
+/** The registry, and an S3 that takes nothing but schemas, so that a row which is set aside ends the run. */
+function answerAsServices({ method, url }) {
+  const schema = SHAPES.avro.answers[url];
+  if (schema) return [200, {}, JSON.stringify(schema)];
+  return [method === 'PUT' && url.startsWith('/absent/schemas/') ? 200 : 403, {}, ''];
+}
+
+/** What the measures share: one Postgres, the bundles, and the input. */
 export class Bench {
   folder = mkdtempSync(join(tmpdir(), 'wormhole-bench-'));
   bundles = writeBundles(this.folder);
@@ -30,7 +39,9 @@ export class Bench {
   }
 
   async open() {
-    this.postgres = await startPostgres({ settings: [] });
+    this.postgres = await startPostgres({ settings: ['track_commit_timestamp=on'] });
+    this.receiver = await startReceiver(answerAsServices);
+    this.services = `http://127.0.0.1:${this.receiver.port}`;
     this.client = new pg.Client(this.postgres.url);
     await this.client.connect();
     await this.client.query(SPARK_STAGING);
@@ -38,21 +49,53 @@ export class Bench {
 
   async close() {
     await this.stopContenders();
+    this.receiver?.stop();
     await this.client?.end();
     await this.postgres?.stop();
     rmSync(this.folder, { recursive: true, force: true });
   }
 
-  /** A workload as files, with the table that the floor makes of it. Every contender must make the same. */
+  /** A workload, with the table that the floor makes of it. Every contender must make the same. */
   async input(name = 'main', differences = {}) {
     if (!this.#inputs.has(name)) {
-      const workload = { changes: this.changes, tuples: 100, ...differences };
-      const { events, floor } = writeEvents(join(this.folder, name), workload);
+      const workload = { changes: this.changes, ...(differences.generate ? {} : UMS), ...differences };
+      const folder = join(this.folder, name);
+      const floor = writeFloor(folder, workload);
       await emptyTable(this.client);
       await runFloor(this.postgres.url, floor);
-      this.#inputs.set(name, { name, workload, events, floor, table: await fingerprint(this.client) });
+      const [table, liveRows] = [await fingerprint(this.client), await liveFingerprint(this.client)];
+      let events = null;
+      this.#inputs.set(name, {
+        ...{ name, workload, floor, table, liveRows },
+        get events() {
+          events ??= writeEvents(folder, workload);
+          return events;
+        },
+      });
     }
     return this.#inputs.get(name);
+  }
+
+  debezium(encoding) {
+    return this.input(encoding, debeziumWorkload(encoding));
+  }
+
+  /** The parts of a manifest that read Debezium in this encoding. */
+  readingDebezium(encoding) {
+    return {
+      sources: [debeziumSource(encoding)],
+      instances: [{ system: 'registry', name: 'schemas', url: this.services }],
+    };
+  }
+
+  floor(input) {
+    return this.filling(input, () => runFloor(this.postgres.url, input.floor));
+  }
+
+  /** Warm functions, one for each partition, that are handed the input's events. */
+  async functions(input, parts) {
+    const [{ events }, lambdas] = [input, (await this.deploy('stream', parts)).start(2)];
+    return this.filling(input, () => lambdas.invoke(events));
   }
 
   /** The same messages, one to a line. */
@@ -67,8 +110,10 @@ export class Bench {
     return { project: 'bench', instances: [postgres, ...instances], flows: [flowOf('orders')], ...parts };
   }
 
-  async deploy(bundle, parts, memoryMb) {
-    return this.untilMeasured(await deployStream(this.bundles[bundle], this.manifest(parts), memoryMb));
+  async deploy(bundle, parts, { memoryMb, bucket = { endpoint: this.services, name: 'absent' } } = {}) {
+    return this.untilMeasured(
+      await deployStream(this.bundles[bundle], this.manifest(parts), { memoryMb, bucket }),
+    );
   }
 
   spark() {

@@ -13,9 +13,9 @@ import { TOOLS } from '../services/servers.ts';
 /** The size that has one whole CPU, as each process has here. */
 const DEFAULT_MEMORY_MB = 1769;
 
-/** The deployed bundle, and one that is built in the same way but has no sink. */
+/** The deployed bundles, and one that is built in the same way but has no sink. */
 export function writeBundles(folder) {
-  const entries = { stream: 'stream', noSink: '../test/benchmarks/no-sink' };
+  const entries = { stream: 'stream', job: 'job', noSink: '../test/benchmarks/no-sink' };
   return Object.fromEntries(
     Object.entries(entries).map(([name, entry]) => {
       bundleFunction(entry, join(folder, name), {});
@@ -25,18 +25,19 @@ export function writeBundles(folder) {
 }
 
 /** A Stream with these Flows. `start` gives its functions, cold: one process for each partition. */
-export async function deployStream(bundle, manifest, memoryMb = DEFAULT_MEMORY_MB) {
+export async function deployStream(bundle, manifest, { memoryMb = DEFAULT_MEMORY_MB, bucket }) {
   const local = await startLocalTable();
   const flows = defineFlows(manifestSchema.parse(manifest));
   await new FlowCatalog(local.table).publish('bench', flows);
   const options = {
     execPath: join(TOOLS, 'node24/bin/node'),
     execArgv: [...heapFlags(memoryMb), ...(process.env.WORMHOLE_BENCH_NODE_FLAGS?.split(' ') ?? [])],
-    env: variablesFor(local),
+    env: variablesFor(local, bucket),
     stdio: ['ignore', 'pipe', 'inherit', 'ipc'],
   };
   const started = [];
   return {
+    table: local.table,
     start(count) {
       started.push(together(Array.from({ length: count }, () => startLambda(bundle, options))));
       return started.at(-1);
@@ -54,19 +55,19 @@ function heapFlags(memoryMb) {
   return [`--max-semi-space-size=${Math.floor(youngMb / 2)}`, `--max-old-space-size=${memoryMb - youngMb}`];
 }
 
-/** S3 is unreachable, so a row that is parked or dead-lettered ends the run. */
-function variablesFor({ endpoint, name }) {
+function variablesFor({ endpoint, name }, bucket) {
   return {
     AWS_ACCESS_KEY_ID: 'testtest',
     AWS_SECRET_ACCESS_KEY: 'testtest',
     AWS_REGION: 'us-east-1',
     AWS_EC2_METADATA_DISABLED: 'true',
     AWS_ENDPOINT_URL: 'http://127.0.0.1:1',
+    AWS_ENDPOINT_URL_S3: bucket.endpoint,
     AWS_ENDPOINT_URL_DYNAMODB: endpoint,
     [VARIABLES.environment]: 'bench',
     [VARIABLES.stream]: 'main',
     [VARIABLES.table]: name,
-    [VARIABLES.bucket]: 'absent',
+    [VARIABLES.bucket]: bucket.name,
     [VARIABLES.secretPrefix]: 'absent/',
   };
 }
@@ -76,6 +77,7 @@ function startLambda(bundle, options) {
   const exited = once(child, 'exit');
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
   return {
+    pid: child.pid,
     /** The answer follows the function's own log, which says how many rows its Flows have read. */
     async invoke(paths) {
       child.send(paths);
@@ -96,6 +98,7 @@ function startLambda(bundle, options) {
 
 function together(lambdas) {
   return {
+    each: lambdas,
     /** Takes a list of events for each function. */
     async invoke(events) {
       const startMs = performance.now();

@@ -3,11 +3,13 @@ import { writeFileSync } from 'node:fs';
 import { Argument, InvalidArgumentError, program } from 'commander';
 import { Bench } from './bench.ts';
 import { chartOf } from './chart.ts';
+import { DEBEZIUM_MEASURES } from './debezium-measures.ts';
 import { isMet, reportOf } from './report.ts';
-import { TARGETS } from './targets.ts';
+import { STORE_MEASURES } from './store-measures.ts';
+import { UMS_MEASURES } from './ums-measures.ts';
 import { VARIANTS } from './variants.ts';
 
-const MEASURES = { ...TARGETS, ...VARIANTS };
+const MEASURES = { ...DEBEZIUM_MEASURES, ...UMS_MEASURES, ...STORE_MEASURES, ...VARIANTS };
 
 const multipleOf = (unit) => (text) => {
   if (/^[1-9]\d*$/.test(text) && text % unit === 0) return Number(text);
@@ -19,15 +21,19 @@ program
   .addArgument(new Argument('[measures...]', 'all of them, if none is named').choices(Object.keys(MEASURES)))
   .option('--changes <count>', 'the size of the workload, a multiple of 40000', multipleOf(40_000), 1_000_000)
   .option('--runs <count>', 'how many runs a median is taken of', multipleOf(1), 3)
-  .option('--chart <file>', 'draw end-to-end and no-sink as SVG')
+  .option('--chart <file>', 'draw the measure peers as SVG')
   .addHelpText('after', '\ndocs/reference/performance.md describes the measures.')
   .parse();
 
 const names = program.args.length > 0 ? program.args : Object.keys(MEASURES);
 const options = program.opts();
-if (options.chart && !(names.includes('end-to-end') && names.includes('no-sink')))
-  program.error('The chart needs the measures end-to-end and no-sink. Name both.');
+if (options.chart && !names.includes('peers')) program.error('The chart needs the measure peers. Name it.');
 
+Object.assign(process.env, {
+  AWS_REGION: 'us-east-1',
+  AWS_EC2_METADATA_DISABLED: 'true',
+  AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+});
 const bench = new Bench(options);
 const results = {};
 try {
@@ -40,5 +46,5 @@ try {
 } finally {
   await bench.close();
 }
-if (options.chart) writeFileSync(options.chart, chartOf(results, options.changes));
+if (options.chart) writeFileSync(options.chart, chartOf(results.peers.figures, options.changes));
 if (!Object.values(results).every(({ ratios = [] }) => ratios.every(isMet))) process.exitCode = 1;

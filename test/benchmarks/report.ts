@@ -11,6 +11,12 @@ const HEADINGS = {
 export const isMet = ({ value, atLeast = 0, atMost = Number.POSITIVE_INFINITY }) =>
   value >= atLeast && value <= atMost;
 
+export const timeRatio = (figures, own, other, atMost) => ({
+  name: `Time of ${own} against ${other}`,
+  value: figures[own].seconds / figures[other].seconds,
+  atMost,
+});
+
 export function reportOf(name, { figures, ratios = [] }) {
   const contenders = Object.entries(figures);
   const shown = Object.keys(HEADINGS).filter((figure) => contenders.some(([, own]) => figure in own));

@@ -12,7 +12,7 @@ const COLUMNS = {
   ums_active_: 'smallint',
 };
 
-const NAMES = Object.keys(COLUMNS);
+export const NAMES = Object.keys(COLUMNS);
 
 export const COLUMN_DEFINITIONS = NAMES.map((name) => `${name} ${COLUMNS[name]}`).join(', ');
 
@@ -33,15 +33,24 @@ export async function emptyMysqlTable(mysql) {
   await mysql.query(`drop table if exists orders; create table orders (${columns}, primary key (id))`);
 }
 
+const hashOf = (cells, from) =>
+  `select count(*) || ' rows, ' || encode(sha256(convert_to(string_agg(concat_ws('|', ${cells}), ',' order by id), 'UTF8')), 'hex') as text from ${from}`;
+
 /** Every cell of every row, deleted ones too. */
 export async function fingerprint(client) {
-  const { rows } = await client.query(
-    `select count(*) || ' rows, ' || encode(sha256(convert_to(string_agg(concat_ws('|', ${NAMES}), ',' order by id), 'UTF8')), 'hex') as text from orders`,
-  );
-  return rows[0].text;
+  return (await client.query(hashOf(NAMES, 'orders'))).rows[0].text;
 }
 
-/** The same text, from MySQL. */
+/** The rows that exist, without the system columns, which is all that a peer keeps. */
+export async function liveFingerprint(
+  client,
+  rows = 'select * from orders where ums_active_ is distinct from 0',
+) {
+  const cells = NAMES.filter((name) => !name.startsWith('ums_'));
+  return (await client.query(hashOf(cells, `(${rows}) as live`))).rows[0].text;
+}
+
+/** The same text as `fingerprint`, from MySQL. */
 export async function mysqlFingerprint(mysql) {
   const cell = (name) =>
     COLUMNS[name].startsWith('timestamp')

@@ -5,7 +5,7 @@ export const PARTITIONS = [0, 1];
 export const CUSTOMER_COUNT = 50_000;
 export const FIRST_ID = 2n ** 53n;
 
-const KEY_COUNT = 250_000;
+export const KEY_COUNT = 250_000;
 const START_MS = Date.UTC(2026, 2, 1);
 /** How many messages a late one is held back by, at most. Most of them then miss their batch. */
 const MAX_DELAY_MESSAGES = 500;
@@ -39,7 +39,7 @@ export function* messagesOf(partition, { changes, tuples, sharedKeys }) {
   yield* [...late.values()].flat();
 }
 
-function changeOf(sequence, key, random) {
+export function changeOf(sequence, key, random) {
   const twoDigits = (from, count) => String(from + random.below(count)).padStart(2, '0');
   const day = `20${twoDigits(10, 15)}-${twoDigits(1, 12)}-${twoDigits(1, 28)}`;
   const customer = random.below(CUSTOMER_COUNT);
@@ -71,31 +71,8 @@ export function umsRecord(message) {
 /** With a space after each comma and colon, as Python writes JSON. */
 export function spacedUmsRecord(message) {
   const { key, value } = umsRecord(message);
-  return {
-    key,
-    value: JSON.stringify(JSON.parse(value), null, 1).replace(/(,?)\n */g, (_, comma) => comma && ', '),
-  };
-}
-
-export const DEBEZIUM_SOURCE = {
-  namespace: ORDERS,
-  topic: 'shop',
-  format: 'debezium',
-  columns: { price: 'decimal', ordered_on: 'date', paid_at: 'datetime' },
-};
-
-/** As from MySQL without schemas: an update has the earlier row too, and an id is a bare number. */
-export function debeziumRecord([{ ums_id_, ums_ts_, ums_op_, ...row }]) {
-  const id = BigInt(ums_id_);
-  // The place in the binlog that gives the change's own id back.
-  const place = { file: `bin.${id >> 38n}`, pos: Number((id >> 6n) % 2n ** 32n), row: Number(id % 64n) };
-  const value = JSON.stringify({
-    before: ums_op_ === 'd' ? row : { ...row, note: 'earlier note' },
-    after: ums_op_ === 'd' ? null : row,
-    source: { connector: 'mysql', db: 'shop', table: 'orders', ...place, ts_ms: Date.parse(`${ums_ts_}Z`) },
-    op: ums_op_,
-  });
-  return { key: `{"id":${row.id}}`, value: value.replace(/"(id|customer_id|qty)":"(\d+)"/g, '"$1":$2') };
+  const spaced = JSON.stringify(JSON.parse(value), null, 1).replace(/(,?)\n */g, (_, comma) => comma && ', ');
+  return [{ key, value: spaced }];
 }
 
 /** What the Flow should make of a batch, worked out without the engine: each key's newest row, in key order. */

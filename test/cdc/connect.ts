@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { javaArguments, saveProperties, startJava } from '../services/kafka-broker.ts';
+import { classPathOf, QUICK_START, saveProperties, startJava } from '../services/kafka-broker.ts';
 import { freePort, stopProcess, waitUntil } from '../services/servers.ts';
 
 const JSON_CONVERTER = 'org.apache.kafka.connect.json.JsonConverter';
@@ -29,7 +29,7 @@ export const ENCODINGS = {
 };
 
 /** One Kafka Connect worker with Debezium. Its connectors and their offsets are kept in Kafka, and outlive it. */
-export async function startConnect(brokers, folder) {
+export async function startConnect(brokers, folder, { folders = [], flags = QUICK_START } = {}) {
   const url = `http://127.0.0.1:${await freePort()}`;
   const settings = saveProperties(join(folder, 'connect.properties'), workerSettings(brokers, url));
   const main = 'org.apache.kafka.connect.cli.ConnectDistributed';
@@ -49,13 +49,15 @@ export async function startConnect(brokers, folder) {
   const worker = {
     async start() {
       child = startJava(
-        javaArguments(['kafka', 'debezium', 'avro-converter'], main, settings),
+        [...flags, '-cp', classPathOf(['kafka', 'debezium', 'avro-converter', ...folders]), main, settings],
         join(folder, 'connect.log'),
       );
       await insist('GET', '/health');
     },
     kill: () => stopProcess(child, 'SIGKILL'),
     configure: (name, config) => insist('PUT', `/connectors/${name}/config`, config),
+    remove: (name) => insist('DELETE', `/connectors/${name}`),
+    pid: () => child.pid,
     resume: (name) => insist('PUT', `/connectors/${name}/resume`),
     /** Stops the connector, and has it forget where it was. */
     async reset(name) {

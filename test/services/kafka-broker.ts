@@ -15,10 +15,11 @@ export const QUICK_START = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx
 
 const run = promisify(execFile);
 
-/** The arguments of `java` for a class in the jars that these folders' poms name. */
+/** The jars that these folders' poms name. */
+export const classPathOf = (folders) => folders.map((folder) => join(TOOLS, folder, 'lib/*')).join(':');
+
 export function javaArguments(folders, mainClass, ...rest) {
-  const classPath = folders.map((folder) => join(TOOLS, folder, 'lib/*')).join(':');
-  return [...QUICK_START, '-cp', classPath, mainClass, ...rest];
+  return [...QUICK_START, '-cp', classPathOf(folders), mainClass, ...rest];
 }
 
 /** In a zone with daylight saving, Debezium's MySQL snapshot moves a DATETIME of the skipped hour. */

@@ -1,7 +1,10 @@
-/** The measures that have a target. Each gives its `figures`, and its `ratios` with their bounds. */
+/** The measures on compact UMS. Each gives its `figures`, and its `ratios` with their bounds. */
+
 import assert from 'node:assert/strict';
 import { flowOf } from './bench.ts';
-import { runFloor } from './floor.ts';
+import { commandOn } from './command.ts';
+import { timeRatio } from './report.ts';
+import { spacedUmsRecord } from './workload.ts';
 
 /** Spark's compiler is still at work in its second pass. */
 const SPARK_WARM_UPS = { warmUps: 2 };
@@ -11,22 +14,19 @@ const SAME_MEMORY = 1.1;
 const manyFlows = (count, settingsOf = () => ({})) =>
   Array.from({ length: count }, (_, index) => flowOf(`orders_${index}`, settingsOf(index)));
 
-async function endToEnd(bench) {
+async function besideSpark(bench) {
   const input = await bench.input();
-  const [lambdas, spark] = [(await bench.deploy('stream')).start(2), bench.spark()];
+  const spark = bench.spark();
   const { folder } = bench.lines(input);
   const figures = await bench.medians(
     {
-      ours: bench.filling(input, () => lambdas.invoke(input.events)),
+      ours: await bench.functions(input),
       spark: bench.filling(input, () => spark.run({ folder, hasSink: true })),
-      floor: bench.filling(input, () => runFloor(bench.postgres.url, input.floor)),
     },
     SPARK_WARM_UPS,
   );
-  const { ours, floor } = figures;
   const ratios = [
-    { name: "Rate against Spark's", value: figures.spark.seconds / ours.seconds, atLeast: 2 },
-    { name: "Time against the floor's", value: ours.seconds / floor.seconds, atMost: 1.7 },
+    { name: "Rate against Spark's", value: figures.spark.seconds / figures.ours.seconds, atLeast: 2 },
   ];
   return { figures, ratios };
 }
@@ -105,7 +105,7 @@ async function smallLambda(bench) {
   const input = await bench.input();
   const contenders = {};
   for (const memoryMb of [512, 1024, 1769]) {
-    const stream = await bench.deploy('stream', {}, memoryMb);
+    const stream = await bench.deploy('stream', {}, { memoryMb });
     contenders[`${memoryMb} MB`] = bench.filling(input, freshRun(stream, input.events));
   }
   const figures = await bench.medians(contenders, { warmUps: 0 });
@@ -141,8 +141,27 @@ async function coldStart(bench) {
   return { figures, ratios: [{ name: "Cold start against Spark's", value, atMost: 0.1 }] };
 }
 
-export const TARGETS = {
-  'end-to-end': endToEnd,
+async function spellings(bench) {
+  const input = await bench.input();
+  const figures = await bench.medians({
+    floor: bench.floor(input),
+    compact: await bench.functions(input),
+    spaced: await bench.functions(await bench.input('spaced', { encode: spacedUmsRecord })),
+    oneRow: await bench.functions(await bench.input('one', { tuples: 1 })),
+    command: commandOn(bench, input),
+  });
+  const ratios = [
+    timeRatio(figures, 'compact', 'floor', 1.7),
+    timeRatio(figures, 'spaced', 'compact', 1.5),
+    timeRatio(figures, 'oneRow', 'compact', 1.5),
+    timeRatio(figures, 'command', 'floor', 2),
+  ];
+  return { figures, ratios };
+}
+
+export const UMS_MEASURES = {
+  ums: spellings,
+  spark: besideSpark,
   'no-sink': noSink,
   flows,
   scale,
