@@ -74,10 +74,10 @@ function buildFunction(name: string, extensions: Readonly<Record<string, string>
     chunkNames: 'chunks/[hash]',
     bundle: true,
     splitting: true,
-    minify: true,
+    // Names stay, for stack traces and errors. With keepNames instead, each closure would be named anew as it is made.
+    minifySyntax: true,
+    minifyWhitespace: true,
     lineLimit: 200,
-    // Errors are told apart by their names, in the SDK and in logs.
-    keepNames: true,
     format: 'esm',
     platform: 'node',
     target: 'node20',

@@ -6,7 +6,7 @@ import type { KafkaRecord } from '../../shared/core/record.ts';
 import { mayBePartial } from '../../shared/formats/registry.ts';
 import type { Manifest } from '../../shared/spec/manifest.ts';
 import { EXIT, UsageError } from '../errors.ts';
-import { fileRecords } from '../input/file-records.ts';
+import { type FileRecord, fileRecords } from '../input/file-records.ts';
 import { ForgottenOffsets } from '../input/forgotten-offsets.ts';
 import { InputFile } from '../input/input-file.ts';
 import { type LocalManifest, readManifest } from '../input/manifest-file.ts';
@@ -64,7 +64,7 @@ async function feed(
     let isDrainClean = true;
     if (drainsFirst) isDrainClean = await drain(runtime, folder, startedMs);
     const forgotten = data ? undefined : new ForgottenOffsets(runtime.flows);
-    for (const file of files) await feedFile(file, runtime, tally, { asNew, forgotten });
+    await deliverAhead(decodedBatches(files, runtime, tally, { asNew, forgotten }));
     if (!drainsFirst) isDrainClean = await drain(runtime, folder, startedMs);
     const areHistoriesClean = await fillHistories(runtime, manifest);
     await runtime.recovery.applySnapshots(0);
@@ -74,44 +74,53 @@ async function feed(
   }
 }
 
-async function feedFile(
-  file: InputFile,
+/** Batches are delivered in order, and each is read and decoded while the store works on the one before it. */
+async function deliverAhead(deliveries: AsyncIterable<() => Promise<void>>): Promise<void> {
+  let delivering: Promise<void> | undefined;
+  try {
+    for await (const deliver of deliveries) {
+      await delivering;
+      delivering = deliver();
+      // Its failure is thrown where it is awaited.
+      delivering.catch(() => {});
+    }
+  } finally {
+    await delivering;
+  }
+}
+
+async function* decodedBatches(
+  files: readonly InputFile[],
   runtime: LocalRuntime,
   tally: Tally,
   { asNew, forgotten }: { asNew?: boolean; forgotten?: ForgottenOffsets },
-): Promise<void> {
-  const lines = new WeakMap<KafkaRecord, number>();
-  const captured = new WeakSet<KafkaRecord>();
+): AsyncIterable<() => Promise<void>> {
   const options = { asNew, onRefeed: (notice: string) => console.error(notice) };
-  async function* records(): AsyncIterable<KafkaRecord> {
-    for await (const { record, line, isCaptured } of fileRecords(
-      file,
-      runtime.flows,
-      runtime.objects,
-      options,
+  for (const file of files) {
+    let isEmpty = true;
+    for await (const batch of batches(
+      fileRecords(file, runtime.flows, runtime.objects, options),
+      ({ record }) => record,
     )) {
-      if (isCaptured) captured.add(record);
-      lines.set(record, line);
-      yield record;
+      isEmpty = false;
+      for (const warning of (await forgotten?.warningsFor(batch, runtime.ports)) ?? [])
+        console.error(warning);
+      const deliver = await runtime.decodeForAll(batch.map(({ record }) => record));
+      yield async () => tally.add(await deliver(), (position) => placeIn(file, batch, position));
     }
+    if (isEmpty) console.error(`Warning: ${file.name} holds no message.`);
   }
-  let isEmpty = true;
-  for await (const batch of batches(records())) {
-    isEmpty = false;
-    for (const warning of (await forgotten?.warningsFor(
-      batch,
-      (record) => captured.has(record),
-      runtime.ports,
-    )) ?? [])
-      console.error(warning);
-    tally.add(await runtime.broadcast(batch), ({ topic, partition, offset }) => {
-      const record = batch.find(
-        (own) => own.offset === offset && own.partition === partition && own.topic === topic,
-      );
-      return record && `${file.name}:${lines.get(record)}`;
-    });
-  }
-  if (isEmpty) console.error(`Warning: ${file.name} holds no message.`);
+}
+
+function placeIn(
+  file: InputFile,
+  batch: readonly FileRecord[],
+  { topic, partition, offset }: Pick<KafkaRecord, 'topic' | 'partition' | 'offset'>,
+): string | undefined {
+  const found = batch.find(
+    ({ record }) => record.offset === offset && record.partition === partition && record.topic === topic,
+  );
+  return found && `${file.name}:${found.line}`;
 }
 
 async function drain({ recovery }: LocalRuntime, folder: string, parkedBeforeMs: number): Promise<boolean> {

@@ -1,14 +1,17 @@
 import { isUtf8 } from 'node:buffer';
-import { parse } from 'lossless-json';
 import { chunks } from '../../shared/core/collections.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
 import { isObject, jsonTextOf } from '../../shared/core/values/json.ts';
+import { parseExactly } from '../../shared/formats/json-text.ts';
 import { isKafkaEvent, recordsOf } from '../../shared/runners/stream/kafka-event.ts';
+
+/** Without their opening quotes, since a search stops at each byte that equals its first. */
+const [PARTITION, RECORDS] = [Buffer.from('partition"'), Buffer.from('records"')];
 
 /** The records in a Lambda event or a line of `kcat -J`, at their own positions. Undefined for a bare message. */
 export function capturedRecords(bytes: Buffer): KafkaRecord[] | undefined {
   // Most pieces are bare messages, and this spares them a parse.
-  const mayBeCaptured = bytes.includes('"partition"') || bytes.includes('"records"');
+  const mayBeCaptured = bytes.includes(PARTITION) || bytes.includes(RECORDS);
   if (!mayBeCaptured) return undefined;
   // kcat writes a binary message's bytes as they are, and Latin-1 has one character for each.
   const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
@@ -47,10 +50,7 @@ function kcatRecord(line: KcatLine, text: string, encoding: BufferEncoding): Kaf
     if (value === null || typeof value === 'string')
       return value === null ? null : Buffer.from(value, encoding);
     // kcat embeds JSON when it has decoded Avro, and its numbers must keep their digits.
-    return Buffer.from(
-      jsonTextOf((parse(text, null, { onDuplicateKey: ({ newValue }) => newValue }) as KcatLine)[field]),
-      encoding,
-    );
+    return Buffer.from(jsonTextOf((parseExactly(text) as KcatLine)[field]), encoding);
   };
   const pairs = Array.isArray(line.headers) ? chunks(line.headers, 2) : Object.entries(line.headers ?? {});
   return {

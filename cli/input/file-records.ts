@@ -16,7 +16,7 @@ import { folderIdentity } from './folder-identity.ts';
 import type { InputFile } from './input-file.ts';
 import { claimOffsets } from './offsets.ts';
 
-interface FileRecord {
+export interface FileRecord {
   readonly record: KafkaRecord;
   /** The offset that its piece of the file was given, even if the record brought a position of its own. */
   readonly fileOffset: number;
@@ -32,13 +32,13 @@ interface FeedOptions {
   onRefeed?(notice: string, lastOffset: number): void;
 }
 
-/** A file's messages as the Kafka records that they would have been. */
+/** A file's messages as the Kafka records that they would have been, some at a time. */
 export async function* fileRecords(
   file: InputFile,
   flows: readonly AnyDefinition[],
   objects: ObjectStore,
   { asNew, onRefeed }: FeedOptions = {},
-): AsyncIterable<FileRecord> {
+): AsyncIterable<FileRecord[]> {
   const topics = new TopicFinder(flows);
   const cluster = await folderIdentity(objects);
   const segments = [...(await claimOffsets(file, objects, asNew))];
@@ -46,32 +46,34 @@ export async function* fileRecords(
   const oldCount = old.reduce((total, { count }) => total + count, 0);
   let untold = old.at(-1);
   let [segment, used] = [segments.shift(), 0];
-  for await (const { bytes, line } of file.pieces()) {
-    if (used === segment?.count) [segment, used] = [segments.shift(), 0];
-    // The file has grown since its offsets were claimed. The rest is for the next time that it is fed.
-    if (!segment) return;
-    const offset = segment.firstOffset + used++;
-    const captured = capturedRecords(bytes);
-    if (untold && segment.fedAs && !captured) {
-      onRefeed?.(refeedNotice(file.name, segment.fedAs, oldCount), untold.firstOffset + untold.count - 1);
-      untold = undefined;
+  for await (const pieces of file.pieces()) {
+    const records: FileRecord[] = [];
+    for (const { bytes, line } of pieces) {
+      if (used === segment?.count) [segment, used] = [segments.shift(), 0];
+      // The file has grown since its offsets were claimed. The rest is for the next time that it is fed.
+      if (!segment) break;
+      const offset = segment.firstOffset + used++;
+      const captured = capturedRecords(bytes);
+      if (untold && segment.fedAs && !captured) {
+        onRefeed?.(refeedNotice(file.name, segment.fedAs, oldCount), untold.firstOffset + untold.count - 1);
+        untold = undefined;
+      }
+      const own = captured?.map((record) => topics.adopt({ ...record, cluster: `${cluster}-captured` })) ?? [
+        {
+          cluster,
+          topic: topics.forMessage(bytes),
+          partition: 0,
+          offset,
+          timestamp: segment.timestamp,
+          key: null,
+          value: bytes,
+          headers: [],
+        },
+      ];
+      for (const record of own)
+        records.push({ record, fileOffset: offset, line, isCaptured: captured !== undefined });
     }
-    const records = captured?.map((record) =>
-      topics.adopt({ ...record, cluster: `${cluster}-captured` }),
-    ) ?? [
-      {
-        cluster,
-        topic: topics.forMessage(bytes),
-        partition: 0,
-        offset,
-        timestamp: segment.timestamp,
-        key: null,
-        value: bytes,
-        headers: [],
-      },
-    ];
-    for (const record of records)
-      yield { record, fileOffset: offset, line, isCaptured: captured !== undefined };
+    yield records;
   }
 }
 
@@ -102,6 +104,7 @@ class TopicFinder {
 
   forMessage(bytes: Buffer): string {
     const text = namespaceText(bytes);
+    if (text === '') return this.#fallback;
     const known = this.#found.get(text);
     if (known) return known;
     const namespace = parseNamespace(text);
@@ -128,9 +131,13 @@ function isAddressed(bytes: Buffer): boolean {
   );
 }
 
+/** Without its opening quote, which makes the search far quicker where there is none. */
+const NAMESPACE = Buffer.from('namespace"');
+
 /** Found without parsing, so that it works on a broken message too. */
 function namespaceText(bytes: Buffer): string {
-  const start = bytes.indexOf('"namespace"');
+  let start = bytes.indexOf(NAMESPACE) - 1;
+  if (start >= 0) start = bytes.indexOf('"namespace"', start);
   return (
     (start >= 0 && /^"namespace"\s*:\s*"([^"]*)"/.exec(bytes.toString('utf8', start, start + 600))?.[1]) || ''
   );

@@ -18,6 +18,7 @@ import type { Reader } from '../../shared/engine/route/reader.ts';
 import type { Routing } from '../../shared/engine/route/routing.ts';
 import type { SchemaPorts } from '../../shared/engine/schemas/schema-finder.ts';
 import type { DecodedMessage } from '../../shared/formats/decoded.ts';
+import type { Envelope } from '../../shared/formats/format.ts';
 import { Message, orUnreadable } from '../../shared/formats/message.ts';
 import { carriesUms, ownAddress, ums } from '../../shared/formats/ums/format.ts';
 import { decodeUms } from '../../shared/formats/ums/message.ts';
@@ -94,7 +95,9 @@ function decode(
 function decodePlainUms(message: Message, timeZone: TimeZone): Omit<FileMessage, 'line'> | undefined {
   if (message.isTombstone) return undefined;
   const parsed = message.value;
-  const { protocol, namespace = NAMELESS } = ownAddress(message) ?? ums.peek(message);
+  const envelope: Envelope | RowError = ownAddress(message) ?? ums.peek(message);
+  if (envelope instanceof RowError) throw envelope;
+  const { protocol, namespace = NAMELESS } = envelope;
   const kind = protocolKind(protocol);
   if (kind && !DATA_KINDS.some((dataKind) => dataKind === kind)) return undefined;
   return {

@@ -1,6 +1,5 @@
 import { RowError } from '../../shared/core/errors.ts';
 import { namespaceOf } from '../../shared/core/namespace.ts';
-import type { KafkaRecord } from '../../shared/core/record.ts';
 import { ID_FIELD } from '../../shared/core/row.ts';
 import { columnIndex, type Value } from '../../shared/core/values/types.ts';
 import type { Delivery } from '../../shared/engine/flow-batch.ts';
@@ -14,6 +13,7 @@ import { carriesUms } from '../../shared/formats/ums/format.ts';
 import { type AnyDefinition, type FlowDefinition, isBackup } from '../../shared/spec/flow.ts';
 import { EMBEDDED_URL, findInstance } from '../../shared/spec/instance.ts';
 import { findConnector } from '../../shared/stores/registry.ts';
+import type { FileRecord } from './file-records.ts';
 
 const RESTARTS =
   `its source takes ${ID_FIELD} from offsets, and without --data those start at 0 in every run. ` +
@@ -32,19 +32,20 @@ export class ForgottenOffsets {
   }
 
   /** At most one for each Flow in a run. Only a message can show whether it has a position of its own. */
-  async warningsFor(
-    batch: readonly KafkaRecord[],
-    isCaptured: (record: KafkaRecord) => boolean,
-    ports: SchemaPorts,
-  ): Promise<string[]> {
+  async warningsFor(batch: readonly FileRecord[], ports: SchemaPorts): Promise<string[]> {
     if (this.#undecided.length === 0) return [];
-    const { deliveries } = await dispatchBatch(batch, new FlowIndex(this.#undecided), ports);
+    const captured = new Set(batch.flatMap(({ record, isCaptured }) => (isCaptured ? [record] : [])));
+    const { deliveries } = await dispatchBatch(
+      batch.map(({ record }) => record),
+      new FlowIndex(this.#undecided),
+      ports,
+    );
     const warnings: string[] = [];
     for (const flow of this.#undecided) {
       const appends = appendsOnce(flow.definition);
       const sample = deliveries
         .get(flow)
-        ?.find((own) => appends || (!isCaptured(own.record) && showsIds(own)));
+        ?.find((own) => appends || (!captured.has(own.record) && showsIds(own)));
       if (!sample) continue;
       this.#undecided = this.#undecided.filter((other) => other !== flow);
       if (!appends && !(await takesIdFromOffset(flow, sample, ports))) continue;

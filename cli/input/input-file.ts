@@ -45,7 +45,8 @@ export class InputFile {
     }
   }
 
-  async *pieces(): AsyncIterable<Piece> {
+  /** A chunk's worth at a time, since waiting for each piece would cost as much as reading it. */
+  async *pieces(): AsyncIterable<Piece[]> {
     let head: Buffer[] = [];
     let headBytes = 0;
     let splitter: Splitter | undefined;
@@ -54,12 +55,12 @@ export class InputFile {
       headBytes += chunk.length;
       if (!splitter && headBytes < HEAD_BYTES) continue;
       splitter ??= splitterFor(Buffer.concat(head), false);
-      for (const early of head) yield* this.#explained(splitter.push(early));
+      for (const early of head) yield this.#explained(splitter.push(early));
       head = [];
     }
     splitter ??= splitterFor(Buffer.concat(head), true);
-    for (const early of head) yield* this.#explained(splitter.push(early));
-    yield* splitter.end().filter(({ bytes }) => !this.isBeingWritten || isJson(bytes.toString()));
+    for (const early of head) yield this.#explained(splitter.push(early));
+    yield splitter.end().filter(({ bytes }) => !this.isBeingWritten || isJson(bytes.toString()));
   }
 
   async close(): Promise<void> {

@@ -26,6 +26,7 @@ interface ClaimedSegment extends Segment {
 
 const FORMAT = 1;
 const PREFIX = 'inputs/';
+const MAX_PREFIX_BYTES = 17;
 
 /**
  * Gives a file's messages offsets that continue from the files before it. Messages that were fed before
@@ -81,9 +82,21 @@ async function fingerprint(
   const hash = createHash('sha256');
   const prefixHashes = new Set<string>();
   let count = 0;
-  for await (const { bytes } of file.pieces()) {
-    hash.update(`${bytes.length}:`).update(bytes);
-    if (prefixLengths.has(++count)) prefixHashes.add(hash.copy().digest('hex'));
+  for await (const pieces of file.pieces()) {
+    // One call for many pieces, since a call costs more than hashing a message.
+    const framed = Buffer.allocUnsafe(
+      pieces.reduce((size, { bytes }) => size + bytes.length + MAX_PREFIX_BYTES, 0),
+    );
+    let [start, end] = [0, 0];
+    for (const { bytes } of pieces) {
+      for (const character of `${bytes.length}:`) framed[end++] = character.charCodeAt(0);
+      framed.set(bytes, end);
+      end += bytes.length;
+      if (!prefixLengths.has(++count)) continue;
+      prefixHashes.add(hash.update(framed.subarray(start, end)).copy().digest('hex'));
+      start = end;
+    }
+    hash.update(framed.subarray(start, end));
   }
   return { hash: hash.digest('hex'), count, prefixHashes };
 }

@@ -8,10 +8,11 @@ const NOWHERE = { cluster: '', topic: '', partition: 0, offset: 0, timestamp: 0 
 export async function* peekRecords(name: string): AsyncIterable<{ record: KafkaRecord; line: number }> {
   const file = await InputFile.open(name);
   try {
-    for await (const { bytes, line } of file.pieces()) {
-      const records = capturedRecords(bytes) ?? [{ ...NOWHERE, key: null, value: bytes, headers: [] }];
-      for (const record of records) yield { record, line };
-    }
+    for await (const pieces of file.pieces())
+      for (const { bytes, line } of pieces) {
+        const records = capturedRecords(bytes) ?? [{ ...NOWHERE, key: null, value: bytes, headers: [] }];
+        for (const record of records) yield { record, line };
+      }
   } finally {
     await file.close();
   }

@@ -16,19 +16,27 @@ export interface Splitter {
 
 const [NEWLINE, RETURN, SPACE, QUOTE, COMMA, BACKSLASH] = [10, 13, 32, 34, 44, 92];
 const [OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRACE, CLOSE_BRACE] = [91, 93, 123, 125];
+const LOOK_AHEAD_BYTES = 100_000;
 const UNFINISHED = [OPEN_BRACE, OPEN_BRACKET, COMMA];
 
 /** Chooses between one message a line and JSON that spans lines, from the start of the file. */
 export function splitterFor(head: Buffer, isWholeFile: boolean): Splitter {
-  const text = head.toString().trimStart();
+  const text = firstLinesOf(head);
   const firstLine = text.split('\n', 1)[0]?.trim() ?? '';
   const spansLines =
-    (isWholeFile && isJson(text)) ||
-    /^\{[ \t\r]*\n\s*"/.test(text) ||
-    (/^\[\s*(\{|$)/.test(firstLine) && !isJson(firstLine));
+    !isJson(firstLine) &&
+    (/^\{[ \t\r]*\n\s*"/.test(text) ||
+      /^\[\s*(\{|$)/.test(firstLine) ||
+      (isWholeFile && isJson(head.toString())));
   return spansLines
     ? new ValueSplitter()
     : new LineSplitter(text.includes('\n') || !text.includes('\r') ? NEWLINE : RETURN);
+}
+
+/** The first line that is not blank, and the start of what follows it. */
+function firstLinesOf(head: Buffer): string {
+  const start = head.toString('utf8', 0, LOOK_AHEAD_BYTES).trimStart();
+  return /\n\s*\S/.test(start) ? start : head.toString().trimStart();
 }
 
 export function isJson(text: string): boolean {
@@ -54,8 +62,13 @@ class LineSplitter implements Splitter {
     const pieces: Piece[] = [];
     let start = 0;
     for (let end = chunk.indexOf(this.#lineEnd); end >= 0; end = chunk.indexOf(this.#lineEnd, start)) {
-      this.#unfinished.push(chunk.subarray(start, end));
-      for (const piece of this.end()) pieces.push(piece);
+      const bytes = chunk.subarray(start, end);
+      const isUsual = start > 0 && chunk[start] === OPEN_BRACE && chunk[end - 1] === CLOSE_BRACE;
+      if (isUsual) pieces.push({ bytes, line: this.#line++ });
+      else {
+        this.#unfinished.push(bytes);
+        for (const piece of this.end()) pieces.push(piece);
+      }
       start = end + 1;
     }
     this.#unfinished.push(chunk.subarray(start));

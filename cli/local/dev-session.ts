@@ -3,6 +3,7 @@ import { ControlPlane } from '../../shared/control/control-plane.ts';
 import { SHARED } from '../../shared/control/kinds.ts';
 import { defineFlows } from '../../shared/control/manifest/define-flows.ts';
 import { manifestOf, runningDefinitions } from '../../shared/control/project-manifest.ts';
+import { at } from '../../shared/core/collections.ts';
 import { messageOf } from '../../shared/core/errors.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
 import type { BatchReport } from '../../shared/engine/run-batch.ts';
@@ -99,7 +100,8 @@ export class DevSession {
 
   /** Puts a file's messages on the topic log, except those that this process has already put there. */
   async feed(file: InputFile, asNew = false): Promise<void> {
-    for await (const batch of batches(this.#newRecords(file, asNew))) await this.#log.append(batch);
+    for await (const batch of batches(this.#newRecords(file, asNew), (record) => record))
+      await this.#log.append(batch);
   }
 
   /** Runs what waits on the topic log, and shows what has happened since the last time. */
@@ -145,7 +147,7 @@ export class DevSession {
   async #drain(): Promise<void> {
     // Without a Flow, records wait as they would in Kafka.
     if (this.#runtime.flows.length === 0) return;
-    await this.#log.drain(async (records) => this.#note(await this.#runtime.broadcast(records)));
+    await this.#log.drain(async (records) => this.#note(await (await this.#runtime.decodeForAll(records))()));
     await drainSentTopics(this.#runtime, this.#note);
   }
 
@@ -174,19 +176,19 @@ export class DevSession {
     this.#lastWarning = '';
   };
 
-  async *#newRecords(file: InputFile, asNew: boolean): AsyncIterable<KafkaRecord> {
+  async *#newRecords(file: InputFile, asNew: boolean): AsyncIterable<KafkaRecord[]> {
     const fedBefore = this.#fedUpTo.get(file) ?? -1;
     const onRefeed = (notice: string, lastOffset: number): void => {
       // The old lines of a file that grows while it is watched are not fed again.
       if (lastOffset !== fedBefore) console.error(notice);
     };
-    for await (const { record, fileOffset } of fileRecords(file, this.#runtime.flows, this.#runtime.objects, {
+    for await (const all of fileRecords(file, this.#runtime.flows, this.#runtime.objects, {
       asNew,
       onRefeed,
     })) {
-      if (fileOffset <= fedBefore) continue;
-      this.#fedUpTo.set(file, fileOffset);
-      yield record;
+      const unfed = all.filter(({ fileOffset }) => fileOffset > fedBefore);
+      if (unfed.length > 0) this.#fedUpTo.set(file, at(unfed, unfed.length - 1).fileOffset);
+      yield unfed.map(({ record }) => record);
     }
   }
 

@@ -147,7 +147,8 @@ export class KafkaConsumer {
     const beating = setInterval(() => payload.heartbeat().catch(() => {}), HEARTBEAT_INTERVAL_MS);
     try {
       for await (const records of batches(
-        messages.map((message) => recordOf({ cluster, topic, partition }, message)),
+        [messages.map((message) => recordOf({ cluster, topic, partition }, message))],
+        (record) => record,
       )) {
         if (!(await this.#deliver(records, payload))) return;
         payload.resolveOffset(String(at(records, records.length - 1).offset));

@@ -1,5 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { defineFlows } from '../../shared/control/manifest/define-flows.ts';
 import { getOrCreate } from '../../shared/core/collections.ts';
 import { messageOf } from '../../shared/core/errors.ts';
@@ -11,11 +12,10 @@ import { Jobs } from '../../shared/runners/jobs/jobs.ts';
 import { MemoryMetrics } from '../../shared/runners/monitoring/memory-metrics.ts';
 import { Recovery } from '../../shared/runners/recovery/recovery.ts';
 import {
-  createStreamHandler,
-  type StreamHandler,
+  type BatchDecoder,
+  createBatchDecoder,
   type StreamPorts,
 } from '../../shared/runners/stream/handler.ts';
-import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
 import type { AnyDefinition } from '../../shared/spec/flow.ts';
 import { EMBEDDED_URL } from '../../shared/spec/instance.ts';
 import type { Manifest } from '../../shared/spec/manifest.ts';
@@ -71,7 +71,7 @@ export class LocalRuntime {
   readonly recovery: Recovery;
   readonly launcher: LocalLauncher;
   readonly jobs: Jobs;
-  readonly #handlers = new Map<string, StreamHandler>();
+  readonly #decoders = new Map<string, BatchDecoder>();
   #extensions: Extensions = NO_EXTENSIONS;
   #unlock: (() => Promise<void>) | undefined;
 
@@ -139,22 +139,19 @@ export class LocalRuntime {
     return this.#startingPostgres;
   }
 
-  /** Invokes one Stream's handler, as Lambda would. */
-  invoke(stream: string, records: readonly KafkaRecord[]): Promise<BatchReport> {
-    return this.#handler(stream)(eventOf(records));
+  /** Gives one Stream a batch, as its handler would. */
+  async invoke(stream: string, records: readonly KafkaRecord[]): Promise<BatchReport> {
+    return (await this.#decoder(stream)(records))();
   }
 
-  /** Gives the records to every Stream. A row is unmatched only if no Stream wanted it. */
-  async broadcast(records: readonly KafkaRecord[]): Promise<BatchReport> {
-    const event = eventOf(records);
-    const reports: BatchReport[] = [];
-    for (const stream of this.streams) reports.push(await this.#handler(stream)(event));
-    const isUnmatchedEverywhere = ({ address }: { address: string }): boolean =>
-      reports.every(({ unmatched }) => unmatched.some((other) => other.address === address));
-    return {
-      flows: reports.flatMap(({ flows }) => flows),
-      signals: reports[0]?.signals ?? [],
-      unmatched: reports[0]?.unmatched.filter(isUnmatchedEverywhere) ?? [],
+  /** Decodes the records for every Stream, and gives the function that delivers them. */
+  async decodeForAll(records: readonly KafkaRecord[]): Promise<() => Promise<BatchReport>> {
+    const deliveries: (() => Promise<BatchReport>)[] = [];
+    for (const stream of this.streams) deliveries.push(await this.#decoder(stream)(records, setImmediate));
+    return async () => {
+      const reports: BatchReport[] = [];
+      for (const deliver of deliveries) reports.push(await deliver());
+      return joined(reports);
     };
   }
 
@@ -165,9 +162,9 @@ export class LocalRuntime {
     await this.#unlock?.();
   }
 
-  #handler(stream: string): StreamHandler {
-    return getOrCreate(this.#handlers, stream, () =>
-      createStreamHandler(stream, { ...this.ports, logger: SILENT }),
+  #decoder(stream: string): BatchDecoder {
+    return getOrCreate(this.#decoders, stream, () =>
+      createBatchDecoder(stream, { ...this.ports, logger: SILENT }),
     );
   }
 
@@ -178,4 +175,15 @@ export class LocalRuntime {
     this.embeddedPostgres = await startEmbeddedPostgres({ path: join(folder, 'postgres'), port });
     return this.embeddedPostgres;
   }
+}
+
+/** A row is unmatched only if no Stream wanted it. */
+function joined(reports: readonly BatchReport[]): BatchReport {
+  const isUnmatchedEverywhere = ({ address }: { address: string }): boolean =>
+    reports.every(({ unmatched }) => unmatched.some((other) => other.address === address));
+  return {
+    flows: reports.flatMap(({ flows }) => flows),
+    signals: reports[0]?.signals ?? [],
+    unmatched: reports[0]?.unmatched.filter(isUnmatchedEverywhere) ?? [],
+  };
 }

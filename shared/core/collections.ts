@@ -52,3 +52,12 @@ export function concatenated<Item>(lists: readonly (readonly Item[])[]): readonl
 export function kept<Item>(items: readonly Item[], passes: (item: Item) => boolean): readonly Item[] {
   return items.every(passes) ? items : items.filter(passes);
 }
+
+/** The same function, which answers at once if it is asked the same again. Records mostly come in runs that are alike. */
+export function lastResult<Given, Result>(compute: (given: Given) => Result): (given: Given) => Result {
+  let last: { readonly given: Given; readonly result: Result } | undefined;
+  return (given) => {
+    if (!last || last.given !== given) last = { given, result: compute(given) };
+    return last.result;
+  };
+}

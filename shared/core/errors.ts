@@ -61,10 +61,13 @@ export class Outage extends Error {
 /** A message cannot be read yet. It is routed like one that is unreadable, but is parked. */
 export class Postponed extends RowError {
   readonly outage: Outage;
+  /** The registry has answered, and does not have the schema. */
+  readonly isUnknown: boolean;
 
-  constructor(outage: Outage) {
+  constructor(outage: Outage, isUnknown = false) {
     super(outage.code, outage.message, outage.detail);
     this.outage = outage;
+    this.isUnknown = isUnknown;
   }
 }
 

@@ -59,6 +59,7 @@ export class FlowBatch {
   #rowsBySchema = new Map<Schema, Row[]>();
   #hasEarlierRows = false;
   #hasOrder = false;
+  #hasSnapshotRows = false;
   #count = 0;
   readonly #deliveries: Delivery[];
   /** For each source row, its position in its message. */
@@ -115,12 +116,18 @@ export class FlowBatch {
     return this.#hasOrder;
   }
 
+  get hasSnapshotRows(): boolean {
+    return this.#hasSnapshotRows;
+  }
+
   readonly caution = (caution: Caution): void => void this.cautions.add(caution);
 
   /** The updates among these source rows that may have changed one of the columns, unless they have failed. */
   updatesAmong(rows: readonly Row[], schema: Schema, columns: readonly string[]): Update[] {
     const previousOf = (source: number): Previous | undefined =>
-      this.#hasEarlierRows ? this.sourceRow(source).previous : undefined;
+      this.#hasEarlierRows
+        ? (this.deliveryOf(source).content as DecodedMessage).previous?.[at(this.#positions, source)]
+        : undefined;
     return updatesAmong(rows, schema, columns, previousOf).filter(
       ({ row, earlier }) => !this.hasFailed(row.origin) && !this.hasFailed(earlier.origin),
     );
@@ -231,6 +238,7 @@ export class FlowBatch {
   #addRows(delivery: Delivery, message: DecodedMessage): void {
     if (message.cautions) for (const caution of message.cautions) this.caution(caution);
     this.#hasOrder ||= message.order !== undefined;
+    this.#hasSnapshotRows ||= message.order?.snapshot !== undefined;
     this.#hasEarlierRows ||= message.previous?.some(Boolean) ?? false;
     const rows = getOrCreate(this.#rowsBySchema, message.columns, (): Row[] => []);
     for (let index = 0, count = rowCountOf(delivery); index < count; index++) {

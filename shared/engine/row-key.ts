@@ -1,3 +1,4 @@
+import { Decimal } from '../core/values/decimal.ts';
 import { canonicalKey, canonicalText } from '../core/values/text.ts';
 import type { Value } from '../core/values/types.ts';
 
@@ -11,6 +12,8 @@ export function rowKey(values: readonly Value[]): RowKey {
   const only = values[0] ?? null;
   if (values.length > 1 || only === null) return canonicalKey(values);
   if (typeof only === 'bigint') return only;
+  if (only instanceof Decimal && only.scale === 0 && BigInt.asIntN(64, only.unscaled) === only.unscaled)
+    return only.unscaled;
   const text = canonicalText(only);
   const number = WHOLE_NUMBER.test(text) ? BigInt(text) : undefined;
   return number !== undefined && BigInt.asIntN(64, number) === number ? number : canonicalKey(values);

@@ -12,7 +12,7 @@ import type { Counts } from './counts.ts';
 import { dispatchBatch } from './route/dispatch.ts';
 import type { FlowIndex } from './route/flow-index.ts';
 import type { Reader } from './route/reader.ts';
-import type { AddressedDelivery, UnmatchedKey } from './route/routing.ts';
+import type { AddressedDelivery, Routing, UnmatchedKey } from './route/routing.ts';
 import { type FlowPorts, runFlow, type Timings } from './run-flow.ts';
 import { type SetAsideSummary, setRowsAside } from './set-aside.ts';
 import { hasUnfinishedWork } from './write/partial-updates.ts';
@@ -58,15 +58,28 @@ export interface BatchAttempt extends Omit<BatchReport, 'flows'> {
 /** Enough that a slow store does not hold up the others, and few enough to bound memory. */
 const PARALLEL_FLOWS = 8;
 
-/** Runs every Flow to its end, whatever becomes of the others. */
-export async function attemptBatch(
+export interface DecodedBatch {
+  readonly routing: Routing;
+  readonly decodeMs: number;
+}
+
+/** It writes no row, so it may run while the batch before it is being written. */
+export async function decodeBatch(
   records: readonly KafkaRecord[],
   flows: FlowIndex,
   ports: PipelinePorts,
-): Promise<BatchAttempt> {
+  pause?: () => Promise<unknown>,
+): Promise<DecodedBatch> {
   const startMs = performance.now();
-  const routing = await dispatchBatch(records, flows, ports);
-  const decodeMs = performance.now() - startMs;
+  const routing = await dispatchBatch(records, flows, ports, pause);
+  return { routing, decodeMs: performance.now() - startMs };
+}
+
+/** Runs every Flow to its end, whatever becomes of the others. */
+export async function attemptBatch(
+  { routing, decodeMs }: DecodedBatch,
+  ports: PipelinePorts,
+): Promise<BatchAttempt> {
   const limit = pLimit(PARALLEL_FLOWS);
   const shares = await Promise.all(
     [...routing.deliveries].map(([flow, deliveries]): Promise<Share> => {

@@ -1,15 +1,15 @@
-import { LosslessNumber } from 'lossless-json';
 import { RowError } from '../core/errors.ts';
-import { pad } from '../core/values/calendar.ts';
+import { dateOfEpochDays, pad } from '../core/values/calendar.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
 import { Decimal } from '../core/values/decimal.ts';
-import { isNumber, isObject } from '../core/values/json.ts';
+import { bigintOf, smallBase64 } from '../core/values/digits.ts';
+import { ExactNumber, isNumber, isObject } from '../core/values/json.ts';
 import { valueText } from '../core/values/text.ts';
 import { TimeZone } from '../core/values/time-zone.ts';
 import { isNumeric, isText, type NativeScalar, type SentAs, type Value } from '../core/values/types.ts';
 import { cellReader, cellText, UMS_TYPES, type UmsType } from './cells.ts';
 import type { SourceColumn } from './decoded.ts';
-import { datetimeOfEpoch, EPOCH_UNITS, type EpochUnit } from './unix-time.ts';
+import { datetimeOfCount, datetimeOfEpoch, EPOCH_UNITS, type EpochUnit } from './unix-time.ts';
 
 /** How a JSON value that is not null becomes a column's value. */
 export interface CellType {
@@ -21,9 +21,30 @@ export interface CellType {
   standIn?(cell: unknown): CellType | undefined;
 }
 
+/** What the text of a whole number would be read as, if it fits. */
+const OF_WHOLE: Partial<Record<UmsType, (whole: number | bigint) => Value | undefined>> = {
+  int: (whole) => (typeof whole === 'number' && (whole | 0) === whole ? whole | 0 : undefined),
+  long: (whole) =>
+    typeof whole === 'number' ? BigInt(whole) : BigInt.asIntN(64, whole) === whole ? whole : undefined,
+  decimal: (whole) => new Decimal(typeof whole === 'number' ? BigInt(whole) : whole),
+};
+
+function wholeIn(cell: unknown): number | bigint | undefined {
+  if (!(cell instanceof ExactNumber)) return Number.isSafeInteger(cell) ? (cell as number) : undefined;
+  return typeof cell.exact === 'bigint' ? cell.exact : bigintOf(cell.exact);
+}
+
 function plain(kind: UmsType): CellType {
-  const read = cellReader(kind);
-  return { kind, read: (cell, time) => read(typeof cell === 'string' ? cell : cellText(cell, kind), time) };
+  const [read, ofWhole] = [cellReader(kind), OF_WHOLE[kind]];
+  return {
+    kind,
+    read(cell, time) {
+      if (typeof cell === 'string') return read(cell, time);
+      const whole = ofWhole && wholeIn(cell);
+      const value = whole === undefined ? undefined : ofWhole?.(whole);
+      return value ?? read(cellText(cell, kind), time);
+    },
+  };
 }
 
 export const PLAIN = Object.fromEntries(UMS_TYPES.map((kind) => [kind, plain(kind)])) as Readonly<
@@ -35,10 +56,11 @@ const UNKNOWN: CellType = { kind: 'null', read: () => null };
 /** Every number is a decimal, which is exact, so that `1` and `1.5` are of one type. */
 export function inferredType(cell: unknown): CellType {
   if (cell === null || cell === undefined) return UNKNOWN;
-  if (isNumber(cell)) return PLAIN.decimal;
+  if (typeof cell === 'string') return PLAIN.string;
+  if (isNumber(cell)) return typeof cell === 'number' || cell.isFinite ? PLAIN.decimal : NOT_FINITE_DOUBLE;
   if (typeof cell === 'boolean') return PLAIN.boolean;
   if (Array.isArray(cell)) return PLAIN.jsonarray;
-  return isObject(cell) ? PLAIN.jsonobject : PLAIN.string;
+  return PLAIN.jsonobject;
 }
 
 export function wholeNumber(cell: unknown, time: TimeSettings): bigint {
@@ -71,6 +93,7 @@ export function orInfinite(type: CellType, sentAs: NativeScalar, unit?: 'days' |
 /** A number of units since 1970. A `local` one is wall-clock time that was counted as if it were UTC. */
 export function epochType(unit: EpochUnit, clock: 'instant' | 'local'): CellType {
   const read: CellType['read'] = (cell, time) =>
+    datetimeOfCount(cell, unit, clock === 'local' ? TimeZone.UTC : time.timeZone) ??
     datetimeOfEpoch(
       PLAIN.decimal.read(cell, time) as Decimal,
       unit,
@@ -79,9 +102,11 @@ export function epochType(unit: EpochUnit, clock: 'instant' | 'local'): CellType
   return orInfinite({ kind: 'datetime', read }, clock === 'local' ? 'timestamp' : 'timestamptz', unit);
 }
 
+const USUAL_DAYS = 700_000;
 const NANOS_PER_DAY = new Decimal(86_400_000_000_000n);
 
 function readDays(cell: unknown, time: TimeSettings): string {
+  if (Number.isInteger(cell) && Math.abs(cell as number) < USUAL_DAYS) return dateOfEpochDays(cell as number);
   const nanos = new Decimal(wholeNumber(cell, time)).multiply(NANOS_PER_DAY);
   return datetimeOfEpoch(nanos, 'nanos', { ...time, timeZone: TimeZone.UTC }).slice(0, 10);
 }
@@ -138,20 +163,18 @@ const MAX_SCALE = 1000;
 
 /** Kafka Connect's: a big-endian two's complement in Base64, or with decimal.format=numeric a bare number. */
 export function base64Decimal(scale: number): CellType {
+  const isUsable = Number.isInteger(scale) && Math.abs(scale) <= MAX_SCALE;
   return {
     kind: 'decimal',
     read(cell, time) {
       if (typeof cell !== 'string') return PLAIN.decimal.read(cell, time);
+      const small = isUsable ? smallBase64(cell) : undefined;
+      if (small !== undefined) return new Decimal(BigInt(small), scale);
       const bytes = PLAIN.binary.read(cell, time) as Buffer;
-      if (
-        bytes.length === 0 ||
-        bytes.length > MAX_DECIMAL_BYTES ||
-        !Number.isInteger(scale) ||
-        Math.abs(scale) > MAX_SCALE
-      )
+      if (bytes.length === 0 || bytes.length > MAX_DECIMAL_BYTES || !isUsable)
         throw new RowError('BAD_VALUE', 'is not a decimal in Base64 with a scale');
       const unscaled = BigInt.asIntN(bytes.length * 8, BigInt(`0x${bytes.toString('hex')}`));
-      return scale < 0 ? new Decimal(unscaled * 10n ** BigInt(-scale)) : new Decimal(unscaled, scale);
+      return new Decimal(unscaled, scale);
     },
   };
 }
@@ -175,7 +198,7 @@ const NOT_FINITE = new Map([
 
 /** In the words of JSON writers, and of Debezium with decimal.handling.mode=string. */
 export function notFinite(cell: unknown): number | undefined {
-  return typeof cell === 'string' ? NOT_FINITE.get(cell) : undefined;
+  return typeof cell === 'string' || cell instanceof ExactNumber ? NOT_FINITE.get(String(cell)) : undefined;
 }
 
 /** Of the engine's numbers, only a double can be NaN or infinite. */
@@ -192,7 +215,7 @@ export function plainJson(cell: unknown, type: CellType, time: TimeSettings): un
   const value = kind === 'jsonobject' ? null : read(cell, time);
   if (value === null) return cell;
   const text = valueText(value, { kind });
-  return isNumeric({ kind }) && notFinite(text) === undefined ? new LosslessNumber(text) : text;
+  return isNumeric({ kind }) && notFinite(text) === undefined ? new ExactNumber(text) : text;
 }
 
 /** A type that a source gives to an array is that of its elements, unless it can hold the array itself. */

@@ -1,9 +1,8 @@
-import { LosslessNumber } from 'lossless-json';
 import { RowError } from '../core/errors.ts';
 import { parseDate, parseDatetime, type TimeSettings } from '../core/values/datetime.ts';
 import { Decimal, MAX_DECIMAL_DIGITS } from '../core/values/decimal.ts';
 import { bigintOf, digitsAt } from '../core/values/digits.ts';
-import { isObject, jsonTextOf } from '../core/values/json.ts';
+import { ExactNumber, isObject, jsonTextOf } from '../core/values/json.ts';
 import type { Value } from '../core/values/types.ts';
 
 /** Reads a cell's text. Its error's message continues the sentence `Field "name" ...`. */
@@ -39,19 +38,14 @@ export function cellReader(type: UmsType): CellReader {
   return READERS[type];
 }
 
-/** Whether `JSON.parse` may have changed a cell that was sent as something other than a string. */
-export function mayBeRounded(cell: unknown, type: UmsType): boolean {
-  if (typeof cell !== 'number') return typeof cell === 'object' && cell !== null;
-  if (type === 'double' || type === 'float') return cell === 0 || !Number.isFinite(cell);
-  return !((type === 'int' || type === 'long') && Number.isSafeInteger(cell));
-}
-
 /** The text of a cell that was sent as a bare number, a boolean, an object or an array. */
 export function cellText(cell: unknown, type: UmsType): string {
-  if (!(cell instanceof LosslessNumber)) return typeof cell === 'object' ? jsonTextOf(cell) : String(cell);
+  if (!(cell instanceof ExactNumber)) return typeof cell === 'object' ? jsonTextOf(cell) : String(cell);
+  const text = cell.toString();
+  if (!/[.eE]/.test(text)) return text;
   // To JSON, 3.0 and 3e0 are the number 3.
-  const whole = type === 'int' || type === 'long' ? Decimal.parse(cell.value) : undefined;
-  return whole?.fitsScale(0) ? whole.toScale(0).toString() : cell.value;
+  const whole = type === 'int' || type === 'long' ? Decimal.parse(text) : undefined;
+  return whole?.fitsScale(0) ? whole.toScale(0).toString() : text;
 }
 
 /** Continues the sentence about text that is no number, if it may be a decimal as Debezium sends them by default. */

@@ -5,12 +5,14 @@ import { DEFAULT_PROTOCOL, HEARTBEAT_PROTOCOL, INITIAL_PROTOCOL } from '../core/
 import type { KafkaRecord } from '../core/record.ts';
 import type { Operation } from '../core/row.ts';
 import { isObject, type JsonObject } from '../core/values/json.ts';
+import { detached } from '../core/values/text.ts';
 import type { Remark } from '../spec/remarks.ts';
 import { engineSettings, type Source } from '../spec/source.ts';
 import type { DecodedMessage } from './decoded.ts';
 import type { Envelope, Format, ReadContext } from './format.ts';
-import { columnsSetting, decodeLooseRows, type LooseRows, pinsOf, type WithColumns } from './loose-rows.ts';
+import { columnsSetting, RowReader, type WithColumns } from './loose-rows.ts';
 import type { Message } from './message.ts';
+import type { LooseRows } from './row-layout.ts';
 import { eventTimeOf } from './unix-time.ts';
 
 /** The base of the formats in which a producer sends a database's changes as JSON. */
@@ -25,7 +27,8 @@ export interface Recognition {
   readonly rowCount?: number;
 }
 
-export interface ChangeSet extends LooseRows {
+export interface ChangeSet {
+  readonly content: LooseRows;
   /** When the change was made, as a date or an epoch. Kafka's timestamp serves if it is absent or zero. */
   readonly time: unknown;
   /** Its place in the database's log. @throws RowError */
@@ -84,7 +87,7 @@ export function changeFormat<Own>(declared: ChangeFormat<Own>): Format<WithColum
       const decode = changeDecoder(context, rowBits);
       return ({ record, value, keyReader: key }) => {
         if (recognize(value.body)?.kind !== 'rows') throw wrongFormat;
-        return decode(read(value.exact, { record, key, source: context.source }), record);
+        return decode(read(value.body, { record, key, source: context.source }), record);
       };
     },
   };
@@ -95,19 +98,40 @@ export function changeDecoder(
   { source, time, epochOf }: ReadContext<WithColumns>,
   rowBits = 0,
 ): (change: ChangeSet, record: KafkaRecord) => DecodedMessage {
-  const pins = pinsOf(source);
+  const rows = new RowReader(source, time);
   return (change, record) => {
-    const [epoch, place] = [epochOf(record), logPlace(change, source)];
-    const versionAt = (row: number): bigint =>
-      versionOf(epoch, place?.position ?? offsetPosition(record, row, rowBits));
-    const eventTime = eventTimeOf(change.time, record, time);
-    const order: Order = { scale: 'offset', ...change.order, ...place?.order };
-    return {
-      ...decodeLooseRows(change, { eventTime, time, pins, versionAt }),
+    const epoch = epochOf(record);
+    const place = logPlace(change, source);
+    const order = orderOf(change.order, place?.order);
+    return rows.read(change.content, {
+      eventTime: eventTimeOf(change.time, record, time),
+      versionAt: versionsFrom(epoch, place?.position, record, rowBits),
       order: epoch === 0 ? order : inEpoch(order, (position) => epochStart(epoch) + position),
       keyNames: change.keyNames,
-    };
+    });
   };
+}
+
+/** Member by member, since spreading objects costs as much as reading the row. */
+function orderOf(own: ChangeSet['order'], inLog: Order | undefined): Order {
+  return {
+    scale: inLog?.scale ?? 'offset',
+    sentMs: inLog?.sentMs ?? own?.sentMs,
+    snapshot: inLog?.snapshot ?? own?.snapshot,
+    committedAfter: inLog?.committedAfter ?? own?.committedAfter,
+    shared: inLog?.shared ?? own?.shared,
+    leavesKey: inLog?.leavesKey ?? own?.leavesKey,
+  };
+}
+
+/** Apart, so that the closure does not keep the parsed message alive. */
+function versionsFrom(
+  epoch: number,
+  position: bigint | undefined,
+  record: KafkaRecord,
+  rowBits: number,
+): (row: number) => bigint {
+  return (row) => versionOf(epoch, position ?? offsetPosition(record, row, rowBits));
 }
 
 function envelopeOf({ kind, origin, isSnapshot, rowCount }: Recognition): Envelope {
@@ -132,8 +156,20 @@ export function withoutPositions({ idFrom, format }: Source): Remark[] {
   return idFrom === 'position' ? [{ path: ['idFrom'], message }] : [];
 }
 
-export function originOf(...parts: unknown[]): string[] {
-  return parts.flatMap((part) => (typeof part === 'string' && part !== '' ? [part.toLowerCase()] : []));
+let last: { readonly parts: readonly unknown[]; readonly origin: readonly string[] } = {
+  parts: [],
+  origin: [],
+};
+
+/** Messages about one table mostly come in runs, and then share one list. */
+export function originOf(...parts: unknown[]): readonly string[] {
+  if (parts.length === last.parts.length && parts.every((part, index) => part === last.parts[index]))
+    return last.origin;
+  const origin = parts.flatMap((part) =>
+    typeof part === 'string' && part !== '' ? [detached(part.toLowerCase())] : [],
+  );
+  last = { parts, origin };
+  return origin;
 }
 
 export function wordOf(value: unknown): string {

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import type { RowError } from '../core/errors.ts';
 import type { Namespace } from '../core/namespace.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
@@ -35,8 +36,8 @@ export interface Format<Own = unknown> {
   readonly readsTombstones?: boolean;
   /** Whether the message is plainly of this format, although it names no table. It does not throw. */
   isSurely?(message: Message): boolean;
-  /** Says where a message belongs, without reading its rows. @throws RowError if it is not of this format. */
-  peek(message: Message): Envelope;
+  /** Says where a message belongs, without reading its rows. It gives or throws a RowError if it is not of this format. */
+  peek(message: Message): Envelope | RowError;
   reader(context: ReadContext<Own>): Read;
 }
 

@@ -37,12 +37,15 @@ export function inferSource(samples: readonly Sample[]): { format: string; schem
 
 function namesTablesIn(messages: readonly Message[], format: Format): boolean {
   const envelopes = orUnreadable(() => messages.map((message) => format.peek(message)));
-  return !(envelopes instanceof RowError) && envelopes.some(({ origin }) => origin?.length);
+  return (
+    !(envelopes instanceof RowError) &&
+    envelopes.some((own) => !(own instanceof RowError) && own.origin?.length)
+  );
 }
 
 function bodyOf({ message, place }: Sample): JsonObject {
   try {
-    return message.value.exact;
+    return message.value.body;
   } catch (error) {
     throw error instanceof RowError ? new ConfigurationError(`${place}: ${error.message}`) : error;
   }

@@ -2,101 +2,70 @@ import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../core/collections.ts';
 import { RowError } from '../core/errors.ts';
 import { isObject, type JsonObject } from '../core/values/json.ts';
-import { BINARY, ParsedJson, requireText, UTF8 } from './json-text.ts';
-import { MAX_DEPTH } from './limits.ts';
-import { contentOf, frameOf } from './schemas/frame.ts';
+import { JsonParser, type Shortcut } from './json-parser.ts';
+import { parseExactly, parserOf } from './json-text.ts';
 
 export const NOT_AN_OBJECT = new RowError(
   'NOT_AN_OBJECT',
   'The message is not a JSON object. Send one object per record.',
 );
 
-/** A message whose JSON is read once, however many formats look at it. Its schema may be shared with others. */
-export class JsonMessage {
-  /** Its bare numbers may be rounded. */
+/** A key or a value as an object, however it was encoded. Its schema may be shared with other messages. */
+export interface Parsed {
   readonly body: JsonObject;
-  readonly #parts: Parts;
-  #exact: JsonObject | undefined;
-
-  /** @throws RowError if the bytes are not a JSON object. */
-  constructor(sent: Buffer) {
-    const bytes = unframed(sent);
-    requireText(bytes);
-    this.#parts = parseInTwo(bytes) ?? { head: parseWhole(UTF8.decode(bytes)) };
-    if (!isObject(this.#parts.head.quick)) throw NOT_AN_OBJECT;
-    this.body = joined(this.#parts, 'quick');
-  }
-
-  /** The body, in which every number has the digits that were sent. @throws RowError */
-  get exact(): JsonObject {
-    this.#exact ??= joined(this.#parts, 'exact');
-    return this.#exact;
-  }
+  /** It was read with a registry's schema, and is in Kafka Connect's form `{schema, payload}`. */
+  readonly isRegistered?: boolean;
+  /** Where the payload starts, if the body has only the members before that. */
+  readonly payloadAt?: number;
 }
 
-/** The serializers of JSON Schema put an id before the text, which can be read without its schema. */
-function unframed(bytes: Buffer): Buffer {
-  const frame = frameOf(bytes);
-  if (!frame) return bytes;
-  const content = contentOf(frame);
-  if (/^\{\s*["}]/.test(content.toString('latin1', 0, 100))) return content;
-  throw BINARY;
+/** For JSON without a registry's prefix. With `onlyHead`, it stops before the payload of UMS, which has a quicker reader. @throws RowError */
+export function parseJsonMessage(bytes: Buffer, onlyHead = false): Parsed {
+  const parser = parserOf(bytes);
+  let schema: unknown;
+  const parsed = parser.whole((name): Shortcut => {
+    if (name === 'payload' && onlyHead && isObject(schema) && 'namespace' in schema) return 'stop';
+    if (name !== 'schema') return undefined;
+    const known = repeatedSchema(bytes, parser);
+    schema = known.value;
+    return known;
+  });
+  // Kafka Connect's JSON converter quotes a value that is JSON text already, such as an outbox's payload.
+  const body = typeof parsed === 'string' && /^\s*\{/.test(parsed) ? parseExactly(parsed) : parsed;
+  if (!isObject(body)) throw NOT_AN_OBJECT;
+  return { body, isRegistered: false, payloadAt: parser.hasStopped ? parser.position : undefined };
 }
 
-/** Kafka Connect's JSON converter quotes a value that is JSON text already, such as an outbox's payload. */
-function parseWhole(text: string): ParsedJson {
-  const json = new ParsedJson(text);
-  return typeof json.quick === 'string' && /^\s*\{/.test(json.quick) ? new ParsedJson(json.quick) : json;
+interface KnownSchema {
+  readonly bytes: Buffer;
+  readonly value: unknown;
 }
 
-interface Parts {
-  readonly head: ParsedJson;
-  /** Absent if the head is the whole message. */
-  readonly payload?: ParsedJson;
-}
+const MAX_SCHEMA_BYTES = 1_000_000;
+const MAX_RECENT = 16;
 
-function joined({ head, payload }: Parts, reading: 'quick' | 'exact'): JsonObject {
-  const object = head[reading] as JsonObject;
-  return payload ? { ...object, payload: payload[reading] } : object;
-}
-
-const PAYLOAD_KEY = Buffer.from('"payload":');
-const CLOSING_BRACE = '}'.charCodeAt(0);
-
-const heads = new LRUCache<string, ParsedJson>({
-  max: 500,
-  maxSize: 2_000_000,
+const schemas = new LRUCache<string, KnownSchema>({
+  max: 1000,
+  maxSize: 4 * MAX_SCHEMA_BYTES,
   sizeCalculation: (_, text) => text.length + 1,
 });
+/** The latest first. Comparing bytes with these needs no parse to find where a schema ends. */
+let recent: readonly KnownSchema[] = [];
 
-/** Undefined for a message of another form, and for a broken one, whose error needs its whole text. */
-function parseInTwo(bytes: Buffer): Parts | undefined {
-  try {
-    const head = parseHead(bytes);
-    if (!head) return undefined;
-    // The payload parses only if it is the last member.
-    const rest = bytes.toString('utf8', head.end, bytes.length - 1);
-    return { head: head.json, payload: new ParsedJson(rest, MAX_DEPTH - 1) };
-  } catch (error) {
-    if (error instanceof RowError) return undefined;
-    throw error;
+/** UMS and Kafka Connect repeat their schema in every message, and it is often most of it. */
+function repeatedSchema(bytes: Buffer, parser: JsonParser): { value: unknown; end: number } {
+  const start = parser.position;
+  for (const { bytes: own, value } of recent) {
+    const end = start + own.length;
+    if (end <= bytes.length && bytes.compare(own, 0, own.length, start, end) === 0) return { value, end };
   }
-}
-
-/** UMS and Kafka Connect repeat their schema before every payload, and it is often most of the message. */
-function parseHead(bytes: Buffer): { json: ParsedJson; end: number } | undefined {
-  const cut = bytes.at(-1) === CLOSING_BRACE ? bytes.indexOf(PAYLOAD_KEY) : -1;
-  const text = cut > 0 ? bytes.toString('utf8', 0, cut) : '';
-  // After a backslash, the quote would be inside a string.
-  if (!text.includes('"schema"') || text.endsWith('\\')) return undefined;
-  // It parses only if the key is one of the outermost object's.
-  const json = getOrCreate(heads, text, () => new ParsedJson(`${text}"payload":null}`));
-  return { json, end: cut + PAYLOAD_KEY.length };
-}
-
-/** The members before a message's payload, and where that starts. The rest is not looked at. @throws RowError */
-export function headOf(bytes: Buffer): { body: JsonObject; end: number } | undefined {
-  requireText(bytes);
-  const head = parseHead(bytes);
-  return head && { body: head.json.quick as JsonObject, end: head.end };
+  const [value, end] = [parser.value(1), parser.position];
+  if (!isObject(value) || end - start > MAX_SCHEMA_BYTES) return { value, end };
+  const known = getOrCreate(schemas, bytes.toString('latin1', start, end), (): KnownSchema => {
+    // Parsed again from a copy, so that it does not keep the whole message alive.
+    const copy = Buffer.alloc(end - start, bytes.subarray(start, end));
+    return { bytes: copy, value: new JsonParser(copy).whole() };
+  });
+  recent = [known, ...recent.slice(0, MAX_RECENT - 1)];
+  return { value: known.value, end };
 }

@@ -1,20 +1,10 @@
-import { getOrCreate } from '../core/collections.ts';
 import { orRowError, Postponed, RowError } from '../core/errors.ts';
 import type { KafkaRecord } from '../core/record.ts';
-import type { JsonObject } from '../core/values/json.ts';
-import { JsonMessage } from './json-message.ts';
+import { NOT_AN_OBJECT, type Parsed, parseJsonMessage } from './json-message.ts';
+import { OPEN_BRACE } from './json-parser.ts';
+import { BINARY } from './json-text.ts';
 import type { Codec } from './schemas/codec.ts';
-import { contentOf, frameIn, type Part } from './schemas/frame.ts';
-
-/** A key or a value as an object, however it was encoded. */
-export interface Parsed {
-  /** Its bare numbers may be rounded. */
-  readonly body: JsonObject;
-  /** The same, in which every number has the digits that were sent. @throws RowError */
-  readonly exact: JsonObject;
-  /** It was read with a registry's schema, and is in Kafka Connect's form `{schema, payload}`. */
-  readonly isRegistered?: boolean;
-}
+import { contentOf, type Frame, frameIn, type Part } from './schemas/frame.ts';
 
 export interface FoundSchema {
   readonly codec: Codec;
@@ -33,7 +23,10 @@ export class Message {
   readonly bytes: Buffer;
   readonly #registries: ReadonlyMap<string, Schemas> | undefined;
   #schemas: Schemas | undefined;
-  #views: Map<string, Message> | undefined;
+  #registry: string | undefined;
+  /** A list of the same record as each registry's sources see it. There is seldom more than one. */
+  #nextView: Message | undefined;
+  #head: Parsed | RowError | undefined;
   #value: Parsed | RowError | undefined;
 
   constructor(record: KafkaRecord, registries?: ReadonlyMap<string, Schemas>) {
@@ -46,56 +39,82 @@ export class Message {
     return this.bytes.length === 0;
   }
 
-  get isParsed(): boolean {
-    return this.#value !== undefined;
+  /** As much of the value as routing needs, which is all of it unless it is UMS. It does not throw. */
+  get head(): Parsed | RowError {
+    this.#head ??= orUnreadable(() => parsePart(this.record, 'value', this.#schemas, true));
+    return this.#head;
   }
 
   /** @throws RowError */
   get value(): Parsed {
-    this.#value ??= orUnreadable(() => parsePart(this.record, 'value', this.#schemas));
+    const { head } = this;
+    if (head instanceof RowError) throw head;
+    if (head.payloadAt === undefined) return head;
+    this.#value ??= orUnreadable(() => parsePart(this.record, 'value', this.#schemas, false));
     if (this.#value instanceof RowError) throw this.#value;
     return this.#value;
   }
 
   /** Reads the key when it is called, and does not keep the parsed value alive. The call throws a RowError. */
   get keyReader(): () => Parsed {
-    return parsePart.bind(null, this.record, 'key', this.#schemas);
+    return parseKey.bind(null, this.record, this.#schemas);
   }
 
   /** The record as a source with this registry sees it. */
   through(registry: string | undefined): Message {
     if (registry === undefined) return this;
-    this.#views ??= new Map();
-    return getOrCreate(this.#views, registry, () => {
-      const view = new Message(this.record);
-      view.#schemas = this.#registries?.get(registry);
-      return view;
-    });
+    for (let view = this.#nextView; view; view = view.#nextView) if (view.#registry === registry) return view;
+    const view = new Message(this.record);
+    view.#registry = registry;
+    view.#schemas = this.#registries?.get(registry);
+    view.#nextView = this.#nextView;
+    this.#nextView = view;
+    return view;
   }
 
   /** The fingerprints of its schemas. @throws Postponed if one of them could not be had. */
   schemaPins(): KafkaRecord['schemas'] {
     if (!this.#schemas) return undefined;
-    const [key, value] = (['key', 'value'] as const).map(
-      (part) => schemaOf(this.record, part, this.#schemas)?.fingerprint,
-    );
+    const key = schemaOf(this.record, 'key', frameIn(this.record, 'key'), this.#schemas)?.fingerprint;
+    const value = schemaOf(this.record, 'value', frameIn(this.record, 'value'), this.#schemas)?.fingerprint;
     return key || value ? { key, value } : undefined;
   }
 }
 
-function schemaOf(record: KafkaRecord, part: Part, schemas: Schemas | undefined): FoundSchema | undefined {
-  const frame = schemas && frameIn(record, part);
-  const found = frame && schemas(record, part, frame.id);
+function schemaOf(
+  record: KafkaRecord,
+  part: Part,
+  frame: Frame | undefined,
+  schemas: Schemas | undefined,
+): FoundSchema | undefined {
+  const found = frame && schemas?.(record, part, frame.id);
   if (found instanceof Postponed) throw found;
   return found;
 }
 
-function parsePart(record: KafkaRecord, part: Part, schemas: Schemas | undefined): Parsed {
-  const found = schemaOf(record, part, schemas);
-  const frame = found && frameIn(record, part);
-  if (!frame) return new JsonMessage(record[part] ?? NO_BYTES);
-  const typed = found.codec(contentOf(frame), frame.style);
-  return { body: typed, exact: typed, isRegistered: true };
+function parseKey(record: KafkaRecord, schemas: Schemas | undefined): Parsed {
+  const parsed = record.key ? parsePart(record, 'key', schemas, false) : NOT_AN_OBJECT;
+  if (parsed instanceof RowError) throw parsed;
+  return parsed;
+}
+
+/** Every record in Avro is first looked at without its registry, and throwing would cost more than reading it. */
+function parsePart(
+  record: KafkaRecord,
+  part: Part,
+  schemas: Schemas | undefined,
+  onlyHead: boolean,
+): Parsed | RowError {
+  const frame = frameIn(record, part);
+  if (!frame) return parseJsonMessage(record[part] ?? NO_BYTES, onlyHead);
+  const found = schemaOf(record, part, frame, schemas);
+  if (found)
+    return { body: found.codec(contentOf(frame), frame.style), isRegistered: true, payloadAt: undefined };
+  // The serializers of JSON Schema put an id before the text, which can be read without its schema.
+  const content = (frame.isCompressed || frame.bytes[frame.start] === OPEN_BRACE) && contentOf(frame);
+  return content && /^\{\s*["}]/.test(content.toString('latin1', 0, 100))
+    ? parseJsonMessage(content)
+    : BINARY;
 }
 
 export function orUnreadable<Result>(attempt: () => Result): Result | RowError {

@@ -4,6 +4,7 @@ import { TIME_FIELD } from '../core/row.ts';
 import { parseDatetime, type TimeSettings } from '../core/values/datetime.ts';
 import { Decimal } from '../core/values/decimal.ts';
 import { textOf } from '../core/values/json.ts';
+import type { TimeZone } from '../core/values/time-zone.ts';
 import { fieldError } from './decoded.ts';
 
 export const EPOCH_UNITS = ['seconds', 'millis', 'micros', 'nanos'] as const;
@@ -34,6 +35,21 @@ export function datetimeOfEpoch(count: Decimal, unit: EpochUnit, time: TimeSetti
   throw new RowError('BAD_VALUE', 'is outside the years 0001 to 9999. Read it as a long, or in another unit');
 }
 
+const MICROS_IN: Readonly<Record<EpochUnit, number>> = {
+  seconds: 1e6,
+  millis: 1e3,
+  micros: 1,
+  nanos: Number.NaN,
+};
+
+/** What `datetimeOfEpoch` gives, for the years 1685 to 2255, whose microseconds a `number` holds. */
+export function datetimeOfCount(count: unknown, unit: EpochUnit, zone: TimeZone): string | undefined {
+  const micros = Number.isInteger(count) ? (count as number) * MICROS_IN[unit] : Number.NaN;
+  if (!Number.isSafeInteger(micros)) return undefined;
+  const micro = ((micros % 1e6) + 1e6) % 1e6;
+  return zone.datetimeAt((micros - micro) / 1e6, micro);
+}
+
 /** Such as 19900101 or 20240305102030, or too short for either. No epoch from 1974 to 2286 has so many digits. */
 const NO_EPOCH = /^(?!0$)(\d{1,8}|\d{14}|\d{17}|\d{20})$/;
 
@@ -56,10 +72,19 @@ export function eventTimeOf(
   { timestamp }: KafkaRecord,
   { timeZone }: TimeSettings,
 ): string {
+  const count = typeof written === 'number' ? written : 0;
+  const unit = count >= 1e15 ? 'micros' : count >= 1e12 && count < 1e13 ? 'millis' : undefined;
+  const usual = unit && datetimeOfCount(count, unit, timeZone);
+  if (usual) return usual;
   const time = { timeZone, subMicroseconds: 'truncate' } as const;
   try {
     const own = written ? parseMoment(textOf(written), time) : null;
-    return own ?? datetimeOfEpoch(new Decimal(BigInt(Math.max(Math.trunc(timestamp), 0))), 'millis', time);
+    const arrival = Math.max(Math.trunc(timestamp), 0);
+    return (
+      own ??
+      datetimeOfCount(arrival, 'millis', timeZone) ??
+      datetimeOfEpoch(new Decimal(BigInt(arrival)), 'millis', time)
+    );
   } catch (error) {
     throw fieldError({ name: TIME_FIELD, type: { kind: 'datetime' } }, error);
   }

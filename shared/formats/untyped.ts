@@ -50,7 +50,8 @@ export interface Guess {
   readonly caution?: ColumnCaution;
 }
 
-const marked = new Map<string, CellType>();
+/** So short that going through it is quicker than a Map. */
+const marked: { readonly type: CellType; readonly sentAs: Untyped; readonly marked: CellType }[] = [];
 
 const MYSQL_LONG: CellType = { ...PLAIN.long, sentAs: 'untyped-connect-mysql' };
 
@@ -61,13 +62,15 @@ export function withDoubt(type: CellType | undefined, sentAs: Untyped | undefine
 
 /** The type that a value's JSON gives it, marked so that a sink may read it again. */
 export function untypedType(cell: unknown, sentAs: Untyped): CellType {
-  // Connect sends a JSON column as text, so this can only be a decimal without a fixed scale.
-  if (sentAs !== 'untyped-base64' && isVariableDecimal(cell)) return VARIABLE_DECIMAL;
   const type = inferredType(cell);
+  // Connect sends a JSON column as text, so this can only be a decimal without a fixed scale.
+  if (type === PLAIN.jsonobject && sentAs !== 'untyped-base64' && isVariableDecimal(cell))
+    return VARIABLE_DECIMAL;
   if (type.kind === 'null' || type.kind === 'boolean') return type;
-  const key = sentAs + type.kind;
-  if (!marked.has(key)) marked.set(key, { ...type, sentAs });
-  return marked.get(key) as CellType;
+  for (const own of marked) if (own.type === type && own.sentAs === sentAs) return own.marked;
+  const own = { ...type, sentAs };
+  marked.push({ type, sentAs, marked: own });
+  return own;
 }
 
 function isVariableDecimal(cell: unknown): boolean {
@@ -116,7 +119,6 @@ export function requireReadable(column: Column, text: string, to: DataType): nul
 
 /** For the text of a string or a number. @throws RowError whose message continues a sentence about the column. */
 export function guess(text: string, isText: boolean, sentAs: Untyped, wanted: Wanted): Guess {
-  if (isText && wanted.kind === 'text') return looksEncoded(text, sentAs) ? { caution: 'MAYBE_BASE64' } : {};
   if (isText && wanted.kind === 'bytes') return guessBytes(text, sentAs);
   if (sentAs === 'untyped-base64') return {};
   return isText ? guessText(text, wanted) : guessNumber(Number(text), sentAs, wanted);

@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pg from 'pg';
+import { getOrCreate } from '../../shared/core/collections.ts';
 import { startReceiver } from '../services/http.ts';
 import { startPostgres } from '../services/servers.ts';
 import { ORDERS } from '../support/messages.ts';
@@ -59,25 +60,29 @@ export class Bench {
   async input(name = 'main', differences = {}) {
     if (!this.#inputs.has(name)) {
       const workload = { changes: this.changes, ...(differences.generate ? {} : UMS), ...differences };
-      const folder = join(this.folder, name);
-      const floor = writeFloor(folder, workload);
+      const floor = writeFloor(join(this.folder, name), workload);
       await emptyTable(this.client);
       await runFloor(this.postgres.url, floor);
       const [table, liveRows] = [await fingerprint(this.client), await liveFingerprint(this.client)];
-      let events = null;
-      this.#inputs.set(name, {
-        ...{ name, workload, floor, table, liveRows },
-        get events() {
-          events ??= writeEvents(folder, workload);
-          return events;
-        },
-      });
+      this.#inputs.set(name, this.#withEvents({ name, workload, floor, table, liveRows }));
     }
     return this.#inputs.get(name);
   }
 
-  debezium(encoding) {
-    return this.input(encoding, debeziumWorkload(encoding));
+  /** All encodings have one floor. */
+  async debezium(encoding) {
+    const { floor, table, liveRows } = await this.input('floor', debeziumWorkload(encoding));
+    const workload = { changes: this.changes, ...debeziumWorkload(encoding) };
+    return getOrCreate(this.#inputs, encoding, () =>
+      this.#withEvents({ name: encoding, workload, floor, table, liveRows }),
+    );
+  }
+
+  /** The events are written when they are first needed. */
+  #withEvents(input) {
+    let events = null;
+    const get = () => (events ??= writeEvents(join(this.folder, input.name), input.workload));
+    return Object.defineProperty(input, 'events', { get });
   }
 
   /** The parts of a manifest that read Debezium in this encoding. */

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { decoderOf, readerWith } from '../support/decode.ts';
-import { ENCODINGS, encoderFor, SHAPES } from './debezium.ts';
+import { ENCODINGS, encoderFor, rowOf, SHAPES } from './debezium.ts';
 
 const ROW = {
   id: '9007199254740993',
@@ -11,13 +11,8 @@ const ROW = {
   name: 'customer 2',
   city: '北京',
 };
-const UPDATE = {
-  ...ROW,
-  ums_op_: 'u',
-  price: '1.28',
-  note: 'order note 2',
-  before: { ...ROW, price: '1234.56', note: 'order note 1' },
-};
+const before = rowOf({ ...ROW, price: '1234.56', note: 'order note 1' });
+const after = rowOf({ ...ROW, price: '1.28', note: 'order note 2' });
 
 test.each(ENCODINGS)(
   "the benchmark's update in %s has the very bytes that Debezium sent",
@@ -42,11 +37,10 @@ test.each(ENCODINGS)(
       .toISOString()
       .replace('T', ' ')
       .replace('Z', String(micros).slice(-3));
-    const change = { ...UPDATE, ums_id_: String(numbers('lsn')[0]), ums_ts_ };
-    const [made] = encoderFor(encoding)([change], {
-      txId: numbers('txId')[0],
-      sent: numbers('ts_ns').at(-1),
-    });
+    const change = { ...ROW, before, after, ums_op_: 'u', ums_id_: String(numbers('lsn')[0]), ums_ts_ };
+    const [made] = encoderFor(encoding)([
+      { ...change, txId: numbers('txId')[0], sent: numbers('ts_ns').at(-1) },
+    ]);
     expect({ key: Buffer.from(made.key), value: Buffer.from(made.value) }).toEqual(sent);
   },
 );

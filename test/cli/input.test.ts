@@ -17,8 +17,8 @@ async function read(content, { folder = temporaryFolder(), name = 'input' } = {}
   const file = await InputFile.open(save(folder, name, content));
   const records = [];
   const flows = await definitionsOf({ flows: [flowInto('t')] });
-  for await (const { record } of fileRecords(file, flows, new FolderObjectStore(folder)))
-    records.push(record);
+  for await (const some of fileRecords(file, flows, new FolderObjectStore(folder)))
+    for (const { record } of some) records.push(record);
   return records;
 }
 

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { orRowError } from '../../shared/core/errors.ts';
 import { TimeZone } from '../../shared/core/values/time-zone.ts';
 import { UMS_TYPES } from '../../shared/formats/cells.ts';
-import { JsonMessage } from '../../shared/formats/json-message.ts';
+import { parseJsonMessage } from '../../shared/formats/json-message.ts';
 import { decodeCompactUms } from '../../shared/formats/ums/compact.ts';
 import { decodeUms } from '../../shared/formats/ums/message.ts';
 import { TIME, ums } from '../support/messages.ts';
@@ -72,13 +72,19 @@ function contentOf({ columns, rows, oldestTime, timeOf }) {
   return { columns, rows, oldestTime, times: rows?.map((_, position) => timeOf(position)) };
 }
 
-const generally = (bytes) => contentOf(orRowError(() => decodeUms(new JsonMessage(bytes), SETTINGS)));
+const compactly = (bytes) =>
+  decodeCompactUms(
+    bytes,
+    orRowError(() => parseJsonMessage(bytes, true)),
+    SETTINGS,
+  );
+const generally = (bytes) => contentOf(orRowError(() => decodeUms(parseJsonMessage(bytes), SETTINGS)));
 
 test('reads every good cell as the general decoder does', () => {
   const random = seededRandom(1);
   for (let run = 0; run < 3000; run++) {
     const bytes = messageOf(random, goodCell(random));
-    expect(contentOf(decodeCompactUms(bytes, SETTINGS))).toEqual(generally(bytes));
+    expect(contentOf(compactly(bytes))).toEqual(generally(bytes));
   }
 });
 
@@ -98,8 +104,8 @@ test.each([
 ])('with %s, it agrees with the general decoder or leaves the message to it', (_, bytesOf) => {
   const random = seededRandom(2);
   const messages = Array.from({ length: 20_000 }, () => bytesOf(random));
-  const taken = messages.filter((bytes) => decodeCompactUms(bytes, SETTINGS));
-  for (const bytes of taken) expect(contentOf(decodeCompactUms(bytes, SETTINGS))).toEqual(generally(bytes));
+  const taken = messages.filter((bytes) => compactly(bytes));
+  for (const bytes of taken) expect(contentOf(compactly(bytes))).toEqual(generally(bytes));
   expect(taken.length).toBeGreaterThan(500);
   expect(taken.length).toBeLessThan(messages.length / 2);
 });
@@ -110,7 +116,7 @@ test.each([
   ['a second message', (text) => text + text],
 ])('leaves %s to the general decoder', (_, change) => {
   const text = ums('id:int', [['i', 1, '1']]);
-  expect(decodeCompactUms(Buffer.from(text), SETTINGS).rows).toEqual([[1n, TIME, 'i', 1]]);
+  expect(compactly(Buffer.from(text)).rows).toEqual([[1n, TIME, 'i', 1]]);
   expect(decodeCompactUms(Buffer.from(change(text)), SETTINGS)).toBeUndefined();
 });
 
@@ -129,6 +135,6 @@ test('takes and refuses the same days and times as the general decoder', () => {
   ]) {
     const bytes = Buffer.from(ums(`at:${type}`, [['i', 1, cell]]));
     const { rows } = generally(bytes);
-    expect(decodeCompactUms(bytes, SETTINGS)?.rows).toEqual(rows[0] instanceof Error ? undefined : rows);
+    expect(compactly(bytes)?.rows).toEqual(rows[0] instanceof Error ? undefined : rows);
   }
 });

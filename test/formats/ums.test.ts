@@ -3,13 +3,13 @@ import { describe, expect, it } from 'vitest';
 import { RowError } from '../../shared/core/errors.ts';
 import { valueText } from '../../shared/core/values/text.ts';
 import { TimeZone } from '../../shared/core/values/time-zone.ts';
-import { JsonMessage } from '../../shared/formats/json-message.ts';
+import { parseJsonMessage } from '../../shared/formats/json-message.ts';
 import { encodeUms } from '../../shared/formats/ums/encode.ts';
 import { countTuples, decodeUms } from '../../shared/formats/ums/message.ts';
 import { ums } from '../support/messages.ts';
 
 const UTC = { timeZone: TimeZone.UTC, subMicroseconds: 'reject' };
-const decode = (text, settings = UTC) => decodeUms(new JsonMessage(Buffer.from(text)), settings);
+const decode = (text, settings = UTC) => decodeUms(parseJsonMessage(Buffer.from(text)), settings);
 
 /** The cell is given as JSON text, so that a bare number keeps its digits. */
 function readCell(type, json, settings) {

@@ -106,3 +106,9 @@ test("an array's elements are checked against their domain", async () => {
   });
   expect(await outcomeOf('[20513]', `${day}[]`)).toEqual({ stored: '{2026-03-01}' });
 });
+
+test('a bare NaN or Infinity is a number in SQL', async () => {
+  const sql = 'select id, v from orders where v > 9';
+  for (const sent of ['NaN', 'Infinity'])
+    expect(await outcomeOf(sent, 'real', { sql })).toEqual({ stored: sent });
+});

@@ -2,7 +2,7 @@ import { defineFlows } from '../../shared/control/manifest/define-flows.ts';
 import { manifestSchema } from '../../shared/control/manifest/schema.ts';
 import { sourceSchema } from '../../shared/control/manifest/source-schema.ts';
 import { valueText } from '../../shared/core/values/text.ts';
-import { dispatch } from '../../shared/engine/route/dispatch.ts';
+import { Dispatcher } from '../../shared/engine/route/dispatch.ts';
 import { FlowIndex } from '../../shared/engine/route/flow-index.ts';
 import { Reader } from '../../shared/engine/route/reader.ts';
 import { Decoder } from '../../shared/formats/decoder.ts';
@@ -21,7 +21,9 @@ export function decoderOf(...given) {
   );
   const index = new FlowIndex(readers);
   return (message, offset = 0) => {
-    const { deliveries } = dispatch([recordOf(message, offset)], index);
+    const dispatcher = new Dispatcher(index);
+    dispatcher.dispatch(recordOf(message, offset));
+    const { deliveries } = dispatcher.routing;
     return readers.map((reader) => rowsOf(deliveries.get(reader)?.[0].content));
   };
 }

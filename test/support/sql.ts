@@ -1,6 +1,6 @@
 import { TimeZone } from '../../shared/core/values/time-zone.ts';
 import { createSqlStep } from '../../shared/engine/steps/sql-step.ts';
-import { JsonMessage } from '../../shared/formats/json-message.ts';
+import { parseJsonMessage } from '../../shared/formats/json-message.ts';
 import { encodeUms } from '../../shared/formats/ums/encode.ts';
 import { decodeUms } from '../../shared/formats/ums/message.ts';
 import { ORDERS } from './messages.ts';
@@ -10,7 +10,7 @@ const NOW = Date.UTC(2026, 11, 25, 23, 30);
 /** Runs a query on one message through the step that Flows use. Values come back as UMS text. */
 export async function runSql(sql, message, { timeZone = 'UTC', table = 'orders', ...options } = {}) {
   const zone = TimeZone.named(timeZone);
-  const input = decodeUms(new JsonMessage(Buffer.from(message)), {
+  const input = decodeUms(parseJsonMessage(Buffer.from(message)), {
     timeZone: zone,
     subMicroseconds: 'reject',
   });

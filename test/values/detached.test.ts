@@ -4,6 +4,7 @@ import { expect, it } from 'vitest';
 import { canonicalKey, detached } from '../../shared/core/values/text.ts';
 import { TimeZone } from '../../shared/core/values/time-zone.ts';
 import { LookupSource } from '../../shared/engine/steps/lookup-source.ts';
+import { parseJsonMessage } from '../../shared/formats/json-message.ts';
 import { decodeCompactUms } from '../../shared/formats/ums/compact.ts';
 import { FieldRows } from '../../shared/stores/extensions/host.ts';
 import { ums } from '../support/messages.ts';
@@ -24,7 +25,8 @@ function usedBytes() {
 
 function fromLargeMessage(text) {
   const message = ums('zone:string, filler:string', [['i', 1, text, 'x'.repeat(MESSAGE_BYTES)]]);
-  return decodeCompactUms(Buffer.from(message), {}).rows[0][3];
+  const bytes = Buffer.from(message);
+  return decodeCompactUms(bytes, parseJsonMessage(bytes, true), {}).rows[0][3];
 }
 
 async function messagesKeptBy(keep) {

@@ -8,7 +8,7 @@ import type { Schema } from './change.ts';
  */
 
 /** The values that an updated row had before, by column, where they differ. */
-export type Previous = ReadonlyMap<string, Value>;
+export type Previous = Pick<ReadonlyMap<string, Value>, 'has' | 'get'>;
 
 export interface Update {
   readonly row: Row;

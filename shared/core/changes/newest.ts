@@ -1,5 +1,6 @@
 import type { KafkaRecord } from '../record.ts';
 import { type Operation, sourcesOf } from '../row.ts';
+import { microOf } from '../values/calendar.ts';
 import { canonicalKey } from '../values/text.ts';
 import type { TimeZone } from '../values/time-zone.ts';
 import type { Value } from '../values/types.ts';
@@ -55,7 +56,7 @@ export function sourceChange(
 }
 
 export function epochMs(datetime: string, timeZone: TimeZone): number {
-  return Number(timeZone.epochMicros(datetime)) / 1000;
+  return (timeZone.epochSeconds(datetime) * 1e6 + microOf(datetime)) / 1000;
 }
 
 /** From the oldest to the newest. `note` hears of the doubts that come up. */

@@ -1,4 +1,5 @@
 import { RowError } from '../errors.ts';
+import { bigintOf } from '../values/digits.ts';
 import { textOf } from '../values/json.ts';
 
 /**
@@ -9,6 +10,7 @@ import { textOf } from '../values/json.ts';
 export const MAX_EPOCH = 31;
 
 const POSITION_BITS = 58n;
+const POSITIONS = 1n << POSITION_BITS;
 const [FILE_BITS, OFFSET_BITS, ROW_BITS] = [20n, 32n, 6n];
 
 /** For a snapshot's row that has no usable position. It ranks below every streamed change of its epoch. */
@@ -16,8 +18,8 @@ export const SNAPSHOT_POSITION = 0n;
 export const LAST_ROW = Number(2n ** ROW_BITS) - 1;
 
 export function versionOf(epoch: number, position: bigint): bigint {
-  if (position < 0n || position >> POSITION_BITS > 0n) throw doesNotFit();
-  return epochStart(epoch) | position;
+  if (position < 0n || position >= POSITIONS) throw doesNotFit();
+  return epoch === 0 ? position : epochStart(epoch) | position;
 }
 
 export function epochStart(epoch: number): bigint {
@@ -48,6 +50,8 @@ export function binlogPosition(file: unknown, offset: unknown, row: unknown): bi
 export function counter(value: unknown): bigint {
   if (Number.isSafeInteger(value) && (value as number) >= 0) return BigInt(value as number);
   const text = textOf(value);
+  const plain = bigintOf(text);
+  if (plain !== undefined) return plain;
   const digits = /^(\d{1,30})(\.0+)?$/.exec(text)?.[1];
   if (digits) return BigInt(digits);
   throw NO_POSITION;

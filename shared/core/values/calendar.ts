@@ -2,8 +2,7 @@ import { RowError } from '../errors.ts';
 import { digitsAt } from './digits.ts';
 
 /**
- * Arithmetic on canonical date and datetime text, in the proleptic Gregorian calendar. `Date` serves
- * for whole UTC days only, where it is exact and ignores the process's time zone.
+ * Arithmetic on canonical date and datetime text, in the proleptic Gregorian calendar.
  */
 
 export const SECONDS_PER_DAY = 86_400;
@@ -26,6 +25,8 @@ export interface DatetimeFields extends DateFields {
 const MONTH_LENGTHS = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 /** From March 1 of the year 0. */
 const DAYS_BEFORE_1970 = 719_468;
+const DAYS_IN_400_YEARS = 146_097;
+const [DASH, SPACE, COLON, POINT, ZERO] = [45, 32, 58, 46, 48];
 
 export function daysInMonth(year: number, month: number): number {
   const isLeap = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
@@ -45,16 +46,37 @@ export function pad(value: number, width: number): string {
   return String(value).padStart(width, '0');
 }
 
-export function formatDate({ year, month, day }: DateFields): string {
-  if (!(year >= 1 && year <= 9999)) {
-    throw new RowError('DATE_OUT_OF_RANGE', 'A date falls outside the years 0001 to 9999.');
-  }
-  return `${pad(year, 4)}-${pad(month, 2)}-${pad(day, 2)}`;
+const tens = (number: number): number => ZERO + (((number / 10) | 0) % 10);
+const ones = (number: number): number => ZERO + (number % 10);
+
+function centuryOf(year: number): number {
+  if (year >= 1 && year <= 9999) return (year / 100) | 0;
+  throw new RowError('DATE_OUT_OF_RANGE', 'A date falls outside the years 0001 to 9999.');
 }
 
-export function formatDatetime(fields: DatetimeFields): string {
-  const { hour, minute, second, micro } = fields;
-  return `${formatDate(fields)} ${pad(hour, 2)}:${pad(minute, 2)}:${pad(second, 2)}.${pad(micro, 6)}`;
+/** From character codes, since joined pieces would each be a string, and would have to be copied before use. */
+export function formatDate({ year, month, day }: DateFields): string {
+  const century = centuryOf(year);
+  // biome-ignore format: one line for each part
+  return String.fromCharCode(
+    tens(century), ones(century), tens(year), ones(year),
+    DASH, tens(month), ones(month),
+    DASH, tens(day), ones(day),
+  );
+}
+
+export function formatDatetime({ year, month, day, hour, minute, second, micro }: DatetimeFields): string {
+  const [century, first, middle] = [centuryOf(year), (micro / 10_000) | 0, (micro / 100) | 0];
+  // biome-ignore format: one line for each part
+  return String.fromCharCode(
+    tens(century), ones(century), tens(year), ones(year),
+    DASH, tens(month), ones(month),
+    DASH, tens(day), ones(day),
+    SPACE, tens(hour), ones(hour),
+    COLON, tens(minute), ones(minute),
+    COLON, tens(second), ones(second),
+    POINT, tens(first), ones(first), tens(middle), ones(middle), tens(micro), ones(micro),
+  );
 }
 
 /** The date fields of a date or a datetime. */
@@ -88,9 +110,23 @@ export function epochDays(text: string): number {
   return daysOf(digitsAt(text, 0, 4), digitsAt(text, 5, 7), digitsAt(text, 8, 10));
 }
 
+/** The other way from `daysOf`. */
+function fieldsOfDays(days: number): DateFields {
+  const cycles = Math.floor((days + DAYS_BEFORE_1970) / DAYS_IN_400_YEARS);
+  const inCycle = (days + DAYS_BEFORE_1970 - cycles * DAYS_IN_400_YEARS) | 0;
+  const leapDays = ((inCycle / 1460) | 0) - ((inCycle / 36_524) | 0) + ((inCycle / 146_096) | 0);
+  const years = ((inCycle - leapDays) / 365) | 0;
+  const inYear = inCycle - (years * 365 + (years >> 2) - ((years / 100) | 0));
+  const months = ((inYear * 5 + 2) / 153) | 0;
+  return {
+    year: cycles * 400 + years + (months < 10 ? 0 : 1),
+    month: months < 10 ? months + 3 : months - 9,
+    day: inYear - (((months * 153 + 2) / 5) | 0) + 1,
+  };
+}
+
 export function dateOfEpochDays(days: number): string {
-  const date = new Date(days * SECONDS_PER_DAY * 1000);
-  return formatDate({ year: date.getUTCFullYear(), month: date.getUTCMonth() + 1, day: date.getUTCDate() });
+  return formatDate(fieldsOfDays(days));
 }
 
 /** Whole seconds from 1970-01-01 00:00:00 on the same clock. */
@@ -108,9 +144,17 @@ export function microOf(datetime: string): number {
 
 export function datetimeOfWallSeconds(seconds: number, micro = 0): string {
   const days = Math.floor(seconds / SECONDS_PER_DAY);
-  const rest = seconds - days * SECONDS_PER_DAY;
-  const time = [Math.floor(rest / 3600), Math.floor(rest / 60) % 60, rest % 60].map((part) => pad(part, 2));
-  return `${dateOfEpochDays(days)} ${time.join(':')}.${pad(micro, 6)}`;
+  const rest = (seconds - days * SECONDS_PER_DAY) | 0;
+  const { year, month, day } = fieldsOfDays(days);
+  return formatDatetime({
+    year,
+    month,
+    day,
+    hour: (rest / 3600) | 0,
+    minute: ((rest / 60) | 0) % 60,
+    second: rest % 60,
+    micro: micro | 0,
+  });
 }
 
 /** Moves a date or datetime by whole months; a day past the new month's end becomes its last day. */

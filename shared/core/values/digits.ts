@@ -39,3 +39,22 @@ export function bigintOf(text: string, skipped = -1): bigint | undefined {
   }
   return count === 0 || count > 2 * HALF_DIGITS ? undefined : joinedHalves(high, low, count);
 }
+
+const BASE64_DIGITS = new Int8Array(128).fill(-1);
+for (const [value, digit] of [
+  ...'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/',
+].entries())
+  BASE64_DIGITS[digit.charCodeAt(0)] = value;
+
+/** The signed number in up to six bytes, which are given as padded Base64. It spares making a Buffer of them. */
+export function smallBase64(text: string): number | undefined {
+  if (text.length !== 4 && text.length !== 8) return undefined;
+  const padding = text.endsWith('=') ? (text.endsWith('==') ? 2 : 1) : 0;
+  let value = 0;
+  for (let index = 0; index < text.length - padding; index++) {
+    const digit = BASE64_DIGITS[text.charCodeAt(index)] ?? -1;
+    if (digit < 0) return undefined;
+    value = value * 64 + (index === 0 && digit >= 32 ? digit - 64 : digit);
+  }
+  return Math.floor(value / (1 << (2 * padding)));
+}

@@ -1,17 +1,33 @@
-import { LosslessNumber } from 'lossless-json';
-
 /** Parsed JSON, whose numbers may have more digits than a `number` holds. */
 
 export type JsonObject = Record<string, unknown>;
 
+/** A number that a `number` might not give back as it was written. It may also be NaN or an infinity. */
+export class ExactNumber {
+  /** As it was written, or as a binary encoding gave it. */
+  readonly exact: string | bigint;
+
+  constructor(exact: string | bigint) {
+    this.exact = exact;
+  }
+
+  get isFinite(): boolean {
+    return typeof this.exact === 'bigint' || !(this.exact.endsWith('N') || this.exact.endsWith('y'));
+  }
+
+  toString(): string {
+    return String(this.exact);
+  }
+}
+
 export function isObject(value: unknown): value is JsonObject {
   return (
-    typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof LosslessNumber)
+    typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber)
   );
 }
 
-export function isNumber(value: unknown): value is number | LosslessNumber {
-  return typeof value === 'number' || value instanceof LosslessNumber;
+export function isNumber(value: unknown): value is number | ExactNumber {
+  return typeof value === 'number' || value instanceof ExactNumber;
 }
 
 /** A field that the object has itself, whatever its name. Null if it has none. */
@@ -21,7 +37,7 @@ export function fieldOf(object: JsonObject, name: string): unknown {
 
 /** Writes parsed JSON again, with every digit of its numbers. */
 export function jsonTextOf(value: unknown): string {
-  if (value instanceof LosslessNumber) return value.value;
+  if (value instanceof ExactNumber) return value.isFinite ? String(value.exact) : `"${value.exact}"`;
   if (Array.isArray(value)) return `[${value.map(jsonTextOf).join(',')}]`;
   if (!isObject(value)) return JSON.stringify(value);
   const members = Object.entries(value).map(
@@ -32,5 +48,12 @@ export function jsonTextOf(value: unknown): string {
 
 /** `String` would throw for an object that has a field called "toString". */
 export function textOf(value: unknown): string {
-  return typeof value === 'string' ? value : jsonTextOf(value ?? null);
+  if (typeof value === 'string') return value;
+  return isNumber(value) ? String(value) : jsonTextOf(value ?? null);
+}
+
+export function isSameJson(left: unknown, right: unknown): boolean {
+  if (left === right || typeof left !== 'object') return left === right;
+  if (left instanceof ExactNumber && right instanceof ExactNumber && left.exact === right.exact) return true;
+  return jsonTextOf(left) === jsonTextOf(right);
 }

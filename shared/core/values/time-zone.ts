@@ -50,6 +50,7 @@ export class TimeZone {
   /** As in Java: a repeated hour means its first occurrence, and a skipped one moves forward. */
   epochSeconds(datetime: string): number {
     const wall = wallSeconds(datetime);
+    if (this === TimeZone.UTC) return wall;
     const before = this.offsetAt(wall - SECONDS_PER_DAY);
     if (this.offsetAt(wall - before) === before) return wall - before;
     const after = this.offsetAt(wall + SECONDS_PER_DAY);

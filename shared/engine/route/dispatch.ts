@@ -1,4 +1,4 @@
-import { getOrCreate } from '../../core/collections.ts';
+import { getOrCreate, lastResult } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { tableAddress } from '../../core/namespace.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../../core/record.ts';
@@ -12,22 +12,46 @@ import { prepareSchemas } from '../schemas/prepare.ts';
 import type { SchemaPorts } from '../schemas/schema-finder.ts';
 import { FlowIndex } from './flow-index.ts';
 import type { Reader } from './reader.ts';
-import { type Route, type Routes, route } from './router.ts';
-import { type AddressedDelivery, labelOf, Routing } from './routing.ts';
+import { type Route, Router, type Routes } from './router.ts';
+import { type AddressedDelivery, Routing } from './routing.ts';
 
-/** Gives each record to the Flows that want it, decoded, once the schemas that the records name are at hand. */
+/** About a quarter of a millisecond's work. */
+const BYTES_BETWEEN_PAUSES = 20_000;
+
+/**
+ * Gives each record to the Flows that want it, decoded, once the schemas that the records name are at hand.
+ * With `pause`, it lets other work in now and then.
+ */
 export async function dispatchBatch(
   records: readonly KafkaRecord[],
   flows: FlowIndex,
   ports: SchemaPorts,
+  pause?: () => Promise<unknown>,
 ): Promise<Routing> {
   const prepared = flows.registries.map(async ({ use, flows: readers }) => {
     const topics = new Set(readers.map(({ topic }) => topic?.toLowerCase()));
-    const isRead = ({ topic }: KafkaRecord): boolean =>
-      topics.has(undefined) || topic === UNKNOWN_TOPIC || topics.has(topic.toLowerCase());
-    return [use.key, await prepareSchemas(records.filter(isRead), use, ports)] as const;
+    const isRead = lastResult(
+      (topic: string) => topics.has(undefined) || topic === UNKNOWN_TOPIC || topics.has(topic.toLowerCase()),
+    );
+    return [
+      use.key,
+      await prepareSchemas(
+        records.filter(({ topic }) => isRead(topic)),
+        use,
+        ports,
+      ),
+    ] as const;
   });
-  return dispatch(records, flows, new Map(await Promise.all(prepared)));
+  const dispatcher = new Dispatcher(flows, new Map(await Promise.all(prepared)));
+  let bytes = 0;
+  for (const record of records) {
+    dispatcher.dispatch(record);
+    bytes += record.value?.length ?? 0;
+    if (!pause || bytes < BYTES_BETWEEN_PAUSES) continue;
+    bytes = 0;
+    await pause();
+  }
+  return dispatcher.routing;
 }
 
 export async function deliveriesFor(
@@ -39,43 +63,51 @@ export async function deliveriesFor(
 }
 
 /** One record is done before the next, so that its parsed body can go. */
-export function dispatch(
-  records: readonly KafkaRecord[],
-  flows: FlowIndex,
-  registries?: ReadonlyMap<string, Schemas>,
-): Routing {
-  const routing = new Routing();
-  for (const record of records) {
-    const message = new Message(record, registries);
-    const found = route(message, flows);
-    const decoded = new Map<string, Reading>();
+export class Dispatcher {
+  readonly routing: Routing = new Routing();
+  readonly #router: Router;
+  readonly #registries: ReadonlyMap<string, Schemas> | undefined;
+
+  constructor(flows: FlowIndex, registries?: ReadonlyMap<string, Schemas>) {
+    this.#router = new Router(flows);
+    this.#registries = registries;
+  }
+
+  dispatch(record: KafkaRecord): void {
+    const message = new Message(record, this.#registries);
+    const found = this.#router.route(message);
+    const decoded = found.routes.length > 1 ? new Map<string, Reading>() : undefined;
     for (const own of found.routes) {
       const { flow, reader, address, originTable } = own;
       const { content, schemas } = readingOf(message.through(reader.registry?.key), own, decoded);
       const epoch = reader.decoder.epochOf?.(record);
-      routing.deliver(flow, { record, content, address, originTable, epoch, schemas });
+      this.routing.deliver(flow, { record, content, address, originTable, epoch, schemas });
     }
-    report(message, found, routing);
+    report(message, found, this.routing);
   }
-  return routing;
 }
 
 type Reading = Pick<Delivery, 'content' | 'schemas'>;
 
 /** Flows that read a message in the same way share what is in `decoded`. */
-function readingOf(message: Message, { takes, reader }: Route, decoded: Map<string, Reading>): Reading {
+function readingOf(
+  message: Message,
+  { takes, reader }: Route,
+  decoded: Map<string, Reading> | undefined,
+): Reading {
   if (takes === 'whole') return { content: undecoded(message) };
   if (typeof takes !== 'string') return { content: takes };
   if (takes === 'nothing' || (message.isTombstone && !reader.format.readsTombstones))
     return { content: 'tombstone' };
-  return getOrCreate(decoded, reader.decodingKey, (): Reading => {
-    const reading = orUnreadable(() => ({
-      schemas: message.schemaPins(),
-      content: reader.decoder.decode(message),
-    }));
-    // A record that could not be read gets no pins, since the registry may have been the wrong one.
-    return reading instanceof RowError ? { content: reading } : reading;
-  });
+  return decoded
+    ? getOrCreate(decoded, reader.decodingKey, () => read(message, reader))
+    : read(message, reader);
+}
+
+function read(message: Message, { decoder }: Reader): Reading {
+  const reading = orUnreadable(() => ({ schemas: message.schemaPins(), content: decoder.decode(message) }));
+  // A record that could not be read gets no pins, since the registry may have been the wrong one.
+  return reading instanceof RowError ? { schemas: undefined, content: reading } : reading;
 }
 
 /** A routing Flow only counts a message's rows, and they all share that message's outcome. */
@@ -86,7 +118,7 @@ function undecoded({ bytes }: Message): DecodedMessage {
 
 function report(
   message: Message,
-  { routes, signals, isControl, address, rowCount }: Routes,
+  { routes, signals, isControl, label, rowCount }: Routes,
   routing: Routing,
 ): void {
   const { topic, timestamp } = message.record;
@@ -94,7 +126,6 @@ function report(
     const eventTime = signalledTime(message, reader?.time.timeZone ?? TimeZone.UTC);
     routing.signal({ kind, namespace: tableAddress(namespace), eventTime, timestamp });
   }
-  const label = address && labelOf(address);
   if (routes.length === 0 && !isControl)
     routing.noteUnmatched(
       topic,

@@ -12,6 +12,8 @@ export interface TopicReaders {
   readonly byFormat: readonly FormatReaders[];
   /** Those that have rules for keys. */
   readonly renaming: readonly Reader[];
+  /** The backups that read each record by the settings of its own source. */
+  readonly wideBackups: readonly Reader[];
 }
 
 /** The Flows that see a record alike. */
@@ -68,7 +70,11 @@ export class FlowIndex<Flow extends Reader = Reader> {
         all,
         byTable: groupBy(all, ({ claim }) => claim.table),
       }));
-      return { byFormat, renaming: readers.filter(({ definition }) => hasKeyRules(definition.source)) };
+      return {
+        byFormat,
+        wideBackups: readers.filter(({ isWide }) => isWide),
+        renaming: readers.filter(({ definition }) => hasKeyRules(definition.source)),
+      };
     });
   }
 }

@@ -2,11 +2,11 @@ import type { Address } from '../../core/address.ts';
 import { at } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { matchesNamespace, WILDCARD } from '../../core/namespace.ts';
-import type { Envelope } from '../../formats/format.ts';
+import type { Envelope, Format } from '../../formats/format.ts';
 import { type Message, orUnreadable } from '../../formats/message.ts';
 import { ownAddress } from '../../formats/ums/format.ts';
 import { renamedAddress } from './claims.ts';
-import type { FlowIndex, FormatReaders } from './flow-index.ts';
+import type { FlowIndex, FormatReaders, TopicReaders } from './flow-index.ts';
 import type { Reader } from './reader.ts';
 
 /** One way to understand a record, and the Flows whose sources cover it when it is understood that way. */
@@ -26,13 +26,60 @@ export function isUnderstood(offer: Offer): offer is Understood {
   return 'address' in offer;
 }
 
-/** A Flow is in at most one of them. */
-export function offersOf(message: Message, index: FlowIndex): Offer[] {
-  const { byFormat, renaming } = index.onTopic(message.record.topic);
+/** All that a record says of where it belongs: its own address, or else what each format that is read from its topic makes of it. */
+export interface Sight {
+  readonly address: Address | undefined;
+  readonly envelopes: readonly Offer['envelope'][];
+}
+
+export function sightOf(message: Message, { byFormat }: TopicReaders): Sight {
   const address = ownAddress(message);
+  if (address) return { address, envelopes: [address] };
+  return {
+    address,
+    envelopes: byFormat.map(({ format, registry }) => peek(message.through(registry), format)),
+  };
+}
+
+export function isSameSight(own: Sight, other: Sight): boolean {
+  if ((own.address === undefined) !== (other.address === undefined)) return false;
+  return own.envelopes.every((envelope, position) => isSameEnvelope(envelope, other.envelopes[position]));
+}
+
+function isSameEnvelope(own: Offer['envelope'], other: Offer['envelope'] | undefined): boolean {
+  if (own === other) return true;
+  if (
+    typeof own !== 'object' ||
+    typeof other !== 'object' ||
+    own instanceof RowError ||
+    other instanceof RowError
+  )
+    return false;
+  const { origin } = other;
+  const isSameOrigin =
+    own.origin === origin ||
+    (own.origin?.length === origin?.length && own.origin?.every((part, index) => part === origin?.[index]));
+  return (
+    isSameOrigin === true &&
+    own.protocol === other.protocol &&
+    own.namespace === other.namespace &&
+    own.isControl === other.isControl &&
+    own.rowCount === other.rowCount
+  );
+}
+
+function peek(message: Message, format: Format): Offer['envelope'] {
+  return message.isTombstone && !format.readsTombstones
+    ? 'tombstone'
+    : orUnreadable(() => format.peek(message));
+}
+
+/** A Flow is in at most one of them. */
+export function offersOf(message: Message, { address, envelopes }: Sight, index: FlowIndex): Offer[] {
+  const { byFormat, renaming } = index.onTopic(message.record.topic);
   const offers = address
     ? [{ envelope: address, address, flows: index.reading(address.namespace) }]
-    : offersByFormat(message, byFormat, index);
+    : offersByFormat(envelopes, byFormat, index);
   return renaming.length > 0 ? withRenamed(offers, message, renaming) : offers;
 }
 
@@ -52,8 +99,12 @@ function keeping(offer: Offer, isKept: (flow: Reader) => boolean): Offer {
   return { ...offer, flows: offer.flows.filter(isKept) };
 }
 
-function offersByFormat(message: Message, byFormat: readonly FormatReaders[], index: FlowIndex): Offer[] {
-  const offers = byFormat.map((readers) => offerIn(message.through(readers.registry), readers, index));
+function offersByFormat(
+  envelopes: Sight['envelopes'],
+  byFormat: readonly FormatReaders[],
+  index: FlowIndex,
+): Offer[] {
+  const offers = byFormat.map((readers, position) => offerIn(at(envelopes, position), readers, index));
   const first = offers.findIndex((offer) => isUnderstood(offer) && offer.envelope.origin);
   if (first < 0) return offers;
   // Flows of that format with another registry, or none, still have to hear of it.
@@ -70,10 +121,8 @@ function takesAnyChange({ format, isBackup }: Reader): boolean {
   return format.tableFrom === 'topic' || (isBackup && format.tableFrom === 'namespace');
 }
 
-function offerIn(message: Message, readers: FormatReaders, index: FlowIndex): Offer {
+function offerIn(envelope: Offer['envelope'], readers: FormatReaders, index: FlowIndex): Offer {
   const { format } = readers;
-  const envelope =
-    message.isTombstone && !format.readsTombstones ? 'tombstone' : orUnreadable(() => format.peek(message));
   if (envelope === 'tombstone' || envelope instanceof RowError) return { envelope, flows: readers.all };
   const { protocol, namespace, origin = [] } = envelope;
   if (namespace) {

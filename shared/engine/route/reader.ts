@@ -58,9 +58,14 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
     return [this, ...this.#within].flatMap(({ registry }) => registry ?? []);
   }
 
+  /** Whether it is a backup that covers other sources than its own. */
+  get isWide(): boolean {
+    return this.#within.length > 0;
+  }
+
   /** A backup files a record by its event time and notes its epoch, and only the record's own source knows those. */
   readerOf(message: Message): Reader {
-    if (this.#within.length === 0 || ownAddress(message)) return this;
+    if (!this.isWide || ownAddress(message)) return this;
     const { topic } = message.record;
     const owns = ({ topic: own = topic, format, claim, registry }: Reader): boolean => {
       if (topic !== UNKNOWN_TOPIC && own.toLowerCase() !== topic.toLowerCase()) return false;

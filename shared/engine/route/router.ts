@@ -1,13 +1,22 @@
 import type { Address } from '../../core/address.ts';
-import { groupBy } from '../../core/collections.ts';
+import { groupBy, lastResult } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { type Namespace, namesOneTable, tableAddress } from '../../core/namespace.ts';
 import { PROTOCOLS, protocolKind, type SignalKind } from '../../core/protocol.ts';
 import type { Envelope } from '../../formats/format.ts';
 import type { Message } from '../../formats/message.ts';
-import type { FlowIndex } from './flow-index.ts';
-import { isUnderstood, type Offer, offersOf, type Understood } from './offers.ts';
+import type { FlowIndex, TopicReaders } from './flow-index.ts';
+import {
+  isSameSight,
+  isUnderstood,
+  type Offer,
+  offersOf,
+  type Sight,
+  sightOf,
+  type Understood,
+} from './offers.ts';
 import type { Reader } from './reader.ts';
+import { labelOf } from './routing.ts';
 
 /** How one Flow is to take a record. */
 export interface Route {
@@ -27,7 +36,7 @@ export interface Routes {
   /** It carries no rows, so it is not unmatched even if no Flow takes it. */
   isControl: boolean;
   /** What the status calls it. */
-  address?: Address;
+  label?: string;
   rowCount?: number;
 }
 
@@ -44,9 +53,48 @@ const UNKNOWN_PROTOCOL = new RowError(
   `The message's "protocol.type" must be one of: ${PROTOCOLS.join(', ')}.`,
 );
 
-/** Finds the Flows that want a record. It reads none of its rows. */
-export function route(message: Message, index: FlowIndex): Routes {
-  const offers = offersOf(message, index);
+interface Routed {
+  readonly topic: TopicReaders;
+  readonly sight: Sight;
+  /** How each of the topic's wide backups reads the record. */
+  readonly readers: readonly Reader[];
+  readonly found: Routes;
+}
+
+/** More than a run of records has kinds: rows, tombstones and a few tables. */
+const MAX_REMEMBERED = 8;
+
+/** Finds the Flows that want each record of a batch. It reads no rows, and records that look alike share their routes. */
+export class Router {
+  readonly #index: FlowIndex;
+  readonly #onTopic: (topic: string) => TopicReaders;
+  #recent: readonly Routed[] = [];
+
+  constructor(index: FlowIndex) {
+    this.#index = index;
+    this.#onTopic = lastResult((topic) => index.onTopic(topic));
+  }
+
+  route(message: Message): Routes {
+    const topic = this.#onTopic(message.record.topic);
+    const sight = sightOf(message, topic);
+    const readers = topic.wideBackups.map((backup) => backup.readerOf(message));
+    for (const own of this.#recent)
+      if (
+        own.topic === topic &&
+        isSameSight(own.sight, sight) &&
+        readers.every((reader, index) => reader === own.readers[index])
+      )
+        return own.found;
+    const found = routesOf(message, offersOf(message, sight, this.#index));
+    // A rule for keys goes by more than the sight.
+    if (topic.renaming.length === 0)
+      this.#recent = [{ topic, sight, readers, found }, ...this.#recent.slice(0, MAX_REMEMBERED - 1)];
+    return found;
+  }
+}
+
+function routesOf(message: Message, offers: readonly Offer[]): Routes {
   const undecided = undecidedFlows(offers);
   const found: Routes = { routes: [], signals: [], isControl: false };
   for (const offer of offers) {
@@ -132,7 +180,7 @@ function describe(found: Routes, { envelope, address, flows }: Understood): void
   if (isSignal(kind) && namespace) found.signals.push({ kind, namespace, reader: flows[0] });
   else if (isSignal(kind))
     found.signals.push(...flows.map((reader) => ({ kind, namespace: reader.source, reader })));
-  else if (!isControl) found.address ??= address;
+  else if (!isControl) found.label ??= address && labelOf(address);
   found.isControl ||= isControl || found.signals.length > 0;
   found.rowCount ??= rowCount;
 }

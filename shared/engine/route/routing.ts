@@ -31,6 +31,7 @@ export class Routing {
   readonly #signals = new Map<string, Signal>();
   readonly #unmatchedKeys = new Map<string, UnmatchedKey>();
   readonly #readKeys = new Map<string, UnmatchedKey>();
+  #lastRead: UnmatchedKey | undefined;
 
   /** The latest of each kind for each table. */
   get signals(): Signal[] {
@@ -58,7 +59,13 @@ export class Routing {
   }
 
   noteRead(topic: string, address: string): void {
-    getOrCreate(this.#readKeys, `${topic} ${address}`, () => ({ topic, address, rows: 0 })).rows++;
+    if (this.#lastRead?.address !== address || this.#lastRead.topic !== topic)
+      this.#lastRead = getOrCreate(this.#readKeys, `${topic} ${address}`, () => ({
+        topic,
+        address,
+        rows: 0,
+      }));
+    this.#lastRead.rows++;
   }
 
   noteUnmatched(topic: string, address: string, rows: number): void {

@@ -1,5 +1,4 @@
 import pLimit from 'p-limit';
-import { getOrCreate } from '../../core/collections.ts';
 import { Outage, Postponed } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import type { Schemas } from '../../formats/message.ts';
@@ -49,8 +48,10 @@ export async function prepareSchemas(
     for (const part of parts) {
       const id = frameIn(record, part)?.id;
       if (id === undefined) continue;
-      const fingerprint = record.schemas?.[part];
-      getOrCreate(wanted, nameOf(record, part, id), () => ({ id, fingerprint, records: 0 })).records++;
+      const name = nameOf(record, part, id);
+      const own = wanted.get(name);
+      if (own) own.records++;
+      else wanted.set(name, { id, fingerprint: record.schemas?.[part], records: 1 });
     }
   const finder = new SchemaFinder(project, instance, ports);
   const commonest = [...wanted]

@@ -54,12 +54,13 @@ export class SchemaFinder {
     try {
       return (fingerprint && (await this.#byFingerprint(fingerprint))) || (await this.#byId(id));
     } catch (error) {
-      const { message, storeDown, detail } = asOutage(error);
+      const { code, message, storeDown, detail } = asOutage(error);
       return new Postponed(
         new Outage(SCHEMA_UNAVAILABLE, `The message's schema cannot be had. ${message}`, {
           storeDown,
           detail,
         }),
+        code === SCHEMA_UNAVAILABLE,
       );
     }
   }

@@ -96,7 +96,10 @@ export class CheckedUpsert {
     const { repair, wentBackwards } = this.#context.occasion;
     if (isPartialUpdate(shape) || repair || wentBackwards) return true;
     if (keepsLater && !this.#sink.canKeepLater) return true;
-    return changes.some((change) => this.#hasOrder(change, ({ snapshot }) => Boolean(snapshot?.edge)));
+    return (
+      this.#context.batch.hasSnapshotRows &&
+      changes.some((change) => this.#hasOrder(change, ({ snapshot }) => Boolean(snapshot?.edge)))
+    );
   }
 
   #hasOrder({ origin }: FlowChange, isWanted: (order: Challenger['order']) => boolean): boolean {

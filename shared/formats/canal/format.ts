@@ -62,14 +62,16 @@ export const canal: Format = changeFormat({
     const data = body.data ?? (operation === 'd' ? old : undefined);
     const types = isObject(body.mysqlType) ? body.mysqlType : {};
     return {
-      operation,
-      rows: (Array.isArray(data) ? data : [data]).map((row) => requireRow(row, 'data')),
-      before: operation === 'u' ? old : undefined,
-      absent: absentInUpdate(operation, source),
+      content: {
+        operation,
+        rows: (Array.isArray(data) ? data : [data]).map((row) => requireRow(row, 'data')),
+        before: operation === 'u' ? old : undefined,
+        absent: absentInUpdate(operation, source),
+        typeOf: (name) => mysqlType(fieldOf(types, name)),
+      },
       time: body.es,
       order: wordOf(body.type) === 'init' ? { snapshot: { isRanked: true } } : undefined,
       keyNames: listedNames(body.pkNames),
-      typeOf: (name) => mysqlType(fieldOf(types, name)),
     };
   },
 });

@@ -62,7 +62,7 @@ export const connect: Format<Own> = {
     const decode = changeDecoder(context);
     return (message) => {
       if (!isTombstone(message)) return decode(changeIn(message, context.source), message.record);
-      const change = { ...tombstoneRows(message, context.source.key), time: undefined };
+      const change = { content: tombstoneRows(message, context.source.key), time: undefined };
       // It has only Kafka's time and offset, which cannot be weighed against those of a database's log.
       return { ...decode(change, message.record), order: undefined };
     };
@@ -79,7 +79,7 @@ function rowIn(body: JsonObject): { schema: unknown; fields: JsonObject } {
 }
 
 function changeIn(message: Message, settings: Source & Own): ChangeSet {
-  const { schema, fields } = rowIn(message.value.exact);
+  const { schema, fields } = rowIn(message.value.body);
   if (
     'after' in fields &&
     isObject(fields.source) &&
@@ -94,11 +94,13 @@ function changeIn(message: Message, settings: Source & Own): ChangeSet {
   const key = mayHaveFillers ? keyIn(message.keyReader) : undefined;
   const log = debeziumLog(event, source);
   return {
-    operation,
-    rows: [key ? withoutFillers(row, key.columns, defaultsOfStruct(schema)) : row],
-    typeOf: typesOfStruct(schema),
-    untyped: 'file' in source ? 'untyped-connect-mysql' : 'untyped-connect',
-    gapOf: (_name, cell) => gapIn(cell, settings, mayHaveFillers),
+    content: {
+      operation,
+      rows: [key ? withoutFillers(row, key.columns, defaultsOfStruct(schema)) : row],
+      typeOf: typesOfStruct(schema),
+      untyped: 'file' in source ? 'untyped-connect-mysql' : 'untyped-connect',
+      gapOf: (_name, cell) => gapIn(cell, settings, mayHaveFillers),
+    },
     time: debeziumTime(event, source),
     place: log?.place,
     // A tombstone has no position, so each delete has to come as a row, and a snapshot's rows have to show as such.

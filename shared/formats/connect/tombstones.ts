@@ -3,8 +3,8 @@ import { orRowError, RowError } from '../../core/errors.ts';
 import { typesOfStruct } from '../connect-schema.ts';
 import { keyIn, type RowKey } from '../debezium/keys.ts';
 import { parseExactly } from '../json-text.ts';
-import type { LooseRows } from '../loose-rows.ts';
 import type { Message } from '../message.ts';
+import type { LooseRows } from '../row-layout.ts';
 
 const NO_KEY = new RowError(
   'NO_KEY',
@@ -30,7 +30,7 @@ export function tombstoneRows(message: Message, keyColumn: string | undefined): 
 
 /** Kafka Connect's ExtractField leaves a key that is only its column's value. */
 function bareKey({ record: { key }, keyReader }: Message, column: string | undefined): RowKey {
-  const wrapped = orRowError(() => keyReader().exact);
+  const wrapped = orRowError(() => keyReader().body);
   const isText = key?.length && isUtf8(key) && !/^(Struct\{|[{[])|\p{Cc}/u.test(key.toString());
   const { schema, payload } =
     wrapped instanceof RowError ? { schema: undefined, payload: isText && valueIn(key) } : wrapped;

@@ -13,7 +13,7 @@ import {
 } from '../change-format.ts';
 import { defaultsOfStruct, structField, typesOfStruct } from '../connect-schema.ts';
 import type { Format } from '../format.ts';
-import type { LooseRows } from '../loose-rows.ts';
+import type { LooseRows } from '../row-layout.ts';
 import { type KeyReader, keyIn, keyNamesIn, type RowKey } from './keys.ts';
 import { documentRows } from './mongodb.ts';
 import { debeziumLog, debeziumOrder, debeziumTime, isMarked } from './order.ts';
@@ -70,13 +70,13 @@ export const debezium: Format = changeFormat<WithPlaceholder>({
     if (event.op === 't') throw TRUNCATED;
     const operation = OPERATIONS.get(wordOf(event.op));
     if (!operation) throw unknownOperation('op', OPERATIONS.keys());
-    const rows =
+    const content =
       source.connector === 'mongodb' || typeof event.after === 'string'
         ? documentRows(operation, event, () => keyOf(context.key).columns)
         : tableRows(operation, body, context);
     const log = debeziumLog(event, source);
     return {
-      ...rows,
+      content,
       time: debeziumTime(event, source),
       place: log?.place,
       isPlaceReliable: log?.isReliable,

@@ -14,7 +14,7 @@ export interface RowKey {
 
 /** Undefined if it is not an object of columns. */
 export function keyIn(read: KeyReader): RowKey | undefined {
-  const body = orRowError(() => read().exact);
+  const body = orRowError(() => read().body);
   if (body instanceof RowError) return undefined;
   const isWrapped = 'schema' in body && 'payload' in body;
   const columns = isWrapped || isObject(body.payload) ? body.payload : body;

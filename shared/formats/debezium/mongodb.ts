@@ -4,7 +4,7 @@ import { isNumber, isObject, type JsonObject, textOf } from '../../core/values/j
 import { type CellType, epochType, PLAIN } from '../cell-types.ts';
 import { requireRow } from '../change-format.ts';
 import { parseExactly } from '../json-text.ts';
-import type { LooseRows } from '../loose-rows.ts';
+import type { LooseRows } from '../row-layout.ts';
 
 /** Debezium's MongoDB events, whose documents are Extended JSON inside a string. */
 

@@ -48,10 +48,10 @@ interface DebeziumLog {
  * misreads a zone such as CST, which shows as a gap of whole quarter-hours. Older ones give a snapshot no time at all.
  */
 export function debeziumTime(event: JsonObject, source: JsonObject): unknown {
-  const ownMs = Number(textOf(source.ts_ms));
+  const ownMs = millisIn(source.ts_ms);
   if (!(ownMs > 0)) return event.ts_ms;
   if (event.op === 'r' && 'file' in source && source.snapshot !== 'incremental') {
-    const gapMs = Number(textOf(event.ts_ms)) - ownMs + CLOCK_SKEW_MS;
+    const gapMs = millisIn(event.ts_ms) - ownMs + CLOCK_SKEW_MS;
     const shiftMs = Math.floor(gapMs / QUARTER_HOUR_MS) * QUARTER_HOUR_MS;
     if (shiftMs !== 0 && Math.abs(shiftMs) < DAY_MS) return String(ownMs + shiftMs);
   }
@@ -64,7 +64,7 @@ export function debeziumOrder(
   source: JsonObject,
   { headers }: KafkaRecord,
 ): Omit<Order, 'scale'> {
-  const sentMs = Number(textOf(event.ts_ms));
+  const sentMs = millisIn(event.ts_ms);
   return {
     sentMs: sentMs > 0 ? sentMs : undefined,
     snapshot: event.op === 'r' ? snapshotRead(source, { isRanked: true }) : undefined,
@@ -118,6 +118,10 @@ function oplogPlace(source: JsonObject, isRead: boolean): LogPlace {
   const ordinal = counter(source.ord);
   if (ordinal >> ORDINAL_BITS > 0n) throw doesNotFit();
   return { position: ((counter(source.ts_ms) / 1000n) << ORDINAL_BITS) | ordinal, order: { scale: 'oplog' } };
+}
+
+function millisIn(cell: unknown): number {
+  return typeof cell === 'number' ? cell : Number(textOf(cell));
 }
 
 export function isMarked({ snapshot }: JsonObject): boolean {

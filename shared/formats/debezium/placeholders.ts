@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { isFiller } from '../../core/changes/partial-rows.ts';
+import { lastResult } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { fieldOf, isObject, type JsonObject, jsonTextOf, textOf } from '../../core/values/json.ts';
 import type { Column } from '../../core/values/types.ts';
@@ -21,13 +22,19 @@ const USUAL_PLACEHOLDER = '__debezium_unavailable_value';
 /** For an array of UUIDs: the one that Debezium makes of the usual placeholder's bytes. */
 const UUID_PLACEHOLDER = 'b68a35a7-17ad-35b3-af2a-ae46edb4545a';
 
+const spellingsOf = lastResult((placeholder: string) => [
+  placeholder,
+  Buffer.from(placeholder).toString('base64'),
+  JSON.stringify({ [placeholder]: placeholder }),
+]);
+
 /** As text, as bytes, as an hstore, or as the elements of an array. */
 function isPlaceholder(cell: unknown, { placeholder = USUAL_PLACEHOLDER }: WithPlaceholder): boolean {
   if (typeof cell === 'string') {
     if (cell.length < placeholder.length || cell.length > 4 * placeholder.length + 8) return false;
-    const asHstore = JSON.stringify({ [placeholder]: placeholder });
-    return [placeholder, Buffer.from(placeholder).toString('base64'), asHstore].includes(cell);
+    return spellingsOf(placeholder).includes(cell);
   }
+  if (typeof cell !== 'object') return false;
   if (isObject(cell)) return fieldOf(cell, placeholder) === placeholder;
   if (!Array.isArray(cell)) return false;
   if (cell.length === 1) return cell[0] === UUID_PLACEHOLDER || isPlaceholder(cell[0], { placeholder });
@@ -39,7 +46,7 @@ function isPlaceholder(cell: unknown, { placeholder = USUAL_PLACEHOLDER }: WithP
 
 /** With REPLICA IDENTITY FULL, the earlier row has the value. */
 export function withUnchangedFrom(before: unknown, row: JsonObject, source: WithPlaceholder): JsonObject {
-  if (!isObject(before)) return row;
+  if (!isObject(before) || !Object.values(row).some((cell) => isPlaceholder(cell, source))) return row;
   const isKnown = (name: string): boolean =>
     isPlaceholder(row[name], source) && !isFiller(fieldOf(before, name));
   const known = Object.keys(row).filter(isKnown);

@@ -52,11 +52,13 @@ export const dms: Format = changeFormat({
     const prefixed = cells.filter(isBefore).map(([name, cell]) => [name.slice(BEFORE_PREFIX.length), cell]);
     const image = isObject(body['before-image']) ? body['before-image'] : Object.fromEntries(prefixed);
     return {
-      operation,
-      rows: [Object.fromEntries(operation === 'u' ? cells.filter((cell) => !isBefore(cell)) : cells)],
-      before: operation === 'u' ? [image] : undefined,
-      absent: 'null',
-      untyped: 'untyped-base64',
+      content: {
+        operation,
+        rows: [Object.fromEntries(operation === 'u' ? cells.filter((cell) => !isBefore(cell)) : cells)],
+        before: operation === 'u' ? [image] : undefined,
+        absent: 'null',
+        untyped: 'untyped-base64',
+      },
       order: wordOf(metadata.operation) === 'load' ? { snapshot: { isRanked: true } } : undefined,
       time: metadata['commit-timestamp'] ?? metadata.timestamp,
     };

@@ -7,9 +7,10 @@ import { withoutPositions } from '../change-format.ts';
 import { readable, typesOfStruct } from '../connect-schema.ts';
 import type { DecodedMessage } from '../decoded.ts';
 import type { Format } from '../format.ts';
+import type { Parsed } from '../json-message.ts';
 import { NOT_AN_OBJECT } from '../json-message.ts';
-import { columnsSetting, decodeLooseRows, pinsOf, type WithColumns } from '../loose-rows.ts';
-import type { Message, Parsed } from '../message.ts';
+import { columnsSetting, RowReader, type WithColumns } from '../loose-rows.ts';
+import type { Message } from '../message.ts';
 import { eventTimeOf } from '../unix-time.ts';
 import { schemaReader } from './read.ts';
 import { type MessageSchema, messageSchema } from './schema.ts';
@@ -40,22 +41,22 @@ export const json: Format<WithColumns & { readonly schema?: MessageSchema }> = {
   },
 
   peek({ value }) {
-    fieldsIn(value, 'body');
+    fieldsIn(value);
     return { protocol: DEFAULT_PROTOCOL };
   },
 
   reader({ source, time, epochOf }) {
-    const [pins, readBySchema] = [pinsOf(source), source.schema && schemaReader(source.schema, time)];
+    const [rows, readBySchema] = [
+      new RowReader(source, time),
+      source.schema && schemaReader(source.schema, time),
+    ];
     const decode = ({ record, value }: Message): DecodedMessage => {
       const version = (): bigint => versionOf(epochOf(record), BigInt(record.offset));
       const arrival = (): string => eventTimeOf(undefined, record, time);
       if (readBySchema) return readBySchema(plainFields(value, time), { version, arrival });
       const typeOf = value.isRegistered ? typesOfStruct(value.body.schema) : undefined;
-      const context = { eventTime: arrival(), time, pins, versionAt: version };
-      return decodeLooseRows(
-        { operation: 'i', rows: [fieldsIn(value, 'exact')], absent: 'null', typeOf },
-        context,
-      );
+      const context = { eventTime: arrival(), versionAt: version };
+      return rows.read({ operation: 'i', rows: [fieldsIn(value)], absent: 'null', typeOf }, context);
     };
     return (message) =>
       isFlattened(message.value.body)
@@ -64,15 +65,15 @@ export const json: Format<WithColumns & { readonly schema?: MessageSchema }> = {
   },
 };
 
-function fieldsIn(value: Parsed, reading: 'body' | 'exact'): JsonObject {
-  const fields = value.isRegistered ? value.body.payload : value[reading];
+function fieldsIn(value: Parsed): JsonObject {
+  const fields = value.isRegistered ? value.body.payload : value.body;
   if (!isObject(fields)) throw NOT_AN_OBJECT;
   return fields;
 }
 
 /** The message as JSON that needs no schema. @throws RowError */
 function plainFields(value: Parsed, time: TimeSettings): JsonObject {
-  const fields = fieldsIn(value, 'exact');
+  const fields = fieldsIn(value);
   return value.isRegistered ? (readable(fields, value.body.schema, time) as JsonObject) : fields;
 }
 

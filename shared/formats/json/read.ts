@@ -8,7 +8,7 @@ import type { UmsType } from '../cells.ts';
 import { type DecodedMessage, fieldError, schemaOf } from '../decoded.ts';
 import { parseExactly } from '../json-text.ts';
 import { requireSize } from '../limits.ts';
-import { SYSTEM_COLUMNS } from '../loose-rows.ts';
+import { SYSTEM_COLUMNS } from '../row-layout.ts';
 import { parseMoment } from '../unix-time.ts';
 import {
   columnNameOf,

@@ -51,11 +51,13 @@ export const maxwell: Format = changeFormat({
     if (!operation) throw unknownOperation('type', OPERATIONS.keys());
     const row = requireRow(body.data, 'data');
     return {
-      operation,
-      rows: [operation === 'u' ? withNewNulls(row, body.old) : row],
-      before: operation === 'u' ? [body.old] : undefined,
-      absent: absentInUpdate(operation, source) ?? 'unknown',
-      untyped: 'untyped-base64',
+      content: {
+        operation,
+        rows: [operation === 'u' ? withNewNulls(row, body.old) : row],
+        before: operation === 'u' ? [body.old] : undefined,
+        absent: absentInUpdate(operation, source) ?? 'unknown',
+        untyped: 'untyped-base64',
+      },
       time: body.ts,
       place: () => (type === BOOTSTRAP ? BOOTSTRAP_PLACE : placeOf(body)),
       isPlaceReliable: typeof body.position === 'string',

@@ -1,50 +1,40 @@
-import avsc, { type Type } from 'avsc';
 import { at } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { isObject, type JsonObject } from '../../core/values/json.ts';
 import { DECIMAL, UNION } from '../connect-schema.ts';
+import { builderOf } from '../json-shapes.ts';
 import { parseExactly } from '../json-text.ts';
-import { BOOLEAN, deferred, LONG, listOf, meter, TEXT, unionOf } from './avro-types.ts';
 import {
-  budget,
-  type Codec,
-  deeper,
-  floatJson,
-  misfit,
-  objectOf,
-  type RegisteredSchema,
-  wholeJson,
-} from './codec.ts';
+  type Read,
+  readBase64,
+  readBlocks,
+  readBoolean,
+  readLong,
+  readText,
+  wholeMessage,
+} from './avro-types.ts';
+import { budget, type Codec, deeper, floatJson, misfit, type RegisteredSchema } from './codec.ts';
 import { uuidAt } from './frame.ts';
 
-/** One type of an Avro schema. The library gets only its shape, so it never applies a default or judges a name. */
+/** One type of an Avro schema. It is read with the writer's schema alone, so no default is ever applied. */
 interface Translation {
-  readonly wire: Type;
   readonly schema: JsonObject;
-  toJson(value: never, depth: number): unknown;
+  readonly read: Read;
 }
 
-const plain = (
-  name: string,
-  type: string,
-  toJson: Translation['toJson'] = (value) => value,
-): Translation => ({
-  wire: avsc.Type.forSchema(name),
-  schema: { type },
-  toJson,
-});
+const plain = (type: string, read: Read): Translation => ({ schema: { type }, read });
 
 const base64 = (bytes: Buffer): string => bytes.toString('base64');
 
 const PRIMITIVES = new Map<unknown, Translation>([
-  ['null', plain('null', 'null')],
-  ['boolean', { ...plain('boolean', 'boolean'), wire: BOOLEAN }],
-  ['int', plain('int', 'int32')],
-  ['long', { wire: LONG, schema: { type: 'int64' }, toJson: wholeJson }],
-  ['float', plain('float', 'float', (number) => floatJson(number, 'float'))],
-  ['double', plain('double', 'double', (number) => floatJson(number, 'double'))],
-  ['bytes', plain('bytes', 'bytes', base64)],
-  ['string', { ...plain('string', 'string'), wire: TEXT }],
+  ['null', plain('null', () => null)],
+  ['boolean', plain('boolean', readBoolean)],
+  ['int', plain('int32', (tap) => tap.readLong())],
+  ['long', plain('int64', readLong)],
+  ['float', plain('float', (tap) => floatJson(tap.readFloat(), 'float'))],
+  ['double', plain('double', (tap) => floatJson(tap.readDouble(), 'double'))],
+  ['bytes', plain('bytes', readBase64)],
+  ['string', plain('string', readText)],
 ]);
 
 /** By the logical type and the type that it annotates. On any other, Avro says to ignore it. */
@@ -76,13 +66,14 @@ function durationText(bytes: Buffer): string {
 export function avroCodec({ text, references }: RegisteredSchema): Codec {
   const translator = new Translator();
   for (const reference of references) translator.translate(parseExactly(reference.text), '');
-  const { wire, schema, toJson } = translator.translate(parseExactly(text), '');
+  const { schema, read } = translator.translate(parseExactly(text), '');
   // Confluent's serializers write a value of nothing but bytes without its length.
   if (schema.type === 'bytes' && !schema.name) return (bytes) => ({ schema, payload: base64(bytes) });
+  const readMessage = wholeMessage(read);
   return (bytes) => {
     budget.start(bytes);
     try {
-      return { schema, payload: toJson(wire.fromBuffer(bytes) as never, 0) };
+      return { schema, payload: readMessage(bytes) };
     } catch (error) {
       throw error instanceof RowError ? error : misfit('Avro');
     }
@@ -116,28 +107,24 @@ class Translator {
 
   #record(node: JsonObject, name: string): Translation {
     const declared = node.fields as JsonObject[];
-    const fields: JsonObject[] = [];
-    const toJson = (values: JsonObject, depth: number): JsonObject => {
-      const [object, inner] = [objectOf(), deeper(depth)];
-      for (const { field, slot, translation } of members)
-        object[field] = translation.toJson(values[slot] as never, inner);
-      return object;
+    const [fields, readers]: [JsonObject[], Read[]] = [[], []];
+    const build = builderOf(declared.map((field) => String(field.name)));
+    const read: Read = (tap, depth) => {
+      budget.spend(readers.length + 1);
+      const values = new Array(readers.length);
+      for (let index = 0; index < values.length; index++)
+        values[index] = (readers[index] as Read)(tap, deeper(depth));
+      return build(values, 0);
     };
-    const own = { schema: { type: 'struct', name, fields }, toJson };
-    this.#named.set(name, annotated({ ...own, wire: deferred(() => wire) }, node));
-    const namespace = name.slice(0, Math.max(name.lastIndexOf('.'), 0));
-    const members = declared.map((field, index) => {
-      const translation = this.translate(field.type, namespace);
-      fields.push({ ...translation.schema, field: field.name, default: defaultOf(field, translation) });
-      return { field: String(field.name), slot: `field${index}`, translation };
-    });
-    const slots = members.map(({ slot, translation }) => ({ name: slot, type: translation.wire }));
-    const wire: Type = avsc.Type.forSchema({
-      type: 'record',
-      name: 'Fields',
-      fields: [{ name: 'meter', type: meter(slots.length) }, ...slots],
-    });
-    return { ...own, wire };
+    const translation = { schema: { type: 'struct', name, fields }, read };
+    // Before its fields, since it may contain itself.
+    this.#named.set(name, annotated(translation, node));
+    for (const field of declared) {
+      const own = this.translate(field.type, name.slice(0, Math.max(name.lastIndexOf('.'), 0)));
+      fields.push({ ...own.schema, field: field.name, default: defaultOf(field, own) });
+      readers.push(own.read);
+    }
+    return translation;
   }
 }
 
@@ -157,35 +144,27 @@ function defaultOf(field: JsonObject, { schema }: Translation): unknown {
 }
 
 function enumeration(symbols: readonly string[]): Translation {
-  const toJson = (index: number): string => {
-    const symbol = symbols[index];
-    if (symbol === undefined) throw misfit('Avro');
-    return symbol;
-  };
-  return plain('int', 'string', toJson);
+  return plain('string', (tap) => at(symbols, tap.readLong()));
 }
 
 function fixed({ size, logicalType }: JsonObject): Translation {
-  const wire = avsc.Type.forSchema({ type: 'fixed', name: 'Fixed', size: size as number });
-  const text = AS_TEXT.get(`${logicalType} ${size}`);
-  if (text) return { wire, schema: { type: 'string', name: text.name }, toJson: text.toJson };
-  return { wire, schema: { type: 'bytes' }, toJson: base64 };
-}
-
-function array({ wire, schema, toJson }: Translation): Translation {
+  if (!Number.isInteger(size) || (size as number) < 0) throw new TypeError('A fixed type has no size.');
+  const { name, toJson = base64 } = AS_TEXT.get(`${logicalType} ${size}`) ?? {};
   return {
-    wire: listOf('array', wire),
-    schema: { type: 'array', items: schema },
-    toJson: (items: never[], depth) => items.map((item) => toJson(item, deeper(depth))),
+    schema: { type: name ? 'string' : 'bytes', name },
+    read: (tap) => toJson(tap.readFixed(size as number)),
   };
 }
 
-function map({ wire, schema, toJson }: Translation): Translation {
+function array({ schema, read }: Translation): Translation {
+  return { schema: { type: 'array', items: schema }, read: (tap, depth) => readBlocks(tap, depth, read) };
+}
+
+function map({ schema, read }: Translation): Translation {
+  const readEntry: Read = (tap, depth) => [readText(tap), read(tap, depth)];
   return {
-    wire: listOf('map', wire),
     schema: { type: 'map', keys: { type: 'string' }, values: schema },
-    toJson: (entries: [string, never][], depth) =>
-      Object.fromEntries(entries.map(([key, value]) => [key, toJson(value, deeper(depth))])),
+    read: (tap, depth) => Object.fromEntries(readBlocks(tap, depth, readEntry) as [string, unknown][]),
   };
 }
 
@@ -193,13 +172,13 @@ function union(branches: readonly Translation[]): Translation {
   const fields = branches.flatMap(({ schema }, index) =>
     schema.type === 'null' ? [] : { ...schema, field: String(index) },
   );
-  const isSeveral = fields.length > 1;
+  const [isSeveral, readers] = [fields.length > 1, branches.map(({ read }) => read)];
   return {
-    wire: unionOf(branches.map(({ wire }) => wire)),
     schema: isSeveral ? { type: 'struct', name: UNION, fields } : (fields[0] ?? { type: 'null' }),
-    toJson([index, value]: [number, never], depth) {
-      const own = at(branches, index).toJson(value, depth);
-      return isSeveral && own !== null ? { [index]: own } : own;
+    read(tap, depth) {
+      const index = tap.readLong();
+      const value = (readers[index] as Read)(tap, depth);
+      return isSeveral && value !== null ? { [index]: value } : value;
     },
   };
 }

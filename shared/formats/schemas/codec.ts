@@ -1,6 +1,6 @@
-import { LosslessNumber } from 'lossless-json';
 import { RowError } from '../../core/errors.ts';
 import type { JsonObject } from '../../core/values/json.ts';
+import { ExactNumber } from '../../core/values/json.ts';
 import { MAX_DEPTH } from '../limits.ts';
 import type { Frame } from './frame.ts';
 
@@ -41,15 +41,15 @@ export function deeper(depth: number): number {
   throw new RowError('TOO_DEEP', `The message nests more than ${MAX_DEPTH} levels deep. Flatten it.`);
 }
 
-export function wholeJson(whole: bigint): number | LosslessNumber {
+export function wholeJson(whole: bigint): number | ExactNumber {
   const number = Number(whole);
-  return Number.isSafeInteger(number) ? number : new LosslessNumber(String(whole));
+  return Number.isSafeInteger(number) ? number : new ExactNumber(whole);
 }
 
 /** JSON has no number for NaN, the infinities or a zero's sign. */
 export function floatJson(number: number, kind: 'float' | 'double'): unknown {
   if (!Number.isFinite(number)) return String(number);
-  if (Object.is(number, -0)) return new LosslessNumber('-0.0');
+  if (Object.is(number, -0)) return new ExactNumber('-0.0');
   if (kind === 'double') return number;
   for (let digits = 6; digits < 9; digits++) {
     const shorter = Number(number.toPrecision(digits));

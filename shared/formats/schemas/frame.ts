@@ -11,39 +11,45 @@ export interface Frame {
   /** A number for Confluent's API, or a UUID for Glue and for Confluent's ids in headers. */
   readonly id: string;
   readonly style: 'confluent' | 'glue';
-  /** For Protobuf, it starts with the message type's place in the schema. */
-  readonly body: Buffer;
-  readonly isCompressed?: boolean;
+  readonly bytes: Buffer;
+  /** Where its content starts in those. For Protobuf, that is the message type's place in the schema. */
+  readonly start: number;
+  readonly isCompressed: boolean;
 }
 
 const [CONFLUENT_ID, CONFLUENT_GUID, GLUE] = [0, 1, 3];
 const [GLUE_PLAIN, GLUE_ZLIB] = [0, 5];
 
+const HEADERS = { key: '__key_schema_id', value: '__value_schema_id' };
+
 /** Undefined if that part of the record names no schema. */
 export function frameIn(record: KafkaRecord, part: Part): Frame | undefined {
-  const bytes = record[part];
+  const bytes = part === 'key' ? record.key : record.value;
   if (!bytes) return undefined;
-  const header = record.headers.findLast(({ name }) => name === `__${part}_schema_id`)?.value;
-  if (header?.[0] !== CONFLUENT_GUID || header.length < 17) return frameOf(bytes);
-  return { id: uuidAt(header, 1), style: 'confluent', body: Buffer.concat([header.subarray(17), bytes]) };
+  const header =
+    record.headers.length > 0 && record.headers.findLast(({ name }) => name === HEADERS[part])?.value;
+  if (!header || header[0] !== CONFLUENT_GUID || header.length < 17) return frameOf(bytes);
+  return {
+    id: uuidAt(header, 1),
+    style: 'confluent',
+    bytes: Buffer.concat([header, bytes]),
+    start: 17,
+    isCompressed: false,
+  };
 }
 
 export function frameOf(bytes: Buffer): Frame | undefined {
   // No schema has the id zero, and a small number in eight bytes starts that way.
   if (bytes[0] === CONFLUENT_ID && bytes.length >= 5 && bytes.readInt32BE(1) > 0)
-    return { id: String(bytes.readInt32BE(1)), style: 'confluent', body: bytes.subarray(5) };
+    return { id: String(bytes.readInt32BE(1)), style: 'confluent', bytes, start: 5, isCompressed: false };
   if (bytes[0] !== GLUE || bytes.length < 18 || (bytes[1] !== GLUE_PLAIN && bytes[1] !== GLUE_ZLIB))
     return undefined;
-  return {
-    id: uuidAt(bytes, 2),
-    style: 'glue',
-    body: bytes.subarray(18),
-    isCompressed: bytes[1] === GLUE_ZLIB,
-  };
+  return { id: uuidAt(bytes, 2), style: 'glue', bytes, start: 18, isCompressed: bytes[1] === GLUE_ZLIB };
 }
 
 /** @throws RowError */
-export function contentOf({ body, isCompressed }: Frame): Buffer {
+export function contentOf({ bytes, start, isCompressed }: Frame): Buffer {
+  const body = bytes.subarray(start);
   try {
     return isCompressed ? inflateSync(body, { maxOutputLength: MAX_MESSAGE_BYTES }) : body;
   } catch {

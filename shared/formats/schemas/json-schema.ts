@@ -1,5 +1,5 @@
 import { fieldOf, isObject, type JsonObject } from '../../core/values/json.ts';
-import { parseExactly, parseValue } from '../json-text.ts';
+import { parseExactly, parserOf } from '../json-text.ts';
 import { type Codec, misfit, type RegisteredSchema } from './codec.ts';
 
 /** A JSON Schema gives its messages' columns and their types. Its other rules are the producer's to enforce. */
@@ -24,7 +24,7 @@ export function jsonSchemaCodec({ text, references }: RegisteredSchema): Codec {
   const schema = new Translator(documents).translate(root, root);
   const required = isObject(root) && Array.isArray(root.required) ? root.required.map(String) : [];
   return (bytes) => {
-    const payload = parseValue(bytes);
+    const payload = parserOf(bytes).whole();
     if (isObject(payload) && !required.every((name) => Object.hasOwn(payload, name))) throw misfit('JSON');
     return { schema, payload };
   };

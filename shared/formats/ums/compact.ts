@@ -1,9 +1,10 @@
+import { lastResult } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Value } from '../../core/values/types.ts';
 import type { CellReader, UmsType } from '../cells.ts';
 import type { DecodedMessage } from '../decoded.ts';
-import { headOf } from '../json-message.ts';
+import type { Parsed } from '../json-message.ts';
 import { requireSize } from '../limits.ts';
 import { columnsOf, decodedRows, readersOf, timeIndexOf } from './message.ts';
 import { Scanner } from './scanner.ts';
@@ -15,12 +16,15 @@ import type { UmsColumn } from './schema.ts';
  */
 
 /** What `decodeUms` would give. Undefined for any other spelling and for any fault, which it has to judge. */
-export function decodeCompactUms(bytes: Buffer, settings: TimeSettings): DecodedMessage | undefined {
+export function decodeCompactUms(
+  bytes: Buffer,
+  head: Parsed | RowError,
+  settings: TimeSettings,
+): DecodedMessage | undefined {
+  if (head instanceof RowError || head.payloadAt === undefined) return undefined;
   try {
-    const head = headOf(bytes);
-    if (!head) return undefined;
     const columns = columnsOf(head.body);
-    const rows = new PayloadReader(new Scanner(bytes, head.end), columns, settings).rows();
+    const rows = new PayloadReader(new Scanner(bytes, head.payloadAt), columns, settings).rows();
     requireSize(rows?.length ?? 0, 0);
     return rows && decodedRows(columns, rows);
   } catch (error) {
@@ -28,6 +32,12 @@ export function decodeCompactUms(bytes: Buffer, settings: TimeSettings): Decoded
     throw error;
   }
 }
+
+const layoutOf = lastResult((columns: readonly UmsColumn[]) => ({
+  types: columns.map(({ type }) => type.kind),
+  readers: readersOf(columns),
+  timeIndex: timeIndexOf(columns),
+}));
 
 class PayloadReader {
   readonly #scanner: Scanner;
@@ -38,9 +48,7 @@ class PayloadReader {
 
   constructor(scanner: Scanner, columns: readonly UmsColumn[], settings: TimeSettings) {
     this.#scanner = scanner;
-    this.#types = columns.map(({ type }) => type.kind);
-    this.#readers = readersOf(columns);
-    this.#timeIndex = timeIndexOf(columns);
+    ({ types: this.#types, readers: this.#readers, timeIndex: this.#timeIndex } = layoutOf(columns));
     this.#settings = settings;
   }
 

@@ -1,8 +1,10 @@
 import { type Address, parseKafkaKey } from '../../core/address.ts';
+import { lastResult } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
 import { engineSettings } from '../../spec/source.ts';
 import type { Format } from '../format.ts';
+import { OPEN_BRACE } from '../json-parser.ts';
 import { type Message, orUnreadable } from '../message.ts';
 import { decodeCompactUms } from './compact.ts';
 import { bodyAddress, decodeUms, isPlainlyAddressed, isUms, protocolOf } from './message.ts';
@@ -15,15 +17,13 @@ export const ums: Format = {
   settings: engineSettings.pick({ useDefaultKey: true, renameKeyConfig: true }).shape,
   tableFrom: 'namespace',
 
-  peek(message) {
-    const { body } = message.value;
-    return bodyAddress(body) ?? { protocol: protocolOf(body) };
-  },
+  peek: ({ head }) =>
+    head instanceof RowError ? head : (bodyAddress(head.body) ?? { protocol: protocolOf(head.body) }),
 
   reader:
     ({ time }) =>
     (message) =>
-      (!message.isParsed && decodeCompactUms(message.bytes, time)) || decodeUms(message.value, time),
+      decodeCompactUms(message.bytes, message.head, time) ?? decodeUms(message.value, time),
 };
 
 /** UMS and its Kafka keys can come on any topic, so these three are asked whatever a source's format is. */
@@ -31,17 +31,16 @@ export const ums: Format = {
 /** The key decides. Without a usable one the body does, unless it only has a field called "namespace". */
 export function ownAddress(message: Message): Address | undefined {
   const { key } = message.record;
-  const address = key ? keyAddress(key.toString()) : undefined;
+  const address = key && mayNameProtocol(key) ? keyAddress(key.toString()) : undefined;
   if (address || message.isTombstone) return address;
-  const inBody = orUnreadable(() => {
-    const { body } = message.value;
-    return isPlainlyAddressed(body) ? bodyAddress(body) : undefined;
-  });
+  const { head } = message;
+  if (head instanceof RowError || !isPlainlyAddressed(head.body)) return undefined;
+  const inBody = orUnreadable(() => bodyAddress(head.body));
   return inBody instanceof RowError ? undefined : inBody;
 }
 
-export function carriesUms(message: Message): boolean {
-  return orUnreadable(() => isUms(message.value.body)) === true;
+export function carriesUms({ head }: Message): boolean {
+  return !(head instanceof RowError) && isUms(head.body);
 }
 
 /** The event time that a heartbeat or a termination reports, if it has one. */
@@ -51,10 +50,9 @@ export function signalledTime(message: Message, timeZone: TimeZone): string | nu
   return decoded instanceof RowError ? null : (decoded.timeOf(decoded.rows.length - 1) ?? null);
 }
 
-/** Records mostly come in runs with one key. */
-let lastKey: { readonly text: string; readonly address: Address | undefined } | undefined;
+const keyAddress = lastResult(parseKafkaKey);
 
-function keyAddress(text: string): Address | undefined {
-  if (lastKey?.text !== text) lastKey = { text, address: parseKafkaKey(text) };
-  return lastKey.address;
+/** Most keys are JSON or have a registry's prefix, and this spares them being read as text. */
+function mayNameProtocol(key: Buffer): boolean {
+  return key[0] !== OPEN_BRACE && key[0] !== 0;
 }

@@ -1,16 +1,17 @@
 import type { Address } from '../../core/address.ts';
-import { at } from '../../core/collections.ts';
+import { at, lastResult } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { parseNamespace } from '../../core/namespace.ts';
 import { DEFAULT_PROTOCOL, protocolKind } from '../../core/protocol.ts';
 import { isOperation, OPERATION_FIELD, TIME_FIELD } from '../../core/row.ts';
 import { parseDatetime, type TimeSettings } from '../../core/values/datetime.ts';
 import { isObject, type JsonObject } from '../../core/values/json.ts';
+import { detached } from '../../core/values/text.ts';
 import type { Value } from '../../core/values/types.ts';
-import { type CellReader, cellReader, cellText, mayBeRounded } from '../cells.ts';
+import { type CellReader, cellReader, cellText } from '../cells.ts';
 import { type DecodedMessage, fieldError, oldestTimeIn } from '../decoded.ts';
+import type { Parsed } from '../json-message.ts';
 import { requireSize } from '../limits.ts';
-import type { Parsed } from '../message.ts';
 import { readSchema, type UmsColumn } from './schema.ts';
 
 export function protocolOf({ protocol }: JsonObject): string {
@@ -25,11 +26,13 @@ export function protocolOf({ protocol }: JsonObject): string {
 export function bodyAddress(body: JsonObject): Address | undefined {
   const text = schemaIn(body).namespace ?? body.namespace ?? '';
   if (text === '') return undefined;
-  const namespace = typeof text === 'string' ? parseNamespace(text.trim().toLowerCase()) : undefined;
+  const namespace = typeof text === 'string' ? namespaceIn(text) : undefined;
   if (!namespace)
     throw new RowError('BAD_NAMESPACE', 'The message\'s "schema.namespace" needs four or seven parts.');
   return { protocol: protocolOf(body), namespace };
 }
+
+const namespaceIn = lastResult((text: string) => parseNamespace(detached(text).trim().toLowerCase()));
 
 /** Whether a namespace in the body would be meant as its address. */
 export function isPlainlyAddressed(body: JsonObject): boolean {
@@ -44,17 +47,20 @@ export function isPlainlyAddressed(body: JsonObject): boolean {
 
 export function isUms(body: JsonObject): boolean {
   const { fields } = schemaIn(body);
-  const isTime = (field: unknown): boolean =>
-    isObject(field) && typeof field.name === 'string' && field.name.toLowerCase() === TIME_FIELD;
-  return Array.isArray(fields) && fields.some(isTime);
+  return Array.isArray(fields) && hasTime(fields);
 }
+
+const hasTime = lastResult((fields: unknown[]) =>
+  fields.some(
+    (field) => isObject(field) && typeof field.name === 'string' && field.name.toLowerCase() === TIME_FIELD,
+  ),
+);
 
 /** @throws RowError if the message as a whole is unreadable. */
 export function decodeUms(message: Parsed, settings: TimeSettings): DecodedMessage {
   const columns = columnsOf(message.body);
-  let tuples = tuplesOf(message.body);
+  const tuples = tuplesOf(message.body);
   requireSize(tuples.length, 0);
-  if (tuples.some((tuple) => hasRoundedCell(tuple, columns))) tuples = tuplesOf(message.exact);
   const rows = tuples.map(tupleReader(columns, settings));
   const timeIndex = timeIndexOf(columns);
   const salvaged = new Map<number, string | undefined>();
@@ -122,15 +128,6 @@ function tuplesOf(body: Record<string, unknown>): unknown[] {
     throw new RowError('NOT_UMS', 'The message\'s "payload" must be a list of {"tuple": [...]} objects.');
   }
   return payload.map((entry) => entry?.tuple);
-}
-
-function hasRoundedCell(tuple: unknown, columns: readonly UmsColumn[]): boolean {
-  if (!Array.isArray(tuple) || tuple.length !== columns.length) return false;
-  for (let index = 0; index < tuple.length; index++) {
-    const cell: unknown = tuple[index];
-    if (typeof cell !== 'string' && mayBeRounded(cell, at(columns, index).type.kind)) return true;
-  }
-  return false;
 }
 
 function tupleReader(

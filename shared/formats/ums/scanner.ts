@@ -1,16 +1,7 @@
 import { isRealDate } from '../../core/values/calendar.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import { HALF_DIGITS, joinedHalves } from '../../core/values/digits.ts';
-
-/** Apart and as literals, so that the bundler writes them into the loops that use them. */
-export const FIRST_PRINTABLE = 0x20;
-export const QUOTE = 0x22;
-export const COMMA = 0x2c;
-export const POINT = 0x2e;
-export const ZERO = 0x30;
-export const NINE = 0x39;
-export const BACKSLASH = 0x5c;
-export const LAST_ASCII = 0x7f;
+import { BACKSLASH, COMMA, LAST_ASCII, NINE, POINT, QUOTE, SPACE, ZERO } from '../json-parser.ts';
 
 /** A zero stands for any digit. */
 const DATE_FORM = Buffer.from('"0000-00-00"');
@@ -122,7 +113,7 @@ export class Scanner {
         this.#position = end + 1;
         return this.#text.slice(start, end);
       }
-      if (byte < FIRST_PRINTABLE || byte > LAST_ASCII || byte === BACKSLASH) break;
+      if (byte < SPACE || byte > LAST_ASCII || byte === BACKSLASH) break;
     }
     return this.#decodedString(start);
   }
@@ -132,7 +123,7 @@ export class Scanner {
     let hasEscapes = false;
     for (let end = start; end < bytes.length; end++) {
       const byte = bytes[end] as number;
-      if (byte < FIRST_PRINTABLE) break;
+      if (byte < SPACE) break;
       if (byte === BACKSLASH) {
         hasEscapes = true;
         end++;

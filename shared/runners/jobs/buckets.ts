@@ -12,7 +12,7 @@ import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Counts } from '../../engine/counts.ts';
 import { asStored, type Delivery, FlowBatch } from '../../engine/flow-batch.ts';
 import { type DecodedMessage, schemaOf } from '../../formats/decoded.ts';
-import { JsonMessage } from '../../formats/json-message.ts';
+import { parseJsonMessage } from '../../formats/json-message.ts';
 import { encodeUms } from '../../formats/ums/encode.ts';
 import { decodeUms } from '../../formats/ums/message.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
@@ -180,7 +180,7 @@ export async function* readSlice(
       );
       if (only.length === 0) return [];
       const record = restoreRecord(stored);
-      const decoded = decodeUms(new JsonMessage(record.value as Buffer), flow.time);
+      const decoded = decodeUms(parseJsonMessage(record.value as Buffer), flow.time);
       const columns = schema
         ? schemaOf(schema.columns, schema.isSparse ? 'null' : schema.absent)
         : decoded.columns;

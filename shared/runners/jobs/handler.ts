@@ -153,13 +153,17 @@ export class JobHandler {
     const pending = new Set(Array(plan.units).keys());
     for await (const { unit } of store.finishedUnits(phase)) pending.delete(unit);
     const unitsKey = `${store.workPrefix}${phase}/pending.json`;
-    await store.objects.put(unitsKey, Buffer.from(JSON.stringify([...pending].map((unit) => ({ unit })))));
+    // A worker goes on through its chain, so only the first of each is listed.
+    const firsts = plan.chains?.flatMap((chain) => chain.find((unit) => pending.has(unit)) ?? []) ?? [
+      ...pending,
+    ];
+    await store.objects.put(unitsKey, Buffer.from(JSON.stringify(firsts.map((unit) => ({ unit })))));
     return {
       next: 'work',
       run: { project, runId },
       phase,
       unitsKey,
-      concurrency: concurrencyOf(definition),
+      concurrency: concurrencyOf(definition, plan),
     };
   }
 }

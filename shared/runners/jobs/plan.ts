@@ -1,7 +1,10 @@
+import { getOrCreate } from '../../core/collections.ts';
+import { epochDays } from '../../core/values/calendar.ts';
 import { Coverage } from '../../engine/backup/coverage.ts';
+import type { BackupObject } from '../../engine/backup/layout.ts';
 import { listBackup, OverlapFinder, type Replayable } from '../../engine/backup/read.ts';
 import { closed, widened } from './range.ts';
-import { groupsByKey, type Plan, type Run } from './run.ts';
+import { groupsByKey, isOrdered, type Plan, type Run } from './run.ts';
 import type { RunStore } from './run-store.ts';
 
 export interface Sizes {
@@ -25,25 +28,79 @@ export async function planReading({ definition, range }: Run, store: RunStore, s
   // The backup files a datetime with an offset under its UTC time, which the source's own clock may not show.
   const wanted = source.timeZone === 'UTC' ? exact : widened(exact);
   const [coverage, overlaps] = [new Coverage(), new OverlapFinder()];
-  let [objects, unitBytes, units, bytes]: [Replayable[], number, number, number] = [[], 0, 0, 0];
-  const closeUnit = async (): Promise<void> => {
-    if (objects.length > 0) await store.unit('read', units++).put({ objects });
-    [objects, unitBytes] = [[], 0];
-  };
-
+  const [cutter, partitions] = [new UnitCutter(store, sizes), new Partitions()];
+  let bytes = 0;
   for await (const object of listBackup(store.objects, definition.flow, widened(exact))) {
     coverage.add(object);
     if (object.to < wanted.from || object.from > wanted.to) continue;
-    if (unitBytes + object.bytes > sizes.unitBytes || objects.length === MAX_UNIT_OBJECTS) await closeUnit();
-    objects.push(overlaps.next(object));
-    [unitBytes, bytes] = [unitBytes + object.bytes, bytes + object.bytes];
+    await cutter.add(overlaps.next(object), object.bytes, isOrdered(definition) ? partitions.of(object) : '');
+    bytes += object.bytes;
   }
-  await closeUnit();
+  await cutter.close();
 
   const buckets = groupsByKey(definition) ? Math.min(Math.ceil(bytes / sizes.sliceBytes), MAX_BUCKETS) : 0;
   const gaps = coverage.gaps(range);
   // The last one is kept, since it says where the backup ends.
-  return { units, bytes, buckets, gaps: gaps.toSpliced(MAX_GAPS - 1, Math.max(gaps.length - MAX_GAPS, 0)) };
+  const kept = gaps.toSpliced(MAX_GAPS - 1, Math.max(gaps.length - MAX_GAPS, 0));
+  const chains = partitions.areIndependent ? [...cutter.chains.values()] : undefined;
+  return { units: cutter.units, bytes, buckets, gaps: kept, chains };
+}
+
+/** A unit has objects of one chain only. */
+class UnitCutter {
+  readonly chains = new Map<string, number[]>();
+  units = 0;
+  readonly #store: RunStore;
+  readonly #sizes: Sizes;
+  #open: { readonly chain: string; readonly objects: Replayable[]; bytes: number } | undefined;
+
+  constructor(store: RunStore, sizes: Sizes) {
+    this.#store = store;
+    this.#sizes = sizes;
+  }
+
+  async add(object: Replayable, bytes: number, chain: string): Promise<void> {
+    const open = this.#open;
+    if (
+      open &&
+      (open.chain !== chain ||
+        open.bytes + bytes > this.#sizes.unitBytes ||
+        open.objects.length === MAX_UNIT_OBJECTS)
+    )
+      await this.close();
+    this.#open ??= { chain, objects: [], bytes: 0 };
+    this.#open.objects.push(object);
+    this.#open.bytes += bytes;
+  }
+
+  async close(): Promise<void> {
+    if (!this.#open) return;
+    const { chain, objects } = this.#open;
+    this.#open = undefined;
+    getOrCreate(this.chains, chain, (): number[] => []).push(this.units);
+    await this.#store.unit('read', this.units++).put({ objects });
+  }
+}
+
+/** The Kafka partitions that a backup's objects are from. */
+class Partitions {
+  readonly #firstDays = new Map<string, number>();
+
+  of({ lane, from }: BackupObject): string {
+    const name = lane.slice(lane.lastIndexOf('/') + 1);
+    this.#firstDays.set(
+      name,
+      Math.min(this.#firstDays.get(name) ?? Number.POSITIVE_INFINITY, epochDays(from)),
+    );
+    return name;
+  }
+
+  /** Whether each key has kept to one. It has not if the source moved to a new topic, or its topic got more partitions. */
+  get areIndependent(): boolean {
+    const topics = new Set([...this.#firstDays.keys()].map((name) => name.split('-')[0]));
+    const days = [...this.#firstDays.values()];
+    return topics.size === 1 && Math.max(...days) - Math.min(...days) <= 1;
+  }
 }
 
 /** Cuts each bucket into as many slices as it takes for one's keys to fit in memory. */

@@ -29,6 +29,8 @@ export interface Plan {
   /** How many groups of keys the `read` phase sorts rows into, if it does. */
   readonly buckets: number;
   readonly gaps: readonly TimeRange[];
+  /** For a Job that keeps order, each partition's units in turn. Without them, one worker does all the units. */
+  readonly chains?: readonly (readonly number[])[];
 }
 
 /** One worker's share: some of the backup's objects, or one of several slices of a bucket's keys. */
@@ -127,12 +129,13 @@ export function groupsByKey({ job }: JobDefinition): boolean {
   return job.snapshot || job.verify;
 }
 
-/** Updates that leave a column unchanged have to be replayed in order, so by one worker. */
+/** Updates that leave a column unchanged have to be replayed in the order of their partition. */
 export function isOrdered(definition: JobDefinition): boolean {
   const { flow, source } = definition.flow;
   return mayBePartial(source) && flow.sink.mode === 'upsert' && !groupsByKey(definition);
 }
 
-export function concurrencyOf(definition: JobDefinition): number {
-  return isOrdered(definition) ? 1 : definition.job.concurrency;
+export function concurrencyOf(definition: JobDefinition, { chains, units }: Plan): number {
+  const most = chains?.length ?? (isOrdered(definition) ? 1 : units);
+  return Math.max(Math.min(definition.job.concurrency, most), 1);
 }

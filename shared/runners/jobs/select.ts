@@ -43,17 +43,19 @@ function select({ definition, range }: Run, routed: readonly AddressedDelivery[]
   );
   return inOffsetOrder.flatMap((delivery) => {
     // Its event time cannot be read, so it may be in the range.
-    if (delivery.content instanceof Postponed) return [delivery];
+    if (delivery.content instanceof Postponed) return [withoutWaiting(delivery, delivery.content)];
     if (versions && !versions.includes(delivery.address?.namespace.version ?? '')) return [];
-    const only = eventTimes(delivery).flatMap((time, position) =>
-      time >= from && time <= to ? [position] : [],
-    );
-    if (only.length === 0) return [];
-    const { content } = delivery;
-    return content === 'tombstone' || content instanceof RowError || content.rows.length === 0
-      ? [delivery]
-      : [{ ...delivery, only }];
+    const times = eventTimes(delivery);
+    const isInRange = (time: string): boolean => time >= from && time <= to;
+    if (times.every(isInRange)) return [delivery];
+    const only = times.flatMap((time, position) => (isInRange(time) ? [position] : []));
+    return only.length === 0 ? [] : [{ ...delivery, only }];
   });
+}
+
+/** A Job cannot wait for a schema that may never come, and its dead letter can be redriven if it does. */
+function withoutWaiting(delivery: Delivery, { isUnknown, code, message }: Postponed): Delivery {
+  return isUnknown ? { ...delivery, content: new RowError(code, message) } : delivery;
 }
 
 export function rowsIn({ content, only }: Delivery): number {

@@ -60,14 +60,28 @@ export class Worker {
   }
 
   /**
-   * False if it left off at the deadline, and is to be called again.
+   * Does a unit, and the rest of its chain if it has one. False if it left off at the deadline, and is to be called again.
    * @throws if a store is down, so that the unit is retried.
    */
-  async work(phase: Phase, number: number, deadlineMs: number): Promise<boolean> {
+  async work(phase: Phase, first: number, deadlineMs: number): Promise<boolean> {
+    const plan = await this.#store.plan(phase).require();
+    const chain = plan.chains?.find((units) => units.includes(first)) ?? [first];
+    let hasWorked = false;
+    const finished = new Set<number>();
+    if (chain.length > 1) for await (const { unit } of this.#store.finishedUnits(phase)) finished.add(unit);
+    for (const number of chain.filter((own) => !finished.has(own))) {
+      if (hasWorked && this.#ports.clock.now() >= deadlineMs) return false;
+      if (await this.#store.stopRequest.get()) return true;
+      if (!(await this.#workOn(phase, plan, number, deadlineMs))) return false;
+      hasWorked = true;
+    }
+    return true;
+  }
+
+  async #workOn(phase: Phase, plan: Plan, number: number, deadlineMs: number): Promise<boolean> {
     const store = this.#store;
     for await (const _ of store.finishedUnits(phase, { only: number })) return true;
-    if (await store.stopRequest.get()) return true;
-    const [plan, unit] = [await store.plan(phase).require(), await store.unit(phase, number).require()];
+    const unit = await store.unit(phase, number).require();
     const checkpoint = store.checkpoint(phase, number);
     const { batchesDone, ...totals } = (await checkpoint.get()) ?? { ...emptyTotals(), batchesDone: 0 };
 
@@ -161,9 +175,9 @@ export class Worker {
   }
 
   /** One worker's share of the Job's rows a second. */
-  #rate({ units }: Plan): number {
+  #rate(plan: Plan): number {
     const { rowsPerSecond = Number.POSITIVE_INFINITY } = this.#run.definition.job;
-    return rowsPerSecond / Math.min(concurrencyOf(this.#run.definition), units);
+    return rowsPerSecond / concurrencyOf(this.#run.definition, plan);
   }
 
   #pacer(plan: Plan, deadlineMs: number): Pace {

@@ -1,7 +1,9 @@
 import type { Logger } from '../../core/ports.ts';
+import type { KafkaRecord } from '../../core/record.ts';
 import {
   attemptBatch,
   type BatchReport,
+  decodeBatch,
   type FlowReport,
   type PipelinePorts,
   reportOf,
@@ -31,32 +33,51 @@ const MAX_LOGGED_ITEMS = 10;
 export function createStreamHandler(
   stream: string,
   ports: StreamPorts,
-  { isReplay }: HandlerOptions = {},
+  options: HandlerOptions = {},
 ): StreamHandler {
-  const flows = new StreamFlows(new FlowCatalog(ports.table, ports.streamsWithDestination), stream);
-  const recordingsOf = batchMonitor(stream, ports);
-
+  const decode = createBatchDecoder(stream, ports, options);
   return async (event, deadlineMs) => {
     if (!isKafkaEvent(event)) {
       throw new TypeError(
         'The event is not a Kafka event: it needs "records" with topic, partition and offset.',
       );
     }
+    return (await decode(recordsOf(event)))(deadlineMs);
+  };
+}
+
+/** Decodes a batch, and gives the function that delivers it. A caller can decode one while it delivers another. */
+export type BatchDecoder = (
+  records: readonly KafkaRecord[],
+  pause?: () => Promise<unknown>,
+) => Promise<(deadlineMs?: number) => Promise<BatchReport>>;
+
+export function createBatchDecoder(
+  stream: string,
+  ports: StreamPorts,
+  { isReplay }: HandlerOptions = {},
+): BatchDecoder {
+  const flows = new StreamFlows(new FlowCatalog(ports.table, ports.streamsWithDestination), stream);
+  const recordingsOf = batchMonitor(stream, ports);
+
+  return async (records, pause) => {
     const index = await flows.current();
     // Acknowledging would skip the topic's whole backlog, and the next Flow would never see it.
     if (!index?.flows.length)
       throw new Error(`Stream "${stream}" has no Flows yet. Its records wait in Kafka until one is started.`);
+    const decoded = await decodeBatch(records, index, ports, pause);
 
-    const records = recordsOf(event);
-    const attempt = await attemptBatch(records, index, { ...ports, deadlineMs });
-    const isDelivered = attempt.shares.every(({ report }) => report);
-    const offsets = isReplay
-      ? []
-      : positionRecordings(ports, stream, records, { flows: index.flows, isDelivered });
-    await recordQuietly([...offsets, ...recordingsOf(attempt)], ports.logger);
-    const report = reportOf(attempt);
-    logReport(report, ports.logger);
-    return report;
+    return async (deadlineMs) => {
+      const attempt = await attemptBatch(decoded, { ...ports, deadlineMs });
+      const isDelivered = attempt.shares.every(({ report }) => report);
+      const offsets = isReplay
+        ? []
+        : positionRecordings(ports, stream, records, { flows: index.flows, isDelivered });
+      await recordQuietly([...offsets, ...recordingsOf(attempt)], ports.logger);
+      const report = reportOf(attempt);
+      logReport(report, ports.logger);
+      return report;
+    };
   };
 }
 

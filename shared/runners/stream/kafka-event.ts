@@ -1,4 +1,4 @@
-import { groupBy } from '../../core/collections.ts';
+import { concatenated, groupBy } from '../../core/collections.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 
 /** What Lambda sends for MSK (`aws:kafka`) and for a self-managed cluster (`SelfManagedKafka`). */
@@ -40,23 +40,36 @@ function hasPosition(record: Partial<KafkaEventRecord> | null): boolean {
   );
 }
 
+const NO_HEADERS: KafkaRecord['headers'] = [];
+
+/** All keys and values are parts of one Buffer, since making one costs more than decoding a message. */
 export function recordsOf(event: KafkaEvent): KafkaRecord[] {
-  const bytes = (base64: string | null | undefined): Buffer | null =>
-    typeof base64 === 'string' ? Buffer.from(base64, 'base64') : null;
-  return Object.values(event.records)
-    .flat()
-    .map(({ cluster, topic, partition, offset, timestamp, key, value, headers }) => ({
-      cluster: cluster ?? event.eventSourceArn ?? '',
-      topic,
-      partition,
-      offset,
-      timestamp: timestamp ?? 0,
-      key: bytes(key),
-      value: bytes(value),
-      headers: (headers ?? [])
-        .flatMap((header) => Object.entries(header))
-        .map(([name, signedBytes]) => ({ name, value: Buffer.from(signedBytes ?? []) })),
-    }));
+  const sent = concatenated(Object.values(event.records));
+  const size = sent.reduce((total, { key, value }) => total + (key?.length ?? 0) + (value?.length ?? 0), 0);
+  const all = Buffer.allocUnsafeSlow(Math.ceil((size * 3) / 4));
+  let end = 0;
+  const bytes = (base64: string | null | undefined): Buffer | null => {
+    if (typeof base64 !== 'string') return null;
+    const start = end;
+    end += all.write(base64, start, 'base64');
+    return all.subarray(start, end);
+  };
+  return sent.map(({ cluster, topic, partition, offset, timestamp, key, value, headers }) => ({
+    cluster: cluster ?? event.eventSourceArn ?? '',
+    topic,
+    partition,
+    offset,
+    timestamp: timestamp ?? 0,
+    key: bytes(key),
+    value: bytes(value),
+    headers: headers?.length ? headersOf(headers) : NO_HEADERS,
+  }));
+}
+
+function headersOf(headers: NonNullable<KafkaEventRecord['headers']>): KafkaRecord['headers'] {
+  return headers
+    .flatMap((header) => Object.entries(header))
+    .map(([name, signedBytes]) => ({ name, value: Buffer.from(signedBytes ?? []) }));
 }
 
 /** The event that Lambda would send for these records. */

@@ -1,10 +1,9 @@
-import { LosslessNumber } from 'lossless-json';
 import { Binary, Decimal128, Double, Int32, ObjectId } from 'mongodb';
 import { RowError } from '../../core/errors.ts';
 import { TIME_FIELD } from '../../core/row.ts';
 import { MIDNIGHT, microOf } from '../../core/values/calendar.ts';
 import { Decimal } from '../../core/values/decimal.ts';
-import { isNumber, isObject } from '../../core/values/json.ts';
+import { ExactNumber, isNumber, isObject } from '../../core/values/json.ts';
 import { shortestFloat, valueText } from '../../core/values/text.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
 import type { DataType, Present, Value } from '../../core/values/types.ts';
@@ -66,11 +65,11 @@ export function bsonOf({ name, type, value }: Cell, options: BsonOptions): unkno
 /** A BSON value as JSON whose numbers have every digit, and whose dates are wall-clock text. */
 export function jsonOf(value: unknown, zone: TimeZone): unknown {
   if (value === null || value === undefined) return null;
-  if (typeof value === 'bigint') return new LosslessNumber(String(value));
+  if (typeof value === 'bigint') return new ExactNumber(String(value));
   if (typeof value !== 'object') return value;
   if (value instanceof Double || value instanceof Int32) return value.value;
   if (value instanceof Decimal128)
-    return /\d$/.test(String(value)) ? new LosslessNumber(String(value)) : String(value);
+    return /\d$/.test(String(value)) ? new ExactNumber(String(value)) : String(value);
   if (value instanceof Date)
     return Number.isNaN(value.getTime())
       ? String(value)

@@ -1,6 +1,6 @@
-import { parse as parseLosslessly } from 'lossless-json';
 import { Overload } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
+import { parseExactly } from '../../formats/json-text.ts';
 import type { Instance } from '../../spec/instance.ts';
 import { HttpClient, Password } from '../network/http-client.ts';
 import { faultIn, serverOutage } from './errors.ts';
@@ -53,9 +53,9 @@ export class Client {
     throw serverOutage(status, faultIn(body));
   }
 
-  /** For a reply with documents. Each of its numbers is a LosslessNumber. */
+  /** For a reply with documents. None of its numbers is rounded. */
   async read<Reply>(request: Request): Promise<Reply> {
-    return parseLosslessly(await this.send(request)) as Reply;
+    return parseExactly(await this.send(request)) as Reply;
   }
 
   close(): void {

@@ -95,17 +95,19 @@ const WRAPPED =
 
 export function integerWriter(fit: Fit, bits: number, isUnsigned = false): CellWriter {
   if (!isUnsigned && isInteger(fit.type) && bits >= (fit.type.kind === 'long' ? 64 : 32)) return AS_IT_IS;
+  const greatest = 2n ** BigInt(isUnsigned ? bits : bits - 1) - 1n;
+  const least = -greatest - 1n;
   return (value) => {
     const decimal = toDecimal(value, fit);
     if (!fit.mayRound && !decimal.fitsScale(0)) throw wouldRound(fit);
-    const { unscaled } = decimal.toScale(0);
+    const { unscaled } = decimal.scale === 0 ? decimal : decimal.toScale(0);
     if (isUnsigned && unscaled < 0n)
       throw misfit(
         fit.column,
         'OUT_OF_RANGE',
         `holds no negative number. Give it a signed type, or change the value in a SQL step.${bits === 64 ? WRAPPED : ''}`,
       );
-    if ((isUnsigned ? BigInt.asUintN : BigInt.asIntN)(bits, unscaled) !== unscaled) throw outOfRange(fit);
+    if (unscaled < least || unscaled > greatest) throw outOfRange(fit);
     return String(unscaled);
   };
 }

@@ -1,9 +1,8 @@
 import { isUtf8 } from 'node:buffer';
-import { LosslessNumber } from 'lossless-json';
 import type { ColumnCaution } from '../../core/changes/cautions.ts';
 import { getOrCreate } from '../../core/collections.ts';
 import { orRowError, RowError } from '../../core/errors.ts';
-import { isNumber, isObject, type JsonObject, textOf } from '../../core/values/json.ts';
+import { ExactNumber, isNumber, isObject, type JsonObject, textOf } from '../../core/values/json.ts';
 import { valueText } from '../../core/values/text.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
 import {
@@ -17,7 +16,7 @@ import {
 } from '../../core/values/types.ts';
 import { inferredType, notFinite, PLAIN } from '../../formats/cell-types.ts';
 import { parseExactly } from '../../formats/json-text.ts';
-import { guess, untypedType, type Wanted } from '../../formats/untyped.ts';
+import { guess, looksEncoded, untypedType, type Wanted } from '../../formats/untyped.ts';
 import { type CellOptions, type CellWriter, misfit } from './cells.ts';
 import type { Dialect } from './dialect.ts';
 import type { TableColumn } from './table.ts';
@@ -43,12 +42,18 @@ export function nativeWriter(source: Source, column: TableColumn, writing: Writi
   const [{ type, sentAs }, wanted] = [source, writing.dialect.wantedBy(column)];
   if (!isUntyped(sentAs) || wanted.kind === 'other' || !(type.kind === 'string' || type.kind === 'decimal'))
     return write;
+  if (wanted.kind === 'text')
+    return (value) => {
+      if (typeof value === 'string' && looksEncoded(value, sentAs)) writing.caution('MAYBE_BASE64');
+      return write(value);
+    };
+  if (type.kind === 'decimal' && wanted.kind === 'decimal') return write;
   const writers = new Map<string, CellWriter>();
   return (value) => {
     const read = orRowError(() => {
       const { type: own, caution } = guess(String(value), type.kind === 'string', sentAs, wanted);
       if (caution) writing.caution(caution);
-      const cell = type.kind === 'string' ? value : own && new LosslessNumber(String(value));
+      const cell = type.kind === 'string' ? value : own && new ExactNumber(String(value));
       const found = own && (own.standIn?.(cell) ?? own);
       return found && { found, value: found.read(cell, writing.time) as Present };
     });

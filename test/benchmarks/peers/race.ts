@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { startKafka, withAdmin } from '../../services/kafka-broker.ts';
+import { waitUntil } from '../../services/servers.ts';
 import { percentile } from '../bench.ts';
 import { debeziumWorkload, LAST_IDS } from '../debezium.ts';
 import { emptyTable, liveFingerprint } from '../table.ts';
@@ -100,7 +101,10 @@ export class Race {
   async #newTopic() {
     const topic = `shop-${this.#topics++}`;
     const topics = [{ topic, numPartitions: PARTITIONS.length }];
-    await withAdmin(this.brokers, (admin) => admin.createTopics({ topics, waitForLeaders: false }));
+    await withAdmin(this.brokers, async (admin) => {
+      await admin.createTopics({ topics, waitForLeaders: false });
+      await waitUntil('the topic has leaders', () => admin.fetchTopicOffsets(topic));
+    });
     return topic;
   }
 
