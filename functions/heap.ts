@@ -15,7 +15,7 @@ const WORTH_COLLECTING_BYTES = 8_000_000;
 export function withTunedHeap<Args extends unknown[]>(
   handle: (...args: Args) => Promise<unknown>,
 ): (...args: Args) => Promise<void> {
-  setFlags();
+  tuneHeap();
   const collect: ((options: { type: 'minor' }) => void) | undefined = runInNewContext('globalThis.gc');
   return async (...args) => {
     await handle(...args);
@@ -24,7 +24,7 @@ export function withTunedHeap<Args extends unknown[]>(
   };
 }
 
-function setFlags(): void {
+export function tuneHeap(): void {
   setFlagsFromString('--expose-gc');
   // It shrinks the space for young objects in a quiet spell, and would only double it at each collection after that.
   setFlagsFromString('--semi-space-growth-factor=64');

@@ -1,9 +1,12 @@
 import { JobHandler, type Task } from '../shared/runners/jobs/handler.ts';
 import { deadlineOf, type LambdaContext } from './deadline.ts';
+import { tuneHeap } from './heap.ts';
 import { awsPorts } from './ports.ts';
 
 /** Enough for one more batch against a slow store, and a checkpoint. */
 const RESERVE_MS = 240_000;
+
+tuneHeap();
 
 const jobs = new JobHandler(awsPorts(import.meta.url, { function: 'job' }));
 

@@ -22,6 +22,7 @@ program
   .option('--changes <count>', 'the size of the workload, a multiple of 40000', multipleOf(40_000), 1_000_000)
   .option('--runs <count>', 'how many runs a median is taken of', multipleOf(1), 3)
   .option('--chart <file>', 'draw the measure peers as SVG')
+  .option('--no-targets', 'end with status 0 even if a target is missed')
   .addHelpText('after', '\ndocs/reference/performance.md describes the measures.')
   .parse();
 
@@ -47,4 +48,5 @@ try {
   await bench.close();
 }
 if (options.chart) writeFileSync(options.chart, chartOf(results.peers.figures, options.changes));
-if (!Object.values(results).every(({ ratios = [] }) => ratios.every(isMet))) process.exitCode = 1;
+const areMet = Object.values(results).every(({ ratios = [] }) => ratios.every(isMet));
+if (options.targets && !areMet) process.exitCode = 1;

@@ -185,6 +185,20 @@ describe('a registry', () => {
     expect(await rows('id, ums_active_')).toEqual([['3', '0']]);
   });
 
+  test('that lacks an id does not hold up a Job, whose dead letter can be redriven', async () => {
+    const { write, records, registry, runJob, redrive, deadLetters, rows, clock } = await open('avro');
+    const { answers } = registry;
+    registry.answers = {};
+    await write(records[0]);
+    expect(await runJob({})).toMatchObject({ state: 'done', outcomes: { deadLettered: 1 } });
+    expect(await deadLetters()).toMatchObject([{ code: 'SCHEMA_UNAVAILABLE' }]);
+
+    registry.answers = answers;
+    clock.nowMs += FIVE_MINUTES;
+    expect(await redrive()).toEqual({ written: 1 });
+    expect(await rows(FIRST_COLUMNS)).toEqual([FIRST]);
+  });
+
   test('that has lost its schemas, or given their ids to others, stops no Job or redrive', async () => {
     const columns = 'id bigint primary key, amount numeric(5, 2), note text, paid_at timestamp';
     const { write, records, registry, redrive, runJob, rows, name, objects } = await open('avro', {

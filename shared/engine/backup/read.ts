@@ -1,4 +1,4 @@
-import { gunzipSync } from 'node:zlib';
+import { constants, gunzipSync } from 'node:zlib';
 import { messageOf, Outage } from '../../core/errors.ts';
 import {
   matchesNamespace,
@@ -111,7 +111,10 @@ export async function readOnce(
   const seen = new Set<string>();
   for (const earlier of overlapping)
     for (const record of await readObject(objects, earlier)) seen.add(identity(record));
-  return (await readObject(objects, key)).filter((record) => {
+  const records = await readObject(objects, key);
+  if (seen.size === 0 && records.every(({ offset }, index) => offset > (records[index - 1]?.offset ?? -1)))
+    return records;
+  return records.filter((record) => {
     const id = identity(record);
     const isNew = !seen.has(id);
     seen.add(id);
@@ -127,7 +130,9 @@ async function readObject(objects: ObjectStore, key: string): Promise<KafkaRecor
       `The backup object ${key} has gone since the Job was planned. Start the Job again.`,
     );
   try {
-    return gunzipSync(body)
+    return gunzipSync(body, {
+      chunkSize: Math.max((parseKey(key)?.bytes ?? 0) + 1, constants.Z_DEFAULT_CHUNK),
+    })
       .toString()
       .trimEnd()
       .split('\n')

@@ -18,7 +18,7 @@ import {
   type ServerError,
 } from './errors.ts';
 import { literal } from './spelling.ts';
-import { keyCondition, readStored, type Stored, stateOf } from './stored-rows.ts';
+import { keyCases, keyCondition, readStored, type Stored, stateOf } from './stored-rows.ts';
 import { quoteName } from './table.ts';
 
 export type Action =
@@ -121,16 +121,16 @@ export class BulkWrite extends RowWriter<ServerError> {
 
   async #update(rows: readonly EncodedRow[], stored: ReadonlyMap<EncodedRow, Stored>): Promise<void> {
     const { table, fields } = this.#layout;
-    const tests = new Map(rows.map((row) => [row, keyCondition(fields, [row])]));
-    const deleted = rows.filter((row) => stateOf(stored.get(row) as Stored).active === '0');
+    const { subject, testOf } = keyCases(fields);
+    const all = rows.map((row) => ({ row, test: testOf(row) }));
+    const deleted = all.filter(({ row }) => stateOf(stored.get(row) as Stored).active === '0');
     const assignments = fields.flatMap(({ column, isKey, isFixed }, index) => {
-      const cases = (isFixed ? deleted : rows).map(
-        (row) => `when ${tests.get(row)} then ${literal(column, row.cells[index] ?? null)}`,
-      );
+      if (isKey) return [];
+      let cases = '';
+      for (const { row, test } of isFixed ? deleted : all)
+        cases += test + literal(column, row.cells[index] ?? null);
       const name = quoteName(column.name);
-      return isKey || cases.length === 0
-        ? []
-        : `${name} = case ${cases.join(' ')} ${isFixed ? `else ${name}` : ''} end`;
+      return cases === '' ? [] : `${name} = case ${subject}${cases} ${isFixed ? `else ${name}` : ''} end`;
     });
     if (assignments.length > 0)
       await this.#runExactly(

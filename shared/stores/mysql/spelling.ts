@@ -26,7 +26,7 @@ export function canonical({ baseType, castType }: TableColumn, text: string | nu
   if (text === null) return null;
   if (baseType === 'float4') return String(shortestFloat(Math.fround(Number(text))));
   if (baseType === 'float8') return String(Number(text));
-  if (baseType === 'int8') return text.replace(/^0+(?=\d)/, '');
+  if (baseType === 'int8') return text.startsWith('0') ? text.replace(/^0+(?=\d)/, '') : text;
   if (baseType !== 'numeric' && !baseType.startsWith('timestamp') && castType !== 'time') return text;
   return (text.includes('.') ? text.replace(/\.?0*$/, '') : text).replace(/^0+(?=\d+(\.|$))/, '');
 }

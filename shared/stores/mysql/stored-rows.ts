@@ -21,6 +21,17 @@ export function keyCondition(fields: readonly Field[], rows: readonly EncodedRow
     .join(' or ');
 }
 
+/** The parts of a `case` that tells rows apart. With a subject, the server has far less to parse and compare. */
+export function keyCases(fields: readonly Field[]): { subject: string; testOf(row: EncodedRow): string } {
+  const [first, second] = fields.filter(({ isKey }) => isKey);
+  if (!first || second) return { subject: '', testOf: (row) => ` when ${keyCondition(fields, [row])} then ` };
+  const index = fields.indexOf(first);
+  return {
+    subject: quoteName(first.column.name),
+    testOf: ({ cells }) => ` when ${literal(first.column, cells[index] ?? null)} then `,
+  };
+}
+
 /** The stored row of each key. The server finds candidates by its collation, but only the very same key counts. */
 export async function readStored(
   client: Client,
@@ -31,26 +42,30 @@ export async function readStored(
   const read = fields.filter(
     (field) => purpose === 'compare' || field.isKey || field.isVersion || field.isActive,
   );
-  const keyOf = (own: readonly Field[], cells: readonly (string | null)[]): string =>
-    JSON.stringify(
-      own.flatMap(({ isKey, column }, index) => (isKey ? canonical(column, cells[index] ?? null) : [])),
-    );
-  const byKey = new Map<string, Stored>();
+  const [keyOfRead, keyOfRow] = [keyReader(read), keyReader(fields)];
+  const byKey = new Map<string | null, Stored>();
   for (const chunk of chunks(rows, KEYS_PER_READ)) {
     const statement = `select ${read.map(({ column }) => selection(column))} from ${table.sqlName} where ${keyCondition(fields, chunk)}`;
     for (const cells of await client.rows(purpose === 'lock' ? `${statement} for update` : statement)) {
-      byKey.set(
-        keyOf(read, cells),
-        new Map(read.map((field, index) => [field, canonical(field.column, cells[index] ?? null)])),
-      );
+      const stored = new Map<Field, string | null>();
+      for (const [index, field] of read.entries())
+        stored.set(field, canonical(field.column, cells[index] ?? null));
+      byKey.set(keyOfRead(cells), stored);
     }
   }
-  return new Map(
-    rows.flatMap((row) => {
-      const stored = byKey.get(keyOf(fields, row.cells));
-      return stored ? [[row, stored] as const] : [];
-    }),
+  const found = new Map<EncodedRow, Stored>();
+  for (const row of rows) {
+    const stored = byKey.get(keyOfRow(row.cells));
+    if (stored) found.set(row, stored);
+  }
+  return found;
+}
+
+function keyReader(fields: readonly Field[]): (cells: readonly (string | null)[]) => string | null {
+  const parts = fields.flatMap(({ isKey, column }, index) =>
+    isKey ? (cells: readonly (string | null)[]) => canonical(column, cells[index] ?? null) : [],
   );
+  return parts.length === 1 ? at(parts, 0) : (cells) => JSON.stringify(parts.map((part) => part(cells)));
 }
 
 export function stateOf(stored: Stored): { version: bigint | null; active: string | null } {
