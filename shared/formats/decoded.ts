@@ -63,7 +63,7 @@ export function requireDistinct(columns: readonly Column[]): void {
   const names = new Set<string>();
   for (const { name } of columns) {
     if (names.has(name.toLowerCase()))
-      throw new RowError('BAD_SCHEMA', `The schema lists "${name}" twice. Names match ignoring case.`);
+      throw new RowError('BAD_SCHEMA', `The columns include "${name}" twice. Names match ignoring case.`);
     names.add(name.toLowerCase());
   }
 }

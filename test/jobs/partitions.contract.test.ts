@@ -4,7 +4,6 @@ import { query } from '../support/database.ts';
 import { postgres } from '../support/log-events.ts';
 import { openPlatform } from '../support/platform.ts';
 
-const DAY = 86_400;
 const IDS = [0, 1, 2];
 const WHOLE = IDS.map((id) => [String(id), `large ${id}`, '3']);
 
@@ -43,7 +42,7 @@ describe('a Job that has to keep partial updates in order', () => {
   it.each([
     ['a worker for each partition', {}, undefined, 3],
     ['no more workers than it may', { concurrency: 2 }, undefined, 2],
-    ['one worker if a partition came later', {}, (id) => ({ partition: id, at: id * 2 * DAY }), 1],
+    ['one worker if a partition came later', {}, (id) => ({ partition: id, at: id * 100 }), 1],
   ])('uses %s', async (_, job, placeOf, most) => {
     const platform = await openBackup(placeOf);
     const plan = vi.spyOn(platform.jobHandler, 'plan');
@@ -65,6 +64,29 @@ describe('a Job that has to keep partial updates in order', () => {
     expect(await platform.table()).toEqual(WHOLE);
   });
 
+  it.each([
+    ['in one part', { unitBytes: 1e9 }, {}, 1],
+    ['in many parts, after a partition was added', { unitBytes: 1 }, {}, 100],
+    ['in many parts, on one worker', { unitBytes: 1 }, { concurrency: 1 }, 1],
+  ])('follows a key from one partition to another %s', async (_, sizes, job, seconds) => {
+    const platform = await openPlatform({ sources: sourceOf('debezium'), sizes });
+    // Two of the values fill a batch.
+    const large = (letter) => letter.repeat(1_100_000);
+    const steps = [
+      [2, 'c', large('a')],
+      [1, 'u', large('b')],
+      [2, 'u', large('c')],
+      [0, 'u', UNAVAILABLE],
+    ];
+    for (const [step, [partition, op, value]] of steps.entries()) {
+      const row = { id: 1, large: value, step };
+      await platform.write({ partition, value: postgres(op, 100 + step, row, { at: step * seconds }) });
+    }
+    await query(`truncate ${platform.name}`);
+    expect(await platform.runJob(job)).toMatchObject({ state: 'done', counts: { deadLettered: 0 } });
+    expect(await platform.rows('left(large, 1), step')).toEqual([['c', '3']]);
+  });
+
   it('goes on with its partition after each deadline', async () => {
     const platform = await openBackup();
     const calls = hurry(platform);
@@ -76,8 +98,9 @@ describe('a Job that has to keep partial updates in order', () => {
   it('resumes each partition where it stopped', async () => {
     const platform = await openBackup();
     const calls = hurry(platform, (task) => calls.mock.calls.length === 7 && platform.jobs.stop(task.run));
-    const { state, unitsDone, runId } = await platform.runJob({ concurrency: 1 });
-    expect([state, unitsDone]).toEqual(['stopped', 6]);
+    const { state, unitsDone, runId } = await platform.runJob({});
+    expect(state).toBe('stopped');
+    expect(unitsDone).toBeLessThan(12);
 
     await platform.jobs.resume({ project: 'shop', runId });
     expect((await platform.outcome({ project: 'shop', runId })).outcomes).toEqual({ written: 12 });

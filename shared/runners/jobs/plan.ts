@@ -1,8 +1,8 @@
 import { getOrCreate } from '../../core/collections.ts';
-import { epochDays } from '../../core/values/calendar.ts';
 import { Coverage } from '../../engine/backup/coverage.ts';
 import type { BackupObject } from '../../engine/backup/layout.ts';
 import { listBackup, OverlapFinder, type Replayable } from '../../engine/backup/read.ts';
+import { daysMergedByTime, partitionOf, surveyPartitions } from './partitions.ts';
 import { closed, widened } from './range.ts';
 import { groupsByKey, isOrdered, type Plan, type Run } from './run.ts';
 import type { RunStore } from './run-store.ts';
@@ -21,29 +21,59 @@ const MAX_UNIT_OBJECTS = 1000;
 const MAX_BUCKETS = 256;
 const MAX_GAPS = 200;
 
-/** Cuts the backup into units from the objects' names alone, holding one unit in memory at a time. */
-export async function planReading({ definition, range }: Run, store: RunStore, sizes: Sizes): Promise<Plan> {
-  const { source } = definition.flow;
-  const exact = closed(range);
-  // The backup files a datetime with an offset under its UTC time, which the source's own clock may not show.
-  const wanted = source.timeZone === 'UTC' ? exact : widened(exact);
-  const [coverage, overlaps] = [new Coverage(), new OverlapFinder()];
-  const [cutter, partitions] = [new UnitCutter(store, sizes), new Partitions()];
+/** How a run's objects are shared out: in any order, in a chain for each partition, or in one sequence by time. */
+type Sharing = 'free' | 'chained' | 'merged';
+
+/** Cuts the backup into units from the objects' names alone. */
+export async function planReading(run: Run, store: RunStore, sizes: Sizes): Promise<Plan> {
+  const sharing = await sharingOf(run, store, sizes);
+  const [coverage, cutter] = [new Coverage(), new UnitCutter(store, sizes, sharing === 'merged')];
+  const listed = withOverlaps(wantedObjects(run, store, coverage));
   let bytes = 0;
-  for await (const object of listBackup(store.objects, definition.flow, widened(exact))) {
-    coverage.add(object);
-    if (object.to < wanted.from || object.from > wanted.to) continue;
-    await cutter.add(overlaps.next(object), object.bytes, isOrdered(definition) ? partitions.of(object) : '');
+  for await (const { object, replayable } of sharing === 'merged' ? daysMergedByTime(listed) : listed) {
+    await cutter.add(replayable, object.bytes, sharing === 'chained' ? partitionOf(object) : '');
     bytes += object.bytes;
   }
   await cutter.close();
 
-  const buckets = groupsByKey(definition) ? Math.min(Math.ceil(bytes / sizes.sliceBytes), MAX_BUCKETS) : 0;
-  const gaps = coverage.gaps(range);
+  const buckets = groupsByKey(run.definition)
+    ? Math.min(Math.ceil(bytes / sizes.sliceBytes), MAX_BUCKETS)
+    : 0;
+  const gaps = coverage.gaps(run.range);
   // The last one is kept, since it says where the backup ends.
   const kept = gaps.toSpliced(MAX_GAPS - 1, Math.max(gaps.length - MAX_GAPS, 0));
-  const chains = partitions.areIndependent ? [...cutter.chains.values()] : undefined;
+  const chains = sharing === 'chained' ? [...cutter.chains.values()] : undefined;
   return { units: cutter.units, bytes, buckets, gaps: kept, chains };
+}
+
+async function sharingOf(run: Run, store: RunStore, sizes: Sizes): Promise<Sharing> {
+  if (!isOrdered(run.definition)) return 'free';
+  const { count, bytes, mayShareKeys } = await surveyPartitions(wantedObjects(run, store));
+  if (count <= 1) return 'chained';
+  // Merging is the safer way, so it is also taken where more workers would gain nothing.
+  const gainsNothing = run.definition.job.concurrency === 1 || bytes <= sizes.unitBytes;
+  return mayShareKeys || gainsNothing ? 'merged' : 'chained';
+}
+
+async function* wantedObjects(
+  { definition: { flow }, range }: Run,
+  store: RunStore,
+  coverage?: Coverage,
+): AsyncIterable<BackupObject> {
+  const exact = closed(range);
+  // The backup files a datetime with an offset under its UTC time, which the source's own clock may not show.
+  const wanted = flow.source.timeZone === 'UTC' ? exact : widened(exact);
+  for await (const object of listBackup(store.objects, flow, widened(exact))) {
+    coverage?.add(object);
+    if (object.to >= wanted.from && object.from <= wanted.to) yield object;
+  }
+}
+
+async function* withOverlaps(
+  objects: AsyncIterable<BackupObject>,
+): AsyncIterable<{ object: BackupObject; replayable: Replayable }> {
+  const overlaps = new OverlapFinder();
+  for await (const object of objects) yield { object, replayable: overlaps.next(object) };
 }
 
 /** A unit has objects of one chain only. */
@@ -52,11 +82,13 @@ class UnitCutter {
   units = 0;
   readonly #store: RunStore;
   readonly #sizes: Sizes;
+  readonly #isMerged: boolean;
   #open: { readonly chain: string; readonly objects: Replayable[]; bytes: number } | undefined;
 
-  constructor(store: RunStore, sizes: Sizes) {
+  constructor(store: RunStore, sizes: Sizes, isMerged: boolean) {
     this.#store = store;
     this.#sizes = sizes;
+    this.#isMerged = isMerged;
   }
 
   async add(object: Replayable, bytes: number, chain: string): Promise<void> {
@@ -78,28 +110,7 @@ class UnitCutter {
     const { chain, objects } = this.#open;
     this.#open = undefined;
     getOrCreate(this.chains, chain, (): number[] => []).push(this.units);
-    await this.#store.unit('read', this.units++).put({ objects });
-  }
-}
-
-/** The Kafka partitions that a backup's objects are from. */
-class Partitions {
-  readonly #firstDays = new Map<string, number>();
-
-  of({ lane, from }: BackupObject): string {
-    const name = lane.slice(lane.lastIndexOf('/') + 1);
-    this.#firstDays.set(
-      name,
-      Math.min(this.#firstDays.get(name) ?? Number.POSITIVE_INFINITY, epochDays(from)),
-    );
-    return name;
-  }
-
-  /** Whether each key has kept to one. It has not if the source moved to a new topic, or its topic got more partitions. */
-  get areIndependent(): boolean {
-    const topics = new Set([...this.#firstDays.keys()].map((name) => name.split('-')[0]));
-    const days = [...this.#firstDays.values()];
-    return topics.size === 1 && Math.max(...days) - Math.min(...days) <= 1;
+    await this.#store.unit('read', this.units++).put({ objects, ...(this.#isMerged && { isMerged: true }) });
   }
 }
 

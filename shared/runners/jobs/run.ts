@@ -34,9 +34,13 @@ export interface Plan {
 }
 
 /** One worker's share: some of the backup's objects, or one of several slices of a bucket's keys. */
-export type Unit =
-  | { readonly objects: readonly Replayable[] }
-  | { readonly bucket: number; readonly slice: number; readonly slices: number };
+export type Unit = ReadUnit | { readonly bucket: number; readonly slice: number; readonly slices: number };
+
+export interface ReadUnit {
+  readonly objects: readonly Replayable[];
+  /** Its records are taken in order of time, since a key may have changed its partition. */
+  readonly isMerged?: boolean;
+}
 
 export const FINDINGS = ['matching', 'missing', 'stale', 'differing', 'newer', 'unwritable'] as const;
 

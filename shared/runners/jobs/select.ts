@@ -1,15 +1,16 @@
 import { Postponed, RowError } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { eventTimes } from '../../engine/backup/event-times.ts';
-import { type Replayable, readOnce } from '../../engine/backup/read.ts';
+import { readOnce } from '../../engine/backup/read.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
 import { deliveriesFor } from '../../engine/route/dispatch.ts';
 import type { AddressedDelivery } from '../../engine/route/routing.ts';
 import type { SchemaPorts } from '../../engine/schemas/schema-finder.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
+import { mergedByTime } from './partitions.ts';
 import { closed } from './range.ts';
-import type { Run } from './run.ts';
+import type { ReadUnit, Run } from './run.ts';
 
 const BATCH_BYTES = 2_000_000;
 
@@ -17,21 +18,35 @@ const BATCH_BYTES = 2_000_000;
 export async function* selectedBatches(
   run: Run,
   flow: CompiledFlow,
-  replayables: readonly Replayable[],
+  unit: ReadUnit,
   ports: SchemaPorts & { readonly objects: ObjectStore },
 ): AsyncIterable<Delivery[]> {
   let [records, bytes]: [KafkaRecord[], number] = [[], 0];
-  for (const replayable of replayables) {
-    for (const record of await readOnce(ports.objects, replayable)) {
+  for await (const together of recordsOf(unit, ports.objects)) {
+    for (const record of together) {
       records.push(record);
       bytes += (record.value?.length ?? 0) + (record.key?.length ?? 0) + 100;
     }
-    // Only between objects, so that rows which shared a batch when they came still settle their ties together.
     if (bytes < BATCH_BYTES) continue;
     yield select(run, await deliveriesFor(flow, records, ports));
     [records, bytes] = [[], 0];
   }
   if (records.length > 0) yield select(run, await deliveriesFor(flow, records, ports));
+}
+
+/** An object's records stay together if they can, so that rows which shared a batch still settle their ties together. */
+async function* recordsOf(unit: ReadUnit, objects: ObjectStore): AsyncIterable<readonly KafkaRecord[]> {
+  const held: (readonly KafkaRecord[])[] = [];
+  for (const replayable of unit.objects) {
+    const records = await readOnce(objects, replayable);
+    if (unit.isMerged) held.push(records);
+    else yield records;
+  }
+  const placeOf = ({ topic, partition, timestamp }: KafkaRecord): [string, number] => [
+    `${topic} ${partition}`,
+    timestamp,
+  ];
+  for (const record of mergedByTime(held.flat(), placeOf)) yield [record];
 }
 
 function select({ definition, range }: Run, routed: readonly AddressedDelivery[]): Delivery[] {

@@ -112,7 +112,7 @@ export class Worker {
       return;
     }
     let batchNumber = 0;
-    for await (const deliveries of selectedBatches(this.#run, this.#flow, unit.objects, this.#ports)) {
+    for await (const deliveries of selectedBatches(this.#run, this.#flow, unit, this.#ports)) {
       const name = [number, batchNumber++].map((part) => String(part).padStart(7, '0')).join('-');
       if (plan.buckets === 0) yield* this.#writePieces(deliveries, plan, pace);
       else yield () => this.#sort(deliveries, name, plan.buckets);
