@@ -82,6 +82,11 @@ describe('a Job that has to keep partial updates in order', () => {
       const row = { id: 1, large: value, step };
       await platform.write({ partition, value: postgres(op, 100 + step, row, { at: step * seconds }) });
     }
+    // A tombstone is filed apart from the changes, and is listed before them.
+    await platform.write(
+      { partition: 2, key: '{"id":9}', value: null },
+      { partition: 1, key: '{"id":8}', value: null },
+    );
     await query(`truncate ${platform.name}`);
     expect(await platform.runJob(job)).toMatchObject({ state: 'done', counts: { deadLettered: 0 } });
     expect(await platform.rows('left(large, 1), step')).toEqual([['c', '3']]);

@@ -26,34 +26,36 @@ export async function surveyPartitions(
   return { count: starts.size, bytes, mayShareKeys: topics.size > 1 || spread > SAME_START_SECONDS };
 }
 
-/** Each partition keeps its own order, even where its times go back. */
-export function mergedByTime<Item>(
-  items: readonly Item[],
-  placeOf: (item: Item) => readonly [partition: string, time: number],
-): Item[] {
+export interface Timed<Item> {
+  readonly item: Item;
+  readonly lane: string;
+  readonly time: number;
+}
+
+/** Each lane keeps its own order, even where its times go back. */
+export function mergedByTime<Item>(items: readonly Timed<Item>[]): Item[] {
   const latest = new Map<string, number>();
-  const timed = items.map((item) => {
-    const [partition, own] = placeOf(item);
-    const time = Math.max(latest.get(partition) ?? own, own);
-    latest.set(partition, time);
+  const rising = items.map(({ item, lane, time: own }) => {
+    const time = Math.max(latest.get(lane) ?? own, own);
+    latest.set(lane, time);
     return { item, time };
   });
-  return timed.sort((left, right) => left.time - right.time).map(({ item }) => item);
+  return rising.sort((left, right) => left.time - right.time).map(({ item }) => item);
 }
 
 /** Objects are listed by folder and day, and then by partition. So it holds one day's names at a time. */
 export async function* daysMergedByTime<Item extends { readonly object: BackupObject }>(
   items: AsyncIterable<Item>,
 ): AsyncIterable<Item> {
-  const dayOf = ({ object: { lane } }: Item): string => lane.slice(0, lane.lastIndexOf('/'));
-  const placeOf = ({ object }: Item): [string, number] => [partitionOf(object), wallSeconds(object.from)];
-  let day: Item[] = [];
+  const dayOf = (lane: string): string => lane.slice(0, lane.lastIndexOf('/'));
+  let day: Timed<Item>[] = [];
   for await (const item of items) {
-    if (day[0] && dayOf(day[0]) !== dayOf(item)) {
-      yield* mergedByTime(day, placeOf);
+    const { lane, from } = item.object;
+    if (day[0] && dayOf(day[0].lane) !== dayOf(lane)) {
+      yield* mergedByTime(day);
       day = [];
     }
-    day.push(item);
+    day.push({ item, lane, time: wallSeconds(from) });
   }
-  yield* mergedByTime(day, placeOf);
+  yield* mergedByTime(day);
 }

@@ -1,6 +1,7 @@
 import { Postponed, RowError } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { eventTimes } from '../../engine/backup/event-times.ts';
+import { parseKey } from '../../engine/backup/layout.ts';
 import { readOnce } from '../../engine/backup/read.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
@@ -8,7 +9,7 @@ import { deliveriesFor } from '../../engine/route/dispatch.ts';
 import type { AddressedDelivery } from '../../engine/route/routing.ts';
 import type { SchemaPorts } from '../../engine/schemas/schema-finder.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
-import { mergedByTime } from './partitions.ts';
+import { mergedByTime, type Timed } from './partitions.ts';
 import { closed } from './range.ts';
 import type { ReadUnit, Run } from './run.ts';
 
@@ -36,17 +37,14 @@ export async function* selectedBatches(
 
 /** An object's records stay together if they can, so that rows which shared a batch still settle their ties together. */
 async function* recordsOf(unit: ReadUnit, objects: ObjectStore): AsyncIterable<readonly KafkaRecord[]> {
-  const held: (readonly KafkaRecord[])[] = [];
+  const held: Timed<KafkaRecord>[][] = [];
   for (const replayable of unit.objects) {
     const records = await readOnce(objects, replayable);
-    if (unit.isMerged) held.push(records);
+    const lane = parseKey(replayable.key)?.lane ?? '';
+    if (unit.isMerged) held.push(records.map((item) => ({ item, lane, time: item.timestamp })));
     else yield records;
   }
-  const placeOf = ({ topic, partition, timestamp }: KafkaRecord): [string, number] => [
-    `${topic} ${partition}`,
-    timestamp,
-  ];
-  for (const record of mergedByTime(held.flat(), placeOf)) yield [record];
+  for (const record of mergedByTime(held.flat())) yield [record];
 }
 
 function select({ definition, range }: Run, routed: readonly AddressedDelivery[]): Delivery[] {
