@@ -1,5 +1,5 @@
 import { ConfigurationError } from '../../core/errors.ts';
-import { PLAIN } from '../../formats/cell-types.ts';
+import { namedType } from '../../formats/cell-types.ts';
 import { joinedKey } from '../documents/keys.ts';
 import type { LookupKey } from '../lookup.ts';
 import { readSelectList, readSimpleLookup, type SimpleLookup } from '../simple-lookup.ts';
@@ -60,7 +60,7 @@ function checkBinary(list: string, { columns, constants }: Selection): void {
     throw new ConfigurationError(
       'Among binary cells, only text and ums_active_ can equal a constant. Select the field, and filter in a SQL step.',
     );
-  const converted = columns.find(({ type }) => !Object.values(PLAIN).includes(type));
+  const converted = columns.find(({ type }) => type !== namedType(type.kind));
   if (converted)
     throw new ConfigurationError(
       `Give the binary cell "${converted.field}" a UMS type, such as long or datetime.`,
