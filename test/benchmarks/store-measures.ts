@@ -123,7 +123,7 @@ async function mongodb(bench) {
 }
 
 async function opensearch(bench) {
-  const server = bench.untilMeasured(await startOpenSearch());
+  const server = bench.untilMeasured(await startOpenSearch({ heapMb: 2048 }));
   const ask = async (method, path, body) =>
     (
       await fetch(`${server.url}/orders${path}`, {

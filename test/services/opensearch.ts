@@ -7,7 +7,7 @@ import { freePort, stopProcess, TOOLS, waitUntil } from './servers.ts';
 const NOBODY = 65_534;
 const HOME = join(TOOLS, 'opensearch/libexec/opensearch');
 
-export async function startOpenSearch() {
+export async function startOpenSearch({ heapMb = 512 } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'wormhole-opensearch-'));
   const config = join(folder, 'config');
   cpSync(join(HOME, 'config'), config, { recursive: true });
@@ -33,7 +33,7 @@ export async function startOpenSearch() {
     OPENSEARCH_PATH_CONF: config,
     OPENSEARCH_TMPDIR: folder,
     OPENSEARCH_JAVA_HOME: join(TOOLS, 'opensearch/lib/jvm'),
-    OPENSEARCH_JAVA_OPTS: `-Xms512m -Xmx512m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djava.io.tmpdir=${folder} -javaagent:agent/opensearch-agent.jar --add-opens=java.base/java.nio=ALL-UNNAMED`,
+    OPENSEARCH_JAVA_OPTS: `-Xms${heapMb}m -Xmx${heapMb}m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djava.io.tmpdir=${folder} -javaagent:agent/opensearch-agent.jar --add-opens=java.base/java.nio=ALL-UNNAMED`,
   };
   const flags = Object.entries(settings).map(([name, value]) => `-E${name}=${value}`);
   const child = spawn(join(HOME, 'bin/opensearch'), flags, { ...user, env, cwd: folder, stdio: 'ignore' });
