@@ -1,7 +1,7 @@
 import { RowError } from '../core/errors.ts';
 import { ExactNumber, type JsonObject } from '../core/values/json.ts';
 import { outermostShape, type Shape } from './json-shapes.ts';
-import { MAX_DEPTH } from './limits.ts';
+import { MAX_DEPTH, TOO_DEEP } from './limits.ts';
 
 /** Apart and as literals, so that the bundler writes them into the loops that use them. */
 export const SPACE = 0x20;
@@ -26,11 +26,6 @@ const NULL = Buffer.from('null');
 /** The last three are what Python writes for a float that JSON has no number for. */
 const WORDS = [true, false, ...['NaN', 'Infinity', '-Infinity'].map((word) => new ExactNumber(word))].map(
   (value) => ({ value, spelling: Buffer.from(String(value)) }),
-);
-
-const TOO_DEEP = new RowError(
-  'TOO_DEEP',
-  `The message nests more than ${MAX_DEPTH} levels deep. Flatten it.`,
 );
 
 /** What a member of the outermost object has done instead of being parsed: give its value, or end the object. */

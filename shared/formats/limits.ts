@@ -19,3 +19,8 @@ export function requireSize(rows: number, columns: number): void {
   if (rows * columns > MAX_CELLS)
     throw new RowError('TOO_MANY_ROWS', `A message's rows have at most ${MAX_CELLS} cells in all. Split it.`);
 }
+
+export const TOO_DEEP = new RowError(
+  'TOO_DEEP',
+  `The message nests more than ${MAX_DEPTH} levels deep. Flatten it.`,
+);

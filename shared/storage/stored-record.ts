@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { KafkaRecord } from '../core/record.ts';
 
 /** Readable text when the bytes are UTF-8, and Base64 when they are not. Both give the same bytes back. */
-type StoredBytes = string | { readonly base64: string };
+export type StoredBytes = string | { readonly base64: string };
 
 export interface StoredRecord extends Omit<KafkaRecord, 'key' | 'value' | 'headers'> {
   readonly key: StoredBytes | null;

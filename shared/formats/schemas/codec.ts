@@ -1,7 +1,6 @@
 import { RowError } from '../../core/errors.ts';
-import type { JsonObject } from '../../core/values/json.ts';
-import { ExactNumber } from '../../core/values/json.ts';
-import { MAX_DEPTH } from '../limits.ts';
+import { ExactNumber, type JsonObject } from '../../core/values/json.ts';
+import { MAX_DEPTH, TOO_DEEP } from '../limits.ts';
 import type { Frame } from './frame.ts';
 
 /** What Avro, Protobuf and JSON Schema have in common. */
@@ -38,7 +37,7 @@ export function unusableSchema(cause: unknown): RowError {
 
 export function deeper(depth: number): number {
   if (depth < MAX_DEPTH) return depth + 1;
-  throw new RowError('TOO_DEEP', `The message nests more than ${MAX_DEPTH} levels deep. Flatten it.`);
+  throw TOO_DEEP;
 }
 
 export function wholeJson(whole: bigint): number | ExactNumber {

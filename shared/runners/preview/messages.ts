@@ -4,13 +4,10 @@ import type { SchemaPorts } from '../../engine/schemas/schema-finder.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 import { type Source, topicOf } from '../../spec/source.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
-import { restoreBytes } from '../../storage/stored-record.ts';
-
-/** Text, or bytes that are not text. */
-type Pasted = string | { readonly base64: string };
+import { restoreBytes, type StoredBytes } from '../../storage/stored-record.ts';
 
 /** A message's value, alone or with its Kafka key. A tombstone's is null. */
-export type PastedMessage = string | { readonly key?: Pasted; readonly value: Pasted | null };
+export type PastedMessage = string | { readonly key?: StoredBytes; readonly value: StoredBytes | null };
 
 export function pastedContent(message: PastedMessage): Pick<KafkaRecord, 'key' | 'value' | 'headers'> {
   const { key, value } = typeof message === 'string' ? { key: undefined, value: message } : message;

@@ -1,6 +1,7 @@
 import avsc from 'avsc';
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { Misfit } from '../../core/errors.ts';
+import { epochDays } from '../../core/values/calendar.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Decimal } from '../../core/values/decimal.ts';
 import { valueText } from '../../core/values/text.ts';
@@ -19,7 +20,6 @@ interface AvroType {
 }
 
 const NAME = /^[A-Za-z_]\w*$/;
-const DAY_MS = 86_400_000;
 
 /**
  * Every field may be null and defaults to it, so that adding or dropping a column is a compatible change.
@@ -69,7 +69,7 @@ function avroType(type: DataType, { timeZone }: TimeSettings): AvroType {
   if (type.kind === 'date')
     return {
       type: { type: 'int', logicalType: 'date' },
-      convert: (date: string) => Date.parse(date) / DAY_MS,
+      convert: epochDays,
     };
   if (type.kind === 'datetime')
     return {
