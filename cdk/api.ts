@@ -13,11 +13,14 @@ import { DEAD_LETTERS_ROOT, PARKED_ROOT } from '../shared/storage/set-aside.ts';
 import { acknowledge } from './acknowledge.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 import type { Jobs } from './jobs.ts';
+import { allowListingTopics } from './kafka-access.ts';
 import { logGroupFor, NO_LATE_TICKS } from './platform-function.ts';
 import type { Reconciler } from './reconciler.ts';
+import type { ExistingCluster } from './settings/kafka.ts';
 import type { SignIn } from './sign-in.ts';
 
 export interface ApiProps extends EngineProps {
+  readonly cluster: ExistingCluster;
   readonly jobs: Jobs;
   readonly reconciler: Reconciler;
   readonly signIn: SignIn;
@@ -56,6 +59,7 @@ export class Api extends Construct {
     });
     allowData(engine, props);
     allowControl(engine, props);
+    allowListingTopics(engine, props.cluster);
     engine.function.configureAsyncInvoke(NO_LATE_TICKS);
     engine.invokeEveryMinute({ upkeep: true });
     this.function = engine.function;

@@ -3,6 +3,7 @@ import type { CfnFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
 import { VARIABLES } from '../shared/core/environment.ts';
 import { SCHEMAS_ROOT } from '../shared/storage/kept-schemas.ts';
+import { TABLE_STATE_ROOT } from '../shared/storage/table-state.ts';
 import { NETWORK_ACTIONS, type Network } from './network.ts';
 import { type FunctionProps, type FunctionSettings, PlatformFunction } from './platform-function.ts';
 import type { Placement } from './settings/network.ts';
@@ -38,7 +39,7 @@ export class EngineFunction extends PlatformFunction {
     });
     this.allowSecrets(['secretsmanager:GetSecretValue']);
     this.allow(['dynamodb:GetItem'], [storage.table.tableArn]);
-    this.allowObjects(['s3:GetObject', 's3:PutObject'], [SCHEMAS_ROOT]);
+    this.allowObjects(['s3:GetObject', 's3:PutObject'], [SCHEMAS_ROOT, TABLE_STATE_ROOT]);
     for (const statement of props.stores.statements) this.function.addToRolePolicy(statement);
     if (network.placement) this.#join(network.placement);
     this.function.node.addDependency(network);

@@ -18,6 +18,11 @@ const streamSchema = settings({
   timeoutSeconds: z.int().min(90).max(840).default(300).describe('Kafka mappings allow 14 minutes at most.'),
   batchSize: z.int().min(1).max(10_000).default(10_000),
   batchWindowSeconds: z.int().min(0).max(300).default(1),
+  maxConcurrency: z
+    .int()
+    .min(1)
+    .optional()
+    .describe('The most invocations at once, which bounds its connections to each store.'),
   failureDestination: z
     .boolean()
     .default(false)

@@ -61,3 +61,10 @@ function allowIamSignIn(reader: PlatformFunction, clusterArn: string, groupPrefi
     [arnInCluster(clusterArn, 'group', `${groupPrefix}*`)],
   );
 }
+
+/** For finding the topics that match a pattern. Other ways of signing in need only the instance's secret. */
+export function allowListingTopics(lister: PlatformFunction, kafka: ExistingCluster): void {
+  if (kafka.type !== 'msk' || kafka.authentication !== 'iam') return;
+  lister.allow(['kafka-cluster:Connect'], [kafka.clusterArn]);
+  lister.allow(['kafka-cluster:DescribeTopic'], [arnInCluster(kafka.clusterArn, 'topic', '*')]);
+}

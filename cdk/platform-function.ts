@@ -28,6 +28,7 @@ export interface FunctionSettings {
   readonly memoryMb: number;
   readonly timeoutSeconds: number;
   readonly functionName?: string;
+  readonly maxConcurrency?: number;
   readonly variables?: Readonly<Record<string, string>>;
 }
 
@@ -66,6 +67,7 @@ export class PlatformFunction extends Construct {
       handler: 'index.handler',
       memorySize: settings.memoryMb,
       timeout: Duration.seconds(settings.timeoutSeconds),
+      reservedConcurrentExecutions: settings.maxConcurrency,
       role,
       logGroup,
       environment: {

@@ -87,6 +87,7 @@ function mappingSettings(
     startingPosition: settings.startingPosition === 'latest' ? 'LATEST' : 'TRIM_HORIZON',
     batchSize: settings.batchSize,
     batchWindowSeconds: settings.batchWindowSeconds,
+    maxConcurrency: settings.maxConcurrency,
     destinationArn: settings.failureDestination ? storage.bucket.bucketArn : undefined,
   };
 }

@@ -55,7 +55,7 @@ export class Wormhole extends Construct {
     this.jobs = new Jobs(this, 'Jobs', { ...common, code: code('job') });
 
     this.signIn = new SignIn(this, 'SignIn', environment);
-    const forApi = { ...common, reconciler, jobs: this.jobs, signIn: this.signIn };
+    const forApi = { ...common, reconciler, cluster: this.cluster, jobs: this.jobs, signIn: this.signIn };
     this.api = new Api(this, 'Api', { ...forApi, code: code('api') });
     this.console = new Console(this, 'Console', this.api.httpApi);
     this.signIn.allowConsole(this.console.url);

@@ -9,6 +9,7 @@ import { callerOfClaims } from '../shared/api/claims.ts';
 import { CONSOLE_FOLDER } from '../shared/api/console-files.ts';
 import { API_SCOPE } from '../shared/api/sign-in.ts';
 import { ControlPlane } from '../shared/control/control-plane.ts';
+import { topicLister } from '../shared/control/find-topics.ts';
 import { API_VARIABLES, requireVariable, VARIABLES } from '../shared/core/environment.ts';
 import { stepFunctionsLauncher } from '../shared/runners/jobs/aws-launcher.ts';
 import { eventBridgeScheduler } from '../shared/runners/jobs/aws-scheduler.ts';
@@ -41,6 +42,7 @@ const control = new ControlPlane({
   deployment: { streams: requireVariable(API_VARIABLES.streams).split(',') },
   minOverlapMs: MIN_OVERLAP_MS,
   writeSecret: secrets.write,
+  listTopics: topicLister(ports),
   async onPublished() {
     await lambda.send(new InvokeCommand({ FunctionName: reconciler, InvocationType: 'Event' }));
   },

@@ -23,6 +23,7 @@ export function awsPorts(entryUrl: string, logFields: Record<string, string>): S
     ),
     connections: new Connections(connectWith({ secrets, extensions }), systemClock),
     extensions,
+    secrets,
     metrics: emfMetrics(requireVariable(VARIABLES.environment)),
     streamsWithDestination: process.env[VARIABLES.streamsWithDestination]?.split(',').filter(Boolean),
   };

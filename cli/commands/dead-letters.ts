@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { systemClock } from '../../shared/core/ports.ts';
 import { suggestion } from '../../shared/core/suggest.ts';
 import { decodedRecord } from '../../shared/runners/preview/decoded.ts';
 import { DeadLetters } from '../../shared/runners/recovery/dead-letters.ts';
@@ -71,9 +72,9 @@ export async function redriveLetters(
 
 async function open(
   manifestPath: string,
-  { flow, data }: DeadLetterOptions,
+  { flow, data, table, values }: DeadLetterOptions,
 ): Promise<{ letters: DeadLetters; local: LocalManifest }> {
-  const local = await readManifest(manifestPath);
+  const local = await readManifest(manifestPath, { values });
   const { project, flows } = local.manifest;
   if (!existsSync(data))
     throw new UsageError(
@@ -81,7 +82,8 @@ async function open(
     );
   const objects = new FolderObjectStore(data);
   const names = flows.map(({ name }) => name);
-  for await (const name of foldersUnder(objects, `${DEAD_LETTERS_ROOT}${project}/`)) names.push(name);
+  for await (const name of foldersUnder(objects, `${DEAD_LETTERS_ROOT}${project}/`))
+    if (name.startsWith('job.') || !name.includes('.')) names.push(name);
   if (!names.includes(flow)) throw new UsageError(`There is no Flow "${flow}".${suggestion(flow, names)}`);
-  return { letters: new DeadLetters(objects, project, flow), local };
+  return { letters: new DeadLetters(objects, project, flow, systemClock, table), local };
 }

@@ -5,12 +5,13 @@ import { packagePath } from '../../shared/core/package-path.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { InputFile } from '../input/input-file.ts';
 import { readManifest } from '../input/manifest-file.ts';
+import type { ValuesOption } from '../input/variables.ts';
 import { DevSession } from '../local/dev-session.ts';
 import { clusterOf } from '../local/kafka-feed.ts';
 import { startLocalApi } from '../local/local-api.ts';
 import { LocalRuntime } from '../local/runtime.ts';
 
-interface DevOptions {
+interface DevOptions extends ValuesOption {
   readonly input?: readonly string[];
   readonly asNew?: boolean;
   readonly kafka?: string | true;
@@ -32,7 +33,7 @@ export async function devCommand(givenManifest: string | undefined, options: Dev
   const isExample = !givenManifest && !options.empty;
   const manifestPath = isExample ? packagePath('examples/users/wormhole.yaml') : givenManifest;
   const inputs = options.input ?? (isExample ? [packagePath('examples/users/feed.jsonl')] : []);
-  const local = manifestPath === undefined ? undefined : await readManifest(manifestPath);
+  const local = manifestPath === undefined ? undefined : await readManifest(manifestPath, options);
   const cluster = options.kafka && clusterOf(options.kafka, local?.manifest.instances ?? []);
   const files: InputFile[] = [];
   for (const name of inputs) files.push(await InputFile.open(name));
@@ -71,7 +72,9 @@ async function serve(
   const enqueue = (work: () => Promise<void>): Promise<void> =>
     session.inTurn(work).catch((error: unknown) => session.warn(messageOf(error)));
   const watched = new Map(files.map((file) => [file.name, () => session.feed(file)]));
-  if (manifestPath) watched.set(manifestPath, async () => session.apply(await readManifest(manifestPath)));
+  if (manifestPath)
+    for (const path of [manifestPath, options.values].filter((own) => typeof own === 'string'))
+      watched.set(path, async () => session.apply(await readManifest(manifestPath, options)));
   for (const [path, onSave] of watched)
     watchFile(path, { interval: WATCH_INTERVAL_MS }, () => void enqueue(onSave));
 

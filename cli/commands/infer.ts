@@ -8,9 +8,10 @@ import { frameIn } from '../../shared/formats/schemas/frame.ts';
 import { type Instance, isRegistry, requireRegistry } from '../../shared/spec/instance.ts';
 import { UsageError } from '../errors.ts';
 import { peekRecords } from '../input/peek-records.ts';
+import type { ValuesOption } from '../input/variables.ts';
 import { print } from '../output/print.ts';
 
-interface InferOptions {
+interface InferOptions extends ValuesOption {
   readonly input: string;
   readonly manifest?: string;
   readonly registry?: string;
@@ -35,7 +36,7 @@ export async function inferCommand(options: InferOptions): Promise<void> {
 /** It names the registry only if a message needs it. */
 async function opened(
   records: readonly KafkaRecord[],
-  { manifest: path, registry: name }: InferOptions,
+  { manifest: path, registry: name, values }: InferOptions,
 ): Promise<{ messages: Message[]; registry?: string }> {
   if (name && !path)
     throw new UsageError('--registry names an instance, so give --manifest the file that has it.');
@@ -48,7 +49,7 @@ async function opened(
   const { readManifest } = await import('../input/manifest-file.ts');
   const { withRegistries } = await import('../local/local-registries.ts');
   const { messagesThrough } = await import('../../shared/runners/preview/decoded.ts');
-  const { manifest, passwords } = await readManifest(path);
+  const { manifest, passwords } = await readManifest(path, { values });
   const instance = name ? requireRegistry(manifest.instances, name) : onlyRegistry(manifest.instances);
   const messages = await withRegistries({ passwords }, (ports) =>
     messagesThrough(instance, manifest.project, records, ports),

@@ -1,7 +1,9 @@
 import { UsageError } from '../errors.ts';
+import type { ValuesOption } from '../input/variables.ts';
 import type { TargetOptions } from '../remote/target.ts';
 
-export interface DeadLetterOptions extends TargetOptions {
+export interface DeadLetterOptions extends TargetOptions, ValuesOption {
+  readonly table?: string;
   readonly flow: string;
   readonly after?: string;
   readonly limit?: number;

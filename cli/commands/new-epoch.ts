@@ -3,6 +3,7 @@ import { ConfigurationError } from '../../shared/core/errors.ts';
 import { withNewEpoch } from '../../shared/runners/recovery/new-epoch.ts';
 import { UsageError } from '../errors.ts';
 import { editedManifest, readManifest } from '../input/manifest-file.ts';
+import type { ValuesOption } from '../input/variables.ts';
 import { FolderObjectStore } from '../local/folder-object-store.ts';
 import { print } from '../output/print.ts';
 
@@ -10,9 +11,9 @@ import { print } from '../output/print.ts';
 export async function newEpoch(
   manifestPath: string,
   flow: string,
-  options: { readonly data: string; readonly json?: boolean },
+  options: ValuesOption & { readonly data: string; readonly json?: boolean },
 ): Promise<void> {
-  const { manifest } = await readManifest(manifestPath);
+  const { manifest } = await readManifest(manifestPath, options);
   const source = await withNewEpoch(manifest, flow, new FolderObjectStore(options.data)).catch(
     (error: unknown) => {
       if (!(error instanceof ConfigurationError)) throw error;

@@ -8,12 +8,14 @@ import type { Job } from '../../shared/spec/job.ts';
 import type { Manifest } from '../../shared/spec/manifest.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { readManifest } from '../input/manifest-file.ts';
+import type { ValuesOption } from '../input/variables.ts';
 import { LocalRuntime } from '../local/runtime.ts';
 import { isClean, jobNotes, progressBar, verificationReport } from '../output/job-report.ts';
 import { redrawLine } from '../output/print.ts';
 import { Tally } from '../output/tally.ts';
 
-interface RunJobOptions {
+interface RunJobOptions extends ValuesOption {
+  readonly table?: string;
   readonly job: string;
   readonly data?: string;
   readonly resume?: boolean;
@@ -25,8 +27,9 @@ const PROGRESS_INTERVAL_MS = 250;
 export async function runJobCommand(manifestPath: string, options: RunJobOptions): Promise<number> {
   // By default V8 lets garbage reach several times the live heap, so a long Job's memory would creep up.
   setFlagsFromString('--heap-growing-percent=50');
-  const local = await readManifest(manifestPath);
-  const job = findJob(local.manifest, options.job);
+  const local = await readManifest(manifestPath, options);
+  const declared = findJob(local.manifest, options.job);
+  const job = options.table ? { ...declared, tables: [options.table.toLowerCase()] } : declared;
   const folder = options.data;
   if (!folder || !existsSync(folder))
     throw new UsageError('A Job replays a backup. Give --data the folder of the runs that made it.');
@@ -87,7 +90,7 @@ async function follow({ jobs, launcher }: LocalRuntime, address: RunAddress): Pr
 
 function printRun(status: RunStatus, flow: string, folder: string, { json }: RunJobOptions): void {
   const { project, counts, troubles = [] } = status;
-  const { job: name, runId, state, error, range, gaps, verification } = status;
+  const { job: name, runId, state, error, range, gaps, verification, tables } = status;
   const tally = new Tally([flow]);
   tally.addFlow({
     project,
@@ -97,11 +100,15 @@ function printRun(status: RunStatus, flow: string, folder: string, { json }: Run
       kind === 'parked' ? [] : { kind, ...summary },
     ),
   });
+  for (const own of tables ?? []) tally.addTable(flow, own.table, own.counts);
   if (json)
     console.log(
-      JSON.stringify({ ...tally.toJSON(), job: { name, runId, state, error, range, gaps, verification } }),
+      JSON.stringify({
+        ...tally.toJSON(),
+        job: { name, runId, state, error, range, gaps, verification, tables },
+      }),
     );
-  else console.log(verification ? verificationReport(verification) : tally.table());
+  else console.log(verification ? verificationReport(verification, tables) : tally.table());
   for (const note of [...tally.notes(folder), ...jobNotes(status)]) console.error(note);
   if (state !== 'done' && status.units > 0)
     console.error('Add --resume to carry on from where it is, unless you edit the Job or its Flow.');

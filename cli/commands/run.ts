@@ -4,18 +4,21 @@ import { join } from 'node:path';
 import { historyJobs } from '../../shared/control/manifest/define-jobs.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
 import { mayBePartial } from '../../shared/formats/registry.ts';
+import { sourcesRead } from '../../shared/spec/flow.ts';
 import type { Manifest } from '../../shared/spec/manifest.ts';
+import { unseenNotice, unseenTables } from '../../shared/spec/mirror.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { type FileRecord, fileRecords } from '../input/file-records.ts';
 import { ForgottenOffsets } from '../input/forgotten-offsets.ts';
 import { InputFile } from '../input/input-file.ts';
 import { type LocalManifest, readManifest } from '../input/manifest-file.ts';
+import type { ValuesOption } from '../input/variables.ts';
 import { batches } from '../local/batches.ts';
 import { LocalRuntime } from '../local/runtime.ts';
 import { isClean, jobNotes } from '../output/job-report.ts';
 import { Tally } from '../output/tally.ts';
 
-interface RunOptions {
+interface RunOptions extends ValuesOption {
   readonly input: readonly string[];
   readonly data?: string;
   readonly asNew?: boolean;
@@ -23,7 +26,7 @@ interface RunOptions {
 }
 
 export async function runCommand(manifestPath: string, options: RunOptions): Promise<number> {
-  const local = await readManifest(manifestPath);
+  const local = await readManifest(manifestPath, options);
   if (local.manifest.flows.length === 0)
     throw new UsageError(`${manifestPath} has no Flows. Add one to "flows".`);
   // All of them are opened first, so that a mistyped name stops the run before it writes anything.
@@ -43,8 +46,16 @@ export async function runCommand(manifestPath: string, options: RunOptions): Pro
     if (!options.data && tally.isAllDelivered) await rm(folder, { recursive: true, force: true });
   }
   console.log(options.json ? JSON.stringify(tally) : tally.table());
-  for (const note of tally.notes(folder)) console.error(note);
+  for (const note of [...tally.notes(folder), ...unseenNotes(local.manifest, tally)]) console.error(note);
   return tally.isAllDelivered && isBacklogClean ? EXIT.delivered : EXIT.undelivered;
+}
+
+function unseenNotes({ flows }: Manifest, { tables }: Tally): string[] {
+  return flows.flatMap((flow) => {
+    const unseen =
+      flow.kind === 'default' ? unseenTables(flow.tables, [...(tables.get(flow.name)?.keys() ?? [])]) : [];
+    return unseen.length > 0 ? `Note: ${flow.name}: ${unseenNotice(unseen)}` : [];
+  });
 }
 
 /** False if work from before this run, which the tally leaves out, ended badly. */
@@ -60,7 +71,7 @@ async function feed(
   try {
     const manifest = await runtime.apply(local);
     // Updates that leave a value unchanged would otherwise wait behind parked rows, until the next run.
-    const drainsFirst = runtime.flows.some(({ source }) => mayBePartial(source));
+    const drainsFirst = runtime.flows.flatMap(sourcesRead).some(mayBePartial);
     let isDrainClean = true;
     if (drainsFirst) isDrainClean = await drain(runtime, folder, startedMs);
     const forgotten = data ? undefined : new ForgottenOffsets(runtime.flows);

@@ -7,18 +7,21 @@ import { GENERIC_TABLE } from '../../shared/engine/steps/create-step.ts';
 import { createSqlStep } from '../../shared/engine/steps/sql-step.ts';
 import type { Step } from '../../shared/engine/steps/step.ts';
 import { encodeUms } from '../../shared/formats/ums/encode.ts';
+import { udfsNamedIn } from '../../shared/spec/udf.ts';
 import { SqlError } from '../../shared/sql/errors.ts';
 import type { FunctionDefinition } from '../../shared/sql/functions/definition.ts';
 import { functionsWith } from '../../shared/sql/udfs/functions.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { type FileTable, readTables } from '../input/file-tables.ts';
+import type { ValuesOption } from '../input/variables.ts';
 import { withRegistries } from '../local/local-registries.ts';
+import { LocalSecrets } from '../local/local-secrets.ts';
 import { formatTable } from '../output/table.ts';
 import { printable } from '../output/text.ts';
 
 type Functions = ReadonlyMap<string, FunctionDefinition>;
 
-interface SqlCommandOptions {
+interface SqlCommandOptions extends ValuesOption {
   readonly input: string;
   readonly timeZone?: string;
   readonly manifest?: string;
@@ -81,11 +84,12 @@ async function declaredFor(
   query: string,
   options: SqlCommandOptions,
 ): Promise<{ functions: Functions; sources: readonly Reader[]; passwords?: ReadonlyMap<string, string> }> {
-  if (!options.manifest) return { functions: await functionsWith([]), sources: [] };
+  if (!options.manifest)
+    return { functions: await functionsWith([], query, new LocalSecrets()), sources: [] };
   const { readManifest } = await import('../input/manifest-file.ts');
   const { sourceReaders } = await import('../input/manifest-sources.ts');
-  const { manifest, passwords } = await readManifest(options.manifest);
-  const functions = await functionsWith(manifest.udfs);
+  const { manifest, passwords } = await readManifest(options.manifest, options);
+  const functions = await functionsWith(udfsNamedIn([query], manifest.udfs), query, new LocalSecrets());
   const all = sourceReaders(manifest, options.timeZone);
   const named: Reader[] = [];
   for (const reader of all) {

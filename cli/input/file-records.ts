@@ -1,14 +1,10 @@
 import { basename, resolve } from 'node:path';
 import { parseKafkaKey } from '../../shared/core/address.ts';
-import {
-  matchesNamespace,
-  type Namespace,
-  namespaceOf,
-  parseNamespace,
-} from '../../shared/core/namespace.ts';
+import { matchesNamespace, namespaceOf, parseNamespace } from '../../shared/core/namespace.ts';
+import { isPattern } from '../../shared/core/pattern.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../../shared/core/record.ts';
-import { type AnyDefinition, isBackup } from '../../shared/spec/flow.ts';
-import { topicOf } from '../../shared/spec/source.ts';
+import { type AnyDefinition, isBackup, sourcesRead } from '../../shared/spec/flow.ts';
+import { readsTopic, type Source, topicOf } from '../../shared/spec/source.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
 import { plural } from '../output/text.ts';
 import { capturedRecords } from './captured-records.ts';
@@ -87,19 +83,16 @@ function refeedNotice(name: string, fedAs: string, count: number): string {
 
 /** The topic decides whose dead letter an unreadable message is, so a file's messages need the right one. */
 class TopicFinder {
-  readonly #sources: readonly { readonly namespace: Namespace; readonly topic: string | undefined }[];
+  readonly #sources: readonly Source[];
   readonly #fallback: string;
   readonly #found = new Map<string, string>();
 
   constructor(flows: readonly AnyDefinition[]) {
-    this.#sources = flows.map(({ source }) => ({
-      namespace: namespaceOf(source.namespace),
-      topic: topicOf(source),
-    }));
+    this.#sources = flows.flatMap(sourcesRead);
     // A wildcard backup has no topic of its own, and takes a message from any.
     const named = flows.filter((own) => !isBackup(own) || topicOf(own.source) !== undefined);
     const [only, another] = new Set(named.map(({ source }) => topicOf(source)));
-    this.#fallback = only !== undefined && another === undefined ? only : UNKNOWN_TOPIC;
+    this.#fallback = only !== undefined && another === undefined && !isPattern(only) ? only : UNKNOWN_TOPIC;
   }
 
   forMessage(bytes: Buffer): string {
@@ -108,16 +101,19 @@ class TopicFinder {
     const known = this.#found.get(text);
     if (known) return known;
     const namespace = parseNamespace(text);
-    const source = namespace && this.#sources.find((own) => matchesNamespace(own.namespace, namespace));
-    const topic = source ? (source.topic ?? namespace.database) : this.#fallback;
+    const source =
+      namespace && this.#sources.find((own) => matchesNamespace(namespaceOf(own.namespace), namespace));
+    const own = source ? (topicOf(source) ?? namespace.database) : this.#fallback;
+    const topic = isPattern(own) ? UNKNOWN_TOPIC : own;
     if (source) this.#found.set(text, topic);
     return topic;
   }
 
   /** A captured record that says nothing of its table, on a topic that no source names, is treated like a bare one. */
   adopt(record: KafkaRecord): KafkaRecord {
+    // Beside a pattern, another topic is more likely another schema's than a mistake.
     const isClaimed = this.#sources.some(
-      ({ topic }) => topic === undefined || topic.toLowerCase() === record.topic.toLowerCase(),
+      (source) => isPattern(source.topic) || readsTopic(source, record.topic),
     );
     if (isClaimed || parseKafkaKey(String(record.key)) || (record.value && isAddressed(record.value)))
       return record;

@@ -22,6 +22,7 @@ import type { Envelope } from '../../shared/formats/format.ts';
 import { Message, orUnreadable } from '../../shared/formats/message.ts';
 import { carriesUms, ownAddress, ums } from '../../shared/formats/ums/format.ts';
 import { decodeUms } from '../../shared/formats/ums/message.ts';
+import { readsTopic } from '../../shared/spec/source.ts';
 import { conversion } from '../../shared/sql/types/cast.ts';
 import { widerType } from '../../shared/sql/types/coercion.ts';
 import { UsageError } from '../errors.ts';
@@ -61,7 +62,9 @@ export async function readTables(
   for await (const { record, line } of peekRecords(path)) {
     // A bare message gets the position that a first run would give it.
     const placed = record.topic ? record : { ...record, offset: offset++, timestamp };
-    const isNamed = sources.some(({ topic }) => topic?.toLowerCase() === record.topic.toLowerCase());
+    const isNamed = sources.some(
+      ({ topic, definition }) => topic && readsTopic(definition.source, record.topic),
+    );
     const routing = await dispatchBatch(
       [isNamed ? placed : { ...placed, topic: UNKNOWN_TOPIC }],
       index,

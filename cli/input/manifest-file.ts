@@ -1,16 +1,15 @@
-import { readFile } from 'node:fs/promises';
-import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
-import { type Document, isMap, isNode, LineCounter, parseDocument } from 'yaml';
+import { isDeepStrictEqual } from 'node:util';
 import { reviewManifest } from '../../shared/control/manifest/review.ts';
 import { manifestSchema } from '../../shared/control/manifest/schema.ts';
-import { messageOf } from '../../shared/core/errors.ts';
 import { isObject } from '../../shared/core/values/json.ts';
 import type { Manifest } from '../../shared/spec/manifest.ts';
-import { parseSettings, type Remark, remarkText } from '../../shared/spec/remarks.ts';
+import { parseSettings, type Remark } from '../../shared/spec/remarks.ts';
 import { contentId } from '../../shared/storage/stored-format.ts';
 import type { Extensions } from '../../shared/stores/extensions/host.ts';
-import { UsageError, unreadableFile } from '../errors.ts';
+import { UsageError } from '../errors.ts';
 import { localExtensions } from './extensions.ts';
+import { fillVariables, readVariables, type ValuesOption } from './variables.ts';
+import { readYamlFile, textFor } from './yaml-file.ts';
 
 export interface ManifestFile {
   readonly manifest: Manifest;
@@ -27,8 +26,8 @@ export interface LocalManifest extends ManifestFile {
 }
 
 /** A manifest that is to run on this machine. @throws UsageError that lists every problem with its line. */
-export async function readManifest(path: string): Promise<LocalManifest> {
-  const file = await parseManifest(path);
+export async function readManifest(path: string, options: ValuesOption = {}): Promise<LocalManifest> {
+  const file = await parseManifest(path, options);
   const extensions = localExtensions(file.manifest.extensions, path);
   const { problems, warnings } = await reviewManifest(file.manifest, extensions);
   if (problems.length > 0) throw new UsageError(problems.map(file.describe).join('\n'));
@@ -36,58 +35,38 @@ export async function readManifest(path: string): Promise<LocalManifest> {
 }
 
 /** Checks only its form, since one that goes to the API may use instances and UDFs that it does not declare. */
-export async function parseManifest(path: string): Promise<ManifestFile> {
-  const lines = new LineCounter();
-  const document = parseDocument(await readText(path), {
-    lineCounter: lines,
-    merge: true,
-    prettyErrors: false,
-  });
-  const place = (offset: number): string => `${path}:${lines.linePos(offset).line}`;
-  const [syntaxError] = document.errors;
-  if (syntaxError) throw new UsageError(`${place(syntaxError.pos[0])}: ${syntaxError.message}.`);
-
-  const raw = plainValue(document, path);
+export async function parseManifest(path: string, options: ValuesOption = {}): Promise<ManifestFile> {
+  const { value, describe } = await readYamlFile(path);
+  const written = value();
+  if (!isObject(written))
+    throw new UsageError(`${path}:1: A manifest has "project", "instances" and "flows".`);
+  // An editor finds a JSON file's schema by this key.
+  const { $schema: _schema, ...raw } = written;
+  const { problems, filled } = fillVariables(raw, await readVariables(options));
+  if (problems.length > 0) throw new UsageError(problems.map(describe).join('\n'));
   const passwords = takePasswords(raw);
-  const parsed = parseSettings(manifestSchema, raw);
-  const describe = (remark: Remark): string =>
-    `${place(offsetOf(document, remark.path))}: ${remarkText(remark)}`;
-  if ('problems' in parsed) throw new UsageError(parsed.problems.map(describe).join('\n'));
-  return { manifest: parsed.value, passwords, describe };
+  for (let asText = filled; ; ) {
+    const parsed = parseSettings(manifestSchema, raw);
+    if (!('problems' in parsed)) return { manifest: parsed.value, passwords, describe };
+    // A variable is text, unless its setting takes none.
+    const refused = asText.filter((own) =>
+      parsed.problems.some((problem) => isDeepStrictEqual(problem.path, own.path)),
+    );
+    if (refused.filter((own) => own.convert()).length === 0)
+      throw new UsageError(parsed.problems.map(describe).join('\n'));
+    asText = asText.filter((own) => !refused.includes(own));
+  }
 }
 
-/** The file's text with one setting changed. YAML keeps its comments. */
+/** The file's text with one setting changed. */
 export async function editedManifest(
   path: string,
   keys: readonly PropertyKey[],
   value: unknown,
 ): Promise<string> {
-  const document = parseDocument(await readText(path), { merge: true });
+  const { document } = await readYamlFile(path);
   document.setIn(keys, document.createNode(value, { flow: true }));
-  return /\.json$/i.test(path)
-    ? `${JSON.stringify(document, null, 2)}\n`
-    : document.toString({ lineWidth: 0 });
-}
-
-async function readText(path: string): Promise<string> {
-  try {
-    const bytes = await readFile(path);
-    const text = new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
-    return text.replace(/\r(?!\n)/g, '\n');
-  } catch (error) {
-    throw unreadableFile(path, error);
-  }
-}
-
-function plainValue(document: Document, path: string): Record<string, unknown> {
-  let value: unknown;
-  try {
-    value = document.toJS();
-  } catch (error) {
-    throw new UsageError(`${path}: ${messageOf(error)}`);
-  }
-  if (!isObject(value)) throw new UsageError(`${path}:1: A manifest has "project", "instances" and "flows".`);
-  return value;
+  return textFor(path, document);
 }
 
 /** A password leaves its URL, so that it is never stored with the instance. */
@@ -112,13 +91,4 @@ function unescapePassword(text: string): string {
   } catch {
     return text;
   }
-}
-
-/** Where a setting is written, or for a missing one, where its nearest parent is. */
-function offsetOf(document: Document, keys: readonly PropertyKey[]): number {
-  if (keys.length === 0) return 0;
-  const parent = document.getIn(keys.slice(0, -1), true);
-  const pair = isMap(parent) ? parent.items.find(({ key }) => String(key) === keys.at(-1)) : undefined;
-  const node = pair?.key ?? document.getIn(keys, true);
-  return isNode(node) && node.range ? node.range[0] : offsetOf(document, keys.slice(0, -1));
 }

@@ -6,13 +6,17 @@ import { manifestOf, runningDefinitions } from '../../shared/control/project-man
 import { at } from '../../shared/core/collections.ts';
 import { messageOf } from '../../shared/core/errors.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
+import { sinkOfTable } from '../../shared/engine/mirror/tables.ts';
 import type { BatchReport } from '../../shared/engine/run-batch.ts';
+import { readTableActivities } from '../../shared/runners/monitoring/activity.ts';
 import type { PastedMessage } from '../../shared/runners/preview/messages.ts';
+import { type AnyDefinition, flowNames, isBackup, isMirror } from '../../shared/spec/flow.ts';
 import { EMBEDDED_URL } from '../../shared/spec/instance.ts';
 import type { KafkaAddress } from '../../shared/stores/kafka/address.ts';
 import { fileRecords } from '../input/file-records.ts';
 import type { InputFile } from '../input/input-file.ts';
 import type { LocalManifest } from '../input/manifest-file.ts';
+import { warn } from '../output/print.ts';
 import { formatExcerpt } from '../output/table.ts';
 import { Tally } from '../output/tally.ts';
 import { plural } from '../output/text.ts';
@@ -27,6 +31,7 @@ import { TopicLog } from './topic-log.ts';
 
 /** A local batch has no time limit, but all the Streams share one process and a tick waits for it. */
 const MIN_OVERLAP_MS = 2000;
+const MAX_SHOWN_TABLES = 20;
 
 /** What `wormhole dev` does with its runtime: feeds it, and shows what came of that. */
 export class DevSession {
@@ -50,6 +55,7 @@ export class DevSession {
     this.#runtime = runtime;
     this.#folder = folder;
     this.#background = new Background(runtime, folder);
+    this.#kafka = cluster && new KafkaFeed(runtime, cluster, { report: this.#note, warn: this.warn });
     this.control = new ControlPlane({
       ...runtime.ports,
       launcher: this.#background,
@@ -58,10 +64,10 @@ export class DevSession {
       connect: runtime.connect,
       minOverlapMs: MIN_OVERLAP_MS,
       writeSecret: (name, password) => runtime.secrets.write(name, password),
+      listTopics: this.#kafka?.topics,
       onPublished: () => this.#followFlows(),
     });
     this.#log = new TopicLog(runtime.objects);
-    this.#kafka = cluster && new KafkaFeed(runtime, cluster, { report: this.#note, warn: this.warn });
   }
 
   /** Takes up the projects of earlier runs, the manifest if there is one, and the files. */
@@ -82,7 +88,9 @@ export class DevSession {
     const { manifest } = local;
     if (this.#kafka) for (const definition of defineFlows(manifest)) requireTopic(definition);
     await this.#runtime.prepare(local);
-    await applyLocally(this.control, manifest);
+    const warnings = await applyLocally(this.control, manifest);
+    // The others have been shown with their lines.
+    warn(warnings.filter(({ kind, path }) => kind === 'flow' && path[0] === 'source'));
     this.#lastWarning = '';
     console.log(
       `Project ${manifest.project}: ${plural(manifest.flows.length, 'Flow')}, with data in ${this.#folder}`,
@@ -121,9 +129,25 @@ export class DevSession {
     return embeddedPostgres
       ? embeddedTables(
           embeddedPostgres.url,
-          flows.filter((own) => own.project === project),
+          await this.#withTables(flows.filter((own) => own.project === project)),
         )
       : [];
+  }
+
+  /** A mirror becomes the Flows of its first tables: of those in the tally, if there is one. */
+  async #withTables(flows: readonly AnyDefinition[], tally?: Tally): Promise<AnyDefinition[]> {
+    const expanded = flows.map(async (own) => {
+      if (isBackup(own) || !isMirror(own.flow)) return [own];
+      const tables = tally
+        ? (tally.tables.get(own.flow.name) ?? new Map())
+        : await readTableActivities(this.#runtime.ports.table, flowNames(own));
+      const names: string[] = [...tables.keys()].sort().slice(0, MAX_SHOWN_TABLES);
+      return names.map((table) => ({
+        ...own,
+        flow: { ...own.flow, sink: { ...own.flow.sink, namespace: sinkOfTable(own.flow, table) } },
+      }));
+    });
+    return (await Promise.all(expanded)).flat();
   }
 
   /** Waits for the Jobs that are running. */
@@ -198,7 +222,9 @@ export class DevSession {
     if (!tally) return;
     const { embeddedPostgres, flows } = this.#runtime;
     const active = flows.filter(({ flow }) => tally.flows.has(flow.name));
-    const tables = embeddedPostgres ? await embeddedTables(embeddedPostgres.url, active) : [];
+    const tables = embeddedPostgres
+      ? await embeddedTables(embeddedPostgres.url, await this.#withTables(active, tally))
+      : [];
     const sections = [
       ...tables.map((table) => formatExcerpt(table.namespace, table)),
       tally.flows.size > 0 ? tally.table() : '',

@@ -4,6 +4,7 @@ import { decompress } from 'fzstd';
 import kafkajs, { type Consumer, type EachBatchPayload, type KafkaMessage } from 'kafkajs';
 import { at } from '../../shared/core/collections.ts';
 import { messageOf } from '../../shared/core/errors.ts';
+import { matchesPattern } from '../../shared/core/pattern.ts';
 import type { Secrets } from '../../shared/core/ports.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
 import type { KafkaAddress } from '../../shared/stores/kafka/address.ts';
@@ -12,11 +13,14 @@ import { registerCodecs } from '../../shared/stores/kafka/compression.ts';
 import { classify } from '../../shared/stores/kafka/errors.ts';
 import { batches } from './batches.ts';
 
-interface ConsumerOptions {
+export interface ConsumerOptions {
   readonly address: KafkaAddress;
   readonly secrets: Secrets;
   readonly groupId: string;
+  /** Names and patterns. It says so while one of them has no topic. */
   readonly topics: readonly string[];
+  /** Whether it is to read a topic, if that is not just when `topics` has it. */
+  reads?(topic: string): boolean;
   /** Rejects to have the same records again. */
   handle(records: readonly KafkaRecord[]): Promise<void>;
   warn(message: string): void;
@@ -86,23 +90,29 @@ export class KafkaConsumer {
 
   /** Joins anew after a fault, or when a topic has appeared. Subscribing to one that is missing could create it. */
   async #catchUp(): Promise<void> {
-    const { address, secrets, topics: wanted, warn } = this.#options;
+    const {
+      address,
+      secrets,
+      topics: wanted,
+      warn,
+      reads = (topic) => wanted.includes(topic),
+    } = this.#options;
     const { topics: current = [], failure } = this.#membership ?? {};
     if (failure) {
       await this.#leave();
       throw failure;
     }
-    if (current.length === wanted.length) return;
+    if (!this.#options.reads && current.length === wanted.length) return;
     const existing = await listTopics(address, secrets);
-    const topics = wanted.filter((topic) => existing.includes(topic));
-    const missing = wanted.filter((topic) => !existing.includes(topic));
+    const topics = existing.filter(reads).sort();
+    const missing = wanted.filter((own) => !topics.some((topic) => matchesPattern(own, topic)));
     const isNews = missing.length !== this.#missingCount;
     this.#missingCount = missing.length;
     if (isNews && missing.length > 0)
       warn(`Waiting for a topic that Kafka does not have, or does not show: ${missing.join(', ')}`);
-    if (topics.length === current.length) return;
+    if (topics.join() === current.join()) return;
     await this.#leave();
-    await this.#join(topics);
+    if (topics.length > 0) await this.#join(topics);
   }
 
   async #join(topics: readonly string[]): Promise<void> {

@@ -92,6 +92,7 @@ export class LocalRuntime {
       objects: this.objects,
       connections: new Connections(this.connect, systemClock),
       metrics: this.metrics,
+      secrets: this.secrets,
       extensions,
       clock: systemClock,
       logger: terminalLogger(),

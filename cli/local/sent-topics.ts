@@ -1,6 +1,6 @@
 import type { BatchReport } from '../../shared/engine/run-batch.ts';
 import { type PastedMessage, pastedContent } from '../../shared/runners/preview/messages.ts';
-import { topicOf } from '../../shared/spec/source.ts';
+import { hearsTopic } from '../../shared/spec/flow.ts';
 import { folderIdentity } from '../input/folder-identity.ts';
 import { readRecords, writeRecords } from './record-files.ts';
 import type { LocalRuntime } from './runtime.ts';
@@ -55,7 +55,7 @@ export async function drainSentTopics(
 }
 
 export function streamsReading({ flows }: LocalRuntime, topic: string): string[] {
-  const readers = flows.filter(({ source }) => (topicOf(source) ?? topic) === topic);
+  const readers = flows.filter((own) => hearsTopic(own, topic));
   return [...new Set(readers.map(({ flow }) => flow.stream))];
 }
 

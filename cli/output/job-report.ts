@@ -1,5 +1,5 @@
 import type { RunStatus } from '../../shared/runners/jobs/jobs.ts';
-import type { Verification } from '../../shared/runners/jobs/run.ts';
+import type { TableTotals, Verification } from '../../shared/runners/jobs/run.ts';
 import { formatTable } from './table.ts';
 import { plural, printable } from './text.ts';
 
@@ -15,8 +15,11 @@ export function progressBar({ phase, unitsDone, units, counts }: RunStatus): str
 }
 
 export function isClean({ state, counts, verification }: RunStatus): boolean {
-  const { missing = 0, stale = 0, differing = 0, unwritable = 0 } = verification?.keys ?? {};
-  return state === 'done' && counts.deadLettered + missing + stale + differing + unwritable === 0;
+  return state === 'done' && counts.deadLettered === 0 && !(verification && hasFaults(verification.keys));
+}
+
+function hasFaults({ missing, stale, differing, unwritable }: Verification['keys']): boolean {
+  return missing + stale + differing + unwritable > 0;
 }
 
 /** How the run ended, and what the backup did not cover. */
@@ -33,13 +36,26 @@ export function jobNotes({ job, state, error, gaps, cautions = [] }: RunStatus):
   ];
 }
 
-export function verificationReport({ keys, examples, ignoredColumns, failedRows }: Verification): string {
+export function verificationReport(
+  { keys, examples, ignoredColumns, failedRows }: Verification,
+  tables: readonly TableTotals[] = [],
+): string {
   const sections = [formatTable(Object.keys(keys), [Object.values(keys).map(String)])];
-  const rows = examples.slice(0, MAX_LINES).map(({ finding, key, columns = [] }) => [
+  const unequal = tables.flatMap(({ table, keys: own }) =>
+    own && hasFaults(own) ? [[table, ...Object.values(own).map(String)]] : [],
+  );
+  if (unequal.length > 0) sections.push(formatTable(['table', ...Object.keys(keys)], unequal));
+  const uncompared = tables.filter((own) => !own.keys).map(({ table }) => table);
+  if (tables.length > 0)
+    sections.push(
+      `Tables without a fault: ${tables.length - unequal.length - uncompared.length} of ${tables.length}.${uncompared.length > 0 ? ` Not compared: ${uncompared.join(', ')}` : ''}`,
+    );
+  const rows = examples.slice(0, MAX_LINES).map(({ table, finding, key, columns = [] }) => [
     finding,
-    Object.entries(key)
-      .map(([name, value]) => `${name}=${shortened(value)}`)
-      .join(', '),
+    (table ? `${table}: ` : '') +
+      Object.entries(key)
+        .map(([name, value]) => `${name}=${shortened(value)}`)
+        .join(', '),
     columns.join(', '),
   ]);
   if (rows.length > 0) sections.push(formatTable(['finding', 'key', 'columns'], rows));

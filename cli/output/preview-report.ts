@@ -1,18 +1,19 @@
-import type { Preview, PreviewTable, SinkChange } from '../../shared/runners/preview/schema.ts';
+import type { FlowPreview, Preview, PreviewTable, SinkChange } from '../../shared/runners/preview/schema.ts';
 import { formatExcerpt, formatTable } from './table.ts';
-import { countsTable } from './tally.ts';
+import { countsTable, rowsWithTables } from './tally.ts';
 import { plural } from './text.ts';
 
 export function previewReport(name: string, preview: Preview): string {
-  const { source, steps, sink, errors, deadLetters, cautions = [], unmatched, counts } = preview;
+  const { errors, deadLetters, cautions = [], unmatched, counts, tables } = preview;
   return [
-    tablesText('Source', source),
-    ...steps.map(({ kind, tables }, index) => tablesText(`Step ${index + 1} (${kind})`, tables)),
-    sink?.createTable ? `The table would be created:\n${sink.createTable}` : '',
-    sink?.changes.length
-      ? `Sink\n${formatTable(['effect', 'key', 'changes'], sink.changes.map(changeRow))}`
-      : '',
-    countsTable([[name, counts]]),
+    ...(tables?.flatMap((own) => [`== Table ${own.table}`, ...stagesOf(own)]) ?? stagesOf(preview)),
+    countsTable(
+      rowsWithTables(
+        name,
+        counts,
+        tables?.map((own) => [own.table, own.counts]),
+      ),
+    ),
     [
       ...errors.map(
         ({ message, detail }) => `Error: ${message}${detail ? `\n  ${detail.split('\n')[0]}` : ''}`,
@@ -27,6 +28,17 @@ export function previewReport(name: string, preview: Preview): string {
   ]
     .filter(Boolean)
     .join('\n\n');
+}
+
+function stagesOf({ source, steps, sink }: FlowPreview): string[] {
+  return [
+    tablesText('Source', source),
+    ...steps.map(({ kind, tables }, index) => tablesText(`Step ${index + 1} (${kind})`, tables)),
+    sink?.createTable ? `The table would be created:\n${sink.createTable}` : '',
+    sink?.changes.length
+      ? `Sink\n${formatTable(['effect', 'key', 'changes'], sink.changes.map(changeRow))}`
+      : '',
+  ];
 }
 
 function tablesText(title: string, tables: readonly PreviewTable[]): string {

@@ -23,9 +23,25 @@ export function countsTable(flows: readonly (readonly [name: string, counts: Cou
   );
 }
 
+const MAX_TABLE_ROWS = 30;
+
+/** A Flow's row, and under a mirror's those of its tables. Of very many, only those with undelivered rows. */
+export function rowsWithTables(
+  name: string,
+  counts: Counts,
+  tables: Iterable<readonly [string, Counts]> = [],
+): [name: string, counts: Counts][] {
+  const all = [...tables].sort(([left], [right]) => left.localeCompare(right));
+  const shown =
+    all.length <= MAX_TABLE_ROWS ? all : all.filter(([, own]) => own.deadLettered + own.parked > 0);
+  return [[name, counts], ...shown.map(([table, own]): [string, Counts] => [`  ${table}`, own])];
+}
+
 /** Adds up the reports of many batches. */
 export class Tally {
   readonly flows: Map<string, Counts>;
+  /** For each mirror. */
+  readonly tables = new Map<string, Map<string, Counts>>();
   unmatched = 0;
   readonly #setAside = new Map<string, SetAsideSummary & { flow: string; rows: number; place?: string }>();
   readonly #cautions = new Set<string>();
@@ -49,18 +65,36 @@ export class Tally {
     for (const signal of signals) this.#signals.set(`${signal.kind} ${signal.namespace}`, signal);
   }
 
-  addFlow({ flow, counts, setAside, cautions = [] }: FlowReport, placeOf?: PlaceOf): void {
+  addFlow({ flow, table, counts, setAside, cautions = [] }: FlowReport, placeOf?: PlaceOf): void {
     addCounts(getOrCreate(this.flows, flow, zeroCounts), counts);
-    for (const code of cautions) this.#cautions.add(`Warning: ${flow}: ${explainCaution(code)?.reason}`);
-    for (const summary of setAside) this.#addSetAside(flow, summary, placeOf);
+    if (table !== undefined) this.addTable(flow, table, counts);
+    const name = table === undefined ? flow : printable(`${flow}, table ${table}`);
+    for (const code of cautions) this.#cautions.add(`Warning: ${name}: ${explainCaution(code)?.reason}`);
+    for (const summary of setAside) this.#addSetAside(name, summary, placeOf);
   }
 
-  toJSON(): { flows: Record<string, Counts>; unmatched: number } {
-    return { flows: Object.fromEntries(this.flows), unmatched: this.unmatched };
+  addTable(flow: string, table: string, counts: Counts): void {
+    const tables = getOrCreate(this.tables, flow, () => new Map<string, Counts>());
+    addCounts(getOrCreate(tables, table, zeroCounts), counts);
+  }
+
+  toJSON(): {
+    flows: Record<string, Counts>;
+    unmatched: number;
+    tables?: Record<string, Record<string, Counts>>;
+  } {
+    const tables = Object.fromEntries([...this.tables].map(([flow, own]) => [flow, Object.fromEntries(own)]));
+    return {
+      flows: Object.fromEntries(this.flows),
+      unmatched: this.unmatched,
+      ...(this.tables.size > 0 && { tables }),
+    };
   }
 
   table(): string {
-    return countsTable([...this.flows]);
+    return countsTable(
+      [...this.flows].flatMap(([name, counts]) => rowsWithTables(name, counts, this.tables.get(name))),
+    );
   }
 
   /** What needs a person's attention, and where to look. */

@@ -17,6 +17,12 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
   };
 }
 
+export const VALUES_OPTION = [
+  '--values <file>',
+  "a YAML file of values for the manifest's variables",
+] as const;
+export const TABLE_OPTION = ['--table <name>', 'only this table of a mirror'] as const;
+
 /** A command that goes through the API. */
 export function remoteCommand(parent: Command, usage: string, description: string): Command {
   return parent

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { UsageError } from '../errors.ts';
-import { INPUT_HELP, lazily, wholeNumber } from './declare.ts';
+import { INPUT_HELP, lazily, TABLE_OPTION, VALUES_OPTION, wholeNumber } from './declare.ts';
 
 const EXIT_HELP = `
 Exit status: 0 when all was delivered, 1 when something was dead-lettered or parked,
@@ -11,6 +11,44 @@ const AS_NEW_HELP = 'give the input new offsets, even if it was fed before';
 /** The commands that need no server. */
 export function addLocalCommands(program: Command): void {
   program
+    .command('init')
+    .description(
+      "Write a project, with a test and a CDK app, for a file of messages or for a broker's topics.",
+    )
+    .argument('[folder]', 'where to write it', '.')
+    .addOption(new Option('--input <file>', 'sample messages').conflicts('kafka'))
+    .option('--kafka <brokers>', 'take the samples from Kafka: host:port,...')
+    .option(
+      '--topics <pattern>',
+      'the topics to mirror (default: the largest group whose names differ only after the last dot)',
+    )
+    .option('--registry <url>', 'the schema registry of the messages')
+    .option('--project <name>', "the project's name (default: the folder's)")
+    .addHelpText('after', INPUT_HELP)
+    .action(lazily(() => import('../commands/init.ts'), 'initCommand'));
+
+  program
+    .command('test')
+    .description('Run the tests of Flows, in several orders and batches, with no server.')
+    .argument(
+      '[path...]',
+      'test files, manifests, or folders to search for *.test.yaml (default: this folder)',
+    )
+    .option('--record', 'write the present rows and outcomes into the files, as those that are wanted')
+    .option('--junit <file>', 'also write the results as JUnit XML')
+    .option(...VALUES_OPTION)
+    .addHelpText(
+      'after',
+      '\nExit status: 0 when all passed, 1 when a test failed, 2 for a wrong call, test file or manifest.',
+    )
+    .action(lazily(() => import('../commands/test.ts'), 'testCommand'));
+
+  program
+    .command('schema')
+    .description('Print the JSON Schema of a manifest, for editors.')
+    .action(lazily(() => import('../commands/schema.ts'), 'schemaCommand'));
+
+  program
     .command('sql')
     .description('Run one query on a file of messages.')
     .argument('<query>', "Spark SQL. The table is part 4 of the messages' namespace.")
@@ -20,6 +58,7 @@ export function addLocalCommands(program: Command): void {
       '--manifest <file>',
       'a manifest whose sources read the messages, and whose UDFs the query may call',
     )
+    .option(...VALUES_OPTION)
     .option('--json', 'print one UMS message instead of a table')
     .addHelpText('after', INPUT_HELP)
     .action(lazily(() => import('../commands/sql.ts'), 'sqlCommand'));
@@ -32,6 +71,7 @@ export function addLocalCommands(program: Command): void {
     .requiredOption('--input <file>', 'the messages, of which the first 10,000 are read')
     .option('--manifest <file>', 'a manifest that has the schema registry of the messages')
     .option('--registry <name>', 'that registry, if the manifest has several')
+    .option(...VALUES_OPTION)
     .option('--json', 'print JSON instead of YAML')
     .addHelpText('after', INPUT_HELP)
     .action(lazily(() => import('../commands/infer.ts'), 'inferCommand'));
@@ -48,6 +88,8 @@ export function addLocalCommands(program: Command): void {
       '--data <dir>',
       'where offsets, backups, dead letters and parked batches are kept (default: a temporary folder)',
     )
+    .addOption(new Option(...TABLE_OPTION).conflicts(['input', 'resume']))
+    .option(...VALUES_OPTION)
     .option('--json', 'print the counts as JSON')
     .addHelpText('after', `${INPUT_HELP}\n${EXIT_HELP}`)
     .action(async (manifest, options) => {
@@ -74,6 +116,7 @@ export function addLocalCommands(program: Command): void {
       wholeNumber(0, 65_535),
     )
     .option('--port <port>', 'the port of the API (default: 54331, or any free one)', wholeNumber(0, 65_535))
+    .option(...VALUES_OPTION)
     .option('--open', 'open the console in a browser')
     .option('--empty', 'start without a manifest, to be configured through the API')
     .option('--once', 'stop when the input files are done')

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import type { Command } from 'commander';
-import { INPUT_HELP, lazily, remoteCommand, wholeNumber } from './declare.ts';
+import { INPUT_HELP, lazily, remoteCommand, TABLE_OPTION, VALUES_OPTION, wholeNumber } from './declare.ts';
 
 const FORCE_HELP = 'skip the checks against live tables and parked rows';
 
@@ -8,6 +8,8 @@ const FORCE_HELP = 'skip the checks against live tables and parked rows';
 export function addPlatformCommands(program: Command): void {
   remoteCommand(program, 'apply <manifest>', 'Show how a project differs from a manifest, and make it match.')
     .option('--dry-run', 'only show the difference')
+    .option('--yes', 'delete what the manifest lacks without asking, on a terminal too')
+    .option(...VALUES_OPTION)
     .option('--force', `${FORCE_HELP}, and change instances and UDFs that other projects share`)
     .action(lazily(() => import('../commands/remote/manifests.ts'), 'apply'));
   remoteCommand(program, 'export <project>', 'Print a project as a manifest.').action(
@@ -17,7 +19,9 @@ export function addPlatformCommands(program: Command): void {
     program,
     'status [project] [flow]',
     "Show where each Flow's rows went. Exits 1 if one is failing.",
-  ).action(lazily(() => import('../commands/remote/status.ts'), 'status'));
+  )
+    .option(...TABLE_OPTION)
+    .action(lazily(() => import('../commands/remote/status.ts'), 'status'));
   remoteCommand(
     program,
     'preview <manifest> <flow>',
@@ -30,6 +34,8 @@ export function addPlatformCommands(program: Command): void {
       wholeNumber(1, 1000),
       20,
     )
+    .option(...TABLE_OPTION)
+    .option(...VALUES_OPTION)
     .addHelpText('after', INPUT_HELP)
     .action(lazily(() => import('../commands/remote/preview.ts'), 'preview'));
   addFlowCommands(program.command('flows').description('List, start, pause, stop, move or roll back Flows.'));
@@ -70,12 +76,15 @@ function addFlowCommands(flows: Command): void {
     .argument('<revision>', 'its number', wholeNumber(1, 1_000_000_000))
     .option('--force', FORCE_HELP)
     .action(lazily(load, 'rollBack'));
-  command('dismiss', 'Dismiss the cautions in its status.').action(lazily(load, 'dismiss'));
+  command('dismiss', 'Dismiss the cautions in its status.')
+    .option(...TABLE_OPTION)
+    .action(lazily(load, 'dismiss'));
   const loadEpoch = (target: string): Promise<Pick<Awaited<ReturnType<typeof load>>, 'newEpoch'>> =>
     isFile(target) ? import('../commands/new-epoch.ts') : load();
   remoteCommand(flows, 'new-epoch', 'Land the rows that are parked because their ids went backwards.')
     .argument('<project>', 'a project; or a manifest file, which is then edited, to work without the API')
     .argument('<flow>')
+    .option(...VALUES_OPTION)
     .action(lazily(loadEpoch, 'newEpoch'));
   command('delete', 'Delete it. Its table and its revisions stay.')
     .option('--force', FORCE_HELP)
@@ -96,9 +105,10 @@ function addJobCommands(jobs: Command): void {
     ['stop', 'run', 'Stop a run after the batches that it is on.'],
     ['resume', 'run', 'Carry on with a run that stopped or failed.'],
   ] as const) {
-    remoteCommand(jobs, `${name} <project> <${operand}>`, description)
+    const command = remoteCommand(jobs, `${name} <project> <${operand}>`, description)
       .option('--wait', 'wait until the run ends')
       .action(lazily(load, name));
+    if (name === 'run') command.option(...TABLE_OPTION);
   }
 }
 
@@ -108,7 +118,9 @@ function addLetterCommands(letters: Command): void {
   const command = (name: string, description: string): Command =>
     remoteCommand(letters, name, description)
       .argument('<project>', 'a project; or a manifest file, to work on the data folder without the API')
-      .requiredOption('--flow <name>', 'the Flow, or job.NAME for a Job with logic of its own');
+      .requiredOption('--flow <name>', 'the Flow, or job.NAME for a Job with logic of its own')
+      .option(...TABLE_OPTION)
+      .option(...VALUES_OPTION);
 
   command('list', 'List them, a page at a time.')
     .option('--limit <count>', 'the size of a page', wholeNumber(1, 10_000), 50)

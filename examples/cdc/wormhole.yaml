@@ -8,6 +8,7 @@ flows:
   - name: orders
     source: kafka.local.shop.orders
     onSnapshot: replace
+    onTruncate: delete
     sink: { namespace: postgresql.dw.postgres.orders, keys: [id], createTable: true, evolve: true }
   - { name: orders-backup, kind: backup, source: kafka.local.shop.orders }
 jobs:

@@ -81,14 +81,15 @@ function requireUnshared(draft: Draft, own: Project): void {
 
 function widened(grants: Grants, manifest: Manifest): Grants {
   const udfs = [...new Set([...grants.udfs, ...manifest.udfs.map(({ name }) => name)])];
-  const wider = { namespaces: [...grants.namespaces], topics: [...grants.topics], udfs };
+  const wider = { ...grants, udfs };
   const needs = [
     ...usesIn(manifest).flatMap(({ definition }) => needsOf(definition)),
     ...manifest.sources
       .flatMap(({ registry }) => findRegistry(manifest.instances, registry) ?? [])
       .map(registryNeed),
   ];
-  for (const need of needs) if (!isGranted(wider, need)) wider[need.list].push(need.grant);
+  for (const need of needs)
+    if (!isGranted(wider, need)) wider[need.list] = [...(wider[need.list] ?? []), need.grant];
   return wider;
 }
 

@@ -4,6 +4,7 @@ import { moveProgress } from '../runners/stream/move.ts';
 import type { Project } from '../spec/project.ts';
 import { type Configuration, Draft, type Edit } from './configuration.ts';
 import { ConfigurationStore } from './configuration-store.ts';
+import { findTopics, topicWarnings } from './find-topics.ts';
 import { SHARED } from './kinds.ts';
 import { requireFit, requireNothingParked } from './live-checks.ts';
 import { defineAnyFlow } from './manifest/define-flows.ts';
@@ -61,7 +62,7 @@ export class ControlPlane {
     return (await pendingProjects(configuration, this.ports)).includes(project);
   }
 
-  /** Run every minute: publishes what an interrupted request left, and ends the moves that are complete. */
+  /** Run every minute: publishes what an interrupted request left, finds new topics, and ends the moves that are complete. */
   async upkeep(): Promise<void> {
     const configuration = await this.store.load();
     const pending = await pendingProjects(configuration, this.ports);
@@ -81,7 +82,8 @@ export class ControlPlane {
   }
 
   async #check(draft: Draft, { force }: ChangeOptions): Promise<EntryRemark[]> {
-    const { warnings, edited } = await validate(draft, this.ports);
+    const { warnings, edited, listening } = await validate(draft, this.ports);
+    warnings.push(...(await topicWarnings(listening, this.ports)));
     if (force) return warnings;
     await requireNothingParked(draft, this.ports);
     return [...warnings, ...(await requireFit(edited, this.ports))];
@@ -114,7 +116,10 @@ export class ControlPlane {
       await publishProject(project, this.store, this.ports, options).catch((error: unknown) =>
         failures.push(error),
       );
-    if (projects.length > 0) await this.ports.onPublished();
+    const hasNewTopics = await findTopics(await this.store.load(), this.ports).catch((error: unknown) =>
+      failures.push(error),
+    );
+    if (projects.length > 0 || hasNewTopics) await this.ports.onPublished();
     if (failures.length > 0) throw failures[0];
   }
 

@@ -5,35 +5,43 @@ import {
   parseNamespace,
   WILDCARD,
 } from '../core/namespace.ts';
+import { isPattern, matchesPattern } from '../core/pattern.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../core/record.ts';
 import { Message } from '../formats/message.ts';
 import { ownAddress } from '../formats/ums/format.ts';
-import { type AnyDefinition, isBackup } from '../spec/flow.ts';
+import { type AnyDefinition, allSteps, isBackup } from '../spec/flow.ts';
 import { type Instance, isRegistry } from '../spec/instance.ts';
 import type { Grants } from '../spec/project.ts';
-import { choosesItsRecords, topicOf } from '../spec/source.ts';
+import { choosesItsRecords, type Source, topicOf } from '../spec/source.ts';
+import { secretsNamedIn } from '../spec/sql-secrets.ts';
 import { storeOf } from '../spec/step.ts';
+import { udfsNamedIn } from '../spec/udf.ts';
 import { findConnector } from '../stores/registry.ts';
 import type { EntryRemark } from './refusal.ts';
 
 /** A grant that a Flow cannot do without, and the setting that calls for it. */
 export interface Need {
-  readonly list: 'namespaces' | 'topics';
+  readonly list: 'namespaces' | 'topics' | 'secrets';
   readonly grant: string;
   readonly path: readonly PropertyKey[];
   readonly reason?: string;
+  /** Without it, a backup leaves out one of the sources under it. */
+  readonly isOptional?: boolean;
 }
 
 export function needsOf(definition: AnyDefinition): Need[] {
   const reading: Need[] = [
     { list: 'namespaces', grant: definition.flow.source, path: ['source'] },
-    ...topicNeeds(definition),
+    ...topicNeeds(definition.source),
+    ...(definition.covers ?? [])
+      .flatMap(topicNeeds)
+      .map((need) => ({ ...need, isOptional: isBackup(definition) })),
     ...(definition.instances ?? []).filter(isRegistry).map(registryNeed),
   ];
   if (isBackup(definition)) return reading;
-  const { steps, sink } = definition.flow;
-  const lookups = steps.flatMap(({ lookup }, index): Need[] => {
-    const path = ['steps', index, 'lookup', 'from'];
+  const steps = allSteps(definition.flow);
+  const lookups = steps.flatMap(({ step: { lookup }, path: ofStep }): Need[] => {
+    const path = [...ofStep, 'lookup', 'from'];
     if (!lookup) return [];
     const { system, instance, database } = storeOf(lookup);
     const isWide = findConnector(system)?.lookupReachesInstance;
@@ -42,11 +50,16 @@ export function needsOf(definition: AnyDefinition): Need[] {
       { list: 'namespaces', grant: `${system}.${instance}.${isWide ? WILDCARD : database}.*`, path, reason },
     ];
   });
-  return [...reading, ...lookups, sinkNeed(sink)];
+  const secrets = steps.flatMap(({ step: { sql = '' }, path }) =>
+    secretsNamedIn([sql], udfsNamedIn([sql], definition.udfs)).map(
+      (grant): Need => ({ list: 'secrets', grant, path }),
+    ),
+  );
+  return [...reading, ...lookups, ...secrets, sinkNeed(definition.flow.sink)];
 }
 
 /** Whatever cannot be read on a topic goes to the dead letters of all its Flows, so a topic is a grant too. */
-function topicNeeds({ source }: AnyDefinition): Need[] {
+function topicNeeds(source: Source): Need[] {
   const topic = topicOf(source);
   if (topic && topic === topicOf({ ...source, topic: undefined }) && !choosesItsRecords(source)) return [];
   const reason = topic
@@ -69,7 +82,16 @@ function sinkNeed(sink: { readonly namespace: string }): Need {
 
 export function isGranted(grants: Grants, { list, grant }: Pick<Need, 'list' | 'grant'>): boolean {
   if (list === 'namespaces') return coversNamespace(grants, namespaceOf(grant));
-  return grants.topics.includes(WILDCARD) || grants.topics.includes(grant);
+  if (list === 'secrets') return grants.secrets?.includes(grant) ?? false;
+  return grants.topics.some((own) => own === grant || (isPattern(own) && matchesPattern(own, grant)));
+}
+
+/** The Flow without the sources under it whose topics the project may not read. */
+export function withinGrants<Own extends AnyDefinition>(definition: Own, grants: Grants): Own {
+  const covers = definition.covers?.filter((source) =>
+    topicNeeds(source).every((need) => isGranted(grants, need)),
+  );
+  return covers ? { ...definition, covers } : definition;
 }
 
 function coversNamespace({ namespaces }: Grants, namespace: Namespace): boolean {
@@ -114,9 +136,18 @@ export function maySeeUnmatched(own: Grants, all: readonly Grants[], address: st
   return !all.some((grants) => coversNamespace(grants, namespace));
 }
 
+/** What a backup leaves out for lack of a grant. */
+export function ungrantedCoverage(grants: Grants, definition: AnyDefinition): string[] {
+  const topics = needsOf(definition).filter((need) => need.isOptional && !isGranted(grants, need));
+  return topics.map(
+    ({ grant }) =>
+      `It does not back up topic "${grant}", which the project lacks in its grants.topics. Ask an admin.`,
+  );
+}
+
 export function ungranted(grants: Grants, needs: readonly Need[]): EntryRemark[] {
   return needs
-    .filter((need) => !isGranted(grants, need))
+    .filter((need) => !need.isOptional && !isGranted(grants, need))
     .map(({ list, grant, path, reason }) => ({
       path,
       needs: { list, grant },

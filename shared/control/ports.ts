@@ -1,6 +1,7 @@
 import type { Launcher, Scheduler } from '../runners/jobs/jobs.ts';
 import type { MetricSeries } from '../runners/monitoring/series.ts';
 import type { StreamPorts } from '../runners/stream/handler.ts';
+import type { Instance } from '../spec/instance.ts';
 import type { Connect } from '../stores/connections.ts';
 
 /** What the API needs of a deployment, or of the local runtime. */
@@ -14,6 +15,8 @@ export interface ControlPorts extends StreamPorts {
   /** The least time for which both Streams run a Flow that moves. */
   readonly minOverlapMs: number;
   writeSecret(name: string, value: string): Promise<void>;
+  /** A cluster's topics, or undefined if that takes an instance. Absent in a local runtime without Kafka. */
+  listTopics?(instance: Instance | undefined): Promise<readonly string[] | undefined>;
   /** Has the topics follow the Flows. */
   onPublished(): Promise<void>;
 }

@@ -1,10 +1,10 @@
-import type { AnyDefinition } from '../spec/flow.ts';
+import type { AnyDefinition, AnyFlow } from '../spec/flow.ts';
 import type { Manifest } from '../spec/manifest.ts';
 import type { Project } from '../spec/project.ts';
 import { type Udf, udfsNamedIn } from '../spec/udf.ts';
 import { contentId } from '../storage/stored-format.ts';
 import type { Configuration } from './configuration.ts';
-import { reachesInstance } from './grants.ts';
+import { reachesInstance, withinGrants } from './grants.ts';
 import { SHARED } from './kinds.ts';
 import { defineAnyFlow } from './manifest/define-flows.ts';
 import { scheduledJobs } from './manifest/define-jobs.ts';
@@ -38,10 +38,15 @@ export function calleesFirst(udfs: readonly Udf[]): Udf[] {
 
 /** What the Streams are to run. A Flow that is moving is there twice, once for each Stream. */
 export function runningDefinitions(configuration: Configuration, manifest: Manifest): AnyDefinition[] {
+  const grants = configuration.find('project', SHARED, manifest.project)?.value.grants;
+  const define = (flow: AnyFlow): AnyDefinition => {
+    const definition = defineAnyFlow(manifest, flow);
+    return grants ? withinGrants(definition, grants) : definition;
+  };
   return configuration.list('flow', manifest.project).flatMap(({ value: flow, move }): AnyDefinition[] => {
     if (flow.stopped) return [];
-    if (!move) return [defineAnyFlow(manifest, flow)];
-    return [move.to, move.from].map((stream) => ({ ...defineAnyFlow(manifest, { ...flow, stream }), move }));
+    if (!move) return [define(flow)];
+    return [move.to, move.from].map((stream) => ({ ...define({ ...flow, stream }), move }));
   });
 }
 

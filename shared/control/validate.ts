@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { at } from '../core/collections.ts';
 import { suggestion } from '../core/suggest.ts';
 import { type AnyDefinition, destinationConflict, type FlowDefinition, isBackup } from '../spec/flow.ts';
 import { EMBEDDED_URL, type Instance } from '../spec/instance.ts';
@@ -7,8 +8,9 @@ import type { Project } from '../spec/project.ts';
 import type { Remark } from '../spec/remarks.ts';
 import { MAX_ITEM_BYTES } from '../storage/flow-catalog.ts';
 import type { Draft } from './configuration.ts';
-import { needsOf, ungranted } from './grants.ts';
+import { needsOf, ungranted, ungrantedCoverage } from './grants.ts';
 import { KINDS, SECTIONS, type Section, SHARED } from './kinds.ts';
+import { missingBackup } from './manifest/backups.ts';
 import { defineAnyFlow } from './manifest/define-flows.ts';
 import { tryDefineJob } from './manifest/define-jobs.ts';
 import { reviewManifest } from './manifest/review.ts';
@@ -21,6 +23,8 @@ export interface Validation {
   readonly warnings: EntryRemark[];
   /** The Flows whose logic is new, for the checks that have to connect. */
   readonly edited: FlowDefinition[];
+  /** The running Flows of any kind that read something new, with their projects. */
+  readonly listening: [definition: AnyDefinition, manifest: Manifest][];
 }
 
 const PASSWORD_IN_URL = /^[^/]*\/\/[^/@]*:.*@|[?&;]\w*(password|pwd|secret)\w*=/i;
@@ -32,7 +36,7 @@ const PASSWORD_IN_URL = /^[^/]*\/\/[^/@]*:.*@|[?&;]\w*(password|pwd|secret)\w*=/
 export async function validate(draft: Draft, ports: ControlPorts): Promise<Validation> {
   const { changes } = draft;
   if (changes.some(({ kind }) => kind === 'instance' || kind === 'udf')) await validateShared(draft, ports);
-  const validation: Validation = { warnings: [], edited: [] };
+  const validation: Validation = { warnings: [], edited: [], listening: [] };
   for (const project of draft.values('project', SHARED)) {
     const isAffected = changes.some((change) =>
       change.kind === 'project'
@@ -66,13 +70,12 @@ async function validateProject(
   draft: Draft,
   project: Project,
   ports: ControlPorts,
-  { warnings, edited }: Validation,
+  { warnings, edited, listening }: Validation,
 ): Promise<void> {
   const manifest = manifestOf(draft, project);
   const earlier = draft.base.find('project', SHARED, project.name)?.value;
-  const before = new Map(
-    (earlier ? usesIn(manifestOf(draft.base, earlier)) : []).map((use) => [use.id, use.definition]),
-  );
+  const manifestBefore = earlier ? manifestOf(draft.base, earlier) : emptyManifest(project.name);
+  const before = new Map(usesIn(manifestBefore).map((use) => [use.id, use.definition]));
   const uses = usesIn(manifest);
   const remarksOn = (some: readonly Use[], check: (use: Use) => Remark[]): EntryRemark[] =>
     findingsIn(
@@ -100,6 +103,18 @@ async function validateProject(
     ),
   ]);
   warnings.push(...findingsIn(manifest, review.warnings));
+  warnings.push(
+    ...remarksOn(flows, (use) => {
+      const flow = at(manifest.flows, use.path[1]);
+      const isNews = changed.includes(use) || !missingBackup(manifestBefore, flow);
+      const messages = isNews
+        ? [missingBackup(manifest, flow) ?? [], ungrantedCoverage(project.grants, use.definition)].flat()
+        : [];
+      return messages.map((message) => ({ path: ['source'], message }));
+    }),
+  );
+  for (const { definition } of flows.filter((use) => changed.includes(use)))
+    if (!definition.flow.stopped) listening.push([definition, manifest]);
   for (const { definition } of flows.filter((use) => changed.includes(use)))
     if (!isBackup(definition) && definition.flow.kind === 'default') edited.push(definition);
 }

@@ -64,3 +64,20 @@ export function matchesNamespace(pattern: Namespace, namespace: Namespace): bool
 export function namesOneTable({ system, instance, database, table }: Namespace): boolean {
   return ![system, instance, database, table].includes(WILDCARD);
 }
+
+/** The namespaces that both patterns cover, if there are any. */
+export function commonNamespace(left: Namespace, right: Namespace): Namespace | undefined {
+  const parts = PARTS.map((part) => (left[part] === WILDCARD ? right[part] : left[part]));
+  const common = namespaceOf(parts.join('.'));
+  return matchesNamespace(right, common) ? common : undefined;
+}
+
+/** For sorting patterns, so that the most specific comes first. */
+export function bySpecificity(
+  left: { readonly namespace: string },
+  right: { readonly namespace: string },
+): number {
+  const wildcards = (text: string): number =>
+    Object.values(namespaceOf(text)).filter((part) => part === WILDCARD).length;
+  return wildcards(left.namespace) - wildcards(right.namespace);
+}

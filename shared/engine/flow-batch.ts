@@ -26,6 +26,14 @@ export interface Delivery {
   readonly epoch?: number;
   /** The fingerprints of the schemas that it was read with. */
   readonly schemas?: KafkaRecord['schemas'];
+  /** What has become of all its rows, if that was settled before any step. */
+  readonly outcome?: 'written' | 'filtered' | 'skipped';
+}
+
+export function hasRows<Own extends Delivery>(
+  delivery: Own,
+): delivery is Own & { readonly content: DecodedMessage } {
+  return delivery.content !== 'tombstone' && !(delivery.content instanceof RowError);
 }
 
 interface SourceRow {
@@ -33,6 +41,10 @@ interface SourceRow {
   readonly record: KafkaRecord;
   readonly values: readonly Value[];
   readonly previous: Previous | undefined;
+}
+
+export function isPostponed({ content, outcome }: Delivery): boolean {
+  return content instanceof Postponed && !outcome;
 }
 
 /** The record as it is to be stored. */
@@ -73,8 +85,10 @@ export class FlowBatch {
     this.#positions = new Uint32Array(size);
     this.#outcomes = new Int8Array(size).fill(UNDECIDED);
     for (const delivery of deliveries) {
-      const { content } = delivery;
-      if (content === 'tombstone') this.decide(this.#add(delivery, 0), 'skipped');
+      const { content, outcome } = delivery;
+      if (outcome)
+        for (let row = 0; row < rowCountOf(delivery); row++) this.decide(this.#add(delivery, row), outcome);
+      else if (content === 'tombstone') this.decide(this.#add(delivery, 0), 'skipped');
       else if (content instanceof Postponed) this.fail(this.#add(delivery, 0), content.outage);
       else if (content instanceof RowError) this.fail(this.#add(delivery, 0), content);
       else this.#addRows(delivery, content);
@@ -140,7 +154,7 @@ export class FlowBatch {
 
   /** Whether any of its records waits for its schema. */
   get hasPostponed(): boolean {
-    return this.#deliveries.some(({ content }) => content instanceof Postponed);
+    return this.#deliveries.some(isPostponed);
   }
 
   /** Whether any of its rows has to be written in its turn. */

@@ -2,20 +2,24 @@ import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Caution } from '../core/changes/cautions.ts';
 import type { KafkaRecord } from '../core/record.ts';
+import { type AnyDefinition, flowNames } from '../spec/flow.ts';
+import type { FlowNames } from '../spec/mirror.ts';
 import type { ItemTable } from '../storage/item-table.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 import type { Signal } from '../storage/signal-log.ts';
 import { backUp } from './backup/write.ts';
 import { cautionsFor, IDS_WENT_BACKWARDS } from './cautions.ts';
+import { type ColumnChange, noticeColumns } from './column-changes.ts';
 import { CompiledFlow } from './compiled-flow.ts';
 import type { Counts } from './counts.ts';
+import { isPostponed } from './flow-batch.ts';
 import { dispatchBatch } from './route/dispatch.ts';
 import type { FlowIndex } from './route/flow-index.ts';
 import type { Reader } from './route/reader.ts';
 import type { AddressedDelivery, Routing, UnmatchedKey } from './route/routing.ts';
 import { type FlowPorts, runFlow, type Timings } from './run-flow.ts';
 import { type SetAsideSummary, setRowsAside } from './set-aside.ts';
-import { hasUnfinishedWork } from './write/partial-updates.ts';
+import { hasUnfinishedWork, holdersOf } from './write/partial-updates.ts';
 import { noteSnapshots } from './write/snapshots.ts';
 
 export interface PipelinePorts extends FlowPorts {
@@ -23,16 +27,15 @@ export interface PipelinePorts extends FlowPorts {
   readonly table: ItemTable;
 }
 
-export interface FlowReport {
-  readonly project: string;
-  readonly flow: string;
+export interface FlowReport extends FlowNames {
   readonly counts: Counts;
   readonly setAside: readonly SetAsideSummary[];
   readonly cautions?: readonly Caution[];
+  readonly columnChanges?: readonly ColumnChange[];
 }
 
 export interface BatchReport {
-  /** Only the Flows that had a share in the batch. */
+  /** Only the Flows that had a share in the batch. A mirror has a report for each table. */
   readonly flows: readonly FlowReport[];
   readonly signals: readonly Signal[];
   readonly unmatched: readonly { readonly address: string; readonly rows: number }[];
@@ -81,12 +84,25 @@ export async function attemptBatch(
   ports: PipelinePorts,
 ): Promise<BatchAttempt> {
   const limit = pLimit(PARALLEL_FLOWS);
+  const given = await Promise.all(
+    [...routing.deliveries].map(([flow, deliveries]) =>
+      flow instanceof CompiledFlow ? flow.shareOut(deliveries, ports) : [[flow, deliveries] as const],
+    ),
+  );
+  const all = inTurn<readonly [Reader, readonly AddressedDelivery[]]>(given);
+  const hasPostponed = (holders: ReadonlySet<string>, { project }: AnyDefinition): boolean =>
+    all.some(
+      ([{ definition }, own]) =>
+        definition.project === project && holders.has(definition.flow.name) && own.some(isPostponed),
+    );
   const shares = await Promise.all(
-    [...routing.deliveries].map(([flow, deliveries]): Promise<Share> => {
+    all.map(([flow, deliveries]): Promise<Share> => {
       const share = { flow, deliveries, timings: { transformMs: 0, writeMs: 0 } };
       // A backup has nowhere to park, so it does not wait its turn behind slow stores.
       const running =
-        flow instanceof CompiledFlow ? limit(runShare, flow, share, ports) : runBackup(share, ports);
+        flow instanceof CompiledFlow
+          ? limit(runShare, flow, share, ports, hasPostponed)
+          : runBackup(share, ports);
       return running.then(
         (report) => ({ ...share, report }),
         (failure: unknown) => ({ ...share, failure }),
@@ -96,6 +112,12 @@ export async function attemptBatch(
   const unmatched = [...routing.unmatched].map(([address, rows]) => ({ address, rows }));
   const { signals, unmatchedKeys, readKeys } = routing;
   return { shares, signals, unmatched, unmatchedKeys, readKeys, decodeMs };
+}
+
+/** The first of each list, then the second of each, so that a mirror's tables do not all go before the next Flow. */
+function inTurn<Item>(lists: readonly (readonly Item[])[]): Item[] {
+  const ranked = lists.flatMap((list) => list.map((item, rank) => ({ item, rank })));
+  return ranked.sort((left, right) => left.rank - right.rank).map(({ item }) => item);
 }
 
 /**
@@ -125,13 +147,17 @@ async function runShare(
   flow: CompiledFlow,
   { deliveries, timings }: Share,
   ports: PipelinePorts,
+  hasPostponed: (holders: ReadonlySet<string>, definition: AnyDefinition) => boolean,
 ): Promise<FlowReport> {
   const { name, onOutage } = flow.definition.flow;
   // Flows that started together would take turns at each step, and hold all their half-made rows at once.
   await setImmediate();
   const batch = await runFlow(flow, deliveries, ports, {
     timings,
-    mustWait: () => hasUnfinishedWork(flow, ports),
+    async mustWait() {
+      const holders = holdersOf(flow, deliveries);
+      return hasPostponed(holders, flow.definition) || hasUnfinishedWork(flow, holders, ports);
+    },
   });
   // No retry gets such rows through, and a new epoch is worked out from those that are parked.
   const outage = batch.outages().find((own) => own !== IDS_WENT_BACKWARDS);
@@ -143,6 +169,13 @@ async function runShare(
     ...(await setRowsAside(flow, 'dead-letters', batch.toSetAside('dead-letters'), ports)),
   ];
   await noteSnapshots(flow, deliveries, ports);
-  const cautions = cautionsFor(flow, batch.cautions);
-  return { project: flow.definition.project, flow: name, counts: batch.counts(), setAside, cautions };
+  const { cautions: ofColumns, columnChanges } = await noticeColumns(flow, deliveries, ports.objects);
+  const cautions = [...cautionsFor(flow, batch.cautions), ...ofColumns];
+  return {
+    ...flowNames(flow.definition),
+    counts: batch.counts(),
+    setAside,
+    cautions,
+    ...(columnChanges && { columnChanges }),
+  };
 }

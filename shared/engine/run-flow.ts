@@ -1,36 +1,37 @@
-import type { Caution } from '../core/changes/cautions.ts';
 import type { Shape } from '../core/changes/change.ts';
 import { earlierValues } from '../core/changes/moved-keys.ts';
 import { isPartialUpdate } from '../core/changes/partial-rows.ts';
 import type { Occasion } from '../core/changes/precedence.ts';
 import { at, concatenated, groupBy } from '../core/collections.ts';
-import { asOutage, Overload, StalePlan } from '../core/errors.ts';
+import { asOutage, Outage, Overload, StalePlan } from '../core/errors.ts';
 import { namespaceOf } from '../core/namespace.ts';
 import type { Clock } from '../core/ports.ts';
 import type { Row } from '../core/row.ts';
 import { asFinite, type Column, isNumeric, isTemporal } from '../core/values/types.ts';
-import { requireInstance, requireRegistry } from '../spec/instance.ts';
-import { registryOf } from '../spec/sink.ts';
+import type { ObjectStore } from '../storage/object-store.ts';
+import { stateOutage } from '../storage/table-state.ts';
 import { findConnector } from '../stores/registry.ts';
-import type { Sink } from '../stores/sink.ts';
 import { encodedColumns } from './cautions.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
 import { type Delivery, FlowBatch } from './flow-batch.ts';
 import type { FlowPlan } from './flow-plan.ts';
 import { forwardBatch } from './forward.ts';
 import type { FlowChange } from './output.ts';
-import { registerWith } from './schemas/register.ts';
 import type { StepPorts } from './steps/step.ts';
 import { Transformation } from './transform.ts';
 import { deliverAppends, deliverUpserts, type Write } from './write/deliver.ts';
 import { CheckedUpsert, type UpsertContext } from './write/second-look.ts';
-import { replaceable } from './write/snapshots.ts';
+import { withOwnSystemFields } from './write/snapshots.ts';
+import { Truncates, withTruncates } from './write/truncates.ts';
 import { inTurns } from './write/turns.ts';
+import { useSink, type WithSink } from './write/use-sink.ts';
 
 export interface FlowPorts extends StepPorts {
   readonly clock: Clock;
   /** When to stop and park what is left, in epoch milliseconds. */
   readonly deadlineMs?: number;
+  /** Where the last TRUNCATE of a table is noted. A preview has none. */
+  readonly objects?: ObjectStore;
 }
 
 export interface Timings {
@@ -49,10 +50,6 @@ export interface RunOptions {
   readonly retryOf?: 'backwards' | 'others';
   /** Whether earlier rows are still on their way. It is asked only if an update leaves a column unchanged. */
   readonly mustWait?: () => Promise<boolean>;
-}
-
-interface SinkOptions extends RunOptions {
-  readonly caution?: (caution: Caution) => void;
 }
 
 interface Transformed {
@@ -74,17 +71,22 @@ export async function runFlow(
 ): Promise<FlowBatch> {
   const remainingMs = (ports.deadlineMs ?? Number.POSITIVE_INFINITY) - ports.clock.now();
   const outage = flow.parksAll ?? (remainingMs <= 0 ? DEADLINE : undefined);
-  if (outage) return new FlowBatch(deliveries).parkOpenRows(outage);
-  const run = flow.forwards ? forwardToSink : runToSink;
-  const running = run(flow, new FlowBatch(deliveries), ports, options);
+  if (outage) return parked(flow, deliveries, outage);
+  const running = flow.forwards
+    ? forwardToSink(flow, new FlowBatch(deliveries), ports, options)
+    : runToSink(flow, deliveries, ports, options);
   if (!Number.isFinite(remainingMs)) return running;
 
   // A write that is under way may still land. All the rows are parked, since trying them again is harmless.
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<FlowBatch>((resolve) => {
-    timer = setTimeout(() => resolve(new FlowBatch(deliveries).parkOpenRows(DEADLINE)), remainingMs);
+    timer = setTimeout(() => resolve(parked(flow, deliveries, DEADLINE)), remainingMs);
   });
   return Promise.race([running, late]).finally(() => clearTimeout(timer));
+}
+
+function parked(flow: CompiledFlow, deliveries: readonly Delivery[], outage: Outage): FlowBatch {
+  return new FlowBatch(withTruncates(flow, deliveries, outage)).parkOpenRows(outage);
 }
 
 function forwardToSink(
@@ -105,10 +107,16 @@ function forwardToSink(
 
 async function runToSink(
   flow: CompiledFlow,
-  batch: FlowBatch,
+  deliveries: readonly Delivery[],
   ports: FlowPorts,
   options: RunOptions,
 ): Promise<FlowBatch> {
+  const truncates = Truncates.of(flow, ports);
+  const withSink: WithSink = (work) => useSink(flow, ports, {}, work);
+  const settled = await (truncates?.apply(deliveries, withSink).catch(stateOutage) ??
+    withTruncates(flow, deliveries, 'skipped'));
+  if (settled instanceof Outage) return parked(flow, deliveries, settled);
+  const batch = new FlowBatch(settled);
   const nowMs = ports.clock.now();
   const isUpsert = flow.definition.flow.sink.mode === 'upsert';
   const readsByColumn = findConnector(namespaceOf(flow.definition.flow.sink.namespace).system)?.readsByColumn;
@@ -136,15 +144,19 @@ async function runToSink(
         ),
       );
     };
-    if (isUpsert)
-      await deliverUpserts(
-        inTurns(replaceable(changes, batch, flow), batch, flow),
-        write,
-        batch,
-        // An earlier change to the row may be among those that wait for their schema.
-        async () => batch.hasPostponed || ((await options.mustWait?.()) ?? false),
-      );
-    else if (!(await deliverAppends(changes, write, batch))) continue;
+    if (!isUpsert) {
+      if (await deliverAppends(changes, write, batch)) return batch;
+      continue;
+    }
+    const ordered = withOwnSystemFields(changes, batch, flow);
+    await deliverUpserts(
+      inTurns(truncates?.withoutRemoved(ordered, batch) ?? ordered, batch, flow),
+      write,
+      batch,
+      // An earlier change to the row may be among those that wait for their schema.
+      async () => batch.hasPostponed || ((await options.mustWait?.()) ?? false),
+    );
+    await truncates?.catchUp(ordered, batch, withSink);
     return batch;
   }
   return batch.parkOpenRows(
@@ -222,35 +234,6 @@ export async function transformBatch(
     changes: concatenated(results.map(({ changes }) => changes)),
     shapes: results.flatMap(({ shapes }) => shapes),
   };
-}
-
-/** @throws Outage, whatever went wrong. */
-export async function useSink<Result>(
-  { definition, time }: CompiledFlow,
-  { connections }: StepPorts,
-  { repair = false, isBackfill, caution }: SinkOptions,
-  work: (sink: Sink, overwritingEqual: () => Sink) => Promise<Result>,
-): Promise<Result> {
-  const { name, sink } = definition.flow;
-  const namespace = namespaceOf(sink.namespace);
-  const registry = registryOf(sink);
-  const target = {
-    namespace,
-    mode: sink.mode,
-    settings: sink,
-    time,
-    overwritesEqual: repair,
-    isBackfill,
-    caution,
-    register:
-      registry === undefined
-        ? undefined
-        : registerWith(requireRegistry(definition.instances, registry), connections),
-    writer: `${definition.project}/${name}`,
-  };
-  return connections.use(requireInstance(definition.instances, namespace), namespace.database, (store) =>
-    work(store.sink(target), () => store.sink({ ...target, overwritesEqual: true })),
-  );
 }
 
 /** The shape of whole rows, unless all that came was deletes whose schema lists nothing but the key. */

@@ -3,6 +3,7 @@ import { messageOf } from '../core/errors.ts';
 import type { Clock } from '../core/ports.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import { mayBePartial } from '../formats/registry.ts';
+import type { FlowDefinition } from '../spec/flow.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 import {
   rowCount,
@@ -33,8 +34,18 @@ export function asReported({ kind, ...summary }: SetAsideSummary): ReportedSumma
   return { shelf: kind, ...summary };
 }
 
+type Holder = Pick<Reader, 'definition' | 'revision'>;
+
+/** The Flow, for setting its rows aside under another stored name. */
+export function heldAs(
+  { definition, revision }: Pick<Reader<FlowDefinition>, 'definition' | 'revision'>,
+  name: string,
+): Holder {
+  return { definition: { ...definition, flow: { ...definition.flow, name } }, revision };
+}
+
 export function setAsideBatch(
-  { definition, revision }: Reader,
+  { definition, revision }: Holder,
   entries: readonly SetAsideRecord[],
   clock: Clock,
 ): SetAsideBatch {
@@ -49,7 +60,7 @@ export function setAsideBatch(
 
 /** Stores rows in S3. `from` is the key of the stored batch that they were taken from, if any. */
 export async function setRowsAside(
-  flow: Reader,
+  flow: Holder,
   kind: SetAsideKind,
   entries: readonly SetAsideRecord[],
   { objects, clock }: { readonly objects: ObjectStore; readonly clock: Clock },

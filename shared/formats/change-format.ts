@@ -1,4 +1,5 @@
 import { inEpoch, type Order } from '../core/changes/order.ts';
+import { Truncation } from '../core/changes/truncation.ts';
 import { epochStart, NO_POSITION, versionOf } from '../core/changes/versions.ts';
 import { RowError } from '../core/errors.ts';
 import { DEFAULT_PROTOCOL, HEARTBEAT_PROTOCOL, INITIAL_PROTOCOL } from '../core/protocol.ts';
@@ -28,7 +29,7 @@ export interface Recognition {
 }
 
 export interface ChangeSet {
-  readonly content: LooseRows;
+  readonly content: LooseRows | 'truncate';
   /** When the change was made, as a date or an epoch. Kafka's timestamp serves if it is absent or zero. */
   readonly time: unknown;
   /** Its place in the database's log. @throws RowError */
@@ -103,9 +104,15 @@ export function changeDecoder(
     const epoch = epochOf(record);
     const place = logPlace(change, source);
     const order = orderOf(change.order, place?.order);
+    const eventTime = eventTimeOf(change.time, record, time);
+    const versionAt = versionsFrom(epoch, place?.position, record, rowBits);
+    if (change.content === 'truncate') {
+      const lagSeconds = Math.ceil(record.timestamp / 1000) - time.timeZone.epochSeconds(eventTime);
+      throw new Truncation({ version: versionAt(0), time: eventTime, scale: order.scale, lagSeconds });
+    }
     return rows.read(change.content, {
-      eventTime: eventTimeOf(change.time, record, time),
-      versionAt: versionsFrom(epoch, place?.position, record, rowBits),
+      eventTime,
+      versionAt,
       order: epoch === 0 ? order : inEpoch(order, (position) => epochStart(epoch) + position),
       keyNames: change.keyNames,
     });
@@ -193,12 +200,6 @@ export function requireRow(value: unknown, field: string): JsonObject {
     `The message's "${field}" is not an object of columns. Mend it and send it again.`,
   );
 }
-
-/** To pass over it would leave rows in the sink that the source no longer has. */
-export const TRUNCATED = new RowError(
-  'TRUNCATE',
-  "The source table was truncated, and a Flow cannot delete rows that it is not told of. Delete the sink's rows from before this message, then discard it.",
-);
 
 export function unknownOperation(field: string, known: Iterable<string>): RowError {
   return new RowError('BAD_OPERATION', `The message's "${field}" is not one of: ${[...known].join(', ')}.`);

@@ -1,30 +1,41 @@
+import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../core/collections.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import { parseDatetime, type TimeSettings } from '../core/values/datetime.ts';
+import { renamesOf } from '../spec/renames.ts';
 import { type Source, timeSettingsOf } from '../spec/source.ts';
 import type { DecodedMessage } from './decoded.ts';
 import type { Read } from './format.ts';
 import type { Message } from './message.ts';
 import { formatOf, makesIds } from './registry.ts';
+import { renamer } from './renamed.ts';
 import { carriesUms, ums } from './ums/format.ts';
+
+const MAX_TABLES = 1000;
 
 /** Reads the messages of one source. */
 export class Decoder {
   /** Undefined if the source's messages bring their own ids. */
   readonly epochOf: ((record: KafkaRecord) => number) | undefined;
   readonly #read: Read;
+  readonly #renames: Source['renames'];
+  readonly #renamers = new LRUCache<string, ReturnType<typeof renamer>>({ max: MAX_TABLES });
 
   constructor(source: Source, time = timeSettingsOf(source)) {
     const context = { source, time, epochOf: epochReader(source, timeSettingsOf(source)) };
     const format = formatOf(source);
     const [readOwn, readUms] = [format.reader(context), ums.reader(context)];
+    this.#renames = source.renames;
     this.epochOf = makesIds(source) ? context.epochOf : undefined;
     // As in the original, UMS can share a namespace with other formats, which is how a table can be loaded at first.
     this.#read = format === ums ? readOwn : (message) => (carriesUms(message) ? readUms : readOwn)(message);
   }
 
-  /** @throws RowError if the message as a whole is unreadable. */
-  decode(message: Message): DecodedMessage {
-    return this.#read(message);
+  /** `table` is the origin's name for the message's table. @throws RowError if the message as a whole is unreadable. */
+  decode(message: Message, table = ''): DecodedMessage {
+    const decoded = this.#read(message);
+    if (!this.#renames) return decoded;
+    return getOrCreate(this.#renamers, table, () => renamer(renamesOf(this.#renames, table)))(decoded);
   }
 }
 

@@ -7,9 +7,10 @@ import { ID_FIELD } from '../core/row.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
 import { isObject, isSameJson } from '../core/values/json.ts';
 import type { Column, Value } from '../core/values/types.ts';
+import type { Source } from '../spec/source.ts';
 import { type CellType, namedType, TYPE_NAMES } from './cell-types.ts';
 import { type DecodedMessage, fieldError } from './decoded.ts';
-import { type LooseRows, RowLayouts, SYSTEM_COLUMNS, type Typing } from './row-layout.ts';
+import { type LooseRows, RowLayouts, type Slot, SYSTEM_COLUMNS, type Typing } from './row-layout.ts';
 
 export const columnsSetting = z
   .record(z.string().min(1), z.string().refine(namedType, `Use one of: ${TYPE_NAMES.join(', ')}.`))
@@ -34,9 +35,8 @@ export class RowReader {
   readonly #layouts: RowLayouts;
   readonly #time: TimeSettings;
 
-  constructor({ columns = {} }: WithColumns, time: TimeSettings) {
-    const pins = Object.entries(columns).map(([name, type]) => ({ name, pin: namedType(type) as CellType }));
-    this.#layouts = new RowLayouts(pins);
+  constructor(source: WithColumns & Pick<Source, 'renames'>, time: TimeSettings) {
+    this.#layouts = new RowLayouts(pinsOf(source));
     this.#time = time;
   }
 
@@ -83,6 +83,21 @@ export class RowReader {
       return new RowError(code, `${message} The source's "columns" can give it another type.`);
     }
   }
+}
+
+/** A type holds for its column under each of the names that this has had. */
+function pinsOf({ columns = {}, renames = {} }: WithColumns & Pick<Source, 'renames'>): Slot[] {
+  const pairs = Object.entries(renames).map(([old, name]) =>
+    [old.slice(old.indexOf('.') + 1), name].map((own) => own.toLowerCase()),
+  );
+  return Object.entries(columns).flatMap(([name, type]) => {
+    const [pin, names] = [namedType(type), new Set([name.toLowerCase()])];
+    for (const known of names)
+      for (const other of pairs.filter((pair) => pair.includes(known)).flat()) names.add(other);
+    return names.size === 1
+      ? [{ name, pin }]
+      : [...names].map((own) => ({ name: own, pin, isRenamed: true }));
+  });
 }
 
 /** Apart, so that the closure does not keep the parsed JSON alive. */

@@ -1,3 +1,5 @@
+import { namespaceOf } from '../core/namespace.ts';
+import { isPattern, matchesPattern } from '../core/pattern.ts';
 import type { Source } from '../spec/source.ts';
 import { canal } from './canal/format.ts';
 import { connect } from './connect/format.ts';
@@ -25,4 +27,16 @@ export function mayBePartial(source: Source): boolean {
 /** Whether the platform makes the ids of its rows, where UMS brings its own. */
 export function makesIds(source: Source): boolean {
   return 'epoch' in formatOf(source).settings;
+}
+
+/** For a source of many tables that has been given the namespace of one: it then reads only that one. */
+export function narrowedSource(source: Source): Source {
+  const { table } = namespaceOf(source.namespace);
+  const above = source.table?.split('.') ?? [];
+  const claimed = above.pop();
+  return {
+    ...source,
+    ...(isPattern(claimed) && matchesPattern(claimed, table) && { table: [...above, table].join('.') }),
+    ...(isPattern(source.topic) && formatOf(source).tableFrom === 'topic' && { tableOfTopic: table }),
+  };
 }

@@ -39,10 +39,12 @@ export interface Typing {
   readonly positions: ReadonlyMap<string, number>;
 }
 
-interface Slot {
+export interface Slot {
   readonly name: string;
   /** The type that the source gives it. */
   readonly pin: CellType | undefined;
+  /** The column has had several names, so a message that lacks this one does not lack the column. */
+  readonly isRenamed?: boolean;
 }
 
 /** One column's type, in a tree of those that messages have had. A path from the root is a schema. */
@@ -63,7 +65,8 @@ const REPLACED = new Set([...SYSTEM_FIELDS.slice(0, 3), ACTIVE_FIELD]);
 
 /** Without schemas, each pattern of nulls is a path of its own. */
 const MAX_BRANCHES = 20_000;
-const MAX_LAYOUTS = 100;
+/** A mirror reads all its tables with one source. */
+const MAX_LAYOUTS = 1000;
 
 export class RowLayouts {
   readonly #pins: readonly Slot[];
@@ -102,7 +105,7 @@ class RowLayout {
     this.#sent = sent;
     this.#slots = [
       ...sent.map((name) => ({ name, pin: pinned.get(lower(name))?.pin })),
-      ...[...pinned.values()].filter(({ name }) => !names.has(lower(name))),
+      ...[...pinned.values()].filter(({ name, isRenamed }) => !isRenamed && !names.has(lower(name))),
     ].filter(({ name }) => !REPLACED.has(lower(name)));
     this.#positions = new Map(this.#slots.map(({ name }, index) => [name, index]));
     this.#isAsSent = this.isOf(this.#slots.map(({ name }) => name));

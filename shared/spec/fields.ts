@@ -44,6 +44,9 @@ export function unknownKeyMessage(keys: readonly string[], validKeys: readonly s
   return keys.map((key) => `Unknown setting "${key}".${suggestion(key, validKeys)}`).join(' ');
 }
 
+/** What `choice` and `list` take beyond what their parsed values show, for the schema that editors check against. */
+export const LENIENCIES = new WeakMap<object, { readonly spellings: readonly string[] } | 'commas'>();
+
 /** One of several words, in any letter case, or another name for one of them. */
 export function choice<const Word extends string>(
   words: readonly [Word, ...Word[]],
@@ -53,14 +56,18 @@ export function choice<const Word extends string>(
     ...words.map((word) => [word.toLowerCase(), word] as const),
     ...Object.entries(aliases),
   ]);
+  const word = z.enum(words, `Use one of: ${words.join(', ')}.`);
+  LENIENCIES.set(word, { spellings: [...spellings.keys()] });
   return z.preprocess(
     (value) => (typeof value === 'string' ? (spellings.get(value.trim().toLowerCase()) ?? value) : value),
-    z.enum(words, `Use one of: ${words.join(', ')}.`),
+    word,
   );
 }
 
 /** A list, or the original Wormhole's comma-separated text. */
 export function list<Item>(item: z.ZodType<Item, unknown>): z.ZodType<Item[], unknown> {
   const split = (text: string): string[] => text.split(',').flatMap((part) => part.trim() || []);
-  return z.preprocess((value) => (typeof value === 'string' ? split(value) : value), z.array(item));
+  const items = z.array(item);
+  LENIENCIES.set(items, 'commas');
+  return z.preprocess((value) => (typeof value === 'string' ? split(value) : value), items);
 }

@@ -3,9 +3,10 @@ import { parseNamespace, WILDCARD } from '../core/namespace.ts';
 import { DATA_KINDS } from '../core/protocol.ts';
 import { choice, list, momentSchema, nameSchema, namespaceSchema, settings } from './fields.ts';
 import type { Instance } from './instance.ts';
+import { type FlowNames, type MirrorPart, mirrorsInto, tablesSchema } from './mirror.ts';
 import { commonSinkSettings, producerSettings } from './sink.ts';
-import { type Source, topicSchema } from './source.ts';
-import { stepSchema } from './step.ts';
+import { readsTopic, type Source, topicOf, topicSchema } from './source.ts';
+import { type StepSettings, stepSchema } from './step.ts';
 import type { Udf } from './udf.ts';
 
 /** What every kind of Flow has. */
@@ -53,6 +54,14 @@ export const flowSettings = settings({
   onSnapshot: choice(['merge', 'replace'])
     .optional()
     .describe('Whether the rows that a new Debezium snapshot lacks stay in the sink, or are deleted.'),
+  onTruncate: choice(['deadLetter', 'delete', 'ignore'])
+    .optional()
+    .describe(
+      "Whether a TRUNCATE of the source becomes a dead letter, deletes the sink's older rows, or is skipped.",
+    ),
+  tables: tablesSchema
+    .optional()
+    .describe('For a sink whose table is "*", what to do with particular tables.'),
 });
 
 export const backupFlowSchema = settings({ ...reading, kind: z.literal('backup') });
@@ -111,6 +120,10 @@ export interface FlowDefinition {
   readonly source: Source;
   readonly instances: readonly Instance[];
   readonly udfs: readonly Udf[];
+  /** For a mirror, the more specific sources under its own, the most specific first. */
+  readonly covers?: readonly Source[];
+  /** It is no Flow of the manifest, but one table of a mirror. */
+  readonly part?: MirrorPart;
   readonly move?: Move;
 }
 
@@ -120,6 +133,8 @@ interface BackupDefinition {
   readonly source: Source;
   /** The project's other sources that are not UMS, whose records it may be given. */
   readonly within?: readonly Source[];
+  /** The sources under its own whose records it would not otherwise be given. */
+  readonly covers?: readonly Source[];
   /** The registries of those sources and of its own. */
   readonly instances?: readonly Instance[];
   readonly move?: Move;
@@ -129,6 +144,43 @@ export type AnyDefinition = FlowDefinition | BackupDefinition;
 
 export function isBackup(definition: AnyDefinition): definition is BackupDefinition {
   return definition.flow.kind === 'backup';
+}
+
+export function isMirror(flow: AnyFlow | Flow): boolean {
+  return flow.kind === 'default' && mirrorsInto(flow.sink);
+}
+
+export function flowNames(definition: AnyDefinition): FlowNames {
+  const { project, flow } = definition;
+  const part = isBackup(definition) ? undefined : definition.part;
+  return part ? { project, flow: part.mirror, table: part.table } : { project, flow: flow.name };
+}
+
+/** All that it reads, the most specific first. */
+export function sourcesRead({ source, covers = [] }: AnyDefinition): Source[] {
+  return [...covers, source];
+}
+
+/** Its topics and patterns of topics. */
+export function topicsRead(definition: AnyDefinition): string[] {
+  return [...new Set(sourcesRead(definition).flatMap((source) => topicOf(source) ?? []))];
+}
+
+export function hearsTopic(definition: AnyDefinition, topic: string): boolean {
+  return sourcesRead(definition).some((source) => readsTopic(source, topic));
+}
+
+/** Its own steps and those of its tables, each with its place in the Flow. */
+export function allSteps({
+  steps,
+  tables,
+}: Flow): { readonly step: StepSettings; readonly path: PropertyKey[] }[] {
+  return [
+    ...steps.map((step, index) => ({ step, path: ['steps', index] })),
+    ...Object.entries(tables?.steps ?? {}).flatMap(([table, own]) =>
+      own.map((step, index) => ({ step, path: ['tables', 'steps', table, index] })),
+    ),
+  ];
 }
 
 /** With a failure destination, Lambda gives up after ten tries and moves on, so `block` could not keep order. */

@@ -21,6 +21,9 @@ export const jobSettings = settings({
   versions: list(z.coerce.string())
     .optional()
     .describe('The table versions to replay. All of them, if absent.'),
+  tables: list(z.string().min(1).toLowerCase())
+    .optional()
+    .describe("Of a mirror's tables, those to replay. All of them, if absent."),
   repair: z.boolean().default(false).describe('Also overwrite rows that have the same ums_id_.'),
   snapshot: z
     .boolean()

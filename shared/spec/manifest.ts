@@ -1,4 +1,4 @@
-import { matchesNamespace, namespaceOf, WILDCARD } from '../core/namespace.ts';
+import { bySpecificity, matchesNamespace, namespaceOf, WILDCARD } from '../core/namespace.ts';
 import type { AnyFlow } from './flow.ts';
 import type { Instance } from './instance.ts';
 import type { Job } from './job.ts';
@@ -22,9 +22,6 @@ export function declaredSource(manifest: Manifest, namespace: string): Source | 
   const covers = (source: Source): boolean => matchesNamespace(namespaceOf(source.namespace), wanted);
   const coversTable = (source: Source): boolean =>
     matchesNamespace({ ...namespaceOf(source.namespace), ...anyVersion }, wanted);
-  const wildcards = (source: Source): number =>
-    Object.values(namespaceOf(source.namespace)).filter((part) => part === WILDCARD).length;
-
-  const sources = manifest.sources.toSorted((left, right) => wildcards(left) - wildcards(right));
+  const sources = manifest.sources.toSorted(bySpecificity);
   return sources.find(covers) ?? sources.find(coversTable);
 }

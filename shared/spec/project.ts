@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { choice, nameSchema, namespaceSchema, settings } from './fields.ts';
-import { topicSchema } from './source.ts';
+import { topicPatternSchema } from './source.ts';
 
 const grantsSchema = settings({
   namespaces: z
@@ -8,10 +8,13 @@ const grantsSchema = settings({
     .default([])
     .describe('What its Flows and Jobs may read and write. "*" matches any value.'),
   topics: z
-    .array(z.union([z.literal('*'), topicSchema]))
+    .array(topicPatternSchema)
     .default([])
-    .describe('The topics that its sources may name, beyond those of its kafka.* namespaces.'),
+    .describe(
+      'The topics that its sources may name, beyond those of its kafka.* namespaces. "*" matches any text.',
+    ),
   udfs: z.array(z.string().toLowerCase()).default([]).describe('The UDFs that its SQL may call.'),
+  secrets: z.array(nameSchema).optional().describe('The secrets that its SQL may hash.'),
 });
 
 export const projectSchema = settings({

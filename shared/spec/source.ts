@@ -2,13 +2,22 @@ import * as z from 'zod';
 import { parseKafkaKey } from '../core/address.ts';
 import { MAX_EPOCH } from '../core/changes/versions.ts';
 import { namespaceOf, WILDCARD } from '../core/namespace.ts';
+import { isPattern, matchesPattern } from '../core/pattern.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
 import { TimeZone } from '../core/values/time-zone.ts';
 import { choice, momentSchema, nameSchema, namespaceSchema, settings, timeZoneSchema } from './fields.ts';
+import { renamesSchema } from './renames.ts';
 
 export const topicSchema = z
   .string()
   .regex(/^[\w.-]{1,249}$/, 'A Kafka topic has 1 to 249 letters, digits, ".", "-" or "_".');
+
+export const topicPatternSchema = z
+  .string()
+  .regex(
+    /^[\w.*-]{1,249}$/,
+    'A Kafka topic has 1 to 249 letters, digits, ".", "-" or "_". A "*" matches any text.',
+  );
 
 const renameSchema = settings({
   topicName: topicSchema.optional(),
@@ -27,13 +36,18 @@ const epochSchema = z.union(
 export const commonSourceSettings = z.object({
   namespace: namespaceSchema.describe('The tables that these settings apply to.'),
   format: z.string(),
-  topic: topicSchema.optional().describe('The Kafka topic. For a kafka.* namespace it defaults to part 3.'),
+  topic: topicPatternSchema
+    .optional()
+    .describe('The Kafka topic, or a pattern of them. For a kafka.* namespace it defaults to part 3.'),
   timeZone: timeZoneSchema
     .default('UTC')
     .describe('The zone of its wall-clock datetimes. One that has an offset is converted to it.'),
   subMicroseconds: choice(['reject', 'truncate'])
     .default('reject')
     .describe('What to do with a datetime that is finer than a microsecond.'),
+  renames: renamesSchema
+    .optional()
+    .describe('Columns that the origin has renamed, as old: new, or as table.old: new.'),
   heartbeatSeconds: z
     .int()
     .positive()
@@ -82,12 +96,38 @@ export const engineSettings = z.object({
     .describe('Rules that read a record as if it had another Kafka key.'),
 });
 
-export type Source = z.output<typeof commonSourceSettings> & z.output<typeof engineSettings>;
+export type Source = z.output<typeof commonSourceSettings> &
+  z.output<typeof engineSettings> & {
+    /** No setting: of a pattern's topics, a Flow of one table reads only the one that ends in this. */
+    readonly tableOfTopic?: string;
+  };
 
 /** Undefined when the namespace names an origin database and no topic was given. */
 export function topicOf(source: Pick<Source, 'namespace' | 'topic'>): string | undefined {
   const { system, database } = namespaceOf(source.namespace);
   return source.topic ?? (system.toLowerCase() === 'kafka' && database !== WILDCARD ? database : undefined);
+}
+
+/** A source that names no topic hears them all. Kafka's own topics start with two underscores. */
+export function readsTopic(
+  source: Pick<Source, 'namespace' | 'topic' | 'tableOfTopic'>,
+  topic: string,
+): boolean {
+  const own = topicOf(source);
+  if (own === undefined) return true;
+  if (!matchesPattern(own, topic) || (own.startsWith(WILDCARD) && topic.startsWith('__'))) return false;
+  return !source.tableOfTopic || source.tableOfTopic.toLowerCase() === tableOfTopic(topic);
+}
+
+/** Kafka Connect ends a topic's name with its table's. */
+export function tableOfTopic(topic: string): string {
+  return topic.slice(topic.lastIndexOf('.') + 1).toLowerCase();
+}
+
+/** The origin's name for the table of a source that has only one. */
+export function originTableOf({ table, namespace }: Source): string {
+  const named = table?.split('.').at(-1);
+  return named === undefined || isPattern(named) ? namespaceOf(namespace).table : named;
 }
 
 export function timeSettingsOf(source: Source): TimeSettings {

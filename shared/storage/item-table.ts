@@ -21,7 +21,7 @@ export interface Item<Body> extends ItemKey {
 }
 
 /** The content of an item that many writers change at once, each field being an attribute of its own. */
-type Fields = Readonly<Record<string, number | string>>;
+export type Fields = Readonly<Record<string, number | string>>;
 
 export interface FieldChanges {
   readonly add?: Readonly<Record<string, number>>;
@@ -52,8 +52,9 @@ export class ItemTable {
     return attributes && readItem(attributes);
   }
 
-  async *list<Body>(partition: string): AsyncIterable<Item<Body>> {
-    for await (const attributes of this.#query(partition)) yield readItem(attributes);
+  /** With `start`, only the items whose sort keys begin with that. */
+  async *list<Body>(partition: string, start?: string): AsyncIterable<Item<Body>> {
+    for await (const attributes of this.#query(partition, start)) yield readItem(attributes);
   }
 
   /**
@@ -78,8 +79,8 @@ export class ItemTable {
     return attributes && readFields(attributes);
   }
 
-  async *listFields(partition: string): AsyncIterable<Fields> {
-    for await (const attributes of this.#query(partition)) yield readFields(attributes);
+  async *listFields(partition: string, start?: string): AsyncIterable<Fields> {
+    for await (const attributes of this.#query(partition, start)) yield readFields(attributes);
   }
 
   /** Replaces the whole item. */
@@ -126,11 +127,11 @@ export class ItemTable {
     return (await this.#client.send(new GetItemCommand(request))).Item;
   }
 
-  async *#query(partition: string): AsyncIterable<Record<string, AttributeValue>> {
+  async *#query(partition: string, start: string | undefined): AsyncIterable<Record<string, AttributeValue>> {
     const request = {
       TableName: this.#name,
-      KeyConditionExpression: `${TABLE_KEYS.partition} = :partition`,
-      ExpressionAttributeValues: { ':partition': { S: partition } },
+      KeyConditionExpression: `${TABLE_KEYS.partition} = :partition${start ? ` and begins_with(${TABLE_KEYS.sort}, :start)` : ''}`,
+      ExpressionAttributeValues: { ':partition': { S: partition }, ...(start && { ':start': { S: start } }) },
       ConsistentRead: true,
     };
     for await (const page of paginateQuery({ client: this.#client }, request)) yield* page.Items ?? [];

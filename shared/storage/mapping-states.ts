@@ -3,11 +3,23 @@ import type { ItemTable } from './item-table.ts';
 /** How one topic's event-source mapping stood when the reconciler last changed or looked at it. */
 export interface MappingState {
   readonly topic: string;
-  /** Lambda's own word, such as Enabled or Creating; Missing if there is no mapping. */
+  /** Lambda's own word, such as Enabled or Creating; Missing if there is no mapping, and Refused if the Stream has too many. */
   readonly state: string;
   /** Why it delivers nothing although a Flow needs it. */
   readonly problem?: string;
 }
+
+/**
+ * How many topics a Stream reads by patterns. Each can keep a function busy, and so a connection to the sink,
+ * of which Postgres allows 100 by default. `maxConcurrency` bounds those instead.
+ */
+export const MAX_MATCHED_TOPICS = { usual: 80, withMaxConcurrency: 1000 } as const;
+
+export const REFUSED = 'Refused';
+
+export const TOO_MANY_TOPICS =
+  `A Stream reads at most ${MAX_MATCHED_TOPICS.usual} topics by pattern, since each can hold a connection to the sink. ` +
+  `With maxConcurrency in its environment it reads ${MAX_MATCHED_TOPICS.withMaxConcurrency}. Set that, or share the tables among several Streams.`;
 
 const PARTITION = 'mappings';
 

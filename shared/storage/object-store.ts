@@ -14,12 +14,26 @@ export interface StoredObject {
   readonly bytes: number;
 }
 
-/** The folders directly under a prefix, found by skipping past each one's objects. */
-export async function* foldersUnder(objects: ObjectStore, prefix: string): AsyncIterable<string> {
-  for (let key = await firstKey(objects, prefix); key; ) {
-    const name = key.slice(prefix.length).split('/', 1)[0] ?? '';
-    if (key.length > prefix.length + name.length) yield name;
-    key = await firstKey(objects, prefix, key === prefix + name ? key : `${prefix}${name}/\uffff`);
+/** Passing over this many objects costs less than another request. */
+const OBJECTS_BEFORE_SKIPPING = 20;
+
+/** The folders directly under a prefix, or those of them whose names have this start. It skips past a large one's objects. */
+export async function* foldersUnder(objects: ObjectStore, prefix: string, start = ''): AsyncIterable<string> {
+  let startAfter: string | undefined = prefix + start;
+  while (startAfter !== undefined) {
+    const listing = objects.list(prefix, startAfter);
+    let [folder, count] = ['', 0];
+    startAfter = undefined;
+    for await (const { key } of listing) {
+      const [name = '', inner] = key.slice(prefix.length).split('/', 2);
+      if (!name.startsWith(start)) return;
+      if (inner === undefined) continue;
+      if (name !== folder) yield name;
+      [folder, count] = [name, name === folder ? count + 1 : 1];
+      if (count < OBJECTS_BEFORE_SKIPPING) continue;
+      startAfter = `${prefix}${name}/\uffff`;
+      break;
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 import { at } from '../core/collections.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import type { ObjectStore } from './object-store.ts';
+import { foldersUnder } from './object-store.ts';
 import { contentId, parseStored, storedJson } from './stored-format.ts';
 import { restoreRecord, type StoredRecord, storeRecord } from './stored-record.ts';
 
@@ -40,6 +41,22 @@ const FORMAT = 1;
 
 export function setAsidePrefix(kind: SetAsideKind, project: string, flow: string): string {
   return `${kind}/${project}/${flow}/`;
+}
+
+/** The stored names of a mirror's tables that have such rows, in order of key. */
+export async function* tablesWithSetAside(
+  objects: ObjectStore,
+  kind: SetAsideKind,
+  project: string,
+  flow: string,
+): AsyncIterable<string> {
+  // Those would be the names of Jobs, which is why no mirror is called that.
+  if (flow !== 'job') yield* foldersUnder(objects, `${kind}/${project}/`, `${flow}.`);
+}
+
+/** The stored name whose folder a key is in. */
+export function holderOf(key: string): string {
+  return at(key.split('/'), 2);
 }
 
 /**

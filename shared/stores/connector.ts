@@ -57,6 +57,10 @@ export interface Connector extends InstanceKind {
   settingsProblems?(
     sink: { readonly mode: string; readonly keys: readonly string[] } & Record<string, unknown>,
   ): Remark[];
+  /** Those of these settings with which the tables of a mirror would get in each other's way. */
+  settingsOfOneTable?(sink: Readonly<Record<string, unknown>>): string[];
+  /** Where one of a mirror's tables goes, if part 4 of a namespace would not keep it apart from the others. */
+  tableNamespace?(sink: Namespace, table: string): Namespace;
   /** Settings under which a promise no longer holds, such as an expiry. */
   sinkWarnings?(sink: { readonly mode: string } & Record<string, unknown>): Remark[];
   /** The grant that a sink needs, if these settings let it write beyond its own namespace. */
@@ -86,6 +90,8 @@ export interface Store {
   sink(target: SinkTarget): Sink;
   lookup?(target: LookupTarget): Lookup;
   readonly registry?: SchemaRegistry;
+  /** For a Kafka cluster. @throws Outage */
+  topics?(): Promise<string[]>;
   /** Signs in and asks for something trivial. @throws Outage if the store does not answer. */
   ping?(): Promise<void>;
   close(): Promise<void>;

@@ -1,11 +1,13 @@
 import type { Caution } from '../core/changes/cautions.ts';
 import type { Change, Shape } from '../core/changes/change.ts';
+import type { TruncateBounds } from '../core/changes/truncation.ts';
 import type { Outage, RowError } from '../core/errors.ts';
 import type { Namespace } from '../core/namespace.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import type { SourcePosition } from '../core/row.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
 import type { Column } from '../core/values/types.ts';
+import type { Renames } from '../spec/renames.ts';
 
 export interface SinkTarget {
   readonly namespace: Namespace;
@@ -22,6 +24,8 @@ export interface SinkTarget {
   readonly writer: string;
   /** If its settings name a `registry`: registers an Avro schema, and gives what goes before each value. */
   readonly register?: (topic: string, schema: string) => Promise<Buffer>;
+  /** The former names of the source's columns, by which a table may still know them. */
+  readonly renames?: Renames;
   /** Hears of a value that was written, but may have been misread. */
   readonly caution?: (caution: Caution) => void;
 }
@@ -78,10 +82,12 @@ export interface SinkCheck {
   readonly failed: WriteResult['failed'];
 }
 
-/** A row is older if its event time is below this, and its version too if there is one. Once deleted, it has this time. */
+/** A row is older if its event time is below `time`, and its version too if there is one. Once deleted, it has that time. */
 export interface Cutoff {
   readonly version?: bigint;
   readonly time: string;
+  /** For a TRUNCATE, these say instead which rows are older. */
+  readonly bounds?: TruncateBounds;
 }
 
 export type CheckedBatch = Omit<SinkBatch, 'positionOf'>;

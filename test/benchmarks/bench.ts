@@ -20,10 +20,12 @@ export function flowOf(name, settings = {}) {
   return { name, source: ORDERS, steps: [{ sql: SQL }], sink, ...settings };
 }
 
-/** The registry, and an S3 that takes nothing but schemas, so that a row which is set aside ends the run. */
+/** The registry, and an S3 that takes nothing but schemas and what is noted of tables, so that a row which is set aside ends the run. */
 function answerAsServices({ method, url }) {
   const schema = SHAPES.avro.answers[url];
   if (schema) return [200, {}, JSON.stringify(schema)];
+  if (url.startsWith('/absent/table-state/'))
+    return method === 'PUT' ? [200, {}, ''] : [404, {}, '<Error><Code>NoSuchKey</Code></Error>'];
   return [method === 'PUT' && url.startsWith('/absent/schemas/') ? 200 : 403, {}, ''];
 }
 

@@ -11,15 +11,21 @@ export function commandOn(bench, input, parts) {
   const manifest = join(bench.folder, `${input.name}.json`);
   writeFileSync(manifest, JSON.stringify(bench.manifest(parts)));
   const files = bench.lines(input).paths.flatMap((path) => ['--input', path]);
-  const command = ['--import', REPORT_USAGE, packagePath('dist/cli/main.js'), 'run', manifest, ...files];
-  return bench.filling(input, async () => {
-    const startMs = performance.now();
-    const { stderr } = await promisify(execFile)(process.execPath, command);
-    const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stderr.trim().split('\n').at(-1));
-    return {
-      seconds: (performance.now() - startMs) / 1000,
-      cpuSeconds: (userCPUTime + systemCPUTime) / 1e6,
-      peakMb: maxRSS / 1024,
-    };
-  });
+  return bench.filling(input, () => timedCommand(['run', manifest, ...files]));
+}
+
+export async function timedCommand(args) {
+  const startMs = performance.now();
+  const { stderr } = await promisify(execFile)(process.execPath, [
+    '--import',
+    REPORT_USAGE,
+    packagePath('dist/cli/main.js'),
+    ...args,
+  ]);
+  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stderr.trim().split('\n').at(-1));
+  return {
+    seconds: (performance.now() - startMs) / 1000,
+    cpuSeconds: (userCPUTime + systemCPUTime) / 1e6,
+    peakMb: maxRSS / 1024,
+  };
 }

@@ -1,15 +1,23 @@
 /** Runs the measures that docs/reference/performance.md describes. It ends with status 1 if a target is missed. */
+
 import { writeFileSync } from 'node:fs';
 import { Argument, InvalidArgumentError, program } from 'commander';
 import { Bench } from './bench.ts';
 import { chartOf } from './chart.ts';
 import { DEBEZIUM_MEASURES } from './debezium-measures.ts';
+import { MIRROR_MEASURES } from './mirror-measures.ts';
 import { isMet, reportOf } from './report.ts';
 import { STORE_MEASURES } from './store-measures.ts';
 import { UMS_MEASURES } from './ums-measures.ts';
 import { VARIANTS } from './variants.ts';
 
-const MEASURES = { ...DEBEZIUM_MEASURES, ...UMS_MEASURES, ...STORE_MEASURES, ...VARIANTS };
+const MEASURES = {
+  ...DEBEZIUM_MEASURES,
+  ...UMS_MEASURES,
+  ...STORE_MEASURES,
+  ...VARIANTS,
+  ...MIRROR_MEASURES,
+};
 
 const multipleOf = (unit) => (text) => {
   if (/^[1-9]\d*$/.test(text) && text % unit === 0) return Number(text);

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { expect, it } from 'vitest';
+import { groupBy } from '../../shared/core/collections.ts';
 import { waitUntil } from '../services/servers.ts';
 import { mirrorAllTypes } from './mirror-all-types.ts';
 import { Rig } from './rig.ts';
@@ -43,7 +44,8 @@ const EPISODES = {
     await kafka.start();
     await rig.streams();
     await sinkServer.crash();
-    const hasParked = async () => (await rig.statuses()).filter(({ parked }) => parked.rows > 0).length >= 4;
+    const hasParked = async () =>
+      (await rig.tableStatuses()).filter(({ parked }) => parked.rows > 0).length >= 4;
     await waitUntil('rows are parked', hasParked, LONG_WAIT_MS);
     await sinkServer.start();
     await setTimeout(3000);
@@ -61,6 +63,29 @@ const EPISODES = {
     }
   },
 
+  async 'a table is added and has a column renamed, and another is truncated'({
+    mirrored,
+    sources,
+    copies,
+    sink,
+    rig,
+  }) {
+    await mirrored.run('create table refunds (id int primary key, amt decimal(12, 2))');
+    await mirrored.run('insert into refunds values (1, 1.10), (2, 2.20)');
+    await mirrored.run('alter table refunds rename column amt to amount');
+    await mirrored.run('insert into refunds values (3, 3.30)');
+    copies.push({ source: mirrored, table: 'refunds', name: 'refunds', flow: 'mirror' });
+    await rig.streams();
+    for (const source of sources)
+      await waitUntil(
+        'it is truncated',
+        () => source.run('truncate table order_items').then(() => true),
+        LONG_WAIT_MS,
+      );
+    await rig.streams();
+    await waitUntil('the table is found', () => sink.rows('select amount from refunds'), LONG_WAIT_MS);
+  },
+
   async 'a second full snapshot follows missed changes'({ connect, sources, rig }) {
     for (const source of sources) await connect.reset(source.name);
     await setTimeout(4000);
@@ -72,10 +97,10 @@ const EPISODES = {
     await setTimeout(5000);
   },
 
-  async 'Jobs rebuild the tables from the backup'({ mirrors, sink, rig }) {
-    for (const { name } of mirrors) {
+  async 'Jobs rebuild the tables from the backup'({ copies, sink, rig }) {
+    for (const [name, tables] of groupBy(copies, ({ flow }) => flow)) {
       await rig.command('flows', 'pause', 'shop', name);
-      await sink.run(`truncate ${name}`);
+      await sink.run(`truncate ${tables.map((table) => table.name)}`);
       const { runId } = await rig.command('jobs', 'run', 'shop', `rebuild-${name}`);
       await rig.command('flows', 'start', 'shop', name);
       expect(await rig.command('jobs', 'show', 'shop', runId, '--wait')).toMatchObject({ state: 'done' });
@@ -83,16 +108,18 @@ const EPISODES = {
   },
 
   /** The one episode that needs an operator. */
-  async "MySQL's binlog starts again from nothing"({ connect, sources: [, mysql], mirrors, rig }) {
+  async "MySQL's binlog starts again from nothing"({ connect, sources: [, mysql], copies, rig }) {
     await connect.reset(mysql.name);
     await setTimeout(4000);
     await mysql.run('reset binary logs and gtids');
     await connect.resume(mysql.name);
-    const names = mirrors.filter(({ source }) => source === mysql).map(({ name }) => name);
-    const asking = async () => (await rig.statuses()).filter(({ needsNewEpoch }) => needsNewEpoch);
-    await waitUntil('each Flow says so', async () => (await asking()).length >= names.length, LONG_WAIT_MS);
+    const tables = copies.filter(({ source }) => source === mysql);
+    const names = tables.map(({ name }) => name);
+    const asking = async () => (await rig.tableStatuses()).filter(({ needsNewEpoch }) => needsNewEpoch);
+    await waitUntil('each table says so', async () => (await asking()).length >= names.length, LONG_WAIT_MS);
     expect((await asking()).map(({ name }) => name).sort()).toEqual(names.toSorted());
-    for (const name of names) await rig.command('flows', 'new-epoch', 'shop', name);
+    for (const flow of new Set(tables.map((table) => table.flow)))
+      await rig.command('flows', 'new-epoch', 'shop', flow);
   },
 
   async 'a table of all types is copied with schemas, without them and in Avro'({ rig }) {

@@ -18,28 +18,53 @@ import { Workload } from './workload.ts';
 const SETTLE_MS = 240_000;
 const ENCODING = process.env.WORMHOLE_CDC_ENCODING ?? 'schemas';
 
-/** The guide's manifest, with its one table's entries repeated for each table of each source. */
-function manifestFor(mirrors, brokers, sinkUrl, registryUrl) {
-  const text = readFileSync(packagePath('examples/cdc/wormhole.yaml'), 'utf8');
-  const copies = mirrors.map(({ source, table, name }) =>
-    parse(
-      text
-        .replace('pg.public.orders', 'TOPIC')
-        .replaceAll('kafka.local.shop.orders', 'NAMESPACE')
-        .replaceAll('orders', name)
-        .replace('TOPIC', source.topicOf(table))
-        .replaceAll('NAMESPACE', `kafka.local.${source.name}.${table}`)
-        .replace('[id]', `[${TABLES[table].keys}]`),
-    ),
+const example = (name) => readFileSync(packagePath(`examples/${name}/wormhole.yaml`), 'utf8');
+
+/** The README's manifest, for all the tables of one source. */
+function wholeDatabase(source) {
+  const { sources, flows } = parse(
+    example('mirror').replace('shop.public.*', source.topicOf('*')).replace('warehouse', 'postgres'),
   );
-  const all = (section) => copies.flatMap((copy) => copy[section]);
+  const [mirror, backup] = flows;
+  return {
+    sources: sources.map((own) => ({ ...own, renames: { 'refunds.amt': 'amount' } })),
+    flows: [
+      {
+        ...mirror,
+        onSnapshot: 'replace',
+        onTruncate: 'delete',
+        tables: { exclude: ['signals', 'all_types'] },
+      },
+      backup,
+    ],
+    jobs: [{ name: 'rebuild-mirror', flow: 'mirror' }],
+  };
+}
+
+/** One source has a mirror. For each table of the other, the guide's entries are repeated. */
+function manifestFor({ copies: tables, mirrored, kafka, sinkServer, registry }) {
+  const text = example('cdc');
+  const copies = tables
+    .filter(({ source }) => source !== mirrored)
+    .map(({ source, table, name }) =>
+      parse(
+        text
+          .replace('pg.public.orders', 'TOPIC')
+          .replaceAll('kafka.local.shop.orders', 'NAMESPACE')
+          .replaceAll('orders', name)
+          .replace('TOPIC', source.topicOf(table))
+          .replaceAll('NAMESPACE', `kafka.local.${source.name}.${table}`)
+          .replace('[id]', `[${TABLES[table].keys}]`),
+      ),
+    );
+  const all = (section) => [...copies, wholeDatabase(mirrored)].flatMap((copy) => copy[section]);
   const [{ project, instances }] = copies;
-  const urls = { kafka: brokers, postgresql: sinkUrl };
+  const urls = { kafka: kafka.brokers, postgresql: sinkServer.url };
   return {
     project,
     instances: [
       ...instances.map((instance) => ({ ...instance, url: urls[instance.system] })),
-      { system: 'registry', name: 'schemas', url: registryUrl },
+      { system: 'registry', name: 'schemas', url: registry.url },
     ],
     sources: all('sources').map((source) =>
       ENCODING === 'avro' ? { ...source, registry: 'schemas' } : source,
@@ -66,18 +91,22 @@ export class Rig {
     rig.connect = await startConnect(rig.kafka.brokers, rig.folder);
     onTestFinished(() => rig.connect.kill());
     rig.sink = postgresAt(`${rig.sinkServer.url}/postgres`);
-    rig.mirrors = rig.sources.flatMap((source) =>
-      Object.keys(TABLES).map((table) => ({ source, table, name: `${source.name}_${table}` })),
+    rig.mirrored = rig.sources[(seed + 1) % 2];
+    rig.copies = rig.sources.flatMap((source) =>
+      Object.keys(TABLES).map((table) => {
+        const name = source === rig.mirrored ? table : `${source.name}_${table}`;
+        return { source, table, name, flow: source === rig.mirrored ? 'mirror' : name };
+      }),
     );
     // Apicurio's converter sends a column's default in place of a null, and has no setting against that.
     if (ENCODING === 'avro')
       for (const source of rig.sources) await source.run('alter table customers alter tier drop default');
     const random = seededRandom(seed);
-    for (const { source, table } of rig.mirrors)
+    for (const { source, table } of rig.copies)
       await source.run(insertStatement(table, [...Array(TABLES[table].rows).keys()], random));
     rig.workloads = rig.sources.map((source) => new Workload(source, seed));
     onTestFinished(() => rig.stopWriting());
-    rig.manifest = manifestFor(rig.mirrors, rig.kafka.brokers, rig.sinkServer.url, rig.registry.url);
+    rig.manifest = manifestFor(rig);
     onTestFailed(() => console.error(`The product's last words:\n${rig.product.output.stderr.slice(-3000)}`));
     await rig.startProduct();
     return rig;
@@ -114,6 +143,13 @@ export class Rig {
 
   async statuses() {
     return (await this.command('api', 'GET', '/projects/shop/status')).items;
+  }
+
+  /** That of each table, whether it has a Flow of its own or is one of the mirror's. */
+  async tableStatuses() {
+    return (await this.statuses()).flatMap(
+      (status) => status.tables?.map((own) => ({ ...own, name: own.table })) ?? status,
+    );
   }
 
   startWriting() {
@@ -169,7 +205,7 @@ export class Rig {
   #isBehindKafka() {
     return withAdmin(this.kafka.brokers, async (admin) => {
       const { groupId } = (await admin.listGroups()).groups.find((group) => group.groupId.endsWith('-main'));
-      const topics = this.mirrors.map(({ source, table }) => source.topicOf(table));
+      const topics = this.copies.map(({ source, table }) => source.topicOf(table));
       for (const { topic, partitions } of await admin.fetchOffsets({ groupId, topics })) {
         const read = partitions.reduce((total, { offset }) => total + Math.max(Number(offset), 0), 0);
         if (read < (await this.lengthOf(topic))) return true;
@@ -180,7 +216,7 @@ export class Rig {
 
   async #differences() {
     const differences = [];
-    for (const { source, table, name } of this.mirrors) {
+    for (const { source, table, name } of this.copies) {
       const wanted = new Set(linesOf(await source.rows(`select * from ${table}`)));
       const live = await this.sink.rows(`select * from ${name} where ums_active_ = 1`).catch(() => []);
       const found = new Set(linesOf(live));

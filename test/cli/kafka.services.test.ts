@@ -8,6 +8,7 @@ import { save, startWormhole, wormhole } from '../support/cli.ts';
 import { query, SYSTEM_COLUMNS, uniqueName } from '../support/database.ts';
 import { createTopic, secureInstance } from '../support/kafka.ts';
 import { ORDERS, ums } from '../support/messages.ts';
+import { change } from '../support/mirror.ts';
 import { setAsideAs, temporaryFolder } from '../support/objects.ts';
 import { seededRandom } from '../support/random.ts';
 import { flowInto } from '../support/stream.ts';
@@ -152,4 +153,56 @@ it('says so when the brokers refuse the password, and does not print it', async 
   const { status, stderr } = await consumeSecurely('t', 'shop', 'hunter2').finished;
   expect([status, stderr]).toEqual([1, expect.stringContaining("Check the instance's user")]);
   expect(stderr).not.toContain('hunter2');
+});
+
+it('init writes a mirror for the topics of a broker, which then finds a new topic and reads it from its start', {
+  timeout: 180_000,
+}, async () => {
+  const [{ brokers }, prefix, folder, producer] = [
+    inject('kafka'),
+    uniqueName(),
+    temporaryFolder(),
+    await openProducer(),
+  ];
+  const [first, second, late] = [uniqueName(), uniqueName(), uniqueName()];
+  const fill = async (table) => {
+    const topic = await createTopic(`${prefix}.public.${table}`);
+    const messages = [1, 2]
+      .map((id) => change(table, 'c', id, { id }))
+      .map(({ key, value }) => ({ key, value }));
+    await producer.send({ topic, messages });
+  };
+  for (const table of [first, second]) await fill(table);
+  expect(
+    await wormhole(['init', folder, '--kafka', brokers, '--topics', `${prefix}.public.*`]),
+  ).toMatchObject({ status: 0, stderr: '' });
+  expect(await wormhole(['test', folder])).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('1 passed'),
+  });
+
+  const [data, env] = [join(folder, 'data'), { WAREHOUSE_URL: inject('postgresUrl') }];
+  const dev = startWormhole(
+    ['dev', join(folder, 'wormhole.yaml'), '--kafka', '--data', data, '--port', '0'],
+    { env },
+  );
+  await dev.prints('Ready.');
+  await fill(late);
+  for (const table of [first, second, late])
+    await expect
+      .poll(() => query(`select id from ${table} order by 1`).catch(() => []), { timeout: 60_000 })
+      .toEqual([['1'], ['2']]);
+  const { flows } = JSON.parse((await wormhole(['status', '--data', data, '--json'])).stdout);
+  expect(flows.map(({ health, tables }) => [health, tables?.length])).toEqual([
+    ['healthy', 3],
+    ['healthy', undefined],
+  ]);
+
+  const typo = save(folder, 'typo.json', {
+    project: 'other',
+    flows: [{ name: 'all', kind: 'backup', source: `kafka.main.${prefix}-typo.*` }],
+  });
+  expect((await wormhole(['apply', typo, '--data', data])).stderr).toMatch(
+    /typo.json:1: .*Kafka has no topic that matches/,
+  );
 });

@@ -4,6 +4,7 @@ import { cellsOf, fill, press, sees, useBrowser, writeSql } from '../support/bro
 import { query, uniqueName } from '../support/database.ts';
 import { binlog } from '../support/log-events.ts';
 import { ORDERS, timed, ums } from '../support/messages.ts';
+import { change, SHOP, WIDE_SOURCE } from '../support/mirror.ts';
 import { replayRegistry, written } from '../support/registry.ts';
 
 const openConsole = useBrowser();
@@ -284,4 +285,31 @@ test('after a failover, one button starts a new epoch, and another dismisses a c
   await sees(page.getByRole('status'), 'A new snapshot has overwritten');
   await press(page, 'Dismiss cautions');
   await sees(page, 'healthy');
+});
+
+test("a mirror's page names the table that needs attention, and the columns that have changed", async () => {
+  const { url, ann, admin, grant } = await openShop();
+  const [good, keyless] = [uniqueName(), uniqueName()];
+  await grant({ namespaces: [SHOP, 'postgresql.dw.postgres.*'], topics: ['shop.*'] });
+  await ann.post('/projects/shop/sources', WIDE_SOURCE);
+  const sink = { namespace: 'postgresql.dw.postgres.*', createTable: true, evolve: true };
+  await ann.post('/projects/shop/flows', { name: 'mirror', source: SHOP, sink });
+  for (const { topic, key, value } of [
+    change(good, 'c', 1, { id: 1 }),
+    change(good, 'c', 2, { id: 2, added: 1 }),
+    change(keyless, 'c', 3, { id: 1 }, { keys: null }),
+  ])
+    await admin.post('/local/messages', { topic, messages: [{ key: key ?? undefined, value }] });
+  const page = await openConsole(url, ann.token);
+
+  await page.getByRole('link', { name: 'mirror', exact: true }).first().click();
+  await sees(page, 'No backup covers');
+  await expect
+    .poll(() => page.getByRole('row').allTextContents(), { timeout: 30_000 })
+    .toEqual(
+      expect.arrayContaining([
+        expect.stringMatching(`^${keyless}failing.*has no key`),
+        expect.stringMatching(`09:00:02${good}added`),
+      ]),
+    );
 });

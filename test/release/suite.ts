@@ -13,7 +13,7 @@ import { CHECKOUT, installInto, PACKAGE, run, USER_ENVIRONMENT } from './install
 
 const SHIPPED =
   /^(package\.json|README\.md|LICENSE|NOTICE|cdk\/environments\/\w+\.yaml|docs\/.+|examples\/.+|dist\/(cdk|cli|console|functions|shared|vendor)\/.+)$/;
-const NEVER_SHIPPED = /left-over|\.test\.|\.map$/;
+const NEVER_SHIPPED = /left-over|\.test\.[jt]sx?$|\.map$/;
 
 const tool = (name) => packagePath(`node_modules/.bin/${name}`);
 const pinned = (name) => `${name}@${PACKAGE.devDependencies[name]}`;
@@ -138,6 +138,8 @@ export function installedPackage(publish) {
       app,
       'wrong.ts',
       `import type { EnvironmentInput } from '${PACKAGE.name}/cdk';
+      import { testFlow } from '${PACKAGE.name}/testing';
+      export const found = testFlow({ manifest: 'wormhole.yaml', rows: [{ id: 1n }] });
       // @ts-expect-error
       export const streams: EnvironmentInput['streams'] = [{ name: 'main', memoryMb: 'plenty' }];`,
     );
@@ -150,6 +152,18 @@ export function installedPackage(publish) {
     };
     save(app, 'tsconfig.json', { compilerOptions });
     expect(await run(app, tool('tsc'), [])).toBe('');
+  });
+
+  it('writes a project whose test passes, in the command and as a library, and whose app synthesizes', async () => {
+    await addCdk();
+    const [command, project] = [join(app, 'node_modules/.bin/wormhole'), join(app, 'project')];
+    await run(app, command, ['init', project, '--input', join(installed, 'examples/mirror/feed.jsonl')]);
+    expect(await run(project, command, ['test'])).toContain('1 passed');
+    const script = `import { loadTests } from '${PACKAGE.name}/testing'; for (const { name, run } of await loadTests()) console.log(name, await run());`;
+    expect(await run(project, process.execPath, ['--input-type=module', '--eval', script])).toContain(
+      'wormhole.test.yaml',
+    );
+    expect(functionOf(await synthesize(temporaryFolder(), 'prod', project), 'Wormhole Stream')).toBeDefined();
   });
 
   it('synthesizes the example app, with bundles that load', async () => {

@@ -58,7 +58,10 @@ describe('each function, on nulls and edge values', async () => {
     const answered = judged('same')
       .map(({ sql }) => sql)
       .join('\n');
-    const names = Object.values(FUNCTION_GROUPS).flat().flatMap(namesOf);
+    const names = Object.values(FUNCTION_GROUPS)
+      .flat()
+      .filter(({ isSecret }) => !isSecret)
+      .flatMap(namesOf);
     expect(names.filter((name) => /^\w+$/.test(name) && !new RegExp(`\\b${name}\\b`).test(answered))).toEqual(
       [],
     );

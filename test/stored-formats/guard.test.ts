@@ -9,6 +9,7 @@ import { identifiers } from './identifiers.ts';
 import { writeKeptSchemas } from './kept-schemas.ts';
 import { formatsIn, KNOWN_KINDS, stableNamesIn } from './kinds.ts';
 import { writeMachine } from './machine.ts';
+import { writeMirror } from './mirror.ts';
 import { writeDeployment } from './write-deployment.ts';
 
 const WRITE =
@@ -52,6 +53,7 @@ test('whatever this release stores has a format, a fixture of that format, and t
     machine: await writeMachine(),
     'change-state': await writeChangeState(),
     'kept-schemas': await writeKeptSchemas(),
+    mirror: await writeMirror(),
   };
   const written = Object.values(today).flatMap((dump) => [...formatsIn(dump)]);
 

@@ -6,7 +6,9 @@ import { handleDeploymentEvent, RESOURCE_TYPES } from '../../shared/runners/topi
 import { withLease } from '../../shared/runners/topics/lease.ts';
 import { createReconciler, MAPPING_PROBLEM_MESSAGE } from '../../shared/runners/topics/reconciler.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
+import { writeFoundTopics } from '../../shared/storage/found-topics.ts';
 import { readMappingStates } from '../../shared/storage/mapping-states.ts';
+import { SHOP, WIDE_SOURCE } from '../support/mirror.ts';
 import { definitionsOf } from '../support/stream.ts';
 import { MAPPING_SETTINGS, startCloudFormation, startLambda } from './lambda-stand-in.ts';
 
@@ -51,6 +53,10 @@ async function deployed(...topics) {
     isStuck: false,
     run: () => reconcile(),
     recorded: (stream = 'main') => readMappingStates(local.table, stream),
+    publishWith: async (sources, ...flows) =>
+      new FlowCatalog(local.table).publish('shop', await definitionsOf({ sources, flows })),
+    find: (topics, absent = []) =>
+      writeFoundTopics(local.table, 'main', { topics, absent, problems: [] }, clock.now()),
     publish: async (...flows) => new FlowCatalog(local.table).publish('shop', await definitionsOf({ flows })),
     register: (request, changes, stream = 'main') =>
       send(request, RESOURCE_TYPES.stream, stream, {
@@ -298,5 +304,55 @@ describe('a later deployment', () => {
       Status: 'FAILED',
       Reason: expect.stringContaining('"clicks" is Creating'),
     });
+  });
+});
+
+describe('wildcards', () => {
+  const WIDE = { name: 'all', kind: 'backup', source: SHOP };
+
+  it("read each topic that a pattern finds from its start, whatever the Stream's own position", async () => {
+    const world = await deployed('shop.declared', 'crm');
+    await world.register('Update', { startingPosition: 'LATEST' });
+    await world.publishWith([WIDE_SOURCE], WIDE);
+    await world.find(['shop.a', 'of.another.flow']);
+    expect(await world.converge()).toEqual({
+      crm: 'Disabled',
+      'shop.declared': 'Enabled',
+      'shop.a': 'Enabled',
+    });
+    expect(world.lambda.mappings.at(-1).StartingPosition).toBe('TRIM_HORIZON');
+    await world.find(['shop.b']);
+    expect(await world.converge()).toMatchObject({ 'shop.a': 'Disabled', 'shop.b': 'Enabled' });
+  });
+
+  it('read the topics of the sources under them, and not an implied one that Kafka lacks', async () => {
+    const world = await deployed();
+    await world.find([], ['shop']);
+    await world.publishWith(
+      [{ namespace: 'kafka.local.shop.orders', topic: 'pg.orders', format: 'debezium' }],
+      WIDE,
+    );
+    expect(await world.converge()).toEqual({ 'pg.orders': 'Enabled' });
+    await world.find([]);
+    expect(await world.converge()).toEqual({ 'pg.orders': 'Enabled', shop: 'Enabled' });
+  });
+
+  it('are refused past 80 topics unless the Stream has a limit, and keep within the rate of calls', async () => {
+    const world = await deployed();
+    const topics = Array.from({ length: 600 }, (_, index) => `shop.t${index}`);
+    await world.publishWith([WIDE_SOURCE], WIDE);
+    await world.find(topics);
+    expect(Object.keys(await world.converge()).sort()).toEqual(topics.slice(0, 80).sort());
+    expect((await world.recorded()).filter(({ state }) => state === 'Refused')).toHaveLength(520);
+    expect(world.warnings.at(-1)).toMatchObject({ message: MAPPING_PROBLEM_MESSAGE, topics: 520 });
+
+    await world.register('Update', { maxConcurrency: 20 });
+    const seconds = [];
+    world.lambda.intercept = (method) =>
+      void (method === 'POST' && seconds.push(Math.floor(world.clock.nowMs / 1000)));
+    expect(Object.values(await world.converge())).toEqual(Array(600).fill('Enabled'));
+    expect(
+      Math.max(...seconds.map((second) => seconds.filter((own) => own === second).length)),
+    ).toBeLessThanOrEqual(15);
   });
 });

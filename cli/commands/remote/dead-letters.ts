@@ -16,7 +16,7 @@ function lettersPath(project: string, { flow }: DeadLetterOptions): string {
 }
 
 export async function listLetters(project: string, options: DeadLetterOptions): Promise<void> {
-  const query = { limit: options.limit, after: options.after };
+  const query = { limit: options.limit, after: options.after, table: options.table };
   const client = await ApiClient.open(options);
   const { items, next } = await client.call<Page<LetterSummary>>('GET', lettersPath(project, options), {
     query,
@@ -76,6 +76,7 @@ async function* inParts<Part extends object>(
     const client = await ApiClient.open(options);
     const part: Awaited<Part> & { next?: string } = await client.call('POST', route, {
       body: { ...selection, after },
+      query: { table: options.table },
     });
     yield part;
     after = part.next;

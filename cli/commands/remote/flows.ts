@@ -126,8 +126,19 @@ export async function newEpoch(project: string, flow: string, options: TargetOpt
   );
 }
 
-export async function dismiss(project: string, flow: string, options: TargetOptions): Promise<void> {
+export async function dismiss(
+  project: string,
+  flow: string,
+  options: TargetOptions & { readonly table?: string },
+): Promise<void> {
   const client = await ApiClient.open(options);
-  const status = await client.call<Status>('POST', path`/projects/${project}/flows/${flow}/dismiss`);
-  print(options, status, () => `Flow ${flow} has no cautions now. ${status.diagnosis}`);
+  const status = await client.call<Status>('POST', path`/projects/${project}/flows/${flow}/dismiss`, {
+    query: { table: options.table },
+  });
+  print(
+    options,
+    status,
+    () =>
+      `${options.table ? `Table ${options.table}` : `Flow ${flow}`} has no cautions now. ${status.diagnosis}`,
+  );
 }

@@ -6,12 +6,13 @@ import { EXIT } from '../../errors.ts';
 import { isClean, jobNotes, progressBar, verificationReport } from '../../output/job-report.ts';
 import { print, printNextPage, redrawLine } from '../../output/print.ts';
 import { formatTable } from '../../output/table.ts';
-import { countsTable } from '../../output/tally.ts';
+import { countsTable, rowsWithTables } from '../../output/tally.ts';
 import { ApiClient, path } from '../../remote/client.ts';
 import type { TargetOptions } from '../../remote/target.ts';
 
 interface RunOptions extends TargetOptions {
   readonly wait?: boolean;
+  readonly table?: string;
 }
 
 const POLL_MS = 1000;
@@ -49,7 +50,9 @@ export async function runs(
 }
 
 async function follow(method: string, route: string, options: RunOptions): Promise<number> {
-  let run = await (await ApiClient.open(options)).call<RunStatus>(method, route);
+  let run = await (await ApiClient.open(options)).call<RunStatus>(method, route, {
+    query: { table: options.table },
+  });
   while (options.wait && run.state === 'running') {
     if (process.stderr.isTTY) redrawLine(progressBar(run));
     await setTimeout(POLL_MS);
@@ -66,8 +69,14 @@ async function follow(method: string, route: string, options: RunOptions): Promi
 function runReport(run: RunStatus): string {
   if (run.state === 'running') return `Run ${run.runId} is running.\n${progressBar(run)}`;
   const table = run.verification
-    ? verificationReport(run.verification)
-    : countsTable([[run.job, run.counts]]);
+    ? verificationReport(run.verification, run.tables)
+    : countsTable(
+        rowsWithTables(
+          run.job,
+          run.counts,
+          run.tables?.map(({ table, counts }) => [table, counts]),
+        ),
+      );
   return [`Run ${run.runId}`, table, ...jobNotes(run)].join('\n');
 }
 

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createInterface } from 'node:readline/promises';
 import type { Caller } from '../../../shared/control/access.ts';
 import type { Edit } from '../../../shared/control/configuration.ts';
 import { KINDS, keyOf, SECTIONS, type Section } from '../../../shared/control/kinds.ts';
@@ -5,6 +7,7 @@ import { type EntryRemark, entryRemarkText } from '../../../shared/control/refus
 import type { Manifest } from '../../../shared/spec/manifest.ts';
 import { ApiRefusal } from '../../errors.ts';
 import { type ManifestFile, parseManifest } from '../../input/manifest-file.ts';
+import { escapedVariables, type ValuesOption } from '../../input/variables.ts';
 import { differenceText } from '../../output/difference.ts';
 import { print, warn } from '../../output/print.ts';
 import { plural, printableLines } from '../../output/text.ts';
@@ -12,7 +15,8 @@ import { yamlText } from '../../output/yaml.ts';
 import { ApiClient, path } from '../../remote/client.ts';
 import type { TargetOptions } from '../../remote/target.ts';
 
-interface ApplyOptions extends TargetOptions {
+interface ApplyOptions extends TargetOptions, ValuesOption {
+  readonly yes?: boolean;
   readonly dryRun?: boolean;
   readonly force?: boolean;
 }
@@ -24,7 +28,7 @@ interface Applied {
 }
 
 export async function apply(manifestPath: string, options: ApplyOptions): Promise<void> {
-  const file = await parseManifest(manifestPath);
+  const file = await parseManifest(manifestPath, options);
   const client = await ApiClient.open(options);
   const describe = (finding: EntryRemark): string => placed(finding, file);
   const send = (query: object): Promise<Applied> =>
@@ -38,6 +42,7 @@ export async function apply(manifestPath: string, options: ApplyOptions): Promis
   const planned = await send({ dryRun: true });
   if (!options.json && planned.changes.length > 0)
     console.log(printableLines(differenceText(planned.changes)));
+  if (!options.dryRun && !options.yes) await confirmDeletions(planned.changes);
   if (!options.dryRun) await storePasswords(client, file);
   else if (file.passwords.size > 0)
     console.error('The passwords in the URLs would be stored. They are not compared.');
@@ -47,6 +52,23 @@ export async function apply(manifestPath: string, options: ApplyOptions): Promis
     if (changes.length === 0) return `Project ${file.manifest.project} already matches ${manifestPath}.`;
     return `${options.dryRun ? 'Would make' : 'Made'} ${plural(changes.length, 'change')}.`;
   });
+}
+
+/** A script has no one to ask. The question goes to standard error, so that `--json` stays JSON. */
+async function confirmDeletions(changes: readonly Edit[]): Promise<void> {
+  const deleted = changes
+    .filter(({ after }) => !after)
+    .map(({ kind, name }) => `${KINDS[kind].noun} ${name}`);
+  if (deleted.length === 0 || !process.stdin.isTTY || !process.stderr.isTTY) return;
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const ended = once(terminal, 'close').then(() => '');
+  const answer = await Promise.race([
+    terminal.question(`Delete ${deleted.join(', ')}? [y/N] `).catch(() => ''),
+    ended,
+  ]);
+  terminal.close();
+  if (!/^y(es)?$/i.test(answer.trim()))
+    throw new Error('Nothing was changed. To apply it without the question, add --yes.');
 }
 
 /** Before the Flows that need them start. */
@@ -76,5 +98,9 @@ export async function exportProject(project: string, options: TargetOptions): Pr
   const client = await ApiClient.open(options);
   const manifest = await client.call<Manifest>('GET', path`/projects/${project}/manifest`);
   const sections = Object.entries(manifest).filter(([, value]) => Object.keys(value).length > 0);
-  console.log(options.json ? JSON.stringify(manifest) : yamlText(Object.fromEntries(sections)));
+  console.log(
+    options.json
+      ? escapedVariables(JSON.stringify(manifest))
+      : escapedVariables(yamlText(Object.fromEntries(sections))),
+  );
 }

@@ -1,12 +1,16 @@
 import type { Status } from '../../../shared/api/routes/status.ts';
 import type { EntryView } from '../../../shared/api/saving.ts';
-import { EXIT } from '../../errors.ts';
+import { suggestion } from '../../../shared/core/suggest.ts';
+import { ofTable } from '../../../shared/spec/mirror.ts';
+import { EXIT, UsageError } from '../../errors.ts';
 import { print } from '../../output/print.ts';
 import { formatTable } from '../../output/table.ts';
-import { countsTable } from '../../output/tally.ts';
+import { countsTable, rowsWithTables } from '../../output/tally.ts';
 import { plural } from '../../output/text.ts';
 import { ApiClient, path } from '../../remote/client.ts';
 import type { TargetOptions } from '../../remote/target.ts';
+
+const MAX_TABLE_NOTES = 30;
 
 const timeText = (time: string | null): string =>
   time?.replace('T', ' ').replace(/\.\d+Z$/, ' UTC') ?? 'never';
@@ -23,14 +27,41 @@ function statusReport(statuses: readonly Status[]): string {
   ]);
   return [
     formatTable(['flow', 'stream', 'health', 'last data', 'last heartbeat'], rows),
-    countsTable(statuses.map((status) => [nameOf(status), status.counts])),
+    countsTable(
+      statuses.flatMap((status) =>
+        rowsWithTables(
+          nameOf(status),
+          status.counts,
+          status.tables?.map(({ table, counts }) => [table, counts]),
+        ),
+      ),
+    ),
     statuses.map((status) => `${nameOf(status)}: ${notesOn(status).join('\n  ')}`).join('\n'),
   ].join('\n\n');
 }
 
-function notesOn({ diagnosis, obstacles, move, lastError, unmatched, cautions = [] }: Status): string[] {
+function notesOn(status: Status): string[] {
+  const {
+    diagnosis,
+    obstacles,
+    move,
+    lastError,
+    unmatched,
+    cautions = [],
+    notices = [],
+    tables = [],
+  } = status;
+  const unwell = tables.filter(({ health }) => health === 'failing' || health === 'warning');
   return [
     diagnosis,
+    ...unwell
+      .slice(0, MAX_TABLE_NOTES)
+      .map((own) => ofTable(own.table, own.diagnosis))
+      .filter((note) => !diagnosis.endsWith(note)),
+    ...[{ ...status, table: undefined }, ...tables].flatMap(({ table, columnChanges = [] }) =>
+      columnChanges.map((change) => ofTable(table, changeText(change))),
+    ),
+    ...notices,
     ...[...obstacles, ...cautions.map(({ reason }) => reason)].filter((note) => note !== diagnosis),
     ...(move ? [`Moving from ${move.from} to ${move.to}. ${move.waitingFor}`] : []),
     ...(lastError ? [`Last error, ${timeText(lastError.at)}: ${lastError.reason}`] : []),
@@ -41,18 +72,39 @@ function notesOn({ diagnosis, obstacles, move, lastError, unmatched, cautions = 
   ];
 }
 
+function changeText({ at, appeared, vanished }: Status['columnChanges'][number]): string {
+  const parts = Object.entries({ appeared, vanished }).filter(([, names]) => names.length > 0);
+  return `Columns at ${at.replace('.000000', '')}: ${parts.map(([verb, names]) => `${names.join(', ')} ${verb}`).join('; ')}.`;
+}
+
+/** One of a mirror's tables, as if it were the Flow. */
+function ofOneTable({ tables = [], ...status }: Status, name: string): Status {
+  const own = tables.find(({ table }) => table === name.toLowerCase());
+  if (own) return { ...status, ...own, name: `${status.name}, table ${own.table}` };
+  throw new UsageError(
+    `Flow "${status.name}" has had no row of a table "${name}".${suggestion(
+      name,
+      tables.map(({ table }) => table),
+    )}`,
+  );
+}
+
 export async function status(
   project: string | undefined,
   flow: string | undefined,
-  options: TargetOptions,
+  options: TargetOptions & { readonly table?: string },
 ): Promise<number> {
+  if (options.table && !flow) throw new UsageError('Give --table together with a project and a mirror.');
   const client = await ApiClient.open(options);
   const projects =
     project === undefined ? (await client.all<EntryView>('/projects')).map(({ name }) => name) : [project];
   const flows: Status[] = [];
   for (const name of projects) {
     if (flow === undefined) flows.push(...(await client.all<Status>(path`/projects/${name}/status`)));
-    else flows.push(await client.call('GET', path`/projects/${name}/flows/${flow}/status`));
+    else {
+      const whole = await client.call<Status>('GET', path`/projects/${name}/flows/${flow}/status`);
+      flows.push(options.table ? ofOneTable(whole, options.table) : whole);
+    }
   }
   print(options, { flows }, () => statusReport(flows));
   return flows.some(({ health }) => health === 'failing') ? EXIT.undelivered : EXIT.delivered;

@@ -3,7 +3,7 @@ import { mayRead } from '../../control/grants.ts';
 import { defineFlow } from '../../control/manifest/define-flows.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal } from '../../control/refusal.ts';
-import { CompiledFlow } from '../../engine/compiled-flow.ts';
+import { compileFlow } from '../../engine/mirror/mirror.ts';
 import { countsSchema } from '../../runners/monitoring/counts-schema.ts';
 import { decodedRecord } from '../../runners/preview/decoded.ts';
 import { DeadLetters, type Limits } from '../../runners/recovery/dead-letters.ts';
@@ -14,7 +14,7 @@ import { contentId } from '../../storage/stored-format.ts';
 import { storeRecord } from '../../storage/stored-record.ts';
 import { pageQuery, pageSchema } from '../paging.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
-import { FLOW_PATH, flowIn } from './flows.ts';
+import { FLOW_PATH, flowIn, tableQuery } from './flows.ts';
 
 /** No new object is begun after the first, and the one in hand is parked at the second. */
 const WORK_MS = 12_000;
@@ -23,6 +23,7 @@ const DEADLINE_MS = 22_000;
 const summarySchema = z.object({
   id: z.string(),
   storedAt: z.string(),
+  table: z.string().optional().describe("For a mirror's, unless it could not be told."),
   topic: z.string(),
   partition: z.int(),
   offset: z.int(),
@@ -44,6 +45,8 @@ const selectionSchema = settings({
 
 const next = z.string().optional().describe('Time ran out. Call again with this as "after".');
 
+type LettersRequest = RouteRequest<z.output<typeof tableQuery>>;
+
 function limitsOf({ project, control }: RouteRequest): Limits {
   return {
     untilMs: control.ports.clock.now() + WORK_MS,
@@ -52,9 +55,9 @@ function limitsOf({ project, control }: RouteRequest): Limits {
 }
 
 /** A deleted Flow's dead letters can still be read and discarded. */
-function lettersOfFlow({ configuration, control, project, parameter }: RouteRequest): DeadLetters {
+function lettersOfFlow({ configuration, control, project, parameter, query }: LettersRequest): DeadLetters {
   const { name } = configuration.requireEvenIfDeleted('flow', project.name, parameter('flow'));
-  return new DeadLetters(control.ports.objects, project.name, name, control.ports.clock);
+  return new DeadLetters(control.ports.objects, project.name, name, control.ports.clock, query.table);
 }
 
 function lettersOfJob({ configuration, control, project, parameter }: RouteRequest): DeadLetters {
@@ -62,13 +65,13 @@ function lettersOfJob({ configuration, control, project, parameter }: RouteReque
   return new DeadLetters(control.ports.objects, project.name, `job.${name}`, control.ports.clock);
 }
 
-function letterRoutes(path: string, owner: string, open: (request: RouteRequest) => DeadLetters): Route[] {
+function letterRoutes(path: string, owner: string, open: (request: LettersRequest) => DeadLetters): Route[] {
   const list = route({
     method: 'GET',
     path,
     summary: `List a ${owner}'s dead letters`,
     access: 'member',
-    query: pageQuery,
+    query: pageQuery.extend(tableQuery.shape),
     response: pageSchema(summarySchema),
     async handle(request) {
       const page = await open(request).list({ ...request.query, ...limitsOf(request) });
@@ -80,6 +83,7 @@ function letterRoutes(path: string, owner: string, open: (request: RouteRequest)
     path: `${path}/:letter`,
     summary: `Read one of a ${owner}'s dead letters, with its message`,
     access: 'member',
+    query: tableQuery,
     response: summarySchema.extend({
       record: z.looseObject({}).describe('As it arrived.'),
       decoded: z
@@ -99,6 +103,7 @@ function letterRoutes(path: string, owner: string, open: (request: RouteRequest)
     path: `${path}/discard`,
     summary: `Delete a ${owner}'s dead letters for good`,
     access: 'member',
+    query: tableQuery,
     body: selectionSchema,
     response: z.object({ rows: z.int(), next }),
     handle: (request) => open(request).discardSome(request.body, limitsOf(request)),
@@ -111,6 +116,7 @@ const redrive = route({
   path: `${FLOW_PATH}/dead-letters/redrive`,
   summary: 'Run the failed rows through the Flow as it now is',
   access: 'member',
+  query: tableQuery,
   body: selectionSchema,
   response: z.object({ counts: countsSchema, next }),
   handle(request) {
@@ -124,7 +130,7 @@ const redrive = route({
     const definition = defineFlow(manifestOf(configuration, project), runnable(flow));
     const nowMs = control.ports.clock.now();
     return lettersOfFlow(request).redriveSome(
-      new CompiledFlow(definition, contentId(JSON.stringify(definition))),
+      compileFlow(definition, contentId(JSON.stringify(definition))),
       request.body,
       { ...control.ports, deadlineMs: nowMs + DEADLINE_MS },
       limitsOf(request),

@@ -14,6 +14,15 @@ import { collectionRoutes } from './collection.ts';
 
 export const FLOW_PATH = '/projects/:project/flows/:flow';
 
+export const tableQuery = settings({
+  table: z
+    .string()
+    .min(1)
+    .toLowerCase()
+    .optional()
+    .describe("Of a mirror's tables, the only one that is meant."),
+});
+
 const action = {
   method: 'POST',
   access: 'member',

@@ -6,6 +6,7 @@ import { anyFlowSchema } from '../../control/manifest/schema.ts';
 import { sourceSchema } from '../../control/manifest/source-schema.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { parseOrRefuse, Refusal, refuseIfAny } from '../../control/refusal.ts';
+import { narrowedMirror } from '../../engine/mirror/tables.ts';
 import { inferSource, type Sample } from '../../formats/infer-source.ts';
 import { messageSchema } from '../../formats/json/schema.ts';
 import { Message } from '../../formats/message.ts';
@@ -15,8 +16,11 @@ import { preview } from '../../runners/preview/preview.ts';
 import { previewSchema } from '../../runners/preview/schema.ts';
 import { nameSchema, settings } from '../../spec/fields.ts';
 import type { Flow } from '../../spec/flow.ts';
+import { isMirror } from '../../spec/flow.ts';
 import { requireRegistry } from '../../spec/instance.ts';
+import { topicSchema } from '../../spec/source.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
+import { tableQuery } from './flows.ts';
 
 const PREVIEW_MS = 20_000;
 const MAX_MESSAGES = 1000;
@@ -28,7 +32,14 @@ const bytesSchema = z.union([z.string(), settings({ base64: z.base64() })]);
 export const messagesSchema = z
   .array(
     z.union(
-      [z.string(), settings({ key: bytesSchema.optional(), value: bytesSchema.nullable() })],
+      [
+        z.string(),
+        settings({
+          topic: topicSchema.optional(),
+          key: bytesSchema.optional(),
+          value: bytesSchema.nullable(),
+        }),
+      ],
       'Give each message as text, so that no number in it is rounded, or as {"key", "value"} with each as text or as {"base64"}.',
     ),
   )
@@ -41,6 +52,7 @@ const requestSchema = settings({
     .describe("A saved Flow's name, or a draft, which may leave out its name and its sink."),
   sources: z.array(sourceSchema).default([]).describe("Drafts that stand in for the project's sources."),
   messages: messagesSchema.optional().describe("Without them, the newest in the project's backup."),
+  ...tableQuery.shape,
   limit: z
     .int()
     .min(1)
@@ -81,6 +93,8 @@ const previewRoute = route({
       ...manifest.sources.filter(({ namespace }) => !drafted.has(keyOf(namespace))),
     ];
     const definition = defineFlow({ ...manifest, sources }, flowOf(request));
+    if (body.table && !isMirror(definition.flow))
+      throw new Refusal('INVALID', 'Only a mirror has tables to choose from.');
     const withSink = typeof body.flow === 'string' || Boolean(body.flow.sink);
     const needs = needsOf(definition).filter(({ path }) => withSink || path[0] !== 'sink');
     refuseIfAny('FORBIDDEN', ungranted(project.grants, needs));
@@ -88,7 +102,10 @@ const previewRoute = route({
     const nowMs = ports.clock.now();
     const records = body.messages
       ? pastedRecords(body.messages, definition)
-      : await recentRecords(ports, definition, { nowMs, limit: body.limit });
+      : await recentRecords(ports, body.table ? narrowedMirror(definition, body.table) : definition, {
+          nowMs,
+          limit: body.limit,
+        });
     if (records.length === 0)
       throw new Refusal(
         'INVALID',
@@ -98,7 +115,7 @@ const previewRoute = route({
       definition,
       records,
       { ...ports, deadlineMs: nowMs + PREVIEW_MS },
-      { withSink, maxRows: body.limit },
+      { withSink, maxRows: body.limit, table: body.table },
     );
   },
 });

@@ -12,6 +12,7 @@ import { countsSchema } from '../../runners/monitoring/counts-schema.ts';
 import { nameSchema } from '../../spec/fields.ts';
 import { pageOf, pageQuery, pageSchema } from '../paging.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
+import { tableQuery } from './flows.ts';
 
 const RUN_PATH = '/projects/:project/runs/:run';
 const RUN_ID = /^[\p{L}\p{N}_-]+\.[\w-]+$/u;
@@ -28,6 +29,12 @@ const runSchema = z.looseObject({
   counts: countsSchema,
   gaps: z.array(z.object({ from: z.string(), to: z.string() })).describe('What the backup does not cover.'),
   cautions: z.array(z.object({ code: z.string(), reason: z.string() })).optional(),
+  tables: z
+    .array(
+      z.object({ table: z.string(), counts: countsSchema, keys: z.record(z.string(), z.int()).optional() }),
+    )
+    .optional()
+    .describe('For a mirror, once the run has ended.'),
   verification: z.looseObject({ keys: z.record(z.string(), z.int()) }).optional(),
 });
 
@@ -62,15 +69,16 @@ const start = route({
   method: 'POST',
   path: '/projects/:project/jobs/:job/run',
   summary: 'Start a run of a Job',
+  query: tableQuery,
   access: 'member',
   status: 202,
   response: runSchema,
   async handle(request) {
     const { configuration, control, project, parameter } = request;
     const { value } = configuration.require('job', project.name, parameter('job'));
-    const { runId } = await new Jobs(control.ports).start(
-      defineJob(manifestOf(configuration, project), value),
-    );
+    const { table } = request.query;
+    const job = table ? { ...value, tables: [table] } : value;
+    const { runId } = await new Jobs(control.ports).start(defineJob(manifestOf(configuration, project), job));
     return statusOf(request, runId);
   },
 });

@@ -1,22 +1,24 @@
 import * as z from 'zod';
 import type { Entry } from '../../control/configuration.ts';
 import { stateOf } from '../../control/flow-edits.ts';
-import { maySeeUnmatched } from '../../control/grants.ts';
+import { maySeeUnmatched, ungrantedCoverage, withinGrants } from '../../control/grants.ts';
 import { SHARED } from '../../control/kinds.ts';
+import { missingBackup } from '../../control/manifest/backups.ts';
 import { defineAnyFlow } from '../../control/manifest/define-flows.ts';
 import type { ControlPorts } from '../../control/ports.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
+import { topicObstacles } from '../../control/topic-obstacles.ts';
 import { at } from '../../core/collections.ts';
-import { dismissCautions } from '../../runners/monitoring/activity.ts';
+import { dismissAllCautions } from '../../runners/monitoring/activity.ts';
 import { flowStatuses } from '../../runners/monitoring/status.ts';
-import { flowStatusSchema } from '../../runners/monitoring/status-schema.ts';
+import { type FlowStatus, flowStatusSchema } from '../../runners/monitoring/status-schema.ts';
 import { moveProgress, moveProgressSchema } from '../../runners/stream/move.ts';
-import type { AnyDefinition } from '../../spec/flow.ts';
-import { topicOf } from '../../spec/source.ts';
-import { readMappingStates } from '../../storage/mapping-states.ts';
+import type { AnyDefinition, AnyFlow } from '../../spec/flow.ts';
+import type { Manifest } from '../../spec/manifest.ts';
+import { unseenNotice, unseenTables } from '../../spec/mirror.ts';
 import { pageOf, pageQuery, pageSchema } from '../paging.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
-import { FLOW_PATH, flowIn } from './flows.ts';
+import { FLOW_PATH, flowIn, tableQuery } from './flows.ts';
 
 const statusSchema = flowStatusSchema.extend({
   name: z.string(),
@@ -24,6 +26,7 @@ const statusSchema = flowStatusSchema.extend({
   revision: z.int(),
   move: moveProgressSchema.extend({ from: z.string(), to: z.string() }).optional(),
   obstacles: z.array(z.string()).describe('What keeps messages from reaching it.'),
+  notices: z.array(z.string()).describe('What its owner should know, although its table may be right.'),
 });
 
 export type Status = z.output<typeof statusSchema>;
@@ -45,14 +48,38 @@ async function statusesOf(entries: readonly Entry<'flow'>[], request: RouteReque
   return Promise.all(
     entries.map(async ({ name, value, revision }, index) => {
       const [definition, activity] = [at(definitions, index), at(activities, index)];
-      const obstacles = [...unpublished, ...(await topicObstacles(definition, ports))];
+      const obstacles = [
+        ...unpublished,
+        ...(await topicObstacles(withinGrants(definition, project.grants), ports)),
+        ...ungrantedCoverage(project.grants, definition),
+      ];
       // A Flow that no message can reach is not well, whatever its last batch was like.
       const isCutOff = obstacles.length > 0 && ['healthy', 'waiting'].includes(activity.health);
       const verdict = isCutOff && { health: 'warning', diagnosis: obstacles[0] };
       const move = await moveOf(definition, ports);
-      return { name, state: stateOf(value), revision, ...activity, ...verdict, move, obstacles };
+      return {
+        name,
+        state: stateOf(value),
+        revision,
+        ...activity,
+        ...verdict,
+        move,
+        obstacles,
+        notices: noticesOn(manifest, value, activity),
+      };
     }),
   );
+}
+
+function noticesOn(manifest: Manifest, flow: AnyFlow, { tables = [] }: FlowStatus): string[] {
+  const unseen =
+    flow.kind === 'default'
+      ? unseenTables(
+          flow.tables,
+          tables.map(({ table }) => table),
+        )
+      : [];
+  return [missingBackup(manifest, flow) ?? [], unseen.length > 0 ? unseenNotice(unseen) : []].flat();
 }
 
 async function moveOf(definition: AnyDefinition, ports: ControlPorts): Promise<object | undefined> {
@@ -60,24 +87,6 @@ async function moveOf(definition: AnyDefinition, ports: ControlPorts): Promise<o
   return (
     move && { from: move.from, to: move.to, ...(await moveProgress(definition, ports, ports.minOverlapMs)) }
   );
-}
-
-async function topicObstacles({ flow, source }: AnyDefinition, ports: ControlPorts): Promise<string[]> {
-  const { deployment, table } = ports;
-  if (!deployment || flow.stopped) return [];
-  if (!deployment.streams.includes(flow.stream))
-    return [
-      `The environment no longer has a Stream "${flow.stream}". Move the Flow with atOnce, and replay the gap.`,
-    ];
-  const topic = topicOf(source);
-  if (!topic)
-    return ['Its source names no topic, so it hears only those that its Stream reads for other reasons.'];
-  const mapping = (await readMappingStates(table, flow.stream)).find((own) => own.topic === topic);
-  if (mapping?.problem) return [`Topic "${topic}": ${mapping.problem}`];
-  if (mapping?.state === 'Enabled') return [];
-  return [
-    `The mapping of topic "${topic}" is ${mapping?.state ?? 'not there yet'}. Its messages wait in Kafka.`,
-  ];
 }
 
 const ofProject = route({
@@ -106,11 +115,16 @@ const dismiss = route({
   method: 'POST',
   path: `${FLOW_PATH}/dismiss`,
   summary: "Dismiss a Flow's cautions, and give its status",
+  query: tableQuery,
   access: 'member',
   response: statusSchema,
   async handle(request) {
     const entry = flowIn(request.configuration, request);
-    await dismissCautions(request.control.ports.table, { project: request.project.name, flow: entry.name });
+    await dismissAllCautions(request.control.ports.table, {
+      project: request.project.name,
+      flow: entry.name,
+      ...request.query,
+    });
     return at(await statusesOf([entry], request), 0);
   },
 });

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { visibleProjects } from '../../control/access.ts';
 import { manifestOf, runningDefinitions } from '../../control/project-manifest.ts';
-import { topicOf } from '../../spec/source.ts';
+import { matchesPattern } from '../../core/pattern.ts';
+import { topicsRead } from '../../spec/flow.ts';
 import { readMappingStates } from '../../storage/mapping-states.ts';
 import { pageOf, pageQuery, pageSchema } from '../paging.ts';
 import { type Route, route } from '../route.ts';
@@ -31,14 +32,16 @@ const streams = route({
     );
     const describe = async ({ name }: { name: string }): Promise<object> => {
       const own = definitions.filter(({ flow }) => flow.stream === name);
-      const topics = new Set(own.flatMap(({ source }) => topicOf(source) ?? []));
+      const topics = new Set(own.flatMap(topicsRead));
       const mappings = deployment
         ? await readMappingStates(table, name)
         : [...topics].map((topic) => ({ topic, state: 'Enabled' }));
       return {
         name,
         flows: own.map(({ project, flow }) => `${project}/${flow.name}`),
-        topics: mappings.filter(({ topic }) => caller.role === 'admin' || topics.has(topic)),
+        topics: mappings.filter(
+          ({ topic }) => caller.role === 'admin' || [...topics].some((read) => matchesPattern(read, topic)),
+        ),
       };
     };
     return { items: await Promise.all(items.map(describe)), next };

@@ -1,20 +1,23 @@
 import { namespaceOf } from '../../core/namespace.ts';
+import { matchesPattern, mayOverlap } from '../../core/pattern.ts';
 import { ums } from '../../formats/ums/format.ts';
 import {
   type AnyDefinition,
   type AnyFlow,
+  allSteps,
   type Flow,
   type FlowDefinition,
+  isMirror,
   runnable,
 } from '../../spec/flow.ts';
 import { findInstance, findRegistry, type Instance } from '../../spec/instance.ts';
-import { declaredSource, type Manifest } from '../../spec/manifest.ts';
+import type { Manifest } from '../../spec/manifest.ts';
 import { registryOf } from '../../spec/sink.ts';
-import { type Source, topicOf } from '../../spec/source.ts';
+import { topicOf } from '../../spec/source.ts';
 import { storeOf } from '../../spec/step.ts';
 import { udfsNamedIn } from '../../spec/udf.ts';
 import { findConnector } from '../../stores/registry.ts';
-import { sourceSchema } from './source-schema.ts';
+import { sourceFor, sourcesUnder, withInheritedTopic } from './sources.ts';
 
 /** The Flows that are to run. */
 export function defineFlows(manifest: Manifest): AnyDefinition[] {
@@ -24,27 +27,34 @@ export function defineFlows(manifest: Manifest): AnyDefinition[] {
 export function defineAnyFlow(manifest: Manifest, flow: AnyFlow): AnyDefinition {
   if (flow.kind !== 'backup') return defineFlow(manifest, runnable(flow));
   const source = sourceFor(manifest, flow.source);
-  const topic = topicOf(source)?.toLowerCase();
-  const within = manifest.sources.filter(
-    (own) => own.format !== ums.name && (!topic || topicOf(own)?.toLowerCase() === topic),
-  );
+  const topic = topicOf(source);
+  const within = manifest.sources
+    .map((own) => withInheritedTopic(manifest, own))
+    .filter((own) => own.format !== ums.name && (!topic || mayOverlap(topic, topicOf(own) ?? '')));
+  const covers = sourcesUnder(manifest, source).filter((own) => {
+    const other = topicOf(own);
+    // On its own topic, a backup without a format takes whatever comes.
+    return other !== undefined && !(source.format === ums.name && matchesPattern(topic ?? '', other));
+  });
   const instances = registriesOf(
     manifest,
-    [source, ...within].map(({ registry }) => registry),
+    [source, ...within, ...covers].map(({ registry }) => registry),
   );
   return {
     project: manifest.project,
     flow,
     source,
     ...(within.length > 0 && { within }),
+    ...(covers.length > 0 && { covers }),
     ...(instances.length > 0 && { instances }),
   };
 }
 
 export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
+  const steps = allSteps(flow).map(({ step }) => step);
   const stores = [
     namespaceOf(flow.sink.namespace),
-    ...flow.steps.flatMap(({ lookup }) => (lookup ? storeOf(lookup) : [])),
+    ...steps.flatMap(({ lookup }) => (lookup ? storeOf(lookup) : [])),
   ];
   const instances = stores.flatMap(
     (store) =>
@@ -53,24 +63,21 @@ export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
       [],
   );
   const source = sourceFor(manifest, flow.source);
+  const covers = isMirror(flow) ? sourcesUnder(manifest, source) : [];
+  const registries = [...[source, ...covers].map(({ registry }) => registry), registryOf(flow.sink)];
   return {
     project: manifest.project,
     flow,
     source,
-    instances: [...new Set(instances), ...registriesOf(manifest, [source.registry, registryOf(flow.sink)])],
+    instances: [...new Set(instances), ...registriesOf(manifest, registries)],
     udfs: udfsNamedIn(
-      flow.steps.map(({ sql }) => sql ?? ''),
+      steps.map(({ sql }) => sql ?? ''),
       manifest.udfs,
     ),
+    ...(covers.length > 0 && { covers }),
   };
 }
 
 function registriesOf({ instances }: Manifest, names: readonly (string | undefined)[]): Instance[] {
   return [...new Set(names.flatMap((name) => findRegistry(instances, name) ?? []))];
-}
-
-/** Without a declared source, a namespace is plain UMS. */
-function sourceFor(manifest: Manifest, namespace: string): Source {
-  const declared = declaredSource(manifest, namespace);
-  return declared ? { ...declared, namespace } : sourceSchema.parse({ namespace });
 }

@@ -3,6 +3,7 @@ import { matchesNamespace, namespaceOf, tableAddress } from '../../core/namespac
 import { suggestion } from '../../core/suggest.ts';
 import type { History } from '../../runners/jobs/jobs.ts';
 import type { Flow } from '../../spec/flow.ts';
+import { isMirror } from '../../spec/flow.ts';
 import { type Job, type JobDefinition, ownSettings } from '../../spec/job.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import { contentId } from '../../storage/stored-format.ts';
@@ -31,6 +32,8 @@ function flowOfJob(manifest: Manifest, job: Job): Flow {
   });
   if (!parsed.success)
     throw new ConfigurationError(parsed.error.issues.map(({ message }) => message).join(' '));
+  if (job.tables && !isMirror(parsed.data))
+    throw new ConfigurationError('Only the Job of a mirror has "tables". Leave that out.');
   if (parsed.data.sink.mode === 'append' && (job.verify || job.repair)) {
     throw new ConfigurationError(
       'Only an upsert can be verified or repaired. To rebuild an append table, drop it and replay.',

@@ -1,5 +1,6 @@
 import { ConfigurationError } from '../../core/errors.ts';
 import { formatNamespace, namespaceOf, WILDCARD } from '../../core/namespace.ts';
+import { matchesPattern } from '../../core/pattern.ts';
 import { type FlowDefinition, isBackup } from '../../spec/flow.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import { hasKeyRules, topicOf } from '../../spec/source.ts';
@@ -43,7 +44,11 @@ function feeds({ flow: writer }: FlowDefinition, { flow: reader, source }: FlowD
   // A forwarded record may name no namespace, and a source may take records whatever they name.
   const goesByTopic = writer.kind === 'routing' || hasKeyRules(source);
   const mayShareCluster = read.system.toLowerCase() !== 'kafka' || mayEqual(read.instance, sink.instance);
-  return goesByTopic && mayShareCluster && topicOf(source) === (writer.sink.topic ?? sink.database);
+  return (
+    goesByTopic &&
+    mayShareCluster &&
+    matchesPattern(topicOf(source) ?? '', String(writer.sink.topic ?? sink.database))
+  );
 }
 
 function mayEqual(left: string, right: string): boolean {

@@ -1,9 +1,10 @@
 import { ConfigurationError } from '../../core/errors.ts';
-import { formatNamespace, matchesNamespace, namespaceOf } from '../../core/namespace.ts';
+import { formatNamespace, namespaceOf } from '../../core/namespace.ts';
 import { systemClock } from '../../core/ports.ts';
+import { narrowedMirror } from '../../engine/mirror/tables.ts';
 import { createStep } from '../../engine/steps/create-step.ts';
 import { rangeOf } from '../../runners/jobs/range.ts';
-import { type Flow, runnable } from '../../spec/flow.ts';
+import { allSteps, type Flow, runnable } from '../../spec/flow.ts';
 import { EMBEDDED_URL, isRegistry, requireInstance, requireRegistry } from '../../spec/instance.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import type { Remark, Review } from '../../spec/remarks.ts';
@@ -13,10 +14,13 @@ import { udfsNamedIn } from '../../spec/udf.ts';
 import { Connections } from '../../stores/connections.ts';
 import { type Extensions, loadSink, NO_EXTENSIONS } from '../../stores/extensions/host.ts';
 import { findConnector, findInstanceKind } from '../../stores/registry.ts';
+import { backupsOf } from './backups.ts';
 import { defineFlow } from './define-flows.ts';
 import { defineJob } from './define-jobs.ts';
+import { requireOwnTable } from './deleting-older.ts';
 import { requireNoLoop } from './loops.ts';
-import { requireReplaceable } from './on-snapshot.ts';
+import { patternOver } from './sources.ts';
+
 import { sinksIn, versionTableConflict } from './version-tables.ts';
 
 /**
@@ -42,6 +46,7 @@ export async function reviewManifest(
       ['sources', index, 'registry'],
       () => registry && requireRegistry(manifest.instances, registry),
     );
+  review.warnings.push(...strandedSources(manifest));
   const before = problems.length;
   await reviewUdfs(review, manifest);
   // Each Flow that uses a broken UDF would only say the same again.
@@ -51,7 +56,8 @@ export async function reviewManifest(
     const flow = runnable(declared);
     await check(review, ['flows', index, 'sink', 'namespace'], () => requireNoLoop(manifest, flow.name));
     if (hasNewLogic(['flows', index])) await reviewFlow(review, ['flows', index], manifest, flow, extensions);
-    await check(review, ['flows', index, 'onSnapshot'], () => requireReplaceable(manifest, flow));
+    for (const setting of ['onSnapshot', 'onTruncate'] as const)
+      await check(review, ['flows', index, setting], () => requireOwnTable(manifest, flow, setting));
     await check(
       review,
       ['flows', index, 'startFrom'],
@@ -70,6 +76,16 @@ export async function reviewManifest(
   return review;
 }
 
+/** Such a source is not read from the pattern's topics, so its settings would have no effect on them. */
+function strandedSources(manifest: Manifest): Remark[] {
+  return manifest.sources.flatMap((source, index) => {
+    const wider = patternOver(manifest, source);
+    if (!wider || wider.format === source.format) return [];
+    const message = `Its format is ${source.format}, so it does not apply to the topics ${wider.topic}. Give it format: ${wider.format}, or a topic of its own.`;
+    return [{ path: ['sources', index], message }];
+  });
+}
+
 async function requireFiring(schedule: Schedule): Promise<void> {
   const { nextRunMs } = await import('../../runners/jobs/next-run.ts');
   if (nextRunMs(schedule, 0) === undefined)
@@ -77,13 +93,9 @@ async function requireFiring(schedule: Schedule): Promise<void> {
 }
 
 /** A backup on another Stream may lag, and then some rows would be in neither the Job nor the live Flow. */
-function requireBackupBeside({ flows }: Manifest, { source, stream }: Flow): void {
-  const covers = (other: Manifest['flows'][number]): boolean =>
-    other.kind === 'backup' &&
-    !other.stopped &&
-    other.stream === stream &&
-    matchesNamespace(namespaceOf(other.source), namespaceOf(source));
-  if (!flows.some(covers))
+function requireBackupBeside(manifest: Manifest, flow: Flow): void {
+  const { source, stream } = flow;
+  if (!backupsOf(manifest, flow).some((backup) => backup.stream === stream))
     throw new ConfigurationError(
       `The history comes from a backup. Add a backup Flow of ${source} on Stream "${stream}".`,
     );
@@ -126,10 +138,11 @@ async function reviewFlow(
     () => Promise.reject(new Error('A review does not connect.')),
     systemClock,
   );
-  for (const [index, settings] of flow.steps.entries()) {
-    const stepPath = [...path, 'steps', index];
+  for (const { step, path: inFlow } of allSteps(flow)) {
+    const [stepPath, [, , table]] = [[...path, ...inFlow], inFlow];
+    const own = table === undefined ? definition : narrowedMirror(definition, String(table));
     await check(review, stepPath, async () => {
-      const { warnings } = await createStep(settings, definition, { connections, extensions });
+      const { warnings } = await createStep(step, own, { connections, extensions });
       review.warnings.push(...warnings.map((message) => ({ path: stepPath, message })));
     });
   }

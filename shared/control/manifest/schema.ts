@@ -4,6 +4,7 @@ import { nameSchema, settings } from '../../spec/fields.ts';
 import { backupFlowSchema, flowSettings, routingFlowSchema } from '../../spec/flow.ts';
 import { instanceSchema } from '../../spec/instance.ts';
 import { jobSettings } from '../../spec/job.ts';
+import { mirrorsInto } from '../../spec/mirror.ts';
 import { udfSchema } from '../../spec/udf.ts';
 import { sinkSchema } from './sink-schema.ts';
 import { sourceSchema } from './source-schema.ts';
@@ -15,6 +16,14 @@ export const flowSchema = flowSettings
   .refine((flow) => flow.onFiltered === 'drop' || flow.sink.mode === 'upsert', {
     path: ['onFiltered'],
     error: 'Only an upsert can delete a row. Use onFiltered: drop, or mode: upsert.',
+  })
+  .refine((flow) => !flow.tables || mirrorsInto(flow.sink), {
+    path: ['tables'],
+    error: 'Only a mirror has "tables". Make part 4 of the sink\'s namespace "*".',
+  })
+  .refine((flow) => flow.name !== 'job' || !mirrorsInto(flow.sink), {
+    path: ['name'],
+    error: "A mirror's tables are kept as NAME.TABLE, and Jobs as job.NAME. Give it another name.",
   });
 
 const KINDS = new Map([

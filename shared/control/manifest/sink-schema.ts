@@ -2,8 +2,12 @@ import * as z from 'zod';
 import { namesOneTable, parseNamespace } from '../../core/namespace.ts';
 import { isObject } from '../../core/values/json.ts';
 import { unknownKeyMessage } from '../../spec/fields.ts';
+import { mirrorsInto } from '../../spec/mirror.ts';
 import { commonSinkSettings } from '../../spec/sink.ts';
 import { findConnector, SYSTEMS } from '../../stores/registry.ts';
+
+/** Stands for a mirror's tables, each of which is checked when it comes. */
+const SOME_TABLE = 'table';
 
 function withDefaultMode(sink: unknown): unknown {
   if (!isObject(sink) || sink.mode !== undefined || typeof sink.namespace !== 'string') return sink;
@@ -15,8 +19,8 @@ const checkedSettings = commonSinkSettings.superRefine((sink, context) => {
     context.addIssue({ code: 'custom', path, message });
   const namespace = parseNamespace(sink.namespace);
   if (!namespace) return;
-  if (!namesOneTable(namespace)) report(['namespace'], 'A sink is one table, so parts 1 to 4 cannot be "*".');
-
+  if (!namesOneTable({ ...namespace, table: SOME_TABLE }))
+    report(['namespace'], 'A sink is in one database, so parts 1 to 3 cannot be "*".');
   const connector = findConnector(namespace.system);
   if (!connector) {
     return report(
@@ -24,7 +28,8 @@ const checkedSettings = commonSinkSettings.superRefine((sink, context) => {
       `There is no sink for "${namespace.system}". Use one of: ${SYSTEMS.join(', ')}.`,
     );
   }
-  const problem = connector.namespaceProblem?.(namespace);
+  const isMirror = mirrorsInto(sink);
+  const problem = connector.namespaceProblem?.(isMirror ? { ...namespace, table: SOME_TABLE } : namespace);
   if (problem) report(['namespace'], problem);
   const validKeys = [...Object.keys(commonSinkSettings.shape), ...Object.keys(connector.sinkSettings.shape)];
   for (const key of Object.keys(sink).filter((key) => !validKeys.includes(key))) {
@@ -33,10 +38,15 @@ const checkedSettings = commonSinkSettings.superRefine((sink, context) => {
   const own = connector.sinkSettings.safeParse(sink);
   const problems = own.error?.issues ?? connector.settingsProblems?.({ ...sink, ...own.data }) ?? [];
   for (const { path, message } of problems) report([...path], message);
+  for (const setting of isMirror ? (connector.settingsOfOneTable?.({ ...sink, ...own.data }) ?? []) : [])
+    report(
+      [setting],
+      'This setting suits only one table, and a sink whose table is "*" has many. Leave it out.',
+    );
   const { title, modes } = connector.profile;
   if (!modes.includes(sink.mode)) return report(['mode'], `${title} has only mode: ${modes.join(', ')}.`);
 
-  if (sink.mode === 'upsert' && sink.keys.length === 0) {
+  if (sink.mode === 'upsert' && sink.keys.length === 0 && !isMirror) {
     report(['keys'], 'An upsert needs the columns that identify a row. List them, or use mode: append.');
   }
   if (new Set(sink.keys.map((key) => key.toLowerCase())).size < sink.keys.length) {

@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import { parseKafkaKey } from '../../core/address.ts';
 import { matchesNamespace, namespaceOf, parseNamespace } from '../../core/namespace.ts';
+import { isPattern } from '../../core/pattern.ts';
 import { FORMATS, formatOf } from '../../formats/registry.ts';
 import { choice, settings } from '../../spec/fields.ts';
 import type { Remark } from '../../spec/remarks.ts';
@@ -41,6 +42,11 @@ function* topicProblems(source: Source): Iterable<Remark> {
     const message = 'Its messages do not name their namespace, so name the topic that they come on.';
     yield { path: ['topic'], message };
   }
+  if (isPattern(topic) && source.renameKeyConfig)
+    yield {
+      path: ['renameKeyConfig'],
+      message: 'These rules are for one topic. Name that, and not a pattern.',
+    };
   const stray = source.renameKeyConfig?.find(({ topicName = topic, renameKey }) => {
     const target = parseKafkaKey(renameKey)?.namespace;
     return topicName !== topic && target && matchesNamespace(namespaceOf(source.namespace), target);

@@ -20,6 +20,8 @@ const SEND_SCHEMAS =
 
 /** Each continues a sentence that starts with the column. */
 const OF_A_COLUMN = {
+  MAYBE_RENAMED:
+    'has appeared in the source as another has vanished. If it was renamed, the rows that have not changed since lack its value. Add old: new to the source\'s "renames", run a repair Job, and drop the old column.',
   GUESSED_DECIMAL: `has no type in its messages, and may be a decimal in Base64. It was read by the type and scale of the sink's column, which is wrong if the source's differ. In the source's "columns", give it base64-decimal(SCALE) or decimal, ${SEND_SCHEMAS}`,
   GUESSED_UNIT: `has no type in its messages, and its number may count seconds, milliseconds or microseconds. In the source's "columns", give it timestamp-seconds, local-timestamp-millis, local-timestamp-micros, time-millis or time-micros, ${SEND_SCHEMAS}`,
   GUESSED_UNSIGNED:

@@ -62,9 +62,13 @@ export function isTopicFolder(folder: string): boolean {
   return folder.startsWith(UNADDRESSED);
 }
 
-/** Undefined for a name that was too long to keep whole. */
+/** Its table's address, its topic or its origin's table. Undefined for a name that was too long to keep whole. */
 export function addressOfFolder(folder: string): string | undefined {
-  return folder.includes('~') ? undefined : decodeURIComponent(folder);
+  return folder.includes('~')
+    ? undefined
+    : decodeURIComponent(
+        folder.slice([UNADDRESSED, CHANGES].find((start) => folder.startsWith(start))?.length),
+      );
 }
 
 function folderName(text: string): string {

@@ -5,15 +5,17 @@ import {
   namesOneTable,
   namespaceOf,
   parseNamespace,
-  WILDCARD,
+  tableAddress,
 } from '../../core/namespace.ts';
+import { isPattern } from '../../core/pattern.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../../core/record.ts';
 import { formatOf } from '../../formats/registry.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
-import { choosesItsRecords, topicOf } from '../../spec/source.ts';
+import { choosesItsRecords, readsTopic, type Source, topicOf } from '../../spec/source.ts';
 import { firstKey, foldersUnder, type ObjectStore } from '../../storage/object-store.ts';
 import { requireFormat } from '../../storage/stored-format.ts';
 import { restoreRecord } from '../../storage/stored-record.ts';
+import { TableClaim } from '../route/claims.ts';
 import {
   AREAS,
   addressOfFolder,
@@ -30,7 +32,7 @@ import {
   topicFolder,
 } from './layout.ts';
 
-export type BackupSource = Pick<FlowDefinition, 'project' | 'source'>;
+export type BackupSource = Pick<FlowDefinition, 'project' | 'source' | 'covers'>;
 
 /** An object to replay, and the earlier ones that may hold some of its records from another delivery. */
 export interface Replayable {
@@ -44,10 +46,18 @@ export async function* listBackup(
   source: BackupSource,
   range: TimeRange,
 ): AsyncIterable<BackupObject> {
-  await requireNoLaterFormat(objects);
-  for await (const folder of foldersOf(objects, source)) {
+  yield* listFolders(objects, source.project, await backupFolders(objects, source), range);
+}
+
+export async function* listFolders(
+  objects: ObjectStore,
+  project: string,
+  folders: readonly string[],
+  range: TimeRange,
+): AsyncIterable<BackupObject> {
+  for (const folder of folders) {
     for (const area of AREAS) {
-      const prefix = `${projectPrefix(source.project)}${folder}/${area}/`;
+      const prefix = `${projectPrefix(project)}${folder}/${area}/`;
       for await (const { key } of objects.list(prefix, prefix + range.from.slice(0, 10))) {
         // A span is filed under its last day, so any later one may still reach back into the range.
         if (area === 'days' && key.slice(prefix.length, prefix.length + 10) > range.to.slice(0, 10)) break;
@@ -66,25 +76,46 @@ async function requireNoLaterFormat(objects: ObjectStore): Promise<void> {
   if (format) requireFormat(Number(format), BACKUP_FORMAT, `The backup under ${BACKUP_ROOT}v${format}/`);
 }
 
-async function* foldersOf(objects: ObjectStore, { project, source }: BackupSource): AsyncIterable<string> {
+/** Those that may hold the records of a source, or of one that it covers. */
+export async function backupFolders(
+  objects: ObjectStore,
+  { project, source, covers = [] }: BackupSource,
+): Promise<string[]> {
+  await requireNoLaterFormat(objects);
+  const folders = new Set([source, ...covers].flatMap((own) => knownFolders(own) ?? []));
+  const wide = [source, ...covers].filter((own) => !knownFolders(own)).map(mayHoldRecordsOf);
+  if (wide.length > 0)
+    for await (const folder of foldersUnder(objects, projectPrefix(project)))
+      if (wide.some((mayHold) => mayHold(folder))) folders.add(folder);
+  return [...folders];
+}
+
+/** Undefined if they have to be looked for. */
+function knownFolders(source: Source): string[] | undefined {
   const [namespace, topic] = [namespaceOf(source.namespace), topicOf(source)];
+  if (!namesOneTable(namespace) || topic === undefined || isPattern(topic) || choosesItsRecords(source))
+    return undefined;
+  const changes =
+    formatOf(source).tableFrom === 'origin' ? [changeFolder(namespace.table.toLowerCase())] : [];
+  return [tableFolder(namespace), topicFolder(topic), topicFolder(UNKNOWN_TOPIC), ...changes];
+}
+
+/** Routing sorts out the records of a folder whose name does not tell. */
+function mayHoldRecordsOf(source: Source): (folder: string) => boolean {
+  const anyVersion = namespaceOf(tableAddress(namespaceOf(source.namespace)));
   const hasChanges = formatOf(source).tableFrom === 'origin';
-  if (namesOneTable(namespace) && topic !== undefined && !choosesItsRecords(source)) {
-    yield* [tableFolder(namespace), topicFolder(topic), topicFolder(UNKNOWN_TOPIC)];
-    if (hasChanges) yield changeFolder(namespace.table.toLowerCase());
-    return;
-  }
-  const anyVersion = { ...namespace, version: WILDCARD, dbPartition: WILDCARD, tablePartition: WILDCARD };
-  const renames = !hasChanges && choosesItsRecords(source);
-  for await (const folder of foldersUnder(objects, projectPrefix(project))) {
-    if (isChangeFolder(folder) && !hasChanges) continue;
-    const table =
-      isTopicFolder(folder) || isChangeFolder(folder)
-        ? undefined
-        : parseNamespace(addressOfFolder(folder) ?? '');
-    // Routing sorts out the records of a folder whose name does not tell.
-    if (!table || renames || matchesNamespace(anyVersion, table)) yield folder;
-  }
+  const { table } = new TableClaim(source);
+  return (folder) => {
+    const name = addressOfFolder(folder);
+    if (isChangeFolder(folder))
+      return hasChanges && (!table || !name || [name, name.replaceAll('.', '_')].includes(table));
+    if (isTopicFolder(folder))
+      return !isPattern(source.topic) || !name || name === UNKNOWN_TOPIC || readsTopic(source, name);
+    const namespace = parseNamespace(name ?? '');
+    return (
+      !namespace || (!hasChanges && choosesItsRecords(source)) || matchesNamespace(anyVersion, namespace)
+    );
+  };
 }
 
 /** Finds overlaps among objects that come in order of key, remembering only those whose offsets are still open. */

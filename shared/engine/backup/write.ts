@@ -21,8 +21,9 @@ export async function backUp(
   objects: ObjectStore,
 ): Promise<Counts> {
   const entries = deliveries.map((delivery) => {
-    const [record, { address, originTable, content }] = [asStored(delivery), delivery];
+    const [record, { address, origin, content }] = [asStored(delivery), delivery];
     const span = spanOf(eventTimes(delivery));
+    const originTable = origin?.at(-1);
     const named =
       originTable === undefined ? address && tableFolder(address.namespace) : changeFolder(originTable);
     const lane = laneOf(project, named ?? topicFolder(record.topic), span, record);

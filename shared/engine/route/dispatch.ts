@@ -7,6 +7,7 @@ import { type DecodedMessage, schemaOf } from '../../formats/decoded.ts';
 import { Message, orUnreadable, type Schemas } from '../../formats/message.ts';
 import { signalledTime } from '../../formats/ums/format.ts';
 import { countTuples } from '../../formats/ums/message.ts';
+import { readsTopic } from '../../spec/source.ts';
 import type { Delivery } from '../flow-batch.ts';
 import { prepareSchemas } from '../schemas/prepare.ts';
 import type { SchemaPorts } from '../schemas/schema-finder.ts';
@@ -29,9 +30,9 @@ export async function dispatchBatch(
   pause?: () => Promise<unknown>,
 ): Promise<Routing> {
   const prepared = flows.registries.map(async ({ use, flows: readers }) => {
-    const topics = new Set(readers.map(({ topic }) => topic?.toLowerCase()));
     const isRead = lastResult(
-      (topic: string) => topics.has(undefined) || topic === UNKNOWN_TOPIC || topics.has(topic.toLowerCase()),
+      (topic: string) =>
+        topic === UNKNOWN_TOPIC || readers.some(({ definition }) => readsTopic(definition.source, topic)),
     );
     return [
       use.key,
@@ -78,10 +79,10 @@ export class Dispatcher {
     const found = this.#router.route(message);
     const decoded = found.routes.length > 1 ? new Map<string, Reading>() : undefined;
     for (const own of found.routes) {
-      const { flow, reader, address, originTable } = own;
+      const { flow, reader, address, origin } = own;
       const { content, schemas } = readingOf(message.through(reader.registry?.key), own, decoded);
       const epoch = reader.decoder.epochOf?.(record);
-      this.routing.deliver(flow, { record, content, address, originTable, epoch, schemas });
+      this.routing.deliver(flow, { record, content, address, origin, epoch, schemas });
     }
     report(message, found, this.routing);
   }
@@ -92,20 +93,24 @@ type Reading = Pick<Delivery, 'content' | 'schemas'>;
 /** Flows that read a message in the same way share what is in `decoded`. */
 function readingOf(
   message: Message,
-  { takes, reader }: Route,
+  { takes, reader, origin, address }: Route,
   decoded: Map<string, Reading> | undefined,
 ): Reading {
   if (takes === 'whole') return { content: undecoded(message) };
   if (typeof takes !== 'string') return { content: takes };
   if (takes === 'nothing' || (message.isTombstone && !reader.format.readsTombstones))
     return { content: 'tombstone' };
+  const table = origin?.at(-1) ?? address?.namespace.table;
   return decoded
-    ? getOrCreate(decoded, reader.decodingKey, () => read(message, reader))
-    : read(message, reader);
+    ? getOrCreate(decoded, reader.decodingKey, () => read(message, reader, table))
+    : read(message, reader, table);
 }
 
-function read(message: Message, { decoder }: Reader): Reading {
-  const reading = orUnreadable(() => ({ schemas: message.schemaPins(), content: decoder.decode(message) }));
+function read(message: Message, { decoder }: Reader, table: string | undefined): Reading {
+  const reading = orUnreadable(() => ({
+    schemas: message.schemaPins(),
+    content: decoder.decode(message, table),
+  }));
   // A record that could not be read gets no pins, since the registry may have been the wrong one.
   return reading instanceof RowError ? { schemas: undefined, content: reading } : reading;
 }

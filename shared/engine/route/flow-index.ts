@@ -1,9 +1,10 @@
 import { at, getOrCreate, groupBy } from '../../core/collections.ts';
 import { matchesNamespace, type Namespace, namesOneTable, tableAddress } from '../../core/namespace.ts';
+import { isPattern } from '../../core/pattern.ts';
 import { UNKNOWN_TOPIC } from '../../core/record.ts';
 import type { Format } from '../../formats/format.ts';
 import { ums } from '../../formats/ums/format.ts';
-import { hasKeyRules } from '../../spec/source.ts';
+import { hasKeyRules, readsTopic } from '../../spec/source.ts';
 import type { RegistryUse } from '../schemas/prepare.ts';
 import type { Reader } from './reader.ts';
 
@@ -29,25 +30,30 @@ export interface FormatReaders {
 export class FlowIndex<Flow extends Reader = Reader> {
   readonly flows: readonly Flow[];
   /** Each registry in use, with the Flows that read with it. */
-  readonly registries: readonly { readonly use: RegistryUse; readonly flows: readonly Flow[] }[];
-  readonly #byTable: ReadonlyMap<string | undefined, Flow[]>;
-  readonly #byTopic: ReadonlyMap<string | undefined, Flow[]>;
+  readonly registries: readonly { readonly use: RegistryUse; readonly flows: readonly Reader[] }[];
+  readonly #views: readonly Reader[];
+  readonly #byTable: ReadonlyMap<string | undefined, Reader[]>;
+  /** Those with a pattern, or with no topic, are under undefined. */
+  readonly #byTopic: ReadonlyMap<string | undefined, Reader[]>;
   readonly #topics = new Map<string, TopicReaders>();
 
   constructor(flows: readonly Flow[]) {
     this.flows = flows;
-    const uses = flows.flatMap((flow) => flow.registries.map((use) => ({ use, flow })));
+    this.#views = flows.flatMap(({ views }) => views);
+    const uses = this.#views.flatMap((flow) => flow.registries.map((use) => ({ use, flow })));
     this.registries = [...groupBy(uses, ({ use }) => use.key).values()].map((alike) => ({
       use: at(alike, 0).use,
       flows: alike.map(({ flow }) => flow),
     }));
-    this.#byTable = groupBy(flows, ({ source }) =>
+    this.#byTable = groupBy(this.#views, ({ source }) =>
       namesOneTable(source) ? tableAddress(source) : undefined,
     );
-    this.#byTopic = groupBy(flows, ({ topic }) => topic?.toLowerCase());
+    this.#byTopic = groupBy(this.#views, ({ topic }) =>
+      isPattern(topic) ? undefined : topic?.toLowerCase(),
+    );
   }
 
-  reading(namespace: Namespace): Flow[] {
+  reading(namespace: Namespace): Reader[] {
     const candidates = [
       ...(this.#byTable.get(tableAddress(namespace)) ?? []),
       ...(this.#byTable.get(undefined) ?? []),
@@ -59,9 +65,11 @@ export class FlowIndex<Flow extends Reader = Reader> {
     return getOrCreate(this.#topics, topic, (): TopicReaders => {
       const own = [
         ...(this.#byTopic.get(topic.toLowerCase()) ?? []),
-        ...(this.#byTopic.get(undefined) ?? []),
+        ...(this.#byTopic.get(undefined) ?? [])
+          .filter(({ definition }) => readsTopic(definition.source, topic))
+          .map((view) => view.on(topic)),
       ];
-      const readers = topic === UNKNOWN_TOPIC ? this.flows : own;
+      const readers = topic === UNKNOWN_TOPIC ? this.#views : own;
       // A message that names a namespace is for that one's Flows, even if they are of another topic.
       const groups = groupBy(readers, ({ format, registry }) => format.name + (registry?.key ?? ''));
       const byFormat = [...new Map([[ums.name, []], ...groups]).values()].map((all) => ({

@@ -1,5 +1,12 @@
 import { RowError } from '../../core/errors.ts';
-import { type Namespace, namespaceOf } from '../../core/namespace.ts';
+import {
+  bySpecificity,
+  formatNamespace,
+  type Namespace,
+  namespaceOf,
+  WILDCARD,
+} from '../../core/namespace.ts';
+import { isPattern } from '../../core/pattern.ts';
 import { UNKNOWN_TOPIC } from '../../core/record.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import { Decoder } from '../../formats/decoder.ts';
@@ -9,7 +16,7 @@ import { formatOf } from '../../formats/registry.ts';
 import { ownAddress } from '../../formats/ums/format.ts';
 import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
 import { findRegistry } from '../../spec/instance.ts';
-import { timeSettingsOf, topicOf } from '../../spec/source.ts';
+import { readsTopic, type Source, tableOfTopic, timeSettingsOf, topicOf } from '../../spec/source.ts';
 import { type RegistryUse, registryUse } from '../schemas/prepare.ts';
 import { TableClaim } from './claims.ts';
 
@@ -29,10 +36,14 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
   /** A routing Flow, which takes whole messages of every protocol. */
   readonly forwards: boolean;
   readonly isBackup: boolean;
-  /** For a backup, the declared sources that it covers. */
+  /** The Flow that gets what this reads: itself, unless it is one view of a wildcard. */
+  readonly owner: Reader;
+  /** Itself, and a view for each source that it covers. Of those that want a record, the first takes it. */
+  readonly views: readonly Reader[];
+  /** For a backup, the declared sources on its topic. */
   readonly #within: readonly Reader[];
 
-  constructor(definition: Definition, revision: string) {
+  constructor(definition: Definition, revision: string, owner?: Reader) {
     // Backups all index by UTC, so that a Job knows what it will find whichever of them stored a record.
     const source = isBackup(definition) ? { ...definition.source, timeZone: 'UTC' } : definition.source;
     const { namespace: _namespace, topic: _topic, ...decoding } = source;
@@ -50,7 +61,30 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
     this.forwards = definition.flow.kind === 'routing';
     this.isBackup = isBackup(definition);
     const within = (isBackup(definition) && definition.within) || [];
-    this.#within = within.map((own) => new Reader({ ...definition, source: own, within: [] }, revision));
+    this.#within = within
+      .toSorted(bySpecificity)
+      .map((own) => new Reader({ ...definition, source: own, within: [], covers: [] }, revision));
+    this.owner = owner ?? this;
+    const covered = (definition.covers ?? []).map((own) => this.#viewOf(own));
+    this.views = this.isBackup ? [this, ...covered] : [...covered, this];
+  }
+
+  #viewOf(source: Source): Reader {
+    const flow = { ...this.definition.flow, source: source.namespace };
+    return new Reader(
+      { ...this.definition, flow, source, within: [], covers: [] },
+      this.revision,
+      this.owner,
+    );
+  }
+
+  /** Where messages do not name their table, each topic of a pattern is one table. */
+  on(topic: string): Reader {
+    const table = tableOfTopic(topic);
+    const goesByTopic = isPattern(this.topic) && this.format.tableFrom === 'topic' && !this.isBackup;
+    if (!goesByTopic || this.source.table !== WILDCARD || topic === UNKNOWN_TOPIC || table === '')
+      return this;
+    return this.#viewOf({ ...this.definition.source, namespace: formatNamespace({ ...this.source, table }) });
   }
 
   /** Those that it may read a record with. */
@@ -67,8 +101,8 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
   readerOf(message: Message): Reader {
     if (!this.isWide || ownAddress(message)) return this;
     const { topic } = message.record;
-    const owns = ({ topic: own = topic, format, claim, registry }: Reader): boolean => {
-      if (topic !== UNKNOWN_TOPIC && own.toLowerCase() !== topic.toLowerCase()) return false;
+    const owns = ({ definition, format, claim, registry }: Reader): boolean => {
+      if (topic !== UNKNOWN_TOPIC && !readsTopic(definition.source, topic)) return false;
       if (format.tableFrom !== 'origin') return true;
       const envelope = orUnreadable(() => format.peek(message.through(registry?.key)));
       return !(envelope instanceof RowError) && !envelope.isControl && claim.matches(envelope.origin ?? []);

@@ -1,6 +1,6 @@
 import type { Address } from '../../core/address.ts';
-import { groupBy, lastResult } from '../../core/collections.ts';
-import { RowError } from '../../core/errors.ts';
+import { at, groupBy, lastResult } from '../../core/collections.ts';
+import { Postponed, RowError } from '../../core/errors.ts';
 import { type Namespace, namesOneTable, tableAddress } from '../../core/namespace.ts';
 import { PROTOCOLS, protocolKind, type SignalKind } from '../../core/protocol.ts';
 import type { Envelope } from '../../formats/format.ts';
@@ -26,7 +26,7 @@ export interface Route {
   /** Its `rows`, the `whole` record as it came, `nothing` but a count, or a dead letter. */
   readonly takes: 'rows' | 'whole' | 'nothing' | RowError;
   readonly address?: Address;
-  readonly originTable?: string;
+  readonly origin?: readonly string[];
 }
 
 /** Where one record goes. */
@@ -111,7 +111,25 @@ function routesOf(message: Message, offers: readonly Offer[]): Routes {
     }
     if (flows.length > 0 || offer.flows.length === 0) describe(found, { ...offer, flows });
   }
-  return found;
+  return { ...found, routes: oneForEachFlow(found.routes) };
+}
+
+/** Several views of a wildcard may want a record. One that cannot read it gives way to one that can. */
+function oneForEachFlow(routes: Route[]): Route[] {
+  if (routes.every(({ flow }) => flow.owner === flow)) return routes;
+  const rank = ({ flow, takes }: Route): number => {
+    const { views } = flow.owner;
+    const isUnreadable = takes instanceof RowError && !(takes instanceof Postponed);
+    const place = views.indexOf(flow);
+    return (place < 0 ? views.length : place) + (isUnreadable ? views.length + 1 : 0);
+  };
+  return [...groupBy(routes, ({ flow }) => flow.owner)].map(([flow, own]) => ({
+    ...at(
+      own.sort((left, right) => rank(left) - rank(right)),
+      0,
+    ),
+    flow,
+  }));
 }
 
 /** A record that names no table belongs to its topic's only source. If a project has several, it is a fault for them all. */
@@ -164,7 +182,7 @@ function addressedRoute(message: Message, flow: Reader, { envelope, isRenamed }:
   // A backup files a record only under a name that the record has itself, which is sure to lead a Job back to it.
   const isNamed = envelope.origin || (envelope.namespace && !isRenamed && reader.format === flow.format);
   const address = !flow.isBackup || isNamed ? flow.claim.addressOf(envelope) : undefined;
-  return { flow, reader, takes: takenBy(flow, envelope), address, originTable: envelope.origin?.at(-1) };
+  return { flow, reader, takes: takenBy(flow, envelope), address, origin: envelope.origin };
 }
 
 function takenBy({ forwards, isBackup }: Reader, { protocol, isControl }: Envelope): Route['takes'] {

@@ -8,8 +8,8 @@ import type { Reader } from './reader.ts';
 export interface AddressedDelivery extends Delivery {
   /** What the key, the body or the source says, if any does. */
   readonly address: Address | undefined;
-  /** The database's own name for the table, in a format of changes. */
-  readonly originTable?: string;
+  /** In a format of changes, the database's own names, from the database down to the table. */
+  readonly origin?: readonly string[];
 }
 
 export interface UnmatchedKey {

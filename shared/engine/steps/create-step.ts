@@ -35,6 +35,6 @@ export async function createStep(
   return createSqlStep(sql, {
     tableNames: table === WILDCARD ? [GENERIC_TABLE] : [table, GENERIC_TABLE],
     timeZone: time.timeZone,
-    functions: await functionsWith(udfsNamedIn([sql], definition.udfs)),
+    functions: await functionsWith(udfsNamedIn([sql], definition.udfs), sql, ports.secrets),
   });
 }

@@ -11,6 +11,7 @@ import { BUILT_IN_FUNCTIONS } from '../../sql/functions/registry.ts';
 import { type Execution, RunAbandoned } from '../../sql/run/execution.ts';
 import { scan } from '../../sql/run/project.ts';
 import { carriedBy, type Evaluation, type Relation, type SqlRow } from '../../sql/run/relation.ts';
+import { requireHashedSecrets } from '../../sql/secret-check.ts';
 import type { Query } from '../../sql/syntax/ast.ts';
 import { parseQuery } from '../../sql/syntax/parse.ts';
 import { queryWarnings } from '../../sql/warnings.ts';
@@ -39,6 +40,7 @@ export async function createSqlStep(sql: string, options: SqlOptions): Promise<S
   const query = await parseQuery(sql);
   const functions = options.functions ?? BUILT_IN_FUNCTIONS;
   requireKnownNames(query, options.tableNames, functions);
+  requireHashedSecrets(query, functions);
   return {
     warnings: queryWarnings(query, functions),
     bind: async (input, bindOptions) => bindStep(query, input, options, bindOptions),

@@ -1,4 +1,5 @@
 import type { RowError } from '../../core/errors.ts';
+import type { Secrets } from '../../core/ports.ts';
 import type { Origin, Row } from '../../core/row.ts';
 import type { Column } from '../../core/values/types.ts';
 import type { Connections } from '../../stores/connections.ts';
@@ -15,6 +16,8 @@ export interface Step {
 export interface StepPorts {
   readonly connections: Connections;
   readonly extensions: Extensions;
+  /** For SQL's `secret`. Absent where steps are only checked. */
+  readonly secrets?: Secrets;
 }
 
 export interface BindOptions {

@@ -3,11 +3,13 @@ import type { Challenger } from '../../core/changes/precedence.ts';
 import { at, groupBy } from '../../core/collections.ts';
 import { Outage, RowError } from '../../core/errors.ts';
 import type { Clock } from '../../core/ports.ts';
+import { flowNames } from '../../spec/flow.ts';
 import type { ItemTable } from '../../storage/item-table.ts';
 import { firstKey, type ObjectStore } from '../../storage/object-store.ts';
 import { setAsidePrefix } from '../../storage/set-aside.ts';
 import type { Comparison } from '../../stores/sink.ts';
 import type { CompiledFlow } from '../compiled-flow.ts';
+import type { Delivery } from '../flow-batch.ts';
 import type { FlowChange } from '../output.ts';
 import { isBeingRebuilt } from './rebuilds.ts';
 
@@ -49,17 +51,27 @@ export function orphanFault(change: Challenger | undefined, nowMs: number): RowE
   return mayBeMoot ? AWAITS_DELETE : NO_STORED_ROW;
 }
 
-/** Whether a Job is writing the Flow's table, or it has parked rows: with a key, any that were parked before that one. */
+/** The stored names under which earlier rows of these records' table may be parked. */
+export function holdersOf(flow: CompiledFlow, deliveries: readonly Delivery[]): Set<string> {
+  const topics = new Set(deliveries.map(({ record }) => record.topic));
+  return new Set([flow.definition.flow.name, ...[...topics].map((topic) => flow.whole.holderOn(topic))]);
+}
+
+/** Whether a Job is writing the Flow's table, or the holders have parked rows: with a key, any that came before that one. */
 export async function hasUnfinishedWork(
-  { definition }: CompiledFlow,
+  flow: CompiledFlow,
+  holders: Iterable<string>,
   ports: { readonly objects: ObjectStore; readonly table: ItemTable; readonly clock: Clock },
   key?: string,
 ): Promise<boolean> {
-  const first = await firstKey(
-    ports.objects,
-    setAsidePrefix('parked', definition.project, definition.flow.name),
-  );
-  return (first !== undefined && (key === undefined || first < key)) || isBeingRebuilt(definition, ports);
+  const arrivalOf = (own: string): string => own.slice(own.lastIndexOf('/'));
+  for (const holder of holders) {
+    const first = await firstKey(ports.objects, setAsidePrefix('parked', flow.definition.project, holder));
+    if (first !== undefined && (key === undefined || arrivalOf(first) < arrivalOf(key))) return true;
+  }
+  for (const { definition } of new Set([flow, flow.whole]))
+    if (await isBeingRebuilt(flowNames(definition), ports)) return true;
+  return false;
 }
 
 /** Each round has, for each key, its next run of updates that leave out the same columns. Only a run's newest matters. */

@@ -1,5 +1,5 @@
 import type { Clock } from '../../core/ports.ts';
-import type { FlowDefinition } from '../../spec/flow.ts';
+import { type FlowNames, storedName } from '../../spec/mirror.ts';
 import { type ItemKey, type ItemTable, updateItem } from '../../storage/item-table.ts';
 
 /**
@@ -18,25 +18,20 @@ type Leases = Readonly<Record<string, number>>;
 /** Longer than any one task of a Job, each of which renews it. It ends by itself if the run is lost. */
 const LEASE_MS = 1_200_000;
 
-export function holdTable(flow: FlowDefinition, runId: string, ports: LeasePorts): Promise<void> {
+export function holdTable(flow: FlowNames, runId: string, ports: LeasePorts): Promise<void> {
   return setLease(flow, runId, ports.clock.now() + LEASE_MS, ports);
 }
 
-export function releaseTable(flow: FlowDefinition, runId: string, ports: LeasePorts): Promise<void> {
+export function releaseTable(flow: FlowNames, runId: string, ports: LeasePorts): Promise<void> {
   return setLease(flow, runId, 0, ports);
 }
 
-export async function isBeingRebuilt(flow: FlowDefinition, { table, clock }: LeasePorts): Promise<boolean> {
+export async function isBeingRebuilt(flow: FlowNames, { table, clock }: LeasePorts): Promise<boolean> {
   const leases = (await table.get<Leases>(keyOf(flow)))?.body ?? {};
   return Object.values(leases).some((untilMs) => untilMs > clock.now());
 }
 
-async function setLease(
-  flow: FlowDefinition,
-  runId: string,
-  untilMs: number,
-  ports: LeasePorts,
-): Promise<void> {
+async function setLease(flow: FlowNames, runId: string, untilMs: number, ports: LeasePorts): Promise<void> {
   await updateItem<Leases>(ports.table, keyOf(flow), (leases) =>
     Object.fromEntries(
       Object.entries({ ...leases, [runId]: untilMs }).filter(([, ownMs]) => ownMs > ports.clock.now()),
@@ -44,6 +39,6 @@ async function setLease(
   );
 }
 
-function keyOf({ project, flow }: FlowDefinition): ItemKey {
-  return { partition: `rebuilds#${project}`, sort: flow.name };
+function keyOf(names: FlowNames): ItemKey {
+  return { partition: `rebuilds#${names.project}`, sort: storedName(names) };
 }

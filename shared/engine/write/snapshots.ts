@@ -5,6 +5,8 @@ import { Outage, RowError } from '../../core/errors.ts';
 import type { Clock } from '../../core/ports.ts';
 import { sourcesOf } from '../../core/row.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
+import { isMirror } from '../../spec/flow.ts';
+import type { MirrorPart } from '../../spec/mirror.ts';
 import { topicOf } from '../../spec/source.ts';
 import { type ItemKey, type ItemTable, updateItem } from '../../storage/item-table.ts';
 import { contentId } from '../../storage/stored-format.ts';
@@ -37,20 +39,22 @@ interface Snapshot {
 export interface NotedSnapshot extends Snapshot {
   /** When rows that are no later than the snapshot last came. Absent once the older ones have been deleted. */
   readonly dueSinceMs?: number;
+  readonly part?: MirrorPart;
 }
 
 const OWN_SYSTEM_FIELD = new Outage(
   'INVALID_FLOW',
-  'onSnapshot: replace goes by the ums_id_ and ums_ts_ that Debezium gives a row, and a step changes them. Change that, or use merge.',
+  'onSnapshot: replace and onTruncate: delete go by the ums_id_ and ums_ts_ that the source gives a row, and a step changes them. Change that, or do without the setting.',
 );
 
-/** Parks the rows that would pass for older than the snapshot, which also keeps it from being applied. */
-export function replaceable(
+/** Parks the rows that would pass for older than a snapshot or a TRUNCATE. That also keeps a snapshot from being applied. */
+export function withOwnSystemFields(
   changes: readonly FlowChange[],
   batch: FlowBatch,
   flow: CompiledFlow,
 ): readonly FlowChange[] {
-  if (flow.definition.flow.onSnapshot !== 'replace' || !batch.hasOrder) return changes;
+  const { onSnapshot, onTruncate } = flow.definition.flow;
+  if ((onSnapshot !== 'replace' && onTruncate !== 'delete') || !batch.hasOrder) return changes;
   for (const change of changes)
     if (sourcesOf(change.origin).some((source) => batch.orderOf(source)) && !keepsSystemFields(change, batch))
       batch.fail(change.origin, OWN_SYSTEM_FIELD);
@@ -59,11 +63,11 @@ export function replaceable(
 
 /** For rows that have been written, on whatever path. @throws if DynamoDB fails, so that they come again. */
 export async function noteSnapshots(
-  { definition, time }: CompiledFlow,
+  { definition, time, parksAll }: CompiledFlow,
   deliveries: readonly Delivery[],
   { table, clock }: SnapshotPorts,
 ): Promise<void> {
-  if (definition.flow.onSnapshot !== 'replace') return;
+  if (definition.flow.onSnapshot !== 'replace' || parksAll || isMirror(definition.flow)) return;
   let [newest, oldestMs]: [Snapshot | undefined, number] = [undefined, Number.POSITIVE_INFINITY];
   for (const { content } of deliveries) {
     if (content === 'tombstone' || content instanceof RowError || !content.order) continue;
@@ -75,7 +79,9 @@ export async function noteSnapshots(
   }
   await updateItem<NotedSnapshot>(table, keyOf(definition), (noted) => {
     const last = latest(noted, newest);
-    return last && (newest || oldestMs <= last.timeMs) ? { ...last, dueSinceMs: clock.now() } : undefined;
+    return last && (newest || oldestMs <= last.timeMs)
+      ? { ...last, dueSinceMs: clock.now(), part: definition.part }
+      : undefined;
   });
 }
 
@@ -97,6 +103,17 @@ export async function lastSnapshot(
   table: ItemTable,
 ): Promise<NotedSnapshot | undefined> {
   return (await table.get<NotedSnapshot>(keyOf(flow)))?.body;
+}
+
+/** The Flow itself, or of a mirror's tables those that have a snapshot to apply. */
+export async function* withSnapshots(flow: CompiledFlow, table: ItemTable): AsyncIterable<CompiledFlow> {
+  const { definition } = flow;
+  if (!isMirror(definition.flow)) return yield flow;
+  for await (const { body } of table.list<NotedSnapshot>(
+    keyOf(definition).partition,
+    `${definition.flow.name}.`,
+  ))
+    if (body.dueSinceMs !== undefined && body.part) yield flow.part(body.part);
 }
 
 /** Unless more rows have come meanwhile. */

@@ -7,7 +7,6 @@ import {
   listedNames,
   originOf,
   requireRow,
-  TRUNCATED,
   unknownOperation,
   withoutPositions,
   wordOf,
@@ -54,7 +53,7 @@ export const canal: Format = changeFormat({
   },
 
   read(body, { source }) {
-    if (wordOf(body.type) === 'truncate') throw TRUNCATED;
+    if (wordOf(body.type) === 'truncate') return { content: 'truncate', time: body.es };
     const operation = OPERATIONS.get(wordOf(body.type));
     if (!operation) throw unknownOperation('type', OPERATIONS.keys());
     const old = Array.isArray(body.old) ? body.old : undefined;

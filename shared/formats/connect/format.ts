@@ -62,7 +62,12 @@ export const connect: Format<Own> = {
     const decode = changeDecoder(context);
     return (message) => {
       if (!isTombstone(message)) return decode(changeIn(message, context.source), message.record);
-      const change = { content: tombstoneRows(message, context.source.key), time: undefined };
+      const content = tombstoneRows(message, context.source.key);
+      const change = {
+        content,
+        time: undefined,
+        keyNames: keyNamesIn(message.keyReader, context.source.key),
+      };
       // It has only Kafka's time and offset, which cannot be weighed against those of a database's log.
       return { ...decode(change, message.record), order: undefined };
     };
@@ -88,11 +93,16 @@ function changeIn(message: Message, settings: Source & Own): ChangeSet {
     throw WHOLE_EVENT;
   const { row, event: sent, source } = unflattened(fields);
   const event = sent.op === undefined && isMarked(source) ? { ...sent, op: 'r' } : sent;
+  const log = debeziumLog(event, source);
+  // A tombstone has no position, so each delete has to come as a row, and a snapshot's rows have to show as such.
+  const isPlaceReliable = log?.isReliable && 'deleted' in event && ('op' in event || 'snapshot' in source);
+  const time = debeziumTime(event, source);
+  if (event.op === 't') return { content: 'truncate', time, place: log?.place, isPlaceReliable };
   const operation = operationOf(event);
   // Without REPLICA IDENTITY FULL, a delete from Postgres has zeros in the columns that are not its key's.
   const mayHaveFillers = operation === 'd' && !('file' in source);
   const key = mayHaveFillers ? keyIn(message.keyReader) : undefined;
-  const log = debeziumLog(event, source);
+
   return {
     content: {
       operation,
@@ -101,11 +111,10 @@ function changeIn(message: Message, settings: Source & Own): ChangeSet {
       untyped: 'file' in source ? 'untyped-connect-mysql' : 'untyped-connect',
       gapOf: (_name, cell) => gapIn(cell, settings, mayHaveFillers),
     },
-    time: debeziumTime(event, source),
+    time,
     place: log?.place,
-    // A tombstone has no position, so each delete has to come as a row, and a snapshot's rows have to show as such.
-    isPlaceReliable: log?.isReliable && 'deleted' in event && ('op' in event || 'snapshot' in source),
+    isPlaceReliable,
     order: debeziumOrder(event, source, message.record),
-    keyNames: keyNamesIn(message.keyReader),
+    keyNames: keyNamesIn(message.keyReader, settings.key),
   };
 }

@@ -1,7 +1,7 @@
 import { RowError } from '../../core/errors.ts';
 import type { Operation } from '../../core/row.ts';
 import { fieldOf, type JsonObject, textOf } from '../../core/values/json.ts';
-import { TRUNCATED, unknownOperation } from '../change-format.ts';
+import { unknownOperation } from '../change-format.ts';
 
 /** What Debezium's ExtractNewRecordState adds to a row, under names that start with two underscores. */
 
@@ -54,7 +54,7 @@ export function operationOf(event: JsonObject): Operation {
   if (deleted === 'true') return 'd';
   if (deleted !== 'false')
     throw new RowError('BAD_OPERATION', 'The message\'s "__deleted" is neither true nor false.');
-  if (event.op === 't') throw TRUNCATED;
+
   const operation = OPERATIONS.get(textOf(event.op ?? 'u'));
   if (!operation) throw unknownOperation('__op', OPERATIONS.keys());
   return operation;

@@ -5,9 +5,9 @@ import { engineSettings } from '../../spec/source.ts';
 import {
   type ChangeContext,
   changeFormat,
+  listedNames,
   originOf,
   requireRow,
-  TRUNCATED,
   unknownOperation,
   wordOf,
 } from '../change-format.ts';
@@ -31,6 +31,9 @@ const OPERATIONS = new Map<string, Operation>([
   ['u', 'u'],
   ['d', 'd'],
 ]);
+
+/** A document's Kafka key calls it `id`. */
+const DOCUMENT_KEY = listedNames(['_id']);
 
 export const debezium: Format = changeFormat<WithPlaceholder>({
   name: 'debezium',
@@ -67,21 +70,21 @@ export const debezium: Format = changeFormat<WithPlaceholder>({
   read(body, context) {
     const event = payloadOf(body);
     const source = isObject(event.source) ? event.source : {};
-    if (event.op === 't') throw TRUNCATED;
+    const log = debeziumLog(event, source);
+    const [time, place, isPlaceReliable] = [debeziumTime(event, source), log?.place, log?.isReliable];
+    if (event.op === 't') return { content: 'truncate', time, place, isPlaceReliable };
     const operation = OPERATIONS.get(wordOf(event.op));
     if (!operation) throw unknownOperation('op', OPERATIONS.keys());
-    const content =
-      source.connector === 'mongodb' || typeof event.after === 'string'
-        ? documentRows(operation, event, () => keyOf(context.key).columns)
-        : tableRows(operation, body, context);
-    const log = debeziumLog(event, source);
+    const isDocument = source.connector === 'mongodb' || typeof event.after === 'string';
     return {
-      content,
-      time: debeziumTime(event, source),
-      place: log?.place,
-      isPlaceReliable: log?.isReliable,
+      content: isDocument
+        ? documentRows(operation, event, () => keyOf(context.key).columns)
+        : tableRows(operation, body, context),
+      time,
+      place,
+      isPlaceReliable,
       order: debeziumOrder(event, source, context.record),
-      keyNames: keyNamesIn(context.key),
+      keyNames: isDocument ? DOCUMENT_KEY : keyNamesIn(context.key),
     };
   },
 });

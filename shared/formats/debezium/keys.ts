@@ -7,6 +7,9 @@ import type { Message } from '../message.ts';
 
 export type KeyReader = Message['keyReader'];
 
+/** Debezium's topic routing adds this to each key. It is no column. */
+const ROUTED_TABLE = '__dbz__physicalTableIdentifier';
+
 export interface RowKey {
   readonly columns: JsonObject;
   readonly schema: unknown;
@@ -21,10 +24,11 @@ export function keyIn(read: KeyReader): RowKey | undefined {
   return isObject(columns) && Object.keys(columns).length > 0 ? { columns, schema: body.schema } : undefined;
 }
 
-/** Apart, so that the closure does not keep the parsed message alive. */
-export function keyNamesIn(read: KeyReader): ChangeSet['keyNames'] {
+/** `bare` is the column that a key of one value stands for. Apart, so that the closure does not keep the parsed message alive. */
+export function keyNamesIn(read: KeyReader, bare?: string): ChangeSet['keyNames'] {
   return () => {
     const key = keyIn(read);
-    return key && Object.keys(key.columns);
+    if (!key) return bare === undefined ? undefined : [bare];
+    return Object.keys(key.columns).filter((name) => name !== ROUTED_TABLE);
   };
 }

@@ -4,7 +4,6 @@ import {
   changeFormat,
   originOf,
   requireRow,
-  TRUNCATED,
   unknownOperation,
   withoutPositions,
   wordOf,
@@ -42,7 +41,8 @@ export const dms: Format = changeFormat({
 
   read(body, { source }) {
     const metadata = body.metadata as JsonObject;
-    if (wordOf(metadata.operation) === TRUNCATE) throw TRUNCATED;
+    const time = metadata['commit-timestamp'] ?? metadata.timestamp;
+    if (wordOf(metadata.operation) === TRUNCATE) return { content: 'truncate', time };
     const operation = OPERATIONS.get(wordOf(metadata.operation));
     if (!operation) throw unknownOperation('metadata.operation', OPERATIONS.keys());
     const cells = Object.entries(requireRow(body.data, 'data'));
@@ -60,7 +60,7 @@ export const dms: Format = changeFormat({
         untyped: 'untyped-base64',
       },
       order: wordOf(metadata.operation) === 'load' ? { snapshot: { isRanked: true } } : undefined,
-      time: metadata['commit-timestamp'] ?? metadata.timestamp,
+      time,
     };
   },
 });

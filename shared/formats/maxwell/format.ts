@@ -1,9 +1,11 @@
 import { binlogPosition, counter, LAST_ROW, SNAPSHOT_POSITION } from '../../core/changes/versions.ts';
+import { orRowError, RowError } from '../../core/errors.ts';
 import type { Operation } from '../../core/row.ts';
 import { isObject, type JsonObject } from '../../core/values/json.ts';
 import { engineSettings } from '../../spec/source.ts';
 import {
   absentInUpdate,
+  type ChangeSet,
   changeFormat,
   type LogPlace,
   listedNames,
@@ -13,6 +15,7 @@ import {
   wordOf,
 } from '../change-format.ts';
 import type { Format } from '../format.ts';
+import type { Message } from '../message.ts';
 
 const BOOTSTRAP = 'bootstrap-insert';
 
@@ -45,7 +48,7 @@ export const maxwell: Format = changeFormat({
     return { kind: CONTROL.test(type) ? 'control' : 'rows', origin, isSnapshot: type === BOOTSTRAP };
   },
 
-  read(body, { source }) {
+  read(body, { source, key }) {
     const type = wordOf(body.type);
     const operation = OPERATIONS.get(type);
     if (!operation) throw unknownOperation('type', OPERATIONS.keys());
@@ -63,10 +66,19 @@ export const maxwell: Format = changeFormat({
       isPlaceReliable: typeof body.position === 'string',
       // A bootstrap's rows have no position, and their offsets are far below those of streamed rows that do.
       order: type === BOOTSTRAP ? { snapshot: { isRanked: false } } : undefined,
-      keyNames: listedNames(body.primary_key_columns),
+      keyNames: body.primary_key_columns ? listedNames(body.primary_key_columns) : namesInKey(key),
     };
   },
 });
+
+/** Its Kafka key has a field such as "pk.id" for each column of the table's key. */
+function namesInKey(read: Message['keyReader']): ChangeSet['keyNames'] {
+  return () => {
+    const key = orRowError(() => read().body);
+    const fields = key instanceof RowError ? [] : Object.keys(key);
+    return listedNames(fields.flatMap((field) => /^pk\.(.+)/s.exec(field)?.[1] ?? []))?.();
+  };
+}
 
 /** With output_nulls=false, a column that has just become null is only in "old". */
 function withNewNulls(row: JsonObject, old: unknown): JsonObject {

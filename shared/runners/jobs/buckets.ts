@@ -15,6 +15,7 @@ import { type DecodedMessage, schemaOf } from '../../formats/decoded.ts';
 import { parseJsonMessage } from '../../formats/json-message.ts';
 import { encodeUms } from '../../formats/ums/encode.ts';
 import { decodeUms } from '../../formats/ums/message.ts';
+import type { MirrorPart } from '../../spec/mirror.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { parseStored, storedJson } from '../../storage/stored-format.ts';
 import { restoreRecord, type StoredRecord, storeRecord } from '../../storage/stored-record.ts';
@@ -38,49 +39,58 @@ interface Piece {
   /** As JSON with its positions in quotes. */
   readonly order?: string;
   readonly keyNames?: readonly string[];
+  readonly part?: MirrorPart;
 }
 
 export interface KeyedDelivery extends Delivery {
+  /** The Job's Flow, or for a mirror that of the rows' table. */
+  readonly flow: CompiledFlow;
   readonly only: readonly number[];
   readonly keys: readonly string[];
-}
-
-interface Sorting {
-  readonly flow: CompiledFlow;
-  readonly keys: SourceKeys;
-  readonly store: RunStore;
-  readonly buckets: number;
 }
 
 const FORMAT = 1;
 const PARALLEL_WRITES = 16;
 
-/** Gives the batch and the counts of the rows that end here. The others are counted when their bucket is merged. */
-export async function sortIntoBuckets(
-  deliveries: readonly Delivery[],
-  name: string,
-  sorting: Sorting,
-): Promise<{ batch: FlowBatch; counts: Counts }> {
-  const batch = new FlowBatch(deliveries);
-  const pieces: [bucket: number, piece: Piece][] = [];
-  for (const [schema, rows] of batch.openRows()) {
-    try {
-      const keyed = await keyedRows(schema, rows, batch, sorting.keys);
-      for (const piece of piecesOf(schema, keyed, batch, sorting)) pieces.push(piece);
-    } catch (error) {
-      const outage = asOutage(error);
-      for (const { origin } of rows) batch.fail(origin, outage);
-    }
+/** Sorts one batch of a Job. */
+export class BucketSorter {
+  readonly #buckets: number;
+  readonly #pieces: [bucket: number, piece: Piece][] = [];
+
+  constructor(buckets: number) {
+    this.#buckets = buckets;
   }
-  await pLimit(PARALLEL_WRITES).map(
-    groupBy(pieces, ([bucket]) => bucket),
-    ([bucket, own]) => {
-      const body = storedJson(FORMAT, { pieces: own.map(([, piece]) => piece) });
-      return sorting.store.objects.put(`${sorting.store.bucketPrefix(bucket)}${name}.json`, body);
-    },
-  );
-  const counts = batch.counts();
-  return { batch, counts: { ...counts, read: counts.read - counts.written, written: 0 } };
+
+  /** Gives the batch and the counts of the rows that end here. The others are counted when their bucket is merged. */
+  async add(
+    flow: CompiledFlow,
+    deliveries: readonly Delivery[],
+    keys: SourceKeys,
+  ): Promise<{ batch: FlowBatch; counts: Counts }> {
+    const batch = new FlowBatch(deliveries);
+    if (flow.parksAll) batch.parkOpenRows(flow.parksAll);
+    for (const [schema, rows] of batch.openRows()) {
+      try {
+        const keyed = await keyedRows(schema, rows, batch, keys);
+        for (const piece of piecesOf(schema, keyed, batch, flow, this.#buckets)) this.#pieces.push(piece);
+      } catch (error) {
+        const outage = asOutage(error);
+        for (const { origin } of rows) batch.fail(origin, outage);
+      }
+    }
+    const counts = batch.counts();
+    return { batch, counts: { ...counts, read: counts.read - counts.written, written: 0 } };
+  }
+
+  async store(store: RunStore, name: string): Promise<void> {
+    await pLimit(PARALLEL_WRITES).map(
+      groupBy(this.#pieces, ([bucket]) => bucket),
+      ([bucket, own]) => {
+        const body = storedJson(FORMAT, { pieces: own.map(([, piece]) => piece) });
+        return store.objects.put(`${store.bucketPrefix(bucket)}${name}.json`, body);
+      },
+    );
+  }
 }
 
 interface KeyedRow extends Row {
@@ -128,7 +138,8 @@ function piecesOf(
   schema: Schema,
   rows: readonly KeyedRow[],
   batch: FlowBatch,
-  { flow, buckets }: Sorting,
+  flow: CompiledFlow,
+  buckets: number,
 ): [number, Piece][] {
   const own = { columns: schema, absent: schema.absent };
   const bucketOf = (key: string): number => hashOf(key) % buckets;
@@ -153,7 +164,14 @@ function piecesOf(
           };
           return [
             bucketOf(firstKey),
-            { record, firstPositions, keys: some.map(({ key }) => key), schema: own, ...ofChange },
+            {
+              record,
+              firstPositions,
+              keys: some.map(({ key }) => key),
+              schema: own,
+              ...ofChange,
+              part: flow.definition.part,
+            },
           ];
         },
       ),
@@ -169,17 +187,17 @@ function hashOf(key: string): number {
 export async function* readSlice(
   objects: ObjectStore,
   prefix: string,
-  flow: CompiledFlow,
+  whole: CompiledFlow,
   { buckets, slice, slices }: { buckets: number; slice: number; slices: number },
 ): AsyncIterable<KeyedDelivery[]> {
   for await (const { key } of objects.list(prefix)) {
     const { pieces } = parseStored<{ pieces: Piece[] }>(await objects.get(key), FORMAT, key);
-    yield pieces.flatMap(({ record: stored, firstPositions, keys, schema, order, keyNames }) => {
+    yield pieces.flatMap(({ record: stored, firstPositions, keys, schema, order, keyNames, part }) => {
       const only = keys.flatMap((own, position) =>
         Math.floor(hashOf(own) / buckets) % slices === slice ? [position] : [],
       );
       if (only.length === 0) return [];
-      const record = restoreRecord(stored);
+      const [record, flow] = [restoreRecord(stored), whole.part(part)];
       const decoded = decodeUms(parseJsonMessage(record.value as Buffer), flow.time);
       const columns = schema
         ? schemaOf(schema.columns, schema.isSparse ? 'null' : schema.absent)
@@ -190,7 +208,7 @@ export async function* readSlice(
         order: order ? parseOrder(order) : undefined,
         keyNames: () => keyNames,
       };
-      return [{ record, content, only, firstPositions, keys }];
+      return [{ flow, record, content, only, firstPositions, keys }];
     });
   }
 }

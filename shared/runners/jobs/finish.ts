@@ -1,5 +1,7 @@
 import pLimit from 'p-limit';
 import type { Clock } from '../../core/ports.ts';
+import type { Counts } from '../../engine/counts.ts';
+import { isMirror } from '../../spec/flow.ts';
 import {
   addTotals,
   emptyTotals,
@@ -28,11 +30,14 @@ export async function finishRun(
   const totals = emptyTotals();
   let isComplete = true;
   for (const phase of (groupsByKey(run.definition) ? ['read', 'merge'] : ['read']) as Phase[]) {
-    const unitsDone = await addUnits(totals, store, phase);
+    const unitsDone = await addUnits(totals, store, phase, isMirror(run.definition.flow.flow));
     isComplete &&= unitsDone === (await store.plan(phase).get())?.units;
   }
+  totals.tables?.sort((left, right) => left.table.localeCompare(right.table));
   const isStopped = !isComplete && !error && (await store.stopRequest.get()) !== undefined;
-  const problem = isStopped ? undefined : (error ?? problemWith(totals, isComplete));
+  const problem = isStopped
+    ? undefined
+    : (error ?? problemWith(totals, isComplete) ?? lackingTables(run, totals));
   const result: Result = {
     ...(run.definition.job.verify ? asVerified(totals) : totals),
     state: isStopped ? 'stopped' : problem ? 'failed' : 'done',
@@ -44,10 +49,10 @@ export async function finishRun(
 }
 
 /** Units that left off part-way count as far as their checkpoints. Gives the number of finished ones. */
-async function addUnits(totals: Totals, store: RunStore, phase: Phase): Promise<number> {
+async function addUnits(totals: Totals, store: RunStore, phase: Phase, byTable: boolean): Promise<number> {
   const finished = new Set<number>();
   for await (const { unit, counts, hasCautions, totals: stored } of store.finishedUnits(phase)) {
-    const hasDetails = phase === 'merge' || hasCautions || counts.deadLettered + counts.parked > 0;
+    const hasDetails = byTable || phase === 'merge' || hasCautions || counts.deadLettered + counts.parked > 0;
     addTotals(totals, hasDetails ? await stored.require() : totalsOf(counts));
     finished.add(unit);
   }
@@ -57,10 +62,16 @@ async function addUnits(totals: Totals, store: RunStore, phase: Phase): Promise<
 }
 
 /** A verify stores no dead letters, so it reports such rows in its own way. */
-function asVerified({ counts, troubles, verification = emptyVerification() }: Totals): Totals {
+function asVerified({ counts, troubles, tables, verification = emptyVerification() }: Totals): Totals {
+  const withoutLetters = (own: Counts): Counts => ({
+    ...own,
+    skipped: own.skipped + own.deadLettered,
+    deadLettered: 0,
+  });
   return {
-    counts: { ...counts, skipped: counts.skipped + counts.deadLettered, deadLettered: 0 },
+    counts: withoutLetters(counts),
     troubles,
+    tables: tables?.map((own) => ({ ...own, counts: withoutLetters(own.counts) })),
     verification: { ...verification, failedRows: counts.deadLettered },
   };
 }
@@ -71,6 +82,14 @@ function problemWith({ counts, troubles }: Totals, isComplete: boolean): string 
   if (!isComplete) return 'Some of its work was not done.';
   return counts.read === 0
     ? "The backup has no rows for the Job's source, range, protocols and versions."
+    : undefined;
+}
+
+function lackingTables({ definition }: Run, { tables = [] }: Totals): string | undefined {
+  const names = tables.map(({ table }) => table);
+  const lacking = definition.job.tables?.filter((table) => !names.includes(table)) ?? [];
+  return lacking.length > 0
+    ? `The backup has no rows of ${lacking.join(', ')} for the Job, or the mirror excludes them.`
     : undefined;
 }
 

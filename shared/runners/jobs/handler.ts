@@ -3,6 +3,7 @@ import { getOrCreate } from '../../core/collections.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { holdTable, releaseTable } from '../../engine/write/rebuilds.ts';
+import { flowNames, isMirror } from '../../spec/flow.ts';
 import { writesFlowsTable } from '../../spec/job.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
@@ -88,9 +89,9 @@ export class JobHandler {
     const reading = await planOnce(store, 'read', () => planReading(run, store, sizes));
     if (after === 'none') return this.#dispatch(run, store, 'read', reading);
     const { unitsDone, counts } = await store.progress('read');
-    // A key's last state cannot be told while any of its rows has not been read.
-    if (!groupsByKey(run.definition) || unitsDone < reading.units || counts.parked > 0)
-      return { next: 'finish' };
+    // A key's last state cannot be told while any of its rows has not been read. A mirror's other tables can still be compared.
+    const lacksRows = counts.parked > 0 && !(run.definition.job.verify && isMirror(run.definition.flow.flow));
+    if (!groupsByKey(run.definition) || unitsDone < reading.units || lacksRows) return { next: 'finish' };
     return this.#dispatch(
       run,
       store,
@@ -133,7 +134,9 @@ export class JobHandler {
   }
 
   async #lease({ definition, runId }: Run, change: typeof holdTable): Promise<void> {
-    if (writesFlowsTable(definition)) await change(definition.flow, runId, this.#ports);
+    if (!writesFlowsTable(definition)) return;
+    for (const table of definition.job.tables ?? [undefined])
+      await change({ ...flowNames(definition.flow), table }, runId, this.#ports);
   }
 
   #runOf(start: Start): Promise<Run> {

@@ -126,6 +126,7 @@ export class Jobs {
     for (const phase of ['read', 'merge'] as const) {
       for await (const { unit, counts, totals } of store.finishedUnits(phase, { withRepeats: true })) {
         if (counts.parked === 0) continue;
+        if (phase === 'read') await store.forgetMerging();
         await store.checkpoint(phase, unit).delete();
         await totals.delete();
       }

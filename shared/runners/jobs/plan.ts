@@ -1,7 +1,9 @@
-import { getOrCreate } from '../../core/collections.ts';
+import { getOrCreate, groupBy } from '../../core/collections.ts';
 import { Coverage } from '../../engine/backup/coverage.ts';
 import type { BackupObject } from '../../engine/backup/layout.ts';
-import { listBackup, OverlapFinder, type Replayable } from '../../engine/backup/read.ts';
+import { backupFolders, listFolders, OverlapFinder, type Replayable } from '../../engine/backup/read.ts';
+import { narrowedMirror } from '../../engine/mirror/tables.ts';
+import { isMirror, sourcesRead } from '../../spec/flow.ts';
 import { daysMergedByTime, partitionOf, surveyPartitions } from './partitions.ts';
 import { closed, widened } from './range.ts';
 import { groupsByKey, isOrdered, type Plan, type Run } from './run.ts';
@@ -26,29 +28,48 @@ type Sharing = 'free' | 'chained' | 'merged';
 
 /** Cuts the backup into units from the objects' names alone. */
 export async function planReading(run: Run, store: RunStore, sizes: Sizes): Promise<Plan> {
-  const sharing = await sharingOf(run, store, sizes);
-  const [coverage, cutter] = [new Coverage(), new UnitCutter(store, sizes, sharing === 'merged')];
-  const listed = withOverlaps(wantedObjects(run, store, coverage));
-  let bytes = 0;
-  for await (const { object, replayable } of sharing === 'merged' ? daysMergedByTime(listed) : listed) {
-    await cutter.add(replayable, object.bytes, sharing === 'chained' ? partitionOf(object) : '');
-    bytes += object.bytes;
+  const [coverage, cutter] = [new Coverage(), new UnitCutter(store, sizes)];
+  const groups = await folderGroups(run, store);
+  let [bytes, isChained] = [0, groups.size > 1];
+  for (const [group, folders] of groups) {
+    const wanted = (own?: Coverage): AsyncIterable<BackupObject> => wantedObjects(run, store, folders, own);
+    const sharing = await sharingOf(run, wanted, sizes);
+    const listed = withOverlaps(wanted(coverage));
+    for await (const { object, replayable } of sharing === 'merged' ? daysMergedByTime(listed) : listed) {
+      const chain = `${group} ${sharing === 'chained' ? partitionOf(object) : ''}`;
+      await cutter.add(replayable, object.bytes, chain, sharing === 'merged');
+      bytes += object.bytes;
+    }
+    isChained ||= sharing === 'chained';
   }
   await cutter.close();
-
   const buckets = groupsByKey(run.definition)
     ? Math.min(Math.ceil(bytes / sizes.sliceBytes), MAX_BUCKETS)
     : 0;
   const gaps = coverage.gaps(run.range);
   // The last one is kept, since it says where the backup ends.
   const kept = gaps.toSpliced(MAX_GAPS - 1, Math.max(gaps.length - MAX_GAPS, 0));
-  const chains = sharing === 'chained' ? [...cutter.chains.values()] : undefined;
+  const chains = isChained ? [...cutter.chains.values()] : undefined;
   return { units: cutter.units, bytes, buckets, gaps: kept, chains };
 }
 
-async function sharingOf(run: Run, store: RunStore, sizes: Sizes): Promise<Sharing> {
+/** Folders whose records may have to stay in order. A mirror's tables need no order among themselves. */
+async function folderGroups({ definition }: Run, { objects }: RunStore): Promise<Map<string, string[]>> {
+  const { flow, job } = definition;
+  const sources = job.tables?.flatMap((table) => sourcesRead(narrowedMirror(flow, table))) ?? [];
+  const [source, ...covers] = sources;
+  const folders = await backupFolders(objects, source ? { ...flow, source, covers } : flow);
+  const isByTable = isMirror(flow.flow) && isOrdered(definition);
+  return groupBy(folders, (folder) => (isByTable ? folder.slice(folder.lastIndexOf('.') + 1) : ''));
+}
+
+async function sharingOf(
+  run: Run,
+  wanted: () => AsyncIterable<BackupObject>,
+  sizes: Sizes,
+): Promise<Sharing> {
   if (!isOrdered(run.definition)) return 'free';
-  const { count, bytes, mayShareKeys } = await surveyPartitions(wantedObjects(run, store));
+  const { count, bytes, mayShareKeys } = await surveyPartitions(wanted());
   if (count <= 1) return 'chained';
   // Merging is the safer way, so it is also taken where more workers would gain nothing.
   const gainsNothing = run.definition.job.concurrency === 1 || bytes <= sizes.unitBytes;
@@ -58,12 +79,13 @@ async function sharingOf(run: Run, store: RunStore, sizes: Sizes): Promise<Shari
 async function* wantedObjects(
   { definition: { flow }, range }: Run,
   store: RunStore,
+  folders: readonly string[],
   coverage?: Coverage,
 ): AsyncIterable<BackupObject> {
   const exact = closed(range);
   // The backup files a datetime with an offset under its UTC time, which the source's own clock may not show.
-  const wanted = flow.source.timeZone === 'UTC' ? exact : widened(exact);
-  for await (const object of listBackup(store.objects, flow, widened(exact))) {
+  const wanted = sourcesRead(flow).every(({ timeZone }) => timeZone === 'UTC') ? exact : widened(exact);
+  for await (const object of listFolders(store.objects, flow.project, folders, widened(exact))) {
     coverage?.add(object);
     if (object.to >= wanted.from && object.from <= wanted.to) yield object;
   }
@@ -82,16 +104,17 @@ class UnitCutter {
   units = 0;
   readonly #store: RunStore;
   readonly #sizes: Sizes;
-  readonly #isMerged: boolean;
-  #open: { readonly chain: string; readonly objects: Replayable[]; bytes: number } | undefined;
 
-  constructor(store: RunStore, sizes: Sizes, isMerged: boolean) {
+  #open:
+    | { readonly chain: string; readonly isMerged: boolean; readonly objects: Replayable[]; bytes: number }
+    | undefined;
+
+  constructor(store: RunStore, sizes: Sizes) {
     this.#store = store;
     this.#sizes = sizes;
-    this.#isMerged = isMerged;
   }
 
-  async add(object: Replayable, bytes: number, chain: string): Promise<void> {
+  async add(object: Replayable, bytes: number, chain: string, isMerged: boolean): Promise<void> {
     const open = this.#open;
     if (
       open &&
@@ -100,17 +123,17 @@ class UnitCutter {
         open.objects.length === MAX_UNIT_OBJECTS)
     )
       await this.close();
-    this.#open ??= { chain, objects: [], bytes: 0 };
+    this.#open ??= { chain, isMerged, objects: [], bytes: 0 };
     this.#open.objects.push(object);
     this.#open.bytes += bytes;
   }
 
   async close(): Promise<void> {
     if (!this.#open) return;
-    const { chain, objects } = this.#open;
+    const { chain, isMerged, objects } = this.#open;
     this.#open = undefined;
     getOrCreate(this.chains, chain, (): number[] => []).push(this.units);
-    await this.#store.unit('read', this.units++).put({ objects, ...(this.#isMerged && { isMerged: true }) });
+    await this.#store.unit('read', this.units++).put({ objects, ...(isMerged && { isMerged }) });
   }
 }
 

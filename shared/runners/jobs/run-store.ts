@@ -128,6 +128,12 @@ export class RunStore {
     }
   }
 
+  /** For when more rows are to be sorted into the buckets. */
+  async forgetMerging(): Promise<void> {
+    for await (const { key } of this.objects.list(`${this.workPrefix}merge/`)) await this.objects.delete(key);
+    await this.plan('merge').delete();
+  }
+
   async progress(phase: Phase): Promise<{ unitsDone: number; counts: Counts }> {
     const progress = { unitsDone: 0, counts: zeroCounts() };
     for await (const { counts } of this.finishedUnits(phase)) {

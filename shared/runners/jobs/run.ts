@@ -1,10 +1,13 @@
 import type { Explained } from '../../core/changes/cautions.ts';
+import { getOrCreate } from '../../core/collections.ts';
 import type { TimeRange } from '../../engine/backup/layout.ts';
 import type { Replayable } from '../../engine/backup/read.ts';
 import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
 import { asReported, type ReportedSummary, type SetAsideSummary } from '../../engine/set-aside.ts';
 import { mayBePartial } from '../../formats/registry.ts';
+import { type FlowDefinition, sourcesRead } from '../../spec/flow.ts';
 import type { JobDefinition } from '../../spec/job.ts';
+import { ofTable } from '../../spec/mirror.ts';
 import { type JobRange, rangeOf } from './range.ts';
 
 /** What a run of a Job stores. All of it is in S3, so that no list has to fit in a state machine's payload. */
@@ -47,6 +50,7 @@ export const FINDINGS = ['matching', 'missing', 'stale', 'differing', 'newer', '
 export interface Verification {
   readonly keys: Record<(typeof FINDINGS)[number], number>;
   readonly examples: {
+    readonly table?: string;
     readonly finding: string;
     readonly key: Record<string, string>;
     readonly columns?: readonly string[];
@@ -56,6 +60,13 @@ export interface Verification {
   readonly failedRows?: number;
 }
 
+/** What a run came to for one of a mirror's tables. */
+export interface TableTotals {
+  readonly table: string;
+  readonly counts: Counts;
+  keys?: Verification['keys'];
+}
+
 export interface Totals {
   readonly counts: Counts;
   /** The rows that were set aside, by reason, under the name that the API and stored results were released with. */
@@ -63,6 +74,7 @@ export interface Totals {
   verification?: Verification;
   /** Signs that the table may be wrong although the rows were written. */
   cautions?: Explained[];
+  tables?: TableTotals[];
 }
 
 export interface Result extends Totals {
@@ -93,6 +105,26 @@ export function totalsOf(counts: Counts, setAside: readonly SetAsideSummary[] = 
   return { counts, troubles: setAside.map(asReported) };
 }
 
+/** The totals of a Flow, which say so too if that is one table of a mirror. */
+export function totalsFor({ part }: FlowDefinition, totals: Totals): Totals {
+  if (!part) return totals;
+  const { table } = part;
+  const { counts, troubles, cautions, verification } = totals;
+  const named = <Own extends { readonly reason: string }>(own: Own): Own => ({
+    ...own,
+    reason: ofTable(table, own.reason),
+  });
+  return {
+    ...totals,
+    troubles: troubles.map(named),
+    cautions: cautions?.map(named),
+    tables: [{ table, counts, keys: verification?.keys }],
+    ...(verification && {
+      verification: { ...verification, examples: verification.examples.map((own) => ({ table, ...own })) },
+    }),
+  };
+}
+
 export function emptyTotals(): Totals {
   return totalsOf(zeroCounts());
 }
@@ -121,6 +153,7 @@ export function addTotals(total: Totals, more: Totals): void {
   for (const caution of more.cautions ?? [])
     if (!total.cautions?.some(({ reason }) => reason === caution.reason))
       total.cautions = [...(total.cautions ?? []), caution].slice(0, MAX_REASONS);
+  if (more.tables) total.tables = withTables(total.tables ?? [], more.tables);
   if (!more.verification) return;
   total.verification ??= emptyVerification();
   const { keys, examples, ignoredColumns } = total.verification;
@@ -129,14 +162,29 @@ export function addTotals(total: Totals, more: Totals): void {
   ignoredColumns.push(...more.verification.ignoredColumns.filter((name) => !ignoredColumns.includes(name)));
 }
 
+function withTables(tables: TableTotals[], more: readonly TableTotals[]): TableTotals[] {
+  const byName = new Map(tables.map((own) => [own.table, own]));
+  for (const { table, counts, keys } of more) {
+    const total = getOrCreate(byName, table, (): TableTotals => ({ table, counts: zeroCounts() }));
+    addCounts(total.counts, counts);
+    if (!keys) continue;
+    total.keys ??= emptyVerification().keys;
+    for (const finding of FINDINGS) total.keys[finding] += keys[finding];
+  }
+  return [...byName.values()];
+}
+
 export function groupsByKey({ job }: JobDefinition): boolean {
   return job.snapshot || job.verify;
 }
 
 /** Updates that leave a column unchanged have to be replayed in the order of their partition. */
 export function isOrdered(definition: JobDefinition): boolean {
-  const { flow, source } = definition.flow;
-  return mayBePartial(source) && flow.sink.mode === 'upsert' && !groupsByKey(definition);
+  return (
+    sourcesRead(definition.flow).some(mayBePartial) &&
+    definition.flow.flow.sink.mode === 'upsert' &&
+    !groupsByKey(definition)
+  );
 }
 
 export function concurrencyOf(definition: JobDefinition, { chains, units }: Plan): number {

@@ -3,11 +3,12 @@ import type { KafkaRecord } from '../../core/record.ts';
 import { eventTimes } from '../../engine/backup/event-times.ts';
 import { parseKey } from '../../engine/backup/layout.ts';
 import { readOnce } from '../../engine/backup/read.ts';
-import type { CompiledFlow } from '../../engine/compiled-flow.ts';
+import type { CompiledFlow, FlowShare } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
 import { deliveriesFor } from '../../engine/route/dispatch.ts';
 import type { AddressedDelivery } from '../../engine/route/routing.ts';
 import type { SchemaPorts } from '../../engine/schemas/schema-finder.ts';
+import type { JobDefinition } from '../../spec/job.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { mergedByTime, type Timed } from './partitions.ts';
 import { closed } from './range.ts';
@@ -21,7 +22,7 @@ export async function* selectedBatches(
   flow: CompiledFlow,
   unit: ReadUnit,
   ports: SchemaPorts & { readonly objects: ObjectStore },
-): AsyncIterable<Delivery[]> {
+): AsyncIterable<AddressedDelivery[]> {
   let [records, bytes]: [KafkaRecord[], number] = [[], 0];
   for await (const together of recordsOf(unit, ports.objects)) {
     for (const record of together) {
@@ -47,7 +48,7 @@ async function* recordsOf(unit: ReadUnit, objects: ObjectStore): AsyncIterable<r
   for (const record of mergedByTime(held.flat())) yield [record];
 }
 
-function select({ definition, range }: Run, routed: readonly AddressedDelivery[]): Delivery[] {
+function select({ definition, range }: Run, routed: readonly AddressedDelivery[]): AddressedDelivery[] {
   const { from, to } = closed(range);
   const { versions } = definition.job;
   const inOffsetOrder = routed.toSorted(
@@ -67,8 +68,30 @@ function select({ definition, range }: Run, routed: readonly AddressedDelivery[]
 }
 
 /** A Job cannot wait for a schema that may never come, and its dead letter can be redriven if it does. */
-function withoutWaiting(delivery: Delivery, { isUnknown, code, message }: Postponed): Delivery {
+function withoutWaiting(
+  delivery: AddressedDelivery,
+  { isUnknown, code, message }: Postponed,
+): AddressedDelivery {
   return isUnknown ? { ...delivery, content: new RowError(code, message) } : delivery;
+}
+
+/** The Flows that are to run these records, without those of a mirror's tables that the Job is not for. */
+export async function selectedShares(
+  { job }: JobDefinition,
+  flow: CompiledFlow,
+  deliveries: readonly AddressedDelivery[],
+  ports: SchemaPorts,
+): Promise<FlowShare[]> {
+  return (await flow.shareOut(deliveries, ports)).flatMap(([own, some]): FlowShare[] => {
+    const { part, flow: settings } = own.definition;
+    // A record that cannot be placed may be of a wanted table.
+    if (job.tables && !part) return [[own, some.filter(({ outcome }) => !outcome)]];
+    if (job.tables && part && !job.tables.includes(part.table)) return [];
+    const hasNoKey = settings.sink.keys.length === 0 && !job.sourceKeys;
+    const isLeftAlone =
+      part && settings.sink.mode === 'append' && (job.verify || job.repair || (job.snapshot && hasNoKey));
+    return [[own, isLeftAlone ? some.map((delivery) => ({ ...delivery, outcome: 'skipped' })) : some]];
+  });
 }
 
 export function rowsIn({ content, only }: Delivery): number {
@@ -76,8 +99,8 @@ export function rowsIn({ content, only }: Delivery): number {
 }
 
 /** Cuts a batch between messages into parts of about this many rows, so that a throttled Job writes evenly. */
-export function inParts(deliveries: readonly Delivery[], rowsPerPart: number): Delivery[][] {
-  const parts: Delivery[][] = [];
+export function inParts<Own extends Delivery>(deliveries: readonly Own[], rowsPerPart: number): Own[][] {
+  const parts: Own[][] = [];
   let rows = Number.POSITIVE_INFINITY;
   for (const delivery of deliveries) {
     if (rows >= rowsPerPart) {

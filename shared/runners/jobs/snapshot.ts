@@ -4,8 +4,8 @@ import { at, getOrCreate, groupBy } from '../../core/collections.ts';
 import { ID_FIELD, OPERATION_FIELD } from '../../core/row.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
 import { columnIndex, type Value } from '../../core/values/types.ts';
+import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { type Counts, zeroCounts } from '../../engine/counts.ts';
-import type { Delivery } from '../../engine/flow-batch.ts';
 import type { DecodedMessage } from '../../formats/decoded.ts';
 import type { KeyedDelivery } from './buckets.ts';
 
@@ -18,7 +18,7 @@ interface State extends Rival, SourceState {
 export async function lastLiveRows(
   slice: AsyncIterable<KeyedDelivery[]>,
   timeZone: TimeZone,
-): Promise<{ deliveries: Delivery[]; leftOut: Counts }> {
+): Promise<{ deliveries: KeyedDelivery[]; leftOut: Map<CompiledFlow, Counts> }> {
   const byKey = new Map<string, State[]>();
   for await (const deliveries of slice)
     for (const delivery of deliveries)
@@ -27,15 +27,16 @@ export async function lastLiveRows(
           stateOf(delivery, position, timeZone),
         );
 
-  const leftOut = zeroCounts();
+  const leftOut = new Map<CompiledFlow, Counts>();
   const showing: State[] = [];
   for (const states of byKey.values()) {
     const needed = stillShowing(inOrder(states));
     for (const state of needed) showing.push(state);
     const deleted = needed.length === 0 ? 1 : 0;
-    leftOut.read += states.length - needed.length;
-    leftOut.filtered += deleted;
-    leftOut.stale += states.length - needed.length - deleted;
+    const counts = getOrCreate(leftOut, at(states, 0).delivery.flow, zeroCounts);
+    counts.read += states.length - needed.length;
+    counts.filtered += deleted;
+    counts.stale += states.length - needed.length - deleted;
   }
   const deliveries = [...groupBy(showing, ({ delivery }) => delivery)].map(([delivery, own]) => ({
     ...delivery,

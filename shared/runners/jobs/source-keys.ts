@@ -63,7 +63,8 @@ export class SourceKeys {
 
   /** Under a wildcard, equal keys of two tables are different rows, unless an upsert merges them. */
   #scope({ origin }: Row, batch: FlowBatch): string {
-    if (!this.#named && this.#flow.definition.flow.sink.mode === 'upsert') return '';
+    const { flow, part } = this.#flow.definition;
+    if (!this.#named && flow.sink.mode === 'upsert') return part ? `${part.table} ` : '';
     const { address } = batch.deliveryOf(origin as number) as AddressedDelivery;
     return address ? `${tableAddress(address.namespace)} ` : '';
   }

@@ -1,17 +1,20 @@
 import { explainCautions } from '../../core/changes/cautions.ts';
+import { getOrCreate, groupBy } from '../../core/collections.ts';
 import { cautionsFor } from '../../engine/cautions.ts';
-import { CompiledFlow } from '../../engine/compiled-flow.ts';
+import type { CompiledFlow, FlowShare } from '../../engine/compiled-flow.ts';
 import type { Counts } from '../../engine/counts.ts';
 import type { Delivery, FlowBatch } from '../../engine/flow-batch.ts';
-import { Reader } from '../../engine/route/reader.ts';
+import { compileFlow } from '../../engine/mirror/mirror.ts';
+import type { AddressedDelivery } from '../../engine/route/routing.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { runFlow } from '../../engine/run-flow.ts';
-import { setRowsAside, summariesOf } from '../../engine/set-aside.ts';
+import { heldAs, setRowsAside, summariesOf } from '../../engine/set-aside.ts';
 import { noteSnapshots } from '../../engine/write/snapshots.ts';
+import { Truncates, withTruncates } from '../../engine/write/truncates.ts';
 import { deadLetterOwner, writesFlowsTable } from '../../spec/job.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import { type Metrics, publishNewDeadLetters } from '../monitoring/metrics.ts';
-import { type KeyedDelivery, readSlice, sortIntoBuckets } from './buckets.ts';
+import { BucketSorter, type KeyedDelivery, readSlice } from './buckets.ts';
 import {
   addTotals,
   concurrencyOf,
@@ -21,20 +24,25 @@ import {
   type Plan,
   type Run,
   type Totals,
+  totalsFor,
   totalsOf,
   type Unit,
 } from './run.ts';
 import type { RunStore } from './run-store.ts';
-import { inParts, rowsIn, selectedBatches } from './select.ts';
+import { inParts, rowsIn, selectedBatches, selectedShares } from './select.ts';
 import { lastLiveRows } from './snapshot.ts';
 import { SourceKeys } from './source-keys.ts';
-import { verifySlice } from './verify.ts';
+import { type Pace, verifySlice } from './verify.ts';
 
 /** One piece of a unit's work. A unit's pieces come out the same each time, so a count of them is a checkpoint. */
-type Piece = () => Promise<Totals>;
+type Piece = (turn: Turn) => Promise<Totals>;
 
-/** Waits for as long as the Job's rate asks, after this many rows. */
-type Pace = (rows: number) => Promise<void>;
+/** Whether rows of a chain could not be delivered. The updates that may build on them then wait for a resume too. */
+interface Turn {
+  isLost: boolean;
+}
+
+type Shares = Iterable<readonly [CompiledFlow, readonly Delivery[]]>;
 
 interface WorkerPorts extends PipelinePorts {
   readonly metrics?: Metrics;
@@ -48,15 +56,14 @@ export class Worker {
   readonly #store: RunStore;
   readonly #ports: WorkerPorts;
   readonly #flow: CompiledFlow;
-  readonly #keys: SourceKeys;
+  readonly #keys = new WeakMap<CompiledFlow, SourceKeys>();
 
   constructor(run: Run, store: RunStore, ports: WorkerPorts) {
-    const { flow, job } = run.definition;
+    const { flow } = run.definition;
     this.#run = run;
     this.#store = store;
     this.#ports = ports;
-    this.#flow = new CompiledFlow(flow, contentId(JSON.stringify(flow)));
-    this.#keys = new SourceKeys(this.#flow, job.sourceKeys, ports);
+    this.#flow = compileFlow(flow, contentId(JSON.stringify(flow)));
   }
 
   /**
@@ -67,24 +74,29 @@ export class Worker {
     const plan = await this.#store.plan(phase).require();
     const chain = plan.chains?.find((units) => units.includes(first)) ?? [first];
     let hasWorked = false;
-    const finished = new Set<number>();
-    if (chain.length > 1) for await (const { unit } of this.#store.finishedUnits(phase)) finished.add(unit);
-    for (const number of chain.filter((own) => !finished.has(own))) {
+    const finished = new Map<number, Counts>();
+    const turn = { isLost: false };
+    if (chain.length > 1)
+      for await (const { unit, counts } of this.#store.finishedUnits(phase)) finished.set(unit, counts);
+    for (const number of chain) {
+      turn.isLost ||= (finished.get(number)?.parked ?? 0) > 0;
+      if (finished.has(number)) continue;
       if (hasWorked && this.#ports.clock.now() >= deadlineMs) return false;
       if (await this.#store.stopRequest.get()) return true;
-      if (!(await this.#workOn(phase, plan, number, deadlineMs))) return false;
+      if (!(await this.#workOn(phase, plan, number, deadlineMs, turn))) return false;
       hasWorked = true;
     }
     return true;
   }
 
-  async #workOn(phase: Phase, plan: Plan, number: number, deadlineMs: number): Promise<boolean> {
+  async #workOn(phase: Phase, plan: Plan, number: number, deadlineMs: number, turn: Turn): Promise<boolean> {
     const store = this.#store;
     for await (const _ of store.finishedUnits(phase, { only: number })) return true;
     const unit = await store.unit(phase, number).require();
     const checkpoint = store.checkpoint(phase, number);
     const { batchesDone, ...totals } = (await checkpoint.get()) ?? { ...emptyTotals(), batchesDone: 0 };
 
+    turn.isLost ||= totals.counts.parked > 0;
     let index = 0;
     for await (const piece of this.#pieces(plan, unit, number, deadlineMs)) {
       if (index++ < batchesDone) continue;
@@ -94,7 +106,8 @@ export class Worker {
         await checkpoint.put({ ...totals, batchesDone: index - 1 });
         return isStopped;
       }
-      addTotals(totals, await piece());
+      addTotals(totals, await piece(turn));
+      turn.isLost ||= totals.counts.parked > 0;
     }
     await store.finishUnit(phase, number, totals);
     return true;
@@ -114,63 +127,92 @@ export class Worker {
     let batchNumber = 0;
     for await (const deliveries of selectedBatches(this.#run, this.#flow, unit, this.#ports)) {
       const name = [number, batchNumber++].map((part) => String(part).padStart(7, '0')).join('-');
-      if (plan.buckets === 0) yield* this.#writePieces(deliveries, plan, pace);
+      if (plan.buckets === 0)
+        yield* this.#writePieces(deliveries, (part) => this.#sharesOf(part), plan, pace);
       else yield () => this.#sort(deliveries, name, plan.buckets);
     }
   }
 
   async *#mergePieces(slice: AsyncIterable<KeyedDelivery[]>, plan: Plan, pace: Pace): AsyncIterable<Piece> {
     if (this.#run.definition.job.verify) {
-      yield () => verifySlice(this.#flow, slice, this.#ports, pace);
+      yield () => verifySlice(slice, this.#ports, pace);
       return;
     }
     const { deliveries, leftOut } = await lastLiveRows(slice, this.#flow.time.timeZone);
-    yield async () => totalsOf(leftOut);
-    yield* this.#writePieces(deliveries, plan, pace);
+    yield () => addedUp(leftOut, async (_flow, counts) => totalsOf(counts));
+    yield* this.#writePieces(deliveries, (part) => groupBy(part, ({ flow }) => flow), plan, pace);
   }
 
-  *#writePieces(deliveries: readonly Delivery[], plan: Plan, pace: Pace): Iterable<Piece> {
-    const { rowsPerSecond, repair } = this.#run.definition.job;
+  #sharesOf(deliveries: readonly AddressedDelivery[]): Promise<FlowShare[]> {
+    return selectedShares(this.#run.definition, this.#flow, deliveries, this.#ports);
+  }
+
+  *#writePieces<Own extends Delivery>(
+    deliveries: readonly Own[],
+    share: (part: Own[]) => Shares | Promise<Shares>,
+    plan: Plan,
+    pace: Pace,
+  ): Iterable<Piece> {
+    const { rowsPerSecond } = this.#run.definition.job;
     const partRows =
       rowsPerSecond || plan.buckets > 0 ? Math.min(this.#rate(plan), MAX_PART_ROWS) : Number.MAX_SAFE_INTEGER;
     for (const part of inParts(deliveries, partRows)) {
-      yield async () => {
-        const batch = await runFlow(this.#flow, part, this.#ports, { repair, isBackfill: true });
-        const totals = await this.#settle(batch, batch.counts());
-        if (writesFlowsTable(this.#run.definition)) await noteSnapshots(this.#flow, part, this.#ports);
+      yield async (turn) => {
+        const totals = await addedUp(await share(part), (flow, own) => this.#write(flow, own, turn));
         await pace(part.reduce((total, delivery) => total + rowsIn(delivery), 0));
         return totals;
       };
     }
   }
 
-  async #sort(deliveries: readonly Delivery[], name: string, buckets: number): Promise<Totals> {
-    const { batch, counts } = await sortIntoBuckets(deliveries, name, {
-      flow: this.#flow,
-      keys: this.#keys,
-      store: this.#store,
-      buckets,
+  async #write(flow: CompiledFlow, deliveries: readonly Delivery[], { isLost }: Turn): Promise<Totals> {
+    const { definition } = this.#run;
+    const options = {
+      repair: definition.job.repair,
+      isBackfill: true,
+      mustWait: async () => isLost && isOrdered(definition),
+    };
+    const batch = await runFlow(flow, deliveries, this.#ports, options);
+    const totals = await this.#settle(flow, batch, batch.counts());
+    if (writesFlowsTable(definition)) await noteSnapshots(flow, deliveries, this.#ports);
+    return totals;
+  }
+
+  async #sort(deliveries: readonly AddressedDelivery[], name: string, buckets: number): Promise<Totals> {
+    const sorter = new BucketSorter(buckets);
+    const totals = await addedUp(await this.#sharesOf(deliveries), async (flow, own) => {
+      const keys = getOrCreate(
+        this.#keys,
+        flow,
+        () => new SourceKeys(flow, this.#run.definition.job.sourceKeys, this.#ports),
+      );
+      // A TRUNCATE has no key to be sorted by. Once it is noted, it holds for every bucket.
+      if (!flow.parksAll) await Truncates.of(flow, this.#ports)?.note(own);
+      const { batch, counts } = await sorter.add(
+        flow,
+        withTruncates(flow, own, flow.parksAll ?? 'skipped'),
+        keys,
+      );
+      return this.#settle(flow, batch, counts);
     });
-    return this.#settle(batch, counts);
+    await sorter.store(this.#store, name);
+    return totals;
   }
 
   /** A Job parks nothing, since its rows are safe in the backup. Those that it counts as parked wait for a resume. */
-  async #settle(batch: FlowBatch, counts: Counts): Promise<Totals> {
+  async #settle(flow: CompiledFlow, batch: FlowBatch, counts: Counts): Promise<Totals> {
     const { definition } = this.#run;
-    // In order, nothing may overtake a row that could not be delivered.
-    const passing = batch
-      .outages()
-      .find(({ storeDown, transient }) => storeDown || transient || isOrdered(definition));
+    // In order, nothing may overtake a row that could not be delivered. A mirror goes on for its other tables' sake.
+    const endsRun = isOrdered(definition) && !flow.definition.part;
+    const passing = batch.outages().find(({ storeDown, transient }) => storeDown || transient || endsRun);
     if (passing) throw passing;
     const undelivered = summariesOf('parked', '', batch.toSetAside('parked'));
     if (definition.job.verify) return totalsOf(counts, undelivered);
-    const owner = new Reader(
-      { ...definition.flow, flow: { ...definition.flow.flow, name: deadLetterOwner(definition) } },
-      this.#flow.revision,
-    );
+    const name = deadLetterOwner(definition);
+    const owner = name === definition.flow.flow.name && definition.job.flow ? flow : heldAs(flow, name);
     const dead = await setRowsAside(owner, 'dead-letters', batch.toSetAside('dead-letters'), this.#ports);
     publishNewDeadLetters(this.#ports.metrics, counts.deadLettered);
-    const cautions = explainCautions(cautionsFor(this.#flow, batch.cautions));
+    const cautions = explainCautions(cautionsFor(flow, batch.cautions));
     return { ...totalsOf(counts, [...undelivered, ...dead]), cautions };
   }
 
@@ -190,4 +232,14 @@ export class Worker {
       if (waitMs > 0) await clock.sleep(waitMs);
     };
   }
+}
+
+/** One Flow after the other, which for a mirror are its tables. */
+async function addedUp<Share>(
+  shares: Iterable<readonly [CompiledFlow, Share]>,
+  run: (flow: CompiledFlow, share: Share) => Promise<Totals>,
+): Promise<Totals> {
+  const totals = emptyTotals();
+  for (const [flow, share] of shares) addTotals(totals, totalsFor(flow.definition, await run(flow, share)));
+  return totals;
 }

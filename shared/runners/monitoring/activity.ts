@@ -1,8 +1,11 @@
+import pLimit from 'p-limit';
 import { type Caution, explainCaution } from '../../core/changes/cautions.ts';
 import { chunks } from '../../core/collections.ts';
+import type { ColumnChange } from '../../engine/column-changes.ts';
 import { type Counts, zeroCounts } from '../../engine/counts.ts';
 import type { SetAsideSummary } from '../../engine/set-aside.ts';
-import type { ItemKey, ItemTable } from '../../storage/item-table.ts';
+import { type FlowNames, storedName } from '../../spec/mirror.ts';
+import type { Fields, ItemKey, ItemTable } from '../../storage/item-table.ts';
 
 /** Why rows did not land. The reason names columns and settings, never a row's values. */
 interface Fault {
@@ -20,6 +23,7 @@ export interface Activity {
   readonly cautions: readonly (Fault & { readonly field: string; readonly atMs: number })[];
   /** The last batch was given back to Kafka. */
   readonly isBlocked: boolean;
+  readonly columnChanges: readonly ColumnChange[];
 }
 
 export interface ActivityChange {
@@ -27,6 +31,7 @@ export interface ActivityChange {
   readonly counts?: Counts;
   readonly fault?: Fault;
   readonly cautions?: readonly Caution[];
+  readonly columnChanges?: readonly ColumnChange[];
   /** What became of a batch from Kafka. Absent for a retry, which is no sign of new data. */
   readonly batch?: 'acknowledged' | 'heldUp';
 }
@@ -36,17 +41,20 @@ const MAX_CAUTIONS = 40;
 
 /** An item under 1 KB costs one write unit. */
 const MAX_REASON_LENGTH = 600;
+const PARALLEL_WRITES = 16;
 
 /** One atomic update, so that Lambdas that run at once lose none of each other's counts. */
 export function recordActivity(
   table: ItemTable,
-  { project, flow }: { readonly project: string; readonly flow: string },
-  { counts, fault, batch, cautions = [] }: ActivityChange,
+  names: FlowNames,
+  { counts, fault, batch, cautions = [], columnChanges }: ActivityChange,
   nowMs: number,
 ): Promise<void> {
-  return table.updateFields(keyOf(project, flow), {
+  return table.updateFields(keyOf(names), {
     add: { ...counts },
     set: {
+      ...(names.table !== undefined && { table: names.table }),
+      ...(columnChanges && { columnChanges: JSON.stringify(columnChanges) }),
       ...(batch && { dataMs: nowMs, batch }),
       ...(counts && counts.written > 0 && { writtenMs: nowMs }),
       ...Object.fromEntries(cautions.slice(0, MAX_CAUTIONS).map((field) => [field, nowMs])),
@@ -60,7 +68,21 @@ export function recordActivity(
 }
 
 export async function readActivity(table: ItemTable, project: string, flow: string): Promise<Activity> {
-  const fields = (await table.getFields(keyOf(project, flow))) ?? {};
+  return activityIn((await table.getFields(keyOf({ project, flow }))) ?? {});
+}
+
+/** By the names of a mirror's tables. */
+export async function readTableActivities(
+  table: ItemTable,
+  names: FlowNames,
+): Promise<Map<string, Activity>> {
+  const activities = new Map<string, Activity>();
+  for await (const fields of table.listFields(keyOf(names).partition, `${names.flow}.`))
+    if (fields.table !== undefined) activities.set(String(fields.table), activityIn(fields));
+  return activities;
+}
+
+export function activityIn(fields: Fields): Activity {
   const counts = zeroCounts();
   // A retry may take out rows whose first outcome was never recorded.
   for (const name of Object.keys(counts) as (keyof Counts)[])
@@ -74,27 +96,50 @@ export async function readActivity(table: ItemTable, project: string, flow: stri
       return caution ? { ...caution, field, atMs: Number(atMs) } : [];
     })
     .sort((left, right) => right.atMs - left.atMs);
-  return { counts, dataMs, writtenMs, error, cautions, isBlocked: fields.batch === 'heldUp' };
+  return {
+    counts,
+    dataMs,
+    writtenMs,
+    error,
+    cautions,
+    isBlocked: fields.batch === 'heldUp',
+    columnChanges: JSON.parse(String(fields.columnChanges ?? '[]')),
+  };
 }
 
-/** All of them, unless one is named. */
 export async function dismissCautions(
   table: ItemTable,
-  { project, flow }: { readonly project: string; readonly flow: string },
-  only?: Caution,
+  names: FlowNames,
+  cautions: readonly string[],
 ): Promise<void> {
-  const fields = only
-    ? [only]
-    : (await readActivity(table, project, flow)).cautions.map(({ field }) => field);
-  for (const some of chunks(fields, MAX_CAUTIONS))
-    await table.updateFields(keyOf(project, flow), {
-      set: Object.fromEntries(some.map((field) => [field, 0])),
-    });
+  for (const some of chunks(cautions, MAX_CAUTIONS))
+    await table.updateFields(keyOf(names), { set: Object.fromEntries(some.map((field) => [field, 0])) });
+}
+
+/** Those of a Flow and of all its tables, unless one table is named. */
+export async function dismissAllCautions(
+  table: ItemTable,
+  { table: only, ...names }: FlowNames,
+): Promise<void> {
+  const own = await readActivity(table, names.project, names.flow);
+  for (const [name, { cautions }] of [
+    [undefined, own] as const,
+    ...(await readTableActivities(table, names)),
+  ])
+    if (only === undefined || only === name)
+      await dismissCautions(
+        table,
+        { ...names, table: name },
+        cautions.map(({ field }) => field),
+      );
 }
 
 /** For a Flow that is deleted, so that a later one of the same name starts from nothing. */
-export function forgetActivity(table: ItemTable, project: string, flow: string): Promise<void> {
-  return table.putFields(keyOf(project, flow), {});
+export async function forgetActivity(table: ItemTable, project: string, flow: string): Promise<void> {
+  const tables = [undefined, ...(await readTableActivities(table, { project, flow })).keys()];
+  await pLimit(PARALLEL_WRITES).map(tables, (own) =>
+    table.putFields(keyOf({ project, flow, table: own }), {}),
+  );
 }
 
 /** An outage comes first, since it concerns the whole Flow. A pause is no fault. */
@@ -104,6 +149,6 @@ export function faultOf(setAside: readonly SetAsideSummary[]): Fault | undefined
   return summary && { code: summary.code, reason: summary.reason };
 }
 
-function keyOf(project: string, flow: string): ItemKey {
-  return { partition: `activity#${project}`, sort: flow };
+function keyOf(names: FlowNames): ItemKey {
+  return { partition: `activity#${names.project}`, sort: storedName(names) };
 }

@@ -1,5 +1,6 @@
 import { messageOf } from '../../core/errors.ts';
 import type { BatchAttempt, Share } from '../../engine/run-batch.ts';
+import { flowNames } from '../../spec/flow.ts';
 import { recordSignal } from '../../storage/signal-log.ts';
 import { type ActivityChange, faultOf, recordActivity } from './activity.ts';
 import { publishBatch } from './batch-metrics.ts';
@@ -22,8 +23,8 @@ export function batchMonitor(stream: string, ports: MonitoringPorts): (attempt: 
     const nowMs = clock.now();
     const isDelivered = attempt.shares.every(({ report }) => report);
     const activity = attempt.shares.map((share): Recording => {
-      const { project, flow } = share.flow.definition;
-      return () => recordActivity(table, { project, flow: flow.name }, changeOf(share, isDelivered), nowMs);
+      return () =>
+        recordActivity(table, flowNames(share.flow.definition), changeOf(share, isDelivered), nowMs);
     });
     if (!isDelivered) return activity;
     return [
@@ -41,6 +42,6 @@ export function batchMonitor(stream: string, ports: MonitoringPorts): (attempt: 
 function changeOf({ report, failure }: Share, isDelivered: boolean): ActivityChange {
   if (!report) return { batch: 'heldUp', fault: { code: 'HOLDS_UP_STREAM', reason: messageOf(failure) } };
   if (!isDelivered) return { batch: 'heldUp', fault: BLOCKED_BY_ANOTHER };
-  const { counts, setAside, cautions } = report;
-  return { batch: 'acknowledged', counts, fault: faultOf(setAside), cautions };
+  const { counts, setAside, cautions, columnChanges } = report;
+  return { batch: 'acknowledged', counts, fault: faultOf(setAside), cautions, columnChanges };
 }

@@ -1,14 +1,36 @@
-import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
-import { topicOf } from '../../spec/source.ts';
+import { type AnyDefinition, isBackup, topicsRead } from '../../spec/flow.ts';
+import { ofTable } from '../../spec/mirror.ts';
 import type { RowCount } from './set-aside-counts.ts';
-import type { FlowStatus } from './status-schema.ts';
+import type { FlowStatus, TableStatus } from './status-schema.ts';
 
-type Facts = Omit<FlowStatus, 'health' | 'diagnosis'>;
+type Facts = Omit<FlowStatus, 'health' | 'diagnosis' | 'stream'> & { readonly isBlocked: boolean };
 type Diagnosis = [health: FlowStatus['health'], diagnosis: string];
 
+const MAX_NAMED_TABLES = 10;
+
+/** A mirror is as well as its worst table, and names those that are unwell. */
+export function diagnoseWhole(
+  definition: AnyDefinition,
+  facts: Facts,
+  tables: readonly TableStatus[] = [],
+): Diagnosis {
+  const [health, diagnosis] = diagnose(definition, facts);
+  const unwell = ['failing', 'warning'].flatMap((own) => tables.filter((table) => table.health === own));
+  const [worst] = unwell;
+  const isOwnFault =
+    facts.isBlocked || facts.needsNewEpoch || (health === 'failing' && worst?.health !== 'failing');
+  if (!worst || isOwnFault || health === 'stopped' || health === 'paused') return [health, diagnosis];
+  const names = unwell.slice(0, MAX_NAMED_TABLES).map(({ table }) => table);
+  const rest = unwell.length > names.length ? ` and ${unwell.length - names.length} more` : '';
+  return [
+    worst.health,
+    `${unwell.length} of its ${tables.length} tables ${unwell.length === 1 ? 'needs' : 'need'} attention: ${names.join(', ')}${rest}. ${ofTable(worst.table, worst.diagnosis)}`,
+  ];
+}
+
 /** The one thing that a Flow's owner most needs to know. */
-export function diagnose(definition: AnyDefinition, facts: Facts, isBlocked: boolean): Diagnosis {
-  const { parked, deadLetters, lastError } = facts;
+export function diagnose(definition: AnyDefinition, facts: Facts): Diagnosis {
+  const { parked, deadLetters, lastError, isBlocked } = facts;
   const lastCause = lastError ? ` (last error: ${lastError.reason.replace(/\.$/, '')})` : '';
   if (definition.flow.stopped)
     return ['stopped', 'The Flow is stopped, so it reads nothing until it is started.'];
@@ -36,7 +58,7 @@ export function diagnose(definition: AnyDefinition, facts: Facts, isBlocked: boo
 }
 
 function withoutData(definition: AnyDefinition, facts: Facts): Diagnosis {
-  const { flow, source } = definition;
+  const { flow } = definition;
   const [unmatched] = facts.unmatched;
   if (unmatched)
     return [
@@ -46,7 +68,7 @@ function withoutData(definition: AnyDefinition, facts: Facts): Diagnosis {
   if (facts.isHeartbeatOverdue) return overdue(definition);
   if (facts.lastHeartbeatAt)
     return ['waiting', 'Its source sends heartbeats, but has sent no data since the Flow began.'];
-  const topic = topicOf(source);
+  const topic = topicsRead(definition).join(' or ');
   return [
     'waiting',
     `Nothing has arrived for it, so check that the producer writes to ${topic ? `topic ${topic}` : 'a topic'} and that Stream "${flow.stream}" reads it.`,
@@ -84,7 +106,7 @@ function withData({ counts, lastDataAt, lastWrittenAt }: Facts): Diagnosis {
 }
 
 function rowsOn(count: RowCount): string {
-  return `${count.isLowerBound ? 'more than ' : ''}${rows(count.rows)}`;
+  return `${count.isLowerBound ? 'at least ' : ''}${rows(count.rows)}`;
 }
 
 function rows(count: number): string {

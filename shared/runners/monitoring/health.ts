@@ -1,4 +1,5 @@
 import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
+import { fromStoredName } from '../../spec/mirror.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { setAsidePrefix } from '../../storage/set-aside.ts';
 import { heartbeatReader } from './heartbeats.ts';
@@ -6,17 +7,22 @@ import { ENVIRONMENT_METRICS } from './names.ts';
 import type { MonitoringPorts } from './recording.ts';
 import { oldestArrivalMs } from './set-aside-counts.ts';
 
-/** Publishes what no batch would tell. `waiting` names the Flows that may have parked rows, as `project/name`. */
+/** Where there may be parked rows. */
+export type Waiting = readonly [project: string, storedName: string];
+
+/** Publishes what no batch would tell. */
 export async function publishHealth(
   definitions: readonly AnyDefinition[],
-  waiting: ReadonlySet<string>,
+  waiting: readonly Waiting[],
   { table, objects, clock, metrics }: MonitoringPorts & { readonly objects: ObjectStore },
 ): Promise<void> {
   const arrivals: number[] = [];
-  for (const definition of definitions) {
-    const { project, flow } = definition;
-    if (isBackup(definition) || definition.flow.paused || !waiting.has(`${project}/${flow.name}`)) continue;
-    const arrivalMs = await oldestArrivalMs(objects, setAsidePrefix('parked', project, flow.name));
+  const running = new Set(
+    definitions.flatMap((own) => (isBackup(own) || own.flow.paused ? [] : `${own.project}/${own.flow.name}`)),
+  );
+  for (const [project, name] of waiting) {
+    if (!running.has(`${project}/${fromStoredName(name).flow}`)) continue;
+    const arrivalMs = await oldestArrivalMs(objects, setAsidePrefix('parked', project, name));
     if (arrivalMs !== undefined) arrivals.push(arrivalMs);
   }
   if (arrivals.length > 0) {

@@ -5,10 +5,12 @@ import { readSetAside, rowCount } from '../../storage/set-aside.ts';
 
 export const rowCountSchema = z.object({
   rows: z.int(),
-  isLowerBound: z.boolean().describe('There are more rows than were counted.'),
+  isLowerBound: z.boolean().describe('Not all the rows were counted.'),
 });
 
 export type RowCount = z.output<typeof rowCountSchema>;
+
+export type SetAsideCount = RowCount & { readonly hasBackwardIds: boolean };
 
 const MAX_OPENED_OBJECTS = 25;
 const MAX_OPENED_BYTES = 2_000_000;
@@ -17,11 +19,12 @@ const MAX_OPENED_BYTES = 2_000_000;
 export async function countSetAside(
   objects: ObjectStore,
   prefix: string,
-): Promise<RowCount & { hasBackwardIds: boolean }> {
+  maxObjects = MAX_OPENED_OBJECTS,
+): Promise<SetAsideCount> {
   let [rows, opened, openedBytes, hasBackwardIds] = [0, 0, 0, false];
   for await (const { key, bytes } of objects.list(prefix)) {
-    if (opened === MAX_OPENED_OBJECTS || openedBytes > MAX_OPENED_BYTES)
-      return { rows, isLowerBound: true, hasBackwardIds };
+    if (opened === Math.min(maxObjects, MAX_OPENED_OBJECTS) || openedBytes > MAX_OPENED_BYTES)
+      return { rows: Math.max(rows, 1), isLowerBound: true, hasBackwardIds };
     const batch = await readSetAside(objects, key);
     rows += rowCount(batch?.entries.flatMap(({ failures }) => failures) ?? []);
     hasBackwardIds ||= batch?.entries.some(wentBackwards) ?? false;

@@ -4,16 +4,12 @@ import { rowCountSchema } from './set-aside-counts.ts';
 
 const moment = z.iso.datetime();
 
-export const flowStatusSchema = z.object({
-  project: z.string(),
-  flow: z.string(),
-  stream: z.string(),
+/** What a Flow and each table of a mirror have. */
+const progressSchema = z.object({
   health: z.enum(['healthy', 'waiting', 'warning', 'failing', 'paused', 'stopped']),
   diagnosis: z.string().describe('What its owner most needs to know.'),
   lastDataAt: moment.nullable().describe('When its Stream last had a message for it.'),
   lastWrittenAt: moment.nullable().describe('When it last changed its sink.'),
-  lastHeartbeatAt: moment.nullable().describe("Kafka's timestamp of its source's latest heartbeat."),
-  isHeartbeatOverdue: z.boolean(),
   counts: countsSchema.describe('Source rows since the Flow was created, each under its latest outcome.'),
   parked: rowCountSchema.describe('The rows that are parked now.'),
   deadLetters: rowCountSchema.describe('The rows that are dead letters now.'),
@@ -23,7 +19,29 @@ export const flowStatusSchema = z.object({
     .describe(
       'Signs that the table may be wrong although its rows were delivered, until they are dismissed.',
     ),
+  columnChanges: z
+    .array(
+      z.object({
+        at: z.string().describe('The event time of the first message that showed it.'),
+        appeared: z.array(z.string()),
+        vanished: z.array(z.string()),
+      }),
+    )
+    .describe("The last changes to its source's columns, the latest first."),
   lastError: z.object({ at: moment, code: z.string(), reason: z.string() }).nullable(),
+});
+
+export const flowStatusSchema = z.object({
+  project: z.string(),
+  flow: z.string(),
+  stream: z.string(),
+  ...progressSchema.shape,
+  lastHeartbeatAt: moment.nullable().describe("Kafka's timestamp of its source's latest heartbeat."),
+  isHeartbeatOverdue: z.boolean(),
+  tables: z
+    .array(progressSchema.extend({ table: z.string(), sink: z.string() }))
+    .optional()
+    .describe("A mirror's tables, by name."),
   unmatched: z
     .array(
       z.object({
@@ -37,3 +55,5 @@ export const flowStatusSchema = z.object({
 });
 
 export type FlowStatus = z.output<typeof flowStatusSchema>;
+export type Progress = z.output<typeof progressSchema>;
+export type TableStatus = NonNullable<FlowStatus['tables']>[number];

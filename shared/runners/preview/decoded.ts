@@ -9,7 +9,7 @@ import type { Parsed } from '../../formats/json-message.ts';
 import { Message, orUnreadable } from '../../formats/message.ts';
 import { findRegistry, type Instance } from '../../spec/instance.ts';
 import type { Manifest } from '../../spec/manifest.ts';
-import { topicOf } from '../../spec/source.ts';
+import { readsTopic } from '../../spec/source.ts';
 
 /** Records that name a registry's schemas, for people to look at. */
 
@@ -39,8 +39,7 @@ export async function decodedRecord(
   { project, sources, instances }: Manifest,
   ports: SchemaPorts,
 ): Promise<DecodedRecord | undefined> {
-  const topic = record.topic.toLowerCase();
-  const source = sources.find((own) => own.registry && (topicOf(own)?.toLowerCase() ?? topic) === topic);
+  const source = sources.find((own) => own.registry && readsTopic(own, record.topic));
   const [message] = await messagesThrough(
     findRegistry(instances, source?.registry),
     project,

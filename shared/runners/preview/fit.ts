@@ -1,7 +1,8 @@
 import { asOutage, Misfit } from '../../core/errors.ts';
 import type { Column } from '../../core/values/types.ts';
 import { SettingError } from '../../engine/output.ts';
-import { type FlowPorts, useSink } from '../../engine/run-flow.ts';
+import type { FlowPorts } from '../../engine/run-flow.ts';
+import { useSink } from '../../engine/write/use-sink.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 import type { Remark, Review } from '../../spec/remarks.ts';
 import { within } from './deadline.ts';

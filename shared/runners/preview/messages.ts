@@ -1,3 +1,4 @@
+import { isPattern } from '../../core/pattern.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../../core/record.ts';
 import { newestRecords } from '../../engine/backup/newest.ts';
 import type { SchemaPorts } from '../../engine/schemas/schema-finder.ts';
@@ -7,7 +8,8 @@ import type { ObjectStore } from '../../storage/object-store.ts';
 import { restoreBytes, type StoredBytes } from '../../storage/stored-record.ts';
 
 /** A message's value, alone or with its Kafka key. A tombstone's is null. */
-export type PastedMessage = string | { readonly key?: StoredBytes; readonly value: StoredBytes | null };
+export type PastedMessage =
+  string | { readonly topic?: string; readonly key?: StoredBytes; readonly value: StoredBytes | null };
 
 export function pastedContent(message: PastedMessage): Pick<KafkaRecord, 'key' | 'value' | 'headers'> {
   const { key, value } = typeof message === 'string' ? { key: undefined, value: message } : message;
@@ -18,18 +20,18 @@ export function pastedContent(message: PastedMessage): Pick<KafkaRecord, 'key' |
   };
 }
 
-/** The messages as if they had come on the Flow's topic, in this order. */
+/** The messages as if they had come in this order, and on the Flow's topic unless they name another. */
 export function pastedRecords(
   messages: readonly PastedMessage[],
   { source }: { readonly source?: Source } = {},
 ): KafkaRecord[] {
-  const place = {
-    cluster: 'pasted',
-    topic: (source && topicOf(source)) ?? UNKNOWN_TOPIC,
-    partition: 0,
-    timestamp: 0,
-  };
-  return messages.map((message, offset) => ({ ...place, offset, ...pastedContent(message) }));
+  const own = source && topicOf(source);
+  const place = { cluster: 'pasted', partition: 0, timestamp: 0 };
+  return messages.map((message, offset) => {
+    const topic =
+      (typeof message === 'object' && message.topic) || (own && !isPattern(own) ? own : UNKNOWN_TOPIC);
+    return { ...place, topic, offset, ...pastedContent(message) };
+  });
 }
 
 /** The newest messages that the project's backup has for this Flow, in the order in which a Job would replay them. */

@@ -2,14 +2,18 @@ import { explainCautions } from '../../core/changes/cautions.ts';
 import { asOutage, type Outage } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { cautionsFor } from '../../engine/cautions.ts';
+import type { FlowShare } from '../../engine/compiled-flow.ts';
+import { addCounts, zeroCounts } from '../../engine/counts.ts';
 import { type Delivery, FlowBatch } from '../../engine/flow-batch.ts';
+import { compileFlow } from '../../engine/mirror/mirror.ts';
 import { dispatchBatch } from '../../engine/route/dispatch.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
 import { type FlowPorts, runFlow } from '../../engine/run-flow.ts';
 import type { Flow, FlowDefinition } from '../../spec/flow.ts';
+import { isMirror } from '../../spec/flow.ts';
 import { SqlError } from '../../sql/errors.ts';
 import { type InPlaceOfSink, ReadOnlyConnections } from './read-only-connections.ts';
-import type { Preview, PreviewError } from './schema.ts';
+import type { FlowPreview, Preview, PreviewError } from './schema.ts';
 import { SinkForecast } from './sink-forecast.ts';
 import { tablesOf } from './tables.ts';
 import { TracedFlow } from './traced-flow.ts';
@@ -19,6 +23,8 @@ interface PreviewOptions {
   readonly withSink: boolean;
   /** The most entries in each list of the answer. Counts and totals still cover everything. */
   readonly maxRows: number;
+  /** Of a mirror's tables, the only one to show. */
+  readonly table?: string;
 }
 
 interface Trial {
@@ -33,12 +39,50 @@ export async function preview(
   definition: FlowDefinition,
   messages: readonly KafkaRecord[],
   ports: FlowPorts,
-  { withSink, maxRows }: PreviewOptions,
+  options: PreviewOptions,
 ): Promise<Preview> {
-  const flow = new TracedFlow(withSink ? definition : withoutSink(definition));
+  const { maxRows, table } = options;
+  const reading = { ...ports, isReadOnly: true };
+  const flow = compileFlow({ ...definition, flow: { ...definition.flow, paused: false } }, 'draft');
+  const routing = await dispatchBatch(messages, new FlowIndex([flow]), reading);
+  const unmatched = [...routing.unmatched].map(([address, rows]) => ({ address, rows })).slice(0, maxRows);
+  const given = routing.deliveries.get(flow) ?? [];
+  if (!isMirror(definition.flow))
+    return { ...(await previewShare([flow, given], messages, ports, options)), unmatched };
 
-  const routing = await dispatchBatch(messages, new FlowIndex([flow]), { ...ports, isReadOnly: true });
-  const deliveries = routing.deliveries.get(flow) ?? [];
+  const [all, tables]: [FlowPreview[], NonNullable<Preview['tables']>] = [[], []];
+  for (const share of await flow.shareOut(given, reading)) {
+    const { part } = share[0].definition;
+    if (table !== undefined && part?.table !== table.toLowerCase()) continue;
+    const own = await previewShare(share, messages, ports, options);
+    all.push(own);
+    if (part) tables.push({ table: part.table, ...own });
+  }
+  return { ...together(all, tables[0], maxRows), unmatched, tables };
+}
+
+/** The counts and faults of all a mirror's tables, with the rows of its first. */
+function together(all: readonly FlowPreview[], first: FlowPreview | undefined, maxRows: number): FlowPreview {
+  const counts = zeroCounts();
+  for (const own of all) addCounts(counts, own.counts);
+  return {
+    source: first?.source ?? [],
+    steps: first?.steps ?? [],
+    sink: first?.sink ?? null,
+    errors: all.flatMap(({ errors }) => errors).slice(0, Math.max(maxRows, 1)),
+    deadLetters: all.flatMap(({ deadLetters }) => deadLetters).slice(0, maxRows),
+    cautions: all.flatMap(({ cautions }) => cautions),
+    counts,
+  };
+}
+
+async function previewShare(
+  [{ definition, parksAll }, deliveries]: FlowShare,
+  messages: readonly KafkaRecord[],
+  ports: FlowPorts,
+  { withSink, maxRows }: PreviewOptions,
+): Promise<FlowPreview> {
+  const flow = new TracedFlow(withSink ? definition : withoutSink(definition), parksAll);
   const forecast = withSink ? new SinkForecast() : undefined;
   const { batch, errors } = await tryFlow(flow, deliveries, ports, forecast?.sink ?? ACCEPT_ALL);
   const neverRan = flow.outputs.length === 0 && errors.some(({ code }) => code === 'INVALID_FLOW');
@@ -56,7 +100,6 @@ export async function preview(
     errors: errors.slice(0, Math.max(maxRows, 1)),
     deadLetters: deadLettersOf(batch, messages).slice(0, maxRows),
     cautions: explainCautions(cautionsFor(flow, batch.cautions)),
-    unmatched: [...routing.unmatched].map(([address, rows]) => ({ address, rows })).slice(0, maxRows),
     counts: batch.counts(),
     sink: forecast?.report(maxRows) ?? null,
   };
@@ -68,8 +111,8 @@ async function tryFlow(
   real: FlowPorts,
   sink: InPlaceOfSink,
 ): Promise<Trial> {
-  const { extensions, clock, deadlineMs } = real;
-  const ports = { extensions, clock, deadlineMs, connections: new ReadOnlyConnections(real, sink) };
+  const { extensions, secrets, clock, deadlineMs } = real;
+  const ports = { extensions, secrets, clock, deadlineMs, connections: new ReadOnlyConnections(real, sink) };
   // Asked for first, so that a step which cannot be read is reported even when no row reaches it.
   const unreadable = await flow.steps(ports).then(
     () => [],

@@ -5,7 +5,7 @@ import type { Store } from '../../stores/connector.ts';
 import type { Sink, SinkTarget } from '../../stores/sink.ts';
 
 /** A sink without its `write`, so that nothing which holds one can change a store. */
-export type SinkReader = Omit<Sink, 'write'>;
+export type SinkReader = Omit<Sink, 'write' | 'deleteOlder'>;
 
 /** Connects to the real sink, if it is called. */
 export type ReadSink = <Result>(work: (sink: SinkReader) => Promise<Result>) => Promise<Result>;
@@ -29,10 +29,12 @@ export class ReadOnlyConnections extends Connections {
     work: (store: Store) => Promise<Result>,
   ): Promise<Result> {
     return work({
-      sink: (target) =>
-        this.#inPlaceOfSink(target, (read) =>
+      sink: (target) => ({
+        ...this.#inPlaceOfSink(target, (read) =>
           this.#real.use(instance, database, (store) => read(store.sink(target))),
         ),
+        deleteOlder: async () => 0,
+      }),
       lookup: (target) => ({
         fetch: (request) =>
           this.#real.use(instance, database, (store) => {

@@ -43,7 +43,7 @@ const sinkChangeSchema = z.object({
   changed: z.array(z.string()).describe('The columns in which the two differ.'),
 });
 
-export const previewSchema = z.object({
+const flowPreviewSchema = z.object({
   source: tables,
   steps: z.array(z.object({ kind: z.enum(['sql', 'lookup', 'custom']), tables })),
   errors: z.array(errorSchema).describe('Why the Flow cannot run, or would park rows.'),
@@ -51,7 +51,7 @@ export const previewSchema = z.object({
   cautions: z
     .array(z.object({ code: z.string(), reason: z.string() }))
     .describe('Signs that the table would be wrong although its rows were written.'),
-  unmatched: z.array(z.object({ address: z.string(), rows: count })),
+
   counts: countsSchema.describe('What would become of the source rows.'),
   sink: z
     .object({
@@ -63,6 +63,17 @@ export const previewSchema = z.object({
     .describe('Null if the preview stops before the sink.'),
 });
 
+export const previewSchema = flowPreviewSchema.extend({
+  unmatched: z.array(z.object({ address: z.string(), rows: count })),
+  tables: z
+    .array(flowPreviewSchema.extend({ table: z.string() }))
+    .optional()
+    .describe(
+      "For a mirror, each table's. The rows above are then the first table's, and the counts and faults those of all.",
+    ),
+});
+
+export type FlowPreview = z.output<typeof flowPreviewSchema>;
 export type Preview = z.output<typeof previewSchema>;
 export type PreviewTable = z.output<typeof tableSchema>;
 export type PreviewError = z.output<typeof errorSchema>;

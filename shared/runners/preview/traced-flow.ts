@@ -1,3 +1,4 @@
+import type { Outage } from '../../core/errors.ts';
 import { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { createStep } from '../../engine/steps/create-step.ts';
 import type { BoundStep, Step, StepPorts } from '../../engine/steps/step.ts';
@@ -16,8 +17,8 @@ export class TracedFlow extends CompiledFlow {
   readonly #faults: StepFault[] = [];
   #traced: Promise<Step[]> | undefined;
 
-  constructor(definition: FlowDefinition) {
-    super({ ...definition, flow: { ...definition.flow, paused: false } }, 'draft');
+  constructor(definition: FlowDefinition, refusal?: Outage) {
+    super({ ...definition, flow: { ...definition.flow, paused: false } }, 'draft', refusal);
   }
 
   override steps(ports: StepPorts): Promise<readonly Step[]> {

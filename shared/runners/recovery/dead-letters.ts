@@ -1,28 +1,33 @@
-import { groupBy } from '../../core/collections.ts';
+import { at, groupBy } from '../../core/collections.ts';
 import { ConfigurationError } from '../../core/errors.ts';
 import { type Clock, systemClock } from '../../core/ports.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
+import { type FlowNames, storedName } from '../../spec/mirror.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import {
+  holderOf,
   readSetAside,
   rowCount,
   type SetAsideBatch,
   type SetAsideRecord,
   setAsidePrefix,
+  tablesWithSetAside,
   writeSetAside,
 } from '../../storage/set-aside.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
 import { recordRetry } from '../monitoring/retries.ts';
-import { retrySetAside } from './retry.ts';
+import { type RetryReport, retrySetAside } from './retry.ts';
 
 /** The failed rows of one record. Its id stays the same while other letters come and go. */
 export interface DeadLetter extends SetAsideRecord {
   readonly id: string;
   readonly storedAt: string;
+  /** For a mirror's, unless it could not be told. */
+  readonly table?: string;
 }
 
 interface Page {
@@ -60,21 +65,28 @@ interface Selection {
   readonly kept: readonly SetAsideRecord[];
 }
 
-const ID = /^(\d+-[\da-f]+)\.[\d-]+[\da-f]*$/;
+/** The stored name of a mirror's table if there is one, the object's name, and the record's place. */
+const ID = /^(?:([^/\\:]+):)?(\d+-[\da-f]+)(\.[\d-]+[\da-f]*)$/;
 /** Sorts after every offset, so a cursor that ends in it is past a whole object and tells of no letter. */
 const END_OF_OBJECT = '9'.repeat(20);
 /** How long a redrive that is under way may overrun. Then its rows are parked, and the drain delivers them. */
 const REDRIVE_GRACE_MS = 5000;
 
-/** One Flow's dead letters. Everything here holds one object in memory at a time. */
+/** The dead letters of a Flow, or of one table of a mirror. Everything here holds one object in memory at a time. */
 export class DeadLetters {
   readonly #objects: ObjectStore;
-  readonly #prefix: string;
+  readonly #names: FlowNames;
   readonly #clock: Clock;
 
-  constructor(objects: ObjectStore, project: string, flow: string, clock: Clock = systemClock) {
+  constructor(
+    objects: ObjectStore,
+    project: string,
+    flow: string,
+    clock: Clock = systemClock,
+    table?: string,
+  ) {
     this.#objects = objects;
-    this.#prefix = setAsidePrefix('dead-letters', project, flow);
+    this.#names = { project, flow, table: table?.toLowerCase() };
     this.#clock = clock;
   }
 
@@ -86,11 +98,7 @@ export class DeadLetters {
   }: { after?: string; limit?: number } & Limits = {}): Promise<Page> {
     const letters: DeadLetter[] = [];
     for await (const { key, batch, entries } of this.#selections({ after }, limits)) {
-      const own = entries.map((entry) => ({
-        ...entry,
-        id: this.#idOf(key, entry),
-        storedAt: batch.storedAt,
-      }));
+      const own = entries.map((entry) => this.#letterOf(key, batch, entry));
       for (const letter of own.sort((left, right) => (left.id < right.id ? -1 : 1))) {
         if (letters.length === limit) return { letters, next: letters.at(-1)?.id };
         letters.push(letter);
@@ -103,7 +111,7 @@ export class DeadLetters {
   /** @throws UnknownLetter */
   async get(id: string, access: Access = {}): Promise<DeadLetter> {
     const { batch, entries } = await this.#select(this.#keyOf(id), [id], access);
-    return { ...(entries[0] as SetAsideRecord), id, storedAt: batch.storedAt };
+    return this.#letterOf(this.#keyOf(id), batch, at(entries, 0));
   }
 
   /** Runs only the failed rows through the Flow as it now is. Those that fail again stay, with the new reason. */
@@ -113,7 +121,7 @@ export class DeadLetters {
     ports: PipelinePorts,
   ): AsyncIterable<FlowReport> {
     for await (const selection of this.#selections(ids === 'all' ? {} : { ids }, {})) {
-      yield await redriveSelection(flow, selection, ports);
+      yield* await redriveSelection(flow, selection, ports);
     }
   }
 
@@ -128,9 +136,10 @@ export class DeadLetters {
     const lastStartMs = Math.max(limits.untilMs ?? Number.POSITIVE_INFINITY, ports.clock.now());
     const deadlineMs = ports.deadlineMs ?? lastStartMs + REDRIVE_GRACE_MS;
     const next = await this.#actOn(choice, limits, ports.clock, async (selection) => {
-      const report = await redriveSelection(flow, selection, { ...ports, deadlineMs });
-      addCounts(counts, report.counts);
-      await recordRetry(flow, 'deadLettered', report, ports);
+      for (const report of await redriveSelection(flow, selection, { ...ports, deadlineMs })) {
+        addCounts(counts, report.counts);
+        await recordRetry(flow, 'deadLettered', report, ports);
+      }
     });
     return next ? { counts, next } : { counts };
   }
@@ -173,14 +182,17 @@ export class DeadLetters {
       );
     return ids
       ? this.#named(
-          ids.filter((id) => id > after || !ID.test(id)),
+          ids.filter((id) => !ID.test(id) || this.#follows(id, after)),
           access,
         )
       : this.#all(after, access);
   }
 
   async *#named(ids: readonly string[], access: Access): AsyncIterable<Selection> {
-    const byObject = groupBy(ids.toSorted(), (id) => this.#keyOf(id));
+    const byObject = groupBy(
+      ids.toSorted((left, right) => (this.#follows(left, right) ? 1 : -1)),
+      (id) => this.#keyOf(id),
+    );
     // All of them are checked first, so that a wrong id stops the action before it begins.
     for (const [key, own] of byObject) await this.#select(key, own, access);
     for (const [key, own] of byObject) yield await this.#select(key, own, access);
@@ -188,10 +200,39 @@ export class DeadLetters {
 
   async *#all(after: string, access: Access): AsyncIterable<Selection> {
     const startAfter = after ? this.#keyOf(after).replace(/\.json$/, '') : undefined;
-    for await (const { key } of this.#objects.list(this.#prefix, startAfter)) {
-      const batch = this.#endOf(key) > after && (await readSetAside(this.#objects, key));
-      if (batch) yield this.#divide(key, batch, (id) => id > after, access);
-    }
+    for await (const prefix of this.#prefixes())
+      for await (const { key } of this.#objects.list(prefix, startAfter)) {
+        const batch = this.#follows(this.#endOf(key), after) && (await readSetAside(this.#objects, key));
+        if (batch) yield this.#divide(key, batch, (id) => this.#follows(id, after), access);
+      }
+  }
+
+  /** In order of key, in which a mirror's own folder comes after those of its tables. */
+  async *#prefixes(): AsyncIterable<string> {
+    const { project, flow, table } = this.#names;
+    if (table === undefined)
+      for await (const name of tablesWithSetAside(this.#objects, 'dead-letters', project, flow))
+        yield setAsidePrefix('dead-letters', project, name);
+    yield setAsidePrefix('dead-letters', project, storedName(this.#names));
+  }
+
+  #follows(id: string, other: string): boolean {
+    const placeOf = (own: string): string => this.#keyOf(own) + ID.exec(own)?.[3];
+    return other === '' || placeOf(id) > placeOf(other);
+  }
+
+  #letterOf(key: string, { storedAt }: SetAsideBatch, entry: SetAsideRecord): DeadLetter {
+    const table = this.#tableIn(key);
+    return {
+      ...entry,
+      id: this.#idOf(key, entry),
+      storedAt,
+      ...(table && { table: decodeURIComponent(table) }),
+    };
+  }
+
+  #tableIn(key: string): string {
+    return holderOf(key).slice(this.#names.flow.length + 1);
   }
 
   async #select(key: string, ids: readonly string[], access: Access): Promise<Selection> {
@@ -218,7 +259,8 @@ export class DeadLetters {
   }
 
   #nameOf(key: string): string {
-    return key.slice(this.#prefix.length, -'.json'.length);
+    const [table, name] = [this.#tableIn(key), key.slice(key.lastIndexOf('/') + 1, -'.json'.length)];
+    return table ? `${table}:${name}` : name;
   }
 
   #endOf(key: string): string {
@@ -230,9 +272,10 @@ export class DeadLetters {
   }
 
   #keyOf(id: string): string {
-    const name = ID.exec(id)?.[1];
+    const [, table, name] = ID.exec(id) ?? [];
     if (!name) throw new UnknownLetter(`"${id}" is not the id of a dead letter. List them to see their ids.`);
-    return `${this.#prefix}${name}.json`;
+    const { project, flow } = this.#names;
+    return `${setAsidePrefix('dead-letters', project, table ? `${flow}.${table}` : flow)}${name}.json`;
   }
 }
 
@@ -240,13 +283,8 @@ async function redriveSelection(
   flow: CompiledFlow,
   { key, entries, kept }: Selection,
   ports: PipelinePorts,
-): Promise<FlowReport> {
-  const { outages: _outages, ...report } = await retrySetAside(
-    flow,
-    { kind: 'dead-letters', key, entries, kept },
-    ports,
-  );
-  return report;
+): Promise<RetryReport[]> {
+  return retrySetAside(flow, { kind: 'dead-letters', key, entries, kept }, ports);
 }
 
 function isLate({ untilMs }: Limits, clock: Clock): boolean {

@@ -1,8 +1,9 @@
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
+import { addCounts, zeroCounts } from '../../engine/counts.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
 import { DEADLINE } from '../../engine/run-flow.ts';
-import { setRowsAside } from '../../engine/set-aside.ts';
-import { readSetAside, type SetAsideRecord, setAsidePrefix } from '../../storage/set-aside.ts';
+import { heldAs, setRowsAside } from '../../engine/set-aside.ts';
+import { holderOf, readSetAside, type SetAsideRecord, setAsidePrefix } from '../../storage/set-aside.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
 import { recordRetry } from '../monitoring/retries.ts';
 import { retrySetAside } from './retry.ts';
@@ -30,17 +31,22 @@ const MAX_DELAY_MS = 300_000;
 /** So many in a row that land nothing point to a fault of the whole Flow. */
 const MAX_FRUITLESS_BATCHES = 10;
 
-/** One pass over a Flow's parked batches, oldest first and one in memory at a time. */
-export async function drainFlow(flow: CompiledFlow, ports: DrainPorts, options: DrainOptions): Promise<void> {
+/** One pass over the batches that are parked under a stored name, oldest first and one in memory at a time. */
+export async function drainFlow(
+  flow: CompiledFlow,
+  holder: string,
+  ports: DrainPorts,
+  options: DrainOptions,
+): Promise<void> {
   if (flow.parksAll) return;
-  const key = { partition: `recovery#${flow.definition.project}`, sort: flow.definition.flow.name };
+  const key = { partition: `recovery#${flow.definition.project}`, sort: holder };
   const item = await ports.table.get<Backoff>(key);
   // An edit of the Flow may be the fix, so it ends the wait.
   const before =
     item?.body.revision === flow.revision ? item.body : { revision: flow.revision, failures: 0, nextMs: 0 };
   if (ports.clock.now() < before.nextMs) return;
 
-  const { cursor, hasFailed } = await pass(flow, before, ports, options);
+  const { cursor, hasFailed } = await pass(flow, holder, before, ports, options);
   const failures = hasFailed ? before.failures + 1 : 0;
   const delayMs = hasFailed ? Math.min(FIRST_DELAY_MS * 2 ** before.failures, MAX_DELAY_MS) : 0;
   const body: Backoff = { revision: flow.revision, failures, nextMs: ports.clock.now() + delayMs, cursor };
@@ -49,30 +55,36 @@ export async function drainFlow(flow: CompiledFlow, ports: DrainPorts, options: 
 
 async function pass(
   flow: CompiledFlow,
+  holder: string,
   before: Backoff,
   ports: DrainPorts,
   options: DrainOptions,
 ): Promise<{ cursor?: string; hasFailed: boolean }> {
-  const prefix = setAsidePrefix('parked', flow.definition.project, flow.definition.flow.name);
+  const prefix = setAsidePrefix('parked', flow.definition.project, holder);
   let [cursor, fruitless, hasFailed, isFirst] = [before.cursor, 0, false, true];
   for await (const { key } of ports.objects.list(prefix, before.cursor)) {
     const batch = await readSetAside(ports.objects, key);
     if (!batch || Date.parse(batch.storedAt) >= (options.parkedBeforeMs ?? Number.POSITIVE_INFINITY))
       continue;
-    const { outages, ...report } = await retrySetAside(
+    const reports = await retrySetAside(
       flow,
       { kind: 'parked', key, entries: batch.entries, attempt: before.failures },
       ports,
     );
-    options.report(report);
-    await recordRetry(flow, 'parked', report, ports);
+    const total = zeroCounts();
+    for (const report of reports) {
+      options.report(report);
+      addCounts(total, report.counts);
+      await recordRetry(flow, 'parked', report, ports);
+    }
+    const outages = reports.flatMap((report) => report.outages);
 
     if (outages.some(({ storeDown }) => storeDown)) return { cursor, hasFailed: true };
     if (outages.includes(DEADLINE)) {
       if (isFirst) await splitInTwo(flow, key, ports);
       return { cursor, hasFailed: false };
     }
-    const { read, parked } = report.counts;
+    const { read, parked } = total;
     [cursor, fruitless, hasFailed, isFirst] = [
       key,
       parked === read ? fruitless + 1 : 0,
@@ -96,7 +108,7 @@ async function splitInTwo(flow: CompiledFlow, key: string, ports: DrainPorts): P
     }),
   );
   for (const half of [entries.slice(0, entries.length >> 1), entries.slice(entries.length >> 1)]) {
-    await setRowsAside(flow, 'parked', mergeEntries(half), ports, key);
+    await setRowsAside(heldAs(flow, holderOf(key)), 'parked', mergeEntries(half), ports, key);
   }
   await ports.objects.delete(key);
 }

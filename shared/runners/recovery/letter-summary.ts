@@ -5,12 +5,21 @@ import type { DeadLetter } from './dead-letters.ts';
 export interface LetterSummary {
   readonly id: string;
   readonly storedAt: string;
+  readonly table?: string;
   readonly topic: string;
   readonly partition: number;
   readonly offset: number;
   readonly failures: readonly Failure[];
 }
 
-export function letterSummary({ id, storedAt, record, failures }: DeadLetter): LetterSummary {
-  return { id, storedAt, topic: record.topic, partition: record.partition, offset: record.offset, failures };
+export function letterSummary({ id, storedAt, table, record, failures }: DeadLetter): LetterSummary {
+  return {
+    id,
+    storedAt,
+    ...(table && { table }),
+    topic: record.topic,
+    partition: record.partition,
+    offset: record.offset,
+    failures,
+  };
 }

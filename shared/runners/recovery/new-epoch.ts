@@ -1,11 +1,14 @@
 import { MAX_EPOCH } from '../../core/changes/versions.ts';
 import { ConfigurationError } from '../../core/errors.ts';
+import { formatNamespace, namespaceOf, WILDCARD } from '../../core/namespace.ts';
 import { suggestion } from '../../core/suggest.ts';
 import { wentBackwards } from '../../engine/cautions.ts';
+import type { AnyFlow } from '../../spec/flow.ts';
 import { declaredSource, type Manifest } from '../../spec/manifest.ts';
+import { fromStoredName } from '../../spec/mirror.ts';
 import type { Source } from '../../spec/source.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
-import { readSetAside, setAsidePrefix } from '../../storage/set-aside.ts';
+import { readSetAside, setAsidePrefix, tablesWithSetAside } from '../../storage/set-aside.ts';
 
 /**
  * The Flow's source, with an epoch that ranks the rows whose ids went backwards, and all later ones, above the
@@ -21,15 +24,39 @@ export async function withNewEpoch(
   const flow = flows.find(({ name }) => name === flowName);
   const names = flows.map(({ name }) => name);
   if (!flow) throw new ConfigurationError(`There is no Flow "${flowName}".${suggestion(flowName, names)}`);
-  const source = declaredSource(manifest, flow.source);
-  let startMs = Number.POSITIVE_INFINITY;
-  for (const { name } of flows.filter((own) => declaredSource(manifest, own.source) === source))
-    startMs = await firstBackwardMs(objects, setAsidePrefix('parked', project, name), startMs);
+  const starts = new Map<Source | undefined, number>();
+  const own = new Set<Source | undefined>();
+  for (const other of flows)
+    for await (const [name, namespace] of holdersWithSources(project, other, objects)) {
+      const source = declaredSource(manifest, namespace);
+      const prefix = setAsidePrefix('parked', project, name);
+      starts.set(
+        source,
+        await firstBackwardMs(objects, prefix, starts.get(source) ?? Number.POSITIVE_INFINITY),
+      );
+      if (other === flow) own.add(source);
+    }
+  const [source, startMs = Number.POSITIVE_INFINITY] =
+    [...starts].find(([one, timeMs]) => own.has(one) && Number.isFinite(timeMs)) ?? [];
   if (!source || !Number.isFinite(startMs))
     throw new ConfigurationError(
       `Flow "${flowName}" has no parked row whose id went backwards, so it needs no new epoch.`,
     );
   return { ...source, epoch: nextEpoch(source, new Date(startMs).toISOString()) };
+}
+
+/** A mirror's table may have a source of its own. */
+async function* holdersWithSources(
+  project: string,
+  { name, source }: AnyFlow,
+  objects: ObjectStore,
+): AsyncIterable<[name: string, namespace: string]> {
+  yield [name, source];
+  for await (const holder of tablesWithSetAside(objects, 'parked', project, name)) {
+    const table = fromStoredName(holder).table?.split('.').at(-1) ?? WILDCARD;
+    const whole = namespaceOf(source);
+    yield [holder, whole.table === WILDCARD ? formatNamespace({ ...whole, table }) : source];
+  }
 }
 
 function nextEpoch({ epoch = 0 }: Source, start: string): Source['epoch'] {

@@ -4,10 +4,12 @@ import { messageOf } from '../../core/errors.ts';
 import { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Reader } from '../../engine/route/reader.ts';
 import type { FlowReport } from '../../engine/run-batch.ts';
+import { withSnapshots } from '../../engine/write/snapshots.ts';
+import { fromStoredName } from '../../spec/mirror.ts';
 import { FlowCatalog } from '../../storage/flow-catalog.ts';
 import { foldersUnder } from '../../storage/object-store.ts';
 import { PARKED_ROOT } from '../../storage/set-aside.ts';
-import { publishHealth } from '../monitoring/health.ts';
+import { publishHealth, type Waiting } from '../monitoring/health.ts';
 import { DESTINATION_PREFIX, readDiscarded } from '../stream/failure-destination.ts';
 import { createStreamHandler, type StreamHandler, type StreamPorts } from '../stream/handler.ts';
 import { StreamFlows } from '../stream/stream-flows.ts';
@@ -47,33 +49,34 @@ export class Recovery {
   /** For the Flows with `onSnapshot: replace`. */
   async applySnapshots(quietMs = SNAPSHOT_QUIET_MS, deadlineMs?: number): Promise<void> {
     for (const flow of (await this.flows()).values()) {
-      if (flow.definition.flow.onSnapshot === 'replace' && !this.#isPast(deadlineMs))
-        await deleteMissingRows(flow, this.#ports, quietMs);
+      if (flow.definition.flow.onSnapshot !== 'replace') continue;
+      for await (const own of withSnapshots(flow, this.#ports.table))
+        if (!this.#isPast(deadlineMs)) await deleteMissingRows(own, this.#ports, quietMs);
     }
   }
 
-  /** Gives the Flows that had parked rows, as `project/name`. With none, this is one listing of S3. */
-  async #drainParked(options: DrainOptions, deadlineMs: number | undefined): Promise<Set<string>> {
+  /** Gives the stored names that had parked rows, each with its project. With none, this is one listing of S3. */
+  async #drainParked(options: DrainOptions, deadlineMs: number | undefined): Promise<Waiting[]> {
     const { objects, logger } = this.#ports;
-    const waiting: [project: string, flow: string][] = [];
+    const waiting: Waiting[] = [];
     for await (const project of foldersUnder(objects, PARKED_ROOT)) {
       for await (const flow of foldersUnder(objects, `${PARKED_ROOT}${project}/`))
         waiting.push([project, flow]);
     }
     const flows = waiting.length > 0 ? await this.flows() : new Map<string, CompiledFlow>();
     await pLimit(PARALLEL_FLOWS).map(waiting, async ([project, name]) => {
-      const flow = flows.get(`${project}/${name}`);
+      const flow = flows.get(`${project}/${fromStoredName(name).flow}`);
       if (!flow)
         return logger.warn('Parked rows belong to a Flow that no longer exists', { project, flow: name });
       if (this.#isPast(deadlineMs)) return;
-      await drainFlow(flow, { ...this.#ports, deadlineMs }, options).catch((error: unknown) =>
+      await drainFlow(flow, name, { ...this.#ports, deadlineMs }, options).catch((error: unknown) =>
         logger.warn('Parked rows could not be drained', { project, flow: name, error: messageOf(error) }),
       );
     });
-    return new Set(waiting.map((names) => names.join('/')));
+    return waiting;
   }
 
-  async #publishHealth(waiting: ReadonlySet<string>): Promise<void> {
+  async #publishHealth(waiting: readonly Waiting[]): Promise<void> {
     if (!this.#ports.metrics) return;
     const definitions = [...(await this.#readers()).values()].map(({ definition }) => definition);
     await publishHealth(definitions, waiting, this.#ports);

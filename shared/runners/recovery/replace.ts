@@ -1,9 +1,10 @@
 import { ConfigurationError, messageOf } from '../../core/errors.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
-import { useSink } from '../../engine/run-flow.ts';
 import { hasUnfinishedWork } from '../../engine/write/partial-updates.ts';
 import { cutoffOf, lastSnapshot, markApplied } from '../../engine/write/snapshots.ts';
+import { useSink } from '../../engine/write/use-sink.ts';
+import { flowNames } from '../../spec/flow.ts';
 import { firstKey } from '../../storage/object-store.ts';
 import { setAsidePrefix } from '../../storage/set-aside.ts';
 import { dismissCautions, recordActivity } from '../monitoring/activity.ts';
@@ -22,15 +23,18 @@ export async function deleteMissingRows(
   const { table, objects, clock, logger } = ports;
   const snapshot = await lastSnapshot(definition, table);
   if (!snapshot?.isWhole || clock.now() < (snapshot.dueSinceMs ?? Number.POSITIVE_INFINITY) + quietMs) return;
-  if (flow.parksAll || (await hasUnfinishedWork(flow, ports))) return;
-
-  const names = { project: definition.project, flow: definition.flow.name };
+  const names = flowNames(definition);
+  // The mirror itself holds the records whose table could not be told.
+  const holders = new Set([definition.flow.name, names.flow]);
+  if (flow.parksAll || (await hasUnfinishedWork(flow, holders, ports))) return;
   // A row of the snapshot that could not be written would pass for one that it lacked.
-  if (await firstKey(objects, setAsidePrefix('dead-letters', names.project, names.flow)))
-    return logger.warn(
-      'Rows that a snapshot lacked stay until the dead letters are redriven or discarded',
-      names,
-    );
+  const letters = await Promise.all(
+    [...holders].map((holder) => firstKey(objects, setAsidePrefix('dead-letters', names.project, holder))),
+  );
+  if (letters.some(Boolean))
+    return logger.warn('Rows that a snapshot lacked stay until the dead letters are redriven or discarded', {
+      ...names,
+    });
   try {
     const rows = await useSink(flow, ports, {}, (sink) => {
       if (!sink.deleteOlder) throw new ConfigurationError('The sink cannot have onSnapshot: replace.');
@@ -42,5 +46,5 @@ export async function deleteMissingRows(
     return recordActivity(table, names, { cautions: ['SNAPSHOT_NOT_APPLIED'] }, clock.now());
   }
   await markApplied(definition, snapshot, table);
-  await dismissCautions(table, names, 'SNAPSHOT_NOT_APPLIED');
+  await dismissCautions(table, names, ['SNAPSHOT_NOT_APPLIED']);
 }

@@ -2,13 +2,14 @@ import type { Outage } from '../../core/errors.ts';
 import { cautionsFor, wentBackwards } from '../../engine/cautions.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { addCounts, zeroCounts } from '../../engine/counts.ts';
-import type { FlowBatch } from '../../engine/flow-batch.ts';
+import type { Delivery, FlowBatch } from '../../engine/flow-batch.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
 import { runFlow } from '../../engine/run-flow.ts';
-import { type SetAsideSummary, setAsideBatch, setRowsAside, summariesOf } from '../../engine/set-aside.ts';
-import { hasUnfinishedWork } from '../../engine/write/partial-updates.ts';
+import { heldAs, setAsideBatch, setRowsAside, summariesOf } from '../../engine/set-aside.ts';
+import { hasUnfinishedWork, holdersOf } from '../../engine/write/partial-updates.ts';
 import { noteSnapshots } from '../../engine/write/snapshots.ts';
-import { type SetAsideKind, type SetAsideRecord, writeSetAside } from '../../storage/set-aside.ts';
+import { flowNames } from '../../spec/flow.ts';
+import { holderOf, type SetAsideKind, type SetAsideRecord, writeSetAside } from '../../storage/set-aside.ts';
 import { isolate, isSuspect } from './isolate.ts';
 import { mergeEntries, setAsideDeliveries } from './set-aside-rows.ts';
 
@@ -22,23 +23,64 @@ interface Retry {
   readonly attempt?: number;
 }
 
-interface RetryReport extends FlowReport {
+export interface RetryReport extends FlowReport {
   readonly outages: readonly Outage[];
+  /** The stored name under which the rows were set aside. */
+  readonly holder: string;
+}
+
+interface Tried extends Omit<RetryReport, 'setAside' | 'holder'> {
+  readonly remaining: Record<SetAsideKind, SetAsideRecord[]>;
 }
 
 /**
- * Runs rows that were set aside through the Flow as it now is. Their object changes last, once each of its rows is in
- * the sink or in another object, so a crash at any point leaves at worst a row that is stored twice.
+ * Runs rows that were set aside through the Flow as it now is, with a report for each table of a mirror. Their object
+ * changes last, once each of its rows is in the sink or in another object, so a crash at any point leaves at worst a
+ * row that is stored twice.
  */
 export async function retrySetAside(
   flow: CompiledFlow,
   retry: Retry,
   ports: PipelinePorts,
-): Promise<RetryReport> {
-  const deliveries = await setAsideDeliveries(flow, retry.entries, ports);
+): Promise<RetryReport[]> {
+  const { kind, key, entries, kept = [] } = retry;
+  const other: SetAsideKind = kind === 'parked' ? 'dead-letters' : 'parked';
+  const [reports, staying]: [RetryReport[], SetAsideRecord[]] = [[], [...kept]];
+  for (const [own, deliveries] of await flow.shareOut(
+    await setAsideDeliveries(flow, entries, ports),
+    ports,
+  )) {
+    const { remaining, ...report } = await retryShare(own, deliveries, retry, ports);
+    const moved = await setRowsAside(own, other, remaining[other], ports, key);
+    // A record's table may show only now, when its schema is at hand or the mirror has been edited.
+    const stays = own.definition.flow.name === holderOf(key);
+    if (stays) for (const entry of remaining[kind]) staying.push(entry);
+    const left = stays
+      ? summariesOf(kind, key, remaining[kind])
+      : await setRowsAside(own, kind, remaining[kind], ports, key);
+    reports.push({ ...report, setAside: [...moved, ...left], holder: holderOf(key) });
+  }
+  if (staying.length === 0) await ports.objects.delete(key);
+  else
+    await writeSetAside(ports.objects, key, setAsideBatch(heldAs(flow, holderOf(key)), staying, ports.clock));
+  return reports;
+}
+
+async function retryShare(
+  flow: CompiledFlow,
+  deliveries: readonly Delivery[],
+  retry: Retry,
+  ports: PipelinePorts,
+): Promise<Tried> {
   const first = await runFlow(flow, deliveries, ports, {
     retryOf: retry.entries.some(wentBackwards) ? 'backwards' : 'others',
-    mustWait: () => hasUnfinishedWork(flow, ports, retry.kind === 'parked' ? retry.key : undefined),
+    mustWait: () =>
+      hasUnfinishedWork(
+        flow,
+        holdersOf(flow, deliveries),
+        ports,
+        retry.kind === 'parked' ? retry.key : undefined,
+      ),
   });
   // Looking for culprits tries rows out of order.
   const parts =
@@ -58,28 +100,11 @@ export async function retrySetAside(
     ),
   };
   await noteSnapshots(flow, deliveries, ports);
-  const setAside = await storeRemaining(flow, retry, remaining, ports);
-  const { project, flow: settings } = flow.definition;
   return {
-    project,
-    flow: settings.name,
+    ...flowNames(flow.definition),
     counts,
-    setAside,
+    remaining,
     cautions: cautionsFor(flow, first.cautions),
     outages: finals.flatMap((batch) => batch.outages()),
   };
-}
-
-async function storeRemaining(
-  flow: CompiledFlow,
-  { kind, key, kept = [] }: Retry,
-  remaining: Record<SetAsideKind, SetAsideRecord[]>,
-  ports: PipelinePorts,
-): Promise<SetAsideSummary[]> {
-  const other: SetAsideKind = kind === 'parked' ? 'dead-letters' : 'parked';
-  const moved = await setRowsAside(flow, other, remaining[other], ports, key);
-  const staying = [...kept, ...remaining[kind]];
-  if (staying.length === 0) await ports.objects.delete(key);
-  else await writeSetAside(ports.objects, key, setAsideBatch(flow, staying, ports.clock));
-  return [...moved, ...summariesOf(kind, key, remaining[kind])];
 }

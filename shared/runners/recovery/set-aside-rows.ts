@@ -3,6 +3,7 @@ import { RowError } from '../../core/errors.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
 import { deliveriesFor } from '../../engine/route/dispatch.ts';
+import type { AddressedDelivery } from '../../engine/route/routing.ts';
 import { SCHEMA_UNAVAILABLE, type SchemaPorts } from '../../engine/schemas/schema-finder.ts';
 import type { SetAsideRecord } from '../../storage/set-aside.ts';
 
@@ -16,9 +17,9 @@ export async function setAsideDeliveries(
   flow: CompiledFlow,
   entries: readonly SetAsideRecord[],
   ports: SchemaPorts,
-): Promise<Delivery[]> {
+): Promise<AddressedDelivery[]> {
   const routed = await deliveriesFor(
-    flow,
+    flow.whole,
     entries.map(({ record }) => record),
     ports,
   );
@@ -26,12 +27,17 @@ export async function setAsideDeliveries(
   return entries.map(({ record, failures }) => {
     // Without its schema, nothing said whether the record was this Flow's.
     const wasUnread = failures.every(({ code }) => code === SCHEMA_UNAVAILABLE);
-    const { content = wasUnread ? 'tombstone' : NO_LONGER_READ, schemas } = byRecord.get(record) ?? {};
+    const {
+      content = wasUnread ? 'tombstone' : NO_LONGER_READ,
+      schemas,
+      address,
+      origin,
+    } = byRecord.get(record) ?? {};
     const isWhole = failures.some(({ rows }) => !rows);
     const only = isWhole
       ? undefined
       : failures.flatMap(({ rows = [] }) => rows).sort((left, right) => left - right);
-    return { record, content, only, schemas };
+    return { record, content, only, schemas, address, origin };
   });
 }
 

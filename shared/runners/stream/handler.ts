@@ -82,13 +82,14 @@ export function createBatchDecoder(
 }
 
 export function logFlowReport(
-  { project, flow, counts, setAside, cautions = [] }: FlowReport,
+  { project, flow, table, counts, setAside, cautions = [] }: FlowReport,
   logger: Logger,
 ): void {
-  logger.info('Flow finished a batch', { project, flow, ...counts });
-  for (const code of cautions) logger.warn('The table may be wrong', { project, flow, code });
+  const names = { project, flow, ...(table !== undefined && { table }) };
+  logger.info('Flow finished a batch', { ...names, ...counts });
+  for (const code of cautions) logger.warn('The table may be wrong', { ...names, code });
   for (const { detail: _detail, ...summary } of setAside.slice(0, MAX_LOGGED_ITEMS).map(asReported)) {
-    logger.warn('Rows were set aside', { project, flow, ...summary });
+    logger.warn('Rows were set aside', { ...names, ...summary });
   }
 }
 

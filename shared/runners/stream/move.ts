@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { ConfigurationError } from '../../core/errors.ts';
 import type { Clock } from '../../core/ports.ts';
 import type { AnyDefinition, Move } from '../../spec/flow.ts';
+import { hearsTopic } from '../../spec/flow.ts';
 import { topicOf } from '../../spec/source.ts';
 import type { ItemTable } from '../../storage/item-table.ts';
 import { firstKey, type ObjectStore } from '../../storage/object-store.ts';
@@ -50,7 +51,7 @@ export async function moveProgress(
   if (!move)
     throw new ConfigurationError(`Flow "${flow.name}" is not moving. Move it to another Stream first.`);
   const quietSinceMs = ports.clock.now() - minOverlapMs;
-  const handovers = await readHandovers(ports.table, move, topicOf(definition.source));
+  const handovers = await readHandovers(ports.table, move, definition);
   const newTopics = new Set(
     handovers.filter(({ newOffset }) => newOffset !== undefined).map(({ topic }) => topic),
   );
@@ -71,7 +72,7 @@ export async function moveProgress(
   return { isComplete: waitingFor === '', waitingFor, partitions };
 }
 
-async function readHandovers(table: ItemTable, move: Move, topic: string | undefined): Promise<Handover[]> {
+async function readHandovers(table: ItemTable, move: Move, definition: AnyDefinition): Promise<Handover[]> {
   const [olds, news, firsts] = await Promise.all([
     readPositions(table, streamPartition(move.from)),
     readPositions(table, streamPartition(move.to)),
@@ -79,7 +80,7 @@ async function readHandovers(table: ItemTable, move: Move, topic: string | undef
   ]);
   const oldTopics = new Set([...olds.values()].map((position) => position.topic));
   const isOwn = (name: string): boolean =>
-    topic ? name.toLowerCase() === topic.toLowerCase() : oldTopics.has(name);
+    hearsTopic(definition, name) && (topicOf(definition.source) !== undefined || oldTopics.has(name));
   return [...new Map([...olds, ...news, ...firsts])]
     .filter(([, position]) => isOwn(position.topic))
     .map(([id, { topic, partition }]) => {

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { CompiledFlow } from '../../engine/compiled-flow.ts';
+import { compileFlow } from '../../engine/mirror/mirror.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
 import { Reader } from '../../engine/route/reader.ts';
 import { destinationConflict, isBackup } from '../../spec/flow.ts';
@@ -38,7 +38,7 @@ export class StreamFlows {
     const definition = await this.#catalog.definition(revision);
     if (isBackup(definition)) return new Reader(definition, revision);
     // The destination may have been deployed after the Flow was published.
-    return new CompiledFlow(
+    return compileFlow(
       definition,
       revision,
       destinationConflict(definition, this.#catalog.streamsWithDestination),

@@ -14,6 +14,8 @@ export interface MappingSettings {
   readonly batchSize: number;
   readonly batchWindowSeconds: number;
   readonly destinationArn?: string;
+  /** The most invocations of the function that run at once, if that is limited. */
+  readonly maxConcurrency?: number;
 }
 
 /** Where the cluster is, and how the pollers get in. */

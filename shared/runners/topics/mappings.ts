@@ -41,7 +41,7 @@ export class Mappings {
     return mappings;
   }
 
-  async create(topic: string): Promise<string> {
+  async create(topic: string, fromStart = false): Promise<string> {
     const settings = this.#settings;
     const group = { ConsumerGroupId: groupIdOf(settings, topic) };
     const cluster = settings.bootstrapServers
@@ -55,7 +55,7 @@ export class Mappings {
       FunctionName: settings.functionName,
       Topics: [topic],
       Enabled: true,
-      StartingPosition: settings.startingPosition,
+      StartingPosition: fromStart ? 'TRIM_HORIZON' : settings.startingPosition,
       BatchSize: settings.batchSize,
       MaximumBatchingWindowInSeconds: settings.batchWindowSeconds,
       SourceAccessConfigurations: accessConfigurations(settings.access),

@@ -7,6 +7,9 @@ export type MappingAction = 'create' | 'enable' | 'disable' | 'update' | 'delete
 export interface TopicFacts {
   readonly topic: string;
   readonly isNeeded: boolean;
+  /** A pattern found it, perhaps well after its first records. */
+  readonly isMatched: boolean;
+  readonly isRefused: boolean;
   readonly claims: readonly Claim[];
   readonly mapping: Mapping | undefined;
 }

@@ -18,6 +18,7 @@ import { MAPS } from './maps.ts';
 import { MATCHING } from './matching.ts';
 import { MATHS } from './maths.ts';
 import { ROUNDING } from './rounding.ts';
+import { secretFunction } from './secret.ts';
 import { STRINGS } from './strings.ts';
 import { WINDOWS } from './windows.ts';
 
@@ -29,7 +30,7 @@ export const FUNCTION_GROUPS: Readonly<Record<string, readonly FunctionDefinitio
   Numbers: [...ARITHMETIC, ...ROUNDING, ...MATHS],
   Strings: [...STRINGS, ...FORMATTING],
   'Patterns and regular expressions': MATCHING,
-  'Hashes and encodings': [...HASHES, ...ENCODINGS],
+  'Hashes and encodings': [...HASHES, secretFunction({ names: [], store: undefined }), ...ENCODINGS],
   'Dates and times': [...DATE_PARTS, ...DATE_ARITHMETIC, ...DATE_CONVERSION],
   Arrays: [...ARRAYS, ...LAMBDAS],
   'Maps and structs': MAPS,

@@ -3,6 +3,7 @@ import { bindAlone } from '../bind/alone.ts';
 import { functionsIn } from '../check.ts';
 import { SqlError } from '../errors.ts';
 import type { FunctionDefinition } from '../functions/definition.ts';
+import { requireHashedSecrets } from '../secret-check.ts';
 import { parseExpression } from '../syntax/parse.ts';
 import { convertArguments, type Signature } from './signature.ts';
 
@@ -15,6 +16,7 @@ export async function sqlUdf(
 ): Promise<FunctionDefinition> {
   const body = await parseExpression(sql);
   const used = functionsIn(body, functions);
+  requireHashedSecrets(body, functions);
   bindAlone(body, signature.parameters, signature.result, functions);
   const preparing = used.filter(({ prepare }) => prepare);
   return {

@@ -19,6 +19,7 @@ export const hbase: Connector = {
   },
   sinkSettings,
   settingsProblems: ({ rowKey, keys }) => rowKeyProblems(rowKey, keys),
+  settingsOfOneTable: ({ rowKey }) => (rowKey ? ['rowKey'] : []),
   usualDatabase: 'default',
   checkInstance: (instance) => void readAddress(instance),
   namespaceProblem: ({ database, table }) => tableProblem(database, table),

@@ -28,6 +28,8 @@ export const kafka: Connector = {
           setting: 'topic',
           reason: 'A topic that the namespace does not name takes the whole cluster.',
         },
+  // A topic has one subject in a registry, so its tables' schemas would clash.
+  settingsOfOneTable: ({ format, schema }) => (schema ? ['schema'] : format === 'avro' ? ['format'] : []),
   checkInstance: (instance) => void readAddress(instance),
   namespaceProblem: ({ database }) => topicSchema.safeParse(database).error?.issues[0]?.message,
   settingsProblems({ format, schema, preserveSystemField, registry }) {

@@ -45,10 +45,14 @@ export class KafkaStore implements Store {
     return kafkaSink(target, settings, (records) => this.#send(records, settings));
   }
 
-  async ping(): Promise<void> {
-    const topics = await listTopics(this.#address, this.#secrets).catch((error: unknown) => {
+  topics(): Promise<string[]> {
+    return listTopics(this.#address, this.#secrets).catch((error: unknown) => {
       throw classify(error, this.#name, this.#topic);
     });
+  }
+
+  async ping(): Promise<void> {
+    const topics = await this.topics();
     if (this.#topic === '' || topics.includes(this.#topic)) return;
     throw new ConfigurationError(
       `${this.#name} answers, but has no topic "${this.#topic}". Create it, or correct the name.${suggestion(this.#topic, topics)}`,

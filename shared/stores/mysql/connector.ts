@@ -1,5 +1,5 @@
 import type { Connector } from '../connector.ts';
-import { settingsProblems, sqlSinkSettings, versionTableReach } from '../sql/settings.ts';
+import { settingsOfOneTable, settingsProblems, sqlSinkSettings, versionTableReach } from '../sql/settings.ts';
 import { readAddress, readMysqlLookup } from './settings.ts';
 
 export const mysql: Connector = {
@@ -19,6 +19,7 @@ export const mysql: Connector = {
   },
   sinkSettings: sqlSinkSettings,
   settingsProblems,
+  settingsOfOneTable,
   readsByColumn: true,
   sinkReach: (namespace, { versionTable }) => versionTableReach(namespace, versionTable),
   lookupReachesInstance: true,

@@ -1,3 +1,4 @@
+import { WILDCARD } from '../../core/namespace.ts';
 import type { Connector } from '../connector.ts';
 import { layoutWarnings } from '../documents/layout.ts';
 import { readSimpleLookup } from '../simple-lookup.ts';
@@ -29,18 +30,20 @@ export const opensearch: Connector = {
     ...layoutWarnings(sink),
     ...(sink.mode === 'upsert' && sink.indexSuffix ? [DATED_WARNING] : []),
   ],
-  sinkReach: ({ system, instance, database }, { indexSuffix }) =>
-    indexSuffix === undefined
-      ? {
-          grant: `${system}.${instance}.${database}.*`,
-          setting: 'namespace',
-          reason: 'An index has no tables, so a sink takes the whole index.',
-        }
-      : {
-          grant: `${system}.${instance}.*.*`,
-          setting: 'indexSuffix',
-          reason: 'A suffix names other indices than the namespace does.',
-        },
+  tableNamespace: (sink, table) => ({ ...sink, database: `${sink.database}-${table}`, table }),
+  sinkReach({ system, instance, database, table }, { indexSuffix }) {
+    const all = `${system}.${instance}.*.*`;
+    if (indexSuffix !== undefined)
+      return {
+        grant: all,
+        setting: 'indexSuffix',
+        reason: 'A suffix names other indices than the namespace does.',
+      };
+    if (table === WILDCARD)
+      return { grant: all, setting: 'namespace', reason: 'Each table of a mirror gets an index of its own.' };
+    const reason = 'An index has no tables, so a sink takes the whole index.';
+    return { grant: `${system}.${instance}.${database}.*`, setting: 'namespace', reason };
+  },
   usualDatabase: 'any',
   checkInstance: (instance) => void readAddress(instance),
   namespaceProblem: ({ database }) => indexProblem(database),

@@ -1,5 +1,5 @@
 import type { Connector } from '../connector.ts';
-import { settingsProblems, versionTableReach } from '../sql/settings.ts';
+import { settingsOfOneTable, settingsProblems, versionTableReach } from '../sql/settings.ts';
 import { oracleSinkSettings, readAddress, readOracleLookup } from './settings.ts';
 
 export const oracle: Connector = {
@@ -20,6 +20,7 @@ export const oracle: Connector = {
   },
   sinkSettings: oracleSinkSettings,
   settingsProblems,
+  settingsOfOneTable,
   readsByColumn: true,
   sinkReach: (namespace, { versionTable }) => versionTableReach(namespace, versionTable),
   lookupReachesInstance: true,

@@ -1,5 +1,5 @@
 import type { Connector } from '../connector.ts';
-import { settingsProblems, versionTableReach } from '../sql/settings.ts';
+import { settingsOfOneTable, settingsProblems, versionTableReach } from '../sql/settings.ts';
 import { MAX_NAME_BYTES, readAddress, readPostgresLookup, sinkSettings } from './settings.ts';
 
 export const postgres: Connector = {
@@ -19,6 +19,7 @@ export const postgres: Connector = {
   },
   sinkSettings,
   settingsProblems,
+  settingsOfOneTable,
   readsByColumn: true,
   sinkReach: ({ system, instance, database }, { schema, versionTable }) =>
     schema === undefined

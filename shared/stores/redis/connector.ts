@@ -32,6 +32,7 @@ export const redis: Connector = {
     setting: keyPrefix === false ? 'keyPrefix' : 'namespace',
     reason: "Redis has no tables: a row's key can spell the name of a hash in another namespace.",
   }),
+  settingsOfOneTable: ({ keyPrefix }) => (keyPrefix === false ? ['keyPrefix'] : []),
   lookupReachesInstance: true,
   checkInstance: (instance) => void readAddress(instance),
   lookupKeys: (sql) => readRedisLookup(sql).keys,

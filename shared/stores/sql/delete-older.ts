@@ -17,9 +17,14 @@ export function deleteOlderStatement(table: Table, cutoff: Cutoff, rules: Rules)
     if (!column) throw new Misfit('MISSING_COLUMN', `Table ${table.sqlName} lacks "${source.name}".`);
     return rules.dialect.quoteName(column.name);
   });
-  const change: Change = { values: [null, cutoff.time], version: 0n, operation: 'd', origin: 0 };
-  const timeText = `'${fieldFor(TIME, SHAPE, table, rules).text(change)}'`;
+  const literal = (datetime: string): string => {
+    const change: Change = { values: [null, datetime], version: 0n, operation: 'd', origin: 0 };
+    return `'${fieldFor(TIME, SHAPE, table, rules).text(change)}'`;
+  };
+  const { bounds } = cutoff;
   const isLower = cutoff.version === undefined ? `${version} is not null` : `${version} < ${cutoff.version}`;
-  return `update ${table.sqlName} set ${active} = '0', ${time} = ${timeText}
-    where ${active} = '1' and ${isLower} and ${time} < ${timeText}`;
+  const isOlder = bounds
+    ? `(${time} < ${literal(bounds.from)} or (${time} <= ${literal(bounds.to)} and ${version} < ${bounds.version}))`
+    : `${isLower} and ${time} < ${literal(cutoff.time)}`;
+  return `update ${table.sqlName} set ${active} = '0', ${time} = ${literal(cutoff.time)} where ${active} = '1' and ${isOlder}`;
 }

@@ -1,8 +1,8 @@
 import { Decimal } from '../../core/values/decimal.ts';
 import { shortestFloat } from '../../core/values/text.ts';
-import { type Column, isInteger, type Value } from '../../core/values/types.ts';
+import { type Column, columnIndex, isInteger, type Value } from '../../core/values/types.ts';
 import type { Alteration, Rows } from './dialect.ts';
-import { asNew, findColumn, isSystem, type Rules, wantedColumns } from './layout.ts';
+import { asNew, findColumn, formerColumn, isSystem, type Rules, wantedColumns } from './layout.ts';
 import type { Capacity, Table } from './table.ts';
 
 /**
@@ -30,6 +30,18 @@ export function alterationFor(table: Table, { shape, changes }: Rows, rules: Rul
   });
   const added = missing.map((source) => dialect.newColumn(asNew(source, rules)));
   return added.length + widened.length > 0 ? { added, widened } : undefined;
+}
+
+/** The statements that give columns their present names, so that they keep their values. */
+export function renamingsFor(table: Table, { shape }: Rows, rules: Rules): string[] {
+  if (!rules.settings.evolve) return [];
+  const { quoteName } = rules.dialect;
+  return shape.columns.flatMap((source) => {
+    const former = formerColumn(table, source, rules);
+    if (!former || columnIndex(shape.columns, former.name) >= 0) return [];
+    const { name } = rules.dialect.newColumn({ name: source.name, type: { kind: 'string' } });
+    return `alter table ${table.sqlName} rename column ${quoteName(former.name)} to ${quoteName(name)}`;
+  });
 }
 
 export function altered(table: Table, { added, widened }: Alteration): Table {

@@ -5,6 +5,7 @@ import { Misfit } from '../../core/errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS } from '../../core/row.ts';
 import { suggestion } from '../../core/suggest.ts';
 import { asFinite, type Column, columnIndex } from '../../core/values/types.ts';
+import type { Renames } from '../../spec/renames.ts';
 import { AS_IT_IS, type CellOptions, keyWriter, nullNotAllowed } from './cells.ts';
 import type { Dialect, Field } from './dialect.ts';
 import { nativeWriter } from './native-values.ts';
@@ -18,6 +19,7 @@ export interface Rules extends CellOptions {
   readonly settings: SqlSinkSettings;
   readonly isUpsert: boolean;
   readonly caution?: (caution: Caution) => void;
+  readonly renames?: Renames;
   /** A split sink has two tables: one with the rows alone, and one with their keys and system columns. */
   readonly holds: 'everything' | 'rows' | 'versions';
 }
@@ -85,7 +87,7 @@ export function fieldFor(source: Column, shape: Shape, table: Table, rules: Rule
   };
   return {
     column,
-    name: isSystem(source.name) ? source.name : column.name,
+    name: isSystem(source.name) || formerColumn(table, source, rules) ? source.name : column.name,
     isKey,
     isVersion: source.name === ID_FIELD,
     isActive: source === ACTIVE_COLUMN,
@@ -144,9 +146,24 @@ export function wantedColumns(shape: Shape, table: Table, rules: Rules): Column[
   );
 }
 
-export function findColumn({ columns }: Table, source: Column, rules: Rules): TableColumn | undefined {
+export function findColumn(table: Table, source: Column, rules: Rules): TableColumn | undefined {
+  const { columns } = table;
   const { name } = renamed(source, rules);
-  return columns.find((column) => column.name === name) ?? columns[columnIndex(columns, name)];
+  return (
+    columns.find((column) => column.name === name) ??
+    columns[columnIndex(columns, name)] ??
+    formerColumn(table, source, rules)
+  );
+}
+
+/** The column, if the table knows it only by a name that the source has given up. */
+export function formerColumn(
+  { columns }: Table,
+  { name }: Column,
+  { renames }: Rules,
+): TableColumn | undefined {
+  if (!renames?.size || columnIndex(columns, name) >= 0) return undefined;
+  return columns.find((column) => renames.get(column.name.toLowerCase())?.toLowerCase() === name);
 }
 
 function missingColumns(table: Table, missing: readonly Column[], rules: Rules): Misfit {

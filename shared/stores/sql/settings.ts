@@ -79,6 +79,10 @@ export function settingsProblems(sink: { readonly mode: string } & Record<string
   return problems.flatMap(([setting, applies, message]) => (applies ? { path: [setting], message } : []));
 }
 
+export function settingsOfOneTable({ versionTable }: Readonly<Record<string, unknown>>): string[] {
+  return versionTable ? ['versionTable'] : [];
+}
+
 export function versionTableReach(
   { system, instance, database }: Pick<Namespace, 'system' | 'instance' | 'database'>,
   versionTable: unknown,

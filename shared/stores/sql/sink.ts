@@ -17,7 +17,7 @@ import type {
 import { appendOnce } from './append-once.ts';
 import { deleteOlderStatement } from './delete-older.ts';
 import type { InSession, Layout, Rows, Session } from './dialect.ts';
-import { alterationFor, altered } from './evolve.ts';
+import { alterationFor, altered, renamingsFor } from './evolve.ts';
 import { layOut, type Rules, refusingNull, storedColumns } from './layout.ts';
 import type { SqlSinkSettings } from './settings.ts';
 import { joinComparisons, writeSplit } from './split-table.ts';
@@ -118,12 +118,13 @@ export class SqlSink implements Sink {
   }
 
   #parts({ dialect }: Session): Part[] {
-    const [settings, { time, mode, namespace, caution }] = [this.#settings, this.#target];
+    const [settings, { time, mode, namespace, caution, renames }] = [this.#settings, this.#target];
     const common = {
       dialect,
       settings,
       time,
       caution,
+      renames,
       mayRound: settings.onRounding === 'round',
       isUpsert: mode === 'upsert',
     };
@@ -150,9 +151,11 @@ export class SqlSink implements Sink {
     const existing = await session.readTable(part.name);
     if (!existing) await session.createTable(this.#newTable(part, batch));
     const table = existing ?? (await read());
-    if (!alterationFor(table, batch, part.rules)) return table;
+    if (!alterationFor(table, batch, part.rules) && renamingsFor(table, batch, part.rules).length === 0)
+      return table;
     await session.exclusively(async () => {
       // Another writer may have made the change while this one waited.
+      for (const statement of renamingsFor(await read(), batch, part.rules)) await session.run(statement);
       const current = await read();
       const alteration = alterationFor(current, batch, part.rules);
       if (alteration) await session.alterTable(current, alteration);

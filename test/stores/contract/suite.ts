@@ -7,6 +7,7 @@ import { dms, maxwell, postgresEvent, UNAVAILABLE } from '../../support/changes.
 import { uniqueName } from '../../support/database.ts';
 import { binlog, postgres } from '../../support/log-events.ts';
 import { ORDERS, recordOf, ums } from '../../support/messages.ts';
+import { SHOP } from '../../support/mirror.ts';
 import { seededRandom } from '../../support/random.ts';
 import { openFlow } from '../../support/stream.ts';
 import { openStore } from './fixture.ts';
@@ -80,6 +81,7 @@ export function storeContract(title, store) {
   describe(`the contract of ${title}`, () => {
     valueTests(store, open);
     faultTests(store, open);
+    mirrorTests(store, mode);
     if (profile.converges) orderTests(open);
     if (profile.converges && profile.readsBack) readBackTests(open);
     if (profile.modes.includes('append')) appendTests(profile, open);
@@ -90,6 +92,36 @@ export function storeContract(title, store) {
 /** A store may refuse what it cannot hold, but never alter it. */
 function expectRefusal({ deadLettered = 0, parked = 0 }) {
   expect(deadLettered + parked).toBeGreaterThan(0);
+}
+
+function mirrorTests(store, mode) {
+  test('a mirror keeps the rows of two tables apart', async () => {
+    const [name, other] = [uniqueName(), uniqueName()];
+    const database = typeof store.database === 'function' ? store.database(name) : store.database;
+    const sink = { namespace: `${store.system}.store.${database}.*`, keys: [], mode, ...store.sink };
+    const sources = [{ namespace: SHOP, format: 'maxwell' }];
+    const { send, table } = await openStore(store, {
+      fields: FIELDS,
+      name,
+      mode,
+      sources,
+      source: SHOP,
+      sink,
+    });
+    // Where part 3 is the whole of an address, the tables have an index each, or share a topic.
+    const placeOf = (own) => {
+      const namespace = findConnector(store.system).tableNamespace?.({ database }, own);
+      return { ...table, name: namespace?.database ?? (database === name ? name : own) };
+    };
+    if (placeOf(other).name === other) await store.prepare?.(placeOf(other));
+    const row = (own) => maxwell('insert', { id: 1, name: own }, { table: own, primary_key_columns: ['id'] });
+    const { report } = await send(row(name), row(other));
+    expect(report.flows.filter((own) => own.table).map(({ counts }) => counts.written)).toEqual([1, 1]);
+    for (const own of [name, other]) {
+      const sharing = [name, other].filter((one) => placeOf(one).name === placeOf(own).name);
+      expect((await store.read(placeOf(own))).map((stored) => stored.name).sort()).toEqual(sharing.sort());
+    }
+  });
 }
 
 function valueTests({ limits = {} }, open) {

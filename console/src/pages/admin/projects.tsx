@@ -18,6 +18,7 @@ const GRANTS = {
   ],
   topics: ['Topics', 'Only those that its sources name themselves'],
   udfs: ['UDFs', 'Those that its SQL may call'],
+  secrets: ['Secrets', 'Those that its SQL may hash'],
 } as const;
 
 export function Projects(): ReactNode {
@@ -26,7 +27,7 @@ export function Projects(): ReactNode {
   const project = names.includes(chosen) ? chosen : names[0];
   const granted =
     (list: keyof typeof GRANTS) =>
-    ({ grants }: Project) => <span className="exact wrapped">{grants[list].join('\n') || '–'}</span>;
+    ({ grants }: Project) => <span className="exact wrapped">{grants[list]?.join('\n') || '–'}</span>;
   return (
     <Stack>
       <Collection<Project>
@@ -62,20 +63,23 @@ export function Projects(): ReactNode {
 }
 
 function ProjectForm({ saved, save, onClose }: FormProps<Project>): ReactNode {
-  const lines = (list: keyof typeof GRANTS): string => saved?.grants[list].join('\n') ?? '';
+  const lines = (list: keyof typeof GRANTS): string => saved?.grants[list]?.join('\n') ?? '';
   const [form, set] = useSetState({
     name: saved?.name ?? '',
     description: saved?.description ?? '',
     namespaces: lines('namespaces'),
     topics: lines('topics'),
     udfs: lines('udfs'),
+    secrets: lines('secrets'),
   });
   const lists = Object.keys(GRANTS) as (keyof typeof GRANTS)[];
   const submit = (): Promise<unknown> =>
     save({
       name: form.name,
       description: form.description,
-      grants: Object.fromEntries(lists.map((list) => [list, listOf(form[list])])),
+      grants: Object.fromEntries(
+        lists.filter((list) => list !== 'secrets' || form.secrets).map((list) => [list, listOf(form[list])]),
+      ),
     });
   return (
     <EntryDialog noun="project" saved={saved} submit={submit} onClose={onClose}>

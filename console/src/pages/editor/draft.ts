@@ -57,7 +57,10 @@ export function sourcesOf({ flow, source }: Draft): (DraftSource & { namespace: 
 }
 
 export function hasSink({ sink }: Draft): boolean {
-  return isNamespace(sink.namespace) && (sink.mode === 'append' || sink.keys.length > 0);
+  return (
+    isNamespace(sink.namespace) &&
+    (sink.mode === 'append' || sink.keys.length > 0 || tableOf(sink.namespace) === '*')
+  );
 }
 
 export function covers(pattern: string, namespace: string): boolean {

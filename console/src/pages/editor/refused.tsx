@@ -12,7 +12,8 @@ export function Refused({ project, error }: { project: string; error: Error | nu
   const grant = useAction(async () => {
     const route = path`/projects/${project}`;
     const { value, version } = await call<EntryView<'project'>>('GET', route);
-    for (const { list, grant: pattern } of needs) value.grants[list].push(pattern);
+    for (const { list, grant: pattern } of needs)
+      value.grants[list] = [...(value.grants[list] ?? []), pattern];
     return call('PUT', route, { body: value, version });
   });
   return (

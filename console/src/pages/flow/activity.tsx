@@ -8,6 +8,7 @@ import { Panel, Tile } from '../../components/layout.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { ItemsTable } from '../../components/tables.tsx';
 import { colorOf, count, duration, moment, OUTCOMES } from '../../format.ts';
+import { ColumnChanges, Tables } from './tables.tsx';
 
 /** Minutes in all, and for each point. */
 const RANGES: Readonly<Record<string, readonly [number, number]>> = {
@@ -34,6 +35,8 @@ export function Activity({ route, status }: { route: string; status: Status }): 
           <Tile key={key} label={label} value={count(counts[key])} />
         ))}
       </div>
+      <Tables status={status} />
+      <ColumnChanges status={status} />
       <SegmentedControl
         aria-label="Range"
         data={Object.keys(RANGES)}

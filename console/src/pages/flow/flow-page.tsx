@@ -46,6 +46,7 @@ export default function FlowPage({
                 status.diagnosis,
                 ...status.obstacles,
                 ...status.cautions.map(({ reason }) => reason),
+                ...status.notices,
                 status.move && `Moving to ${status.move.to}. ${status.move.waitingFor}`,
               ]),
             ].map(

@@ -25,11 +25,12 @@ export function resultOf(run: RunStatus): ReactNode {
 
 export function Report({ run }: { run: RunStatus }): ReactNode {
   const { verification, error, gaps, troubles = [], cautions = [] } = run;
-  const examples = verification?.examples.map(({ finding, key, columns = [] }) => [
+  const examples = verification?.examples.map(({ table, finding, key, columns = [] }) => [
     finding,
-    Object.entries(key)
-      .map((pair) => pair.join('='))
-      .join(', '),
+    (table ? `${table}: ` : '') +
+      Object.entries(key)
+        .map((pair) => pair.join('='))
+        .join(', '),
     columns.join(', '),
   ]);
   return (

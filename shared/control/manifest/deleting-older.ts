@@ -1,0 +1,58 @@
+import { ConfigurationError } from '../../core/errors.ts';
+import { namesOneTable, namespaceOf, tableAddress, WILDCARD } from '../../core/namespace.ts';
+import { TIME_FIELD } from '../../core/row.ts';
+import { formatOf } from '../../formats/registry.ts';
+import { ums } from '../../formats/ums/format.ts';
+import type { Flow } from '../../spec/flow.ts';
+import { type AnyFlow, allSteps, isMirror, sourcesRead } from '../../spec/flow.ts';
+import type { Manifest } from '../../spec/manifest.ts';
+import { defineFlow } from './define-flows.ts';
+
+/** Other ways of setting them show only when rows come, and those are parked. */
+const OWN_SYSTEM_FIELD = /\bas\s+`?ums_(id|ts)_\b/i;
+const SYSTEMS = ['postgresql', 'mysql', 'mariadb'];
+
+const SETTINGS = { onSnapshot: ['replace', 'merge'], onTruncate: ['delete', 'deadLetter'] } as const;
+
+/** These settings delete every row that is older than one table's snapshot or TRUNCATE, so no other rows may be there. */
+export function requireOwnTable(manifest: Manifest, flow: Flow, setting: keyof typeof SETTINGS): void {
+  const [deleting, other] = SETTINGS[setting];
+  if (flow[setting] !== deleting) return;
+  const definition = defineFlow(manifest, flow);
+  const { source, covers = [] } = definition;
+  const { sink } = flow;
+  const tableOf = ({ namespace, schema = 'public' }: Record<string, unknown>): string =>
+    `${tableAddress(namespaceOf(String(namespace)))} ${schema}`;
+  const isRival = (rival: AnyFlow): boolean =>
+    rival.kind === 'default' && rival.name !== flow.name && tableOf(rival.sink) === tableOf(sink);
+  const isSnapshot = setting === 'onSnapshot';
+  // A mirror's own source may be only a name for those under it.
+  const sources = covers.length > 0 && source.format === ums.name ? covers : sourcesRead(definition);
+  const isOneTable = namesOneTable(namespaceOf(flow.source)) && !source.table?.includes(WILDCARD);
+  const system = namespaceOf(sink.namespace).system.toLowerCase();
+  const needs: [isMet: boolean, need: string][] = [
+    [
+      !isSnapshot || sources.every((own) => formatOf(own).marksSnapshots && own.idFrom !== 'offset'),
+      "a Debezium source whose ids are its log's positions",
+    ],
+    [
+      isMirror(flow) ? !flow.tables?.merge?.length : isOneTable,
+      isMirror(flow) ? 'a mirror that merges no tables' : 'a source of one table',
+    ],
+    [
+      flow.protocols.includes(isSnapshot ? 'initial' : 'increment'),
+      `the protocol ${isSnapshot ? 'initial' : 'increment'}`,
+    ],
+    [sink.mode === 'upsert' && SYSTEMS.includes(system), 'an upsert into Postgres or MySQL'],
+    [!sink.versionTable, 'a sink without a versionTable'],
+    [!String(sink.neverUpdate).toLowerCase().includes(TIME_FIELD), `a sink that updates ${TIME_FIELD}`],
+    [
+      !allSteps(flow).some(({ step: { sql = '' } }) => OWN_SYSTEM_FIELD.test(sql)),
+      'steps that leave ums_id_ and ums_ts_ as they are',
+    ],
+    [!manifest.flows.some(isRival), 'a table that no other Flow writes'],
+  ];
+  const unmet = needs.find(([isMet]) => !isMet);
+  if (unmet)
+    throw new ConfigurationError(`${setting}: ${deleting} needs ${unmet[1]}. Change that, or use ${other}.`);
+}

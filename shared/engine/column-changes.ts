@@ -1,0 +1,137 @@
+import type { Caution } from '../core/changes/cautions.ts';
+import type { Schema } from '../core/changes/change.ts';
+import { getOrCreate } from '../core/collections.ts';
+import { namesOneTable, tableAddress } from '../core/namespace.ts';
+import { OPERATION_FIELD, SYSTEM_FIELDS } from '../core/row.ts';
+import { detached } from '../core/values/text.ts';
+import { columnIndex } from '../core/values/types.ts';
+import { isMirror } from '../spec/flow.ts';
+import { type Renames, renamedAmong, renamesOf } from '../spec/renames.ts';
+import { originTableOf } from '../spec/source.ts';
+import type { ObjectStore } from '../storage/object-store.ts';
+import { TableState } from '../storage/table-state.ts';
+import type { CompiledFlow } from './compiled-flow.ts';
+import { type Delivery, hasRows } from './flow-batch.ts';
+
+/** Notices the columns that a Flow's source gains and loses, which is all that a renamed one looks like. */
+
+export interface ColumnChange {
+  /** The event time of the first message that showed it. */
+  readonly at: string;
+  readonly appeared: readonly string[];
+  readonly vanished: readonly string[];
+}
+
+interface Sighting {
+  /** In lower case, and sorted. */
+  readonly columns: readonly string[];
+  readonly since: string;
+}
+
+interface History extends Sighting {
+  /** The latest first. */
+  readonly changes: readonly ColumnChange[];
+}
+
+interface Noticed {
+  readonly cautions: readonly Caution[];
+  /** All that are kept, if there is a new one. */
+  readonly columnChanges?: readonly ColumnChange[];
+}
+
+/** They are part of an item that each batch writes, and pays for by size. */
+const MAX_CHANGES = 5;
+const MAX_NAMES = 20;
+
+const NOTHING: Noticed = { cautions: [] };
+const histories = new WeakMap<CompiledFlow, History>();
+const namesOfSchemas = new WeakMap<Schema, readonly string[]>();
+
+/** Only a change, or the first batch of a process, costs a request. If that fails, a later batch notices the change. */
+export async function noticeColumns(
+  flow: CompiledFlow,
+  deliveries: readonly Delivery[],
+  objects: ObjectStore,
+): Promise<Noticed> {
+  if (flow.forwards || flow.parksAll || !namesOneTable(flow.source) || isMirror(flow.definition.flow))
+    return NOTHING;
+  const { project, flow: settings, source } = flow.definition;
+  const renames = renamesOf(source.renames, originTableOf(source));
+  const sightings = sightingsIn(deliveries);
+  const follow = (history: History | undefined): History | undefined =>
+    sightings.reduce((own, sighting) => withSighting(own, sighting, renames), history);
+  if (follow(histories.get(flow)) === histories.get(flow)) return NOTHING;
+  try {
+    const state = new TableState<History>(objects, project, 'columns', [
+      settings.name,
+      tableAddress(flow.source),
+    ]);
+    const before = await state.get();
+    const after = follow(before) as History;
+    if (after !== before) await state.put(after);
+    histories.set(flow, after);
+    const fresh = after.changes.filter((change) => !before?.changes.includes(change));
+    return fresh.length === 0
+      ? NOTHING
+      : { columnChanges: after.changes, cautions: fresh.flatMap((own) => renamesIn(own, after)) };
+  } catch {
+    return NOTHING;
+  }
+}
+
+/** The first message of each run that has the same columns. A delete, or a format that leaves out nulls, says nothing. */
+function sightingsIn(deliveries: readonly Delivery[]): Sighting[] {
+  const sightings: Sighting[] = [];
+  let last: Schema | undefined;
+  for (const delivery of deliveries) {
+    if (!hasRows(delivery) || delivery.content.columns === last || delivery.content.columns.absent) continue;
+    const { columns: schema, rows, timeOf } = delivery.content;
+    const operation = columnIndex(schema, OPERATION_FIELD);
+    const position = rows.findIndex((row) => Array.isArray(row) && row[operation] !== 'd');
+    const since = position < 0 ? undefined : timeOf(position);
+    if (since === undefined) continue;
+    last = schema;
+    const columns = getOrCreate(namesOfSchemas, schema, () => namesIn(schema));
+    if (!areEqual(columns, sightings.at(-1)?.columns ?? [])) sightings.push({ columns, since });
+  }
+  return sightings;
+}
+
+function namesIn(schema: Schema): readonly string[] {
+  return schema
+    .map(({ name }) => detached(name.toLowerCase()))
+    .filter((name) => !SYSTEM_FIELDS.includes(name))
+    .sort();
+}
+
+function areEqual(left: readonly string[], right: readonly string[]): boolean {
+  return left.length === right.length && left.every((name, index) => name === right[index]);
+}
+
+/** The same object, unless the columns have changed. A partition that lags still has messages from before a change. */
+function withSighting(
+  history: History | undefined,
+  sighting: Sighting,
+  renames: Renames,
+): History | undefined {
+  if (!history) return { ...sighting, changes: [] };
+  const { columns, since } = sighting;
+  if (since < history.since || areEqual(columns, history.columns)) return history;
+  const known = new Set(renamedAmong(history.columns, renames).map((name) => name.toLowerCase()));
+  const present = new Set(columns);
+  const appeared = columns.filter((name) => !known.has(name)).slice(0, MAX_NAMES);
+  const vanished = [...known].filter((name) => !present.has(name)).slice(0, MAX_NAMES);
+  const [last] = history.changes;
+  const goesBack = last && areEqual(appeared, last.vanished) && areEqual(vanished, last.appeared);
+  if (appeared.length + vanished.length === 0 || (goesBack && since === history.since)) return history;
+  return {
+    ...sighting,
+    changes: [{ at: since, appeared, vanished }, ...history.changes].slice(0, MAX_CHANGES),
+  };
+}
+
+/** Columns that come and go are a producer's habit, and no rename. */
+function renamesIn({ appeared, vanished }: ColumnChange, { changes }: History): Caution[] {
+  const isNew = (name: string): boolean => !changes.some((change) => change.vanished.includes(name));
+  return vanished.length > 0 ? appeared.filter(isNew).map((name): Caution => `MAYBE_RENAMED:${name}`) : [];
+}
