@@ -1,0 +1,93 @@
+import type { Caution } from '../../shared/core/changes/cautions.ts';
+import { getOrCreate } from '../../shared/core/collections.ts';
+import { ConfigurationError } from '../../shared/core/errors.ts';
+import { type Namespace, namespaceOf, tableAddress } from '../../shared/core/namespace.ts';
+import type { KafkaRecord } from '../../shared/core/record.ts';
+import { cautionsFor } from '../../shared/engine/cautions.ts';
+import type { CompiledFlow } from '../../shared/engine/compiled-flow.ts';
+import { addCounts, type Counts, zeroCounts } from '../../shared/engine/counts.ts';
+import { compileFlow } from '../../shared/engine/mirror/mirror.ts';
+import { dispatchBatch } from '../../shared/engine/route/dispatch.ts';
+import { FlowIndex } from '../../shared/engine/route/flow-index.ts';
+import { type FlowPorts, runFlow } from '../../shared/engine/run-flow.ts';
+import { type FlowDefinition, isMirror } from '../../shared/spec/flow.ts';
+import { isRegistry } from '../../shared/spec/instance.ts';
+import type { ObjectStore } from '../../shared/storage/object-store.ts';
+import type { Failure, SetAsideRecord } from '../../shared/storage/set-aside.ts';
+import { type Connect, Connections } from '../../shared/stores/connections.ts';
+import type { Extensions } from '../../shared/stores/extensions/host.ts';
+import { nowOf } from './case-records.ts';
+import { MemoryTable } from './memory-table.ts';
+import type { TestCase } from './schema.ts';
+import { memoryObjects, stubbedLookup, stubbedSecrets } from './stubs.ts';
+
+/** One run of a Flow through the real pipeline, from empty tables in memory. */
+export class Trial {
+  readonly counts: Counts = zeroCounts();
+  /** By a mirror's names for them. A Flow of one table has it under the empty name. */
+  readonly tables = new Map<string, MemoryTable>();
+  readonly deadLetters: Failure[] = [];
+  parked: SetAsideRecord[] = [];
+  readonly cautions = new Set<Caution>();
+  unmatched = 0;
+  /** Some updates leave out unchanged values, which the platform therefore keeps in order. */
+  hasPartialRows = false;
+  readonly #flow: CompiledFlow;
+  readonly #ports: FlowPorts & { readonly objects: ObjectStore };
+  readonly #bySink = new Map<string, MemoryTable>();
+
+  constructor(definition: FlowDefinition, test: TestCase, extensions: Extensions) {
+    const nowMs = nowOf(test);
+    const clock = { now: () => nowMs, sleep: async () => {} };
+    const connect: Connect = async (instance, database) => {
+      if (isRegistry(instance))
+        throw new ConfigurationError(
+          'A test reaches no schema registry. Give it messages in JSON, or plain rows.',
+        );
+      return {
+        sink: (target) => this.#tableAt(target.namespace).sink(target),
+        lookup: (target) =>
+          stubbedLookup(`${instance.system}.${instance.name}.${database}`, target, test.lookups),
+        close: async () => {},
+      };
+    };
+    this.#flow = compileFlow(definition, 'test');
+    this.#ports = {
+      connections: new Connections(connect, clock),
+      clock,
+      extensions,
+      objects: memoryObjects(),
+      secrets: stubbedSecrets(test.secrets),
+    };
+  }
+
+  async feed(records: readonly KafkaRecord[]): Promise<this> {
+    const routing = await dispatchBatch(records, new FlowIndex([this.#flow]), this.#ports);
+    for (const rows of routing.unmatched.values()) this.unmatched += rows;
+    for (const [flow, deliveries] of await this.#flow.shareOut(
+      routing.deliveries.get(this.#flow) ?? [],
+      this.#ports,
+    )) {
+      const { part, flow: settings } = flow.definition;
+      if (!isMirror(settings))
+        this.tables.set(part?.table ?? '', this.#tableAt(namespaceOf(settings.sink.namespace)));
+      const batch = await runFlow(flow, deliveries, this.#ports, { mustWait: async () => false });
+      addCounts(this.counts, batch.counts());
+      this.deadLetters.push(...batch.toSetAside('dead-letters').flatMap(({ failures }) => failures));
+      this.parked.push(...batch.toSetAside('parked'));
+      for (const caution of cautionsFor(flow, batch.cautions)) this.cautions.add(caution);
+      this.hasPartialRows ||= batch.hasPartialRows;
+    }
+    return this;
+  }
+
+  /** As the platform would, it tries again what had to wait for a later record. */
+  async feedAll(batches: readonly (readonly KafkaRecord[])[]): Promise<this> {
+    for (const batch of batches) await this.feed(batch);
+    return this.feed(this.parked.splice(0).map(({ record }) => record));
+  }
+
+  #tableAt(namespace: Namespace): MemoryTable {
+    return getOrCreate(this.#bySink, tableAddress(namespace), () => new MemoryTable());
+  }
+}
