@@ -22,9 +22,7 @@ const example = (name) => readFileSync(packagePath(`examples/${name}/wormhole.ya
 
 /** The README's manifest, for all the tables of one source. */
 function wholeDatabase(source) {
-  const { sources, flows } = parse(
-    example('mirror').replace('shop.public.*', source.topicOf('*')).replace('warehouse', 'postgres'),
-  );
+  const { sources, flows } = parse(example('mirror').replace('shop.public.*', source.topicOf('*')));
   const [mirror, backup] = flows;
   return {
     sources: sources.map((own) => ({ ...own, renames: { 'refunds.amt': 'amount' } })),

@@ -146,7 +146,7 @@ describe('wormhole run', () => {
 });
 
 describe('wormhole dev', () => {
-  it("shows the README's table and counts, follows its files, and keeps its data", {
+  it('shows its table and counts, follows its files, and keeps its data', {
     timeout: 120_000,
   }, async () => {
     const folder = temporaryFolder();
@@ -156,9 +156,7 @@ describe('wormhole dev', () => {
     const dev = startWormhole([...args, '--input', feed]);
     await dev.prints('Ready.');
 
-    const readme = readFileSync(packagePath('README.md'), 'utf8');
-    expect(readme).toContain(example('wormhole.yaml'));
-    expect(dev.output.stdout).toContain(/```text\n(.*?)```/s.exec(readme)[1]);
+    expect(dev.output.stdout).toMatch(/9007199254740993 +Eli +17 .*user-ages +10 +5 +4 +0 +0 +1 +0\n/s);
     expect(await wormhole(args)).toMatchObject({ status: 2, stderr: expect.stringContaining('is using') });
 
     save(folder, 'wormhole.yaml', example('wormhole.yaml').replace('sink:', 'snik:'));

@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
 import { packagePath } from '../../shared/core/package-path.ts';
+import { read } from '../docs/markdown.ts';
 import { wormhole } from '../support/cli.ts';
 import { temporaryFolder } from '../support/objects.ts';
 
 test.each([
-  ['mirror', /warehouse.customers.*warehouse.order_items.*warehouse.orders.*9007199254740993 +1 +12\.50 /s],
+  ['mirror', /```text\n(.*?)```/s.exec(read('README.md'))[1]],
   ['json', /7 +Oslo +150 +cup +12 .* 0\n.*tea +4\.50 .* 1\n/],
   ['debezium', /1 +-19\.99 +2026-03-01 09:00:00\.000001 +A long text .* 1\n +2 +10\.00 .* 0\n/],
 ])('the %s example fills its table', async (name, table) => {
@@ -22,5 +23,8 @@ test.each([
     '--postgres-port',
     '0',
   ]);
-  expect([status, stdout]).toEqual([0, expect.stringMatching(table)]);
+  expect([status, stdout]).toEqual([
+    0,
+    typeof table === 'string' ? expect.stringContaining(table) : expect.stringMatching(table),
+  ]);
 });
