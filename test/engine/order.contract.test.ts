@@ -432,4 +432,18 @@ describe('an update that leaves a value unchanged', () => {
     expect(await platform.drain()).toEqual({ written: 1 });
     expect(await platform.live('v, n')).toEqual(['a,2']);
   });
+  test('lands in the first pass after that Job, however many batches have waited', async () => {
+    const platform = await open();
+    await platform.write(insert);
+    const { work } = platform.jobHandler;
+    platform.jobHandler.work = async (...task) => {
+      for (let n = 2; n < 32; n++) await platform.write(postgres('u', 100 + n, { ...row(UNAVAILABLE), n }));
+      await platform.drain();
+      return work.apply(platform.jobHandler, task);
+    };
+    await platform.runJob({});
+    platform.clock.nowMs += 1000;
+    expect(await platform.drain()).not.toHaveProperty('parked');
+    expect([await platform.parked(), await platform.live('v, n')]).toEqual([[], ['a,31']]);
+  });
 });

@@ -3,6 +3,7 @@ import { addCounts, zeroCounts } from '../../engine/counts.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
 import { DEADLINE } from '../../engine/run-flow.ts';
 import { heldAs, setRowsAside } from '../../engine/set-aside.ts';
+import { OUT_OF_TURN } from '../../engine/write/partial-updates.ts';
 import { holderOf, readSetAside, type SetAsideRecord, setAsidePrefix } from '../../storage/set-aside.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
 import { recordRetry } from '../monitoring/retries.ts';
@@ -85,9 +86,11 @@ async function pass(
       return { cursor, hasFailed: false };
     }
     const { read, parked } = total;
+    // Such a batch waits for earlier ones. To stop at it would have the next pass begin after those.
+    const isOutOfTurn = outages.every((outage) => outage === OUT_OF_TURN);
     [cursor, fruitless, hasFailed, isFirst] = [
       key,
-      parked === read ? fruitless + 1 : 0,
+      parked === read && !isOutOfTurn ? fruitless + 1 : 0,
       hasFailed || parked > 0,
       false,
     ];
