@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import { shareOfTime } from '../core/budget.ts';
 import type { Caution } from '../core/changes/cautions.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import { type AnyDefinition, flowNames } from '../spec/flow.ts';
@@ -95,13 +96,15 @@ export async function attemptBatch(
       ([{ definition }, own]) =>
         definition.project === project && holders.has(definition.flow.name) && own.some(isPostponed),
     );
+  const flowCount = [...routing.deliveries.keys()].filter((flow) => flow instanceof CompiledFlow).length;
+  const budgetMs = shareOfTime(flowCount, (ports.deadlineMs ?? Number.POSITIVE_INFINITY) - ports.clock.now());
   const shares = await Promise.all(
     all.map(([flow, deliveries]): Promise<Share> => {
       const share = { flow, deliveries, timings: { transformMs: 0, writeMs: 0 } };
       // A backup has nowhere to park, so it does not wait its turn behind slow stores.
       const running =
         flow instanceof CompiledFlow
-          ? limit(runShare, flow, share, ports, hasPostponed)
+          ? limit(runShare, flow, share, ports, hasPostponed, budgetMs)
           : runBackup(share, ports);
       return running.then(
         (report) => ({ ...share, report }),
@@ -148,12 +151,14 @@ async function runShare(
   { deliveries, timings }: Share,
   ports: PipelinePorts,
   hasPostponed: (holders: ReadonlySet<string>, definition: AnyDefinition) => boolean,
+  budgetMs: number,
 ): Promise<FlowReport> {
   const { name, onOutage } = flow.definition.flow;
   // Flows that started together would take turns at each step, and hold all their half-made rows at once.
   await setImmediate();
   const batch = await runFlow(flow, deliveries, ports, {
     timings,
+    budgetMs,
     async mustWait() {
       const holders = holdersOf(flow, deliveries);
       return hasPostponed(holders, flow.definition) || hasUnfinishedWork(flow, holders, ports);

@@ -1,3 +1,4 @@
+import { Budget, shareOfTime } from '../core/budget.ts';
 import type { Shape } from '../core/changes/change.ts';
 import { earlierValues } from '../core/changes/moved-keys.ts';
 import { isPartialUpdate } from '../core/changes/partial-rows.ts';
@@ -18,7 +19,7 @@ import type { FlowPlan } from './flow-plan.ts';
 import { forwardBatch } from './forward.ts';
 import type { FlowChange } from './output.ts';
 import type { StepPorts } from './steps/step.ts';
-import { Transformation } from './transform.ts';
+import { type StepsRun, Transformation } from './transform.ts';
 import { deliverAppends, deliverUpserts, type Write } from './write/deliver.ts';
 import { CheckedUpsert, type UpsertContext } from './write/second-look.ts';
 import { withOwnSystemFields } from './write/snapshots.ts';
@@ -50,6 +51,8 @@ export interface RunOptions {
   readonly retryOf?: 'backwards' | 'others';
   /** Whether earlier rows are still on their way. It is asked only if an update leaves a column unchanged. */
   readonly mustWait?: () => Promise<boolean>;
+  /** How long the steps may compute. By default, as long as those of a Flow that has its Stream to itself. */
+  readonly budgetMs?: number;
 }
 
 interface Transformed {
@@ -118,6 +121,7 @@ async function runToSink(
   if (settled instanceof Outage) return parked(flow, deliveries, settled);
   const batch = new FlowBatch(settled);
   const nowMs = ports.clock.now();
+  const run = { nowMs, budget: new Budget(options.budgetMs ?? shareOfTime(1)) };
   const isUpsert = flow.definition.flow.sink.mode === 'upsert';
   const readsByColumn = findConnector(namespaceOf(flow.definition.flow.sink.namespace).system)?.readsByColumn;
   const context: UpsertContext = {
@@ -125,11 +129,11 @@ async function runToSink(
     batch,
     occasion: occasionOf(options),
     nowMs,
-    startingPoints: (changes) => startingPoints(changes, flow, batch, ports, nowMs),
+    startingPoints: (changes) => startingPoints(changes, flow, batch, ports, run),
   };
   for (let pass = 0; pass < MAX_APPEND_PASSES; pass++) {
     const { changes, shapes } = await timed('transformMs', options, () =>
-      transformBatch(flow, batch, ports, nowMs),
+      transformBatch(flow, batch, ports, run),
     );
     const allColumns = unionOfColumns(shapes);
     const write: Write = async (shape, alike) => {
@@ -175,7 +179,7 @@ async function startingPoints(
   flow: CompiledFlow,
   batch: FlowBatch,
   ports: StepPorts,
-  nowMs: number,
+  run: StepsRun,
 ): Promise<Map<FlowChange, FlowChange>> {
   const updates = changes.flatMap((change) => {
     const { message, record, values, previous } = batch.sourceRow(change.origin as number);
@@ -183,7 +187,7 @@ async function startingPoints(
     const rows = [earlierValues(values, message.columns, previous, 'u')];
     return [{ change, record, content: { ...message, rows, previous: undefined } }];
   });
-  const earlier = await transformBatch(flow, new FlowBatch(updates), ports, nowMs);
+  const earlier = await transformBatch(flow, new FlowBatch(updates), ports, run);
   const pairs = earlier.changes.flatMap((start) => {
     const change = typeof start.origin === 'number' && at(updates, start.origin).change;
     return change && change.key === start.key && !start.shape.keyOnly ? [[change, start] as const] : [];
@@ -209,11 +213,11 @@ export async function transformBatch(
   flow: CompiledFlow,
   batch: FlowBatch,
   ports: StepPorts,
-  nowMs: number,
+  run: StepsRun,
 ): Promise<Transformed> {
   const transform = async (schema: readonly Column[], rows: readonly Row[]): Promise<Transformed> => {
     const plan = await flow.plan(schema, ports);
-    const changes = await new Transformation(flow.definition.flow, plan, batch, nowMs).run(rows);
+    const changes = await new Transformation(flow.definition.flow, plan, batch, run).run(rows);
     return { changes, shapes: tableShape(plan, changes) };
   };
   const results: Transformed[] = [];

@@ -10,6 +10,9 @@ import type { FlowPlan, KeyPath, Path } from './flow-plan.ts';
 import { type FlowChange, type Output, OWN_KEY, SettingError } from './output.ts';
 import type { StepContext } from './steps/step.ts';
 
+/** What all the steps share for one batch. */
+export type StepsRun = Required<Omit<StepContext, 'reject'>>;
+
 interface PathOptions {
   /** For rows that only lend their keys. If one has none, no row was ever stored under it. */
   readonly quietly?: boolean;
@@ -23,15 +26,15 @@ export class Transformation {
   readonly #plan: FlowPlan;
   readonly #schema: readonly Column[];
   readonly #batch: FlowBatch;
-  readonly #context: StepContext;
+  readonly #context: Required<StepContext>;
   readonly #operationIndex: number;
 
-  constructor(flow: Flow, plan: FlowPlan, batch: FlowBatch, nowMs: number) {
+  constructor(flow: Flow, plan: FlowPlan, batch: FlowBatch, run: StepsRun) {
     this.#flow = flow;
     this.#plan = plan;
     this.#schema = plan.input;
     this.#batch = batch;
-    this.#context = { nowMs, reject: (origin, error) => batch.fail(origin, error) };
+    this.#context = { ...run, reject: (origin, error) => batch.fail(origin, error) };
     this.#operationIndex = columnIndex(plan.input, OPERATION_FIELD);
   }
 
@@ -133,6 +136,8 @@ export class Transformation {
     for (const step of path.steps) {
       if (input.length === 0) break;
       rows = this.#batch.withoutFailed(await step.run(rows, context));
+      // A lookup or a custom step can multiply a large value too.
+      context.budget.requireRoomFor(rows);
     }
     if (onlyDeletes) rows = rows.filter((row) => path.output.isDelete(row));
     const changes = changesOf(rows, path.output, context);

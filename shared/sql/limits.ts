@@ -19,8 +19,8 @@ export const LIMITS = {
   patternCharacters: MAX_PATTERN_CHARACTERS,
   /** One search by a regular expression, or one call of a JavaScript function. */
   callMilliseconds: MAX_CALL_MS,
-  /** All such searches and calls in one batch. */
-  batchMilliseconds: 30_000,
+  /** The product of two texts' lengths, for a function that compares each character with each. */
+  characterPairs: 200_000_000,
   /** The memory of one JavaScript function's sandbox. */
   sandboxMegabytes: 48,
   /** Characters in a string that a function makes. */

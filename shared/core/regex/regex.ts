@@ -3,7 +3,7 @@ import { CostlyFailure, codeOf, InvalidExpression } from '../errors.ts';
 import { type Translation, translateRegex } from './java-regex.ts';
 
 export interface Stopwatch {
-  /** Does work whose time a user's pattern or code decides, and counts it against the batch's limit. */
+  /** Does work whose time a user's pattern or code decides, and counts it against the Flow's budget. */
   timed<Result>(work: () => Result): Result;
 }
 

@@ -1,3 +1,4 @@
+import { Budget } from '../../core/budget.ts';
 import { Overload } from '../../core/errors.ts';
 import { ID_FIELD, pick, type Row, SYSTEM_FIELDS, sourcesOf } from '../../core/row.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
@@ -5,6 +6,7 @@ import { type Column, columnIndex } from '../../core/values/types.ts';
 import { emptyContext } from '../../sql/bind/alone.ts';
 import type { BindContext } from '../../sql/bind/context.ts';
 import { bindQuery } from '../../sql/bind/query.ts';
+import { requireSoundOnAnyInput } from '../../sql/bind/unseen.ts';
 import { functionsIn, requireKnownNames, summarizesRows } from '../../sql/check.ts';
 import type { FunctionDefinition } from '../../sql/functions/definition.ts';
 import { BUILT_IN_FUNCTIONS } from '../../sql/functions/registry.ts';
@@ -41,6 +43,7 @@ export async function createSqlStep(sql: string, options: SqlOptions): Promise<S
   const functions = options.functions ?? BUILT_IN_FUNCTIONS;
   requireKnownNames(query, options.tableNames, functions);
   requireHashedSecrets(query, functions);
+  requireSoundOnAnyInput(query, rootContext([], options, { allowAbsentColumns: true }));
   return {
     warnings: queryWarnings(query, functions),
     bind: async (input, bindOptions) => bindStep(query, input, options, bindOptions),
@@ -122,7 +125,7 @@ async function runWithoutFailures(
   let input = rows;
   for (let pass = 1; ; pass++) {
     await prepare();
-    const { output, failures } = runOnce(run, execution, input, context.nowMs);
+    const { output, failures } = runOnce(run, execution, input, context);
     const [, firstError] = failures[0] ?? [];
     if (output && !firstError) return output;
 
@@ -145,11 +148,11 @@ function runOnce(
   run: () => readonly SqlRow[],
   execution: Execution,
   input: readonly Row[],
-  nowMs: number,
+  { nowMs, budget = new Budget() }: StepContext,
 ): { output?: readonly SqlRow[]; failures: Execution['failures'] } {
-  execution.reset(input, nowMs);
+  execution.reset(input, nowMs, budget);
   try {
-    return { output: run(), failures: execution.failures };
+    return { output: budget.metering(run), failures: execution.failures };
   } catch (error) {
     if (error instanceof RunAbandoned) return { failures: execution.failures };
     throw error;

@@ -1,3 +1,4 @@
+import type { Budget } from '../../core/budget.ts';
 import type { RowError } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
 import type { Origin, Row } from '../../core/row.ts';
@@ -28,6 +29,8 @@ export interface BindOptions {
 export interface StepContext {
   /** One instant for the whole batch, in epoch milliseconds. */
   readonly nowMs: number;
+  /** Without one, the step has any time. */
+  readonly budget?: Budget;
   /** Makes dead letters of the source rows behind a row. The step carries on with the others. */
   reject(origin: Origin, error: RowError): void;
 }

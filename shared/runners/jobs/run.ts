@@ -191,3 +191,6 @@ export function concurrencyOf(definition: JobDefinition, { chains, units }: Plan
   const most = chains?.length ?? (isOrdered(definition) ? 1 : units);
   return Math.max(Math.min(definition.job.concurrency, most), 1);
 }
+
+/** The time for the steps on one of a run's batches. A worker has no neighbours, and only has to end before its function. */
+export const JOB_STEPS_MS = 120_000;

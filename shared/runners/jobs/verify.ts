@@ -1,3 +1,4 @@
+import { Budget } from '../../core/budget.ts';
 import { arrivalOf, inOrder, isStale, type Rival } from '../../core/changes/newest.ts';
 import { weigh } from '../../core/changes/precedence.ts';
 import { at, chunks, getOrCreate, groupBy } from '../../core/collections.ts';
@@ -20,6 +21,7 @@ import {
   emptyTotals,
   emptyVerification,
   type FINDINGS,
+  JOB_STEPS_MS,
   MAX_EXAMPLES,
   type Totals,
   totalsFor,
@@ -77,7 +79,10 @@ async function expect(
   ports: FlowPorts,
 ): Promise<void> {
   const [batch, { read }] = [new FlowBatch(deliveries), totals.counts];
-  const { changes } = await transformBatch(flow, batch, ports, ports.clock.now());
+  const { changes } = await transformBatch(flow, batch, ports, {
+    nowMs: ports.clock.now(),
+    budget: new Budget(JOB_STEPS_MS),
+  });
   for (const change of changes) {
     const [earlier, rival] = [byKey.get(change.key), rivalOf(change, batch, flow)];
     const own = { ...rival, origin: read + arrivalOf(rival), change };

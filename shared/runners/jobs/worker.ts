@@ -20,6 +20,7 @@ import {
   concurrencyOf,
   emptyTotals,
   isOrdered,
+  JOB_STEPS_MS,
   type Phase,
   type Plan,
   type Run,
@@ -170,6 +171,7 @@ export class Worker {
     const options = {
       repair: definition.job.repair,
       isBackfill: true,
+      budgetMs: JOB_STEPS_MS,
       mustWait: async () => isLost && isOrdered(definition),
     };
     const batch = await runFlow(flow, deliveries, this.#ports, options);

@@ -6,7 +6,9 @@ import { DEADLINE, type FlowPorts, runFlow } from '../../engine/run-flow.ts';
 import { setAsideDeliveries, singleRows } from './set-aside-rows.ts';
 
 const PROBES = 8;
-const RETRY = { retryOf: 'others' } as const;
+
+/** Many Flows are retried in one process, and a batch that needs longer is cut into parts. */
+export const RETRY = { retryOf: 'others', budgetMs: 5000 } as const;
 
 /**
  * Finds the rows that keep a batch from landing. It first tries a few single rows: if none of them lands,

@@ -10,7 +10,7 @@ import { hasUnfinishedWork, holdersOf } from '../../engine/write/partial-updates
 import { noteSnapshots } from '../../engine/write/snapshots.ts';
 import { flowNames } from '../../spec/flow.ts';
 import { holderOf, type SetAsideKind, type SetAsideRecord, writeSetAside } from '../../storage/set-aside.ts';
-import { isolate, isSuspect } from './isolate.ts';
+import { isolate, isSuspect, RETRY } from './isolate.ts';
 import { mergeEntries, setAsideDeliveries } from './set-aside-rows.ts';
 
 interface Retry {
@@ -73,6 +73,7 @@ async function retryShare(
   ports: PipelinePorts,
 ): Promise<Tried> {
   const first = await runFlow(flow, deliveries, ports, {
+    ...RETRY,
     retryOf: retry.entries.some(wentBackwards) ? 'backwards' : 'others',
     mustWait: () =>
       hasUnfinishedWork(

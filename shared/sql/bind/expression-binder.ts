@@ -22,6 +22,8 @@ import { bindSubquery } from './subquery.ts';
 /** These may be written without brackets, unless a column has the name. */
 const BARE_FUNCTIONS = ['current_date', 'current_timestamp', 'localtimestamp'];
 
+const FIXED_SIZE = ['null', 'boolean', 'int', 'long', 'float', 'double', 'decimal', 'date', 'datetime'];
+
 const MISPLACED = {
   aggregate:
     'is an aggregate, which belongs in the select list, "having" or "order by", and not inside another',
@@ -162,11 +164,19 @@ export class ExpressionBinder {
       );
     }
     const args = this.#arguments(node, definition);
-    const expression = definition.bind(args, this.#callContext(node));
+    const expression = this.#metered(definition.bind(args, this.#callContext(node)), args);
     if (definition.isVolatile?.(args.length)) this.noteRead(BEYOND_THE_ROW);
     const isPure = !definition.isVolatile?.(args.length) && !definition.prepare && !definition.takesLambda;
     const isConstant = isPure && args.every((argument) => argument.isConstant);
     return isConstant ? folded(expression) : { type: expression.type, evaluate: expression.evaluate };
+  }
+
+  /** A call on numbers and times alone takes a fixed time and room, which the count of terms bounds. */
+  #metered(expression: Expression, args: readonly Expression[]): Expression {
+    const { execution } = this.context;
+    const { evaluate } = expression;
+    const isFixed = [expression, ...args].every(({ type }) => FIXED_SIZE.includes(type.kind));
+    return isFixed ? expression : { ...expression, evaluate: (row) => execution.made(evaluate(row)) };
   }
 
   #arguments(node: Call, definition: FunctionDefinition): Expression[] {
@@ -238,7 +248,7 @@ export class ExpressionBinder {
       apply: (row, ...parameters) => {
         this.context.execution.spend(1);
         current = parameters;
-        return body.evaluate(row);
+        return this.context.execution.keeping(body.evaluate, row);
       },
     };
   }

@@ -78,6 +78,8 @@ interface Declaration {
   /** Its first argument may be a bare word, as in `timestampdiff(day, a, b)`. */
   readonly takesUnit?: boolean;
   readonly takesLambda?: boolean;
+  /** The positions of its arguments that are regular expressions. */
+  readonly regexArguments?: readonly number[];
   /** Its value may reach nothing but a digest. */
   readonly isSecret?: boolean;
 }

@@ -152,6 +152,8 @@ const textToMap = strictIn(
   },
 );
 
+const WITH_REGEX = { regexArguments: [1] };
+
 export const MATCHING: readonly FunctionDefinition[] = [
   scalar(
     'text like pattern [escape character]',
@@ -170,6 +172,7 @@ export const MATCHING: readonly FunctionDefinition[] = [
     'Whether the regular expression is found.',
     searching('boolean', (regex, text) => regex.first(text) !== null),
     {
+      ...WITH_REGEX,
       names: ['rlike', 'regexp'],
     },
   ),
@@ -177,28 +180,35 @@ export const MATCHING: readonly FunctionDefinition[] = [
     'regexp_extract(text, regex[, group])',
     'Group 1, or another, of the first match; empty if there is none.',
     extract(false),
+    WITH_REGEX,
   ),
-  scalar('regexp_extract_all(text, regex[, group])', 'That group of every match.', extract(true)),
+  scalar('regexp_extract_all(text, regex[, group])', 'That group of every match.', extract(true), WITH_REGEX),
   scalar(
     'regexp_replace(text, regex, replacement[, position])',
     'Replaces every match; $1 is a group.',
     replace,
+    WITH_REGEX,
   ),
   scalar(
     'regexp_substr(text, regex)',
     'The first match, or null.',
     searching('string', (regex, text) => regex.first(text)?.[0] || null),
+    WITH_REGEX,
   ),
   scalar(
     'regexp_count(text, regex)',
     'The number of matches.',
     searching('int', (regex, text) => regex.all(text).length),
+    WITH_REGEX,
   ),
   scalar(
     'regexp_instr(text, regex)',
     'The position of the first match from 1, or 0.',
     searching('int', (regex, text) => (regex.first(text)?.index ?? -1) + 1),
+    WITH_REGEX,
   ),
-  scalar('split(text, regex[, limit])', 'The parts between the matches.', split),
-  scalar('str_to_map(text[, pairRegex[, keyRegex]])', 'Reads pairs such as a:1,b:2.', textToMap),
+  scalar('split(text, regex[, limit])', 'The parts between the matches.', split, WITH_REGEX),
+  scalar('str_to_map(text[, pairRegex[, keyRegex]])', 'Reads pairs such as a:1,b:2.', textToMap, {
+    regexArguments: [1, 2],
+  }),
 ];

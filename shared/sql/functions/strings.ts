@@ -6,8 +6,9 @@ import { arrayOf, INT, STRING } from '../types/coercion.ts';
 import { concatenateArrays, reverseArray } from './arrays.ts';
 import { lengthOf, positionOf, sliceOf, substringBounds } from './characters.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
+import { editDistance } from './edit-distance.ts';
 import { joined, requireStringRoom } from './room.ts';
-import { coerce, MANY, requireCount, strict, wrongType } from './signature.ts';
+import { coerce, MANY, requireCount, strict, strictIn, wrongType } from './signature.ts';
 
 const isBinary = (argument: Expression | undefined): boolean => argument?.type.kind === 'binary';
 
@@ -180,21 +181,6 @@ const mask: Bind<Expression> = (args, context) => {
   )(args.slice(0, 1), context);
 };
 
-function editDistance(left: string, right: string): number {
-  const [first, second] = [[...left], [...right]];
-  requireStringRoom(first.length * second.length);
-  let previous = Array.from({ length: second.length + 1 }, (_, index) => index);
-  for (const [row, character] of first.entries()) {
-    const current = [row + 1];
-    for (const [column, other] of second.entries()) {
-      const substitution = at(previous, column) + Number(character !== other);
-      current.push(Math.min(substitution, at(previous, column + 1) + 1, at(current, column) + 1));
-    }
-    previous = current;
-  }
-  return at(previous, second.length);
-}
-
 const reverseText = strict(['string'], 'string', (text) => [...text].reverse().join(''));
 const textTest = (test: (text: string, part: string) => boolean): Bind<Expression> =>
   strict(['string', 'string'], 'boolean', test);
@@ -337,6 +323,16 @@ export const STRINGS: readonly FunctionDefinition[] = [
     strict(['long'], 'string', (code) => (code < 0n ? '' : String.fromCharCode(Number(code % 256n)))),
     { names: ['char'] },
   ),
-  scalar('levenshtein(a, b)', 'The edit distance.', strict(['string', 'string'], 'int', editDistance)),
+  scalar(
+    'levenshtein(a, b)',
+    'The edit distance.',
+    strictIn(
+      ['string', 'string'],
+      'int',
+      ({ meter }) =>
+        (left, right) =>
+          meter.timed(() => editDistance(left, right)),
+    ),
+  ),
   scalar('mask(text[, upper, lower, digit, other])', 'Hides letters and digits behind X, x and n.', mask),
 ];

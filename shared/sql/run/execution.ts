@@ -1,3 +1,4 @@
+import { Budget, shareOfTime } from '../../core/budget.ts';
 import { getOrCreate } from '../../core/collections.ts';
 import { CostlyFailure, Overload, RowError } from '../../core/errors.ts';
 import type { Origin, Row } from '../../core/row.ts';
@@ -13,15 +14,15 @@ export class Execution {
   nowMs = 0;
   failures: [Origin, RowError][] = [];
   #work = 0;
-  #timedMs = 0;
+  #budget = new Budget(shareOfTime(1));
   readonly #remembered = new Map<object, unknown>();
 
-  reset(input: readonly Row[], nowMs: number): void {
+  reset(input: readonly Row[], nowMs: number, budget = new Budget()): void {
     this.input = input;
     this.nowMs = nowMs;
     this.failures = [];
     this.#work = 0;
-    this.#timedMs = 0;
+    this.#budget = budget;
     this.#remembered.clear();
   }
 
@@ -31,7 +32,7 @@ export class Execution {
   ): (row: Input) => Result | undefined {
     return (row) => {
       try {
-        return work(row);
+        return this.keeping(work, row);
       } catch (error) {
         if (!(error instanceof RowError)) throw error;
         this.failures.push([row.origin, error]);
@@ -46,16 +47,34 @@ export class Execution {
     return getOrCreate(this.#remembered, key, compute as () => unknown) as Result;
   }
 
+  /** Counts a value against the Flow's budget. */
+  made<Made>(value: Made): Made {
+    this.#budget.hold(value);
+    this.#budget.tick();
+    return value;
+  }
+
+  /** Counts only the result, since what the work made on the way is garbage by then. */
+  keeping<Input, Result>(work: (input: Input) => Result, input: Input): Result {
+    const heldBefore = this.#budget.bytes;
+    let result: Result;
+    try {
+      result = work(input);
+    } finally {
+      this.#budget.bytes = heldBefore;
+    }
+    this.made(isRow(result) ? result.values : result);
+    return result;
+  }
+
   timed<Result>(work: () => Result): Result {
-    const startedMs = performance.now();
     const result = work();
-    this.#timedMs += performance.now() - startedMs;
-    if (this.#timedMs <= LIMITS.batchMilliseconds) return result;
-    const problem = `Regular expressions and JavaScript took over ${LIMITS.batchMilliseconds} ms in one batch.`;
-    throw new Overload('QUERY_TOO_SLOW', `${problem} Simplify them, or lower the Stream's batch size.`);
+    this.#budget.requireTime();
+    return result;
   }
 
   spend(work: number): void {
+    this.#budget.tick();
     this.#work += work;
     // Steps that only map and filter cost a few units a row, however large the batch is.
     if (this.#work <= LIMITS.work + 20 * this.input.length) return;
@@ -71,4 +90,8 @@ export class Execution {
     const fix = "Narrow its joins and explodes, or lower the Stream's batch size.";
     throw new Overload('QUERY_TOO_LARGE', `The query makes over ${LIMITS.rows} rows of one batch. ${fix}`);
   }
+}
+
+function isRow(result: unknown): result is Pick<Row, 'values'> {
+  return typeof result === 'object' && result !== null && 'origin' in result;
 }

@@ -22,6 +22,7 @@ export function sorter(keys: readonly SortKey[], execution: Execution): Sorter {
     keys.map(({ expression }) => expression.evaluate(row.values)),
   );
   const compare = (left: Values, right: Values): number => {
+    execution.spend(0);
     for (const [index, compareKey] of comparators.entries()) {
       const order = compareKey(left[index] ?? null, right[index] ?? null);
       if (order !== 0) return order;

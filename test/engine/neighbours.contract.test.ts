@@ -1,0 +1,80 @@
+import { describe, expect, it } from 'vitest';
+import { Budget, shareOfTime } from '../../shared/core/budget.ts';
+import { TimeZone } from '../../shared/core/values/time-zone.ts';
+import { createSqlStep } from '../../shared/engine/steps/sql-step.ts';
+import { uniqueName } from '../support/database.ts';
+import { ums } from '../support/messages.ts';
+import { runSql } from '../support/sql.ts';
+import { flowInto, openStream } from '../support/stream.ts';
+
+const stepOf = (sql) => createSqlStep(sql, { tableNames: ['orders'], timeZone: TimeZone.UTC });
+
+describe('a Flow that makes too many bytes', () => {
+  const message = ums('id:int, body:string, tags:string', [
+    ['i', 1, 1, 'b'.repeat(20_000), Array.from({ length: 60_000 }, (_, tag) => tag).join()],
+  ]);
+  const exploded = "from orders lateral view explode(split(tags, ',')) as tag";
+
+  it.each([
+    `select id, upper(concat(tag, body)) as v ${exploded}`,
+    `select id, body as v ${exploded}`,
+    `select id, tag as v ${exploded} order by upper(concat(tag, body))`,
+    `select 1 as id, size(collect_list(upper(concat(tag, body)))) as v, 1L as ums_id_, 'i' as ums_op_, now() as ums_ts_ ${exploded}`,
+    "select id, size(transform(split(tags, ','), tag -> upper(concat(tag, body)))) as v from orders",
+  ])('parks alone: %s', async (sql) => {
+    const flows = [
+      flowInto(uniqueName(), { steps: [{ sql }] }),
+      flowInto(uniqueName(), { name: 'neighbour' }),
+    ];
+    const stream = await openStream({ flows });
+    expect(await stream.send(message)).toMatchObject({ orders: { parked: 1 }, neighbour: { written: 1 } });
+    expect(await stream.parked()).toMatchObject([{ reason: expect.stringContaining('MB of values') }]);
+  });
+
+  it('is not charged for what its functions only make on the way', async () => {
+    const sql = "select size(filter(split(tags, ','), tag -> upper(concat(tag, body)) = '')) from orders";
+    expect((await runSql(sql, message)).values).toEqual([[0]]);
+  });
+});
+
+describe("a Flow's time", () => {
+  it.each([
+    'select levenshtein(a, reverse(a)) from orders',
+    "select length(translate(a, 'ab', 'cd')) from orders",
+    'select sha2(a, 512) from orders',
+    'select a from orders order by a',
+    'select count(*) from orders x join orders y on x.a < y.a',
+  ])('counts for %s', async (sql) => {
+    const input = [{ name: 'a', type: { kind: 'string' } }];
+    const bound = await (await stepOf(sql)).bind(input, { allowAbsentColumns: false });
+    const rows = Array.from({ length: 40 }, (_, origin) => ({ values: ['ab'.repeat(500)], origin }));
+    const run = (budget) => bound.run(rows, { nowMs: 0, reject() {}, budget });
+    await expect(run(new Budget(0))).rejects.toMatchObject({ code: 'QUERY_TOO_SLOW' });
+    await expect(run(new Budget())).resolves.not.toEqual([]);
+  });
+
+  it('is a share that leaves the others theirs', () => {
+    expect([1, 4, 100].map((flows) => shareOfTime(flows))).toEqual([30_000, 7500, 5000]);
+    expect([shareOfTime(10, 60_000), shareOfTime(10, 0)]).toEqual([3000, 1000]);
+  });
+
+  it('covers long texts in levenshtein, which names its own limit', async () => {
+    const texts = (length) =>
+      ums('a:string, b:string', [['i', 1, 'a'.repeat(length), 'ab'.repeat(length / 2)]]);
+    const sql = 'select levenshtein(a, b) from orders';
+    expect((await runSql(sql, texts(10_000))).values).toEqual([[5000]]);
+    expect((await runSql(sql, texts(20_000))).rejected[0].reason).toContain('pairs of characters');
+  });
+});
+
+describe('before any message has shown the columns', () => {
+  const doubling = Array.from({ length: 20 }, (_, n) => `a${n} + a${n} as a${n + 1}`);
+
+  it.each([
+    [`select regexp_replace(a, '${'x'.repeat(2001)}', '') from orders`, 'at most 2000 characters'],
+    ["select x.y.z, str_to_map(a, ',', '(') from orders", 'regular expression'],
+    [`select ${doubling} from orders`, 'more than 50000 terms'],
+  ])('a query past a limit is refused: %#', async (sql, reason) => {
+    await expect(stepOf(sql)).rejects.toThrow(reason);
+  });
+});
