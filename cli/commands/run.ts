@@ -54,7 +54,7 @@ function unseenNotes({ flows }: Manifest, { tables }: Tally): string[] {
   return flows.flatMap((flow) => {
     const unseen =
       flow.kind === 'default' ? unseenTables(flow.tables, [...(tables.get(flow.name)?.keys() ?? [])]) : [];
-    return unseen.length > 0 ? `Note: ${flow.name}: ${unseenNotice(unseen)}` : [];
+    return unseen.length > 0 ? `Note: ${flow.name}: ${unseenNotice(unseen, ' in this input')}` : [];
   });
 }
 

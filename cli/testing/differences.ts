@@ -31,10 +31,7 @@ export function differencesIn(
     ),
   );
   const known = new Set(rows.flatMap((cells) => [...cells.keys()]));
-  const unknown =
-    rows.length > 0
-      ? columns.filter((name) => !known.has(name) && wanted.some((row) => cellIn(row, name) !== null))
-      : [];
+  const unknown = rows.length > 0 ? columns.filter((name) => !known.has(name)) : [];
   if (unknown.length > 0)
     return unknown.map((name) => ['no such column', '', name, '', [...known].join(', ')]);
 

@@ -12,6 +12,7 @@ import { settingFor } from '../../shared/spec/mirror.ts';
 /** Rows as a person writes them, without types. */
 
 export function cellTextOf(cell: unknown): string {
+  if (cell instanceof Date) return cell.toISOString();
   return typeof cell === 'bigint' ? String(cell) : textOf(cell);
 }
 
@@ -45,6 +46,7 @@ function typeOf(cells: readonly unknown[]): UmsType {
   if (areAll((cell) => isNumber(cell) || typeof cell === 'bigint'))
     return areAll((cell) => /^-?\d{1,18}$/.test(String(cell))) ? 'long' : 'decimal';
   if (areAll((cell) => typeof cell === 'boolean')) return 'boolean';
+  if (areAll((cell) => cell instanceof Date)) return 'datetime';
   if (areAll(Array.isArray)) return 'jsonarray';
   return areAll(isObject) ? 'jsonobject' : 'string';
 }

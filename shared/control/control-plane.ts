@@ -1,7 +1,7 @@
 import { messageOf } from '../core/errors.ts';
-import { forgetActivity } from '../runners/monitoring/activity.ts';
 import { moveProgress } from '../runners/stream/move.ts';
 import type { Project } from '../spec/project.ts';
+import { followEdit } from './after-edits.ts';
 import { type Configuration, Draft, type Edit } from './configuration.ts';
 import { ConfigurationStore } from './configuration-store.ts';
 import { findTopics, topicWarnings } from './find-topics.ts';
@@ -98,8 +98,7 @@ export class ControlPlane {
       await this.#publish([
         ...new Set([...edited, ...(isShared ? await pendingProjects(draft, this.ports) : [])]),
       ]);
-      for (const { kind, project, name, after } of changes)
-        if (kind === 'flow' && !after) await forgetActivity(this.ports.table, project, name);
+      for (const change of changes) await followEdit(change, this.ports);
       return [];
     } catch (error) {
       this.ports.logger.warn('A change was saved but not published', { error: messageOf(error) });

@@ -6,12 +6,20 @@ import { looksEncoded } from '../formats/untyped.ts';
 import type { FlowDefinition } from '../spec/flow.ts';
 import type { SetAsideRecord } from '../storage/set-aside.ts';
 
-/** Those that the Flow's own settings do not answer. */
+/** Those that the Flow's own settings do not answer. Whether a new table lacks rows is for its status to say. */
 export function cautionsFor(
   { definition }: { readonly definition: FlowDefinition },
   found: Iterable<Caution>,
 ): Caution[] {
-  return [...found].filter((caution) => caution !== 'REPEATED_SNAPSHOT' || !definition.flow.onSnapshot);
+  return [...found].filter(
+    (caution) =>
+      caution !== 'LACKS_EARLIER_ROWS' && (caution !== 'REPEATED_SNAPSHOT' || !definition.flow.onSnapshot),
+  );
+}
+
+/** For a report on a run that began at this time. */
+export function creationIn(found: ReadonlySet<Caution>, startMs: number): { createdSinceMs?: number } {
+  return found.has('LACKS_EARLIER_ROWS') ? { createdSinceMs: startMs } : {};
 }
 
 export const IDS_WENT_BACKWARDS = new Outage(

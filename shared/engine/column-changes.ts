@@ -5,6 +5,7 @@ import { namesOneTable, tableAddress } from '../core/namespace.ts';
 import { OPERATION_FIELD, SYSTEM_FIELDS } from '../core/row.ts';
 import { detached } from '../core/values/text.ts';
 import { columnIndex } from '../core/values/types.ts';
+import { ums } from '../formats/ums/format.ts';
 import { isMirror } from '../spec/flow.ts';
 import { type Renames, renamedAmong, renamesOf } from '../spec/renames.ts';
 import { originTableOf } from '../spec/source.ts';
@@ -70,10 +71,14 @@ export async function noticeColumns(
     const after = follow(before) as History;
     if (after !== before) await state.put(after);
     histories.set(flow, after);
+    const isOfDatabase = source.format !== ums.name;
     const fresh = after.changes.filter((change) => !before?.changes.includes(change));
     return fresh.length === 0
       ? NOTHING
-      : { columnChanges: after.changes, cautions: fresh.flatMap((own) => renamesIn(own, after)) };
+      : {
+          columnChanges: after.changes,
+          cautions: fresh.flatMap((own) => cautionsOf(own, after, isOfDatabase)),
+        };
   } catch {
     return NOTHING;
   }
@@ -130,8 +135,15 @@ function withSighting(
   };
 }
 
-/** Columns that come and go are a producer's habit, and no rename. */
-function renamesIn({ appeared, vanished }: ColumnChange, { changes }: History): Caution[] {
-  const isNew = (name: string): boolean => !changes.some((change) => change.vanished.includes(name));
-  return vanished.length > 0 ? appeared.filter(isNew).map((name): Caution => `MAYBE_RENAMED:${name}`) : [];
+/** Unless a database sends them, columns that come and go are a producer's habit. */
+function cautionsOf(
+  { appeared, vanished }: ColumnChange,
+  { changes }: History,
+  isOfDatabase: boolean,
+): Caution[] {
+  return appeared.flatMap((name): Caution[] => {
+    const cameBack = changes.some((change) => change.vanished.includes(name));
+    if (cameBack) return isOfDatabase ? [`COLUMN_CAME_BACK:${name}`] : [];
+    return vanished.length > 0 ? [`MAYBE_RENAMED:${name}`] : [];
+  });
 }

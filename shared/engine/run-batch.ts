@@ -9,7 +9,7 @@ import type { ItemTable } from '../storage/item-table.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 import type { Signal } from '../storage/signal-log.ts';
 import { backUp } from './backup/write.ts';
-import { cautionsFor, IDS_WENT_BACKWARDS } from './cautions.ts';
+import { cautionsFor, creationIn, IDS_WENT_BACKWARDS } from './cautions.ts';
 import { type ColumnChange, noticeColumns } from './column-changes.ts';
 import { CompiledFlow } from './compiled-flow.ts';
 import type { Counts } from './counts.ts';
@@ -33,6 +33,8 @@ export interface FlowReport extends FlowNames {
   readonly setAside: readonly SetAsideSummary[];
   readonly cautions?: readonly Caution[];
   readonly columnChanges?: readonly ColumnChange[];
+  /** The sink's table was created after this time. */
+  readonly createdSinceMs?: number;
 }
 
 export interface BatchReport {
@@ -156,6 +158,7 @@ async function runShare(
   const { name, onOutage } = flow.definition.flow;
   // Flows that started together would take turns at each step, and hold all their half-made rows at once.
   await setImmediate();
+  const startMs = ports.clock.now();
   const batch = await runFlow(flow, deliveries, ports, {
     timings,
     budgetMs,
@@ -182,5 +185,6 @@ async function runShare(
     setAside,
     cautions,
     ...(columnChanges && { columnChanges }),
+    ...creationIn(batch.cautions, startMs),
   };
 }

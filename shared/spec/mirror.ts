@@ -49,7 +49,16 @@ export const tablesSchema = settings({
           code: 'custom',
           path: [setting],
           message: `A table goes by its name alone, unless "rename" lists it with its schema. Write "${name.split('.').at(-1)}", or add "${name}" to rename.`,
-        });
+        }); // Otherwise a rename would switch off a step that masks a column, and nothing would show it.
+  for (const name of namesIn(tables.rename)) {
+    const short = name.slice(name.lastIndexOf('.') + 1);
+    if (settingFor(tables.steps, short) && !settingFor(tables.steps, name))
+      context.addIssue({
+        code: 'custom',
+        path: ['steps'],
+        message: `The steps of "${short}" do not apply to "${name}", which "rename" lists with its schema. Give "${name}" steps too, or [] for none.`,
+      });
+  }
 });
 
 export type Tables = z.output<typeof tablesSchema>;
@@ -62,6 +71,8 @@ export interface MirrorPart {
   readonly namespace: string;
   /** Those that its messages name, unless the settings give any. */
   readonly keys?: readonly string[];
+  /** The source database's own name for it, with its schema. */
+  readonly origin?: string;
 }
 
 /** For a sink whose namespace may be malformed too. */
@@ -90,8 +101,8 @@ export function unseenTables(
   return [...new Set(named.map((name) => name.toLowerCase()))].filter((name) => !seen.includes(name));
 }
 
-export function unseenNotice(tables: readonly string[]): string {
-  return `Its "tables" setting names ${tables.join(', ')}, of which no row has come. Check the spelling.`;
+export function unseenNotice(tables: readonly string[], where = ''): string {
+  return `Its "tables" setting names ${tables.join(', ')}, of which no row has come${where}. Check the spelling.`;
 }
 
 function namesIn(setting: object = []): string[] {
@@ -127,4 +138,15 @@ export function fromStoredName(name: string): Omit<FlowNames, 'project'> {
 /** A sentence about one of a mirror's tables, which names it once. */
 export function ofTable(table: string | undefined, sentence: string): string {
   return table === undefined || sentence.includes(`"${table}"`) ? sentence : `Table "${table}": ${sentence}`;
+}
+
+/** Whether an edit has a mirror write rows that it left out before, or write a table's rows to another place. */
+export function widensMirror(before: Tables = {}, after: Tables = {}): boolean {
+  const lacksSome = (list: readonly string[], of: readonly string[]): boolean =>
+    of.some((name) => !list.includes(name));
+  return (
+    lacksSome(after.exclude ?? [], before.exclude ?? []) ||
+    (before.include !== undefined && lacksSome(before.include, after.include ?? ['*'])) ||
+    Object.entries(before.rename ?? {}).some(([table, name]) => settingFor(after.rename, table) !== name)
+  );
 }

@@ -2,6 +2,7 @@ import { expect, inject, it } from 'vitest';
 import { ControlPlane } from '../../shared/control/control-plane.ts';
 import { topicObstacles } from '../../shared/control/topic-obstacles.ts';
 import { Outage } from '../../shared/core/errors.ts';
+import { tablesSchema } from '../../shared/spec/mirror.ts';
 import { readFoundTopics } from '../../shared/storage/found-topics.ts';
 import { writeMappingStates } from '../../shared/storage/mapping-states.ts';
 import { openApi, openShop } from '../support/api.ts';
@@ -168,4 +169,27 @@ it('on a deployment finds new topics, keeps them while Kafka is down, and names 
   await control.upkeep();
   expect(await found()).toEqual(['shop.a', 'shop.b']);
   expect((await obstacles())[0]).toMatch(/cannot be found. No route/);
+});
+
+it('cautions when an edit takes in a table whose rows were left out', async () => {
+  const { admin } = await openApi();
+  await admin.post('/apply', manifestOf({ tables: { exclude: ['late'] } }));
+  const { topic, ...message } = change('late', 'c', 1, { id: 1 });
+  await admin.post('/local/messages', { topic, messages: [message] });
+  await admin.post('/apply', manifestOf({ tables: { exclude: ['late', 'other'] } }));
+  expect((await admin.get(`${MIRROR}/status`)).cautions).toEqual([]);
+
+  await admin.post('/apply', manifestOf({ tables: { exclude: ['other'] } }));
+  expect(await admin.get(`${MIRROR}/status`)).toMatchObject({
+    health: 'warning',
+    cautions: [{ code: 'LACKS_EARLIER_ROWS' }],
+  });
+});
+
+it("refuses a rename that would switch off a table's steps", () => {
+  const tables = { steps: { customers: [{ sql: 'select 1' }] }, rename: { 'public.customers': 'clients' } };
+  expect(tablesSchema.safeParse(tables).error.message).toContain('do not apply to');
+  expect(
+    tablesSchema.safeParse({ ...tables, steps: { ...tables.steps, 'public.customers': [] } }).success,
+  ).toBe(true);
 });

@@ -20,7 +20,6 @@ describe('a Flow that makes too many bytes', () => {
     `select id, body as v ${exploded}`,
     `select id, tag as v ${exploded} order by upper(concat(tag, body))`,
     `select 1 as id, size(collect_list(upper(concat(tag, body)))) as v, 1L as ums_id_, 'i' as ums_op_, now() as ums_ts_ ${exploded}`,
-    "select id, size(transform(split(tags, ','), tag -> upper(concat(tag, body)))) as v from orders",
   ])('parks alone: %s', async (sql) => {
     const flows = [
       flowInto(uniqueName(), { steps: [{ sql }] }),

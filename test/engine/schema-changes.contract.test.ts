@@ -205,3 +205,32 @@ describe('a TRUNCATE', () => {
     ]);
   });
 });
+
+describe('a mirror', () => {
+  it("does not hold a namesake's TRUNCATE against the table that it copies", async () => {
+    const mirror = await openMirror({ onTruncate: 'delete' });
+    await mirror.write(change('orders', 't', 900, undefined, { schema: 'staging' }));
+    expect(await mirror.write(change('orders', 'c', 3, { id: 1 }))).toEqual({ orders: { written: 1 } });
+  });
+
+  it("keeps a change that follows a TRUNCATE in the log, although the database's clock was set back", async () => {
+    const mirror = await openMirror({ onTruncate: 'delete' });
+    await mirror.write(change('orders', 'c', 99, { id: 1 }), change('orders', 't', 100));
+    await mirror.write(change('orders', 'c', 200, { id: 2 }, { at: 99 }));
+    expect(await mirror.live('orders')).toEqual([['2']]);
+  });
+
+  it('cautions when a table is created anew, or a column comes back', async () => {
+    const mirror = await openMirror();
+    const cautions = async () => (await mirror.status()).tables[0].cautions.map(({ code }) => code);
+    await mirror.write(change('orders', 'c', 1, { id: 1, note: 'a' }));
+    mirror.clock.nowMs += 1000;
+    await mirror.write(change('orders', 'c', 2, { id: 2 }));
+    expect(await cautions()).toEqual([]);
+
+    await query(`drop table ${mirror.schema}.orders`);
+    mirror.clock.nowMs += 1000;
+    await mirror.write(change('orders', 'c', 3, { id: 3, note: 'b' }));
+    expect((await cautions()).sort()).toEqual(['COLUMN_CAME_BACK', 'LACKS_EARLIER_ROWS']);
+  });
+});

@@ -11,6 +11,8 @@ const CAUTIONS = {
     'A new snapshot has overwritten earlier rows. It sends no deletes, so a row that the source deleted while Debezium was not streaming is still live in the sink. Set onSnapshot: replace on the Flow before the next snapshot, or compare the table with its source.',
   SNAPSHOT_NOT_APPLIED:
     "The rows that the last snapshot lacked could not be deleted from the sink. That is tried again each minute, and the recovery function's log has the reason.",
+  LACKS_EARLIER_ROWS:
+    "The sink's table was created anew, or the mirror now takes tables that it left out, after earlier rows had been read. Those rows may be missing. Fill them in with a Job, or with a new snapshot.",
   FLATTENED_AS_JSON:
     'A message has the field "__deleted", as those of Debezium\'s ExtractNewRecordState do, but format: json takes a delete for a live row. Give the source format: connect, and mend the table with a repair Job.',
 } as const;
@@ -22,6 +24,8 @@ const SEND_SCHEMAS =
 const OF_A_COLUMN = {
   MAYBE_RENAMED:
     'has appeared in the source as another has vanished. If it was renamed, the rows that have not changed since lack its value. Add old: new to the source\'s "renames", run a repair Job, and drop the old column.',
+  COLUMN_CAME_BACK:
+    'has vanished from the source and appeared again. Rows that have not changed since may still have the values of the column that was dropped. Take a new snapshot, which overwrites them.',
   GUESSED_DECIMAL: `has no type in its messages, and may be a decimal in Base64. It was read by the type and scale of the sink's column, which is wrong if the source's differ. In the source's "columns", give it base64-decimal(SCALE) or decimal, ${SEND_SCHEMAS}`,
   GUESSED_UNIT: `has no type in its messages, and its number may count seconds, milliseconds or microseconds. In the source's "columns", give it timestamp-seconds, local-timestamp-millis, local-timestamp-micros, time-millis or time-micros, ${SEND_SCHEMAS}`,
   GUESSED_UNSIGNED:

@@ -36,11 +36,14 @@ export interface TruncateBounds {
 
 /** A binlog gives the time at which a statement began, and a TRUNCATE may then have waited for its lock. */
 const BINLOG_SLACK_SECONDS = 300;
+/** A database's clock can be set back, and then a later change has the earlier time. */
+const CLOCK_SLACK_SECONDS = 10;
 
 /** Ids alone would not do: a Postgres snapshot's rows have none, and offsets of different partitions do not compare. */
 export function boundsOf({ version, time, scale, lagSeconds }: TruncatePoint): TruncateBounds {
-  if (scale !== 'binlog') return { version, from: time, to: time };
   const shifted = (seconds: number): string => TimeZone.UTC.datetimeAt(wallSeconds(time) + seconds);
+  if (scale !== 'binlog')
+    return { version, from: scale === 'offset' ? time : shifted(-CLOCK_SLACK_SECONDS), to: time };
   // Whatever came before it in the log began before it was sent. A later change with a lower id is from a new log.
   const waitSeconds = Math.min(Math.max(lagSeconds, 0), BINLOG_SLACK_SECONDS);
   return { version, from: shifted(-BINLOG_SLACK_SECONDS), to: waitSeconds > 0 ? shifted(waitSeconds) : time };

@@ -63,10 +63,14 @@ class Mirror extends CompiledFlow {
 
   override part(part: MirrorPart | undefined): CompiledFlow {
     if (!part) return this;
-    return getOrCreate(this.#flows, JSON.stringify([part.table, part.namespace, part.keys]), () => {
-      const definition = defineTable(this.definition, part);
-      return new CompiledFlow(definition, this.revision, this.parksAll ?? tableProblem(definition), this);
-    });
+    return getOrCreate(
+      this.#flows,
+      JSON.stringify([part.table, part.namespace, part.keys, part.origin]),
+      () => {
+        const definition = defineTable(this.definition, part);
+        return new CompiledFlow(definition, this.revision, this.parksAll ?? tableProblem(definition), this);
+      },
+    );
   }
 
   override holderOn(topic: string): string {
@@ -108,7 +112,11 @@ class Mirror extends CompiledFlow {
     if (flow.parksAll) return [[flow, deliveries]];
     const admission = await doorkeeper.admit(deliveries, ports).catch(stateOutage);
     if (admission instanceof Outage) return [[refusing(admission), deliveries]];
-    const keyed = this.part({ ...(flow.definition.part as MirrorPart), keys: admission.keys });
+    const keyed = this.part({
+      ...(flow.definition.part as MirrorPart),
+      keys: admission.keys,
+      origin: admission.origin,
+    });
     return [...admission.byRefusal].map(([refusal, some]) => [refusal ? refusing(refusal) : keyed, some]);
   }
 }

@@ -1,3 +1,4 @@
+import { Truncation } from '../../core/changes/truncation.ts';
 import { getOrCreate, groupBy } from '../../core/collections.ts';
 import { Misfit, type Outage } from '../../core/errors.ts';
 import { tableAddress } from '../../core/namespace.ts';
@@ -28,6 +29,7 @@ export interface Pin {
 /** A table's records, by whether they may be written. */
 interface Admission {
   readonly keys: readonly string[] | undefined;
+  readonly origin: string | undefined;
   readonly byRefusal: ReadonlyMap<Outage | undefined, AddressedDelivery[]>;
 }
 
@@ -57,7 +59,9 @@ export class Doorkeeper {
   /** @throws if S3 fails. */
   async admit(deliveries: readonly AddressedDelivery[], ports: SchemaPorts): Promise<Admission> {
     this.#pin ??= await this.#findPin(deliveries, ports);
-    const pin = this.#pin ?? {};
+    // Until a row has come, a TRUNCATE says whose table this is, but only for this batch.
+    const truncate = this.#pin ? undefined : deliveries.find(({ content }) => content instanceof Truncation);
+    const pin = this.#pin ?? (truncate ? this.#identityOf(truncate) : {});
     const renames = renamesOf(this.#table.source.renames, originTableOf(this.#table.source));
     const keys = pin.keys ? renamedAmong(pin.keys, renames) : this.#firstClaim(deliveries)?.keys;
     this.#refusals.clear();
@@ -65,7 +69,7 @@ export class Doorkeeper {
       deliveries,
       (own) => this.#namesakeRefusal(own, pin) ?? this.#keyRefusal(own, keys),
     );
-    return { keys, byRefusal };
+    return { keys, origin: pin.origin, byRefusal };
   }
 
   async #findPin(

@@ -55,9 +55,11 @@ export class Truncates {
   #point: TruncatePoint | undefined;
 
   private constructor(flow: CompiledFlow, objects: ObjectStore | undefined) {
-    const { project, flow: settings } = flow.definition;
+    const { project, flow: settings, part } = flow.definition;
+    // A namesake in another schema may be truncated before the mirror knows which of the two it copies.
+    const subject = [...sinkSubject(settings), ...(part?.origin ? [part.origin] : [])];
     this.#flow = flow;
-    this.#state = objects && new TableState(objects, project, 'truncates', sinkSubject(settings));
+    this.#state = objects && new TableState(objects, project, 'truncates', subject);
   }
 
   static of(flow: CompiledFlow, { objects }: { readonly objects?: ObjectStore }): Truncates | undefined {

@@ -32,6 +32,8 @@ export interface ActivityChange {
   readonly fault?: Fault;
   readonly cautions?: readonly Caution[];
   readonly columnChanges?: readonly ColumnChange[];
+  /** The sink's table was created after this time. */
+  readonly createdSinceMs?: number;
   /** What became of a batch from Kafka. Absent for a retry, which is no sign of new data. */
   readonly batch?: 'acknowledged' | 'heldUp';
 }
@@ -44,12 +46,15 @@ const MAX_REASON_LENGTH = 600;
 const PARALLEL_WRITES = 16;
 
 /** One atomic update, so that Lambdas that run at once lose none of each other's counts. */
-export function recordActivity(
+export async function recordActivity(
   table: ItemTable,
   names: FlowNames,
-  { counts, fault, batch, cautions = [], columnChanges }: ActivityChange,
+  { counts, fault, batch, cautions: found = [], columnChanges, createdSinceMs }: ActivityChange,
   nowMs: number,
 ): Promise<void> {
+  const before = createdSinceMs === undefined ? undefined : await table.getFields(keyOf(names));
+  const hadRows = Number(before?.writtenMs) < Number(createdSinceMs);
+  const cautions: readonly Caution[] = hadRows ? ['LACKS_EARLIER_ROWS', ...found] : found;
   return table.updateFields(keyOf(names), {
     add: { ...counts },
     set: {

@@ -42,6 +42,6 @@ export function batchMonitor(stream: string, ports: MonitoringPorts): (attempt: 
 function changeOf({ report, failure }: Share, isDelivered: boolean): ActivityChange {
   if (!report) return { batch: 'heldUp', fault: { code: 'HOLDS_UP_STREAM', reason: messageOf(failure) } };
   if (!isDelivered) return { batch: 'heldUp', fault: BLOCKED_BY_ANOTHER };
-  const { counts, setAside, cautions, columnChanges } = report;
-  return { batch: 'acknowledged', counts, fault: faultOf(setAside), cautions, columnChanges };
+  const { counts, setAside, cautions, columnChanges, createdSinceMs } = report;
+  return { batch: 'acknowledged', counts, fault: faultOf(setAside), cautions, columnChanges, createdSinceMs };
 }

@@ -13,7 +13,7 @@ export function recordRetry(
   report: FlowReport & { readonly holder: string },
   { table, clock, logger, metrics }: MonitoringPorts,
 ): Promise<void> {
-  const { project, flow, counts, setAside, cautions, holder } = report;
+  const { project, flow, counts, setAside, cautions, holder, createdSinceMs } = report;
   const moved = { ...counts, read: 0, [earlier]: counts[earlier] - counts.read };
   const publish = (): void => {
     metrics?.publish(outcomeValues(moved), { project, flow });
@@ -25,7 +25,7 @@ export function recordRetry(
     (names: FlowNames, change: ActivityChange): Recording =>
     () =>
       recordActivity(table, names, change, clock.now());
-  const change = { counts: moved, fault: faultOf(setAside), cautions };
+  const change = { counts: moved, fault: faultOf(setAside), cautions, createdSinceMs };
   if (holder === storedName(report)) return recordQuietly([publish, record(report, change)], logger);
   const taken = { ...zeroCounts(), read: -counts.read, [earlier]: -counts.read };
   const fromHolder = record({ project, ...fromStoredName(holder) }, { counts: taken });

@@ -1,5 +1,5 @@
 import type { Outage } from '../../core/errors.ts';
-import { cautionsFor, wentBackwards } from '../../engine/cautions.ts';
+import { cautionsFor, creationIn, wentBackwards } from '../../engine/cautions.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { addCounts, zeroCounts } from '../../engine/counts.ts';
 import type { Delivery, FlowBatch } from '../../engine/flow-batch.ts';
@@ -72,6 +72,7 @@ async function retryShare(
   retry: Retry,
   ports: PipelinePorts,
 ): Promise<Tried> {
+  const startMs = ports.clock.now();
   const first = await runFlow(flow, deliveries, ports, {
     ...RETRY,
     retryOf: retry.entries.some(wentBackwards) ? 'backwards' : 'others',
@@ -106,6 +107,7 @@ async function retryShare(
     counts,
     remaining,
     cautions: cautionsFor(flow, first.cautions),
+    ...creationIn(first.cautions, startMs),
     outages: finals.flatMap((batch) => batch.outages()),
   };
 }

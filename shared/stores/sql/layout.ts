@@ -60,7 +60,7 @@ export function layOut(shape: Shape, table: Table, rules: Rules): Field[] {
   if (missing.length > 0) throw missingColumns(table, missing, rules);
 
   const fields = wanted.map((source) => fieldFor(source, shape, table, rules));
-  requireDistinct(fields);
+  requireDistinct(fields, rules);
   if (!keepsOthers(shape)) requireAllFilled(table, fields);
   if (!rules.isUpsert) return fields;
   requireGuard(table, fields, rules.dialect);
@@ -115,14 +115,16 @@ function requireNeverUpdatedExist(shape: Shape, table: Table, { settings }: Rule
   );
 }
 
-function requireDistinct(fields: readonly Field[]): void {
+function requireDistinct(fields: readonly Field[], { renames }: Rules): void {
   const seen = new Set<TableColumn>();
   for (const { column } of fields) {
-    if (seen.has(column))
-      throw new Misfit(
-        'BAD_NAME',
-        `Two fields would fill column "${column.name}". Rename one, or change systemColumns.`,
-      );
+    if (seen.has(column)) {
+      const present = renames?.get(column.name.toLowerCase());
+      const fix = present
+        ? `The source has renamed it to "${present}", and has a new column of the old name. Rename it in the sink too.`
+        : 'Rename one, or change systemColumns.';
+      throw new Misfit('BAD_NAME', `Two fields would fill column "${column.name}". ${fix}`);
+    }
     seen.add(column);
   }
 }
@@ -223,9 +225,13 @@ function requireGuard(table: Table, fields: readonly Field[], dialect: Dialect):
   );
   if (isIndexed) return;
   const statement = dialect.uniqueIndexStatement(table, keys);
+  const hasNarrower = table.uniqueKeys.some((unique) => unique.every((name) => keys.includes(name)));
+  const more = hasNarrower
+    ? ' Drop the key on fewer columns that the table has now, or it will refuse rows.'
+    : '';
   throw new Misfit(
     'NO_UNIQUE_INDEX',
-    `An upsert needs a unique index on exactly its keys. Run: ${statement};`,
+    `An upsert needs a unique index on exactly its keys. Run: ${statement};${more}`,
   );
 }
 

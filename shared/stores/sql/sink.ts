@@ -149,7 +149,10 @@ export class SqlSink implements Sink {
       return table;
     };
     const existing = await session.readTable(part.name);
-    if (!existing) await session.createTable(this.#newTable(part, batch));
+    if (!existing) {
+      await session.createTable(this.#newTable(part, batch));
+      this.#target.caution?.('LACKS_EARLIER_ROWS');
+    }
     const table = existing ?? (await read());
     if (!alterationFor(table, batch, part.rules) && renamingsFor(table, batch, part.rules).length === 0)
       return table;

@@ -1,0 +1,28 @@
+import {
+  forgetActivity,
+  readActivity,
+  readTableActivities,
+  recordActivity,
+} from '../runners/monitoring/activity.ts';
+import type { AnyFlow } from '../spec/flow.ts';
+import { widensMirror } from '../spec/mirror.ts';
+import type { Edit } from './configuration.ts';
+import type { ControlPorts } from './ports.ts';
+
+/** What a saved change means for what the platform remembers of a Flow. */
+export async function followEdit(
+  { kind, project, name, before, after }: Edit,
+  ports: ControlPorts,
+): Promise<void> {
+  if (kind !== 'flow') return;
+  if (!after) return forgetActivity(ports.table, project, name);
+  const [old, present] = [before as AnyFlow | undefined, after as AnyFlow];
+  if (old?.kind !== 'default' || present.kind !== 'default' || !widensMirror(old.tables, present.tables))
+    return;
+  const names = { project, flow: name };
+  const hasRead =
+    (await readActivity(ports.table, project, name)).counts.read > 0 ||
+    (await readTableActivities(ports.table, names)).size > 0;
+  if (hasRead)
+    await recordActivity(ports.table, names, { cautions: ['LACKS_EARLIER_ROWS'] }, ports.clock.now());
+}
