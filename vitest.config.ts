@@ -2,7 +2,15 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** A long file that starts last leaves a core idle, and without earlier timings vitest goes by size. */
-const LONGEST = ['simulation/', 'stores/opensearch.', 'cli/replay.', 'stores/mysql.', 'cdk/', 'cli/'];
+const LONGEST = [
+  'simulation/',
+  'stores/opensearch.',
+  'cli/replay.',
+  'stores/mysql.',
+  'stores/sql-stress.',
+  'cdk/',
+  'cli/',
+];
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -19,7 +27,7 @@ const COMMANDS = [
   'examples/**/*.test.ts',
   'test/api/end-to-end.contract.test.ts',
   'test/cdk/bundle.contract.test.ts',
-  'test/cli/{examples,feeding,platform,registries,replay}.test.ts',
+  'test/cli/{deaths,examples,feeding,platform,registries,replay}.test.ts',
   'test/docs/tutorial.test.ts',
   'test/formats/faults.test.ts',
 ];

@@ -10,6 +10,7 @@ import { API_VARIABLES } from '../shared/core/environment.ts';
 import { BACKUP_ROOT } from '../shared/engine/backup/layout.ts';
 import { RUNS_ROOT, WORK_ROOT } from '../shared/runners/jobs/run-store.ts';
 import { DEAD_LETTERS_ROOT, PARKED_ROOT } from '../shared/storage/set-aside.ts';
+import { TABLE_STATE_ROOT } from '../shared/storage/table-state.ts';
 import { acknowledge } from './acknowledge.ts';
 import { EngineFunction, type EngineProps } from './engine-function.ts';
 import type { Jobs } from './jobs.ts';
@@ -116,6 +117,7 @@ function allowData(engine: EngineFunction, { storage }: ApiProps): void {
     ['s3:GetObject', 's3:PutObject', 's3:DeleteObject'],
     [DEAD_LETTERS_ROOT, PARKED_ROOT, RUNS_ROOT, WORK_ROOT],
   );
+  engine.allowObjects(['s3:DeleteObject'], [TABLE_STATE_ROOT]);
   engine.allowSecrets(['secretsmanager:CreateSecret', 'secretsmanager:PutSecretValue']);
   engine.allow(['cloudwatch:GetMetricData'], ['*']);
 }

@@ -53,7 +53,15 @@ export class EngineFunction extends PlatformFunction {
   allowStatus(stream: string): void {
     this.allowItems(
       ['dynamodb:PutItem', 'dynamodb:Query', 'dynamodb:UpdateItem'],
-      ['activity#*', 'schemas#*', 'move#*', 'snapshots#*', `unmatched#${stream}`, `signals#${stream}`],
+      [
+        'activity#*',
+        'schemas#*',
+        'move#*',
+        'snapshots#*',
+        'attempts#*',
+        `unmatched#${stream}`,
+        `signals#${stream}`,
+      ],
     );
   }
 

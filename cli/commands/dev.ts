@@ -81,11 +81,11 @@ async function serve(
   const interrupted = new Promise<void>((resolve) =>
     process.once('SIGINT', resolve).once('SIGTERM', resolve),
   );
-  await enqueue(() => session.catchUp());
+  await enqueue(() => session.tick());
   const watching = watched.size > 0 ? ` Watching ${[...watched.keys()].join(' and ')}.` : '';
   console.log(`Ready.${watching} Press Ctrl-C to stop.`);
   const ticker = setInterval(
-    () => session.inTurn.pendingCount === 0 && enqueue(() => session.catchUp()),
+    () => session.inTurn.pendingCount === 0 && enqueue(() => session.tick()),
     TICK_MS,
   );
   try {

@@ -62,6 +62,7 @@ export async function samplesOnBroker(brokers: string, given: string | undefined
     byTopic.set(topic, [...(byTopic.get(topic) ?? []), ...records].slice(0, RECORDS_OF_A_TOPIC));
   };
   const consumer = new KafkaConsumer({
+    nameOf: async ({ id }) => id,
     address,
     secrets,
     topics,

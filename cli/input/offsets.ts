@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
+import { getOrCreate } from '../../shared/core/collections.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
 import { parseStored, storedJson } from '../../shared/storage/stored-format.ts';
 import type { InputFile } from './input-file.ts';
@@ -28,6 +29,28 @@ const FORMAT = 1;
 const PREFIX = 'inputs/';
 const MAX_PREFIX_BYTES = 17;
 
+/** A folder's claims, each read once, so that a file costs the same however many came before it. */
+class Claims {
+  /** The last of each hash, so that feeding a file again finishes an interrupted run that took it as new. */
+  readonly byHash = new Map<string, Claim>();
+  readonly byPath = new Map<string, Claim[]>();
+  last: Claim | undefined;
+  #lastKey = '';
+
+  async readNew(objects: ObjectStore): Promise<void> {
+    for await (const { key } of objects.list(PREFIX, this.#lastKey))
+      this.add(key, parseStored(await objects.get(key), FORMAT, key));
+  }
+
+  add(key: string, claim: Claim): void {
+    this.byHash.set(claim.hash, claim);
+    getOrCreate(this.byPath, claim.path, (): Claim[] => []).push(claim);
+    [this.last, this.#lastKey] = [claim, key];
+  }
+}
+
+const claimsOfFolders = new WeakMap<ObjectStore, Claims>();
+
 /**
  * Gives a file's messages offsets that continue from the files before it. Messages that were fed before
  * keep their offsets, so that feeding them again is a redelivery, just as it would be from Kafka.
@@ -39,35 +62,31 @@ export async function claimOffsets(
   asNew = false,
 ): Promise<readonly ClaimedSegment[]> {
   const path = resolve(file.name);
+  const claims = getOrCreate(claimsOfFolders, objects, () => new Claims());
   for (;;) {
-    const claims = await readClaims(objects);
-    const known = asNew ? [] : claims;
-    const earlierVersions = file.name === '-' ? [] : known.filter((claim) => claim.path === path);
+    if (!claims.last) await claims.readNew(objects);
+    const earlierVersions = asNew || file.name === '-' ? [] : (claims.byPath.get(path) ?? []);
     const { hash, count, prefixHashes } = await fingerprint(file, new Set(earlierVersions.map(lengthOf)));
-    // The last, so that feeding it again finishes an interrupted run that took it as new.
-    const same = known.findLast((claim) => claim.hash === hash);
+    const same = asNew ? undefined : claims.byHash.get(hash);
     if (same || count === 0) return fedBefore(same);
 
     const before = earlierVersions.findLast((claim) => prefixHashes.has(claim.hash));
-    const last = claims.at(-1)?.segments.at(-1);
+    const last = claims.last?.segments.at(-1);
     const firstOffset = last ? last.firstOffset + last.count : 0;
     const added = { firstOffset, count: count - (before ? lengthOf(before) : 0), timestamp: Date.now() };
     const claim: Claim = { path, hash, segments: [...(before?.segments ?? []), added] };
     const key = `${PREFIX}${String(firstOffset).padStart(16, '0')}.json`;
     // Another run on the same folder may have claimed these offsets first.
-    if (await objects.create(key, storedJson(FORMAT, claim))) return [...fedBefore(before), added];
+    if (await objects.create(key, storedJson(FORMAT, claim))) {
+      claims.add(key, claim);
+      return [...fedBefore(before), added];
+    }
+    await claims.readNew(objects);
   }
 }
 
 function fedBefore(claim: Claim | undefined): ClaimedSegment[] {
   return claim?.segments.map((segment) => ({ ...segment, fedAs: claim.path })) ?? [];
-}
-
-async function readClaims(objects: ObjectStore): Promise<Claim[]> {
-  const claims: Claim[] = [];
-  for await (const { key } of objects.list(PREFIX))
-    claims.push(parseStored(await objects.get(key), FORMAT, key));
-  return claims;
 }
 
 function lengthOf({ segments }: Claim): number {

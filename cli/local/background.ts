@@ -5,6 +5,7 @@ import { runIdAt } from '../../shared/runners/jobs/scheduled.ts';
 import { isClean, jobNotes } from '../output/job-report.ts';
 import { Tally } from '../output/tally.ts';
 import { LocalScheduler } from './local-scheduler.ts';
+import { LostRuns } from './lost-runs.ts';
 import type { LocalRuntime } from './runtime.ts';
 
 type Start = RunAddress & { readonly attempt: number };
@@ -21,12 +22,15 @@ export class Background implements Launcher {
   readonly scheduler: LocalScheduler;
   /** By execution, which is the same one when an attempt is launched twice. */
   readonly #runs = new Map<Promise<unknown>, { address: RunAddress; ended: Promise<void> }>();
+  readonly #lost: LostRuns;
+  #draining: Promise<void> | undefined;
   #haveAllEndedWell = true;
   #waiting: Start[] | undefined;
 
   constructor(runtime: LocalRuntime, folder: string) {
     this.#runtime = runtime;
     this.#folder = folder;
+    this.#lost = new LostRuns(folder, runtime.objects);
     this.scheduler = new LocalScheduler(runtime.ports.clock);
   }
 
@@ -52,6 +56,27 @@ export class Background implements Launcher {
       };
       this.#watch(address, this.#runtime.launcher.execute(trigger));
     }
+    for await (const address of this.#lost.find())
+      if (!this.#has(address)) await this.#runtime.launcher.abandon(address);
+    // Beside the live batches, as on AWS, since a pass may wait long for a store.
+    this.#draining ??= this.#drain()
+      .catch((error: unknown) => console.error(messageOf(error)))
+      .finally(() => {
+        this.#draining = undefined;
+      });
+  }
+
+  async drained(): Promise<void> {
+    await this.#draining;
+  }
+
+  #has({ project, runId }: RunAddress): boolean {
+    return [...this.#runs.values()].some(
+      ({ address }) => address.project === project && address.runId === runId,
+    );
+  }
+
+  async #drain(): Promise<void> {
     const drained = new Tally([]);
     await this.#runtime.recovery.run(
       {
@@ -66,6 +91,8 @@ export class Background implements Launcher {
 
   /** Resolves, once the running Jobs have ended, to whether they and the earlier ones all ended well. */
   async idle(): Promise<boolean> {
+    await this.drained();
+
     await Promise.all([...this.#runs.values()].map(({ ended }) => ended));
     return this.#haveAllEndedWell;
   }

@@ -112,8 +112,14 @@ export class DevSession {
       await this.#log.append(batch);
   }
 
-  /** Runs what waits on the topic log, and shows what has happened since the last time. */
+  /** A tick, to the end of the drain that it starts. */
   async catchUp(): Promise<void> {
+    await this.#background.drained();
+    await this.tick().finally(() => this.#background.drained());
+  }
+
+  /** Runs what waits on the topic log, and shows what has happened since the last time. */
+  async tick(): Promise<void> {
     try {
       await this.#drain();
       await this.#show();

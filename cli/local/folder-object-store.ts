@@ -14,20 +14,17 @@ export class FolderObjectStore implements ObjectStore {
     this.#root = root;
   }
 
-  async put(key: string, body: Buffer): Promise<void> {
-    await rename(await this.#draft(key, body), this.#path(key));
+  put(key: string, body: Buffer): Promise<void> {
+    return this.#withDraft(key, body, rename);
   }
 
   async create(key: string, body: Buffer): Promise<boolean> {
-    const draft = await this.#draft(key, body);
     try {
-      await link(draft, this.#path(key));
+      await this.#withDraft(key, body, (draft, path) => link(draft, path).then(() => rm(draft)));
       return true;
     } catch (error) {
       if (codeOf(error) === 'EEXIST') return false;
       throw error;
-    } finally {
-      await rm(draft);
     }
   }
 
@@ -52,11 +49,21 @@ export class FolderObjectStore implements ObjectStore {
     }
   }
 
-  async #draft(key: string, body: Buffer): Promise<string> {
-    const path = join(dirname(this.#path(key)), randomUUID() + DRAFT_SUFFIX);
+  async #withDraft(
+    key: string,
+    body: Buffer,
+    publish: (draft: string, path: string) => Promise<void>,
+  ): Promise<void> {
+    const path = this.#path(key);
+    const draft = join(dirname(path), randomUUID() + DRAFT_SUFFIX);
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, body, { flag: 'wx', flush: true });
-    return path;
+    try {
+      await writeFile(draft, body, { flag: 'wx', flush: true });
+      await publish(draft, path);
+    } catch (error) {
+      await rm(draft, { force: true });
+      throw error;
+    }
   }
 
   #path(key: string): string {

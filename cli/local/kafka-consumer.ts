@@ -8,7 +8,13 @@ import { matchesPattern } from '../../shared/core/pattern.ts';
 import type { Secrets } from '../../shared/core/ports.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
 import type { KafkaAddress } from '../../shared/stores/kafka/address.ts';
-import { clientSettings, hangUp, listTopics } from '../../shared/stores/kafka/client.ts';
+import {
+  type ClusterDescription,
+  clientSettings,
+  describeCluster,
+  hangUp,
+  listTopics,
+} from '../../shared/stores/kafka/client.ts';
 import { registerCodecs } from '../../shared/stores/kafka/compression.ts';
 import { classify } from '../../shared/stores/kafka/errors.ts';
 import { batches } from './batches.ts';
@@ -21,6 +27,8 @@ export interface ConsumerOptions {
   readonly topics: readonly string[];
   /** Whether it is to read a topic, if that is not just when `topics` has it. */
   reads?(topic: string): boolean;
+  /** What its records call their cluster. */
+  nameOf(cluster: ClusterDescription): Promise<string>;
   /** Rejects to have the same records again. */
   handle(records: readonly KafkaRecord[]): Promise<void>;
   warn(message: string): void;
@@ -117,6 +125,7 @@ export class KafkaConsumer {
 
   async #join(topics: readonly string[]): Promise<void> {
     const { address, secrets, groupId } = this.#options;
+    const cluster = await this.#options.nameOf(await describeCluster(address, secrets));
     const sockets = new Set<Socket>();
     const kafka = new kafkajs.Kafka(await clientSettings(address, secrets, sockets));
     const consumer = kafka.consumer({
@@ -137,7 +146,10 @@ export class KafkaConsumer {
     try {
       await consumer.connect();
       await consumer.subscribe({ topics: [...topics], fromBeginning: true });
-      await consumer.run({ eachBatchAutoResolve: false, eachBatch: (payload) => this.#consume(payload) });
+      await consumer.run({
+        eachBatchAutoResolve: false,
+        eachBatch: (payload) => this.#consume(payload, cluster),
+      });
     } catch (error) {
       await this.#leave();
       throw error;
@@ -150,9 +162,9 @@ export class KafkaConsumer {
     if (membership) await hangUp(membership.consumer, membership.sockets);
   }
 
-  async #consume(payload: EachBatchPayload): Promise<void> {
+  async #consume(payload: EachBatchPayload, cluster: string): Promise<void> {
     const { topic, partition, messages } = payload.batch;
-    const cluster = this.#options.address.brokers.toSorted().join();
+
     // A failed heartbeat means a rebalance, which the next fetch finds for itself.
     const beating = setInterval(() => payload.heartbeat().catch(() => {}), HEARTBEAT_INTERVAL_MS);
     try {

@@ -11,6 +11,7 @@ import { listTopics } from '../../shared/stores/kafka/client.ts';
 import { classify } from '../../shared/stores/kafka/errors.ts';
 import { UsageError } from '../errors.ts';
 import { folderIdentity } from '../input/folder-identity.ts';
+import { clusterName } from './cluster-name.ts';
 import { type ConsumerOptions, KafkaConsumer } from './kafka-consumer.ts';
 import type { LocalRuntime } from './runtime.ts';
 
@@ -82,6 +83,7 @@ export class KafkaFeed {
       secrets: this.#runtime.secrets,
       groupId: `${await folderIdentity(this.#runtime.objects)}-${stream}`,
       ...choice,
+      nameOf: (cluster) => clusterName(cluster, this.#address.brokers, this.#runtime.ports),
       handle: async (records) => this.#listener.report(await this.#runtime.invoke(stream, records)),
       warn: this.#listener.warn,
     });

@@ -23,6 +23,10 @@ import { LOCAL_ADMIN } from './local-apply.ts';
 import { listenOnPort } from './usual-port.ts';
 
 const USUAL_PORT = 54_331;
+const FOREIGN_HOST = {
+  code: 'FORBIDDEN',
+  message: 'The local API answers only as 127.0.0.1 or localhost. Call it by one of those.',
+};
 
 /** Serves the API on loopback, and leaves its address in the data folder for the other commands. */
 export async function startLocalApi(
@@ -65,9 +69,15 @@ function bearerToken(authorization = ''): string {
   return /^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? '';
 }
 
+/** A web page can reach a loopback port through a name of its own that it points there. */
+function isForLoopback({ headers }: Request): boolean {
+  return /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i.test(headers.get('Host') ?? '');
+}
+
 async function listen(app: Hono, port: number): Promise<Server> {
   const server = serve({
-    fetch: app.fetch,
+    fetch: (request, bindings) =>
+      isForLoopback(request) ? app.fetch(request, bindings) : Response.json(FOREIGN_HOST, { status: 403 }),
     hostname: '127.0.0.1',
     port,
     overrideGlobalObjects: false,

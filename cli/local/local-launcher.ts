@@ -5,7 +5,7 @@ import type { PipelinePorts } from '../../shared/engine/run-batch.ts';
 import type { Start } from '../../shared/runners/jobs/execution-input.ts';
 import type { JobHandler, Planned } from '../../shared/runners/jobs/handler.ts';
 import type { Launcher } from '../../shared/runners/jobs/jobs.ts';
-import type { Phase, Result } from '../../shared/runners/jobs/run.ts';
+import type { Phase, Result, RunAddress } from '../../shared/runners/jobs/run.ts';
 
 /** Fewer tries than on AWS, since a person is waiting and can resume. */
 const RETRY_DELAYS_MS = [500, 2000];
@@ -34,6 +34,12 @@ export class LocalLauncher implements Launcher {
     const running = this.#running.get(key) ?? this.#run(start).finally(() => this.#running.delete(key));
     this.#running.set(key, running);
     return running;
+  }
+
+  /** For a run that no process has. It can then be resumed. */
+  async abandon(address: RunAddress): Promise<void> {
+    const reason = 'The process that ran it has ended. Resume it.';
+    await this.#handler.finish({ ...address, attempt: 1 }, reason, Number.POSITIVE_INFINITY);
   }
 
   async idle(): Promise<void> {

@@ -32,6 +32,7 @@ import { FolderObjectStore } from './folder-object-store.ts';
 import { LocalLauncher } from './local-launcher.ts';
 import { LocalSecrets } from './local-secrets.ts';
 import { type LocalTable, startLocalTable } from './local-table.ts';
+import { announceProcess } from './lost-runs.ts';
 
 interface RuntimeOptions {
   readonly folder: string;
@@ -48,6 +49,8 @@ function terminalLogger(): Logger {
   return {
     info() {},
     warn(message, fields) {
+      // A command reports a run's end itself.
+      if ('run' in fields) return;
       const line = `${message}: ${Object.values(fields).join(' ')}`;
       if (told.has(line)) return;
       told.add(line);
@@ -73,6 +76,7 @@ export class LocalRuntime {
   readonly jobs: Jobs;
   readonly #decoders = new Map<string, BatchDecoder>();
   #extensions: Extensions = NO_EXTENSIONS;
+  #withdraw: (() => Promise<void>) | undefined;
   #unlock: (() => Promise<void>) | undefined;
 
   private constructor(options: RuntimeOptions, table: LocalTable) {
@@ -112,6 +116,7 @@ export class LocalRuntime {
     const table = await startLocalTable(options.keepsTable ? join(options.folder, 'table') : undefined);
     const runtime = new LocalRuntime(options, table);
     runtime.#unlock = unlock;
+    runtime.#withdraw = await announceProcess(options.folder);
     return runtime;
   }
 
@@ -160,6 +165,7 @@ export class LocalRuntime {
     await this.ports.connections.close();
     await this.embeddedPostgres?.close();
     await this.#table.close();
+    await this.#withdraw?.();
     await this.#unlock?.();
   }
 

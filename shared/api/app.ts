@@ -83,11 +83,27 @@ async function serve(route: Route, context: Context, { control, identify }: ApiO
   return context.json(answer, route.status ?? 200, { 'Cache-Control': 'no-store', ...version });
 }
 
+/** It stops reading at the limit, whatever length the request claims. */
+async function bytesOf({ body, headers }: Request): Promise<Buffer> {
+  const tooLarge = new Refusal(
+    'TOO_LARGE',
+    `The body is larger than ${MAX_BODY_BYTES} bytes. Send less at a time.`,
+  );
+  if (Number(headers.get('Content-Length')) > MAX_BODY_BYTES) throw tooLarge;
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  // To cancel the stream would close the connection before the answer is sent.
+  for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length;
+    if (size > MAX_BODY_BYTES) throw tooLarge;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
 /** The parser's own message would quote the body, which may hold a password or a row. */
 async function jsonOf({ req }: Context): Promise<unknown> {
-  const bytes = await req.arrayBuffer();
-  if (bytes.byteLength > MAX_BODY_BYTES)
-    throw new Refusal('TOO_LARGE', `The body is larger than ${MAX_BODY_BYTES} bytes. Send less at a time.`);
+  const bytes = await bytesOf(req.raw);
   try {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
     return text.trim() ? JSON.parse(text) : {};

@@ -6,8 +6,25 @@ import {
 } from '../runners/monitoring/activity.ts';
 import type { AnyFlow } from '../spec/flow.ts';
 import { widensMirror } from '../spec/mirror.ts';
-import type { Edit } from './configuration.ts';
+import type { Draft, Edit } from './configuration.ts';
 import type { ControlPorts } from './ports.ts';
+import { retire } from './retire.ts';
+
+/** Before a saved change is in effect, so that nothing new is taken for old. A deleted Flow's letters wait for a rollback. */
+export async function makeWay(
+  { kind, project, name, before, after }: Edit,
+  draft: Draft,
+  ports: ControlPorts,
+): Promise<void> {
+  if (kind === 'project' && !after) return retire(name, undefined, ports);
+  if (kind === 'job' && !after) return retire(project, `job.${name}`, ports);
+  const deleted =
+    kind === 'flow' && !before && !draft.isRollback && draft.base.findEvenIfDeleted(kind, project, name);
+  if (!deleted) return;
+  await retire(project, deleted.name, ports);
+  // A batch that was under way when it was deleted may have been counted since.
+  await forgetActivity(ports.table, project, name);
+}
 
 /** What a saved change means for what the platform remembers of a Flow. */
 export async function followEdit(

@@ -93,6 +93,8 @@ interface Signature {
 export class Draft extends Configuration {
   readonly base: Configuration;
   readonly savedAt: string;
+  /** It brings an earlier revision back, so a deleted Flow that it restores is the same Flow. */
+  isRollback = false;
   readonly #signature: Signature;
 
   constructor(base: Configuration, signature: Signature) {

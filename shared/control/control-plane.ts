@@ -1,7 +1,7 @@
 import { messageOf } from '../core/errors.ts';
 import { moveProgress } from '../runners/stream/move.ts';
 import type { Project } from '../spec/project.ts';
-import { followEdit } from './after-edits.ts';
+import { followEdit, makeWay } from './after-edits.ts';
 import { type Configuration, Draft, type Edit } from './configuration.ts';
 import { ConfigurationStore } from './configuration-store.ts';
 import { findTopics, topicWarnings } from './find-topics.ts';
@@ -95,6 +95,7 @@ export class ControlPlane {
       const { changes } = draft;
       const isShared = changes.some(({ project }) => project === SHARED);
       const edited = changes.flatMap(({ kind, project }) => (kind === 'member' ? [] : project || []));
+      for (const change of changes) await makeWay(change, draft, this.ports);
       await this.#publish([
         ...new Set([...edited, ...(isShared ? await pendingProjects(draft, this.ports) : [])]),
       ]);

@@ -5,7 +5,7 @@ import { checkFit } from '../runners/preview/fit.ts';
 import type { FlowDefinition } from '../spec/flow.ts';
 import type { Review } from '../spec/remarks.ts';
 import { firstKey } from '../storage/object-store.ts';
-import { setAsidePrefix } from '../storage/set-aside.ts';
+import { setAsidePrefix, tablesWithSetAside } from '../storage/set-aside.ts';
 import type { Draft } from './configuration.ts';
 import type { ControlPorts } from './ports.ts';
 import { type EntryRemark, Refusal, refuseIfAny } from './refusal.ts';
@@ -51,8 +51,10 @@ async function fitBy(deadlineMs: number, definition: FlowDefinition, ports: Cont
 /** Only a Flow of the same name could deliver them. */
 export async function requireNothingParked(draft: Draft, { objects }: ControlPorts): Promise<void> {
   for (const { kind, project, name, after } of draft.changes) {
-    if (kind !== 'flow' || after || !(await firstKey(objects, setAsidePrefix('parked', project, name))))
-      continue;
+    if (kind !== 'flow' || after) continue;
+    let hasParked = (await firstKey(objects, setAsidePrefix('parked', project, name))) !== undefined;
+    for await (const _table of tablesWithSetAside(objects, 'parked', project, name)) hasParked = true;
+    if (!hasParked) continue;
     throw new Refusal(
       'CONFLICT',
       `Flow "${name}" has parked rows. Let it deliver them first, or use force to leave them in S3.`,

@@ -84,6 +84,13 @@ export class Overload extends Outage {
  */
 export class Misfit extends Outage {}
 
+/** The server takes no writes. After a failover its name leads to another, so its connections are closed. */
+export class ReadOnlyServer extends Outage {
+  constructor(code: string, message: string, { detail }: OutageOptions) {
+    super(code, message, { transient: true, detail });
+  }
+}
+
 /** A store's columns are no longer those that the Flow was compiled for, so it has to be compiled again. */
 export class StalePlan extends Outage {
   constructor(message: string) {

@@ -5,6 +5,7 @@ import type { Caution } from '../core/changes/cautions.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import { type AnyDefinition, flowNames } from '../spec/flow.ts';
 import type { FlowNames } from '../spec/mirror.ts';
+import { ENDS_PROCESS } from '../storage/attempts.ts';
 import type { ItemTable } from '../storage/item-table.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
 import type { Signal } from '../storage/signal-log.ts';
@@ -13,12 +14,13 @@ import { cautionsFor, creationIn, IDS_WENT_BACKWARDS } from './cautions.ts';
 import { type ColumnChange, noticeColumns } from './column-changes.ts';
 import { CompiledFlow } from './compiled-flow.ts';
 import type { Counts } from './counts.ts';
-import { isPostponed } from './flow-batch.ts';
-import { dispatchBatch } from './route/dispatch.ts';
+import { type FlowBatch, isPostponed } from './flow-batch.ts';
+import { reasonToRest, restIfSlow } from './resting.ts';
+import { type DispatchOptions, dispatchBatch } from './route/dispatch.ts';
 import type { FlowIndex } from './route/flow-index.ts';
 import type { Reader } from './route/reader.ts';
 import type { AddressedDelivery, Routing, UnmatchedKey } from './route/routing.ts';
-import { type FlowPorts, runFlow, type Timings } from './run-flow.ts';
+import { type FlowPorts, parked, runFlow, type Timings } from './run-flow.ts';
 import { type SetAsideSummary, setRowsAside } from './set-aside.ts';
 import { hasUnfinishedWork, holdersOf } from './write/partial-updates.ts';
 import { noteSnapshots } from './write/snapshots.ts';
@@ -61,6 +63,20 @@ export interface BatchAttempt extends Omit<BatchReport, 'flows'> {
   readonly decodeMs: number;
 }
 
+/** For a batch that has ended a process. Its Flows run one at a time, so that the next death names its cause. */
+export interface Precautions {
+  /** As `project/flow`. Their rows are parked untried. */
+  readonly culprits: readonly string[];
+  announce(flow: string): Promise<void>;
+}
+
+/** What a Flow's run needs to know of the rest of its batch. */
+interface Company {
+  readonly budgetMs: number;
+  readonly precautions: Precautions | undefined;
+  hasPostponed(holders: ReadonlySet<string>, definition: AnyDefinition): boolean;
+}
+
 /** Enough that a slow store does not hold up the others, and few enough to bound memory. */
 const PARALLEL_FLOWS = 8;
 
@@ -74,10 +90,10 @@ export async function decodeBatch(
   records: readonly KafkaRecord[],
   flows: FlowIndex,
   ports: PipelinePorts,
-  pause?: () => Promise<unknown>,
+  options?: DispatchOptions,
 ): Promise<DecodedBatch> {
   const startMs = performance.now();
-  const routing = await dispatchBatch(records, flows, ports, pause);
+  const routing = await dispatchBatch(records, flows, ports, options);
   return { routing, decodeMs: performance.now() - startMs };
 }
 
@@ -85,8 +101,9 @@ export async function decodeBatch(
 export async function attemptBatch(
   { routing, decodeMs }: DecodedBatch,
   ports: PipelinePorts,
+  precautions?: Precautions,
 ): Promise<BatchAttempt> {
-  const limit = pLimit(PARALLEL_FLOWS);
+  const limit = pLimit(precautions ? 1 : PARALLEL_FLOWS);
   const given = await Promise.all(
     [...routing.deliveries].map(([flow, deliveries]) =>
       flow instanceof CompiledFlow ? flow.shareOut(deliveries, ports) : [[flow, deliveries] as const],
@@ -106,7 +123,7 @@ export async function attemptBatch(
       // A backup has nowhere to park, so it does not wait its turn behind slow stores.
       const running =
         flow instanceof CompiledFlow
-          ? limit(runShare, flow, share, ports, hasPostponed, budgetMs)
+          ? limit(runShare, flow, share, ports, { hasPostponed, budgetMs, precautions })
           : runBackup(share, ports);
       return running.then(
         (report) => ({ ...share, report }),
@@ -148,17 +165,18 @@ async function runBackup(
   return { project, flow: flow.name, counts, setAside: [] };
 }
 
-async function runShare(
+async function runOrPark(
   flow: CompiledFlow,
-  { deliveries, timings }: Share,
+  { deliveries, timings }: Pick<Share, 'deliveries' | 'timings'>,
   ports: PipelinePorts,
-  hasPostponed: (holders: ReadonlySet<string>, definition: AnyDefinition) => boolean,
-  budgetMs: number,
-): Promise<FlowReport> {
-  const { name, onOutage } = flow.definition.flow;
-  // Flows that started together would take turns at each step, and hold all their half-made rows at once.
-  await setImmediate();
-  const startMs = ports.clock.now();
+  { budgetMs, precautions, hasPostponed }: Company,
+): Promise<FlowBatch> {
+  const [name, startMs] = [`${flow.definition.project}/${flow.definition.flow.name}`, ports.clock.now()];
+  const refusal = precautions?.culprits.includes(name)
+    ? ENDS_PROCESS
+    : await reasonToRest(flow, ports.objects, startMs);
+  if (refusal) return parked(flow, deliveries, refusal);
+  await precautions?.announce(name);
   const batch = await runFlow(flow, deliveries, ports, {
     timings,
     budgetMs,
@@ -167,6 +185,21 @@ async function runShare(
       return hasPostponed(holders, flow.definition) || hasUnfinishedWork(flow, holders, ports);
     },
   });
+  restIfSlow(flow, batch, startMs, ports.clock.now());
+  return batch;
+}
+
+async function runShare(
+  flow: CompiledFlow,
+  { deliveries, timings }: Share,
+  ports: PipelinePorts,
+  company: Company,
+): Promise<FlowReport> {
+  const { name, onOutage } = flow.definition.flow;
+  // Flows that started together would take turns at each step, and hold all their half-made rows at once.
+  await setImmediate();
+  const startMs = ports.clock.now();
+  const batch = await runOrPark(flow, { deliveries, timings }, ports, company);
   // No retry gets such rows through, and a new epoch is worked out from those that are parked.
   const outage = batch.outages().find((own) => own !== IDS_WENT_BACKWARDS);
   if (outage && onOutage === 'block' && !flow.parksAll) {

@@ -88,7 +88,7 @@ export async function runFlow(
   return Promise.race([running, late]).finally(() => clearTimeout(timer));
 }
 
-function parked(flow: CompiledFlow, deliveries: readonly Delivery[], outage: Outage): FlowBatch {
+export function parked(flow: CompiledFlow, deliveries: readonly Delivery[], outage: Outage): FlowBatch {
   return new FlowBatch(withTruncates(flow, deliveries, outage)).parkOpenRows(outage);
 }
 

@@ -10,7 +10,7 @@ export class UnknownFormat extends Outage {
 
 /** Everything stored says which version of its format it is in, so that later releases can open it. */
 export function requireFormat(found: unknown, supported: number, what: string): void {
-  if (found === supported) return;
+  if (Number.isInteger(found) && Number(found) >= 1 && Number(found) <= supported) return;
   throw new UnknownFormat(
     typeof found === 'number' && found > supported
       ? `${what} is in format ${found}, but this release reads format ${supported}. Upgrade Wormhole.`

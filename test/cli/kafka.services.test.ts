@@ -206,3 +206,33 @@ it('init writes a mirror for the topics of a broker, which then finds a new topi
     /typo.json:1: .*Kafka has no topic that matches/,
   );
 });
+
+it('appends nothing twice when the cluster is reached by another list of addresses', async () => {
+  const [{ brokers }, topic, table] = [inject('kafka'), await createTopic(uniqueName()), uniqueName()];
+  const producer = await openProducer();
+  const flows = [flowInto(table, { sink: { mode: 'append', keys: [] } })];
+  const ids = async () => (await query(`select id from ${table} order by 1`)).join();
+  for (const [index, addresses] of [
+    brokers,
+    `${brokers},${brokers.replace('127.0.0.1', 'localhost')}`,
+  ].entries()) {
+    await producer.send({ topic, messages: [{ partition: 0, value: ums('id:int', [['i', 1, index]]) }] });
+    // A new folder has a new consumer group, so Kafka delivers everything again.
+    const folder = temporaryFolder();
+    const manifest = save(folder, 'manifest.json', { ...manifestOf(table, topic), flows });
+    const dev = startWormhole([
+      'dev',
+      manifest,
+      '--kafka',
+      addresses,
+      '--data',
+      join(folder, 'data'),
+      '--port',
+      '0',
+    ]);
+    await waitUntil('the row lands', async () => (await ids()).includes(String(index)));
+    dev.child.kill('SIGINT');
+    await dev.finished;
+  }
+  expect(await ids()).toBe('0,1');
+});

@@ -2,8 +2,11 @@ import { describe, expect, it } from 'vitest';
 import { Budget, shareOfTime } from '../../shared/core/budget.ts';
 import { TimeZone } from '../../shared/core/values/time-zone.ts';
 import { createSqlStep } from '../../shared/engine/steps/sql-step.ts';
+import { eventOf, recordsOf } from '../../shared/runners/stream/kafka-event.ts';
+import { contentId } from '../../shared/storage/stored-format.ts';
 import { uniqueName } from '../support/database.ts';
-import { ums } from '../support/messages.ts';
+import { recordOf, ums } from '../support/messages.ts';
+import { openPlatform } from '../support/platform.ts';
 import { runSql } from '../support/sql.ts';
 import { flowInto, openStream } from '../support/stream.ts';
 
@@ -76,4 +79,39 @@ describe('before any message has shown the columns', () => {
   ])('a query past a limit is refused: %#', async (sql, reason) => {
     await expect(stepOf(sql)).rejects.toThrow(reason);
   });
+});
+
+it('a Flow that has waited long for nothing parks at once, until the drain gets through', async () => {
+  const calls = [];
+  let isLocked = true;
+  const slow = {
+    adds: '',
+    run(rows, { emit }) {
+      calls.push(rows.length);
+      if (!isLocked) return void rows.map((row) => emit(row));
+      platform.clock.nowMs += 5000;
+      throw new Error('Timed out');
+    },
+  };
+  const platform = await openPlatform({ modules: { slow }, steps: [{ custom: 'slow' }] });
+  const write = (id) => platform.write(ums('id:int', [['i', 1, id]]));
+  for (const id of [1, 2, 3]) expect(await write(id)).toEqual({ parked: 1 });
+  expect(calls).toEqual([1]);
+
+  isLocked = false;
+  expect([await platform.drain(), await write(4)]).toEqual([{ written: 3 }, { written: 1 }]);
+});
+
+it('a batch whose decoding has ended a process is parked unread, and backed up', async () => {
+  const platform = await openPlatform();
+  const event = eventOf([recordOf(ums('id:int', [['i', 1, 1]]), 0)]);
+  const work = JSON.stringify({ offset: 0, running: 'decoding', culprits: [] });
+  const sort = `shop#${contentId(recordsOf(event)[0].cluster).slice(0, 8)}#0`;
+  await platform.table.putFields({ partition: 'attempts#main', sort }, { process: 'a dead one', work });
+  await platform.handler(event);
+  expect(await platform.parked()).toMatchObject([{ code: 'ENDS_PROCESS' }]);
+  expect([await platform.drain(), (await platform.runJob({})).outcomes]).toEqual([
+    { written: 1 },
+    { stale: 1 },
+  ]);
 });

@@ -34,6 +34,24 @@ describe('parked batches', () => {
     expect(await platform.parked()).toEqual([]);
   });
 
+  it('are tried at once when a live write shows that the store is back, but not at each such write', async () => {
+    const platform = await openPlatform({ columns: 'id int primary key, name text' });
+    await failWhen(platform, 'true');
+    await platform.write(named(['i', 1, 1, 'a']));
+    await platform.write(named(['i', 1, 2, 'a']));
+    for (let pass = 0; pass < 10; pass++, platform.clock.nowMs += 300_000) await platform.drain();
+    await platform.drain();
+    await query(`drop trigger fail on ${platform.name}; create trigger fail before insert on ${platform.name}
+      for each row when (new.id = 2) execute function ${platform.name}_fail()`);
+    const drainAfterWriting = async (id) => {
+      platform.clock.nowMs += 1000;
+      await platform.write(named(['i', 1, id, 'a']));
+      return platform.drain();
+    };
+    expect(await platform.drain()).toEqual({});
+    expect([await drainAfterWriting(3), await drainAfterWriting(4)]).toEqual([{ written: 1, parked: 1 }, {}]);
+  });
+
   it('cost a store that is down one batch a pass, and drain at once after an edit', async () => {
     const platform = await openPlatform({
       instance: 'other',
@@ -202,7 +220,7 @@ describe('an append happens exactly once', () => {
     expect(await platform.rows('count(*), count(distinct id)')).toEqual([['8', '8']]);
     expect(
       await query(`select ranges from wormhole_positions where generation = '${platform.name}'::regclass`),
-    ).toEqual([['{0,3999999}']]);
+    ).toEqual([['{472222,0,0,0,0,0,3999999}']]);
   });
 
   it('for concurrent deliveries', async () => {
@@ -249,4 +267,14 @@ describe('an append happens exactly once', () => {
     await platform.redrive();
     expect((await platform.rows('part')).flat()).toEqual(['a', 'bb', 'c', 'd']);
   });
+});
+
+it('a discarded dead letter does not come back with a Job, and the others of its message do', async () => {
+  const platform = await openPlatform({ sql: 'select id, 2147483646 + id as n from orders' });
+  await platform.write(named(['i', 1, 1, 'a'], ['i', 1, 'x', 'b']), named(['i', 1, 2, 'c']));
+  const { letters } = await platform.letters.list();
+  await platform.letters.discard([letters[0].id]);
+  for (const job of [{}, { repair: true }])
+    expect((await platform.runJob(job)).outcomes).toMatchObject({ skipped: 1, deadLettered: 1 });
+  expect([...new Set((await platform.deadLetters()).map(({ code }) => code))]).toEqual(['OVERFLOW']);
 });

@@ -10,6 +10,7 @@ import { writeKeptSchemas } from './kept-schemas.ts';
 import { formatsIn, KNOWN_KINDS, stableNamesIn } from './kinds.ts';
 import { writeMachine } from './machine.ts';
 import { writeMirror } from './mirror.ts';
+import { writeNotes } from './notes.ts';
 import { writeDeployment } from './write-deployment.ts';
 
 const WRITE =
@@ -54,6 +55,7 @@ test('whatever this release stores has a format, a fixture of that format, and t
     'change-state': await writeChangeState(),
     'kept-schemas': await writeKeptSchemas(),
     mirror: await writeMirror(),
+    notes: await writeNotes(),
   };
   const written = Object.values(today).flatMap((dump) => [...formatsIn(dump)]);
 

@@ -10,6 +10,7 @@ const ITEMS = {
   'published fingerprint': /^published /,
   signal: /^signals#/,
   backoff: /^recovery#/,
+  'note of an attempt': /^attempts#/,
   'noted snapshot': /^snapshots#/,
   "Jobs' leases": /^rebuilds#/,
   'scheduled Job': /^schedules#/,
@@ -31,6 +32,7 @@ const ITEMS = {
 /** By key, or by path in the data folder. */
 const OBJECTS = {
   'dead letters': /^dead-letters\/[^/]+\/[^/]+\/\d{13}-[\da-f]{32}\.json$/,
+  'batch of something deleted': /^dead-letters\/[^/]+\/\.deleted-\d+\//,
   'parked batch': /^parked\/[^/]+\/[^/]+\/\d{13}-[\da-f]{32}\.json$/,
   'backup of changes': /^backup\/v\d+\/[^/]+\/_changes\.[^/]+\/days\//,
   'backup of a topic': /^backup\/v\d+\/[^/]+\/_topic\.[^/]+\/days\//,
@@ -41,6 +43,8 @@ const OBJECTS = {
   "table's pin": /^table-state\/[^/]+\/pins\/[\da-f]+\.json$/,
   "table's columns": /^table-state\/[^/]+\/columns\/[\da-f]+\.json$/,
   "table's truncate": /^table-state\/[^/]+\/truncates\/[\da-f]+\/[\d-]+\.json$/,
+  'discarded rows': /^table-state\/[^/]+\/discards\/[^/]+\/[\da-f]+\/[\da-f]+\.json$/,
+  "cluster's name": /^clusters\/[\da-f]+\.json$/,
   run: /^jobs\/.+\/run\.json$/,
   attempt: /^jobs\/.+\/attempt-\d+\.json$/,
   plan: /^jobs\/.+\/plan-(read|merge)\.json$/,

@@ -62,7 +62,12 @@ function notesOn(status: Status): string[] {
       columnChanges.map((change) => ofTable(table, changeText(change))),
     ),
     ...notices,
-    ...[...obstacles, ...cautions.map(({ reason }) => reason)].filter((note) => note !== diagnosis),
+    ...[...obstacles, ...cautions.map(({ reason }) => reason)].filter(
+      (note) =>
+        ![{ diagnosis }, ...unwell].some(
+          (own) => own.diagnosis.endsWith(note) || note.endsWith(own.diagnosis),
+        ),
+    ),
     ...(move ? [`Moving from ${move.from} to ${move.to}. ${move.waitingFor}`] : []),
     ...(lastError ? [`Last error, ${timeText(lastError.at)}: ${lastError.reason}`] : []),
     ...unmatched.map(

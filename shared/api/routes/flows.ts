@@ -112,6 +112,7 @@ const rollBack = route({
     return save(request, (draft) => {
       draft.require('project', SHARED, project);
       const current = draft.find('flow', project, name);
+      draft.isRollback = true;
       const flow = rolledBack(current && unchanged(current, request.ifMatch), value);
       return putFlow(draft, project, flow, request.query.note ?? `roll back to revision ${revision}`);
     });

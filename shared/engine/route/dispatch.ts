@@ -1,5 +1,5 @@
 import { getOrCreate, lastResult } from '../../core/collections.ts';
-import { RowError } from '../../core/errors.ts';
+import { type Postponed, RowError } from '../../core/errors.ts';
 import { tableAddress } from '../../core/namespace.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../../core/record.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
@@ -19,15 +19,19 @@ import { type AddressedDelivery, Routing } from './routing.ts';
 /** About a quarter of a millisecond's work. */
 const BYTES_BETWEEN_PAUSES = 20_000;
 
-/**
- * Gives each record to the Flows that want it, decoded, once the schemas that the records name are at hand.
- * With `pause`, it lets other work in now and then.
- */
+export interface DispatchOptions {
+  /** Lets other work in now and then. */
+  readonly pause?: () => Promise<unknown>;
+  /** Stands for the rows of each message, none of which is decoded. */
+  readonly unread?: Postponed;
+}
+
+/** Gives each record to the Flows that want it, decoded, once the schemas that the records name are at hand. */
 export async function dispatchBatch(
   records: readonly KafkaRecord[],
   flows: FlowIndex,
   ports: SchemaPorts,
-  pause?: () => Promise<unknown>,
+  { pause, unread }: DispatchOptions = {},
 ): Promise<Routing> {
   const prepared = flows.registries.map(async ({ use, flows: readers }) => {
     const isRead = lastResult(
@@ -46,7 +50,7 @@ export async function dispatchBatch(
   const dispatcher = new Dispatcher(flows, new Map(await Promise.all(prepared)));
   let bytes = 0;
   for (const record of records) {
-    dispatcher.dispatch(record);
+    dispatcher.dispatch(record, unread);
     bytes += record.value?.length ?? 0;
     if (!pause || bytes < BYTES_BETWEEN_PAUSES) continue;
     bytes = 0;
@@ -74,13 +78,16 @@ export class Dispatcher {
     this.#registries = registries;
   }
 
-  dispatch(record: KafkaRecord): void {
+  dispatch(record: KafkaRecord, unread?: Postponed): void {
     const message = new Message(record, this.#registries);
     const found = this.#router.route(message);
     const decoded = found.routes.length > 1 ? new Map<string, Reading>() : undefined;
     for (const own of found.routes) {
       const { flow, reader, address, origin } = own;
-      const { content, schemas } = readingOf(message.through(reader.registry?.key), own, decoded);
+      const { content, schemas } =
+        unread && own.takes !== 'nothing'
+          ? { content: unread, schemas: undefined }
+          : readingOf(message.through(reader.registry?.key), own, decoded);
       const epoch = reader.decoder.epochOf?.(record);
       this.routing.deliver(flow, { record, content, address, origin, epoch, schemas });
     }

@@ -12,6 +12,8 @@ import { heldAs, setRowsAside, summariesOf } from '../../engine/set-aside.ts';
 import { noteSnapshots } from '../../engine/write/snapshots.ts';
 import { Truncates, withTruncates } from '../../engine/write/truncates.ts';
 import { deadLetterOwner, writesFlowsTable } from '../../spec/job.ts';
+import { Discards } from '../../storage/discards.ts';
+import { rowCount } from '../../storage/set-aside.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import { type Metrics, publishNewDeadLetters } from '../monitoring/metrics.ts';
 import { BucketSorter, type KeyedDelivery, readSlice } from './buckets.ts';
@@ -212,10 +214,15 @@ export class Worker {
     if (definition.job.verify) return totalsOf(counts, undelivered);
     const name = deadLetterOwner(definition);
     const owner = name === definition.flow.flow.name && definition.job.flow ? flow : heldAs(flow, name);
-    const dead = await setRowsAside(owner, 'dead-letters', batch.toSetAside('dead-letters'), this.#ports);
-    publishNewDeadLetters(this.#ports.metrics, counts.deadLettered);
+    let letters = batch.toSetAside('dead-letters');
+    for (const holder of new Set([flow, owner].map((own) => own.definition.flow.name)))
+      letters = await new Discards(this.#ports.objects, flow.definition.project, holder).without(letters);
+    const dead = await setRowsAside(owner, 'dead-letters', letters, this.#ports);
+    const deadLettered = rowCount(letters.flatMap(({ failures }) => failures));
+    const settled = { ...counts, deadLettered, skipped: counts.skipped + counts.deadLettered - deadLettered };
+    publishNewDeadLetters(this.#ports.metrics, deadLettered);
     const cautions = explainCautions(cautionsFor(flow, batch.cautions));
-    return { ...totalsOf(counts, [...undelivered, ...dead]), cautions };
+    return { ...totalsOf(settled, [...undelivered, ...dead]), cautions };
   }
 
   /** One worker's share of the Job's rows a second. */

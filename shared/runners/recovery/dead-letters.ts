@@ -6,6 +6,7 @@ import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
 import { type FlowNames, storedName } from '../../spec/mirror.ts';
+import { Discards } from '../../storage/discards.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import {
   holderOf,
@@ -152,6 +153,7 @@ export class DeadLetters {
   async discardSome(choice: Choice, limits: Limits): Promise<{ rows: number; next?: string }> {
     let rows = 0;
     const next = await this.#actOn(choice, limits, this.#clock, async ({ key, batch, entries, kept }) => {
+      await new Discards(this.#objects, this.#names.project, holderOf(key)).add(entries);
       if (kept.length === 0) await this.#objects.delete(key);
       else await writeSetAside(this.#objects, key, { ...batch, entries: kept });
       rows += rowCount(entries.flatMap(({ failures }) => failures));

@@ -2,13 +2,14 @@ import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { addCounts, zeroCounts } from '../../engine/counts.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
 import { DEADLINE } from '../../engine/run-flow.ts';
-import { heldAs, setRowsAside } from '../../engine/set-aside.ts';
 import { OUT_OF_TURN } from '../../engine/write/partial-updates.ts';
-import { holderOf, readSetAside, type SetAsideRecord, setAsidePrefix } from '../../storage/set-aside.ts';
+import { AttemptNote } from '../../storage/attempts.ts';
+import { readSetAside, setAsidePrefix } from '../../storage/set-aside.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
 import { recordRetry } from '../monitoring/retries.ts';
-import { retrySetAside } from './retry.ts';
-import { mergeEntries, setAsideDeliveries, singleRows } from './set-aside-rows.ts';
+import { type PassEnd, type PassStart, whenDue } from './backoff.ts';
+import { type RetryReport, retrySetAside } from './retry.ts';
+import { splitFatal, splitInTwo } from './split.ts';
 
 interface DrainPorts extends PipelinePorts, MonitoringPorts {}
 
@@ -19,99 +20,84 @@ export interface DrainOptions {
   readonly parkedBeforeMs?: number;
 }
 
-/** Where the last pass stopped, and how long to leave the Flow alone. */
-interface Backoff {
-  readonly revision: string;
-  readonly failures: number;
-  readonly nextMs: number;
-  readonly cursor?: string;
+/** The batch that is being tried. */
+interface Trial {
+  readonly key: string;
+  /** If the process ends now, how often in a row it has with no other Flow being drained. */
+  readonly deaths: number;
 }
 
-const FIRST_DELAY_MS = 1000;
-const MAX_DELAY_MS = 300_000;
 /** So many in a row that land nothing point to a fault of the whole Flow. */
 const MAX_FRUITLESS_BATCHES = 10;
 
-/** One pass over the batches that are parked under a stored name, oldest first and one in memory at a time. */
-export async function drainFlow(
-  flow: CompiledFlow,
-  holder: string,
-  ports: DrainPorts,
-  options: DrainOptions,
-): Promise<void> {
-  if (flow.parksAll) return;
-  const key = { partition: `recovery#${flow.definition.project}`, sort: holder };
-  const item = await ports.table.get<Backoff>(key);
-  // An edit of the Flow may be the fix, so it ends the wait.
-  const before =
-    item?.body.revision === flow.revision ? item.body : { revision: flow.revision, failures: 0, nextMs: 0 };
-  if (ports.clock.now() < before.nextMs) return;
+/** The batches that are parked under one stored name. */
+export class Drain {
+  readonly #flow: CompiledFlow;
+  readonly #holder: string;
+  readonly #ports: DrainPorts;
+  readonly #options: DrainOptions;
+  readonly #note: AttemptNote<Trial>;
 
-  const { cursor, hasFailed } = await pass(flow, holder, before, ports, options);
-  const failures = hasFailed ? before.failures + 1 : 0;
-  const delayMs = hasFailed ? Math.min(FIRST_DELAY_MS * 2 ** before.failures, MAX_DELAY_MS) : 0;
-  const body: Backoff = { revision: flow.revision, failures, nextMs: ports.clock.now() + delayMs, cursor };
-  await ports.table.putIfNewer({ ...key, version: (item?.version ?? 0) + 1, body });
-}
+  constructor(flow: CompiledFlow, holder: string, ports: DrainPorts, options: DrainOptions) {
+    this.#flow = flow;
+    this.#holder = holder;
+    this.#ports = ports;
+    this.#options = options;
+    this.#note = new AttemptNote(ports.table, '#recovery', `${flow.definition.project}/${holder}`);
+  }
 
-async function pass(
-  flow: CompiledFlow,
-  holder: string,
-  before: Backoff,
-  ports: DrainPorts,
-  options: DrainOptions,
-): Promise<{ cursor?: string; hasFailed: boolean }> {
-  const prefix = setAsidePrefix('parked', flow.definition.project, holder);
-  let [cursor, fruitless, hasFailed, isFirst] = [before.cursor, 0, false, true];
-  for await (const { key } of ports.objects.list(prefix, before.cursor)) {
-    const batch = await readSetAside(ports.objects, key);
-    if (!batch || Date.parse(batch.storedAt) >= (options.parkedBeforeMs ?? Number.POSITIVE_INFINITY))
-      continue;
-    const reports = await retrySetAside(
-      flow,
-      { kind: 'parked', key, entries: batch.entries, attempt: before.failures },
-      ports,
+  /** One pass, if it is due. False if an earlier one ended with its process, and so this one has to run alone. */
+  async run(isAlone: boolean): Promise<boolean> {
+    if (this.#flow.parksAll) return true;
+    const unfinished = await this.#note.unfinished();
+    if (unfinished && !isAlone) return false;
+    if (unfinished?.deaths) {
+      const letter = await splitFatal(this.#flow, unfinished, this.#ports);
+      if (letter) await this.#report(letter);
+    }
+    await whenDue(this.#flow, this.#holder, this.#ports, (start) =>
+      this.#pass(start, isAlone ? unfinished : undefined).finally(() => this.#note.end()),
     );
-    const total = zeroCounts();
-    for (const report of reports) {
-      options.report(report);
-      addCounts(total, report.counts);
-      await recordRetry(flow, 'parked', report, ports);
-    }
-    const outages = reports.flatMap((report) => report.outages);
+    return true;
+  }
 
-    if (outages.some(({ storeDown }) => storeDown)) return { cursor, hasFailed: true };
-    if (outages.includes(DEADLINE)) {
-      if (isFirst) await splitInTwo(flow, key, ports);
-      return { cursor, hasFailed: false };
-    }
-    const { read, parked } = total;
-    // Such a batch waits for earlier ones. To stop at it would have the next pass begin after those.
-    const isOutOfTurn = outages.every((outage) => outage === OUT_OF_TURN);
-    [cursor, fruitless, hasFailed, isFirst] = [
-      key,
-      parked === read && !isOutOfTurn ? fruitless + 1 : 0,
-      hasFailed || parked > 0,
-      false,
+  /** Oldest first, and one in memory at a time. With `fatal`, it runs alone because of that trial. */
+  async #pass(start: PassStart, fatal: Trial | undefined): Promise<PassEnd> {
+    const [flow, ports, { parkedBeforeMs = Number.POSITIVE_INFINITY }] = [
+      this.#flow,
+      this.#ports,
+      this.#options,
     ];
-    if (fruitless === MAX_FRUITLESS_BATCHES) return { cursor, hasFailed };
-  }
-  return { hasFailed };
-}
+    const prefix = setAsidePrefix('parked', flow.definition.project, this.#holder);
+    let [cursor, fruitless, hasFailed, isFirst] = [start.cursor, 0, false, true];
+    for await (const { key } of ports.objects.list(prefix, start.cursor)) {
+      const batch = await readSetAside(ports.objects, key);
+      if (!batch || Date.parse(batch.storedAt) >= parkedBeforeMs) continue;
+      await this.#note.begin({ key, deaths: fatal ? 1 + (fatal.key === key ? fatal.deaths : 0) : 0 });
+      const retry = { kind: 'parked', key, entries: batch.entries, attempt: start.failures } as const;
+      const [reports, total] = [await retrySetAside(flow, retry, ports), zeroCounts()];
+      for (const report of reports) {
+        addCounts(total, report.counts);
+        await this.#report(report);
+      }
 
-/** A batch that a whole pass is too short for would otherwise never get through. */
-async function splitInTwo(flow: CompiledFlow, key: string, ports: DrainPorts): Promise<void> {
-  const parked = (await readSetAside(ports.objects, key))?.entries ?? [];
-  const rows = singleRows(await setAsideDeliveries(flow, parked, ports));
-  if (rows.length < 2) return;
-  const entries = rows.map(
-    ({ record, only }): SetAsideRecord => ({
-      record,
-      failures: [{ rows: only, code: DEADLINE.code, reason: DEADLINE.message }],
-    }),
-  );
-  for (const half of [entries.slice(0, entries.length >> 1), entries.slice(entries.length >> 1)]) {
-    await setRowsAside(heldAs(flow, holderOf(key)), 'parked', mergeEntries(half), ports, key);
+      const outages = reports.flatMap((report) => report.outages);
+      if (outages.some(({ storeDown }) => storeDown)) return { cursor, hasFailed: true };
+      if (outages.includes(DEADLINE)) {
+        if (isFirst) await splitInTwo(flow, key, ports);
+        return { cursor, hasFailed: false };
+      }
+      // Such a batch waits for earlier ones. To stop at it would have the next pass begin after those.
+      const isOutOfTurn = outages.every((outage) => outage === OUT_OF_TURN);
+      fruitless = total.parked === total.read && !isOutOfTurn ? fruitless + 1 : 0;
+      [cursor, hasFailed, isFirst] = [key, hasFailed || total.parked > 0, false];
+      if (fruitless === MAX_FRUITLESS_BATCHES) return { cursor, hasFailed };
+    }
+    return { hasFailed };
   }
-  await ports.objects.delete(key);
+
+  async #report(report: RetryReport): Promise<void> {
+    this.#options.report(report);
+    await recordRetry(this.#flow, 'parked', report, this.#ports);
+  }
 }

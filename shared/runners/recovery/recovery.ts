@@ -13,7 +13,7 @@ import { publishHealth, type Waiting } from '../monitoring/health.ts';
 import { DESTINATION_PREFIX, readDiscarded } from '../stream/failure-destination.ts';
 import { createStreamHandler, type StreamHandler, type StreamPorts } from '../stream/handler.ts';
 import { StreamFlows } from '../stream/stream-flows.ts';
-import { type DrainOptions, drainFlow } from './drain.ts';
+import { Drain, type DrainOptions } from './drain.ts';
 import { deleteMissingRows, SNAPSHOT_QUIET_MS } from './replace.ts';
 
 interface RecoveryOptions extends DrainOptions {
@@ -64,15 +64,22 @@ export class Recovery {
         waiting.push([project, flow]);
     }
     const flows = waiting.length > 0 ? await this.flows() : new Map<string, CompiledFlow>();
-    await pLimit(PARALLEL_FLOWS).map(waiting, async ([project, name]) => {
+    const suspects: Waiting[] = [];
+    const drain = async ([project, name]: Waiting, isAlone: boolean): Promise<void> => {
       const flow = flows.get(`${project}/${fromStoredName(name).flow}`);
       if (!flow)
         return logger.warn('Parked rows belong to a Flow that no longer exists', { project, flow: name });
       if (this.#isPast(deadlineMs)) return;
-      await drainFlow(flow, name, { ...this.#ports, deadlineMs }, options).catch((error: unknown) =>
-        logger.warn('Parked rows could not be drained', { project, flow: name, error: messageOf(error) }),
-      );
-    });
+      try {
+        if (!(await new Drain(flow, name, { ...this.#ports, deadlineMs }, options).run(isAlone)))
+          suspects.push([project, name]);
+      } catch (error) {
+        logger.warn('Parked rows could not be drained', { project, flow: name, error: messageOf(error) });
+      }
+    };
+    await pLimit(PARALLEL_FLOWS).map(waiting, (own) => drain(own, false));
+    // Last, so that the others' rows have landed if the process ends again.
+    for (const own of suspects) await drain(own, true);
     return waiting;
   }
 

@@ -1,3 +1,4 @@
+import { Postponed } from '../../core/errors.ts';
 import type { Logger } from '../../core/ports.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import {
@@ -9,9 +10,11 @@ import {
   reportOf,
 } from '../../engine/run-batch.ts';
 import { asReported } from '../../engine/set-aside.ts';
+import { ENDS_PROCESS } from '../../storage/attempts.ts';
 import { FlowCatalog } from '../../storage/flow-catalog.ts';
 import { batchMonitor } from '../monitoring/batch-monitor.ts';
 import { type MonitoringPorts, recordQuietly } from '../monitoring/recording.ts';
+import { deathWatch } from './death-watch.ts';
 import { isKafkaEvent, recordsOf } from './kafka-event.ts';
 import { positionRecordings } from './positions.ts';
 import { StreamFlows } from './stream-flows.ts';
@@ -59,16 +62,24 @@ export function createBatchDecoder(
 ): BatchDecoder {
   const flows = new StreamFlows(new FlowCatalog(ports.table, ports.streamsWithDestination), stream);
   const recordingsOf = batchMonitor(stream, ports);
+  const watchFrom = deathWatch(stream, ports);
 
   return async (records, pause) => {
     const index = await flows.current();
     // Acknowledging would skip the topic's whole backlog, and the next Flow would never see it.
     if (!index?.flows.length)
       throw new Error(`Stream "${stream}" has no Flows yet. Its records wait in Kafka until one is started.`);
-    const decoded = await decodeBatch(records, index, ports, pause);
+    const { mustNotDecode, precautions, end } = await watchFrom(records[0]);
+    const unread = mustNotDecode ? new Postponed(ENDS_PROCESS) : undefined;
+    const decoded = await decodeBatch(records, index, ports, { pause, unread }).catch(
+      async (error: unknown) => {
+        await end();
+        throw error;
+      },
+    );
 
     return async (deadlineMs) => {
-      const attempt = await attemptBatch(decoded, { ...ports, deadlineMs });
+      const attempt = await attemptBatch(decoded, { ...ports, deadlineMs }, precautions).finally(end);
       const isDelivered = attempt.shares.every(({ report }) => report);
       const offsets = isReplay
         ? []

@@ -1,6 +1,12 @@
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectSecurely } from 'node:tls';
-import kafkajs, { type ISocketFactory, type KafkaConfig, type Producer, type SASLOptions } from 'kafkajs';
+import kafkajs, {
+  type Admin,
+  type ISocketFactory,
+  type KafkaConfig,
+  type Producer,
+  type SASLOptions,
+} from 'kafkajs';
 import type { Secrets } from '../../core/ports.ts';
 import { type KafkaAddress, mskRegionOf, type SignIn } from './address.ts';
 
@@ -29,12 +35,31 @@ export async function clientSettings(
 }
 
 /** Asks for all of them, because asking for one by name can create it. */
-export async function listTopics(address: KafkaAddress, secrets: Secrets): Promise<string[]> {
+export interface ClusterDescription {
+  readonly id: string;
+  /** As they advertise themselves. */
+  readonly brokers: readonly string[];
+}
+
+export function listTopics(address: KafkaAddress, secrets: Secrets): Promise<string[]> {
+  return withAdmin(address, secrets, (admin) => admin.listTopics());
+}
+
+export async function describeCluster(address: KafkaAddress, secrets: Secrets): Promise<ClusterDescription> {
+  const { clusterId, brokers } = await withAdmin(address, secrets, (admin) => admin.describeCluster());
+  return { id: String(clusterId), brokers: brokers.map(({ host, port }) => `${host}:${port}`) };
+}
+
+async function withAdmin<Result>(
+  address: KafkaAddress,
+  secrets: Secrets,
+  work: (admin: Admin) => Promise<Result>,
+): Promise<Result> {
   const sockets = new Set<Socket>();
   const admin = new kafkajs.Kafka(await clientSettings(address, secrets, sockets)).admin();
   try {
     await admin.connect();
-    return await admin.listTopics();
+    return await work(admin);
   } finally {
     await hangUp(admin, sockets);
   }

@@ -4,10 +4,13 @@ import { isLocalHost, type SqlAddress } from '../sql/address.ts';
 
 const CONNECT_TIMEOUT_MS = 5000;
 const STATEMENT_TIMEOUT_MS = 60_000;
+/** The server ends a connection that is silent for this long, so a frozen writer does not keep its locks. */
+const LEASE_SECONDS = 30;
 
 /** The server's own defaults may cut values, take 0 for "next id", or read a backslash differently. */
 const SETTINGS = `set sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',
-  time_zone = '+00:00', autocommit = 0, innodb_lock_wait_timeout = 5, lock_wait_timeout = 5, wait_timeout = 120`;
+  time_zone = '+00:00', autocommit = 0, innodb_lock_wait_timeout = 5, lock_wait_timeout = 5,
+  wait_timeout = ${LEASE_SECONDS}, net_read_timeout = ${LEASE_SECONDS}, net_write_timeout = ${LEASE_SECONDS}`;
 
 /** One connection, which keeps the process alive only while it is in use. */
 export class Client {

@@ -6,6 +6,7 @@ import {
   Misfit,
   messageOf,
   Outage,
+  ReadOnlyServer,
   RowError,
 } from '../../core/errors.ts';
 import type { Field } from '../sql/dialect.ts';
@@ -27,6 +28,7 @@ const NO_PARTITION = 1526;
 const FOREIGN_TEXT = [1267, 1270, 1271, 3854, 3988];
 export const BAD_VALUE = [1048, 1264, 1265, 1292, 1366, 1367, 1406, 1416, 1525, 3140, 3157];
 const CONNECTION_LOST = [1040, 1053, 1152, 1927, 4031];
+const READ_ONLY = [1290, 1792, 1836];
 const DEADLOCK = 1213;
 const TIMEOUT = [1969, 3024];
 
@@ -42,7 +44,9 @@ const FIXES = new Map([
   [1146, 'Create the table, or correct its name.'],
   [1153, 'Raise max_allowed_packet.'],
   [1205, 'Another connection holds a lock on the table or its rows.'],
-  [1290, 'A sink needs a server that takes writes.'],
+  ...READ_ONLY.map(
+    (code) => [code, 'A lookup can only read, and a sink needs a server that takes writes.'] as const,
+  ),
   ...TIMEOUT.map((code) => [code, "Index the lookup's key, or raise its timeoutSeconds."] as const),
 ]);
 
@@ -71,7 +75,11 @@ export function mysqlOutage(error: unknown, store: string, connecting: boolean):
 function serverOutage({ errno, sqlState, message }: ServerError, store: string, connecting: boolean): Outage {
   const words = FIXES.has(errno) ? `${message}. ${FIXES.get(errno)}` : 'the parked batch has its message.';
   const isLost = CONNECTION_LOST.includes(errno);
-  const Kind = !connecting && sqlState.startsWith('42') ? Misfit : Outage;
+  const Kind = READ_ONLY.includes(errno)
+    ? ReadOnlyServer
+    : !connecting && sqlState.startsWith('42')
+      ? Misfit
+      : Outage;
   return new Kind(`MYSQL_${errno}`, `${store} answered with error ${errno}: ${words}`, {
     transient: isLost || errno === DEADLOCK,
     storeDown: connecting || isLost,

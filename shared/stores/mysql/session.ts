@@ -1,62 +1,15 @@
-import { escape as quoteText } from 'mysql2';
 import { Outage } from '../../core/errors.ts';
 import { encodeEach } from '../row-errors.ts';
 import type { WriteResult } from '../sink.ts';
 import type { Layout, Rows, Session } from '../sql/dialect.ts';
-import { type BlockTable, hashedLedger, LEDGER_FORMAT, LEDGER_TABLE } from '../sql/hashed-ledger.ts';
-import type { Table } from '../sql/table.ts';
+import { hashedLedger } from '../sql/hashed-ledger.ts';
 import { BulkWrite } from './bulk-write.ts';
 import { cellWriter } from './cells.ts';
 import type { Client } from './client.ts';
 import { Comparer } from './compare.ts';
-import {
-  alterTable,
-  createStatement,
-  findTable,
-  foreseeTable,
-  newColumn,
-  quoteName,
-  readTable,
-} from './table.ts';
+import { blockTable, newGeneration } from './ledger.ts';
+import { alterTable, createStatement, foreseeTable, newColumn, quoteName, readTable } from './table.ts';
 import { capacityOf, wantedBy, widened } from './types.ts';
-
-const CREATE = `create table if not exists ${LEDGER_TABLE} (
-  target varbinary(400), block char(64) character set ascii, format smallint not null, ranges longtext not null,
-  primary key (target, block)) engine = InnoDB`;
-
-/** `wormhole_positions`, beside the sink's own table. */
-export function blockTable(client: Client, { sqlName }: Table): BlockTable {
-  const target = quoteText(sqlName);
-  const among = (blocks: readonly string[]): string =>
-    `target = ${target} and block in (${blocks.map((block) => quoteText(block))})`;
-  const put = async (blocks: readonly [string, string][], ifPresent: string): Promise<void> => {
-    const tuples = blocks.map(([block, ranges]) => `(${target}, '${block}', ${LEDGER_FORMAT}, '${ranges}')`);
-    await client.run(
-      `insert into ${LEDGER_TABLE} (target, block, format, ranges) values ${tuples} on duplicate key update ${ifPresent}`,
-    );
-  };
-  return {
-    async createIfAbsent() {
-      if (!(await findTable(client, LEDGER_TABLE))) await client.run(CREATE);
-    },
-    isTargetEmpty: async () => (await client.rows(`select 1 from ${sqlName} limit 1`)).length === 0,
-    async lock(blocks) {
-      await put(
-        blocks.map((block) => [block, '[]']),
-        'format = format',
-      );
-      return client.rows(
-        `select block, format, ranges from ${LEDGER_TABLE} where ${among(blocks)} for update`,
-      );
-    },
-    async lockAll() {
-      const statement = `select block from ${LEDGER_TABLE} where target = ${target} for update`;
-      return (await client.rows<[string]>(statement)).flat();
-    },
-    update: (ranges) => put([...ranges], 'ranges = values(ranges)'),
-    remove: async (blocks) => void (await client.run(`delete from ${LEDGER_TABLE} where ${among(blocks)}`)),
-  };
-}
 
 const ALTER_LOCK = "concat('wormhole alter ', crc32(database()))";
 
@@ -78,7 +31,9 @@ export function mysqlSession(client: Client): Session {
     updateAll: (statement) =>
       client.run(statement).then(async () => Number(await client.rows('select row_count()'))),
     readTable: (name) => readTable(client, name),
-    createTable: async (table) => void (await client.run(createStatement(table, client.isMariadb))),
+    async createTable(table) {
+      await client.run(createStatement(table, client.isMariadb, await newGeneration(client, table)));
+    },
     exclusively: (work) => exclusively(client, work),
     alterTable: (table, alteration) => alterTable(client, table, alteration),
     upsert: (layout, rows, older) =>

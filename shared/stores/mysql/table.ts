@@ -35,6 +35,8 @@ const NATIVE_TYPES = new Map<Column['sentAs'], string>([
 /** An index has 3,072 bytes and a character up to four. Some room is left for keys of other types. */
 const KEY_CHARACTERS = 720;
 
+export const GENERATION_COMMENT = 'Keep this comment. wormhole_positions knows the table as generation ';
+
 type ColumnRow = [
   name: string,
   type: string,
@@ -43,6 +45,8 @@ type ColumnRow = [
   key: string,
   usual: string | null,
   extra: string,
+  privileges: string,
+  comment: string,
 ];
 type IndexRow = [
   table: string,
@@ -83,7 +87,9 @@ export async function readTable(client: Client, { table }: TableName): Promise<T
   const uniqueKeys = [...unique.values()]
     .filter((index) => index.every((part) => part[4] !== null && part[7] === null))
     .map((index) => index.map((part) => part[4] as string));
-  return { sqlName, sqlSchema: '', storage: '', columns: columns.map(columnOf), uniqueKeys };
+  const marked = columns.map((column) => column[8]).find((comment) => comment.startsWith(GENERATION_COMMENT));
+  const storage = marked?.slice(GENERATION_COMMENT.length) ?? '';
+  return { sqlName, sqlSchema: '', storage, columns: columns.map(columnOf), uniqueKeys };
 }
 
 export async function findTable(
@@ -148,9 +154,10 @@ export function foreseeTable({ name, columns, keys }: NewTable): Table {
 }
 
 /** The collation tells apart case, accents and trailing spaces, which utf8mb4_bin does not all do. */
-export function createStatement(table: NewTable, isMariadb: boolean): string {
+export function createStatement(table: NewTable, isMariadb: boolean, generation = ''): string {
   const { sqlName, columns } = foreseeTable(table);
   const parts = columns.map(({ name, declaredType }) => `${quoteName(name)} ${declaredType}`);
+  if (generation) parts.push(`${parts.pop()} comment ${quoteText(GENERATION_COMMENT + generation)}`);
   if (table.keys.length > 0) parts.push(`primary key (${table.keys.map(quoteName).join(', ')})`);
   const collation = isMariadb ? 'utf8mb4_nopad_bin' : 'utf8mb4_0900_bin';
   return `create table if not exists ${sqlName} (${parts.join(', ')}) engine = InnoDB character set utf8mb4 collate ${collation}`;

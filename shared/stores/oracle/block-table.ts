@@ -1,7 +1,8 @@
 import oracledb from 'oracledb';
 import { chunks } from '../../core/collections.ts';
 import { Outage } from '../../core/errors.ts';
-import { type BlockRow, type BlockTable, LEDGER_FORMAT, LEDGER_TABLE } from '../sql/hashed-ledger.ts';
+import { type BlockRow, type BlockTable, LEDGER_TABLE } from '../sql/hashed-ledger.ts';
+import { LEDGER_FORMAT } from '../sql/position-ranges.ts';
 import type { Table } from '../sql/table.ts';
 import { type Client, textBinds } from './client.ts';
 import { KEYS_PER_READ } from './compare.ts';
@@ -25,11 +26,15 @@ export function blockTable(client: Client, { sqlName: target }: Table): BlockTab
     },
     isTargetEmpty: async () =>
       (await client.rows(`select 1 from ${target} fetch first 1 rows only`)).length === 0,
+    read: (blocks) => readBlocks(client, target, blocks),
     async lock(blocks) {
       await runForEach(client, ADD, target, blocks);
-      const rows: BlockRow[] = [];
-      for (const chunk of chunks(blocks, KEYS_PER_READ))
-        rows.push(...(await readForUpdate(client, target, chunk)));
+      const rows = await readBlocks(client, target, blocks, 'for update');
+      // Another writer has removed a block, which therefore is not locked.
+      if (rows.length < blocks.length)
+        throw new Outage('TABLE_BUSY', `Another writer has just changed ${LEDGER_TABLE}.`, {
+          transient: true,
+        });
       return rows;
     },
     async lockAll() {
@@ -41,16 +46,19 @@ export function blockTable(client: Client, { sqlName: target }: Table): BlockTab
   };
 }
 
-async function readForUpdate(client: Client, target: string, blocks: readonly string[]): Promise<BlockRow[]> {
-  const named = Object.fromEntries(blocks.map((block, index) => [`b${index}`, block]));
-  const list = Object.keys(named).map((name) => `:${name}`);
-  const rows = await client.rows<BlockRow>(
-    `select block_hash, format, ranges from ${LEDGER_TABLE} where target = :target and block_hash in (${list}) for update`,
-    textBinds({ target, ...named }),
-  );
-  // Another writer found the table empty and removed a block, which therefore is not locked.
-  if (rows.length < blocks.length)
-    throw new Outage('TABLE_BUSY', `Another writer has just reset ${LEDGER_TABLE}.`, { transient: true });
+async function readBlocks(
+  client: Client,
+  target: string,
+  blocks: readonly string[],
+  locking = '',
+): Promise<BlockRow[]> {
+  const rows: BlockRow[] = [];
+  for (const chunk of chunks(blocks, KEYS_PER_READ)) {
+    const named = Object.fromEntries(chunk.map((block, index) => [`b${index}`, block]));
+    const list = Object.keys(named).map((name) => `:${name}`);
+    const statement = `select block_hash, format, ranges from ${LEDGER_TABLE} where target = :target and block_hash in (${list}) ${locking}`;
+    rows.push(...(await client.rows<BlockRow>(statement, textBinds({ target, ...named }))));
+  }
   return rows;
 }
 

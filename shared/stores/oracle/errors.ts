@@ -6,6 +6,7 @@ import {
   Misfit,
   messageOf,
   Outage,
+  ReadOnlyServer,
   RowError,
 } from '../../core/errors.ts';
 import type { Field } from '../sql/dialect.ts';
@@ -23,6 +24,7 @@ export class ServerError extends Error {
 export const DUPLICATE = 1;
 export const NAME_TAKEN = 955;
 const [CHECK, MISSING_PARENT, HAS_CHILDREN] = [2290, 2291, 2292];
+const READ_ONLY = 16000;
 const NO_PARTITION = [14400, 14300];
 const BAD_VALUE = [1400, 1407, 1426, 1438, 12899];
 /** A deadlock, or a table that another writer has just altered. */
@@ -46,7 +48,7 @@ const FIXES = new Map([
   [1536, 'Give the schema a larger quota.'],
   [1653, 'Free some space.'],
   [1950, 'Give the schema a quota.'],
-  [16000, 'A sink needs a database that takes writes.'],
+  [READ_ONLY, 'A sink needs a database that takes writes.'],
   [28000, 'Unlock the user.'],
   [28001, 'Give the user a new password.'],
 ]);
@@ -85,7 +87,12 @@ function serverOutage({ number, message }: ServerError, store: string, connectin
     : `${nameOf(number)}. ${hint}The parked batch has its message.`;
   const isLost = CONNECTION_LOST.includes(number);
   const isSyntax = number >= 900 && number < 1000;
-  const Kind = !connecting && (isSyntax || MISFITS.has(number)) ? Misfit : Outage;
+  const Kind =
+    number === READ_ONLY
+      ? ReadOnlyServer
+      : !connecting && (isSyntax || MISFITS.has(number))
+        ? Misfit
+        : Outage;
   return new Kind(`ORACLE_${number}`, `${store} answered with ${words}`, {
     transient: isLost || RACES.includes(number),
     storeDown: connecting || isLost,

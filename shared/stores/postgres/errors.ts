@@ -7,6 +7,7 @@ import {
   Misfit,
   messageOf,
   Outage,
+  ReadOnlyServer,
   RowError,
 } from '../../core/errors.ts';
 import { nullNotAllowed } from '../sql/cells.ts';
@@ -17,6 +18,7 @@ const CONNECTION_LOST = /^(08|57P0[1-3]|53300)/;
 const CONFLICT = /^(40001|40P01)/;
 /** A statement that the server will never take: its syntax, a name, a type or a privilege. */
 const REFUSED_STATEMENT = /^42/;
+const READ_ONLY = '25006';
 const SOCKET_LOST = new Set(['ECONNREFUSED', 'ECONNRESET', 'EPIPE', 'EAI_AGAIN']);
 
 const FIXES = new Map([
@@ -51,6 +53,7 @@ function serverOutage(error: pg.DatabaseError, store: string, connecting: boolea
   const code = error.code ?? '';
   const words = QUOTABLE.test(code) ? error.message : 'the parked batch has its message';
   const message = `${store} answered with error ${code}: ${words}. ${FIXES.get(code) ?? ''}`.trim();
+  if (code === READ_ONLY) return new ReadOnlyServer(`POSTGRES_${code}`, message, { detail: error.message });
   const Kind = !connecting && REFUSED_STATEMENT.test(code) ? Misfit : Outage;
   return new Kind(`POSTGRES_${code}`, message, {
     transient: CONNECTION_LOST.test(code) || CONFLICT.test(code),

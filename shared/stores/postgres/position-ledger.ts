@@ -1,14 +1,18 @@
 import type pg from 'pg';
 import { requireFormat } from '../../storage/stored-format.ts';
 import type { Ledger } from '../sql/dialect.ts';
-import { type Block, rangeLedger } from '../sql/position-ranges.ts';
+import { LEDGER_FORMAT, RangeLedger } from '../sql/position-ranges.ts';
+import type { Block, Ranges } from '../sql/position-summary.ts';
 import type { Table } from '../sql/table.ts';
 import { LOCK_FOR_CREATING } from './table.ts';
 
-const FORMAT = 1;
 const BLOCK = 'cluster, topic, partition, first_offset, hour';
-const BLOCKS = `json_to_recordset($4) as block(
+const BLOCKS = `json_to_recordset($3) as block(
   cluster text, topic text, partition int, "firstOffset" bigint, hour bigint, ranges int[])`;
+const MATCHES = `(generation, flow, ledger.cluster, ledger.topic, ledger.partition, first_offset, ledger.hour)
+  = ($1::regclass, $2, block.cluster, block.topic, block.partition, "firstOffset", block.hour)`;
+const ENTRY = `ledger.cluster, ledger.topic, ledger.partition, first_offset::float8 as "firstOffset",
+  ledger.hour::float8, format, ledger.ranges`;
 
 /**
  * The table `wormhole_positions`, beside the sink's own. `generation` is a `regclass`, so a table that
@@ -16,32 +20,40 @@ const BLOCKS = `json_to_recordset($4) as block(
  */
 export function positionLedger(client: pg.ClientBase, table: Table, writer: string): Ledger {
   const name = `${table.sqlSchema}.wormhole_positions`;
-  const query = (statement: string, blocks: readonly Block[]): Promise<pg.QueryResult> =>
-    client.query(statement, [table.sqlName, writer, table.storage, JSON.stringify(blocks)]);
-  return rangeLedger({
+  const query = async (
+    statement: string,
+    blocks: readonly object[],
+    ...more: string[]
+  ): Promise<[string, Ranges][]> => {
+    const { rows } = await client.query(statement, [table.sqlName, writer, JSON.stringify(blocks), ...more]);
+    return rows.map(({ format, ranges, ...block }) => {
+      requireFormat(format, LEDGER_FORMAT, `A row of ${name}`);
+      return [JSON.stringify(block), ranges];
+    });
+  };
+  const blockOf = (key: string): Block => JSON.parse(key);
+  return new RangeLedger({
     keyOf: (block) => JSON.stringify(block),
-    async lock(keys) {
-      await createIfAbsent(client, name);
-      await forgetIfTruncated(client, name, table);
-      const { rows } = await query(
+    prepare: () => createIfAbsent(client, name).then(() => forgetIfTruncated(client, name, table)),
+    read: (keys) =>
+      query(`select ${ENTRY} from ${name} as ledger, ${BLOCKS} where ${MATCHES}`, keys.map(blockOf)),
+    lock: (keys) =>
+      query(
         `insert into ${name} as ledger (generation, flow, storage, ${BLOCK}, format, ranges)
-       select $1::regclass, $2, $3::oid, cluster, topic, partition, "firstOffset", hour, ${FORMAT}, '{}' from ${BLOCKS}
-       on conflict (generation, flow, ${BLOCK}) do update set storage = excluded.storage
-       returning cluster, topic, partition, first_offset::float8 as "firstOffset", hour::float8, format, ranges`,
-        keys.map((key) => JSON.parse(key) as Block),
-      );
-      return rows.map(({ format, ranges, ...block }) => {
-        requireFormat(format, FORMAT, `A row of ${name}`);
-        return [JSON.stringify(block), ranges];
-      });
-    },
-    async update(blocks) {
+       select $1::regclass, $2, $4::oid, cluster, topic, partition, "firstOffset", hour, ${LEDGER_FORMAT}, '{}' from ${BLOCKS}
+       on conflict (generation, flow, ${BLOCK}) do update set storage = excluded.storage returning ${ENTRY}`,
+        keys.map(blockOf),
+        table.storage,
+      ),
+    async update(entries) {
+      const blocks = entries.map(([key, ranges]) => ({ ...blockOf(key), ranges }));
       await query(
-        `update ${name} as ledger set ranges = block.ranges, storage = $3::oid from ${BLOCKS}
-       where (generation, flow, ledger.cluster, ledger.topic, ledger.partition, first_offset, ledger.hour)
-         = ($1::regclass, $2, block.cluster, block.topic, block.partition, "firstOffset", block.hour)`,
-        blocks.map(([key, ranges]) => ({ ...(JSON.parse(key) as Block), ranges })),
+        `update ${name} as ledger set ranges = block.ranges from ${BLOCKS} where ${MATCHES}`,
+        blocks,
       );
+    },
+    async remove(keys) {
+      await query(`delete from ${name} as ledger using ${BLOCKS} where ${MATCHES}`, keys.map(blockOf));
     },
   });
 }

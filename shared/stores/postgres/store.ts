@@ -1,16 +1,18 @@
 import pLimit from 'p-limit';
 import pg from 'pg';
-import { Outage } from '../../core/errors.ts';
+import { Outage, ReadOnlyServer } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
 import type { Instance } from '../../spec/instance.ts';
 import type { Store } from '../connector.ts';
 import { postgresOutage } from './errors.ts';
+import { endFrozenWriters } from './frozen-writers.ts';
 import { PostgresLookup } from './lookup.ts';
 import { readAddress } from './settings.ts';
 import { PostgresSink, type Transaction } from './sink.ts';
 
 /** Lambda runs up to one process per partition, and each of them has a pool. */
 const MAX_CONNECTIONS = 4;
+const LOCK_TIMEOUT = 'POSTGRES_55P03';
 const CONNECT_TIMEOUT_MS = 5000;
 const STATEMENT_TIMEOUT_MS = 60_000;
 
@@ -56,7 +58,8 @@ export function openPostgres(instance: Instance, database: string, secrets: Secr
       } catch (error) {
         const outage = postgresOutage(error, name, { connecting: client === undefined });
         if (client) await abandon(client, outage);
-        throw outage;
+        const isFreed = outage.code === LOCK_TIMEOUT && (await endFrozenWriters(pool));
+        throw isFreed ? new Outage(outage.code, outage.message, { transient: true }) : outage;
       }
     });
 
@@ -70,7 +73,7 @@ export function openPostgres(instance: Instance, database: string, secrets: Secr
 
 async function abandon(client: pg.PoolClient, outage: Outage): Promise<void> {
   // Closing the connection also rolls back, and does not wait for a server that has stopped answering.
-  if (outage.storeDown) return client.release(true);
+  if (outage.storeDown || outage instanceof ReadOnlyServer) return client.release(true);
   await client.query('rollback').then(
     () => client.release(),
     () => client.release(true),

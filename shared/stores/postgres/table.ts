@@ -45,9 +45,14 @@ const baseOf = (oid: string, modifier: string): string => `
       from chain join pg_type t on t.oid = chain.typbasetype)
   select * from chain where typbasetype = 0`;
 
+/** A partitioned table has no file of its own, so those of its partitions stand for it. */
+const STORAGE = `case when c.relkind <> 'p' then c.relfilenode::bigint else (
+  with recursive parts(id) as (select c.oid union all select inhrelid from pg_inherits join parts on inhparent = id)
+  select (sum(relfilenode::bigint) % 4294967296)::bigint from parts join pg_class part on part.oid = id) end`;
+
 const describe = (nameCondition: string): string => `
   select format('%I.%I', n.nspname, c.relname) as "sqlName",
-    format('%I', n.nspname) as "sqlSchema", c.relfilenode::text as storage,
+    format('%I', n.nspname) as "sqlSchema", ${STORAGE}::text as storage,
     (select coalesce(json_agg(json_build_object(
         'name', a.attname,
         'baseType', base.typname,

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { requireFormat } from '../../storage/stored-format.ts';
 import type { Ledger } from './dialect.ts';
-import { rangeLedger } from './position-ranges.ts';
+import { LEDGER_FORMAT, RangeLedger } from './position-ranges.ts';
+import type { Ranges } from './position-summary.ts';
 
 export const LEDGER_TABLE = 'wormhole_positions';
-export const LEDGER_FORMAT = 1;
 
 /** Its ranges are JSON. */
 export type BlockRow = readonly [block: string, format: number | string, ranges: string];
@@ -13,6 +13,7 @@ export type BlockRow = readonly [block: string, format: number | string, ranges:
 export interface BlockTable {
   createIfAbsent(): Promise<void>;
   isTargetEmpty(): Promise<boolean>;
+  read(blocks: readonly string[]): Promise<BlockRow[]>;
   /** Adds those of the blocks that are missing, without ranges, and reads them all for update. */
   lock(blocks: readonly string[]): Promise<BlockRow[]>;
   /** The names of the target's blocks, whoever wrote them, read for update. */
@@ -23,22 +24,22 @@ export interface BlockTable {
 
 /** A ledger whose blocks are named by a hash, for stores in which a block's parts are too long for a key. */
 export function hashedLedger(table: BlockTable, writer: string): Ledger {
-  return rangeLedger({
+  return new RangeLedger({
     keyOf: (block) =>
       createHash('sha256')
         .update(JSON.stringify([writer, block]))
         .digest('hex'),
-    async lock(keys) {
-      if (keys.length === 0) return [];
-      await table.createIfAbsent();
-      await forgetIfEmptied(table);
-      return (await table.lock(keys)).map(([key, format, ranges]) => {
-        requireFormat(Number(format), LEDGER_FORMAT, `A row of ${LEDGER_TABLE}`);
-        return [key, JSON.parse(ranges)];
-      });
-    },
+    prepare: () => table.createIfAbsent().then(() => forgetIfEmptied(table)),
+    read: async (keys) => (await table.read(keys)).map(entryOf),
+    lock: async (keys) => (await table.lock(keys)).map(entryOf),
+    remove: (keys) => table.remove(keys),
     update: (blocks) => table.update(new Map(blocks.map(([key, ranges]) => [key, JSON.stringify(ranges)]))),
   });
+}
+
+function entryOf([key, format, ranges]: BlockRow): [string, Ranges] {
+  requireFormat(Number(format), LEDGER_FORMAT, `A row of ${LEDGER_TABLE}`);
+  return [key, JSON.parse(ranges)];
 }
 
 /**

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { Outage } from '../../core/errors.ts';
+import { type Outage, ReadOnlyServer } from '../../core/errors.ts';
 
 type Access = 'read' | 'write';
 
@@ -44,8 +44,9 @@ export class Pool<Client extends PooledClient> {
       } catch (error) {
         const outage = this.#driver.outage(error, client === undefined);
         // If one connection went stale, so did the others.
-        if (outage.storeDown) this.#dropIdle();
-        if (client) await this.#abandon(client, outage.storeDown);
+        const isStale = outage.storeDown || outage instanceof ReadOnlyServer;
+        if (isStale) this.#dropIdle();
+        if (client) await this.#abandon(client, isStale);
         throw outage;
       }
     });

@@ -1,6 +1,8 @@
-import { getOrCreate, groupBy } from '../../core/collections.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { chunks, getOrCreate, groupBy } from '../../core/collections.ts';
 import { MAX_ROWS_PER_MESSAGE, type SourcePosition } from '../../core/row.ts';
 import type { Ledger } from './dialect.ts';
+import { type Block, OFFSETS_PER_BLOCK, type Ranges, Summary, summaryPlaceOf } from './position-summary.ts';
 
 /**
  * Which source rows an append has written, as ranges with holes. A high-water mark would not do, because
@@ -8,46 +10,85 @@ import type { Ledger } from './dialect.ts';
  * batch rewrites little however many holes a filter has left.
  */
 
-const OFFSETS_PER_BLOCK = 256;
+/** Format 1 had no summaries. */
+export const LEDGER_FORMAT = 2;
+
 const HOUR_MS = 3_600_000;
 
-export interface Block {
-  readonly cluster: string;
-  readonly topic: string;
-  readonly partition: number;
-  readonly firstOffset: number;
-  /** Of Kafka's timestamp. A topic that is made again repeats its offsets, but in later hours. */
-  readonly hour: number;
-}
+type Entry = readonly [key: string, ranges: Ranges];
 
-/** First and last slots of each range in turn, in rising order. */
-export type Ranges = readonly number[];
-
-/** Where a store keeps the ranges of one writer's blocks. */
+/** Where a store keeps the ranges of one writer's blocks and summaries. */
 export interface RangeStore {
   keyOf(block: Block): string;
-  /** Reads these blocks, and keeps other writers out of them until the commit. */
-  lock(keys: readonly string[]): Promise<(readonly [key: string, ranges: Ranges])[]>;
-  update(blocks: readonly (readonly [key: string, ranges: Ranges])[]): Promise<void>;
+  /** Creates the store if need be, and forgets the positions of a table that has been emptied. */
+  prepare(): Promise<void>;
+  read(keys: readonly string[]): Promise<Entry[]>;
+  /** Reads these, adding those that are missing, and keeps other writers out of them until the commit. */
+  lock(keys: readonly string[]): Promise<Entry[]>;
+  update(entries: readonly Entry[]): Promise<void>;
+  remove(keys: readonly string[]): Promise<void>;
 }
 
-export function rangeLedger(store: RangeStore): Ledger {
-  const ranges = new Map<string, Ranges>();
-  const keys = new Map<SourcePosition['record'], string>();
-  const keyOf = (position: SourcePosition): string =>
-    getOrCreate(keys, position.record, () => store.keyOf(blockOf(position)));
-  return {
-    async lock(positions) {
-      const wanted = [...new Set(positions.map(keyOf))].sort();
-      for (const [key, stored] of await store.lock(wanted)) ranges.set(key, stored);
-    },
-    has: (position) => covers(ranges.get(keyOf(position)) ?? [], position),
-    async record(positions) {
-      if (positions.length === 0) return;
-      const blocks = [...groupBy(positions, keyOf)];
-      await store.update(blocks.map(([key, own]) => [key, including(ranges.get(key) ?? [], own)]));
-    },
-  };
+/** Writers exclude each other by block. A summary is locked only at the end, so that they share it for a moment. */
+export class RangeLedger implements Ledger {
+  readonly #store: RangeStore;
+  readonly #keys = new Map<SourcePosition['record'], string>();
+  readonly #blocks = new Map<string, Block>();
+  /** What the blocks' own rows have. */
+  #own = new Map<string, Ranges>();
+  /** That, and what their summaries have. */
+  readonly #known = new Map<string, Ranges>();
+
+  constructor(store: RangeStore) {
+    this.#store = store;
+  }
+
+  async lock(positions: readonly SourcePosition[]): Promise<void> {
+    const keys = [...new Set(positions.map(this.#keyOf))].sort();
+    if (keys.length === 0) return;
+    await this.#store.prepare();
+    this.#own = new Map(await this.#store.lock(keys));
+    const weeks = this.#bySummary();
+    const stored = new Map(await this.#store.read([...weeks.keys()]));
+    for (const [summaryKey, blocks] of weeks) {
+      const summary = new Summary(stored.get(summaryKey));
+      for (const [key, block] of blocks)
+        this.#known.set(key, union(this.#own.get(key) ?? [], summary.rangesIn(block)));
+    }
+  }
+
+  has(position: SourcePosition): boolean {
+    return covers(this.#known.get(this.#keyOf(position)) ?? [], position);
+  }
+
+  async record(positions: readonly SourcePosition[]): Promise<void> {
+    if (this.#blocks.size === 0) return;
+    const [added, weeks] = [groupBy(positions, this.#keyOf), this.#bySummary()];
+    const [updates, folded]: [Entry[], string[]] = [[], []];
+    for (const [summaryKey, stored] of await this.#store.lock([...weeks.keys()].sort())) {
+      const summary = new Summary(stored);
+      for (const [key, block] of weeks.get(summaryKey) ?? []) {
+        const ranges = union(this.#own.get(key) ?? [], added.get(key)?.flatMap(rangeOf) ?? []);
+        if (summary.take(block, ranges)) folded.push(key);
+        else if (added.has(key)) updates.push([key, ranges]);
+      }
+      if (!isDeepStrictEqual(summary.stored, stored)) updates.push([summaryKey, summary.stored]);
+    }
+    if (updates.length > 0) await this.#store.update(updates);
+    if (folded.length > 0) await this.#store.remove(folded);
+  }
+
+  readonly #keyOf = (position: SourcePosition): string =>
+    getOrCreate(this.#keys, position.record, () => {
+      const block = blockOf(position);
+      const key = this.#store.keyOf(block);
+      this.#blocks.set(key, block);
+      return key;
+    });
+
+  #bySummary(): Map<string, [key: string, block: Block][]> {
+    return groupBy(this.#blocks, ([, block]) => this.#store.keyOf(summaryPlaceOf(block)));
+  }
 }
 
 function blockOf({ record: { cluster, topic, partition, offset, timestamp } }: SourcePosition): Block {
@@ -75,17 +116,16 @@ function covers(ranges: Ranges, position: SourcePosition): boolean {
   return (ranges[low * 2] ?? Number.POSITIVE_INFINITY) <= slot;
 }
 
-function including(ranges: Ranges, positions: readonly SourcePosition[]): Ranges {
-  const old = ranges.flatMap((first, index) =>
-    index % 2 === 0 ? [[first, ranges[index + 1] ?? first]] : [],
-  );
-  // A message's last row takes the rest of its slots, so that whole messages join into one range.
-  const added = positions.map((position) => {
-    const slot = slotOf(position);
-    return [slot, position.isLastRow ? slot - position.row + MAX_ROWS_PER_MESSAGE - 1 : slot];
-  });
+/** A message's last row takes the rest of its slots, so that whole messages join into one range. */
+function rangeOf(position: SourcePosition): Ranges {
+  const slot = slotOf(position);
+  return [slot, position.isLastRow ? slot - position.row + MAX_ROWS_PER_MESSAGE - 1 : slot];
+}
+
+function union(some: Ranges, others: Ranges): Ranges {
+  const pairs = chunks(some.concat(others), 2);
   const merged: number[] = [];
-  for (const [first = 0, last = 0] of old.concat(added).sort(([left = 0], [right = 0]) => left - right)) {
+  for (const [first = 0, last = 0] of pairs.sort(([left = 0], [right = 0]) => left - right)) {
     const end = merged.at(-1);
     if (end !== undefined && first <= end + 1) merged[merged.length - 1] = Math.max(end, last);
     else merged.push(first, last);

@@ -31,7 +31,7 @@ export interface Table {
   /** Quoted and qualified, ready for a statement. */
   readonly sqlName: string;
   readonly sqlSchema: string;
-  /** Where the store tells it: the id of its file, which changes when it is truncated or rewritten. */
+  /** What tells it from an earlier table of its name, if anything: its file in Postgres, and its generation in MySQL. */
   readonly storage: string;
   readonly columns: readonly TableColumn[];
   /** The columns of each index that can tell an upsert's rows apart. */

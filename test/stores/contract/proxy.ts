@@ -4,11 +4,11 @@ import { connect, createServer } from 'node:net';
 /** Stands between a sink and its server on loopback, so that a test can break the network and count connections. */
 export async function startProxy(targetPort) {
   const sockets = new Set();
-  const proxy = { isDown: false, mostOpen: 0, port: 0 };
+  const proxy = { isDown: false, mostOpen: 0, port: 0, targetPort };
   const server = createServer((client) => {
     client.on('error', () => {});
     if (proxy.isDown) return client.resetAndDestroy();
-    const upstream = connect(targetPort, '127.0.0.1');
+    const upstream = connect(proxy.targetPort, '127.0.0.1');
     const pair = { client, upstream };
     sockets.add(pair);
     proxy.mostOpen = Math.max(proxy.mostOpen, sockets.size);
@@ -31,6 +31,21 @@ export async function startProxy(targetPort) {
         upstream.destroy();
         client.once('data', () => client.resetAndDestroy()).resume();
       }
+    },
+    /** As when a Lambda is frozen in the middle of a message: the server gets no more, and the connection stays open. */
+    freezeAfter(bytes) {
+      return new Promise((resolve) => {
+        for (const { client, upstream } of sockets) {
+          let passed = 0;
+          client.on('data', ({ length }) => {
+            passed += length;
+            if (passed < bytes) return;
+            client.unpipe(upstream).pause();
+            upstream.unpipe(client);
+            resolve();
+          });
+        }
+      });
     },
     goDown() {
       proxy.isDown = true;
