@@ -1,28 +1,20 @@
 import { suggestion } from '../core/suggest.ts';
 import { type Position, SqlError } from './errors.ts';
 import type { FunctionDefinition } from './functions/definition.ts';
+import { whyLeftOut } from './left-out.ts';
 import type { Call, From, Node, Query, QueryBody } from './syntax/ast.ts';
+import { specialWord } from './types/special-dates.ts';
 
 /** What can be told of a query before any message has shown its input's columns. */
 
 type Functions = ReadonlyMap<string, FunctionDefinition>;
 type Part = Node | From | QueryBody;
 
-/** Spark has these, so to suggest a function with a similar name would only mislead. */
-const LEFT_OUT = new Set(
-  `approx_count_distinct approx_percentile arrays_zip bit_and bit_count bit_or corr covar_pop covar_samp from_csv
-  grouping kurtosis listagg make_interval map_concat map_entries map_filter map_from_entries mode
-  monotonically_increasing_id nth_value parse_json parse_url percentile_approx randn schema_of_json shuffle skewness
-  soundex stack string_agg to_binary to_char to_csv to_number to_varchar transform_keys transform_values try_avg
-  try_sum try_to_number width_bucket window xpath zip_with`.split(/\s+/),
-);
-
 export function findFunction({ name, at }: Call, functions: Functions): FunctionDefinition {
   const definition = functions.get(name);
   if (definition) return definition;
-  if (LEFT_OUT.has(name)) {
-    throw new SqlError(`Spark's function "${name}" is not supported here. A UDF can take its place.`, at);
-  }
+  const refusal = whyLeftOut(name);
+  if (refusal) throw new SqlError(refusal, at);
   const names = [...functions.keys()].filter((known) => /^\w+$/.test(known));
   throw new SqlError(`Unknown function "${name}".${suggestion(name, names)}`, at);
 }
@@ -58,6 +50,13 @@ export function summarizesRows(query: Query, functions: Functions): boolean {
     if (part.kind === 'set') return part.operator !== 'union' || !part.all;
     return part.kind === 'query' && (part.limit ?? part.offset) !== undefined;
   });
+}
+
+/** Whether this is text such as 'today', which means another date in each batch. */
+export function readsClock(node: Node): boolean {
+  const word =
+    node.kind === 'literal' && typeof node.value === 'string' ? specialWord(node.value) : undefined;
+  return word !== undefined && word !== 'epoch';
 }
 
 /** Every expression, table and query within a query, at any depth. */

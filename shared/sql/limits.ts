@@ -11,6 +11,10 @@ export const LIMITS = {
   depth: 400,
   /** Terms in a query, counting an alias once for each use. */
   terms: 50_000,
+  /** Groupings that `rollup`, `cube` and `grouping sets` may make in one select. */
+  groupingSets: 4096,
+  /** Keys in them, counting a key each time that it is written. */
+  groupingKeys: 256,
   /** Rows that one join or explode may make of one batch. */
   rows: 500_000,
   /** Rows, and pairs of rows, that a query may look at for one batch. */

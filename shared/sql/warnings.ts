@@ -1,7 +1,9 @@
 import { ID_FIELD, OPERATION_FIELD, TIME_FIELD } from '../core/row.ts';
-import { findFunction, partsOf } from './check.ts';
+import { isTemporal } from '../core/values/types.ts';
+import { findFunction, partsOf, readsClock } from './check.ts';
 import type { FunctionDefinition } from './functions/definition.ts';
 import type { Query } from './syntax/ast.ts';
+import { defaultName } from './syntax/print.ts';
 
 const AGGREGATE =
   'An aggregate sees one batch only, so its results are not running totals: they depend on how Kafka cuts ' +
@@ -12,15 +14,22 @@ const AGGREGATE =
 export function queryWarnings(query: Query, functions: ReadonlyMap<string, FunctionDefinition>): string[] {
   const oneBatch = (what: string): string =>
     `${what} sees one batch only, so its result depends on how Kafka cuts the batches.`;
+  const volatile = (what: string): string => `${what} can give another result when a row is delivered again.`;
   const warnings = partsOf(query).flatMap((part) => {
     switch (part.kind) {
       case 'call': {
         const definition = findFunction(part, functions);
         if (part.over) return oneBatch('A window');
         if (definition.kind === 'aggregate') return AGGREGATE;
-        const isVolatile = definition.isVolatile?.(part.args.length);
-        return isVolatile ? `"${part.name}" can give another result when a row is delivered again.` : [];
+        const isVolatile =
+          definition.isVolatile?.(part.args.length) ||
+          (/date|timestamp/.test(part.name) && part.args.some(readsClock));
+        return isVolatile ? volatile(`"${part.name}"`) : [];
       }
+      case 'cast':
+        return isTemporal(part.type) && readsClock(part.operand)
+          ? volatile(`'${defaultName(part.operand)}'`)
+          : [];
       case 'select':
         if (part.groupBy.length > 0) return AGGREGATE;
         return part.distinct ? oneBatch('"distinct"') : [];

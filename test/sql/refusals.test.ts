@@ -36,7 +36,19 @@ it.each([
   ['select id from orders sort by id', '"sort by" is not supported'],
   ['select id from orders qualify id = 1', '"qualify" is not supported'],
   ['select id from orders tablesample (1 rows)', '"sample" is not supported'],
-  ['select id from orders group by rollup(id)', '"rollup" is not supported'],
+  [
+    'select parse_json(name) from orders',
+    'column 8: Spark\'s function "parse_json" is not supported here. There is no variant',
+  ],
+  ['select kll_sketch_agg_float(id) from orders', 'is not supported here. Use percentile'],
+  ["select time '10:20'", 'column 8: There is no time type'],
+  ['select array(interval 1 day) as gaps', '"gaps" holds an interval'],
+  ['select ums_ts_ + id from orders', 'a timestamp by an interval'],
+  ["select from_json(name, 'a int', map('dateFormt', 'y')) from orders", 'Did you mean "dateFormat"?'],
+  ['select sum(id) within group (order by id) from orders', 'does not take "within group"'],
+  ["select mask(name, digitChar => '#') from orders", 'Give its arguments in order'],
+  ['select upper((name as n)) from orders', 'Write a struct of one field'],
+  ['select mode(id, false) from orders', 'Write mode(x, true)'],
   ['with recursive t as (select 1) select * from t', '"recursive" is not supported'],
   ["select date_format(ums_ts_, 'YYYY') from orders", 'Write the year as yyyy'],
   ["select name rlike 'a*+' from orders", 'possessive'],
@@ -129,6 +141,8 @@ describe('limits', () => {
       'more than 400 parts',
     ],
     ['aliases that double', `select id as a0, ${doubling} from orders`, 'more than 50000 terms'],
+    ['a cube', `select 1 from orders group by cube(${Array(13).fill('id')})`, 'more than 4096 groupings'],
+    ['a rollup', `select 1 from orders group by rollup(${Array(20_000).fill('id')})`, 'more than 256 keys'],
     ['a pattern', `select name rlike '${'a'.repeat(3000)}' from orders`, 'at most 2000'],
   ])('refuse %s, and the parser lives on', async (_, sql, message) => {
     const error = await runSql(sql, ORDERS).catch((thrown) => thrown);
@@ -152,6 +166,9 @@ describe('limits', () => {
     ["lpad(name, id * 2000000000, 'x')", 'TOO_LONG'],
     ['explode(sequence(0, id * 2000000000))', 'TOO_LONG'],
     ['array_repeat(sequence(0, 9999), id * 99999)', 'TOO_LONG'],
+    ['array_insert(array(1), 1 + id * 2000000000, 1)', 'TOO_LONG'],
+    ['sequence(ums_ts_, ums_ts_ + interval 1 day * id, interval 1 microsecond)', 'TOO_LONG'],
+    ['range(id * 2000000000 + 1)', 'TOO_LONG'],
     ["concat(repeat('a', id * 60), '!') rlike '^(a+)+$'", 'REGEX_TOO_SLOW'],
     ["regexp_replace(repeat('a', id * 900000), 'a*a*a*b', '')", 'REGEX_TOO_SLOW'],
   ])('make %s one dead letter', async (expression, code) => {
@@ -168,6 +185,7 @@ describe('limits', () => {
   it.each([
     ['select 1 from orders a, orders b, orders c', 200],
     ['select 1 from orders a join orders b on a.id < b.id - 99999', 5000],
+    [`select count(*) from orders group by cube(${Array(12).fill('id')})`, 200],
     ['select explode(sequence(1, 90000)) from orders', 10],
   ])('park %s', async (sql, rowCount) => {
     await expect(runSql(sql, many(rowCount))).rejects.toMatchObject({

@@ -47,7 +47,26 @@ export type NestedType =
   | { readonly kind: 'map'; readonly key: DataType; readonly value: DataType }
   | { readonly kind: 'struct'; readonly fields: readonly Column[] };
 
-export type DataType = { readonly kind: Exclude<ScalarKind, 'decimal'> } | DecimalType | NestedType;
+export type IntervalField = 'year' | 'month' | 'day' | 'hour' | 'minute' | 'second';
+
+/** It exists only inside a SQL step, and leaves it as text. See `sql/types/intervals.ts`. */
+export interface IntervalType {
+  readonly kind: 'interval';
+  readonly fields?: readonly [first: IntervalField, last: IntervalField];
+}
+
+export interface DatetimeType {
+  readonly kind: 'datetime';
+  /** Inside a SQL step, Spark's `timestamp_ntz`, which takes no notice of time zones. */
+  readonly isZoneless?: boolean;
+}
+
+export type DataType =
+  | { readonly kind: Exclude<ScalarKind, 'decimal' | 'datetime'> }
+  | DatetimeType
+  | DecimalType
+  | IntervalType
+  | NestedType;
 
 export interface Column {
   readonly name: string;
@@ -145,6 +164,7 @@ export function typeName(type: DataType): string {
     return `struct<${type.fields.map((field) => `${field.name}:${typeName(field.type)}`).join(',')}>`;
   }
   if (type.kind === 'decimal' && type.bounds) return `decimal(${type.bounds.precision},${type.bounds.scale})`;
+  if (type.kind === 'interval' && type.fields) return `interval ${[...new Set(type.fields)].join(' to ')}`;
   return type.kind;
 }
 

@@ -5,7 +5,7 @@ import type { TimeZone } from '../../core/values/time-zone.ts';
 import { type Column, columnIndex } from '../../core/values/types.ts';
 import { emptyContext } from '../../sql/bind/alone.ts';
 import type { BindContext } from '../../sql/bind/context.ts';
-import { bindQuery } from '../../sql/bind/query.ts';
+import { bindResult } from '../../sql/bind/result.ts';
 import { requireSoundOnAnyInput } from '../../sql/bind/unseen.ts';
 import { functionsIn, requireKnownNames, summarizesRows } from '../../sql/check.ts';
 import type { FunctionDefinition } from '../../sql/functions/definition.ts';
@@ -58,7 +58,7 @@ function bindStep(
 ): BoundStep {
   const context = { ...rootContext(input, options, bindOptions), outermost: query.body };
   const { execution } = context;
-  const relation = bindQuery(query, context);
+  const relation = bindResult(query, context);
   const carried = carriedFields(relation, input);
   const summarizes = summarizesRows(query, context.functions);
   const used = functionsIn(query, context.functions);

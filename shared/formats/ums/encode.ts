@@ -36,5 +36,5 @@ export function umsType({ kind }: DataType): UmsType {
   if (kind === 'byte' || kind === 'short') return 'int';
   if (kind === 'array') return 'jsonarray';
   if (kind === 'map' || kind === 'struct') return 'jsonobject';
-  return kind === 'null' ? 'string' : kind;
+  return kind === 'null' || kind === 'interval' ? 'string' : kind;
 }

@@ -5,6 +5,7 @@ import { LIMITS } from '../limits.ts';
 import { Execution } from '../run/execution.ts';
 import type { Node } from '../syntax/ast.ts';
 import { cast } from '../types/cast.ts';
+import { Clock } from '../types/special-dates.ts';
 import type { BindContext } from './context.ts';
 import { ExpressionBinder } from './expression-binder.ts';
 import { bindQuery } from './query.ts';
@@ -14,8 +15,10 @@ export function emptyContext(
   timeZone: TimeZone,
   functions: ReadonlyMap<string, FunctionDefinition>,
 ): BindContext {
+  const execution = new Execution();
   return {
-    execution: new Execution(),
+    execution,
+    clock: new Clock(execution),
     timeZone,
     functions,
     tables: new Map(),

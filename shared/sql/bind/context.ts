@@ -4,12 +4,14 @@ import type { Execution } from '../run/execution.ts';
 import type { Relation } from '../run/relation.ts';
 import type { VersionOf } from '../run/sets.ts';
 import type { Query } from '../syntax/ast.ts';
+import type { Clock } from '../types/special-dates.ts';
 import type { OuterRow } from './scope.ts';
 
 /** What every part of one query is bound against. */
 export interface BindContext {
   readonly execution: Execution;
   readonly timeZone: TimeZone;
+  readonly clock: Clock;
   readonly functions: ReadonlyMap<string, FunctionDefinition>;
   /** The step's input and the tables of enclosing `with` clauses, by lower-case name. */
   readonly tables: ReadonlyMap<string, Relation>;

@@ -2,21 +2,21 @@ import { requireKnown } from '../../core/changes/partial-rows.ts';
 import { at } from '../../core/collections.ts';
 import { InvalidExpression } from '../../core/errors.ts';
 import { type DataType, typeName, type Value } from '../../core/values/types.ts';
-import { findFunction } from '../check.ts';
+import { findFunction, readsClock } from '../check.ts';
 import { locate, SqlError } from '../errors.ts';
 import { columnAt, constant, type Expression, folded } from '../expression.ts';
-import { addInterval } from '../functions/date-arithmetic.ts';
 import type { Bind, BoundLambda, CallContext, FunctionDefinition } from '../functions/definition.ts';
 import { LIMITS } from '../limits.ts';
 import { BEYOND_THE_ROW } from '../run/project.ts';
 import type { RelationColumn } from '../run/relation.ts';
 import { type Call, type Cast, call, type Lambda, type Name, type Node } from '../syntax/ast.ts';
 import { stringLiteral } from '../syntax/literals.ts';
-import { defaultName } from '../syntax/print.ts';
+import { ownName } from '../syntax/print.ts';
 import { cast } from '../types/cast.ts';
 import { INT, NULL } from '../types/coercion.ts';
 import type { BindContext } from './context.ts';
 import { resolveColumn, sameName, unknownColumn } from './scope.ts';
+import { expandStar } from './star.ts';
 import { bindSubquery } from './subquery.ts';
 
 /** These may be written without brackets, unless a column has the name. */
@@ -29,6 +29,7 @@ const MISPLACED = {
     'is an aggregate, which belongs in the select list, "having" or "order by", and not inside another',
   window: 'needs "over (...)", and belongs in the select list or "order by"',
   generator: 'makes rows, so it belongs in "lateral view" or alone in a select item',
+  grouping: 'needs "rollup", "cube" or "grouping sets" in the same select',
 } as const;
 
 /** Checks the names and types of expressions on one row, and turns them into functions of that row. */
@@ -50,7 +51,10 @@ export class ExpressionBinder {
     if (--this.context.budget.terms < 0) {
       throw new SqlError(`The query has more than ${LIMITS.terms} terms. Split it into steps.`, node.at);
     }
-    return locate(node.at, () => this.bindNode(node));
+    const clockUses = this.context.clock.uses;
+    const expression = locate(node.at, () => this.bindNode(node));
+    if (this.context.clock.uses > clockUses) this.noteRead(BEYOND_THE_ROW);
+    return expression;
   }
 
   condition(node: Node): Expression {
@@ -90,7 +94,7 @@ export class ExpressionBinder {
   apply<Result>(node: Call, definition: FunctionDefinition & { bind: Bind<Result> }): Result {
     return locate(
       node.at,
-      () => definition.bind(this.#arguments(node, definition), this.#callContext(node)) as Result,
+      () => definition.bind(this.#arguments(node, definition), this.callContext(node)) as Result,
     );
   }
 
@@ -101,16 +105,12 @@ export class ExpressionBinder {
       case 'name':
         return this.resolve(node) ?? this.#unresolved(node);
       case 'call':
-        return this.#withInterval(node) ?? this.#call(node);
+        return this.#call(node);
       case 'cast':
         return this.#cast(node);
       case 'subquery':
         this.noteRead(BEYOND_THE_ROW);
         return bindSubquery(node, this);
-      case 'interval':
-        throw new InvalidExpression(
-          'An interval can only be added to or subtracted from a date or timestamp.',
-        );
       case 'lambda':
         throw new InvalidExpression(
           'A lambda belongs in a function that takes one, such as transform or filter.',
@@ -147,10 +147,7 @@ export class ExpressionBinder {
     const access = call('[]', [], name.at);
     return fields.reduce((container, field) => {
       const key = constant({ kind: 'string' }, field);
-      return (this.definitionOf(access).bind as Bind<Expression>)(
-        [container, key],
-        this.#callContext(access),
-      );
+      return (this.definitionOf(access).bind as Bind<Expression>)([container, key], this.callContext(access));
     }, expression);
   }
 
@@ -164,9 +161,11 @@ export class ExpressionBinder {
       );
     }
     const args = this.#arguments(node, definition);
-    const expression = this.#metered(definition.bind(args, this.#callContext(node)), args);
-    if (definition.isVolatile?.(args.length)) this.noteRead(BEYOND_THE_ROW);
-    const isPure = !definition.isVolatile?.(args.length) && !definition.prepare && !definition.takesLambda;
+    const clockUses = this.context.clock.uses;
+    const expression = this.#metered(definition.bind(args, this.callContext(node)), args);
+    const isVolatile = definition.isVolatile?.(args.length) || this.context.clock.uses > clockUses;
+    if (isVolatile) this.noteRead(BEYOND_THE_ROW);
+    const isPure = !isVolatile && !definition.prepare && !node.args.some(({ kind }) => kind === 'lambda');
     const isConstant = isPure && args.every((argument) => argument.isConstant);
     return isConstant ? folded(expression) : { type: expression.type, evaluate: expression.evaluate };
   }
@@ -180,10 +179,13 @@ export class ExpressionBinder {
   }
 
   #arguments(node: Call, definition: FunctionDefinition): Expression[] {
+    requireKnownClauses(node, definition);
     return node.args.flatMap((argument, index) => {
       if (argument.kind === 'lambda' && definition.takesLambda) return [];
       if (argument.kind === 'star')
-        return node.name === 'count' ? constant(INT, 1) : this.#allColumns(argument);
+        return node.name === 'count' && !node.distinct && !argument.qualifier
+          ? constant(INT, 1)
+          : expandStar(argument, this.columns).map((column) => this.bind(column.node));
       const isUnit =
         definition.takesUnit && index === 0 && (node.name === 'extract' || node.args.length === 3);
       return this.bind(
@@ -192,20 +194,12 @@ export class ExpressionBinder {
     });
   }
 
-  #allColumns({ at: position }: Node): Expression[] {
-    return this.columns.flatMap(({ name, isHidden }, index) =>
-      isHidden ? [] : this.column(index, { kind: 'name', parts: [name], at: position }),
-    );
-  }
-
-  #callContext(node: Call): CallContext {
-    const visibleNames = (): string[] => this.columns.flatMap(({ name, isHidden }) => (isHidden ? [] : name));
-    const nameOf = (argument: Node, index: number): string =>
-      argument.kind === 'name' ? defaultName(argument) : `col${index + 1}`;
+  protected callContext(node: Call): CallContext {
     return {
       name: node.name,
       timeZone: this.context.timeZone,
       meter: this.context.execution,
+      clock: this.context.clock,
       cast: (expression, type) => cast(expression, type, this.context),
       body: (body, parameters, functions) =>
         new ExpressionBinder(parameters, {
@@ -218,22 +212,21 @@ export class ExpressionBinder {
       ignoreNulls: node.ignoreNulls ?? false,
       argumentNames: () =>
         node.args.flatMap((argument, index) =>
-          argument.kind === 'star' ? visibleNames() : nameOf(argument, index),
+          argument.kind === 'star'
+            ? expandStar(argument, this.columns).map(({ name }) => name)
+            : [node.aliases?.[index] ?? ownName(argument)],
         ),
-      lambda: (types) =>
-        this.#lambda(
-          node.args.filter((argument) => argument.kind === 'lambda'),
-          types,
-        ),
+      lambdas: node.args.flatMap((argument) =>
+        argument.kind === 'lambda' ? [(types: readonly DataType[]) => this.#lambda(argument, types)] : [],
+      ),
+      withinGroup: () =>
+        (node.withinGroup ?? []).map((ordering) => ({ ...ordering, expression: this.bind(ordering.node) })),
     };
   }
 
-  #lambda([lambda, another]: readonly Lambda[], types: readonly DataType[]): BoundLambda {
-    if (!lambda || another || lambda.parameters.length > types.length) {
-      throw new InvalidExpression(
-        `This function takes one lambda, such as x -> x + 1, with up to ${types.length} parameters.`,
-      );
-    }
+  #lambda(lambda: Lambda, types: readonly DataType[]): BoundLambda {
+    if (lambda.parameters.length > types.length)
+      throw new InvalidExpression(`This lambda may have up to ${types.length} parameters.`);
     let current: readonly Value[] = [];
     for (const [index, name] of lambda.parameters.entries()) {
       this.#variables.push({
@@ -253,20 +246,25 @@ export class ExpressionBinder {
     };
   }
 
-  #withInterval(node: Call): Expression | undefined {
-    const [left, right] =
-      node.name === '+' && node.args[0]?.kind === 'interval' ? node.args.toReversed() : node.args;
-    if (!left || right?.kind !== 'interval' || !['+', '-'].includes(node.name)) return undefined;
-    return addInterval(this.bind(left), right, node.name === '+' ? 1 : -1, this.#callContext(node));
-  }
-
   #cast({ operand, type, mode }: Cast): Expression {
-    const result = cast(this.bind(operand), type, { timeZone: this.context.timeZone, isTry: mode === 'try' });
-    if (mode === 'literal' && (!result.isConstant || result.evaluate([]) === null)) {
+    const result = cast(this.bind(operand), type, { ...this.context, isTry: mode === 'try' });
+    if (mode === 'literal' && !readsClock(operand) && (!result.isConstant || result.evaluate([]) === null)) {
       throw new InvalidExpression(
         `This is not a valid ${typeName(type)}. Write it like 2024-03-05 10:20:30.`,
       );
     }
     return { ...result, isLiteral: false };
   }
+}
+
+function requireKnownClauses(node: Call, { takesWithinGroup, parameterNames }: FunctionDefinition): void {
+  if (node.withinGroup && !takesWithinGroup)
+    throw new InvalidExpression(`"${node.name}" does not take "within group".`);
+  const misplaced = node.parameterNames?.find(
+    (name, index) => name !== undefined && name !== parameterNames?.[index],
+  );
+  if (misplaced)
+    throw new InvalidExpression(
+      `"${node.name}" does not take "${misplaced} =>" here. Give its arguments in order, without names.`,
+    );
 }

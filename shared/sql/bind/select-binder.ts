@@ -1,30 +1,22 @@
+import { at } from '../../core/collections.ts';
 import { InvalidExpression } from '../../core/errors.ts';
 import { locate, SqlError } from '../errors.ts';
 import { columnAt, type Expression } from '../expression.ts';
 import type { FunctionDefinition, WindowFunction } from '../functions/definition.ts';
 import type { AggregateCall } from '../run/aggregate.ts';
+import { groupingSetSlot } from '../run/aggregate.ts';
 import { BEYOND_THE_ROW } from '../run/project.ts';
 import type { RelationColumn } from '../run/relation.ts';
-import type { SortKey } from '../run/sort.ts';
 import { overFrame, type WindowCall } from '../run/window.ts';
-import type { Call, Frame, Name, Node, Ordering, Window } from '../syntax/ast.ts';
+import type { Call, Frame, Name, Node, Ordering, Select, Window } from '../syntax/ast.ts';
 import { fingerprint } from '../syntax/print.ts';
-import { comparator } from '../types/ordering.ts';
+import { BOOLEAN } from '../types/coercion.ts';
+import { comparator, type SortKey } from '../types/ordering.ts';
 import type { BindContext } from './context.ts';
 import { ExpressionBinder } from './expression-binder.ts';
+import { bindFrame } from './frame.ts';
 import { resolveColumn, sameName } from './scope.ts';
-
-export interface Alias {
-  readonly name: string;
-  readonly node: Node;
-}
-
-const WHOLE_PARTITION: Frame = {
-  unit: 'rows',
-  start: Number.NEGATIVE_INFINITY,
-  end: Number.POSITIVE_INFINITY,
-};
-const UP_TO_PEERS: Frame = { unit: 'range', start: Number.NEGATIVE_INFINITY, end: 0 };
+import type { Alias } from './star.ts';
 
 /**
  * Binds the select list, `having` and `order by`, where aggregates, windows and aliases may stand. Each
@@ -38,7 +30,9 @@ export class SelectBinder extends ExpressionBinder {
   /** In `order by` an alias hides a column of the same name; elsewhere the column wins. */
   aliasesFirst = false;
   allowsWindows = true;
-  /** Undefined when the select does not aggregate. */
+  /** For each grouping set, the fingerprints of its keys. */
+  readonly #groupingSets: readonly ReadonlySet<string | undefined>[] | undefined;
+  /** The fingerprints of the distinct keys. Undefined when the select does not aggregate. */
   readonly #groupKeys: ReadonlySet<string> | undefined;
   #insideGroupKey = false;
 
@@ -46,9 +40,14 @@ export class SelectBinder extends ExpressionBinder {
     columns: readonly RelationColumn[],
     context: BindContext,
     groupKeys: readonly Node[] | undefined,
+    groupingSets?: Select['groupingSets'],
   ) {
     super(columns, context);
-    this.#groupKeys = groupKeys && new Set(groupKeys.map((key) => this.#fingerprint(key)));
+    const all = groupKeys?.map((key) => this.#fingerprint(key));
+    this.#groupKeys = all && new Set(all);
+    this.#groupingSets = groupingSets?.map(
+      (positions) => new Set(positions.map((position) => all?.[position])),
+    );
   }
 
   sortKeys(orderings: readonly Ordering[]): SortKey[] {
@@ -73,13 +72,16 @@ export class SelectBinder extends ExpressionBinder {
       this.#insideGroupKey = true;
       const expression = super.bindNode(node);
       this.#insideGroupKey = false;
-      return expression;
+      return this.#nullIfRolledUp(expression, this.#fingerprint(node));
     }
     if (node.kind !== 'call') return super.bindNode(node);
     const definition = this.definitionOf(node);
+    if (definition.kind === 'grouping' && this.#groupingSets && !node.over)
+      return definition.bind(this.#groupingArguments(node), this.callContext(node));
     if (node.over && definition.kind !== 'scalar') return this.#window(node, node.over, definition);
     if (definition.kind !== 'aggregate' || !this.#groupKeys) return super.bindNode(node);
 
+    if (definition.needsWindow) throw new InvalidExpression(`"${node.name}" needs "over (order by ...)".`);
     // An aggregate's arguments are on the rows before grouping, where no aggregate may stand.
     const call = aggregateCall(node, definition, new ExpressionBinder(this.columns, this.context));
     const slot = this.#nextSlot();
@@ -92,7 +94,31 @@ export class SelectBinder extends ExpressionBinder {
       const fix = 'Add it to "group by", or put it in an aggregate such as max.';
       throw new SqlError(`"${name.parts.join('.')}" has many values in a group. ${fix}`, name.at);
     }
-    return super.column(index, name);
+    const expression = super.column(index, name);
+    return this.#insideGroupKey ? expression : this.#nullIfRolledUp(expression, `#${index}()`);
+  }
+
+  /** Whether the grouping set that made a row leaves this key out. The row holds the set's number. */
+  #isRolledUp(key: string): Expression {
+    const answers = this.#groupingSets?.map((keys) => !keys.has(key)) ?? [];
+    const slot = groupingSetSlot(this.columns);
+    this.noteRead(BEYOND_THE_ROW);
+    return { type: BOOLEAN, evaluate: (row) => at(answers, row[slot] as number) };
+  }
+
+  #nullIfRolledUp(expression: Expression, key: string): Expression {
+    if (!this.#groupingSets) return expression;
+    const isRolledUp = this.#isRolledUp(key);
+    return {
+      type: expression.type,
+      evaluate: (row) => (isRolledUp.evaluate(row) ? null : expression.evaluate(row)),
+    };
+  }
+
+  #groupingArguments({ name, args }: Call): Expression[] {
+    const keys = args.length > 0 ? args.map((key) => this.#fingerprint(key)) : [...(this.#groupKeys ?? [])];
+    if (keys.every((key) => this.#groupKeys?.has(key))) return keys.map((key) => this.#isRolledUp(key));
+    throw new InvalidExpression(`"${name}" takes only keys of "group by".`);
   }
 
   #aliasFor(name: Name): number {
@@ -109,22 +135,32 @@ export class SelectBinder extends ExpressionBinder {
       throw new InvalidExpression(
         'A window belongs in the select list or "order by", and not inside another.',
       );
-    const call = this.#with({ allowsWindows: false }, () => ({
-      function: this.#windowFunction(node, over, definition),
-      partitionBy: over.partitionBy.map((key) => this.orderable(key)),
-      orderBy: this.sortKeys(over.orderBy),
-    }));
+    const call = this.#with({ allowsWindows: false }, () => {
+      const orderBy = this.sortKeys(over.orderBy);
+      return {
+        function: this.#windowFunction(node, over.frame, orderBy, definition),
+        partitionBy: over.partitionBy.map((key) => this.orderable(key)),
+        orderBy,
+      };
+    });
     const slot = this.#nextSlot();
     this.windows.push({ ...call, slot });
     return columnAt(slot, call.function.type);
   }
 
-  #windowFunction(node: Call, { orderBy, frame }: Window, definition: FunctionDefinition): WindowFunction {
+  #windowFunction(
+    node: Call,
+    frame: Frame | undefined,
+    orderBy: readonly SortKey[],
+    definition: FunctionDefinition,
+  ): WindowFunction {
     if (node.distinct || node.filter)
       throw new InvalidExpression('"distinct" and "filter" cannot be used with "over".');
     if (definition.kind === 'aggregate') {
-      const ownFrame = frame ?? (orderBy.length > 0 ? UP_TO_PEERS : WHOLE_PARTITION);
-      return overFrame(aggregateCall(node, definition, this), ownFrame, this.context.execution);
+      if (definition.needsWindow && orderBy.length === 0)
+        throw new InvalidExpression(`"${node.name}" needs "order by" in its window.`);
+      const edges = bindFrame(frame, orderBy, (distance) => this.bind(distance), this.callContext(node));
+      return overFrame(aggregateCall(node, definition, this), edges, this.context.execution);
     }
     if (definition.kind !== 'window')
       throw new InvalidExpression(`"${node.name}" cannot be used with "over".`);
@@ -135,7 +171,12 @@ export class SelectBinder extends ExpressionBinder {
 
   #nextSlot(): number {
     this.noteRead(BEYOND_THE_ROW);
-    return this.columns.length + this.aggregates.length + this.windows.length;
+    return (
+      groupingSetSlot(this.columns) +
+      Number(this.#groupingSets !== undefined) +
+      this.aggregates.length +
+      this.windows.length
+    );
   }
 
   #isGroupKey(index: number): boolean {

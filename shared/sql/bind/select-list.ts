@@ -1,13 +1,11 @@
-import { unknownTable } from '../check.ts';
 import { SqlError } from '../errors.ts';
 import { generate } from '../run/generate.ts';
 import type { Relation, RelationColumn } from '../run/relation.ts';
-import type { Name, Node, SelectItem, Star, TableAlias } from '../syntax/ast.ts';
+import type { Node, SelectItem, TableAlias } from '../syntax/ast.ts';
 import { defaultName } from '../syntax/print.ts';
 import type { BindContext } from './context.ts';
 import { ExpressionBinder } from './expression-binder.ts';
-import { requireColumn, sameName } from './scope.ts';
-import type { Alias } from './select-binder.ts';
+import { type Alias, expandStar, nameOf } from './star.ts';
 
 /** No user can write this qualifier, so the columns of a generator in the select list clash with none. */
 const GENERATED = '\0generated';
@@ -82,31 +80,4 @@ export function renamed(
     sentAs,
     qualifier: alias.name,
   }));
-}
-
-function expandStar(star: Star, columns: readonly RelationColumn[]): Alias[] {
-  const excepted = star.except.map((name) => columns[requireColumn(columns, name)]);
-  const covered = columns.filter(({ qualifier, isHidden }) =>
-    star.qualifier ? sameName(qualifier, star.qualifier) : !isHidden,
-  );
-  if (covered.length > 0) {
-    return covered
-      .filter((column) => !excepted.includes(column))
-      .map((column) => ({ name: column.name, node: nameOf(column, star) }));
-  }
-  if (!star.qualifier) throw new SqlError('"*" needs a "from" clause.', star.at);
-  const struct = columns.find(({ name }) => sameName(name, star.qualifier));
-  if (struct?.type.kind === 'struct') {
-    const { parts, at } = nameOf(struct, star);
-    return struct.type.fields.map(({ name }) => ({
-      name,
-      node: { kind: 'name', parts: [...parts, name], at },
-    }));
-  }
-  const qualifiers = columns.flatMap(({ qualifier }) => qualifier ?? []);
-  throw unknownTable(star.qualifier, qualifiers, star.at);
-}
-
-function nameOf({ qualifier, name }: RelationColumn, { at }: Node): Name {
-  return { kind: 'name', parts: qualifier === undefined ? [name] : [qualifier, name], at };
 }

@@ -6,11 +6,14 @@ import { distinct } from '../run/sets.ts';
 import { sort } from '../run/sort.ts';
 import { windowed } from '../run/window.ts';
 import { contains, type Node, type Ordering, type Select } from '../syntax/ast.ts';
+import { numberLiteral } from '../syntax/literals.ts';
+import { BOOLEAN } from '../types/coercion.ts';
 import type { BindContext } from './context.ts';
 import { ExpressionBinder } from './expression-binder.ts';
 import { resolveColumn, sameName } from './scope.ts';
-import { type Alias, requireOrderable, SelectBinder } from './select-binder.ts';
+import { requireOrderable, SelectBinder } from './select-binder.ts';
 import { expandItems } from './select-list.ts';
+import type { Alias } from './star.ts';
 
 /** Binds a select's clauses in the order in which they run. `order by` is here because it may use any column. */
 export function bindSelect(
@@ -23,7 +26,7 @@ export function bindSelect(
   const where = select.where && new ExpressionBinder(from.columns, context).condition(select.where);
   const { input, items } = expandItems(select.items, where ? filter(from, where, execution) : from, context);
   const groupKeys = groupKeysOf(select, items, orderBy, input, context);
-  const binder = new SelectBinder(input.columns, context, groupKeys);
+  const binder = new SelectBinder(input.columns, context, groupKeys, select.groupingSets);
 
   binder.passesUnchanged = select === context.outermost && !groupKeys && !select.distinct;
   const outputs = items.map(({ name, node }, index) => {
@@ -31,9 +34,12 @@ export function bindSelect(
     return { name, ...binder.bindWithReads(node) };
   });
   Object.assign(binder, { aliases: items, allowsWindows: false, passesUnchanged: false });
-  const having = select.having && binder.condition(select.having);
+  // Unlike "where", Spark's "having" takes whatever can be cast to a boolean.
+  const having =
+    select.having &&
+    binder.bind({ kind: 'cast', operand: select.having, type: BOOLEAN, mode: 'cast', at: select.having.at });
   Object.assign(binder, { aliasesFirst: true, allowsWindows: true });
-  const sortKeys = orderBy.flatMap((ordering) => {
+  const sortKeys = withAllSpelledOut(orderBy, items, input).flatMap((ordering) => {
     const item = itemAtOrdinal(ordering.node, items);
     binder.aliasesFirst = !item;
     return binder.sortKeys([{ ...ordering, node: item ?? ordering.node }]);
@@ -45,7 +51,7 @@ export function bindSelect(
     keyBinder.allowsWindows = false;
     relation = aggregate(
       input,
-      groupKeys.map((key) => keyBinder.orderable(key)),
+      { keys: groupKeys.map((key) => keyBinder.orderable(key)), sets: select.groupingSets },
       binder.aggregates,
       execution,
     );
@@ -61,6 +67,18 @@ export function bindSelect(
   return distinct(relation, context.versionOf);
 }
 
+/** `order by all` sorts by every item, unless a column or an item has that name. */
+function withAllSpelledOut(
+  orderBy: readonly Ordering[],
+  items: readonly Alias[],
+  input: Relation,
+): readonly Ordering[] {
+  const [only, another] = orderBy;
+  const isAll = only?.node.kind === 'name' && !another && sameName(only.node.parts.join('.'), 'all');
+  if (!isAll || [...items, ...input.columns].some(({ name }) => sameName(name, 'all'))) return orderBy;
+  return items.map((_, index) => ({ ...only, node: numberLiteral(String(index + 1), only.node.at) }));
+}
+
 function hasAggregate(node: Node, functions: BindContext['functions']): boolean {
   return contains(
     node,
@@ -70,7 +88,7 @@ function hasAggregate(node: Node, functions: BindContext['functions']): boolean 
 
 /** Undefined if the select does not aggregate; empty if it makes one row of the whole batch. */
 function groupKeysOf(
-  { groupBy, having }: Select,
+  { groupBy, groupingSets, having }: Select,
   items: readonly Alias[],
   orderBy: readonly Ordering[],
   input: Relation,
@@ -82,7 +100,7 @@ function groupKeysOf(
     const aggregates = [...nodes, ...orderBy.map(({ node }) => node)].some((node) =>
       hasAggregate(node, functions),
     );
-    return aggregates || having ? [] : undefined;
+    return aggregates || having || groupingSets ? [] : undefined;
   }
   return groupBy.map((key) => {
     const isAlias = key.kind === 'name' && key.parts.length === 1 && !resolveColumn(input.columns, key);

@@ -1,41 +1,22 @@
 import { at } from '../../core/collections.ts';
-import { InvalidExpression } from '../../core/errors.ts';
-import { Decimal } from '../../core/values/decimal.ts';
+import { Decimal, divideRounded } from '../../core/values/decimal.ts';
 import { canonicalKey } from '../../core/values/text.ts';
-import { type DataType, isInteger, type Present, type Value } from '../../core/values/types.ts';
-import { constantValue, type Expression, type Values } from '../expression.ts';
+import { type DataType, isInteger, type Value } from '../../core/values/types.ts';
+import { constantValue, type Expression, nullStrict, type Values } from '../expression.ts';
+import { fitInteger } from '../types/cast.ts';
 import { arrayOf, BOOLEAN, DOUBLE, LONG } from '../types/coercion.ts';
 import { checkedDecimal, decimalType } from '../types/decimal-types.ts';
-import { comparator } from '../types/ordering.ts';
+import { type CountedInterval, checkedInterval, isCounted, withAllFields } from '../types/intervals.ts';
+import { comparator, keysComparator } from '../types/ordering.ts';
+import { collecting, folding } from './accumulate.ts';
 import { checkedLong, divideDecimals } from './arithmetic.ts';
+import { nullOnFailure } from './attempt.ts';
 import type { Aggregate, Bind, CallContext, FunctionDefinition } from './definition.ts';
-import { requireArrayRoom } from './room.ts';
-import { coerce, MANY, numeric, onlyArgument, requireCount } from './signature.ts';
+import { aggregateFunction } from './definition.ts';
+import { joined, requireArrayRoom } from './room.ts';
+import { coerce, integer, MANY, numeric, onlyArgument, requireCount } from './signature.ts';
 
-/** An aggregate of one argument that skips nulls. `finish` is also told how many values there were. */
-function folding<Input extends Present, State>(
-  argument: Expression,
-  type: DataType,
-  initial: () => State,
-  step: (state: State, value: Input) => State,
-  finish: (state: State, count: number) => Value,
-): Aggregate {
-  return {
-    type,
-    args: [argument],
-    start() {
-      let [state, count] = [initial(), 0];
-      return {
-        add([value = null]) {
-          if (value !== null) [state, count] = [step(state, value as Input), count + 1];
-        },
-        result: () => finish(state, count),
-      };
-    },
-  };
-}
-
-const count: Bind<Aggregate> = (args, context) => {
+export const count: Bind<Aggregate> = (args, context) => {
   requireCount(args, context, 1, MANY);
   return {
     type: LONG,
@@ -80,8 +61,29 @@ function doubleTotal(
   );
 }
 
+function intervalTotal(
+  argument: Expression,
+  type: CountedInterval,
+  finish: (total: bigint, count: bigint) => bigint,
+): Aggregate {
+  return folding(
+    argument,
+    type,
+    () => 0n,
+    (total, value: bigint) => total + value,
+    (total, size) => (size ? finish(checkedInterval(total, type, 'a sum'), BigInt(size)) : null),
+  );
+}
+
+/** A timestamp counts as its epoch seconds. */
+function summable(argument: Expression, context: CallContext): Expression {
+  return argument.type.kind === 'datetime' ? context.cast(argument, DOUBLE) : numeric(argument, context);
+}
+
 const sum: Bind<Aggregate> = (args, context) => {
-  const argument = numeric(onlyArgument(args, context), context);
+  const given = onlyArgument(args, context);
+  if (isCounted(given.type)) return intervalTotal(given, given.type, (total) => total);
+  const argument = summable(given, context);
   if (isInteger(argument.type)) {
     const finish = (total: bigint, size: number): Value => (size ? checkedLong(total, '"sum"') : null);
     return folding(
@@ -98,8 +100,13 @@ const sum: Bind<Aggregate> = (args, context) => {
   return decimalTotal(argument, type, (total) => checkedDecimal(total, type, '"sum"'));
 };
 
-const average: Bind<Aggregate> = (args, context) => {
-  const argument = numeric(onlyArgument(args, context), context);
+export const average: Bind<Aggregate> = (args, context) => {
+  const given = onlyArgument(args, context);
+  if (isCounted(given.type))
+    return intervalTotal(given, withAllFields(given.type), (total, size) =>
+      divideRounded(total, size, 'halfUp'),
+    );
+  const argument = summable(given, context);
   if (argument.type.kind !== 'decimal') return doubleTotal(argument, context, (total, size) => total / size);
   const { bounds } = argument.type;
   const type = bounds ? decimalType(bounds.precision + 4, bounds.scale + 4) : argument.type;
@@ -154,25 +161,14 @@ function positional(end: 'first' | 'last'): Bind<Aggregate> {
   };
 }
 
-function collected<Item extends Present>(
-  argument: Expression,
-  type: DataType,
-  finish: (items: readonly Item[]) => Value,
-): Aggregate {
-  const push = (items: Item[], item: Item): Item[] => {
-    items.push(item);
-    return items;
-  };
-  return folding(argument, type, (): Item[] => [], push, finish);
-}
-
 function collect(isDistinct: boolean): Bind<Aggregate> {
   return (args, context) => {
     const argument = onlyArgument(args, context);
-    return collected(argument, arrayOf(argument.type), (items) => {
+    return collecting(args, arrayOf(argument.type), (rows) => {
+      const items = rows.map(([item = null]) => item);
       const kept = isDistinct
         ? [...new Map(items.map((item) => [canonicalKey([item]), item])).values()]
-        : [...items];
+        : items;
       requireArrayRoom(kept.length);
       return kept;
     });
@@ -201,73 +197,131 @@ const countIf: Bind<Aggregate> = (args, context) =>
     (total) => total,
   );
 
-/** Welford's method, which does not lose the variance of large numbers that lie close together. */
-function spread(lostDegrees: 0 | 1, finish: (variance: number) => number): Bind<Aggregate> {
-  const step = ([size = 0, mean = 0, squares = 0]: number[], value: number): number[] => {
-    const [distance, shift] = [value - mean, (value - mean) / (size + 1)];
-    return [size + 1, mean + shift, squares + distance * (distance - shift)];
+function nullOnOverflow(bind: Bind<Aggregate>): Bind<Aggregate> {
+  return (args, context) => {
+    const aggregate = bind(args, context);
+    return {
+      ...aggregate,
+      start() {
+        const { add, result } = aggregate.start();
+        return { add, result: () => nullOnFailure(result, ['OVERFLOW']) };
+      },
+    };
   };
-  return (args, context) =>
-    folding(
-      coerce(onlyArgument(args, context), 'double', context),
-      DOUBLE,
-      (): number[] => [],
+}
+
+function bitwise(initial: bigint, step: (state: bigint, value: bigint) => bigint): Bind<Aggregate> {
+  return (args, context) => {
+    const argument = integer(onlyArgument(args, context), context);
+    return folding(
+      context.cast(argument, LONG),
+      argument.type,
+      () => initial,
       step,
-      ([, , squares = 0], size) => (size > lostDegrees ? finish(squares / (size - lostDegrees)) : null),
+      (state, size) => (size ? fitInteger(state, argument.type.kind) : null),
     );
+  };
 }
 
-function percentile(argument: Expression, fraction: Value, context: CallContext): Aggregate {
-  if (typeof fraction !== 'number' || !(fraction >= 0 && fraction <= 1))
-    throw new InvalidExpression('A percentile is from 0 to 1.');
-  return collected<number>(coerce(argument, 'double', context), DOUBLE, (values) => {
-    if (values.length === 0) return null;
-    const sorted = Float64Array.from(values).sort();
-    const position = (sorted.length - 1) * fraction;
-    const [low, high] = [at(sorted, Math.floor(position)), at(sorted, Math.ceil(position))];
-    return low === high
-      ? low
-      : (Math.ceil(position) - position) * low + (position - Math.floor(position)) * high;
+const listAggregate: Bind<Aggregate> = (args, context) => {
+  requireCount(args, context, 1, 2);
+  const kind = at(args, 0).type.kind === 'binary' ? 'binary' : 'string';
+  const separator = (args[1] && constantValue(coerce(args[1], kind, context), 'The separator')) ?? '';
+  const order = context.withinGroup();
+  const compare = keysComparator(order);
+  // Latin-1 has one character for each byte, so bytes are joined as text is.
+  const text = (part: Value | undefined): string =>
+    Buffer.isBuffer(part) ? part.toString('latin1') : String(part);
+  const operands = [coerce(at(args, 0), kind, context), ...order.map(({ expression }) => expression)];
+  return collecting(operands, { kind }, (rows) => {
+    if (rows.length === 0) return null;
+    const sorted = rows.toSorted((left, right) => compare(left.slice(1), right.slice(1)));
+    const whole = joined(
+      sorted.map(([part]) => text(part)),
+      text(separator),
+    );
+    return kind === 'binary' ? Buffer.from(whole, 'latin1') : whole;
   });
-}
+};
 
-function define(
-  usage: string,
-  summary: string,
-  bind: Bind<Aggregate>,
-  names?: readonly string[],
-): FunctionDefinition {
-  return { kind: 'aggregate', usage, summary, bind, names };
-}
+const groupingId =
+  (type: 'byte' | 'long', most: number): Bind<Expression> =>
+  (args, context) => {
+    requireCount(args, context, 1, most);
+    return nullStrict({ kind: type }, args, (...areLeftOut: boolean[]) =>
+      fitInteger(
+        areLeftOut.reduce((bits, isLeftOut) => bits * 2n + BigInt(isLeftOut), 0n),
+        type,
+      ),
+    );
+  };
 
 export const AGGREGATES: readonly FunctionDefinition[] = [
-  define('count(*, or a, ...)', 'The number of rows, or of those without a null among the values.', count),
-  define('count_if(condition)', 'The number of rows for which it is true.', countIf),
-  define('sum(x)', 'The total.', sum),
-  define('avg(x)', 'The mean.', average, ['mean']),
-  define('min(x)', 'The least value.', extreme(-1, 1)),
-  define('max(x)', 'The greatest value.', extreme(1, 1)),
-  define('min_by(x, y)', 'x in the row with the least y.', extreme(-1, 2)),
-  define('max_by(x, y)', 'x in the row with the greatest y.', extreme(1, 2)),
-  define('first(x[, ignoreNulls])', 'x in the first row.', positional('first'), ['first_value', 'any_value']),
-  define('last(x[, ignoreNulls])', 'x in the last row.', positional('last'), ['last_value']),
-  define('collect_list(x)', 'The values as an array, without nulls.', collect(false), ['array_agg']),
-  define('collect_set(x)', 'The same without repeats, in order of first appearance.', collect(true)),
-  define('bool_and(condition)', 'Whether it is true in every row.', logical(true), ['every']),
-  define('bool_or(condition)', 'Whether it is true in any row.', logical(false), ['any', 'some']),
-  define('stddev(x)', 'The standard deviation of a sample.', spread(1, Math.sqrt), ['stddev_samp', 'std']),
-  define('stddev_pop(x)', 'The standard deviation of a population.', spread(0, Math.sqrt)),
-  define('variance(x)', 'The variance of a sample.', spread(1, Number), ['var_samp']),
-  define('var_pop(x)', 'The variance of a population.', spread(0, Number)),
-  define('median(x)', 'The median, as a double.', (args, context) =>
-    percentile(onlyArgument(args, context), 0.5, context),
+  aggregateFunction(
+    'count(*, or a, ...)',
+    'The number of rows, or of those without a null among the values.',
+    count,
   ),
-  define('percentile(x, fraction)', 'An exact percentile, as a double.', (args, context) => {
-    requireCount(args, context, 2);
-    return percentile(
-      at(args, 0),
-      constantValue(coerce(at(args, 1), 'double', context), 'The fraction'),
-      context,
-    );
+  aggregateFunction('count_if(condition)', 'The number of rows for which it is true.', countIf),
+  aggregateFunction('sum(x)', 'The total.', sum),
+  aggregateFunction('avg(x)', 'The mean.', average, { names: ['mean'] }),
+  aggregateFunction('min(x)', 'The least value.', extreme(-1, 1)),
+  aggregateFunction('max(x)', 'The greatest value.', extreme(1, 1)),
+  aggregateFunction('min_by(x, y)', 'x in the row with the least y.', extreme(-1, 2)),
+  aggregateFunction('max_by(x, y)', 'x in the row with the greatest y.', extreme(1, 2)),
+  aggregateFunction('first(x[, ignoreNulls])', 'x in the first row.', positional('first'), {
+    names: ['first_value', 'any_value'],
   }),
+  aggregateFunction('last(x[, ignoreNulls])', 'x in the last row.', positional('last'), {
+    names: ['last_value'],
+  }),
+  aggregateFunction('collect_list(x)', 'The values as an array, without nulls.', collect(false), {
+    names: ['array_agg'],
+  }),
+  aggregateFunction(
+    'collect_set(x)',
+    'The same without repeats, in order of first appearance.',
+    collect(true),
+  ),
+  aggregateFunction('bool_and(condition)', 'Whether it is true in every row.', logical(true), {
+    names: ['every'],
+  }),
+  aggregateFunction('bool_or(condition)', 'Whether it is true in any row.', logical(false), {
+    names: ['any', 'some'],
+  }),
+  aggregateFunction('try_sum(x)', 'The total, or null on overflow.', nullOnOverflow(sum)),
+  aggregateFunction('try_avg(x)', 'The mean, or null on overflow.', nullOnOverflow(average)),
+  aggregateFunction(
+    'bit_and(x)',
+    'The bits that are set in every row.',
+    bitwise(-1n, (state, value) => state & value),
+  ),
+  aggregateFunction(
+    'bit_or(x)',
+    'The bits that are set in any row.',
+    bitwise(0n, (state, value) => state | value),
+  ),
+  aggregateFunction(
+    'bit_xor(x)',
+    'The bits that are set in an odd number of rows.',
+    bitwise(0n, (state, value) => state ^ value),
+  ),
+  aggregateFunction(
+    'listagg(x[, separator]) [within group (order by y)]',
+    'The values as one string, without nulls.',
+    listAggregate,
+    { names: ['string_agg'], takesWithinGroup: true },
+  ),
+  {
+    kind: 'grouping',
+    usage: 'grouping(key)',
+    summary: 'With rollup, cube or grouping sets: 1 if the row is a total over the key, else 0.',
+    bind: groupingId('byte', 1),
+  },
+  {
+    kind: 'grouping',
+    usage: 'grouping_id([key, ...])',
+    summary: 'The same for all the keys, as the bits of one number.',
+    bind: groupingId('long', 63),
+  },
 ];

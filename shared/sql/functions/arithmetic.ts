@@ -1,20 +1,16 @@
 import { at } from '../../core/collections.ts';
-import { InvalidExpression } from '../../core/errors.ts';
-import { addDays } from '../../core/values/calendar.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import {
   type DataType,
   type DecimalType,
   INTEGER_BITS,
-  type IntegerKind,
   isFloating,
   isInteger,
-  isTemporal,
   type Value,
 } from '../../core/values/types.ts';
 import { overflow } from '../errors.ts';
 import { type Expression, nullStrict } from '../expression.ts';
-import { cast, fitInteger } from '../types/cast.ts';
+import { cast } from '../types/cast.ts';
 import { commonType, DOUBLE, LONG } from '../types/coercion.ts';
 import {
   asDecimalType,
@@ -28,7 +24,7 @@ import {
   UNBOUNDED,
   UNBOUNDED_QUOTIENT_SCALE,
 } from '../types/decimal-types.ts';
-import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
+import type { Bind, CallContext } from './definition.ts';
 import { numeric, onlyArgument, requireCount, wrongType } from './signature.ts';
 
 /** One operator in each of the three ways that numbers are held. Null stands for division by zero. */
@@ -72,8 +68,8 @@ const POSITIVE_REMAINDER: Operation = {
   number: (left, right) => REMAINDER.number(left % right < 0 ? (left % right) + right : left, right),
   long: (left, right) => (right === 0n ? null : (left % right < 0n ? (left % right) + right : left) % right),
   decimal(left, right) {
-    const remainder = REMAINDER.decimal(left, right);
-    return remainder && remainder.sign < 0 ? remainder.add(right).remainder(right) : remainder;
+    const signed = REMAINDER.decimal(left, right);
+    return signed && signed.sign < 0 ? signed.add(right).remainder(right) : signed;
   },
 };
 
@@ -153,25 +149,11 @@ function binary(operation: Operation): Bind<Expression> {
   };
 }
 
-/** `+` and `-` also move a date by days. Intervals are the binder's business. */
-function additive(operation: Operation, sign: 1 | -1): Bind<Expression> {
-  return (args, context) => {
-    if (!args.some(({ type }) => isTemporal(type))) return binary(operation)(args, context);
-    const [date, days] = sign === 1 && args[1]?.type.kind === 'date' ? args.toReversed() : args;
-    if (date?.type.kind !== 'date' || !days || !['byte', 'short', 'int'].includes(days.type.kind)) {
-      throw new InvalidExpression(
-        'A date takes an int or an interval. For a difference, use datediff or timestampdiff.',
-      );
-    }
-    return nullStrict(date.type, [date, days], (value: string, count: number) =>
-      addDays(value, sign * count),
-    );
-  };
-}
-
-export const add: Bind<Expression> = additive(ADD, 1);
-export const subtract: Bind<Expression> = additive(SUBTRACT, -1);
+export const add: Bind<Expression> = binary(ADD);
+export const subtract: Bind<Expression> = binary(SUBTRACT);
 export const multiply: Bind<Expression> = binary(MULTIPLY);
+export const remainder: Bind<Expression> = binary(REMAINDER);
+export const positiveRemainder: Bind<Expression> = binary(POSITIVE_REMAINDER);
 
 export function divideDecimals(left: Decimal, right: Decimal, { bounds }: DecimalType): Decimal | null {
   if (right.sign === 0) return null;
@@ -185,7 +167,7 @@ export const divide: Bind<Expression> = (args, context) => {
   return nullStrict(DOUBLE, doubles, (left: number, right: number) => (right === 0 ? null : left / right));
 };
 
-const integerDivide: Bind<Expression> = (args, context) => {
+export const integerDivide: Bind<Expression> = (args, context) => {
   const pair = operands(args, context);
   const floating = pair.find(({ type }) => isFloating(type));
   if (floating) throw wrongType(floating, 'integers or decimals', context);
@@ -196,7 +178,7 @@ const integerDivide: Bind<Expression> = (args, context) => {
 };
 
 /** Negates the values that pass a test: all of them for `-x`, the negative ones for `abs`. */
-function negateIf(test: (sign: number) => boolean): Bind<Expression> {
+export function negateIf(test: (sign: number) => boolean): Bind<Expression> {
   return (args, context) => {
     const operand = numeric(onlyArgument(args, context), context);
     const check = checkedNumber(operand.type, `"${context.name}"`);
@@ -207,70 +189,3 @@ function negateIf(test: (sign: number) => boolean): Bind<Expression> {
     });
   };
 }
-
-function bitwise(count: number, compute: (...values: bigint[]) => bigint): Bind<Expression> {
-  return (args, context) => {
-    requireCount(args, context, count);
-    const wrong = args.find(({ type }) => !isInteger(type) && type.kind !== 'null');
-    if (wrong) throw wrongType(wrong, 'integers', context);
-    const common = commonType(
-      args.map(({ type }) => type),
-      'The operands',
-    );
-    const kind: IntegerKind = isInteger(common) ? common.kind : 'int';
-    return nullStrict({ kind }, args, (...values: (number | bigint)[]) =>
-      fitInteger(compute(...values.map(BigInt)), kind),
-    );
-  };
-}
-
-export const ARITHMETIC: readonly FunctionDefinition[] = [
-  scalar('a + b', 'The sum; or a date moved on by days or an interval.', add, { names: ['+'] }),
-  scalar('a - b', 'The difference; or a date moved back by days or an interval.', subtract, { names: ['-'] }),
-  scalar('a * b', 'The product.', multiply, { names: ['*'] }),
-  scalar('a / b', 'The quotient: a decimal for decimals, else a double. Null if b is 0.', divide, {
-    names: ['/'],
-  }),
-  scalar('a div b', 'The whole part of the quotient, as a bigint.', integerDivide, { names: ['div'] }),
-  scalar('mod(a, b)', 'The remainder, with the sign of a.', binary(REMAINDER), { names: ['%'] }),
-  scalar('pmod(a, b)', 'The remainder, made positive.', binary(POSITIVE_REMAINDER)),
-  scalar(
-    'negative(x)',
-    'The same as -x.',
-    negateIf(() => true),
-  ),
-  scalar(
-    'positive(x)',
-    'The same as +x.',
-    negateIf(() => false),
-  ),
-  scalar(
-    'abs(x)',
-    'The magnitude.',
-    negateIf((sign) => sign < 0),
-  ),
-  scalar(
-    'a & b',
-    'Bitwise and.',
-    bitwise(2, (left, right) => left & right),
-    { names: ['&'] },
-  ),
-  scalar(
-    'a | b',
-    'Bitwise or.',
-    bitwise(2, (left, right) => left | right),
-    { names: ['|'] },
-  ),
-  scalar(
-    'a ^ b',
-    'Bitwise exclusive or.',
-    bitwise(2, (left, right) => left ^ right),
-    { names: ['^'] },
-  ),
-  scalar(
-    '~a',
-    'Bitwise not.',
-    bitwise(1, (value) => ~value),
-    { names: ['~'] },
-  ),
-];

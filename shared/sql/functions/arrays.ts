@@ -1,14 +1,13 @@
 import { at } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
-import { addDays, epochDays } from '../../core/values/calendar.ts';
 import { canonicalKey } from '../../core/values/text.ts';
-import { type DataType, isInteger, type Present, type Value } from '../../core/values/types.ts';
+import type { DataType, Present, Value } from '../../core/values/types.ts';
 import { constantValue, type Expression, nullStrict, type Values } from '../expression.ts';
-import { fitInteger } from '../types/cast.ts';
 import { arrayOf, BOOLEAN, commonType, INT, LONG, STRING } from '../types/coercion.ts';
 import { comparator, extremeOf, nullsFirst } from '../types/ordering.ts';
 import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
 import { joined, requireArrayRoom, requireStringRoom } from './room.ts';
+import { sequence } from './sequence.ts';
 import { coerce, elementType, MANY, onlyArgument, requireCount, unify, wrongType } from './signature.ts';
 
 const keyOf = (value: Value): string => canonicalKey([value]);
@@ -89,7 +88,7 @@ function overlap(left: Values, right: Values): boolean | null {
   return left.length > 0 && right.length > 0 && (left.includes(null) || right.includes(null)) ? null : false;
 }
 
-function flattened(arrays: readonly Values[]): Values {
+export function flattened(arrays: readonly Values[]): Values {
   requireArrayRoom(arrays.reduce((total, items) => total + items.length, 0));
   return arrays.flat();
 }
@@ -123,14 +122,16 @@ function extreme(sign: 1 | -1): Bind<Expression> {
 
 const sortArray: Bind<Expression> = (args, context) => {
   requireCount(args, context, 1, 2);
-  const sign = !args[1] || constantValue(coerce(args[1], 'boolean', context), 'The direction') ? 1 : -1;
+  const isAscending = args[1] ? constantValue(coerce(args[1], 'boolean', context), 'The direction') : true;
+  const sign = isAscending ? 1 : -1;
   return onArray((element) => {
     const compare = nullsFirst(comparator(element));
-    return (items) => items.toSorted((left, right) => sign * compare(left, right));
+    return (items) =>
+      isAscending === null ? null : items.toSorted((left, right) => sign * compare(left, right));
   })(args.slice(0, 1), context);
 };
 
-const sortNullsLast = onArray((element) => {
+export const sortNullsLast: Bind<Expression> = onArray((element) => {
   const compare = comparator(element);
   return (items) => [
     ...items.filter((item) => item !== null).sort(compare),
@@ -192,30 +193,43 @@ const arrayRepeat: Bind<Expression> = (args, context) => {
   };
 };
 
-function steps(start: bigint, stop: bigint, step = stop < start ? -1n : 1n): bigint[] {
-  if (start !== stop && (step === 0n || step < 0n !== stop < start)) {
-    throw new RowError('BAD_ARGUMENT', "A sequence's step must lead from its start towards its end.");
-  }
-  const length = start === stop ? 1 : Number((stop - start) / step) + 1;
-  requireArrayRoom(length);
-  return Array.from({ length }, (_, index) => start + BigInt(index) * step);
+/** A position past either end fills the gap with nulls. */
+function inserted(items: Values, position: number, value: Value): Values {
+  if (position === 0)
+    throw new RowError('BAD_ARGUMENT', 'array_insert counts from 1, or from -1 at the end.');
+  requireArrayRoom(Math.max(Math.abs(position), items.length + 1));
+  const gap = new Array<Value>(Math.max(Math.abs(position) - items.length - 1, 0)).fill(null);
+  return position > 0
+    ? [...items, ...gap].toSpliced(position - 1, 0, value)
+    : [...gap, ...items].toSpliced(gap.length + items.length + position + 1, 0, value);
 }
 
-const sequence: Bind<Expression> = (args, context) => {
-  requireCount(args, context, 2, 3);
-  const { type, args: bounds } = unify(args, context, false);
-  if (type.kind === 'date' && args.length === 2) {
-    return nullStrict(arrayOf(type), bounds, (start: string, stop: string) =>
-      steps(0n, BigInt(epochDays(stop) - epochDays(start))).map((days) => addDays(start, Number(days))),
-    );
-  }
-  if (!isInteger(type)) throw wrongType(at(bounds, 0), 'integers, or two dates', context);
+const arrayInsert: Bind<Expression> = (args, context) => {
+  requireCount(args, context, 3);
+  const [array, value] = withElement([at(args, 0), at(args, 2)], context);
+  // The value may be null, so it travels in a list of one.
+  const boxed: Expression = { type: array.type, evaluate: (row) => [value.evaluate(row)] };
   return nullStrict(
-    arrayOf(type),
-    bounds.map((bound) => context.cast(bound, LONG)),
-    (start: bigint, stop: bigint, ...step: bigint[]) =>
-      steps(start, stop, step[0]).map((value) => fitInteger(value, type.kind)),
+    array.type,
+    [array, coerce(at(args, 1), 'int', context), boxed],
+    (items: Values, position: number, [item = null]: Values) => inserted(items, position, item),
   );
+};
+
+/** A row for each position, with nulls where an array has run out. */
+export function zipped(arrays: readonly Values[]): Values[] {
+  const length = Math.max(0, ...arrays.map((items) => items.length));
+  requireStringRoom(length * arrays.length);
+  return Array.from({ length }, (_, index) => arrays.map((items) => items[index] ?? null));
+}
+
+const zipArrays: Bind<Expression> = (args, context) => {
+  const names = context.argumentNames();
+  const fields = args.map((array, index) => ({
+    name: names[index] ?? String(index),
+    type: elementType(array, context),
+  }));
+  return nullStrict(arrayOf({ kind: 'struct', fields }), args, (...arrays: Values[]) => zipped(arrays));
 };
 
 export const ARRAYS: readonly FunctionDefinition[] = [
@@ -282,7 +296,6 @@ export const ARRAYS: readonly FunctionDefinition[] = [
   scalar('array_max(array)', 'The greatest element.', extreme(1)),
   scalar('array_min(array)', 'The least element.', extreme(-1)),
   scalar('sort_array(array[, ascending])', 'Sorted, with nulls as the least.', sortArray),
-  scalar('array_sort(array)', 'Sorted, with nulls last.', sortNullsLast),
   scalar('array_join(array, separator[, forNull])', 'The elements as one string.', arrayJoin),
   scalar(
     'slice(array, start, length)',
@@ -291,5 +304,15 @@ export const ARRAYS: readonly FunctionDefinition[] = [
   ),
   scalar('flatten(arrays)', 'One array of an array of arrays.', flatten),
   scalar('array_repeat(value, count)', 'The value, that many times.', arrayRepeat),
-  scalar('sequence(start, stop[, step])', 'Integers or dates from start to stop, inclusive.', sequence),
+  scalar(
+    'array_insert(array, position, value)',
+    'With the value at a position that counts from 1, or from -1 at the end.',
+    arrayInsert,
+  ),
+  scalar('arrays_zip(array, ...)', 'An array of structs, each with one element of every array.', zipArrays),
+  scalar(
+    'sequence(start, stop[, step])',
+    'Integers, dates or timestamps from start to stop, inclusive.',
+    sequence,
+  ),
 ];

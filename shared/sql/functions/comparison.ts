@@ -46,7 +46,7 @@ export const equals: Bind<Expression> = comparison((order) => order === 0, equat
 const atLeast = comparison((order) => order >= 0);
 const atMost = comparison((order) => order <= 0);
 
-const nullSafeEquals: Bind<Expression> = (args, context) => {
+export const nullSafeEquals: Bind<Expression> = (args, context) => {
   requireCount(args, context, 2);
   const [left, right] = equatable(at(args, 0), at(args, 1), context);
   const compare = nullsFirst(comparator(left.type));
@@ -68,6 +68,12 @@ function connective(deciding: boolean): Bind<Expression> {
       },
     };
   };
+}
+
+/** The same for many answers: one that decides settles it, and otherwise a null leaves it unknown. */
+export function quantified(verdicts: readonly Value[], deciding: boolean): boolean | null {
+  if (verdicts.includes(deciding)) return deciding;
+  return verdicts.includes(null) ? null : !deciding;
 }
 
 const not: Bind<Expression> = (args, context) =>

@@ -1,9 +1,9 @@
-import { at } from '../../core/collections.ts';
+import { at, chunks } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { constant, type Expression } from '../expression.ts';
-import { BOOLEAN, INT, NULL } from '../types/coercion.ts';
+import { BOOLEAN, INT, NULL, STRING } from '../types/coercion.ts';
 import { extremeOf } from '../types/ordering.ts';
-import { equals } from './comparison.ts';
+import { equals, nullSafeEquals } from './comparison.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
 import { coerce, MANY, requireCount, unify } from './signature.ts';
 
@@ -78,6 +78,24 @@ const raiseError: Bind<Expression> = (args, context) => {
   };
 };
 
+const assertTrue: Bind<Expression> = (args, context) => {
+  requireCount(args, context, 1, 2);
+  const failure = raiseError(
+    [args[1] ?? constant(STRING, 'The condition of assert_true does not hold.')],
+    context,
+  );
+  return caseWhen([at(args, 0), constant(NULL, null), failure], context);
+};
+
+/** `decode(x, search, result, ...)`, in which a null matches a null. */
+export const decodeValue: Bind<Expression> = (args, context) => {
+  const branches = chunks(args.slice(1), 2).flatMap(([search, result]) =>
+    search && result ? [nullSafeEquals([at(args, 0), search], context), result] : (search ?? []),
+  );
+  // Spark's default is a null string, which makes text of the other results too.
+  return caseWhen(branches.length % 2 === 0 ? [...branches, constant(STRING, null)] : branches, context);
+};
+
 function taking(count: number, bind: Bind<Expression>): Bind<Expression> {
   return (args, context) => {
     requireCount(args, context, count);
@@ -106,5 +124,10 @@ export const CONDITIONAL: readonly FunctionDefinition[] = [
     'raise_error(message)',
     'Makes the row a dead letter. A constant message becomes its reason.',
     taking(1, raiseError),
+  ),
+  scalar(
+    'assert_true(condition[, message])',
+    'Null if the condition is true; otherwise the same as raise_error.',
+    assertTrue,
   ),
 ];

@@ -1,7 +1,7 @@
 import { type DataType, typeName } from '../../core/values/types.ts';
 import { constant, type Expression } from '../expression.ts';
 import { parseType } from '../syntax/type-names.ts';
-import { STRING } from '../types/coercion.ts';
+import { isZoneless, STRING } from '../types/coercion.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
 import { onlyArgument } from './signature.ts';
 
@@ -11,20 +11,22 @@ function castFunction(name: string): FunctionDefinition {
   );
 }
 
+const SPARK_NAMES: Readonly<Record<string, string>> = {
+  byte: 'tinyint',
+  short: 'smallint',
+  long: 'bigint',
+  datetime: 'timestamp',
+  null: 'void',
+  jsonobject: 'string',
+  jsonarray: 'string',
+};
+
 export function sparkTypeName(type: DataType): string {
-  const names: Record<string, string> = {
-    byte: 'tinyint',
-    short: 'smallint',
-    long: 'bigint',
-    datetime: 'timestamp',
-    null: 'void',
-    jsonobject: 'string',
-    jsonarray: 'string',
-  };
-  return typeName(type).replace(
-    /\b(byte|short|long|datetime|null|jsonobject|jsonarray)\b(?!:)/g,
-    (name) => names[name] ?? name,
-  );
+  if (type.kind === 'array') return `array<${sparkTypeName(type.element)}>`;
+  if (type.kind === 'map') return `map<${sparkTypeName(type.key)},${sparkTypeName(type.value)}>`;
+  if (type.kind === 'struct')
+    return `struct<${type.fields.map((field) => `${field.name}:${sparkTypeName(field.type)}`).join()}>`;
+  return isZoneless(type) ? 'timestamp_ntz' : (SPARK_NAMES[type.kind] ?? typeName(type));
 }
 
 const typeOf: Bind<Expression> = (args, context) =>

@@ -14,49 +14,34 @@ import {
   weekday,
 } from '../../core/values/calendar.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
-import { isInteger, isText } from '../../core/values/types.ts';
+import { type DataType, isInteger, isText } from '../../core/values/types.ts';
 import { quarterOf, WEEKDAYS } from '../date-fields.ts';
-import { constantValue, type Expression, nullStrict } from '../expression.ts';
-import type { Interval } from '../syntax/ast.ts';
-import { MICROS_PER_UNIT } from '../syntax/literals.ts';
-import { cast } from '../types/cast.ts';
-import { STRING } from '../types/coercion.ts';
+import { constantValue, type Expression } from '../expression.ts';
+import { DATE, isZoneless, TIMESTAMP, TIMESTAMP_NTZ } from '../types/coercion.ts';
+import {
+  asCalendarInterval,
+  type CalendarInterval,
+  DAY_TO_SECOND,
+  FIELD_SIZES,
+  MICROS_PER_DAY,
+} from '../types/intervals.ts';
 import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
-import { coerce, requireCount, strict, strictIn, wrongType } from './signature.ts';
+import { moveDatetime, zoneOf } from './interval-arithmetic.ts';
+import { requireCount, strict, strictIn, wrongType } from './signature.ts';
 
-const MICROS_PER_DAY = BigInt(SECONDS_PER_DAY) * 1_000_000n;
-const MONTHS_PER_UNIT = new Map([
-  ['year', 12],
-  ['quarter', 3],
-  ['month', 1],
+/** The months, the days and the microseconds in one of each unit. */
+const UNITS = new Map<string, CalendarInterval>([
+  ['year', [12n, 0n, 0n]],
+  ['quarter', [3n, 0n, 0n]],
+  ['month', [1n, 0n, 0n]],
+  ['week', [0n, 7n, 0n]],
+  ['day', [0n, 1n, 0n]],
+  ['hour', [0n, 0n, FIELD_SIZES.hour]],
+  ['minute', [0n, 0n, FIELD_SIZES.minute]],
+  ['second', [0n, 0n, FIELD_SIZES.second]],
+  ['millisecond', [0n, 0n, 1000n]],
+  ['microsecond', [0n, 0n, 1n]],
 ]);
-const UNITS = [...MONTHS_PER_UNIT.keys(), ...MICROS_PER_UNIT.keys()];
-
-/** Whole days move the calendar and the rest moves the clock, which differ when the clocks change. */
-function addMicros(datetime: string, micros: bigint, timeZone: TimeZone): string {
-  const moved = addDays(datetime, Number(micros / MICROS_PER_DAY));
-  return timeZone.datetimeAtMicros(timeZone.epochMicros(moved) + (micros % MICROS_PER_DAY));
-}
-
-/** `operand + interval`, or with a sign of -1, `operand - interval`. */
-export function addInterval(
-  operand: Expression,
-  interval: Interval,
-  sign: 1 | -1,
-  context: CallContext,
-): Expression {
-  const [months, micros] = [interval.months * sign, interval.micros * BigInt(sign)];
-  if (operand.type.kind === 'date' && !interval.hasTime) {
-    const days = Number(micros / MICROS_PER_DAY);
-    return nullStrict(operand.type, [operand], (date: string) => addDays(addMonths(date, months), days));
-  }
-  if (isText(operand.type) && months !== 0)
-    throw wrongType(operand, 'a date or timestamp beside months', context);
-  const moved = nullStrict({ kind: 'datetime' }, [coerce(operand, 'datetime', context)], (datetime: string) =>
-    addMicros(addMonths(datetime, months), micros, context.timeZone),
-  );
-  return isText(operand.type) ? cast(moved, STRING, context) : moved;
-}
 
 function moveDays(sign: 1 | -1): Bind<Expression> {
   return (args, context) => {
@@ -73,28 +58,30 @@ function moveDays(sign: 1 | -1): Bind<Expression> {
   };
 }
 
-function unitOf(args: readonly Expression[], context: CallContext): string {
+/** The months in the unit, or else its microseconds. */
+function unitOf(args: readonly Expression[], context: CallContext): { months: bigint; micros: bigint } {
   requireCount(args, context, 3);
-  const unit = String(constantValue(at(args, 0), 'The unit')).toLowerCase();
-  if (!UNITS.includes(unit)) throw new InvalidExpression(`Unknown unit "${unit}".${suggestion(unit, UNITS)}`);
-  return unit;
+  const name = String(constantValue(at(args, 0), 'The unit')).toLowerCase();
+  const unit = UNITS.get(name);
+  if (!unit) throw new InvalidExpression(`Unknown unit "${name}".${suggestion(name, UNITS.keys())}`);
+  return { months: unit[0], micros: unit[1] * MICROS_PER_DAY + unit[2] };
 }
 
 const timestampAdd: Bind<Expression> = (args, context) => {
-  const unit = unitOf(args, context);
-  const [months, micros] = [MONTHS_PER_UNIT.get(unit) ?? 0, MICROS_PER_UNIT.get(unit) ?? 0n];
-  return strict(['long', 'datetime'], 'datetime', (count, datetime) =>
-    addMicros(addMonths(datetime, months * Number(count)), micros * count, context.timeZone),
-  )(args.slice(1), context);
+  const { months, micros } = unitOf(args, context);
+  const type = isZoneless(at(args, 2).type) ? TIMESTAMP_NTZ : TIMESTAMP;
+  return strict(['long', 'datetime'], type, (count, datetime) => {
+    const [, days, rest] = asCalendarInterval(micros * count, DAY_TO_SECOND);
+    return moveDatetime(datetime, [months * count, days, rest], zoneOf(type, context));
+  })(args.slice(1), context);
 };
 
 const timestampDiff: Bind<Expression> = (args, context) => {
-  const unit = unitOf(args, context);
-  const micros = MICROS_PER_UNIT.get(unit);
+  const { months, micros } = unitOf(args, context);
   return strict(['datetime', 'datetime'], 'long', (start, end) =>
     micros
       ? (TimeZone.UTC.epochMicros(end) - TimeZone.UTC.epochMicros(start)) / micros
-      : BigInt(wholeMonths(start, end)) / BigInt(MONTHS_PER_UNIT.get(unit) ?? 1),
+      : BigInt(wholeMonths(start, end)) / months,
   )(args.slice(1), context);
 };
 
@@ -161,16 +148,10 @@ function truncateDatetime(unit: string, datetime: string): string | null {
   return date && date + MIDNIGHT;
 }
 
-function current(kind: 'date' | 'datetime'): Bind<Expression> {
-  return strictIn([], kind, ({ meter, timeZone }) => {
-    let last = { nowMs: Number.NaN, text: '' };
-    return () => {
-      if (last.nowMs !== meter.nowMs) {
-        const datetime = timeZone.datetimeAtMicros(BigInt(meter.nowMs) * 1000n);
-        last = { nowMs: meter.nowMs, text: kind === 'date' ? datetime.slice(0, 10) : datetime };
-      }
-      return last.text;
-    };
+function current(type: DataType): Bind<Expression> {
+  return strictIn([], type, ({ clock, timeZone }) => {
+    const now = clock.reader(timeZone);
+    return type.kind === 'date' ? () => now().slice(0, 10) : now;
   });
 }
 
@@ -180,12 +161,15 @@ function orWithUnit(plain: Bind<Expression>, withUnit: Bind<Expression>): Bind<E
 }
 
 export const DATE_ARITHMETIC: readonly FunctionDefinition[] = [
-  scalar('current_date()', "Today, in the source's time zone.", current('date'), {
+  scalar('current_date()', "Today, in the source's time zone.", current(DATE), {
     names: ['curdate'],
     isVolatile: () => true,
   }),
-  scalar('current_timestamp()', 'When the batch began.', current('datetime'), {
-    names: ['now', 'localtimestamp'],
+  scalar('current_timestamp()', 'When the batch began.', current(TIMESTAMP), {
+    names: ['now'],
+    isVolatile: () => true,
+  }),
+  scalar('localtimestamp()', 'The same, without a time zone.', current(TIMESTAMP_NTZ), {
     isVolatile: () => true,
   }),
   scalar('date_add(date, days)', 'A later date.', orWithUnit(moveDays(1), timestampAdd), {

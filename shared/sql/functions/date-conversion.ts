@@ -1,5 +1,4 @@
 import { at } from '../../core/collections.ts';
-import { InvalidExpression } from '../../core/errors.ts';
 import {
   dateOfEpochDays,
   epochDays,
@@ -10,12 +9,13 @@ import {
 } from '../../core/values/calendar.ts';
 import { type Decimal, divideRounded } from '../../core/values/decimal.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
-import { isInteger, isTemporal } from '../../core/values/types.ts';
+import { type DataType, isInteger, isNumeric, isTemporal, isText } from '../../core/values/types.ts';
 import { constant, type Expression, nullStrict } from '../expression.ts';
 import { datetimeFormatter } from '../patterns/format-datetime.ts';
 import { datetimeParser } from '../patterns/parse-datetime.ts';
+import { zoneNamed } from '../patterns/zone-names.ts';
 import { cast } from '../types/cast.ts';
-import { STRING } from '../types/coercion.ts';
+import { isZoneless, STRING, TIMESTAMP, TIMESTAMP_NTZ } from '../types/coercion.ts';
 import { decimalType } from '../types/decimal-types.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
 import {
@@ -30,25 +30,28 @@ import {
 } from './signature.ts';
 
 const DEFAULT_PATTERN = constant(STRING, 'yyyy-MM-dd HH:mm:ss');
-const DATETIME = { kind: 'datetime' } as const;
 
-const dateFormat = strictIn(['datetime', 'string'], 'string', ({ timeZone }, args) => {
+export const dateFormat = strictIn(['datetime', 'string'], 'string', ({ timeZone }, args) => {
   const formatterFor = compiled(args[1], 'date pattern', (pattern) => datetimeFormatter(pattern, timeZone));
   return (datetime, pattern) => formatterFor(pattern)(datetime);
 });
 
-const parseWithPattern = strictIn(['string', 'string'], 'datetime', ({ timeZone }, args) => {
-  const parserFor = compiled(args[1], 'date pattern', (pattern) => datetimeParser(pattern, timeZone));
-  return (text, pattern) => parserFor(pattern)(text);
-});
+function toDatetime(type: DataType): Bind<Expression> {
+  const parse = strictIn(['string', 'string'], type, ({ timeZone }, args) => {
+    const zone = isZoneless(type) ? undefined : timeZone;
+    const parserFor = compiled(args[1], 'date pattern', (pattern) => datetimeParser(pattern, zone));
+    return (text, pattern) => parserFor(pattern)(text);
+  });
+  return (args, context) => {
+    requireCount(args, context, 1, 2);
+    const source = at(args, 0);
+    if (isZoneless(type) && isNumeric(source.type) && args.length === 1)
+      throw wrongType(source, 'text, a date or a timestamp', context);
+    return args.length === 1 || isTemporal(source.type) ? cast(source, type, context) : parse(args, context);
+  };
+}
 
-const toTimestamp: Bind<Expression> = (args, context) => {
-  requireCount(args, context, 1, 2);
-  const source = at(args, 0);
-  return args.length === 1 || isTemporal(source.type)
-    ? cast(source, DATETIME, context)
-    : parseWithPattern(args, context);
-};
+const toTimestamp = toDatetime(TIMESTAMP);
 
 const toDate: Bind<Expression> = (args, context) => {
   const source = args[0];
@@ -72,19 +75,9 @@ const unixTimestamp: Bind<Expression> = (args, context) => {
 
 const fromUnixTime: Bind<Expression> = (args, context) => {
   requireCount(args, context, 1, 2);
-  const datetime = cast(coerce(at(args, 0), 'long', context), DATETIME, context);
+  const datetime = cast(coerce(at(args, 0), 'long', context), TIMESTAMP, context);
   return dateFormat([datetime, args[1] ?? DEFAULT_PATTERN], context);
 };
-
-function zoneNamed(name: string): TimeZone {
-  // Java knows regions by their exact spelling, and reads abbreviations such as BST in its own way.
-  const zone = /^(UTC?|GMT|Z|[A-Z][\w-]*\/[A-Z][\w+\-/]*|.*\d)$/.test(name)
-    ? TimeZone.named(name)
-    : undefined;
-  if (!zone)
-    throw new InvalidExpression(`"${name}" is not a time zone. Use a region such as Europe/Oslo, or +08:00.`);
-  return zone;
-}
 
 /** Spark moves the instant by the zone's offset, whichever zone the session is in. */
 function shiftZone(direction: 'fromUtc' | 'toUtc'): Bind<Expression> {
@@ -104,18 +97,22 @@ function shiftZone(direction: 'fromUtc' | 'toUtc'): Bind<Expression> {
 
 const convertTimeZone: Bind<Expression> = (args, context) => {
   const withSource = args.length === 2 ? [constant(STRING, context.timeZone.name), ...args] : args;
-  return strictIn(['string', 'string', 'datetime'], 'datetime', (_, [from, to]) => {
+  // The text of a timestamp is read as it is written, without regard to a zone in it.
+  const written = withSource.map((argument, index) =>
+    index === 2 && isText(argument.type) ? cast(argument, TIMESTAMP_NTZ, context) : argument,
+  );
+  return strictIn(['string', 'string', 'datetime'], TIMESTAMP_NTZ, (_, [from, to]) => {
     const [fromZone, toZone] = [compiled(from, 'time zone', zoneNamed), compiled(to, 'time zone', zoneNamed)];
     return (fromName, toName, datetime) => toZone(toName).convertFrom(fromZone(fromName), datetime);
-  })(withSource, context);
+  })(written, context);
 };
 
 function fromEpoch(microsPerUnit: bigint): Bind<Expression> {
   return (args, context) => {
     const count = onlyArgument(args, context);
-    if (microsPerUnit === 1_000_000n) return cast(numeric(count, context), DATETIME, context);
+    if (microsPerUnit === 1_000_000n) return cast(numeric(count, context), TIMESTAMP, context);
     if (!isInteger(count.type) && count.type.kind !== 'null') throw wrongType(count, 'an integer', context);
-    return nullStrict(DATETIME, args, (value: number | bigint) =>
+    return nullStrict(TIMESTAMP, args, (value: number | bigint) =>
       context.timeZone.datetimeAtMicros(BigInt(value) * microsPerUnit),
     );
   };
@@ -131,43 +128,63 @@ function toEpoch(microsPerUnit: bigint): Bind<Expression> {
   );
 }
 
-const makeTimestamp: Bind<Expression> = (args, context) => {
-  requireCount(args, context, 6);
-  const whole = args.slice(0, 5).map((argument) => coerce(argument, 'int', context));
-  const seconds = cast(at(args, 5), decimalType(16, 6), context);
-  return nullStrict(
-    DATETIME,
-    [...whole, seconds],
-    (year: number, month: number, day: number, hour: number, minute: number, exact: Decimal) => {
-      const micros = Number(exact.unscaled);
-      // Exactly sixty seconds is a leap second, which rolls over to the next minute.
-      const carried = micros === 60e6 ? micros : 0;
-      const fields = {
-        year,
-        month,
-        day,
-        hour,
-        minute,
-        second: Math.floor((micros - carried) / 1e6),
-        micro: micros % 1e6,
-      };
-      if (!isRealDatetime(fields)) return null;
-      return carried
-        ? TimeZone.UTC.datetimeAtMicros(TimeZone.UTC.epochMicros(formatDatetime(fields)) + BigInt(carried))
-        : formatDatetime(fields);
-    },
-  );
-};
+function datetimeOf(
+  year: number,
+  month: number,
+  day: number,
+  hour: number,
+  minute: number,
+  seconds: Decimal,
+): string | null {
+  const micros = Number(seconds.unscaled);
+  // Exactly sixty seconds is a leap second, which rolls over to the next minute.
+  const carried = micros === 60e6 ? micros : 0;
+  const fields = {
+    year,
+    month,
+    day,
+    hour,
+    minute,
+    second: Math.floor((micros - carried) / 1e6),
+    micro: micros % 1e6,
+  };
+  if (!isRealDatetime(fields)) return null;
+  return TimeZone.UTC.datetimeAtMicros(TimeZone.UTC.epochMicros(formatDatetime(fields)) + BigInt(carried));
+}
+
+function makeTimestamp(type: DataType): Bind<Expression> {
+  return (args, context) => {
+    if (args.length === 1) return cast(coerce(at(args, 0), 'date', context), type, context);
+    requireCount(args, context, 6, isZoneless(type) ? 6 : 7);
+    const whole = args.slice(0, 5).map((argument) => coerce(argument, 'int', context));
+    const written = nullStrict(type, [...whole, cast(at(args, 5), decimalType(16, 6), context)], datetimeOf);
+    const zone = args[6];
+    return zone
+      ? cast(
+          convertTimeZone([zone, constant(STRING, context.timeZone.name), written], context),
+          type,
+          context,
+        )
+      : written;
+  };
+}
 
 const makeDate = strict(['int', 'int', 'int'], 'date', (year, month, day) =>
   isRealDate({ year, month, day }) ? formatDate({ year, month, day }) : null,
 );
 
 export const DATE_CONVERSION: readonly FunctionDefinition[] = [
-  scalar('to_date(text[, pattern])', 'Reads a date; null if it does not fit.', toDate),
-  scalar('to_timestamp(text[, pattern])', 'Reads a timestamp; null if it does not fit.', toTimestamp, {
-    names: ['try_to_timestamp'],
+  scalar('to_date(text[, pattern])', 'Reads a date; null if it does not fit.', toDate, {
+    names: ['try_to_date'],
   }),
+  scalar('to_timestamp(text[, pattern])', 'Reads a timestamp; null if it does not fit.', toTimestamp, {
+    names: ['try_to_timestamp', 'to_timestamp_ltz'],
+  }),
+  scalar(
+    'to_timestamp_ntz(text[, pattern])',
+    'The same, but a zone in the text is ignored.',
+    toDatetime(TIMESTAMP_NTZ),
+  ),
   scalar('date_format(timestamp, pattern)', 'Writes a timestamp.', dateFormat),
   scalar(
     'unix_timestamp([source[, pattern]])',
@@ -207,8 +224,15 @@ export const DATE_CONVERSION: readonly FunctionDefinition[] = [
   ),
   scalar('make_date(year, month, day)', 'A date; null if there is none.', makeDate),
   scalar(
-    'make_timestamp(year, month, day, hour, minute, second)',
-    'A timestamp; null if there is none.',
-    makeTimestamp,
+    'make_timestamp(year, month, day, hour, minute, second[, zone])',
+    'A timestamp; null if there is none. It also takes a date alone.',
+    makeTimestamp(TIMESTAMP),
+    { names: ['make_timestamp_ltz', 'try_make_timestamp', 'try_make_timestamp_ltz'] },
+  ),
+  scalar(
+    'make_timestamp_ntz(year, month, day, hour, minute, second)',
+    'The same, without a time zone.',
+    makeTimestamp(TIMESTAMP_NTZ),
+    { names: ['try_make_timestamp_ntz'] },
   ),
 ];

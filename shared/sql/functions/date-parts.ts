@@ -4,9 +4,26 @@ import { suggestion } from '../../core/suggest.ts';
 import { addDays, microOf, weekday } from '../../core/values/calendar.ts';
 import { Decimal } from '../../core/values/decimal.ts';
 import { digitsAt } from '../../core/values/digits.ts';
+import {
+  type DataType,
+  type IntervalField,
+  type IntervalType,
+  type Present,
+  typeName,
+  type Value,
+} from '../../core/values/types.ts';
 import { dayOfYear, MONTHS, monthOf, quarterOf, WEEKDAYS, yearOf } from '../date-fields.ts';
-import { constantValue, type Expression } from '../expression.ts';
+import { constant, constantValue, type Expression, nullStrict } from '../expression.ts';
+import { DOUBLE, INT } from '../types/coercion.ts';
 import { decimalType } from '../types/decimal-types.ts';
+import {
+  asCalendarInterval,
+  type CalendarInterval,
+  FIELD_SIZES,
+  fieldsOf,
+  isCounted,
+  MICROS_PER_DAY,
+} from '../types/intervals.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
 import { requireCount, strict } from './signature.ts';
 
@@ -49,15 +66,38 @@ const FIELD_SPELLINGS: readonly [string, Bind<Expression>][] = [
 ];
 
 const FIELDS = new Map(
-  FIELD_SPELLINGS.flatMap(([names, bind]) => names.split(' ').map((name) => [name, bind] as const)),
+  FIELD_SPELLINGS.flatMap(([names, bind]) =>
+    names.split(' ').map((name, _, all) => [name, [at(all, 0), bind]] as const),
+  ),
 );
+
+/** Each field of an interval, less the whole larger fields in it. */
+const INTERVAL_PARTS = new Map<string, readonly [DataType, (interval: CalendarInterval) => Value]>([
+  ['year', [INT, ([months]) => Number(months / 12n)]],
+  ['month', [{ kind: 'byte' }, ([months]) => Number(months % 12n)]],
+  ['day', [INT, ([, days, micros]) => Number(days + micros / MICROS_PER_DAY)]],
+  ['hour', [{ kind: 'byte' }, ([, , micros]) => Number((micros / FIELD_SIZES.hour) % 24n)]],
+  ['minute', [{ kind: 'byte' }, ([, , micros]) => Number((micros / FIELD_SIZES.minute) % 60n)]],
+  ['second', [decimalType(8, 6), ([, , micros]) => new Decimal(micros % FIELD_SIZES.minute, 6)]],
+]);
+
+function intervalPart(field: string, source: Expression, type: IntervalType): Expression {
+  const [result, read] = INTERVAL_PARTS.get(field) ?? [];
+  if (!result || !read || (isCounted(type) && !fieldsOf(type).includes(field as IntervalField)))
+    throw new InvalidExpression(`An ${typeName(type)} has no field "${field}".`);
+  return nullStrict(result, [source], (interval: Present) => read(asCalendarInterval(interval, type)));
+}
 
 const extract: Bind<Expression> = (args, context) => {
   requireCount(args, context, 2);
-  const field = String(constantValue(at(args, 0), 'The field')).toLowerCase();
-  const bind = FIELDS.get(field);
-  if (!bind) throw new InvalidExpression(`Unknown field "${field}".${suggestion(field, FIELDS.keys())}`);
-  return bind(args.slice(1), context);
+  const written = constantValue(at(args, 0), 'The field');
+  if (written === null) return constant(DOUBLE, null);
+  const field = String(written).toLowerCase();
+  const [name, bind] = FIELDS.get(field) ?? [];
+  if (!name || !bind)
+    throw new InvalidExpression(`Unknown field "${field}".${suggestion(field, FIELDS.keys())}`);
+  const source = at(args, 1);
+  return source.type.kind === 'interval' ? intervalPart(name, source, source.type) : bind([source], context);
 };
 
 export const DATE_PARTS: readonly FunctionDefinition[] = [

@@ -4,6 +4,8 @@ import type { TimeZone } from '../../core/values/time-zone.ts';
 import type { Column, DataType, Value } from '../../core/values/types.ts';
 import type { Expression, Values } from '../expression.ts';
 import type { Node } from '../syntax/ast.ts';
+import type { SortKey } from '../types/ordering.ts';
+import type { Clock } from '../types/special-dates.ts';
 
 /** What a function may know about its call besides the arguments. */
 export interface CallContext {
@@ -11,6 +13,7 @@ export interface CallContext {
   readonly name: string;
   readonly timeZone: TimeZone;
   readonly meter: Meter;
+  readonly clock: Clock;
   readonly ignoreNulls: boolean;
   cast(expression: Expression, type: DataType): Expression;
   /** Binds the body of a user's function to its parameters. */
@@ -19,10 +22,12 @@ export interface CallContext {
     parameters: readonly Column[],
     functions: ReadonlyMap<string, FunctionDefinition>,
   ): Expression;
-  /** The names that the arguments would have as columns. */
-  argumentNames(): readonly string[];
-  /** Binds the call's lambda to parameters of these types, of which it may use the first few. */
-  lambda(parameterTypes: readonly DataType[]): BoundLambda;
+  /** The names that the arguments have of their own, as a column has. */
+  argumentNames(): readonly (string | undefined)[];
+  /** Each binds one of the call's lambdas to parameters of these types, of which it may use the first few. */
+  readonly lambdas: readonly ((parameterTypes: readonly DataType[]) => BoundLambda)[];
+  /** Binds the keys of `within group (order by ...)`. */
+  withinGroup(): readonly SortKey[];
 }
 
 /** The current run of the query. */
@@ -40,7 +45,14 @@ export interface Aggregate {
   readonly type: DataType;
   /** The arguments after any conversion. Their values for each row are given to `add`. */
   readonly args: readonly Expression[];
-  start(): { add(args: Values): void; result(): Value };
+  start(): Accumulator;
+}
+
+export interface Accumulator {
+  add(args: Values): void;
+  result(): Value;
+  /** The values that `result` goes through, where that is not a fixed few. A window asks it for every row. */
+  resultCost?(): number;
 }
 
 /** The rows that share a window's `partition by` values, in its order. */
@@ -78,6 +90,11 @@ interface Declaration {
   /** Its first argument may be a bare word, as in `timestampdiff(day, a, b)`. */
   readonly takesUnit?: boolean;
   readonly takesLambda?: boolean;
+  readonly takesWithinGroup?: boolean;
+  /** It is computed as an aggregate is, but only over a window that has an order. */
+  readonly needsWindow?: boolean;
+  /** The names by which its arguments may be given, as in `explode(collection => x)`. */
+  readonly parameterNames?: readonly string[];
   /** The positions of its arguments that are regular expressions. */
   readonly regexArguments?: readonly number[];
   /** Its value may reach nothing but a digest. */
@@ -90,6 +107,8 @@ export type FunctionDefinition = Declaration &
     | { readonly kind: 'aggregate'; readonly bind: Bind<Aggregate> }
     | { readonly kind: 'window'; readonly bind: Bind<WindowFunction> }
     | { readonly kind: 'generator'; readonly bind: Bind<Generator> }
+    // Its arguments name keys of `group by`, and it is given for each whether the row's grouping leaves it out.
+    | { readonly kind: 'grouping'; readonly bind: Bind<Expression> }
   );
 
 export type Traits = Omit<Declaration, 'usage' | 'summary'>;
@@ -101,6 +120,15 @@ export function scalar(
   traits: Traits = {},
 ): FunctionDefinition {
   return { kind: 'scalar', usage, summary, bind, ...traits };
+}
+
+export function aggregateFunction(
+  usage: string,
+  summary: string,
+  bind: Bind<Aggregate>,
+  traits: Traits = {},
+): FunctionDefinition {
+  return { kind: 'aggregate', usage, summary, bind, ...traits };
 }
 
 export function namesOf({ usage, names = [] }: FunctionDefinition): string[] {

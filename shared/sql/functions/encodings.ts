@@ -1,11 +1,16 @@
+import { isUtf8 } from 'node:buffer';
 import { at } from '../../core/collections.ts';
 import { InvalidExpression, RowError } from '../../core/errors.ts';
-import { isNumeric } from '../../core/values/types.ts';
+import { isNumeric, type Value } from '../../core/values/types.ts';
 import type { Expression } from '../expression.ts';
+import { constant, constantValue } from '../expression.ts';
+import { STRING } from '../types/coercion.ts';
 import { utf8Text } from '../types/to-text.ts';
-import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
+import { attempted } from './attempt.ts';
+import { decodeValue } from './conditional.ts';
+import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
 import { requireStringRoom } from './room.ts';
-import { compiled, strict, strictIn } from './signature.ts';
+import { coerce, compiled, requireCount, strict, strictIn } from './signature.ts';
 
 const MAX_UNSIGNED = 2n ** 64n - 1n;
 
@@ -38,11 +43,13 @@ const hex: Bind<Expression> = (args, context) => {
   const bytes = args.map((argument) =>
     argument.type.kind === 'binary' ? argument : context.cast(argument, { kind: 'string' }),
   );
-  return strict(['binary'], 'string', (value) => {
-    requireStringRoom(value.length * 2);
-    return value.toString('hex').toUpperCase();
-  })(bytes, context);
+  return strict(['binary'], 'string', toHex)(bytes, context);
 };
+
+function toHex(bytes: Buffer): string {
+  requireStringRoom(bytes.length * 2);
+  return bytes.toString('hex').toUpperCase();
+}
 
 function fromHex(text: string): Buffer | null {
   return /^[\da-f]*$/i.test(text) ? Buffer.from(text.length % 2 ? `0${text}` : text, 'hex') : null;
@@ -83,11 +90,34 @@ function singleByte(limit: number): Charset {
   };
 }
 
+function utf16(name: 'utf-16be' | 'utf-16le'): Charset {
+  const ordered = (bytes: Buffer): Buffer => (name === 'utf-16be' ? Buffer.from(bytes).swap16() : bytes);
+  return {
+    encode: (text) => ordered(Buffer.from(text, 'utf16le')),
+    decode(bytes) {
+      const text = bytes.length % 2 === 0 ? ordered(bytes).toString('utf16le') : undefined;
+      return text !== undefined && !/\p{Surrogate}/u.test(text) ? text : fail('The bytes are not UTF-16.');
+    },
+  };
+}
+
+/** It is written with a mark of its byte order, and read as big-endian without one. */
+const UTF_16: Charset = {
+  encode: (text) => utf16('utf-16be').encode(text && `\ufeff${text}`),
+  decode: (bytes) =>
+    utf16(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-16be')
+      .decode(bytes)
+      .replace(/^\ufeff/, ''),
+};
+
 function charsetNamed(name: string): Charset {
   const charsets: Record<string, Charset> = {
     'UTF-8': { encode: (text) => Buffer.from(text), decode: utf8Text },
     'ISO-8859-1': singleByte(256),
     'US-ASCII': singleByte(128),
+    'UTF-16': UTF_16,
+    'UTF-16BE': utf16('utf-16be'),
+    'UTF-16LE': utf16('utf-16le'),
   };
   const key = name.toUpperCase();
   if (!Object.hasOwn(charsets, key))
@@ -100,22 +130,60 @@ const encode = strictIn(['string', 'string'], 'binary', (_, args) => {
   return (text, name) => charset(name).encode(text);
 });
 
-const decode = strictIn(['binary', 'string'], 'string', (_, args) => {
+const decodeBytes = strictIn(['binary', 'string'], 'string', (_, args) => {
   const charset = compiled(at(args, 1), 'charset', charsetNamed);
   return (bytes, name) => charset(name).decode(bytes);
 });
 
-function urlEncode(text: string): string {
-  requireStringRoom(text.length * 3);
-  return new URLSearchParams({ '': text }).toString().slice(1);
+const decode: Bind<Expression> = (args, context) =>
+  (args.length > 2 ? decodeValue : decodeBytes)(args, context);
+
+interface BinaryFormat {
+  read(text: string): Buffer;
+  write(bytes: Buffer): string;
 }
 
-function urlDecode(text: string): string {
-  try {
-    return decodeURIComponent(text.replaceAll('+', ' '));
-  } catch {
-    return fail('The text given to url_decode has a bad % escape.');
-  }
+/** Unlike unbase64, this allows nothing but white space among the digits. */
+function fromStrictBase64(text: string): Buffer {
+  return /[^A-Za-z0-9+/=\s]|=[^=]/.test(text) ? fail('The text is not Base64.') : fromBase64(text);
+}
+
+const UTF_8: BinaryFormat = { read: (text) => Buffer.from(text), write: utf8Text };
+
+const BINARY_FORMATS = new Map<string, BinaryFormat>([
+  ['hex', { read: (text) => fromHex(text) ?? fail('The text is not hexadecimal.'), write: toHex }],
+  ['base64', { read: fromStrictBase64, write: toBase64 }],
+  ['utf-8', UTF_8],
+  ['utf8', UTF_8],
+]);
+
+/** Undefined for a null name. */
+export function binaryFormat(name: Expression, context: CallContext): BinaryFormat | undefined {
+  const text = constantValue(coerce(name, 'string', context), 'The format') as string | null;
+  const format = BINARY_FORMATS.get(text?.toLowerCase() ?? '');
+  if (format || text === null || context.name === 'try_to_binary') return format;
+  throw new InvalidExpression('The format of binary data is hex, base64 or utf-8.');
+}
+
+const toBinary: Bind<Expression> = (args, context) => {
+  requireCount(args, context, 1, 2);
+  const format = binaryFormat(args[1] ?? constant(STRING, 'hex'), context);
+  return strict(['string'], 'binary', (text) => format?.read(text) ?? null)(args.slice(0, 1), context);
+};
+
+/** A string here is always valid UTF-8, so these functions have work to do only on binary data. */
+function onUtf8(result: 'boolean' | 'string', compute: (bytes: Buffer) => Value): Bind<Expression> {
+  return (args, context) =>
+    strict(
+      ['binary'],
+      result,
+      compute,
+    )(
+      args.map((argument) =>
+        argument.type.kind === 'binary' ? argument : coerce(argument, 'string', context),
+      ),
+      context,
+    );
 }
 
 export const ENCODINGS: readonly FunctionDefinition[] = [
@@ -133,8 +201,36 @@ export const ENCODINGS: readonly FunctionDefinition[] = [
     'A number in another base.',
     strict(['string', 'int', 'int'], 'string', convertBase),
   ),
-  scalar('encode(text, charset)', 'Bytes in UTF-8, ISO-8859-1 or US-ASCII.', encode),
-  scalar('decode(binary, charset)', 'Text from such bytes.', decode),
-  scalar('url_encode(text)', 'Text as a form field.', strict(['string'], 'string', urlEncode)),
-  scalar('url_decode(text)', 'The text of a form field.', strict(['string'], 'string', urlDecode)),
+  scalar(
+    'encode(text, charset)',
+    'Bytes in UTF-8, UTF-16, UTF-16BE, UTF-16LE, ISO-8859-1 or US-ASCII.',
+    encode,
+  ),
+  scalar(
+    'decode(binary, charset)',
+    'Text from such bytes. With more arguments, `decode(x, search, result, ...[, default])` is the result for the first search that equals x.',
+    decode,
+  ),
+  scalar(
+    'to_binary(text[, format])',
+    'The bytes of text in hex, which is the default, base64 or utf-8.',
+    toBinary,
+  ),
+  scalar('try_to_binary(text[, format])', 'The same, or null for bad text.', attempted(toBinary)),
+  scalar('is_valid_utf8(binary)', 'Whether the bytes are UTF-8.', onUtf8('boolean', isUtf8)),
+  scalar(
+    'make_valid_utf8(binary)',
+    'The text, with U+FFFD for bytes that are not UTF-8.',
+    onUtf8('string', (bytes) => bytes.toString()),
+  ),
+  scalar(
+    'validate_utf8(binary)',
+    'The text. Bytes that are not UTF-8 fail the row.',
+    onUtf8('string', utf8Text),
+  ),
+  scalar(
+    'try_validate_utf8(binary)',
+    'The same, or null.',
+    attempted(onUtf8('string', utf8Text), ['NOT_UTF8']),
+  ),
 ];

@@ -11,11 +11,11 @@ import {
   typeName,
   type Value,
 } from '../../core/values/types.ts';
-import { type Expression, nullStrict } from '../expression.ts';
+import type { Expression } from '../expression.ts';
 import { STRING } from '../types/coercion.ts';
 import { sparkText } from '../types/to-text.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
-import { coerce, compiled, MANY, numeric, requireCount, wrongType } from './signature.ts';
+import { coerce, compiled, MANY, requireCount } from './signature.ts';
 
 type Writer = (values: readonly Value[]) => string;
 
@@ -27,11 +27,12 @@ interface Specifier {
 }
 
 const SPECIFIER = /%(?:(\d+)\$)?([-+ 0,]*)(\d{1,4})?(?:\.(\d{1,3}))?(.?)|[^%]+/gs;
-const MAX_PLACES = 300;
 
-function withThousands(digits: string): string {
+export function withSeparators(digits: string, groupSize = 3): string {
   const [whole = '', fraction] = digits.split('.');
-  return whole.replace(/\B(?=(\d{3})+$)/g, ',') + (fraction === undefined ? '' : `.${fraction}`);
+  const grouped =
+    groupSize > 0 ? whole.replace(new RegExp(String.raw`\B(?=(\d{${groupSize}})+$)`, 'g'), ',') : whole;
+  return grouped + (fraction === undefined ? '' : `.${fraction}`);
 }
 
 /** Compiles the part of Java's `String.format` that is used for data: %s, %d, %f, %x and %%. */
@@ -88,7 +89,7 @@ function valueIn({ flags, width, precision, conversion }: Specifier, value: Pres
   const magnitude = Decimal.parse(String(value).replace(/^-/, ''));
   if (!magnitude) return Number.isNaN(value) ? 'NaN' : `${sign}Infinity`;
   const digits = magnitude.toScale(conversion === 'f' ? (precision ?? 6) : 0).toString();
-  return fill(flags.includes(',') ? withThousands(digits) : digits, sign);
+  return fill(flags.includes(',') ? withSeparators(digits) : digits, sign);
 }
 
 const formatString: Bind<Expression> = (args, context) => {
@@ -109,27 +110,6 @@ const formatString: Bind<Expression> = (args, context) => {
   };
 };
 
-/** Java rounds a double by its exact binary value, but writes no more digits than identify it. */
-function decimalToRound(value: number | bigint | Decimal, places: number): Decimal | undefined {
-  const shortest = Decimal.parse(String(value));
-  const isInexact =
-    typeof value === 'number' && shortest && shortest.scale > places && Math.abs(value) < 1e21;
-  return isInexact ? Decimal.parse(value.toFixed(100)) : shortest;
-}
-
-const formatNumber: Bind<Expression> = (args, context) => {
-  requireCount(args, context, 2);
-  if (!isNumeric(at(args, 1).type)) throw wrongType(at(args, 1), 'a number of places', context);
-  const operands = [numeric(at(args, 0), context), coerce(at(args, 1), 'int', context)];
-  return nullStrict(STRING, operands, (value: number | bigint | Decimal, places: number) => {
-    if (places < 0) return null;
-    const rounded = decimalToRound(value, places)?.toScale(Math.min(places, MAX_PLACES), 'halfEven');
-    const sign = String(value).startsWith('-') || Object.is(value, -0) ? '-' : '';
-    if (!rounded) return Number.isNaN(value) ? 'NaN' : `${sign}∞`;
-    return sign + withThousands(rounded.toString().replace('-', ''));
-  });
-};
-
 export const FORMATTING: readonly FunctionDefinition[] = [
   scalar(
     'format_string(format, a, ...)',
@@ -137,5 +117,4 @@ export const FORMATTING: readonly FunctionDefinition[] = [
     formatString,
     { names: ['printf'] },
   ),
-  scalar('format_number(x, places)', 'Writes a number like 1,234.50.', formatNumber),
 ];

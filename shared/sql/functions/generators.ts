@@ -1,9 +1,22 @@
 import { at } from '../../core/collections.ts';
+import { InvalidExpression, RowError } from '../../core/errors.ts';
 import type { Column, Value } from '../../core/values/types.ts';
 import type { Values } from '../expression.ts';
-import { INT } from '../types/coercion.ts';
+import { constant, constantValue } from '../expression.ts';
+import { LIMITS } from '../limits.ts';
+import { arrayOf, INT, LONG } from '../types/coercion.ts';
 import type { Bind, FunctionDefinition, Generator } from './definition.ts';
-import { elementType, onlyArgument, wrongType } from './signature.ts';
+import { steps } from './sequence.ts';
+import {
+  elementType,
+  integer,
+  MANY,
+  onlyArgument,
+  requireCount,
+  strict,
+  unify,
+  wrongType,
+} from './signature.ts';
 
 const explode: Bind<Generator> = (args, context) => {
   const argument = onlyArgument(args, context);
@@ -42,6 +55,41 @@ const inline: Bind<Generator> = (args, context) => {
   };
 };
 
+const stack: Bind<Generator> = (args, context) => {
+  requireCount(args, context, 2, MANY);
+  const height = Number(constantValue(integer(at(args, 0), context), 'The number of rows'));
+  if (!(height > 0 && height <= LIMITS.arrayLength))
+    throw new InvalidExpression(`The number of rows is from 1 to ${LIMITS.arrayLength}.`);
+  const width = Math.ceil((args.length - 1) / height);
+  const columns = Array.from({ length: width }, (_, column) =>
+    unify(
+      args.slice(1).filter((__, index) => index % width === column),
+      context,
+      false,
+    ),
+  );
+  return {
+    columns: columns.map(({ type }, index) => ({ name: `col${index}`, type })),
+    generate: (row) =>
+      Array.from({ length: height }, (_, index) =>
+        columns.map((column) => column.args[index]?.evaluate(row) ?? null),
+      ),
+  };
+};
+
+const range: Bind<Generator> = (args, context) => {
+  // The fourth is Spark's number of partitions, which changes no row.
+  requireCount(args, context, 1, 4);
+  const { evaluate } = strict(['long', 'long', 'long?', 'int?'], arrayOf(LONG), (start, end, step = 1n) => {
+    if (step === 0n) throw new RowError('BAD_ARGUMENT', "A range's step cannot be 0.");
+    return (step > 0n ? start < end : start > end) ? steps(start, step > 0n ? end - 1n : end + 1n, step) : [];
+  })(args.length === 1 ? [constant(LONG, 0n), ...args] : args, context);
+  return {
+    columns: [{ name: 'id', type: LONG }],
+    generate: (row) => ((evaluate(row) ?? []) as Values).map((id) => [id]),
+  };
+};
+
 /** Each has a twin, such as `explode_outer`, that keeps a row with nulls where there is nothing to explode. */
 function generator(
   name: string,
@@ -49,7 +97,14 @@ function generator(
   summary: string,
   bind: Bind<Generator>,
 ): FunctionDefinition {
-  return { kind: 'generator', usage: `${name}(${parameter})`, names: [`${name}_outer`], summary, bind };
+  return {
+    kind: 'generator',
+    usage: `${name}(${parameter})`,
+    names: [`${name}_outer`],
+    parameterNames: [name === 'inline' ? 'input' : 'collection'],
+    summary,
+    bind,
+  };
 }
 
 export const GENERATORS: readonly FunctionDefinition[] = [
@@ -61,4 +116,16 @@ export const GENERATORS: readonly FunctionDefinition[] = [
   ),
   generator('posexplode', 'array or map', 'The same, with the position from 0.', explodeWithPosition),
   generator('inline', 'structs', 'A row for each struct, with a column for each field.', inline),
+  {
+    kind: 'generator',
+    usage: 'stack(count, a, ...)',
+    summary: 'The values, dealt into that many rows.',
+    bind: stack,
+  },
+  {
+    kind: 'generator',
+    usage: 'range([start, ]end[, step])',
+    summary: 'A row for each id from start, or 0, up to but not including end.',
+    bind: range,
+  },
 ];

@@ -6,6 +6,7 @@ import type { Decimal } from '../../core/values/decimal.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
 import type { DataType, Present, Value } from '../../core/values/types.ts';
 import type { Expression } from '../expression.ts';
+import { countsMonths, isCounted } from '../types/intervals.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
 import { MANY, requireCount, strict } from './signature.ts';
 import { murmur3, xxHash64 } from './spark-hashes.ts';
@@ -70,6 +71,10 @@ function scalarBytes(type: DataType, timeZone: TimeZone): (value: Present) => Bu
           (type.kind === 'float' ? new Float32Array([number]) : new Float64Array([number])).buffer,
         );
       };
+    case 'interval':
+      if (!isCounted(type))
+        throw new InvalidExpression('An interval that mixes months with days cannot be hashed.');
+      return (value) => littleEndian(value as bigint, countsMonths(type) ? 4 : 8);
     case 'date':
       return (value) => littleEndian(BigInt(epochDays(value as string)), 4);
     case 'datetime':

@@ -1,36 +1,22 @@
-import { at } from '../../core/collections.ts';
+import { at, lastResult } from '../../core/collections.ts';
 import { InvalidExpression } from '../../core/errors.ts';
-import { jsonText, valueText } from '../../core/values/text.ts';
-import { type DataType, isNested, isNumeric, type Present, type Value } from '../../core/values/types.ts';
-import { constantValue, type Expression, nullStrict } from '../expression.ts';
+import { isNested, type Present, type Value } from '../../core/values/types.ts';
+import { constant, constantValue, type Expression, nullStrict } from '../expression.ts';
+import { inferType } from '../json/infer.ts';
 import { followPath, readPath } from '../json/path.ts';
-import { doubleJson, type Json, plainText, quoteJson, readJson } from '../json/tree.ts';
+import { DEFAULT_SYNTAX, type Json, type JsonSyntax, plainText, readJson } from '../json/tree.ts';
 import { typedValue } from '../json/typed.ts';
-import { datetimeFormatter } from '../patterns/format-datetime.ts';
-import { parseSchema } from '../syntax/type-names.ts';
+import { valueAsJson } from '../json/write.ts';
+import { timeReader, timeWriter } from '../patterns/time-formats.ts';
 import { arrayOf, STRING } from '../types/coercion.ts';
-import { sparkText } from '../types/to-text.ts';
 import type { Bind, FunctionDefinition, Generator } from './definition.ts';
 import { scalar } from './definition.ts';
+import { Options, schemaOf, schemaText, TIME_OPTIONS } from './options.ts';
 import { requireStringRoom } from './room.ts';
-import {
-  coerce,
-  compiled,
-  MANY,
-  onlyArgument,
-  requireCount,
-  strict,
-  strictIn,
-  wrongType,
-} from './signature.ts';
-
-let last: { readonly text: string; readonly json: Json | undefined } = { text: '', json: undefined };
+import { coerce, compiled, MANY, requireCount, strict, strictIn, wrongType } from './signature.ts';
 
 /** Several paths are usually taken from one document in a row, so the last one read is kept. */
-function read(text: string): Json | undefined {
-  if (text !== last.text) last = { text, json: readJson(text) };
-  return last.json;
-}
+const read = lastResult((text: string) => readJson(text));
 
 const getJsonObject = strictIn(['string', 'string'], 'string', (_, args) => {
   const pathFor = compiled(args[1], 'JSON path', readPath);
@@ -40,36 +26,63 @@ const getJsonObject = strictIn(['string', 'string'], 'string', (_, args) => {
   };
 });
 
+const SYNTAX_OPTIONS = Object.keys(DEFAULT_SYNTAX);
+
+function syntaxOf(options: Options): JsonSyntax {
+  const flags = Object.entries(DEFAULT_SYNTAX).map(([name, fallback]) => [
+    name,
+    options.flag(name, fallback),
+  ]);
+  return Object.fromEntries(flags);
+}
+
 const fromJson: Bind<Expression> = (args, context) => {
-  requireCount(args, context, 2);
-  const type = parseSchema(String(constantValue(at(args, 1), 'The schema')));
+  requireCount(args, context, 2, 3);
+  const type = schemaOf(at(args, 1));
   if (type.kind === 'map' && type.key.kind !== 'string')
     throw new InvalidExpression("A JSON map's keys are strings.");
+  const options = new Options(args[2], [...TIME_OPTIONS, ...SYNTAX_OPTIONS, 'mode'], context);
+  const [syntax, onMismatch] = [syntaxOf(options), options.onMismatch()];
+  const reading = { timeZone: context.timeZone, readTime: timeReader(options.timeFormats()), onMismatch };
   const unreadable = type.kind === 'struct' ? type.fields.map(() => null) : null;
   return nullStrict(type, [coerce(at(args, 0), 'string', context)], (text: string): Value => {
     if (text.trim() === '') return null;
-    const json = read(text);
+    const json = readJson(text, syntax);
     const isLoneElement = type.kind === 'array' && type.element.kind === 'struct' && json?.kind === 'object';
     const root: Json | undefined = isLoneElement ? { kind: 'array', items: [json] } : json;
-    return (root && typedValue(root, type, context.timeZone)) ?? unreadable;
+    return (root && typedValue(root, type, reading)) ?? onMismatch() ?? unreadable;
   });
 };
 
 const toJson: Bind<Expression> = (args, context) => {
-  const argument = onlyArgument(args, context);
-  const { type } = argument;
-  if (!isNested(type)) throw wrongType(argument, 'a struct, an array or a map', context);
-  const formatDatetime = datetimeFormatter("yyyy-MM-dd'T'HH:mm:ss.SSSXXX", context.timeZone);
-  const leaf = (value: Present, own: DataType): string => {
-    if (own.kind === 'float' || own.kind === 'double') return doubleJson(value as number, own.kind);
-    if (own.kind === 'boolean' || isNumeric(own)) return sparkText(value, own);
-    return quoteJson(own.kind === 'datetime' ? formatDatetime(value as string) : valueText(value, own));
+  requireCount(args, context, 1, 2);
+  const argument = at(args, 0);
+  if (!isNested(argument.type)) throw wrongType(argument, 'a struct, an array or a map', context);
+  const options = new Options(args[1], [...TIME_OPTIONS, 'ignoreNullFields', 'pretty'], context);
+  const writing = {
+    timeZone: context.timeZone,
+    writeTime: timeWriter(options.timeFormats()),
+    ignoresNullFields: options.flag('ignoreNullFields', true),
+    isPretty: options.flag('pretty'),
   };
-  return nullStrict(STRING, args, (value: Present) => {
-    const text = jsonText(value, type, leaf, { omitNullFields: true });
+  return nullStrict(STRING, [argument], (value: Present) => {
+    const text = valueAsJson(value, argument.type, writing);
     requireStringRoom(text.length);
     return text;
   });
+};
+
+const schemaOfJson: Bind<Expression> = (args, context) => {
+  requireCount(args, context, 1, 2);
+  const options = new Options(args[1], [...SYNTAX_OPTIONS, 'primitivesAsString', 'prefersDecimal'], context);
+  const sample = constantValue(coerce(at(args, 0), 'string', context), 'The sample');
+  const json = typeof sample === 'string' ? readJson(sample, syntaxOf(options)) : undefined;
+  if (!json) throw new InvalidExpression('The sample is not JSON.');
+  const inference = {
+    primitivesAsString: options.flag('primitivesAsString'),
+    prefersDecimal: options.flag('prefersDecimal'),
+  };
+  return constant(STRING, schemaText(inferType(json, inference)));
 };
 
 const jsonTuple: Bind<Generator> = (args, context) => {
@@ -107,11 +120,16 @@ export const JSON_FUNCTIONS: readonly FunctionDefinition[] = [
     getJsonObject,
   ),
   scalar(
-    'from_json(json, schema)',
+    'from_json(json, schema[, options])',
     "Reads JSON into a type such as 'id bigint, price decimal(12,2)'.",
     fromJson,
   ),
-  scalar('to_json(value)', 'Writes a struct, array or map, leaving out null fields.', toJson),
+  scalar('to_json(value[, options])', 'Writes a struct, array or map, leaving out null fields.', toJson),
+  scalar(
+    'schema_of_json(sample[, options])',
+    'A schema for from_json that fits a constant sample.',
+    schemaOfJson,
+  ),
   scalar('json_array_length(json)', 'The number of elements in a JSON array.', arrayLength),
   scalar('json_object_keys(json)', 'The keys of a JSON object.', objectKeys),
   {

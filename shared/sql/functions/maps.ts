@@ -9,16 +9,16 @@ import {
   type Present,
   type Value,
 } from '../../core/values/types.ts';
-import { constantValue, type Expression, nullStrict, type Values } from '../expression.ts';
-import { arrayOf, BOOLEAN, commonType } from '../types/coercion.ts';
+import { constant, constantValue, type Expression, nullStrict, type Values } from '../expression.ts';
+import { arrayOf, BOOLEAN, commonType, STRING } from '../types/coercion.ts';
 import { comparator } from '../types/ordering.ts';
+import { flattened } from './arrays.ts';
 import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
-import { coerce, elementType, onlyArgument, requireCount, unify, wrongType } from './signature.ts';
+import { coerce, elementType, mapType, onlyArgument, requireCount, unify, wrongType } from './signature.ts';
 
 /** Maps and structs, and reaching into them and into arrays. */
 
-type MapType = Extract<DataType, { kind: 'map' }>;
-type Entry = readonly [Present, Value];
+export type Entry = readonly [Present, Value];
 
 export function mapOf(entries: readonly Values[]): Values {
   const keys = entries.map(([key = null]) => key);
@@ -26,11 +26,6 @@ export function mapOf(entries: readonly Values[]): Values {
   if (new Set(keys.map((key) => canonicalKey([key]))).size < keys.length)
     throw new RowError('BAD_MAP', 'A map has one key twice.');
   return entries;
-}
-
-function mapType(argument: Expression, context: CallContext): MapType {
-  if (argument.type.kind !== 'map') throw wrongType(argument, 'a map', context);
-  return argument.type;
 }
 
 function pairs(args: readonly Expression[], { name }: CallContext): [Expression[], Expression[]] {
@@ -77,6 +72,33 @@ function mapSide(side: 0 | 1): Bind<Expression> {
     );
   };
 }
+
+const mapEntries: Bind<Expression> = (args, context) => {
+  const { key, value } = mapType(onlyArgument(args, context), context);
+  const fields = [
+    { name: 'key', type: key },
+    { name: 'value', type: value },
+  ];
+  return nullStrict(arrayOf({ kind: 'struct', fields }), args, (entries: Values) => entries);
+};
+
+const mapFromEntries: Bind<Expression> = (args, context) => {
+  const entry = elementType(onlyArgument(args, context), context);
+  if (entry.kind !== 'struct' || entry.fields.length !== 2)
+    throw wrongType(at(args, 0), 'an array of structs of two fields', context);
+  const type = { kind: 'map', key: at(entry.fields, 0).type, value: at(entry.fields, 1).type } as const;
+  return nullStrict(type, args, (entries: Values) =>
+    entries.includes(null) ? null : mapOf(entries as Values[]),
+  );
+};
+
+const concatenateMaps: Bind<Expression> = (args, context) => {
+  if (args.length === 0) return constant({ kind: 'map', key: STRING, value: STRING }, []);
+  const maps = unify(args, context);
+  return nullStrict(mapType(at(maps.args, 0), context), maps.args, (...entries: Values[]) =>
+    mapOf(flattened(entries) as Values[]),
+  );
+};
 
 function findEntry(
   args: readonly Expression[],
@@ -167,13 +189,26 @@ export const MAPS: readonly FunctionDefinition[] = [
   ),
   scalar('map(key, value, ...)', 'A map.', makeMap),
   scalar('map_from_arrays(keys, values)', 'A map of two arrays.', mapFromArrays),
+  scalar(
+    'map_from_entries(entries)',
+    'A map of an array of structs, each a key and a value.',
+    mapFromEntries,
+  ),
+  scalar('map_concat(map, ...)', 'One map with the entries of all.', concatenateMaps),
+  scalar('map_entries(map)', 'Its keys and values, as an array of structs.', mapEntries),
   scalar('map_keys(map)', 'Its keys.', mapSide(0)),
   scalar('map_values(map)', 'Its values.', mapSide(1)),
   scalar('map_contains_key(map, key)', 'Whether it has the key.', (args, context) =>
     findEntry(args, context, BOOLEAN, (entry) => entry !== undefined),
   ),
-  scalar('struct(a, ...)', 'A struct whose fields are named after the columns.', (args, context) =>
-    structOf(context.argumentNames(), args),
+  scalar(
+    'struct(a, ...)',
+    'A struct whose fields are named after the columns, or by "a as name".',
+    (args, context) =>
+      structOf(
+        context.argumentNames().map((name, index) => name ?? `col${index + 1}`),
+        args,
+      ),
   ),
   scalar('named_struct(name, value, ...)', 'A struct with these field names.', namedStruct),
 ];

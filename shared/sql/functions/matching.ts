@@ -1,13 +1,15 @@
+import { at } from '../../core/collections.ts';
 import { InvalidExpression, RowError } from '../../core/errors.ts';
 import { Regex } from '../../core/regex/regex.ts';
 import { constantValue, type Expression } from '../expression.ts';
 import { compileLike } from '../patterns/like.ts';
-import { arrayOf, STRING } from '../types/coercion.ts';
+import { arrayOf, BOOLEAN, STRING } from '../types/coercion.ts';
 import { lengthOf, sliceOf } from './characters.ts';
+import { quantified } from './comparison.ts';
 import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
 import { mapOf } from './maps.ts';
 import { requireArrayRoom, requireStringRoom } from './room.ts';
-import { compiled, strictIn } from './signature.ts';
+import { compiled, MANY, requireCount, strictIn } from './signature.ts';
 
 const STRING_ARRAY = arrayOf(STRING);
 
@@ -24,6 +26,25 @@ function like(normalize: (text: string) => string): Bind<Expression> {
     );
     return (text, pattern) => matcherFor(pattern)(normalize(text));
   });
+}
+
+const likeExactly = like((text) => text);
+const likeIgnoringCase = like((text) => text.toLowerCase());
+
+function likeMany(deciding: boolean): Bind<Expression> {
+  return (args, context) => {
+    requireCount(args, context, 2, MANY);
+    const test = context.name.startsWith('i') ? likeIgnoringCase : likeExactly;
+    const tests = args.slice(1).map((pattern) => test([at(args, 0), pattern], context));
+    return {
+      type: BOOLEAN,
+      evaluate: (row) =>
+        quantified(
+          tests.map(({ evaluate }) => evaluate(row)),
+          deciding,
+        ),
+    };
+  };
 }
 
 function searching(
@@ -158,15 +179,19 @@ export const MATCHING: readonly FunctionDefinition[] = [
   scalar(
     'text like pattern [escape character]',
     'Matches with % for any text and _ for one character.',
-    like((text) => text),
+    likeExactly,
     { names: ['like'] },
   ),
+  scalar('text ilike pattern', 'The same, ignoring case.', likeIgnoringCase, { names: ['ilike'] }),
   scalar(
-    'text ilike pattern',
-    'The same, ignoring case.',
-    like((text) => text.toLowerCase()),
-    { names: ['ilike'] },
+    'text like any (pattern, ...)',
+    'Whether one of the patterns matches; also written with "some".',
+    likeMany(true),
+    { names: ['like any', 'ilike any'] },
   ),
+  scalar('text like all (pattern, ...)', 'Whether every pattern matches.', likeMany(false), {
+    names: ['like all', 'ilike all'],
+  }),
   scalar(
     'regexp_like(text, regex)',
     'Whether the regular expression is found.',

@@ -1,10 +1,11 @@
 import { at } from '../../core/collections.ts';
-import { RowError } from '../../core/errors.ts';
 import { isFloating } from '../../core/values/types.ts';
 import { type Expression, nullStrict } from '../expression.ts';
-import { BOOLEAN } from '../types/coercion.ts';
-import { add, divide, multiply, subtract } from './arithmetic.ts';
+import { saturate } from '../types/cast.ts';
+import { BOOLEAN, DOUBLE } from '../types/coercion.ts';
+import { isCounted } from '../types/intervals.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
+import { countAsDouble } from './interval-arithmetic.ts';
 import { coerce, onlyArgument, requireCount, strict, unify } from './signature.ts';
 
 const unary = (compute: (value: number) => number): Bind<Expression> => strict(['double'], 'double', compute);
@@ -28,19 +29,6 @@ function factorial(count: number): bigint | null {
   return count === 0 ? 1n : BigInt(count) * (factorial(count - 1) ?? 0n);
 }
 
-/** Shifting works on bits, so it does not count as an overflow when some fall off the end. */
-function shift(compute: (value: bigint, distance: bigint, bits: number) => bigint): Bind<Expression> {
-  return (args, context) => {
-    requireCount(args, context, 2);
-    const [kind, bits] = at(args, 0).type.kind === 'long' ? (['long', 64] as const) : (['int', 32] as const);
-    const operands = [coerce(at(args, 0), kind, context), coerce(at(args, 1), 'int', context)];
-    return nullStrict({ kind }, operands, (value: number | bigint, distance: number) => {
-      const result = BigInt.asIntN(bits, compute(BigInt(value), BigInt(distance & (bits - 1)), bits));
-      return kind === 'long' ? result : Number(result);
-    });
-  };
-}
-
 const isNan: Bind<Expression> = (args, context) => {
   const { evaluate } = coerce(onlyArgument(args, context), 'double', context);
   return { type: BOOLEAN, evaluate: (row) => Number.isNaN(evaluate(row)) };
@@ -62,33 +50,45 @@ const ifNan: Bind<Expression> = (args, context) => {
   };
 };
 
-/** An operator whose own overflow gives null. A failure inside an operand still fails the row. */
-function attempted(bind: Bind<Expression>): Bind<Expression> {
-  return (args, context) => {
-    const slots = args.map(
-      (argument, index): Expression =>
-        argument.isConstant ? argument : { type: argument.type, evaluate: (values) => values[index] ?? null },
-    );
-    const operation = bind(slots, context);
-    return {
-      type: operation.type,
-      evaluate(row) {
-        const values = args.map(({ evaluate }) => evaluate(row));
-        try {
-          return operation.evaluate(values);
-        } catch (error) {
-          if (error instanceof RowError && error.code === 'OVERFLOW') return null;
-          throw error;
-        }
-      },
-    };
-  };
+const sign: Bind<Expression> = (args, context) =>
+  isCounted(onlyArgument(args, context).type)
+    ? nullStrict(DOUBLE, args, (count: bigint) => Math.sign(Number(count)))
+    : unary(Math.sign)(args, context);
+
+function bucketOf(value: number, from: number, to: number, count: bigint): bigint | null {
+  if (count <= 0n || count === 2n ** 63n - 1n || Number.isNaN(value)) return null;
+  if (from === to || !Number.isFinite(from) || !Number.isFinite(to)) return null;
+  if (from < to ? value < from : value > from) return 0n;
+  if (from < to ? value >= to : value <= to) return count + 1n;
+  return saturate((Number(count) * (value - from)) / (to - from), 'long') + 1n;
 }
+
+const widthBucket: Bind<Expression> = (args, context) => {
+  const bounds = args.slice(0, 3);
+  const counts = bounds.some(({ type }) => isCounted(type))
+    ? unify(bounds, context).args.map(countAsDouble)
+    : bounds;
+  return strict(
+    ['double', 'double', 'double', 'long'],
+    'long',
+    bucketOf,
+  )([...counts, ...args.slice(3)], context);
+};
+
+/** Spark's own formulas, which round differently from JavaScript's near zero. */
+const INVERSE_HYPERBOLIC: Readonly<Record<string, (value: number) => number>> = {
+  asinh: (value) =>
+    value === Number.NEGATIVE_INFINITY ? value : Math.log(value + Math.sqrt(value * value + 1)),
+  acosh: (value) => Math.log(value + Math.sqrt(value * value - 1)),
+  atanh: (value) => 0.5 * (Math.log1p(value) - Math.log1p(-value)),
+};
+
+const RECIPROCALS = { cot: 'tan', sec: 'cos', csc: 'sin' } as const;
 
 const TRIGONOMETRY = ['sin', 'cos', 'tan', 'asin', 'acos', 'atan', 'sinh', 'cosh', 'tanh'] as const;
 
 export const MATHS: readonly FunctionDefinition[] = [
-  scalar('sign(x)', '-1, 0 or 1, as a double.', unary(Math.sign), { names: ['signum'] }),
+  scalar('sign(x)', '-1, 0 or 1, as a double.', sign, { names: ['signum'] }),
   scalar('rint(x)', 'The nearest whole double, with halves to even.', unary(roundToEven)),
   scalar('sqrt(x)', 'The square root.', unary(Math.sqrt)),
   scalar('cbrt(x)', 'The cube root.', unary(Math.cbrt)),
@@ -110,6 +110,16 @@ export const MATHS: readonly FunctionDefinition[] = [
   ),
   scalar('log1p(x)', 'ln(1 + x).', logarithm(Math.log1p, -1)),
   ...TRIGONOMETRY.map((name) => scalar(`${name}(x)`, 'Trigonometry, in radians.', unary(Math[name]))),
+  ...Object.entries(INVERSE_HYPERBOLIC).map(([name, compute]) =>
+    scalar(`${name}(x)`, `The inverse of ${name.slice(1)}.`, unary(compute)),
+  ),
+  ...Object.entries(RECIPROCALS).map(([name, of]) =>
+    scalar(
+      `${name}(x)`,
+      `1 / ${of}(x).`,
+      unary((value) => 1 / Math[of](value)),
+    ),
+  ),
   scalar(
     'atan2(y, x)',
     'The angle of a point.',
@@ -142,26 +152,12 @@ export const MATHS: readonly FunctionDefinition[] = [
   ),
   scalar('factorial(n)', 'n!, for n from 0 to 20.', strict(['int'], 'long', factorial)),
   scalar(
-    'shiftleft(x, bits)',
-    'Shifts left.',
-    shift((value, distance) => value << distance),
-  ),
-  scalar(
-    'shiftright(x, bits)',
-    'Shifts right, keeping the sign.',
-    shift((value, distance) => value >> distance),
-  ),
-  scalar(
-    'shiftrightunsigned(x, bits)',
-    'Shifts right, filling with zeros.',
-    shift((value, distance, bits) => BigInt.asUintN(bits, value) >> distance),
+    'width_bucket(x, from, to, count)',
+    'Which of that many equal buckets x is in, from 1; 0 or count + 1 outside them.',
+    widthBucket,
   ),
   scalar('isnan(x)', 'Whether x is NaN.', isNan),
   scalar('nanvl(x, y)', 'x, or y if x is NaN.', ifNan),
-  scalar('try_add(a, b)', 'a + b, or null on overflow.', attempted(add)),
-  scalar('try_subtract(a, b)', 'a - b, or null on overflow.', attempted(subtract)),
-  scalar('try_multiply(a, b)', 'a * b, or null on overflow.', attempted(multiply)),
-  scalar('try_divide(a, b)', 'a / b, or null on overflow.', attempted(divide)),
   scalar('rand()', 'A random double from 0 up to 1.', strict([], 'double', Math.random), {
     names: ['random'],
     isVolatile: () => true,

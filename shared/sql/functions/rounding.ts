@@ -6,7 +6,13 @@ import { overflow } from '../errors.ts';
 import { constant, constantValue, type Expression, nullStrict } from '../expression.ts';
 import { cast, fitInteger, saturate } from '../types/cast.ts';
 import { LONG } from '../types/coercion.ts';
-import { asDecimalType, checkedDecimal, decimalType, MAX_PRECISION } from '../types/decimal-types.ts';
+import {
+  asDecimalType,
+  checkedDecimal,
+  decimalType,
+  implicitDecimalType,
+  MAX_PRECISION,
+} from '../types/decimal-types.ts';
 import { type Bind, type CallContext, type FunctionDefinition, scalar } from './definition.ts';
 import { coerce, numeric, requireCount } from './signature.ts';
 
@@ -74,8 +80,7 @@ function towards(rounding: 'floor' | 'ceiling'): Bind<Expression> {
       return isWholeAlready ? operand : roundDecimal(operand, places, rounding, context);
     }
     if (args.length === 2) {
-      const floating = type.kind === 'float' ? decimalType(14, 7) : decimalType(30, 15);
-      const decimal = cast(operand, isInteger(type) ? asDecimalType(type) : floating, context);
+      const decimal = cast(operand, implicitDecimalType(type), context);
       return roundDecimal(decimal, Math.min(places, MAX_PRECISION), rounding, context);
     }
     if (isInteger(type)) return cast(operand, LONG, context);

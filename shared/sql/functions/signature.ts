@@ -2,6 +2,8 @@ import { at } from '../../core/collections.ts';
 import { InvalidExpression, RowError } from '../../core/errors.ts';
 import {
   type DataType,
+  type IntegerKind,
+  isInteger,
   isNested,
   isNumeric,
   isTemporal,
@@ -13,8 +15,8 @@ import {
 } from '../../core/values/types.ts';
 import { type Expression, nullStrict } from '../expression.ts';
 import { cast } from '../types/cast.ts';
-import { commonType, DOUBLE } from '../types/coercion.ts';
-import type { Bind, CallContext } from './definition.ts';
+import { commonType, DOUBLE, INT } from '../types/coercion.ts';
+import type { Bind, BoundLambda, CallContext } from './definition.ts';
 
 /** Checking and converting arguments, shared by the functions' declarations. */
 
@@ -103,7 +105,7 @@ export function wrongType(
 export function coerce(
   argument: Expression,
   kind: ParameterKind,
-  context: Pick<CallContext, 'name' | 'timeZone'>,
+  context: Pick<CallContext, 'name' | 'timeZone' | 'clock'>,
 ): Expression {
   const { type } = argument;
   if (type.kind !== kind && type.kind !== 'null' && !ACCEPTS[kind](type))
@@ -118,9 +120,36 @@ export function numeric(argument: Expression, context: CallContext): Expression 
   throw wrongType(argument, 'a number', context);
 }
 
+/** An integer of any width. An untyped null counts as an int. */
+export function integer(
+  argument: Expression,
+  context: CallContext,
+): Expression & { readonly type: { kind: IntegerKind } } {
+  const type = argument.type.kind === 'null' ? INT : argument.type;
+  if (!isInteger(type)) throw wrongType(argument, 'an integer', context);
+  return { ...argument, type };
+}
+
 export function elementType(array: Expression, context: CallContext): DataType {
+  if (array.type.kind === 'null') return array.type;
   if (array.type.kind !== 'array') throw wrongType(array, 'an array', context);
   return array.type.element;
+}
+
+export type MapType = Extract<DataType, { kind: 'map' }>;
+
+export function mapType(argument: Expression, context: CallContext): MapType {
+  if (argument.type.kind !== 'map') throw wrongType(argument, 'a map', context);
+  return argument.type;
+}
+
+/** Binds the call's one lambda to parameters of these types. */
+export function onlyLambda(
+  { name, lambdas: [lambda, another] }: CallContext,
+  types: readonly DataType[],
+): BoundLambda {
+  if (!lambda || another) throw new InvalidExpression(`"${name}" takes one lambda, such as x -> x + 1.`);
+  return lambda(types);
 }
 
 /** Converts all the expressions to one type that holds them. */

@@ -2,24 +2,15 @@ import { at } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import type { Value } from '../../core/values/types.ts';
 import { constant, constantValue, type Expression, nullStrict } from '../expression.ts';
-import { arrayOf, INT, STRING } from '../types/coercion.ts';
+import { arrayOf, BINARY, INT, STRING } from '../types/coercion.ts';
 import { concatenateArrays, reverseArray } from './arrays.ts';
+import { isBinary, orBytes, textOrBytes } from './bytes.ts';
 import { lengthOf, positionOf, sliceOf, substringBounds } from './characters.ts';
 import { type Bind, type FunctionDefinition, scalar } from './definition.ts';
 import { editDistance } from './edit-distance.ts';
 import { joined, requireStringRoom } from './room.ts';
-import { coerce, MANY, requireCount, strict, strictIn, wrongType } from './signature.ts';
-
-const isBinary = (argument: Expression | undefined): boolean => argument?.type.kind === 'binary';
-
-/** Chooses by the first argument: Spark works on the bytes of a binary value, not on its text. */
-function orBytes(onText: Bind<Expression>, onBytes?: Bind<Expression>): Bind<Expression> {
-  return (args, context) => {
-    if (!isBinary(args[0])) return onText(args, context);
-    if (!onBytes) throw wrongType(at(args, 0), 'a string', context);
-    return onBytes(args, context);
-  };
-}
+import { coerce, MANY, requireCount, strict, strictIn } from './signature.ts';
+import { soundex } from './soundex.ts';
 
 const byteLength = (bits: number): Bind<Expression> =>
   orBytes(
@@ -98,14 +89,15 @@ const locate: Bind<Expression> = (args, context) => {
 };
 
 function padding(side: 'left' | 'right'): Bind<Expression> {
-  return orBytes(
-    strict(['string', 'int', 'string?'], 'string', (text, length, filler = ' ') => {
-      const missing = length - lengthOf(text);
-      if (missing <= 0 || filler === '') return sliceOf(text, 0, Math.max(length, 0));
-      const fill = sliceOf(repeated(filler, Math.ceil(missing / lengthOf(filler))), 0, missing);
-      return side === 'left' ? fill + text : text + fill;
-    }),
-  );
+  const pad = strict(['string', 'int', 'string?'], 'string', (text, length, filler = ' ') => {
+    const missing = length - lengthOf(text);
+    if (missing <= 0 || filler === '') return sliceOf(text, 0, Math.max(length, 0));
+    const fill = sliceOf(repeated(filler, Math.ceil(missing / lengthOf(filler))), 0, missing);
+    return side === 'left' ? fill + text : text + fill;
+  });
+  const zeroByte = constant(BINARY, Buffer.alloc(1));
+  return (args, context) =>
+    textOrBytes([0, 2], pad)(args.length === 2 && isBinary(args[0]) ? [...args, zeroByte] : args, context);
 }
 
 function repeated(text: string, count: number): string {
@@ -181,9 +173,20 @@ const mask: Bind<Expression> = (args, context) => {
   )(args.slice(0, 1), context);
 };
 
+const levenshtein = strictIn(['string', 'string', 'int?'], 'int', ({ meter }) => (left, right, limit) => {
+  const distance = meter.timed(() => editDistance(left, right));
+  return limit !== undefined && distance > limit ? -1 : distance;
+});
+
+function passesLuhn(text: string): boolean {
+  if (!/^\d+$/.test(text)) return false;
+  const weighted = [...text].reverse().map((digit, index) => Number(digit) * (1 + (index % 2)));
+  return weighted.reduce((total, value) => total + (value > 9 ? value - 9 : value), 0) % 10 === 0;
+}
+
 const reverseText = strict(['string'], 'string', (text) => [...text].reverse().join(''));
 const textTest = (test: (text: string, part: string) => boolean): Bind<Expression> =>
-  strict(['string', 'string'], 'boolean', test);
+  textOrBytes([0, 1], strict(['string', 'string'], 'boolean', test));
 
 export const STRINGS: readonly FunctionDefinition[] = [
   scalar(
@@ -234,7 +237,10 @@ export const STRINGS: readonly FunctionDefinition[] = [
   scalar(
     'left(text, length)',
     'The first characters.',
-    orBytes(strict(['string', 'int'], 'string', (text, length) => substringOf(text, 1, length))),
+    textOrBytes(
+      [0],
+      strict(['string', 'int'], 'string', (text, length) => substringOf(text, 1, length)),
+    ),
   ),
   scalar(
     'right(text, length)',
@@ -260,7 +266,7 @@ export const STRINGS: readonly FunctionDefinition[] = [
   scalar(
     'overlay(text placing part from position[ for length])',
     'Writes over a part.',
-    orBytes(strict(['string', 'string', 'int', 'int?'], 'string', overlay)),
+    textOrBytes([0, 1], strict(['string', 'string', 'int', 'int?'], 'string', overlay)),
   ),
   scalar('locate(part, text[, from])', 'The position of a part from 1, or 0.', locate, {
     names: ['position'],
@@ -323,16 +329,19 @@ export const STRINGS: readonly FunctionDefinition[] = [
     strict(['long'], 'string', (code) => (code < 0n ? '' : String.fromCharCode(Number(code % 256n)))),
     { names: ['char'] },
   ),
+  scalar('levenshtein(a, b[, limit])', 'The edit distance; -1 if it is over the limit.', levenshtein),
+  scalar('mask(text[, upper, lower, digit, other])', 'Hides letters and digits behind X, x and n.', mask, {
+    parameterNames: ['str', 'upperchar', 'lowerchar', 'digitchar', 'otherchar'],
+  }),
   scalar(
-    'levenshtein(a, b)',
-    'The edit distance.',
-    strictIn(
-      ['string', 'string'],
-      'int',
-      ({ meter }) =>
-        (left, right) =>
-          meter.timed(() => editDistance(left, right)),
-    ),
+    'luhn_check(text)',
+    "Whether the digits pass Luhn's check, as a card's number does.",
+    strict(['string'], 'boolean', passesLuhn),
   ),
-  scalar('mask(text[, upper, lower, digit, other])', 'Hides letters and digits behind X, x and n.', mask),
+  scalar('soundex(text)', 'The Soundex code of a name.', strict(['string'], 'string', soundex)),
+  scalar(
+    'quote(text)',
+    'The text in single quotes, with a backslash before each one inside.',
+    strict(['string'], 'string', (text) => `'${replaceAll(text, "'", "\\'")}'`),
+  ),
 ];

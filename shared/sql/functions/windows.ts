@@ -4,11 +4,13 @@ import type { DataType, Value } from '../../core/values/types.ts';
 import { constant, constantValue } from '../expression.ts';
 import { DOUBLE, INT } from '../types/coercion.ts';
 import type { Bind, FunctionDefinition, Partition, WindowFunction } from './definition.ts';
+import { type Aggregate, aggregateFunction } from './definition.ts';
 import { coerce, onlyArgument, requireCount } from './signature.ts';
 
 function ranking(type: DataType, compute: (partition: Partition) => number[]): Bind<WindowFunction> {
   return (args, context) => {
-    requireCount(args, context, 0);
+    // Spark lets the ranks repeat the keys of their order as arguments, and ignores them.
+    if (!context.name.endsWith('rank')) requireCount(args, context, 0);
     return { type, compute };
   };
 }
@@ -61,6 +63,26 @@ function neighbour(direction: 1 | -1): Bind<WindowFunction> {
   };
 }
 
+const nthValue: Bind<Aggregate> = (args, context) => {
+  requireCount(args, context, 2);
+  const position = Number(constantValue(coerce(at(args, 1), 'int', context), 'The position'));
+  if (!(position > 0)) throw new InvalidExpression('The position counts from 1.');
+  return {
+    type: at(args, 0).type,
+    args: args.slice(0, 1),
+    start() {
+      let seen = 0;
+      let found: Value = null;
+      return {
+        add([value = null]) {
+          if ((value !== null || !context.ignoreNulls) && ++seen === position) found = value;
+        },
+        result: () => found,
+      };
+    },
+  };
+};
+
 function define(usage: string, summary: string, bind: Bind<WindowFunction>): FunctionDefinition {
   return { kind: 'window', usage, summary, bind };
 }
@@ -92,4 +114,7 @@ export const WINDOWS: readonly FunctionDefinition[] = [
   define('ntile(buckets)', 'Which of that many equal buckets the row is in.', ntile),
   define('lag(x[, offset[, default]])', 'x in an earlier row.', neighbour(-1)),
   define('lead(x[, offset[, default]])', 'x in a later row.', neighbour(1)),
+  aggregateFunction('nth_value(x, position)', 'x in that row of the frame, counting from 1.', nthValue, {
+    needsWindow: true,
+  }),
 ];

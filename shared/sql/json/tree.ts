@@ -10,24 +10,60 @@ export type Json =
   | { readonly kind: 'string' | 'number' | 'boolean' | 'null'; readonly text: string };
 
 const MAX_DEPTH = 1000;
+
+/** What Spark's options allow beyond the standard. */
+export interface JsonSyntax {
+  readonly allowComments: boolean;
+  readonly allowSingleQuotes: boolean;
+  readonly allowUnquotedFieldNames: boolean;
+  readonly allowUnquotedControlChars: boolean;
+  readonly allowNumericLeadingZeros: boolean;
+  readonly allowNonNumericNumbers: boolean;
+  readonly allowBackslashEscapingAnyCharacter: boolean;
+}
+
+/** As `from_json` reads without options. */
+export const DEFAULT_SYNTAX: JsonSyntax = {
+  allowComments: false,
+  allowSingleQuotes: true,
+  allowUnquotedFieldNames: false,
+  allowUnquotedControlChars: false,
+  allowNumericLeadingZeros: false,
+  allowNonNumericNumbers: true,
+  allowBackslashEscapingAnyCharacter: false,
+};
+
+/** As the functions that take no options read. */
+const PATH_SYNTAX: JsonSyntax = {
+  ...DEFAULT_SYNTAX,
+  allowUnquotedControlChars: true,
+  allowNonNumericNumbers: false,
+};
+
 const SPACE = /[ \t\r\n]*/y;
-const SCALAR = /(?:(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)(?![\d.eE])|(true|false)\b|null\b)/y;
+const COMMENT = /\/\/[^\r\n]*|\/\*.*?\*\//sy;
+const BARE_NAME = /[\p{L}\p{N}_$@#*+-]+/uy;
+const SCALAR = /(?:(-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)(?![\d.eE])|(true|false)\b|null\b)/y;
+const NOT_FINITE = /NaN|[+-]?Infinity|[+-]INF/y;
 const STRINGS = new Map([
-  ['"', /"([^"\\]*(?:\\(?:["'\\/bfnrt]|u[\da-fA-F]{4})[^"\\]*)*)"/y],
-  ["'", /'([^'\\]*(?:\\(?:["'\\/bfnrt]|u[\da-fA-F]{4})[^'\\]*)*)'/y],
+  ['"', /"([^"\\]*(?:\\(?:[^u]|u[\da-fA-F]{4})[^"\\]*)*)"/y],
+  ["'", /'([^'\\]*(?:\\(?:[^u]|u[\da-fA-F]{4})[^'\\]*)*)'/y],
 ]);
+const BELOW_SPACE = /[^ -\uffff]/;
 const ESCAPES: Readonly<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
 
 /** Undefined if the text does not start with a whole JSON value. */
-export function readJson(text: string): Json | undefined {
-  return new JsonReader(text).value(0);
+export function readJson(text: string, syntax: JsonSyntax = PATH_SYNTAX): Json | undefined {
+  return new JsonReader(text, syntax).value(0);
 }
 
 class JsonReader {
   readonly #text: string;
+  readonly #syntax: JsonSyntax;
   #position = 0;
 
-  constructor(text: string) {
+  constructor(text: string, syntax: JsonSyntax) {
+    this.#syntax = syntax;
     this.#text = text;
   }
 
@@ -43,14 +79,23 @@ class JsonReader {
     }
     const text = this.#string();
     if (text !== undefined) return { kind: 'string', text };
+    return this.#scalar();
+  }
+
+  #scalar(): Json | undefined {
     const [word, number, truth] = this.#match(SCALAR) ?? [];
-    return word === undefined
-      ? undefined
-      : { kind: number ? 'number' : truth ? 'boolean' : 'null', text: word };
+    if (word === undefined) {
+      const special = this.#syntax.allowNonNumericNumbers ? this.#match(NOT_FINITE)?.[0] : undefined;
+      return special === undefined ? undefined : { kind: 'number', text: special.replace('INF', 'Infinity') };
+    }
+    if (!number) return { kind: truth ? 'boolean' : 'null', text: word };
+    const text = number.replace(/^(-?)0+(?=\d)/, '$1');
+    return text === number || this.#syntax.allowNumericLeadingZeros ? { kind: 'number', text } : undefined;
   }
 
   #entry(depth: number): [string, Json] | undefined {
-    const key = this.#string();
+    const key =
+      this.#string() ?? (this.#syntax.allowUnquotedFieldNames ? this.#match(BARE_NAME)?.[0] : undefined);
     const value = key !== undefined && this.#accept(':') ? this.value(depth) : undefined;
     return value && [key ?? '', value];
   }
@@ -67,17 +112,28 @@ class JsonReader {
   }
 
   #string(): string | undefined {
-    this.#match(SPACE);
+    this.#skipSpace();
     const pattern = STRINGS.get(this.#text[this.#position] ?? '');
-    return (pattern && this.#match(pattern))?.[1]?.replace(
-      /\\(?:u(....)|(.))/g,
-      (_, code?: string, letter = '') =>
-        code ? String.fromCharCode(Number.parseInt(code, 16)) : (ESCAPES[letter] ?? letter),
-    );
+    const [quoted, inside] = (pattern && this.#match(pattern)) ?? [];
+    if (quoted === undefined || inside === undefined) return undefined;
+    const { allowSingleQuotes, allowUnquotedControlChars, allowBackslashEscapingAnyCharacter } = this.#syntax;
+    let isAllowed =
+      (allowSingleQuotes || quoted[0] === '"') && (allowUnquotedControlChars || !BELOW_SPACE.test(inside));
+    const text = inside.replace(/\\(?:u(....)|(.))/gs, (_, code?: string, letter = '') => {
+      isAllowed &&= allowBackslashEscapingAnyCharacter || `"'\\/bfnrt`.includes(letter);
+      return code ? String.fromCharCode(Number.parseInt(code, 16)) : (ESCAPES[letter] ?? letter);
+    });
+    if (!isAllowed) this.#position -= quoted.length;
+    return isAllowed ? text : undefined;
+  }
+
+  #skipSpace(): void {
+    do this.#match(SPACE);
+    while (this.#syntax.allowComments && this.#match(COMMENT));
   }
 
   #accept(symbol: string): boolean {
-    this.#match(SPACE);
+    this.#skipSpace();
     const isNext = this.#text[this.#position] === symbol;
     if (isNext) this.#position++;
     return isNext;

@@ -25,9 +25,14 @@ const MAX_COUNTS = new Map(
     m: 2,
     s: 2,
     S: 9,
-    X: 3,
-    x: 3,
-    Z: 3,
+    G: 4,
+    F: 1,
+    X: 5,
+    x: 5,
+    Z: 5,
+    O: 4,
+    V: 2,
+    z: 4,
   }),
 );
 
@@ -60,7 +65,8 @@ export function readPattern(pattern: string): PatternPart[] {
 }
 
 function field(letter: string, count: number): PatternPart {
-  if (count <= (MAX_COUNTS.get(letter) ?? 0)) return { letter, count };
+  if (count <= (MAX_COUNTS.get(letter) ?? 0) && !['V', 'OO', 'OOO'].includes(letter.repeat(count)))
+    return { letter, count };
   const hint = HINTS.get(letter) ?? " Put letters that stand for themselves in quotes, as in 'T'.";
   throw new InvalidExpression(`"${letter.repeat(count)}" is not supported in a date pattern.${hint}`);
 }

@@ -1,16 +1,31 @@
 import { InvalidExpression } from '../../core/errors.ts';
-import { addDays, daysInMonth, formatDatetime, isRealDatetime } from '../../core/values/calendar.ts';
+import {
+  addDays,
+  dateFields,
+  daysInMonth,
+  formatDatetime,
+  isRealDatetime,
+} from '../../core/values/calendar.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
 import { MONTHS } from '../date-fields.ts';
 import { type PatternPart, readPattern } from './datetime-pattern.ts';
+import { writtenZone } from './zone-names.ts';
 
 type Field = Extract<PatternPart, { letter: string }>;
 
 /** The text that was read for each letter. */
 type Readings = ReadonlyMap<string, string>;
 
-/** Compiles a pattern into a strict parser, which gives null for text that does not fit it exactly. */
-export function datetimeParser(pattern: string, timeZone: TimeZone): (text: string) => string | null {
+const ZONE_LETTERS = 'XxZOzV';
+
+/**
+ * Compiles a pattern into a strict parser, which gives null for text that does not fit it exactly.
+ * Without a `timeZone` to convert to, a zone in the text is dropped.
+ */
+export function datetimeParser(
+  pattern: string,
+  timeZone: TimeZone | undefined,
+): (text: string) => string | null {
   const fields: Field[] = [];
   const matcher = new RegExp(`^${sourceOf(readPattern(pattern), fields)}$`, 'i');
   requireOneOfEach(fields);
@@ -22,10 +37,11 @@ export function datetimeParser(pattern: string, timeZone: TimeZone): (text: stri
       fields.flatMap(({ letter }, index) => (groups[index] ? [[letter, groups[index]]] : [])),
     );
     const datetime = assemble(readings, hasShortYear);
-    const offset = readings.get('X') ?? readings.get('x') ?? readings.get('Z');
-    if (!datetime || !offset) return datetime;
-    const zone = TimeZone.named(offset.toUpperCase());
-    return zone ? timeZone.convertFrom(zone, datetime) : null;
+    const letter = [...ZONE_LETTERS].find((own) => readings.has(own));
+    if (!datetime || !letter) return datetime;
+    const written = readings.get(letter) ?? '';
+    const zone = 'zV'.includes(letter) ? writtenZone(written, letter) : TimeZone.named(written.toUpperCase());
+    return zone ? (timeZone?.convertFrom(zone, datetime) ?? datetime) : null;
   };
 }
 
@@ -37,7 +53,7 @@ function sourceOf(parts: readonly PatternPart[], fields: Field[]): string {
     // Java gives the first of two such fields all the digits, so nothing could ever be read.
     if (isOpen && isInOpenRun)
       throw new InvalidExpression('Two fields of varying width need a separator. Write MMdd, not Md.');
-    isInOpenRun = isNumber && (isInOpenRun || isOpen);
+    isInOpenRun = isNumber && part.letter !== 'S' && (isInOpenRun || isOpen);
     if ('text' in part) return part.text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
     if ('optional' in part) return `(?:${sourceOf(part.optional, fields)})?`;
     fields.push(part);
@@ -47,21 +63,35 @@ function sourceOf(parts: readonly PatternPart[], fields: Field[]): string {
 }
 
 function fieldSource({ letter, count }: Field): string {
-  if ('EQq'.includes(letter))
+  if ('EFQq'.includes(letter))
     throw new InvalidExpression(`"${letter}" can be written but not read in a date pattern.`);
   if ('ML'.includes(letter) && count > 2)
     return MONTHS.map((name) => (count === 4 ? name : name.slice(0, 3))).join('|');
   if (letter === 'a') return 'AM|PM';
-  if (letter === 'S') return count === 1 ? '\\d' : `\\d{1,${count}}`;
-  if (letter === 'Z') return '[+-]\\d{4}';
-  if ('Xx'.includes(letter))
-    return `${letter === 'X' ? 'Z|' : ''}[+-]\\d\\d${['(?:\\d\\d)?', '\\d\\d', ':\\d\\d'][count - 1]}`;
+  if (letter === 'G') return count === 4 ? 'Anno Domini|Before Christ' : 'AD|BC';
+  // Java never gives a fraction's digits back to the field after it.
+  if (letter === 'S') return count === 1 ? '\\d' : `\\d{${count}}|\\d{1,${count}}(?!\\d)`;
+  if (ZONE_LETTERS.includes(letter)) return zoneSource(letter, count);
   if (letter === 'D' && count === 2) return '\\d{2,3}';
   return count === 1 || (letter === 'y' && count === 3) ? `\\d{${count},9}` : `\\d{${count}}`;
 }
 
+function zoneSource(letter: string, count: number): string {
+  if (letter === 'z' && count === 4)
+    throw new InvalidExpression('"zzzz" can be written but not read here. Use z, VV or XXX.');
+  if (letter === 'z' || letter === 'V') return String.raw`(?:UTC?|GMT)?[+-]\d\d:\d\d|[a-z][\w/+-]{0,40}`;
+  if (letter === 'O')
+    return String.raw`GMT(?:[+-]${count === 4 ? String.raw`\d\d:\d\d` : String.raw`\d\d?(?::\d\d)?`}(?::\d\d)?)?`;
+  if (letter === 'Z')
+    return count === 4 ? zoneSource('O', 4) : count === 5 ? zoneSource('X', 5) : zoneSource('x', 2);
+  const afterHours = ['(?:\\d\\d)?', '\\d\\d', ':\\d\\d', '\\d\\d(?:\\d\\d)?', ':\\d\\d(?::\\d\\d)?'][
+    count - 1
+  ];
+  return `${letter === 'X' ? 'Z|' : ''}[+-]\\d\\d${afterHours}`;
+}
+
 function requireOneOfEach(fields: readonly Field[]): void {
-  for (const letters of ['y', 'MLD', 'dD', 'HhKk', 'm', 's', 'S', 'a', 'XxZ']) {
+  for (const letters of ['y', 'ML', 'd', 'D', 'HhKk', 'm', 's', 'S', 'a', 'G', ZONE_LETTERS]) {
     if (fields.filter(({ letter }) => letters.includes(letter)).length > 1) {
       throw new InvalidExpression(
         'The date pattern gives one field twice. MM is the month, mm the minute and dd the day.',
@@ -73,8 +103,9 @@ function requireOneOfEach(fields: readonly Field[]): void {
 function assemble(readings: Readings, hasShortYear: boolean): string | null {
   const number = (letter: string, fallback: number): number => Number(readings.get(letter) ?? fallback);
   const monthText = (readings.get('M') ?? readings.get('L') ?? '1').toLowerCase();
+  const year = number('y', 1970) + (hasShortYear && readings.has('y') ? 2000 : 0);
   const fields = {
-    year: number('y', 1970) + (hasShortYear && readings.has('y') ? 2000 : 0),
+    year: /^b/i.test(readings.get('G') ?? '') ? 1 - year : year,
     month: /^\d/.test(monthText)
       ? Number(monthText)
       : MONTHS.findIndex((name) => name.toLowerCase().startsWith(monthText)) + 1,
@@ -84,9 +115,15 @@ function assemble(readings: Readings, hasShortYear: boolean): string | null {
     second: number('s', 0),
     micro: Number((readings.get('S') ?? '').padEnd(6, '0').slice(0, 6)),
   };
-  const dayOfYear = number('D', 1);
-  if (!isRealDatetime(fields) || dayOfYear < 1 || dayOfYear > 337 + daysInMonth(fields.year, 2)) return null;
-  return addDays(formatDatetime(fields), dayOfYear - 1);
+  if (!readings.has('D')) return isRealDatetime(fields) ? formatDatetime(fields) : null;
+
+  const [dayOfYear, newYear] = [number('D', 1), { ...fields, month: 1, day: 1 }];
+  if (!isRealDatetime(newYear) || dayOfYear < 1 || dayOfYear > 337 + daysInMonth(year, 2)) return null;
+  const datetime = addDays(formatDatetime(newYear), dayOfYear - 1);
+  // A month or a day that is written as well has to agree.
+  const { month, day } = dateFields(datetime);
+  const hasMonth = readings.has('M') || readings.has('L');
+  return (hasMonth && month !== fields.month) || number('d', day) !== day ? null : datetime;
 }
 
 /** -1 if the hour is out of range, or disagrees with AM or PM. */

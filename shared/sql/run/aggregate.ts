@@ -1,3 +1,4 @@
+import { at } from '../../core/collections.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import type { Value } from '../../core/values/types.ts';
 import type { Expression } from '../expression.ts';
@@ -14,19 +15,28 @@ export interface AggregateCall {
   readonly filter: Expression | undefined;
 }
 
+export interface Grouping {
+  readonly keys: readonly Expression[];
+  /** With `rollup` and its kin, the rows are grouped once for each of these lists of positions in `keys`. */
+  readonly sets: readonly (readonly number[])[] | undefined;
+}
+
+/** Where a group's row has the number of the grouping set that made it. */
+export function groupingSetSlot(inputColumns: readonly unknown[]): number {
+  return inputColumns.length;
+}
+
 /** A group's row is its first member's values, of which only the keys may be read, then the results. */
 export function aggregate(
   input: Relation,
-  keys: readonly Expression[],
+  { keys, sets }: Grouping,
   calls: readonly AggregateCall[],
   execution: Execution,
 ): Relation {
-  const keyOf = execution.guard((row: SqlRow) =>
-    canonicalKey(keys.map(({ evaluate }) => evaluate(row.values))),
-  );
   const summarize = execution.guard(
-    ({ members, origin }: { members: SqlRow[]; origin: SqlRow['origin'] }): SqlRow => {
+    ({ members, origin, set }: { members: SqlRow[]; origin: SqlRow['origin']; set: number }): SqlRow => {
       const values: Value[] = [...(members[0]?.values ?? input.columns.map(() => null))];
+      if (sets) values[groupingSetSlot(input.columns)] = set;
       for (const call of calls) {
         const accumulator = call.aggregate.start();
         for (const args of argumentRows(call, members, execution)) if (args) accumulator.add(args);
@@ -35,16 +45,29 @@ export function aggregate(
       return { values, origin, carried: NOTHING_CARRIED };
     },
   );
+  const keyLists = sets?.map((positions) => positions.map((position) => at(keys, position))) ?? [keys];
   return {
     columns: input.columns,
     carries: false,
     run() {
       const rows = input.run();
-      execution.spend(rows.length);
-      const groups = keys.length === 0 ? [[...rows]] : groupByKey(rows, (row) => keyOf(row) ?? null);
-      return groups.flatMap((members) => summarize({ members, origin: mergeOrigins(members) }) ?? []);
+      let groupCount = 0;
+      return keyLists.flatMap((own, set) => {
+        execution.spend(rows.length);
+        const groups = keys.length === 0 && !sets ? [[...rows]] : grouped(rows, own, execution);
+        groupCount += groups.length;
+        execution.requireRoom(groupCount);
+        return groups.flatMap((members) => summarize({ members, origin: mergeOrigins(members), set }) ?? []);
+      });
     },
   };
+}
+
+function grouped(rows: readonly SqlRow[], keys: readonly Expression[], execution: Execution): SqlRow[][] {
+  const keyOf = execution.guard((row: SqlRow) =>
+    canonicalKey(keys.map(({ evaluate }) => evaluate(row.values))),
+  );
+  return groupByKey(rows, (row) => keyOf(row) ?? null);
 }
 
 /** For each row, the arguments that the aggregate is given, or undefined if the row is left out. */

@@ -1,14 +1,7 @@
-import type { Value } from '../../core/values/types.ts';
-import type { Expression, Values } from '../expression.ts';
-import { comparator } from '../types/ordering.ts';
+import type { Values } from '../expression.ts';
+import { keysComparator, type SortKey } from '../types/ordering.ts';
 import type { Execution } from './execution.ts';
 import type { Relation, SqlRow } from './relation.ts';
-
-export interface SortKey {
-  readonly expression: Expression;
-  readonly descending: boolean;
-  readonly nullsFirst: boolean;
-}
 
 export interface Sorter {
   /** The rows in order, each with the values that it was sorted by. Equal rows keep their order. */
@@ -17,17 +10,13 @@ export interface Sorter {
 }
 
 export function sorter(keys: readonly SortKey[], execution: Execution): Sorter {
-  const comparators = keys.map(keyComparator);
+  const compareKeys = keysComparator(keys);
   const keyOf = execution.guard((row: SqlRow) =>
     keys.map(({ expression }) => expression.evaluate(row.values)),
   );
   const compare = (left: Values, right: Values): number => {
     execution.spend(0);
-    for (const [index, compareKey] of comparators.entries()) {
-      const order = compareKey(left[index] ?? null, right[index] ?? null);
-      if (order !== 0) return order;
-    }
-    return 0;
+    return compareKeys(left, right);
   };
   return {
     compare,
@@ -49,17 +38,4 @@ export function sort(input: Relation, keys: readonly SortKey[], execution: Execu
 
 export function slice(input: Relation, offset: number, limit: number): Relation {
   return { ...input, run: () => input.run().slice(offset, offset + limit) };
-}
-
-function keyComparator({
-  expression,
-  descending,
-  nullsFirst,
-}: SortKey): (left: Value, right: Value) => number {
-  const compare = comparator(expression.type);
-  return (left, right) => {
-    if (left === null || right === null)
-      return (Number(left !== null) - Number(right !== null)) * (nullsFirst ? 1 : -1);
-    return descending ? compare(right, left) : compare(left, right);
-  };
 }

@@ -3,18 +3,26 @@ import { canonicalKey } from '../../core/values/text.ts';
 import type { Value } from '../../core/values/types.ts';
 import type { Expression } from '../expression.ts';
 import type { Partition, WindowFunction } from '../functions/definition.ts';
-import type { Frame } from '../syntax/ast.ts';
+import type { SortKey } from '../types/ordering.ts';
 import { type AggregateCall, argumentRows } from './aggregate.ts';
 import { groupByKey } from './alasql.ts';
 import type { Execution } from './execution.ts';
 import { derive, mergeOrigins, type Relation, type SqlRow } from './relation.ts';
-import { type SortKey, sorter } from './sort.ts';
+import { sorter } from './sort.ts';
 
 export interface WindowCall {
   readonly slot: number;
   readonly partitionBy: readonly Expression[];
   readonly orderBy: readonly SortKey[];
   readonly function: WindowFunction;
+}
+
+/** For each row of a partition, the position of one end of its frame, which may lie outside the partition. */
+export type Edge = (partition: Partition) => readonly number[];
+
+export interface FrameEdges {
+  readonly start: Edge;
+  readonly end: Edge;
 }
 
 export function windowed(input: Relation, calls: readonly WindowCall[], execution: Execution): Relation {
@@ -78,27 +86,27 @@ function partitionOf(
 /** An aggregate over each row's frame. A frame that only grows is added to, not computed again. */
 export function overFrame(
   call: Omit<AggregateCall, 'slot'>,
-  frame: Frame,
+  frame: FrameEdges,
   execution: Execution,
 ): WindowFunction {
-  const bound = (offset: number, index: number, peers: readonly number[]): number =>
-    frame.unit === 'range' && offset === 0 ? at(peers, index) : index + offset;
   return {
     type: call.aggregate.type,
-    compute({ rows, peerStarts, peerEnds }) {
+    compute(partition) {
+      const { rows } = partition;
+      const [firsts, lasts] = [frame.start(partition), frame.end(partition)];
       const args = argumentRows(call, rows, execution);
       let [accumulator, start, next] = [call.aggregate.start(), 0, 0];
       let result: Value | undefined;
       return rows.map((_, index) => {
-        const first = Math.max(bound(frame.start, index, peerStarts), 0);
-        const last = Math.min(bound(frame.end, index, peerEnds), rows.length - 1);
+        const first = Math.max(at(firsts, index), 0);
+        const last = Math.min(at(lasts, index), rows.length - 1);
         if (first !== start)
           [accumulator, start, next, result] = [call.aggregate.start(), first, first, undefined];
         if (result !== undefined && next > last) return result;
         execution.spend(Math.max(last - next, 0));
         for (; next <= last; next++) if (args[next]) accumulator.add(at(args, next) as Value[]);
-        result = accumulator.result();
-        if (Array.isArray(result)) execution.spend(result.length);
+        result = execution.made(accumulator.result());
+        execution.spend(accumulator.resultCost?.() ?? 0);
         return result;
       });
     },

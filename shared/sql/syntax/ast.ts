@@ -13,14 +13,6 @@ export interface Literal extends Located {
   readonly value: Value;
 }
 
-export interface Interval extends Located {
-  readonly kind: 'interval';
-  readonly months: number;
-  readonly micros: bigint;
-  /** It has a unit below a day, so adding it to a date gives a timestamp. */
-  readonly hasTime: boolean;
-}
-
 export interface Name extends Located {
   readonly kind: 'name';
   readonly parts: readonly string[];
@@ -35,6 +27,13 @@ export interface Call extends Located {
   readonly ignoreNulls?: boolean;
   readonly filter?: Node;
   readonly over?: Window;
+  readonly withinGroup?: readonly Ordering[];
+  /** It was written as `x.name`, not as `x['name']`. */
+  readonly isField?: boolean;
+  /** For each argument, the name after it in `struct(x as name)`. */
+  readonly aliases?: readonly (string | undefined)[];
+  /** For each argument, the name before it in `explode(collection => x)`. */
+  readonly parameterNames?: readonly (string | undefined)[];
 }
 
 export interface Cast extends Located {
@@ -65,7 +64,7 @@ export interface Star extends Located {
   readonly except: readonly Name[];
 }
 
-export type Node = Literal | Interval | Name | Call | Cast | Subquery | Lambda | Star;
+export type Node = Literal | Name | Call | Cast | Subquery | Lambda | Star;
 
 export interface Ordering {
   readonly node: Node;
@@ -73,11 +72,16 @@ export interface Ordering {
   readonly nullsFirst: boolean;
 }
 
-/** Offsets from the current row: negative before it, and infinite for "unbounded". */
+export interface FrameBound {
+  readonly side: 'preceding' | 'current' | 'following';
+  /** Absent for "unbounded" and for the current row. */
+  readonly distance?: Node;
+}
+
 export interface Frame {
   readonly unit: 'rows' | 'range';
-  readonly start: number;
-  readonly end: number;
+  readonly start: FrameBound;
+  readonly end: FrameBound;
 }
 
 export interface Window {
@@ -129,6 +133,8 @@ export interface Select extends Located {
   readonly from?: From;
   readonly where?: Node;
   readonly groupBy: readonly Node[] | 'all';
+  /** For `rollup`, `cube` and `grouping sets`: the keys of each grouping, as positions in `groupBy`. */
+  readonly groupingSets?: readonly (readonly number[])[];
   readonly having?: Node;
 }
 
@@ -159,10 +165,15 @@ export function call(name: string, args: readonly Node[], at: Position): Call {
 export function childrenOf(node: Node): readonly Node[] {
   switch (node.kind) {
     case 'call': {
-      const window = node.over
-        ? [...node.over.partitionBy, ...node.over.orderBy.map((order) => order.node)]
-        : [];
-      return [...node.args, ...(node.filter ? [node.filter] : []), ...window];
+      const orderings = [...(node.over?.orderBy ?? []), ...(node.withinGroup ?? [])].map(
+        (order) => order.node,
+      );
+      return [
+        ...node.args,
+        ...(node.filter ? [node.filter] : []),
+        ...(node.over?.partitionBy ?? []),
+        ...orderings,
+      ];
     }
     case 'cast':
       return [node.operand];

@@ -2,7 +2,9 @@ import { Decimal } from '../../core/values/decimal.ts';
 import { INTEGER_BITS, type IntegerKind } from '../../core/values/types.ts';
 import { type Position, SqlError } from '../errors.ts';
 import { MAX_PRECISION } from '../types/decimal-types.ts';
-import type { Interval, Literal } from './ast.ts';
+import { fitInterval, MICROS_PER_DAY, spanning } from '../types/intervals.ts';
+import { readFields, readIntervalType, readUnits } from '../types/read-interval.ts';
+import type { Literal } from './ast.ts';
 
 const ESCAPES = new Map([
   ['0', '\0'],
@@ -21,21 +23,6 @@ const INTEGER_SUFFIXES = new Map<string, IntegerKind[]>([
   ['l', ['long']],
   ['s', ['short']],
   ['y', ['byte']],
-]);
-
-const MONTHS_PER_UNIT = new Map([
-  ['year', 12],
-  ['month', 1],
-]);
-
-export const MICROS_PER_UNIT: ReadonlyMap<string, bigint> = new Map([
-  ['week', 604_800_000_000n],
-  ['day', 86_400_000_000n],
-  ['hour', 3_600_000_000n],
-  ['minute', 60_000_000n],
-  ['second', 1_000_000n],
-  ['millisecond', 1000n],
-  ['microsecond', 1n],
 ]);
 
 /** The value of a quoted token, with Spark's escapes. */
@@ -59,7 +46,7 @@ export function stringLiteral(value: string, at: Position): Literal {
 }
 
 export function binaryLiteral(text: string, at: Position): Literal {
-  const digits = text.slice(2, -1);
+  const digits = text.slice(text.indexOf("'") + 1, -1);
   if (!/^[\da-f]*$/i.test(digits)) throw new SqlError('A binary literal holds hexadecimal digits only.', at);
   const value = Buffer.from(digits.length % 2 ? `0${digits}` : digits, 'hex');
   return { kind: 'literal', type: { kind: 'binary' }, value, at };
@@ -88,32 +75,24 @@ export function numberLiteral(text: string, at: Position): Literal {
   return { kind: 'literal', type: { kind: 'decimal', bounds: { precision, scale } }, value: decimal, at };
 }
 
-export function intervalUnit(word: string): string | undefined {
-  const unit = word.toLowerCase().replace(/s$/, '');
-  return MONTHS_PER_UNIT.has(unit) || MICROS_PER_UNIT.has(unit) ? unit : undefined;
+/** Reads amounts and units, such as `1 day 2 hours`. */
+export function unitsLiteral(text: string, at: Position): Literal {
+  const read = readUnits(text);
+  if (!read)
+    throw new SqlError('Write an interval as whole amounts and units, such as: interval 1 day 2 hours.', at);
+  const type = spanning(read.fields);
+  if (!type)
+    throw new SqlError('An interval cannot mix years or months with shorter units. Add two intervals.', at);
+  const [months, days, micros] = read.interval;
+  const value = fitInterval(months + days * MICROS_PER_DAY + micros, type);
+  if (value === null) throw new SqlError('The interval is too long for its type.', at);
+  return { kind: 'literal', type, value, at };
 }
 
-/** Reads amounts and units, such as `1 day 2 hours`. */
-export function intervalLiteral(text: string, at: Position): Interval {
-  const words = text.trim().split(/\s+/);
-  let [months, micros, hasTime] = [0, 0n, false];
-  for (let index = 0; index < words.length; index += 2) {
-    const unit = intervalUnit(words[index + 1] ?? '');
-    const amount = /^[+-]?[\d.]{1,18}$/.test(words[index] ?? '')
-      ? Decimal.parse(words[index] ?? '')
-      : undefined;
-    if (!unit || !amount?.fitsScale(unit === 'second' ? 6 : 0)) {
-      throw new SqlError(
-        'Write an interval as whole amounts and units, such as: interval 1 day 2 hours.',
-        at,
-      );
-    }
-    months += Number(amount.toString()) * (MONTHS_PER_UNIT.get(unit) ?? 0);
-    micros += amount.multiply(new Decimal(MICROS_PER_UNIT.get(unit) ?? 0n)).toScale(0).unscaled;
-    hasTime ||= !['year', 'month', 'week', 'day'].includes(unit);
-  }
-  if (months !== 0 && micros !== 0n) {
-    throw new SqlError('An interval cannot mix years or months with shorter units. Add two intervals.', at);
-  }
-  return { kind: 'interval', months, micros, hasTime, at };
+/** Reads the short form of several fields, such as `'1 02:30' day to minute`. */
+export function fieldsLiteral(text: string, fields: string, isNegated: boolean, at: Position): Literal {
+  const type = readIntervalType(fields);
+  const value = type ? readFields(text, type) : null;
+  if (type && value !== null) return { kind: 'literal', type, value: isNegated ? -value : value, at };
+  throw new SqlError("Write such an interval like '1-6' year to month, or '3 04:05:06.7' day to second.", at);
 }

@@ -1,11 +1,14 @@
+import { at } from '../../core/collections.ts';
 import { valueText } from '../../core/values/text.ts';
 import { typeName } from '../../core/values/types.ts';
+import { isZoneless } from '../types/coercion.ts';
 import { childrenOf, type Name, type Node } from './ast.ts';
 
 /** The name of a select item that has no alias, close to the one that Spark gives it. */
 export function defaultName(node: Node): string {
   if (node.kind === 'name') return node.parts.at(-1) ?? '';
   if (node.kind === 'cast' && node.operand.kind === 'name') return defaultName(node.operand);
+  if (node.kind === 'literal' && node.type.kind === 'interval') return node.type.kind;
   if (node.kind === 'literal') return node.value === null ? 'NULL' : valueText(node.value, node.type);
   if (node.kind === 'cast')
     return `CAST(${defaultName(node.operand)} AS ${typeName(node.type).toUpperCase()})`;
@@ -13,6 +16,12 @@ export function defaultName(node: Node): string {
   const args = node.args.map(defaultName);
   const isInfix = args.length === 2 && !/^(?!and$|or$|div$)\w/.test(node.name);
   return isInfix ? `(${args.join(` ${node.name.toUpperCase()} `)})` : `${node.name}(${args.join(', ')})`;
+}
+
+/** The name of a column or of a struct's field, which a struct that is made of it keeps. */
+export function ownName(node: Node): string | undefined {
+  if (node.kind === 'name') return defaultName(node);
+  return node.kind === 'call' && node.isField ? defaultName(at(node.args, 1)) : undefined;
 }
 
 /** Text that is equal for two expressions that compute the same thing, as `group by` needs to know. */
@@ -30,14 +39,12 @@ function head(node: Node, identify: (name: Name) => string): string {
         typeName(node.type),
         node.value === null ? null : valueText(node.value, node.type),
       ]);
-    case 'interval':
-      return `interval ${node.months} ${node.micros}`;
     case 'cast':
-      return `${node.mode} ${typeName(node.type)}`;
+      return `${node.mode} ${typeName(node.type)} ${isZoneless(node.type)}`;
     case 'call':
-      return node.over || node.filter
+      return node.over || node.filter || node.withinGroup
         ? `${node.at.line}:${node.at.column}`
-        : `${node.name} ${node.distinct ?? false}`;
+        : `${node.name} ${node.distinct ?? false} ${node.aliases ?? ''}`;
     case 'subquery':
       return `${node.at.line}:${node.at.column}`;
     default:

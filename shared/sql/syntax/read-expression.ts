@@ -1,10 +1,19 @@
 import { locate, type Position, SqlError } from '../errors.ts';
-import { type Call, call, type Literal, type Name, type Node, type Query, type Window } from './ast.ts';
+import {
+  type Call,
+  call,
+  childrenOf,
+  type Literal,
+  type Name,
+  type Node,
+  type Query,
+  type Window,
+} from './ast.ts';
 import { numberLiteral, stringLiteral } from './literals.ts';
 import { readOperator } from './read-operators.ts';
-import { readWindow } from './read-window.ts';
+import { readOrdering, readWindow } from './read-window.ts';
 import type { Tree, TreeReader } from './tree.ts';
-import { parseType } from './type-names.ts';
+import { parseCastType } from './type-names.ts';
 
 /** `x is true` and its kin, as the constant that `x` is compared with and whether that is negated. */
 const TRUTH_TESTS = new Map<string, [boolean | null, boolean]>([
@@ -35,6 +44,17 @@ export class ExpressionReader {
     return { kind: 'name', parts: identifiers.map((part) => this.#reader.identifier(part)), at };
   }
 
+  /** Parts a list from the names in it, each of which belongs to the item before it. */
+  withAliases(trees: readonly Tree[]): { items: Tree[]; aliases: (string | undefined)[] } {
+    const names = trees.map((tree) =>
+      (tree.Unnamed?.Expr ?? tree).Value
+        ? this.#reader.prepared.aliasAt(this.#reader.position(tree))
+        : undefined,
+    );
+    const isItem = (_: unknown, index: number): boolean => names[index] === undefined;
+    return { items: trees.filter(isItem), aliases: names.map((_, index) => names[index + 1]).filter(isItem) };
+  }
+
   #read(tree: Tree): Node {
     const [tag, content] = this.#reader.variant(tree);
     if (tag === 'BinaryOp' || tag === 'UnaryOp') return readOperator(this.#reader, tree, this.read);
@@ -45,7 +65,7 @@ export class ExpressionReader {
       case 'CompoundIdentifier':
         return this.name(content);
       case 'Value':
-        return this.#value(content, at);
+        return this.#value(tree, at);
       case 'Nested':
         return this.read(content);
       case 'Function':
@@ -57,7 +77,7 @@ export class ExpressionReader {
       case 'CompoundFieldAccess':
         return this.#access(content);
       case 'Tuple':
-        return call('struct', content.map(this.read), at);
+        return this.#tuple(content, at);
       case 'Subquery':
         return { kind: 'subquery', use: 'scalar', query: this.#readQuery(content), operands: [], at };
       case 'Lambda':
@@ -95,42 +115,62 @@ export class ExpressionReader {
       case 'Like':
       case 'ILike':
       case 'RLike':
-        this.#reader.only(content, 'negated', 'expr', 'pattern', 'escape_char', 'regexp');
-        return not(
-          call(
-            tag.toLowerCase(),
-            [content.expr, content.pattern, content.escape_char].filter(Boolean).map(this.read),
-            at,
-          ),
-        );
+        return this.#like(tag.toLowerCase(), content, at);
       default:
         return this.#reader.refuse(tag, content);
     }
   }
 
-  #value(content: Tree, at: Position): Node {
+  #like(name: string, content: Tree, at: Position): Node {
+    const { negated, expr, pattern, escape_char: escapeCharacter } = content;
+    const [text, right] = [this.read(expr), this.read(pattern)];
+    // The parser knows `any`, but takes `all (a, b)` and `some (a, b)` for calls.
+    const word = content.any ? 'some' : right.kind === 'call' && right.name;
+    const isList = word === 'all' || word === 'some';
+    this.#reader.only(content, 'negated', 'expr', 'pattern', 'regexp', isList ? 'any' : 'escape_char');
+    const patterns = content.any && !pattern.Tuple ? [right] : childrenOf(right);
+    // A `not` applies to each pattern, so "not like any" is the opposite of "like all".
+    const match = isList
+      ? call(`${name} ${(word === 'all') === negated ? 'any' : 'all'}`, [text, ...patterns], at)
+      : call(name, escapeCharacter ? [text, right, this.read(escapeCharacter)] : [text, right], at);
+    return negated ? call('not', [match], at) : match;
+  }
+
+  #tuple(trees: readonly Tree[], at: Position): Node {
+    const { items, aliases } = this.withAliases(trees);
+    // `(a as x)` is only an expression in brackets, and has no struct to give the name to.
+    if (items.length < 2) throw new SqlError('Write a struct of one field as struct(x as name).', at);
+    return { ...call('struct', items.map(this.read), at), aliases };
+  }
+
+  #value(tree: Tree, at: Position): Node {
+    if (this.#reader.prepared.aliasAt(at) !== undefined)
+      throw new SqlError('Only a field of a struct takes a name here.', at);
     const standIn = this.#reader.prepared.nodeAt(at);
     if (standIn) return standIn;
-    const [tag, value] = this.#reader.variant(content.value);
-    if (tag === 'Number') return numberLiteral(value[0], at);
+    const [tag, value] = this.#reader.variant(tree.Value.value);
+    if (tag === 'Number') return numberLiteral(this.#reader.numberText(tree) ?? '', at);
     if (tag === 'Boolean') return booleanLiteral(value, at);
     if (tag === 'Null') return { kind: 'literal', type: { kind: 'null' }, value: null, at };
-    return this.#reader.refuse(tag, content);
+    return this.#reader.refuse(tag, tree);
   }
 
   #function(content: Tree, at: Position): Call | Name {
-    this.#reader.only(content, 'name', 'args', 'filter', 'null_treatment', 'over');
+    this.#reader.only(content, 'name', 'args', 'filter', 'null_treatment', 'over', 'within_group');
     // current_date and its kin are read as calls even without brackets, but a column may have that name.
     if (content.args === 'None') return this.name(content.name.map((part: Tree) => part.Identifier));
     const list =
       content.args.List ?? this.#reader.refuse('a subquery without its own brackets', content.args);
     this.#reader.only(list, 'args', 'duplicate_treatment');
+    const { items, aliases } = this.withAliases(list.args);
+    const withinGroup = content.within_group.map((ordering: Tree) =>
+      readOrdering(this.#reader, ordering, this.read),
+    );
     return {
-      ...call(
-        this.#reader.objectName(content.name).join('.').toLowerCase(),
-        list.args.map(this.#argument),
-        at,
-      ),
+      ...call(this.#reader.objectName(content.name).join('.').toLowerCase(), items.map(this.#argument), at),
+      aliases,
+      parameterNames: items.map(({ Named }) => Named && this.#reader.identifier(Named.name).toLowerCase()),
+      withinGroup: withinGroup.length > 0 ? withinGroup : undefined,
       distinct: list.duplicate_treatment === 'Distinct',
       ignoreNulls: content.null_treatment === 'IgnoreNulls',
       filter: content.filter ? this.read(content.filter) : undefined,
@@ -139,14 +179,24 @@ export class ExpressionReader {
   }
 
   readonly #argument = (tree: Tree): Node => {
-    const argument = tree.Unnamed ?? this.#reader.refuse('a named argument', tree);
-    if (argument === 'Wildcard') return { kind: 'star', except: [], at: this.#reader.position(tree) };
-    return this.read(argument.Expr ?? this.#reader.refuse('a qualified * as an argument', argument));
+    const argument =
+      tree.Unnamed ??
+      (tree.Named?.operator === 'RightArrow'
+        ? tree.Named.arg
+        : this.#reader.refuse('this named argument', tree));
+    if (argument.Expr) return this.read(argument.Expr);
+    if (argument !== 'Wildcard' && !argument.QualifiedWildcard)
+      this.#reader.refuse('this argument', argument);
+    const qualifier =
+      argument.QualifiedWildcard && this.#reader.objectName(argument.QualifiedWildcard).join('.');
+    return { kind: 'star', qualifier, except: [], at: this.#reader.position(tree) };
   };
 
   #window(over: Tree): Window {
-    if (over.WindowSpec) return readWindow(this.#reader, over.WindowSpec, this.read);
-    const name = this.#reader.identifier(over.NamedWindow).toLowerCase();
+    const reference = over.NamedWindow ?? over.WindowSpec.window_name;
+    if (!reference) return readWindow(this.#reader, over.WindowSpec, this.read);
+    this.#reader.only(over.WindowSpec, 'window_name');
+    const name = this.#reader.identifier(reference).toLowerCase();
     const spec = this.#namedWindows.find(([own]) => this.#reader.identifier(own).toLowerCase() === name)?.[1]
       .WindowSpec;
     if (!spec) throw new SqlError(`No "window" clause defines "${name}".`, this.#reader.position(over));
@@ -156,7 +206,7 @@ export class ExpressionReader {
   #cast(content: Tree, at: Position): Node {
     this.#reader.only(content, 'kind', 'expr', 'data_type');
     if (content.kind === 'SafeCast') this.#reader.refuse('safe cast', content, 'Use try_cast.');
-    const type = locate(at, () => parseType(this.#typeText(content.data_type)));
+    const type = locate(at, () => parseCastType(this.#typeText(content.data_type)));
     return {
       kind: 'cast',
       operand: this.read(content.expr),
@@ -169,8 +219,6 @@ export class ExpressionReader {
   #typeText(tree: Tree): string {
     const [tag, detail] = this.#reader.variant(tree);
     if (tag === 'Custom') return this.#reader.objectName(detail[0]).join('.');
-    if (tag === 'Array' && detail.AngleBracket) return `array<${this.#typeText(detail.AngleBracket)}>`;
-    if (tag === 'Map') return `map<${this.#typeText(detail[0])},${this.#typeText(detail[1])}>`;
     const numbers = detail?.PrecisionAndScale ?? detail?.Precision;
     return numbers === undefined ? tag : `${tag}(${numbers})`;
   }
@@ -198,7 +246,7 @@ export class ExpressionReader {
         access.Dot?.Identifier ?? this.#reader.refuse('this access', access),
       );
       if (node.kind === 'name') return { kind: 'name', parts: node.parts.concat(field), at: node.at };
-      return call('[]', [node, stringLiteral(field, at)], at);
+      return { ...call('[]', [node, stringLiteral(field, at)], at), isField: true };
     }, this.read(root));
   }
 

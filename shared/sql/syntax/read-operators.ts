@@ -12,6 +12,7 @@ const ARITHMETIC: readonly Readonly<Record<string, string>>[] = [
   { BitwiseOr: '|' },
   { BitwiseXor: '^' },
   { BitwiseAnd: '&' },
+  { '<<': '<<', '>>': '>>', '>>>': '>>>' },
   { Plus: '+', Minus: '-', StringConcat: '||' },
   { Multiply: '*', Divide: '/', Modulo: '%', MyIntegerDivide: 'div' },
 ];
@@ -47,14 +48,11 @@ export function readOperator(reader: TreeReader, tree: Tree, read: Read): Node {
   }
   const { op, expr } = tree.UnaryOp;
   const position = reader.positionBefore(expr);
-  const digits = expr.Value?.value.Number?.[0];
+  const digits = reader.numberText(expr);
   // The sign belongs to the number, or -2147483648 would not be an int.
-  if (op === 'Minus' && digits && !reader.prepared.nodeAt(reader.position(expr)))
-    return numberLiteral(`-${digits}`, position);
+  if (op === 'Minus' && digits) return numberLiteral(`-${digits}`, position);
   const name =
-    op === 'Not'
-      ? 'not'
-      : (PREFIXES[op] ?? reader.refuse(op === 'BangNot' ? '!' : `operator ${op}`, expr, 'Use "not".'));
+    op === 'Not' || op === 'BangNot' ? 'not' : (PREFIXES[op] ?? reader.refuse(`operator ${op}`, expr));
   return call(name, [read(expr)], position);
 }
 
@@ -63,7 +61,7 @@ function isArithmetic(tree: Tree): boolean {
   return tree.BinaryOp !== undefined && ARITHMETIC.some((level) => Object.hasOwn(level, tree.BinaryOp.op));
 }
 
-/** The parser ranks `||` and `~` differently from Spark, so a chain is laid flat and ranked again. */
+/** The parser ranks `||`, `~` and the shifts differently from Spark, so a chain is laid flat and ranked again. */
 function flatten(reader: TreeReader, tree: Tree): Chain {
   if (!isArithmetic(tree)) return { operands: [tree], operators: [] };
   return reader.nested(tree, () => {
@@ -75,7 +73,8 @@ function flatten(reader: TreeReader, tree: Tree): Chain {
       };
     }
     const [left, right] = [flatten(reader, tree.BinaryOp.left), flatten(reader, tree.BinaryOp.right)];
-    const operators = [...left.operators, tree.BinaryOp.op, ...right.operators];
+    const shift = tree.BinaryOp.op === 'BitwiseOr' ? reader.shiftBefore(tree.BinaryOp.right) : undefined;
+    const operators = [...left.operators, shift ?? tree.BinaryOp.op, ...right.operators];
     if (operators.length > LIMITS.depth) {
       throw new SqlError(`A chain has more than ${LIMITS.depth} parts. Split it.`, reader.position(tree));
     }

@@ -12,6 +12,7 @@ import type {
   TableAlias,
 } from './ast.ts';
 import { ExpressionReader } from './read-expression.ts';
+import { readGroupBy } from './read-grouping.ts';
 import { readOrdering } from './read-window.ts';
 import type { Tree, TreeReader } from './tree.ts';
 
@@ -99,10 +100,11 @@ export class QueryReader {
         at,
       };
     }
-    const { read } = new ExpressionReader(this.#reader, this.query);
-    const items = rows[0].content.map((cell: Tree, index: number) => ({
-      node: read(cell),
-      aliases: [`col${index + 1}`],
+    const expressions = new ExpressionReader(this.#reader, this.query);
+    const { items: cells, aliases } = expressions.withAliases(rows[0].content);
+    const items = cells.map((cell, index) => ({
+      node: expressions.read(cell),
+      aliases: [aliases[index] ?? `col${index + 1}`],
     }));
     return { kind: 'select', distinct: false, items, groupBy: [], at };
   }
@@ -115,15 +117,13 @@ export class QueryReader {
     if (tree.flavor !== 'Standard' || tree.projection.length === 0)
       reader.refuse('a query without a select list', tree);
     if (tree.distinct?.On) reader.refuse('distinct on', tree.distinct, 'Use row_number().');
-    const [groups, modifiers] = tree.group_by.Expressions ?? ['all', tree.group_by.All];
-    if (modifiers.length > 0) reader.refuse(`group by with ${reader.variant(modifiers[0])[0]}`, groups);
     return {
       kind: 'select',
       distinct: tree.distinct === 'Distinct',
       items: tree.projection.map((item: Tree) => this.#item(item, expressions)),
       from: this.#from(tree, expressions),
       where: tree.selection ? expressions.read(tree.selection) : undefined,
-      groupBy: groups === 'all' ? groups : groups.map(expressions.read),
+      ...readGroupBy(reader, tree.group_by, expressions.read),
       having: tree.having ? expressions.read(tree.having) : undefined,
       at,
     };
@@ -195,11 +195,23 @@ export class QueryReader {
     const at = this.#reader.position(tree);
     if (tag === 'NestedJoin' && !content.alias) return this.#joined(content.table_with_joins, expressions);
     if (tag !== 'Table' && tag !== 'Derived') this.#reader.refuse(tag, content);
-    if (content.args) this.#reader.refuse('a function as a table', content, 'Use "lateral view".');
-    this.#reader.only(content, 'name', 'subquery', 'alias');
+    this.#reader.only(content, 'name', 'subquery', 'alias', 'args');
     const alias = content.alias ? this.#alias(content.alias) : undefined;
     if (tag === 'Derived') return { kind: 'derived', query: this.query(content.subquery), alias, at };
-    return { kind: 'table', name: this.#reader.objectName(content.name).join('.'), alias, at };
+    const name = this.#reader.objectName(content.name).join('.');
+    if (!content.args) return { kind: 'table', name, alias, at };
+    // A function as a table is a lateral view of nothing.
+    const generator = expressions.read({
+      Function: { name: content.name, args: { List: content.args }, within_group: [] },
+    });
+    return {
+      kind: 'lateral',
+      input: undefined,
+      generator,
+      alias: alias ?? { name, columns: [] },
+      outer: false,
+      at,
+    };
   }
 
   #alias(tree: Tree): TableAlias {

@@ -1,5 +1,4 @@
-import { SqlError } from '../errors.ts';
-import type { Frame, Node, Ordering, Window } from './ast.ts';
+import type { Frame, FrameBound, Node, Ordering, Window } from './ast.ts';
 import type { Tree, TreeReader } from './tree.ts';
 
 type Read = (tree: Tree) => Node;
@@ -23,19 +22,17 @@ export function readWindow(reader: TreeReader, spec: Tree, read: Read): Window {
 function readFrame(reader: TreeReader, tree: Tree, read: Read): Frame {
   reader.only(tree, 'units', 'start_bound', 'end_bound');
   if (tree.units !== 'Rows' && tree.units !== 'Range') reader.refuse(`a frame in ${tree.units}`, tree);
-  const offset = (bound: Tree): number => {
-    const [side, distance] = reader.variant(bound ?? 'CurrentRow');
-    if (side === 'CurrentRow') return 0;
-    const sign = side === 'Preceding' ? -1 : 1;
-    if (!distance) return sign * Number.POSITIVE_INFINITY;
-    if (tree.units === 'Range') reader.refuse('a range with a distance', distance, 'Use "rows between".');
-    const node = read(distance);
-    if (node.kind === 'literal' && node.type.kind === 'int') return sign * (node.value as number);
-    throw new SqlError('A frame needs a whole number of rows.', node.at);
+  const bound = (own: Tree): FrameBound => {
+    const [side, distance] = reader.variant(own ?? 'CurrentRow');
+    if (side === 'CurrentRow') return { side: 'current' };
+    return {
+      side: side === 'Preceding' ? 'preceding' : 'following',
+      distance: distance ? read(distance) : undefined,
+    };
   };
-  const [start, end] = [offset(tree.start_bound), offset(tree.end_bound)];
-  if (start > end || (start === end && !Number.isFinite(start))) {
-    throw new SqlError('The frame ends before it starts.', reader.position(tree));
-  }
-  return { unit: tree.units === 'Rows' ? 'rows' : 'range', start, end };
+  return {
+    unit: tree.units === 'Rows' ? 'rows' : 'range',
+    start: bound(tree.start_bound),
+    end: bound(tree.end_bound),
+  };
 }

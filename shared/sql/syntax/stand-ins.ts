@@ -1,16 +1,12 @@
 import { at } from '../../core/collections.ts';
 import type { Position } from '../errors.ts';
+import { SqlError } from '../errors.ts';
 import type { Node } from './ast.ts';
 import { requireShallow } from './depth.ts';
-import {
-  binaryLiteral,
-  intervalLiteral,
-  intervalUnit,
-  numberLiteral,
-  stringLiteral,
-  stringValue,
-} from './literals.ts';
+import { binaryLiteral, stringLiteral, stringValue } from './literals.ts';
+import { castTypeLength, fieldAliases, intervalAt } from './phrases.ts';
 import { type Token, tokenize } from './tokens.ts';
+import { parseType } from './type-names.ts';
 
 /**
  * The parser knows Spark's grammar but not all of its tokens: it would read `1D` as `1 as D`, and it
@@ -22,6 +18,8 @@ export interface Prepared {
   readonly tokens: readonly Token[];
   nodeAt(position: Position): Node | undefined;
   nameAt(position: Position): string | undefined;
+  /** The name in `x as name` among a struct's fields, which the parser is shown as one more argument. */
+  aliasAt(position: Position): string | undefined;
 }
 
 /** Functions with a grammar of their own, and the keywords in it that amount to commas. */
@@ -43,11 +41,7 @@ const TRIM_SIDES = new Map([
   ['trailing', 'rtrim'],
 ]);
 
-const TYPED_LITERALS = new Map<string, 'date' | 'datetime'>([
-  ['date', 'date'],
-  ['timestamp', 'datetime'],
-  ['timestamp_ntz', 'datetime'],
-]);
+const TYPED_LITERALS = ['date', 'timestamp', 'timestamp_ltz', 'timestamp_ntz'];
 
 const keyOf = ({ line, column }: Position): string => `${line}:${column}`;
 
@@ -60,6 +54,7 @@ class Preparation implements Prepared {
   readonly #sql: string;
   readonly #nodes = new Map<string, Node>();
   readonly #names = new Map<string, string>();
+  readonly #aliases = new Map<string, string>();
   /** New text for tokens, by index. */
   readonly #replacements = new Map<number, string>();
 
@@ -67,6 +62,7 @@ class Preparation implements Prepared {
     this.#sql = sql;
     this.tokens = tokenize(sql);
     requireShallow(this.tokens);
+    for (const index of fieldAliases(this.tokens)) this.#alias(index);
     for (let index = 0; index < this.tokens.length; ) index += this.#visit(index);
   }
 
@@ -91,34 +87,46 @@ class Preparation implements Prepared {
     return this.#names.get(keyOf(position));
   }
 
+  aliasAt(position: Position): string | undefined {
+    return this.#aliases.get(keyOf(position));
+  }
+
   /** Returns how many tokens it dealt with. */
   #visit(index: number): number {
     const token = at(this.tokens, index);
+    if (this.aliasAt(token.at) !== undefined) return 1;
     if (token.kind === 'string') return this.#string(index);
-    if (token.kind === 'number' && /[a-z]/i.test(token.text)) {
-      return this.#standIn(index, 1, numberLiteral(token.text, token.at));
-    }
-    if (token.kind !== 'word') return 1;
+    if (token.kind === 'symbol') return this.#symbol(index);
+    // The number is read later, with its sign, since -128Y fits its type and 128Y does not.
+    if (token.kind === 'number' && /[a-z]/i.test(token.text)) this.#rename(index, token.text, '0');
+    return token.kind === 'word' ? this.#word(index) : 1;
+  }
 
+  #word(index: number): number {
+    const token = at(this.tokens, index);
+    const typeLength = castTypeLength(this.tokens, index);
+    if (typeLength > 0) return this.#asOneName(index, typeLength, ' ');
     const word = token.text.toLowerCase();
     const next = this.tokens[index + 1];
-    const literalKind = TYPED_LITERALS.get(word);
-    if (literalKind && next?.kind === 'string') {
+    if (word === 'time' && next?.kind === 'string')
+      throw new SqlError('There is no time type. Use a timestamp.', token.at);
+    if (TYPED_LITERALS.includes(word) && next?.kind === 'string') {
       const operand = stringLiteral(stringValue(next.text), next.at);
       return this.#standIn(index, 2, {
         kind: 'cast',
         operand,
-        type: { kind: literalKind },
+        type: parseType(word),
         mode: 'literal',
         at: token.at,
       });
     }
-    if (word === 'interval') return this.#interval(index);
+    const interval = word === 'interval' ? intervalAt(this.tokens, index) : undefined;
+    if (interval) return this.#standIn(index, interval.length, interval.literal);
     const isArrayExists =
       word === 'exists' && !/^(select|with|values|\()$/i.test(this.tokens[index + 2]?.text ?? '(');
     if (isArrayExists) this.#rename(index, word);
     else if (KEYWORD_SEPARATORS.has(word) && next?.text === '(') this.#plainCall(index, word);
-    else if (!/^[a-z_]\w*$/.test(word)) this.#rename(index, token.text);
+    else if (word === 'interval' || !/^[a-z_]\w*$/.test(word)) this.#rename(index, token.text);
     return 1;
   }
 
@@ -140,25 +148,27 @@ class Preparation implements Prepared {
     );
   }
 
-  #interval(index: number): number {
-    const position = at(this.tokens, index).at;
-    const amountText = (token: Token): string =>
-      token.kind === 'string' ? stringValue(token.text) : token.text;
-    const parts: string[] = [];
-    let end = index + 1;
-    for (;;) {
-      const sign = ['-', '+'].find((symbol) => symbol === this.tokens[end]?.text) ?? '';
-      const [amount, unit] = this.tokens.slice(end + sign.length, end + sign.length + 2);
-      if (!amount || !['number', 'string'].includes(amount.kind) || !intervalUnit(unit?.text ?? '')) break;
-      parts.push(`${sign}${amountText(amount)} ${unit?.text}`);
-      end += sign.length + 2;
-    }
-    if (parts.length === 0 && this.tokens[end]?.kind === 'string')
-      parts.push(amountText(at(this.tokens, end++)));
-    if (parts.length > 0)
-      return this.#standIn(index, end - index, intervalLiteral(parts.join(' '), position));
-    this.#rename(index, at(this.tokens, index).text);
-    return 1;
+  /** The parser has no shifts, so it is shown a `|`, and the operators are ranked again afterwards. */
+  #symbol(index: number): number {
+    const { start } = at(this.tokens, index);
+    const shift = /^(<<|>>>?)/.exec(this.#sql.slice(start, start + 3))?.[0];
+    return shift ? this.#asOneName(index, shift.length, '', '|') : 1;
+  }
+
+  #alias(index: number): void {
+    const { text, kind, at: position } = at(this.tokens, index);
+    this.#aliases.set(
+      keyOf(position),
+      kind === 'quotedName' ? text.slice(1, -1).replaceAll('``', '`') : text,
+    );
+    this.#replacements.set(index - 1, ',').set(index, '0');
+  }
+
+  #asOneName(index: number, count: number, separator: string, text?: string): number {
+    const words = this.tokens.slice(index, index + count).map((token) => token.text);
+    for (let offset = 1; offset < count; offset++) this.#replacements.set(index + offset, '');
+    this.#rename(index, words.join(separator), text);
+    return count;
   }
 
   /** Turns `substring(a from 1 for 2)` and its kin into ordinary calls. */
@@ -177,9 +187,9 @@ class Preparation implements Prepared {
     }
   }
 
-  #rename(index: number, name: string): void {
+  #rename(index: number, name: string, text = 'z'): void {
     this.#names.set(keyOf(at(this.tokens, index).at), name);
-    this.#replacements.set(index, 'z');
+    this.#replacements.set(index, text);
   }
 
   #standIn(index: number, count: number, node: Node, text = '0'): number {

@@ -13,7 +13,7 @@ const WORD_CHARACTER = String.raw`[\p{L}\p{M}\p{N}_]`;
 
 const PATTERNS: readonly [Token['kind'] | 'space', RegExp][] = [
   ['space', /\s+|--[^\r\n]*/y],
-  ['string', /[rR](?:'[^']*'|"[^"]*")|[xX]'[^']*'/y],
+  ['string', /[rR](?:'[^']*'|"[^"]*")|[xX] *'[^']*'/y],
   ['string', /'[^'\\]*(?:(?:\\.|'')[^'\\]*)*'|"[^"\\]*(?:(?:\\.|"")[^"\\]*)*"/sy],
   ['quotedName', /`[^`]*(?:``[^`]*)*`/y],
   [

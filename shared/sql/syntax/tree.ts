@@ -1,5 +1,7 @@
+import { at } from '../../core/collections.ts';
 import { type Position, SqlError } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
+import { firstIndex } from '../search.ts';
 import type { Prepared } from './stand-ins.ts';
 
 /** A node of the parser's tree. Its published types lag behind the tree that it really gives. */
@@ -48,15 +50,26 @@ export class TreeReader {
   /** Where the token before a node stands. Operators have no position of their own in the tree. */
   positionBefore(tree: Tree): Position {
     const { tokens } = this.prepared;
-    const start = this.position(tree);
-    let [low, high] = [0, tokens.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (isBefore(tokens[middle]?.at ?? start, start)) low = middle + 1;
-      else high = middle;
+    let index = this.#tokenIndex(tree);
+    while (tokens[index - 1]?.text === '(') index--;
+    return tokens[index - 1]?.at ?? this.position(tree);
+  }
+
+  /** The shift that the `|` before this operand stands in for, if it does. */
+  shiftBefore(operand: Tree): string | undefined {
+    const { tokens } = this.prepared;
+    for (let index = this.#tokenIndex(operand) - 1; index >= 0 && tokens[index]?.text !== '|'; index--) {
+      const name = this.prepared.nameAt(at(tokens, index).at);
+      if (name && /^[<>]+$/.test(name)) return name;
     }
-    while (tokens[low - 1]?.text === '(') low--;
-    return tokens[low - 1]?.at ?? start;
+    return undefined;
+  }
+
+  /** A number as it was written, with any suffix. Undefined for any other node. */
+  numberText(tree: Tree): string | undefined {
+    const digits = tree.Value?.value.Number?.[0];
+    if (digits === undefined || this.prepared.nodeAt(this.position(tree))) return undefined;
+    return this.prepared.nameAt(this.position(tree)) ?? digits;
   }
 
   identifier(tree: Tree): string {
@@ -83,6 +96,12 @@ export class TreeReader {
     } finally {
       this.#depth--;
     }
+  }
+
+  #tokenIndex(tree: Tree): number {
+    const { tokens } = this.prepared;
+    const start = this.position(tree);
+    return firstIndex(tokens.length, (index) => !isBefore(at(tokens, index).at, start));
   }
 }
 

@@ -2,7 +2,12 @@ import { InvalidExpression } from '../../core/errors.ts';
 import { suggestion } from '../../core/suggest.ts';
 import type { Column, DataType, DecimalType, ScalarKind } from '../../core/values/types.ts';
 import { LIMITS } from '../limits.ts';
+import { TIMESTAMP_NTZ } from '../types/coercion.ts';
 import { MAX_PRECISION } from '../types/decimal-types.ts';
+import { CALENDAR_INTERVAL } from '../types/intervals.ts';
+import { readIntervalType } from '../types/read-interval.ts';
+
+const ZONELESS = ['timestamp_ntz', 'timestampntz'];
 
 const SPELLINGS: Readonly<Partial<Record<ScalarKind, readonly string[]>>> = {
   boolean: ['boolean'],
@@ -16,7 +21,7 @@ const SPELLINGS: Readonly<Partial<Record<ScalarKind, readonly string[]>>> = {
   string: ['string', 'varchar', 'char'],
   binary: ['binary'],
   date: ['date'],
-  datetime: ['timestamp', 'timestamp_ntz', 'timestampntz', 'timestamp_ltz', 'datetime'],
+  datetime: ['timestamp', 'timestamp_ltz', 'datetime', ...ZONELESS],
 };
 
 const KINDS = new Map(
@@ -32,6 +37,15 @@ const SPARK_DECIMAL: DecimalType = { kind: 'decimal', bounds: { precision: 10, s
 export function parseType(text: string, bareDecimal: DecimalType = SPARK_DECIMAL): DataType {
   const reader = new TypeReader(text, bareDecimal);
   return reader.whole(() => reader.type(0));
+}
+
+/** The type of a cast may also be an interval, which no column or parameter can have. */
+export function parseCastType(text: string): DataType {
+  const [isInterval, fields] = /^interval(?: (.*))?$/i.exec(text) ?? [];
+  if (!isInterval) return parseType(text);
+  const type = fields ? readIntervalType(fields) : CALENDAR_INTERVAL;
+  if (type) return type;
+  throw new InvalidExpression('Write the type like "interval day", or "interval year to month".');
 }
 
 /** Reads names and types: `id int, tags array<string>`. */
@@ -101,6 +115,7 @@ class TypeReader {
       while (this.#accept(','));
       this.#expect(')');
     }
+    if (ZONELESS.includes(name)) return TIMESTAMP_NTZ;
     if (kind !== 'decimal') return { kind };
     const [precision, scale = 0] = numbers;
     if (precision === undefined) return this.#bareDecimal;

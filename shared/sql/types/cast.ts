@@ -20,21 +20,28 @@ import {
 import { requireReadable } from '../../formats/untyped.ts';
 import { overflow } from '../errors.ts';
 import { type Expression, folded, nullStrict } from '../expression.ts';
+import { intervalAmount, toInterval } from './cast-interval.ts';
 import { sameType } from './coercion.ts';
 import { fitDecimal, UNBOUNDED } from './decimal-types.ts';
 import { readBoolean, readDate, readDatetime, readDecimal, readDouble, readInteger } from './from-text.ts';
+import { isCounted } from './intervals.ts';
+import { type Clock, specialDate } from './special-dates.ts';
 import { sparkText } from './to-text.ts';
 
 export interface CastOptions {
   readonly timeZone: TimeZone;
   /** `try_cast`, which reads text more strictly and gives null where a number does not fit. */
   readonly isTry?: boolean;
+  /** With it, a constant such as 'today' is a date. */
+  readonly clock?: Clock;
 }
 
 type Conversion = (value: Present) => Value;
 
 export function cast(operand: Expression, to: DataType, options: CastOptions): Expression {
   if (sameType(operand.type, to)) return operand;
+  const special = options.clock && specialDate(operand, to, options.timeZone, options.clock);
+  if (special) return special;
   const [{ column }, convert] = [operand, conversion(operand.type, to, options)];
   const mayMisread = column?.sentAs && !options.isTry && operand.type.kind === 'string';
   const checked: Conversion = (value) =>
@@ -47,7 +54,12 @@ export function cast(operand: Expression, to: DataType, options: CastOptions): E
 export function conversion(from: DataType, to: DataType, options: CastOptions): Conversion {
   if (from.kind === 'null' || sameType(from, to)) return (value) => value;
   if (isText(to)) return (value) => sparkText(value, from);
-  const convert = isText(from) ? fromText(to, options) : fromOther(from, to, options);
+  const convert =
+    to.kind === 'interval'
+      ? toInterval(from, to, options.isTry ?? false)
+      : isText(from)
+        ? fromText(to, options)
+        : fromOther(from, to, options);
   if (!convert) throw new InvalidExpression(`Cannot cast ${typeName(from)} to ${typeName(to)}.`);
   return convert as Conversion;
 }
@@ -81,7 +93,7 @@ function fromText(to: DataType, { timeZone, isTry }: CastOptions): ((text: strin
     case 'date':
       return readDate;
     case 'datetime':
-      return (text) => readDatetime(text, timeZone);
+      return (text) => readDatetime(text, to.isZoneless ? undefined : timeZone);
     case 'binary':
       return (text) => Buffer.from(text);
     default:
@@ -97,6 +109,11 @@ function fromOther(from: DataType, to: DataType, options: CastOptions): Conversi
   }
   if (from.kind === 'date' && to.kind === 'datetime') return (value) => `${value}${MIDNIGHT}`;
   if (from.kind === 'datetime' && to.kind === 'date') return (value) => (value as string).slice(0, 10);
+  if (from.kind === 'datetime' && to.kind === 'datetime') return (value) => value;
+  if (isCounted(from) && (isInteger(to) || to.kind === 'decimal')) {
+    const convert = conversion(UNBOUNDED, to, options);
+    return (count) => convert(intervalAmount(count as bigint, from));
+  }
   if (from.kind === 'datetime' && isNumeric(to)) return secondsOfDatetime(to, options);
   return fromNested(from, to, options);
 }
@@ -110,6 +127,8 @@ function fromNumber(from: DataType, to: DataType, options: CastOptions): Convers
       return (value) => Math.fround(toDouble(value));
     case 'decimal':
       return toDecimal(from, to);
+    case 'binary':
+      return isInteger(from) ? (value) => bigEndianBytes(BigInt(value as number), from.kind) : undefined;
     case 'boolean':
       return (value) => (value instanceof Decimal ? value.sign : Number(value)) !== 0;
     case 'datetime':
@@ -123,6 +142,12 @@ function fromNumber(from: DataType, to: DataType, options: CastOptions): Convers
     default:
       return undefined;
   }
+}
+
+function bigEndianBytes(value: bigint, kind: IntegerKind): Buffer {
+  const bytes = Buffer.alloc(8);
+  bytes.writeBigInt64BE(value);
+  return bytes.subarray(8 - INTEGER_BITS[kind] / 8);
 }
 
 function toDouble(value: Present): number {

@@ -10,6 +10,7 @@ import {
   typeName,
 } from '../../core/values/types.ts';
 import { asDecimalType, widerDecimalType } from './decimal-types.ts';
+import { isCounted, spanning } from './intervals.ts';
 
 /** Spark's implicit conversions, with ANSI mode off. */
 
@@ -19,13 +20,31 @@ export const LONG: DataType = { kind: 'long' };
 export const DOUBLE: DataType = { kind: 'double' };
 export const STRING: DataType = { kind: 'string' };
 export const NULL: DataType = { kind: 'null' };
+export const BINARY: DataType = { kind: 'binary' };
+export const DATE: DataType = { kind: 'date' };
+export const TIMESTAMP: DataType = { kind: 'datetime' };
+export const TIMESTAMP_NTZ: DataType = { kind: 'datetime', isZoneless: true };
 
 export const arrayOf = (element: DataType): DataType => ({ kind: 'array', element });
 
 const NUMERIC_ORDER = ['byte', 'short', 'int', 'long', 'float', 'double'];
 
 export function sameType(left: DataType, right: DataType): boolean {
-  return typeName(left) === typeName(right);
+  return typeName(left) === typeName(right) && isZoneless(left) === isZoneless(right);
+}
+
+/** Whether two types differ at most in the names of their structs' fields. */
+export function sameShape(left: DataType, right: DataType): boolean {
+  if (left.kind === 'array' && right.kind === 'array') return sameShape(left.element, right.element);
+  if (left.kind !== 'struct' || right.kind !== 'struct') return sameType(left, right);
+  return (
+    left.fields.length === right.fields.length &&
+    left.fields.every(({ type }, index) => sameShape(type, at(right.fields, index).type))
+  );
+}
+
+export function isZoneless(type: DataType): boolean {
+  return type.kind === 'datetime' && type.isZoneless === true;
 }
 
 /** A type that holds both, or undefined. With `viaText`, a string takes in numbers and dates. */
@@ -33,7 +52,9 @@ export function widerType(left: DataType, right: DataType, viaText = true): Data
   if (sameType(left, right) || right.kind === 'null') return left;
   if (left.kind === 'null') return right;
   if (isNumeric(left) && isNumeric(right)) return widerNumericType(left, right);
-  if (isTemporal(left) && isTemporal(right)) return { kind: 'datetime' };
+  if (isTemporal(left) && isTemporal(right))
+    return left.kind === 'date' ? right : right.kind === 'date' ? left : TIMESTAMP;
+  if (isCounted(left) && isCounted(right)) return spanning([...left.fields, ...right.fields]);
   if (isNested(left) || isNested(right)) return widerNestedType(left, right, viaText);
   const fitsText = (type: DataType): boolean =>
     isText(type) || (viaText && (isNumeric(type) || isTemporal(type)));
@@ -56,7 +77,7 @@ export function commonType(types: readonly DataType[], what: string, viaText = t
 /** The type in which two values are compared. Here, unlike elsewhere, a string gives way to the other. */
 export function comparisonType(left: DataType, right: DataType): DataType {
   const other = isText(left) ? right : left;
-  if (isText(left) !== isText(right) && other.kind !== 'null' && !isNested(other)) {
+  if (isText(left) !== isText(right) && !['null', 'interval'].includes(other.kind) && !isNested(other)) {
     return other.kind === 'decimal' ? DOUBLE : other;
   }
   const wider = widerType(left, right, false);

@@ -4,6 +4,7 @@ import {
   type DecimalBounds,
   type DecimalType,
   isInteger,
+  isText,
   typeName,
 } from '../../core/values/types.ts';
 import { overflow } from '../errors.ts';
@@ -33,6 +34,13 @@ export function decimalType(precision: number, scale: number): DecimalType {
 export function asDecimalType(type: DataType): DecimalType {
   if (isInteger(type)) return decimalType(INTEGER_DIGITS[type.kind], 0);
   return type.kind === 'decimal' ? type : UNBOUNDED;
+}
+
+/** The type that Spark gives a number, or text, that is passed where a decimal is wanted. */
+export function implicitDecimalType(type: DataType): DecimalType {
+  if (isText(type)) return decimalType(38, 18);
+  if (type.kind === 'float') return decimalType(14, 7);
+  return type.kind === 'double' ? decimalType(30, 15) : asDecimalType(type);
 }
 
 export function widerDecimalType({ bounds: left }: DecimalType, { bounds: right }: DecimalType): DecimalType {

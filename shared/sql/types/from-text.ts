@@ -60,11 +60,12 @@ export function readDate(text: string): string | null {
   return year !== undefined && isRealDate(fields) ? formatDate(fields) : null;
 }
 
-export function readDatetime(text: string, timeZone: TimeZone): string | null {
+/** Without a `timeZone` to convert to, a zone in the text is checked and then dropped. */
+export function readDatetime(text: string, timeZone: TimeZone | undefined): string | null {
   const trimmed = trimControls(text);
   const [, year, month = 1, day = 1, hour = 0, minute = 0, second = 0, fraction = '', zoneName] =
     DATETIME.exec(trimmed) ?? [];
-  if (TIME_ALONE.test(trimmed)) {
+  if (timeZone && TIME_ALONE.test(trimmed)) {
     throw new RowError(
       'TIME_WITHOUT_DATE',
       'A time without a date would take the day on which it is run. Add a date.',
@@ -82,5 +83,5 @@ export function readDatetime(text: string, timeZone: TimeZone): string | null {
   if (year === undefined || !isRealDatetime(fields)) return null;
   if (zoneName === undefined) return formatDatetime(fields);
   const zone = TimeZone.named(zoneName.trim().replace(/:(\d)$/, ':0$1'));
-  return zone ? timeZone.convertFrom(zone, formatDatetime(fields)) : null;
+  return zone ? (timeZone?.convertFrom(zone, formatDatetime(fields)) ?? formatDatetime(fields)) : null;
 }

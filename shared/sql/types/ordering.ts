@@ -1,13 +1,22 @@
 import { InvalidExpression } from '../../core/errors.ts';
 import type { Decimal } from '../../core/values/decimal.ts';
 import { type DataType, isFloating, isText, type Present, type Value } from '../../core/values/types.ts';
+import type { Expression, Values } from '../expression.ts';
 
 export type Comparator = (left: Present, right: Present) => number;
+
+export interface SortKey {
+  readonly expression: Expression;
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
 
 /** Spark's order for a type: strings by code point, and NaN equal to itself and above all numbers. */
 export function comparator(type: DataType): Comparator {
   if (isText(type)) return compareText as Comparator;
   if (isFloating(type)) return compareFloating as Comparator;
+  if (type.kind === 'interval' && !type.fields)
+    throw new InvalidExpression('Intervals that mix months with days cannot be compared, sorted or grouped.');
   switch (type.kind) {
     case 'decimal':
       return (left, right) => (left as Decimal).compare(right as Decimal);
@@ -31,6 +40,31 @@ export function comparator(type: DataType): Comparator {
 export function nullsFirst(compare: Comparator): (left: Value, right: Value) => number {
   return (left, right) =>
     left === null || right === null ? Number(left !== null) - Number(right !== null) : compare(left, right);
+}
+
+/** Compares two rows by their values for these keys. */
+export function keysComparator(keys: readonly SortKey[]): (left: Values, right: Values) => number {
+  const comparators = keys.map(keyComparator);
+  return (left, right) => {
+    for (const [index, compareKey] of comparators.entries()) {
+      const order = compareKey(left[index] ?? null, right[index] ?? null);
+      if (order !== 0) return order;
+    }
+    return 0;
+  };
+}
+
+export function keyComparator({
+  expression,
+  descending,
+  nullsFirst,
+}: SortKey): (left: Value, right: Value) => number {
+  const compare = comparator(expression.type);
+  return (left, right) => {
+    if (left === null || right === null)
+      return (Number(left !== null) - Number(right !== null)) * (nullsFirst ? 1 : -1);
+    return descending ? compare(right, left) : compare(left, right);
+  };
 }
 
 /** Finds the greatest value that is not null, or with a sign of -1, the least. */

@@ -3,6 +3,7 @@ import { RowError } from '../../core/errors.ts';
 import type { Decimal } from '../../core/values/decimal.ts';
 import { shortestFloat } from '../../core/values/text.ts';
 import type { DataType, NestedType, Present, Value } from '../../core/values/types.ts';
+import { intervalText } from './intervals.ts';
 
 /** A value as Spark's `cast(x as string)` spells it. */
 export function sparkText(value: Present, type: DataType): string {
@@ -17,6 +18,8 @@ export function sparkText(value: Present, type: DataType): string {
       return (value as string).replace(/\.?0{0,6}$/, '');
     case 'binary':
       return utf8Text(value as Buffer);
+    case 'interval':
+      return intervalText(value, type);
     case 'array':
     case 'map':
     case 'struct':

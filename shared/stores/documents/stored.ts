@@ -65,7 +65,7 @@ function valueAt(document: JsonObject, path: readonly string[]): unknown {
 /** Undefined if what is stored is not of this type. */
 export function typedValue(stored: unknown, type: DataType, time: TimeSettings): Value | undefined {
   if (stored === null) return null;
-  if (isNested(type) || type.kind === 'null') return undefined;
+  if (isNested(type) || type.kind === 'null' || type.kind === 'interval') return undefined;
   const { read } = PLAIN[type.kind === 'byte' || type.kind === 'short' ? 'int' : type.kind];
   const value = orRowError(() => read(stored, time));
   return value instanceof RowError ? undefined : value;

@@ -45,10 +45,18 @@ def plain(value, data_type, zone):
     return json.dumps(value) if isinstance(value, (bool, float)) else str(value)
 
 
+def is_interval(data_type):
+    """An interval leaves a step as text, so that is what is recorded."""
+    return data_type.simpleString().startswith("interval")
+
+
 def answer(spark, case, zone):
     try:
         frame = spark.sql(case["sql"])
         types = [field.dataType for field in frame.schema.fields]
+        if any(map(is_interval, types)):
+            frame = frame.toDF(*(f"c{index}" for index in range(len(types))))
+            frame = frame.select(*(frame[index].cast("string") if is_interval(own) else frame[index] for index, own in enumerate(types)))
         rows = [[plain(value, own, zone) for value, own in zip(row, types)] for row in frame.collect()]
         return {**case, "types": [own.simpleString() for own in types], "rows": rows}
     except Exception as error:

@@ -14,7 +14,8 @@ export const fixtureLines = (name) =>
 
 const EDGES = fixture('edges.ums.json');
 /** Java's and V8's maths libraries may round these functions' last digit differently. */
-const APPROXIMATE = /\b(pow|power|exp|expm1|ln|log\w*|a?sinh?|a?cosh?|a?tan[h2]?|cbrt|hypot|std\w*|var\w*)\(/;
+const APPROXIMATE =
+  /\b(pow|power|exp|expm1|ln|log\w*|a?sinh?|a?cosh?|a?tan[h2]?|cbrt|hypot|cot|sec|csc|std\w*|var\w*|skewness|kurtosis|corr|covar\w*|regr\w*)\(/;
 
 /** Text in which equal values are equal: decimals by value, and doubles to some number of digits. */
 export function comparable(value, type, digits = 17) {
@@ -57,7 +58,8 @@ export async function compareWithSpark({ sql, timeZone, error, types, rows }) {
   const ourTypes = ours.columns.map(({ type }) => sparkTypeName(type));
   const sameType = (type, index) =>
     [type, type.replace(/decimal\(\d+,\d+\)/g, 'decimal')].includes(ourTypes[index]) ||
-    type === `${ourTypes[index]}_ntz`;
+    type.replaceAll('timestamp_ntz', 'timestamp') === ourTypes[index] ||
+    (type.startsWith('interval') && ourTypes[index] === 'string');
   if (types.length !== ourTypes.length || !types.every(sameType))
     return { verdict: 'different', note: `${ourTypes} is not ${types}` };
 
