@@ -30,6 +30,7 @@ const ADVICE: readonly (readonly [names: string, advice: string])[] = [
   ],
   ['session_window window window_time', 'A query sees one batch only. Group by date_trunc instead.'],
   ['randn randstr shuffle uniform', 'Use rand() or uuid().'],
+  ['cube rollup', 'It belongs directly in "group by", and not inside "grouping sets".'],
   ['monotonically_increasing_id', 'Use ums_id_ or uuid().'],
   ['collate collation collations', 'Text is compared by code point. Use lower() to ignore case.'],
   [

@@ -61,7 +61,7 @@ function rangeEdge(
   const move = (side === 'following') !== order.descending ? plus : minus;
   // In 64 bits, a key near the end of a narrower type can be moved without an overflow.
   const start = isInteger(type) ? context.cast(order.expression, LONG) : order.expression;
-  const limit = move([start, isNumeric(type) ? context.cast(distance, type) : distance], context);
+  const limit = move([start, isNumeric(type) ? context.cast(distance, start.type) : distance], context);
   const key = context.cast(start, limit.type);
   const compare = keyComparator({ ...order, expression: key });
   return (partition) => {

@@ -144,6 +144,7 @@ const toCsv: Bind<Expression> = (args, context) => {
 
 function cellType(text: string): DataType {
   if (/^[+-]?\d+$/.test(text)) return (Number(text) | 0) === Number(text) ? INT : numberType(text, false);
+  if (/^[+-]?\d+\.$/.test(text)) return numberType(text, true);
   if (NOT_FINITE.has(text) || (/\d|NaN|Infinity/.test(text) && readDouble(text) !== null)) return DOUBLE;
   if (/^\d{4}-\d\d-\d\d$/.test(text) && readDate(text)) return DATE;
   // A time alone is a timestamp too.

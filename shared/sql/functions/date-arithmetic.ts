@@ -36,6 +36,7 @@ const UNITS = new Map<string, CalendarInterval>([
   ['month', [1n, 0n, 0n]],
   ['week', [0n, 7n, 0n]],
   ['day', [0n, 1n, 0n]],
+  ['dayofyear', [0n, 1n, 0n]],
   ['hour', [0n, 0n, FIELD_SIZES.hour]],
   ['minute', [0n, 0n, FIELD_SIZES.minute]],
   ['second', [0n, 0n, FIELD_SIZES.second]],
@@ -200,6 +201,7 @@ export const DATE_ARITHMETIC: readonly FunctionDefinition[] = [
     takesUnit: true,
   }),
   scalar('timestampdiff(unit, start, end)', 'The whole units from start to end.', timestampDiff, {
+    names: ['timediff'],
     takesUnit: true,
   }),
   scalar('last_day(date)', "The month's last day.", strict(['date'], 'date', lastDay)),

@@ -98,7 +98,9 @@ function move(operand: Expression, amount: Expression, context: CallContext): Ex
 /** As in Spark, it is the difference on the wall clock, whether or not the clocks changed in between. */
 function difference(left: Expression, right: Expression, context: CallContext): Expression {
   const pair = [left, right];
-  const wrong = pair.find(({ type }) => !isTemporal(type) && !isText(type) && type.kind !== 'null');
+  // Spark reads text here only when a date is taken from it.
+  const readsText = isText(left.type) && right.type.kind === 'date';
+  const wrong = !readsText && pair.find(({ type }) => !isTemporal(type) && type.kind !== 'null');
   if (wrong) throw wrongType(wrong, 'a date, a timestamp or an interval', context);
   const timestamp = pair.find(({ type }) => type.kind === 'datetime')?.type;
   if (!timestamp) {

@@ -58,7 +58,7 @@ const toJson: Bind<Expression> = (args, context) => {
   requireCount(args, context, 1, 2);
   const argument = at(args, 0);
   if (!isNested(argument.type)) throw wrongType(argument, 'a struct, an array or a map', context);
-  const options = new Options(args[1], [...TIME_OPTIONS, 'ignoreNullFields', 'pretty'], context);
+  const options = new Options(args[1], [...TIME_OPTIONS, 'ignoreNullFields', 'pretty', 'mode'], context);
   const writing = {
     timeZone: context.timeZone,
     writeTime: timeWriter(options.timeFormats()),

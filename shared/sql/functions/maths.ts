@@ -75,11 +75,14 @@ const widthBucket: Bind<Expression> = (args, context) => {
   )([...counts, ...args.slice(3)], context);
 };
 
+const SQUARES_OVERFLOW = Math.sqrt(Number.MAX_VALUE);
+
 /** Spark's own formulas, which round differently from JavaScript's near zero. */
 const INVERSE_HYPERBOLIC: Readonly<Record<string, (value: number) => number>> = {
   asinh: (value) =>
-    value === Number.NEGATIVE_INFINITY ? value : Math.log(value + Math.sqrt(value * value + 1)),
-  acosh: (value) => Math.log(value + Math.sqrt(value * value - 1)),
+    Math.abs(value) < SQUARES_OVERFLOW ? Math.log(value + Math.sqrt(value * value + 1)) : Math.asinh(value),
+  acosh: (value) =>
+    value < SQUARES_OVERFLOW ? Math.log(value + Math.sqrt(value * value - 1)) : Math.acosh(value),
   atanh: (value) => 0.5 * (Math.log1p(value) - Math.log1p(-value)),
 };
 

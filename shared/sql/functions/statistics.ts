@@ -103,7 +103,7 @@ function overPairs(bind: Bind<Aggregate>, side: 0 | 1): Bind<Aggregate> {
 }
 
 const correlation = ({ y, x, products }: PairMoments): number | null =>
-  ratio(products, Math.sqrt(y.squares * x.squares));
+  x.size === 1 ? null : ratio(products, Math.sqrt(y.squares * x.squares));
 
 function determination(moments: PairMoments): number | null {
   if (moments.x.squares === 0) return null;

@@ -10,12 +10,13 @@ function urlEncode(text: string): string {
   return new URLSearchParams({ '': text }).toString().slice(1);
 }
 
+/** As in Java, escapes that are not UTF-8 become U+FFFD. */
 function urlDecode(text: string): string {
-  try {
-    return decodeURIComponent(text.replaceAll('+', ' '));
-  } catch {
+  if (/%(?![\da-f]{2})/i.test(text))
     throw new RowError('BAD_ARGUMENT', 'The text given to url_decode has a bad % escape.');
-  }
+  return text
+    .replaceAll('+', ' ')
+    .replace(/(?:%..)+/g, (run) => Buffer.from(run.replaceAll('%', ''), 'hex').toString());
 }
 
 /** As `java.net.URI` splits a URL. JavaScript's `URL` would tidy the parts, and accepts more. */

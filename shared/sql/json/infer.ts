@@ -37,18 +37,25 @@ export function numberType(text: string, prefersDecimal: boolean): DataType {
 }
 
 function structOf(fields: readonly Column[]): DataType {
-  const byName = [...groupBy(fields, ({ name }) => name)].sort(([left], [right]) => (left < right ? -1 : 1));
   return {
     kind: 'struct',
-    fields: byName.map(([name, same]) => ({ name, type: merged(same.map(({ type }) => type)) })),
+    fields: fields.toSorted((left, right) => Number(left.name > right.name) - Number(left.name < right.name)),
   };
+}
+
+function mergedFields(fields: readonly Column[]): Column[] {
+  return [...groupBy(fields, ({ name }) => name)].map(([name, same]) => ({
+    name,
+    type: merged(same.map(({ type }) => type)),
+  }));
 }
 
 /** Values that have no type in common are kept as text. */
 function merged(all: readonly DataType[]): DataType {
   const types = all.filter(({ kind }) => kind !== 'null');
   if (types.length <= 1) return types[0] ?? NULL;
-  if (types.every((type) => type.kind === 'struct')) return structOf(types.flatMap(({ fields }) => fields));
+  if (types.every((type) => type.kind === 'struct'))
+    return structOf(mergedFields(types.flatMap(({ fields }) => fields)));
   if (types.every((type) => type.kind === 'array'))
     return arrayOf(merged(types.map(({ element }) => element)));
   return types.reduce((left, right) => widerType(left, right, false) ?? STRING);
