@@ -46,7 +46,8 @@ export function functionsIn(root: Part, functions: Functions): FunctionDefinitio
 export function summarizesRows(query: Query, functions: Functions): boolean {
   return partsOf(query).some((part) => {
     if (part.kind === 'call') return ['aggregate', 'window'].includes(findFunction(part, functions).kind);
-    if (part.kind === 'select') return part.distinct || part.groupBy.length > 0;
+    if (part.kind === 'select')
+      return part.distinct || part.groupBy.length > 0 || part.groupingSets !== undefined;
     if (part.kind === 'set') return part.operator !== 'union' || !part.all;
     return part.kind === 'query' && (part.limit ?? part.offset) !== undefined;
   });

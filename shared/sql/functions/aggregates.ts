@@ -2,7 +2,7 @@ import { at } from '../../core/collections.ts';
 import { Decimal, divideRounded } from '../../core/values/decimal.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import { type DataType, isInteger, type Value } from '../../core/values/types.ts';
-import { constantValue, type Expression, nullStrict, type Values } from '../expression.ts';
+import { constantValue, type Expression, type Values } from '../expression.ts';
 import { fitInteger } from '../types/cast.ts';
 import { arrayOf, BOOLEAN, DOUBLE, LONG } from '../types/coercion.ts';
 import { checkedDecimal, decimalType } from '../types/decimal-types.ts';
@@ -11,8 +11,13 @@ import { comparator, keysComparator } from '../types/ordering.ts';
 import { collecting, folding } from './accumulate.ts';
 import { checkedLong, divideDecimals } from './arithmetic.ts';
 import { nullOnFailure } from './attempt.ts';
-import type { Aggregate, Bind, CallContext, FunctionDefinition } from './definition.ts';
-import { aggregateFunction } from './definition.ts';
+import {
+  type Aggregate,
+  aggregateFunction,
+  type Bind,
+  type CallContext,
+  type FunctionDefinition,
+} from './definition.ts';
 import { joined, requireArrayRoom } from './room.ts';
 import { coerce, integer, MANY, numeric, onlyArgument, requireCount } from './signature.ts';
 
@@ -244,18 +249,6 @@ const listAggregate: Bind<Aggregate> = (args, context) => {
   });
 };
 
-const groupingId =
-  (type: 'byte' | 'long', most: number): Bind<Expression> =>
-  (args, context) => {
-    requireCount(args, context, 1, most);
-    return nullStrict({ kind: type }, args, (...areLeftOut: boolean[]) =>
-      fitInteger(
-        areLeftOut.reduce((bits, isLeftOut) => bits * 2n + BigInt(isLeftOut), 0n),
-        type,
-      ),
-    );
-  };
-
 export const AGGREGATES: readonly FunctionDefinition[] = [
   aggregateFunction(
     'count(*, or a, ...)',
@@ -312,16 +305,4 @@ export const AGGREGATES: readonly FunctionDefinition[] = [
     listAggregate,
     { names: ['string_agg'], takesWithinGroup: true },
   ),
-  {
-    kind: 'grouping',
-    usage: 'grouping(key)',
-    summary: 'With rollup, cube or grouping sets: 1 if the row is a total over the key, else 0.',
-    bind: groupingId('byte', 1),
-  },
-  {
-    kind: 'grouping',
-    usage: 'grouping_id([key, ...])',
-    summary: 'The same for all the keys, as the bits of one number.',
-    bind: groupingId('long', 63),
-  },
 ];

@@ -1,8 +1,7 @@
 import { at } from '../../core/collections.ts';
 import { InvalidExpression, RowError } from '../../core/errors.ts';
 import type { Column, Value } from '../../core/values/types.ts';
-import type { Values } from '../expression.ts';
-import { constant, constantValue } from '../expression.ts';
+import { constant, constantValue, type Values } from '../expression.ts';
 import { LIMITS } from '../limits.ts';
 import { arrayOf, INT, LONG } from '../types/coercion.ts';
 import type { Bind, FunctionDefinition, Generator } from './definition.ts';

@@ -13,7 +13,7 @@ import {
 } from '../../core/values/types.ts';
 import { overflow } from '../errors.ts';
 import { constant, type Expression, nullStrict } from '../expression.ts';
-import { DATE, DOUBLE, INT, isZoneless, LONG, TIMESTAMP } from '../types/coercion.ts';
+import { DATE, DOUBLE, INT, isZoneless, LONG, STRING, TIMESTAMP } from '../types/coercion.ts';
 import { UNBOUNDED } from '../types/decimal-types.ts';
 import {
   asCalendarInterval,
@@ -22,6 +22,7 @@ import {
   checkedInterval,
   countsMonths,
   DAY_TO_SECOND,
+  FIELD_SIZES,
   fitCalendarInterval,
   isCounted,
   MICROS_PER_DAY,
@@ -87,12 +88,21 @@ function move(operand: Expression, amount: Expression, context: CallContext): Ex
     throw wrongType(operand, 'a date or timestamp beside months', context);
 
   const hasTime = isCounted(type) && !countsMonths(type) && type.fields[1] !== 'day';
+  if (operand.type.kind === 'date' && isCounted(type) && !hasTime) {
+    const moveDate = countsMonths(type) ? addMonths : addDays;
+    const unit = FIELD_SIZES[countsMonths(type) ? 'month' : 'day'];
+    return nullStrict(DATE, [operand, amount], (date: string, count: bigint) =>
+      moveDate(date, Number(count / unit)),
+    );
+  }
   const start = operand.type.kind === 'datetime' ? operand : coerce(operand, 'datetime', context);
   const zone = zoneOf(start.type, context);
   const moved = nullStrict(start.type, [start, amount], (datetime: string, interval: Present) =>
     moveDatetime(datetime, asCalendarInterval(interval, type), zone),
   );
-  return operand.type.kind === 'date' && hasTime ? moved : context.cast(moved, operand.type);
+  return operand.type.kind === 'date' && hasTime
+    ? moved
+    : context.cast(moved, isText(operand.type) ? STRING : operand.type);
 }
 
 /** As in Spark, it is the difference on the wall clock, whether or not the clocks changed in between. */

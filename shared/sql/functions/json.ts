@@ -9,14 +9,14 @@ import { typedValue } from '../json/typed.ts';
 import { valueAsJson } from '../json/write.ts';
 import { timeReader, timeWriter } from '../patterns/time-formats.ts';
 import { arrayOf, STRING } from '../types/coercion.ts';
-import type { Bind, FunctionDefinition, Generator } from './definition.ts';
-import { scalar } from './definition.ts';
+import { type Bind, type FunctionDefinition, type Generator, scalar } from './definition.ts';
 import { Options, schemaOf, schemaText, TIME_OPTIONS } from './options.ts';
 import { requireStringRoom } from './room.ts';
 import { coerce, compiled, MANY, requireCount, strict, strictIn, wrongType } from './signature.ts';
 
 /** Several paths are usually taken from one document in a row, so the last one read is kept. */
 const read = lastResult((text: string) => readJson(text));
+const readWithoutOptions = lastResult((text: string) => readJson(text, DEFAULT_SYNTAX));
 
 const getJsonObject = strictIn(['string', 'string'], 'string', (_, args) => {
   const pathFor = compiled(args[1], 'JSON path', readPath);
@@ -47,7 +47,7 @@ const fromJson: Bind<Expression> = (args, context) => {
   const unreadable = type.kind === 'struct' ? type.fields.map(() => null) : null;
   return nullStrict(type, [coerce(at(args, 0), 'string', context)], (text: string): Value => {
     if (text.trim() === '') return null;
-    const json = readJson(text, syntax);
+    const json = args[2] ? readJson(text, syntax) : readWithoutOptions(text);
     const isLoneElement = type.kind === 'array' && type.element.kind === 'struct' && json?.kind === 'object';
     const root: Json | undefined = isLoneElement ? { kind: 'array', items: [json] } : json;
     return (root && typedValue(root, type, reading)) ?? onMismatch() ?? unreadable;

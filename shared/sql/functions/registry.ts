@@ -12,6 +12,7 @@ import { type FunctionDefinition, namesOf } from './definition.ts';
 import { ENCODINGS } from './encodings.ts';
 import { FORMATTING } from './formatting.ts';
 import { GENERATORS } from './generators.ts';
+import { GROUPING } from './grouping.ts';
 import { HASHES } from './hashes.ts';
 import { JSON_FUNCTIONS } from './json.ts';
 import { LAMBDAS, MAP_LAMBDAS } from './lambdas.ts';
@@ -45,7 +46,7 @@ export const FUNCTION_GROUPS: Readonly<Record<string, readonly FunctionDefinitio
   JSON: JSON_FUNCTIONS,
   CSV: CSV_FUNCTIONS,
   'Functions that make rows': GENERATORS,
-  Aggregates: AGGREGATES,
+  Aggregates: [...AGGREGATES, ...GROUPING],
   Statistics: [...STATISTICS, ...PERCENTILES],
   Windows: WINDOWS,
 };

@@ -1,5 +1,5 @@
 import { at } from '../../core/collections.ts';
-import { RowError } from '../../core/errors.ts';
+import { InvalidExpression, RowError } from '../../core/errors.ts';
 import type { Value } from '../../core/values/types.ts';
 import { constant, constantValue, type Expression, nullStrict } from '../expression.ts';
 import { arrayOf, BINARY, INT, STRING } from '../types/coercion.ts';
@@ -173,9 +173,13 @@ const mask: Bind<Expression> = (args, context) => {
   )(args.slice(0, 1), context);
 };
 
-const levenshtein = strictIn(['string', 'string', 'int?'], 'int', ({ meter }) => (left, right, limit) => {
-  const distance = meter.timed(() => editDistance(left, right));
-  return limit !== undefined && distance > limit ? -1 : distance;
+const levenshtein = strictIn(['string', 'string', 'int?'], 'int', ({ meter }, [, , given]) => {
+  if (given?.isConstant && given.evaluate([]) === null)
+    throw new InvalidExpression('The limit cannot be null. Leave it out.');
+  return (left, right, limit) => {
+    const distance = meter.timed(() => editDistance(left, right));
+    return limit !== undefined && distance > limit ? -1 : distance;
+  };
 });
 
 function passesLuhn(text: string): boolean {

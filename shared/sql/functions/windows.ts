@@ -3,8 +3,14 @@ import { InvalidExpression } from '../../core/errors.ts';
 import type { DataType, Value } from '../../core/values/types.ts';
 import { constant, constantValue } from '../expression.ts';
 import { DOUBLE, INT } from '../types/coercion.ts';
-import type { Bind, FunctionDefinition, Partition, WindowFunction } from './definition.ts';
-import { type Aggregate, aggregateFunction } from './definition.ts';
+import {
+  type Aggregate,
+  aggregateFunction,
+  type Bind,
+  type FunctionDefinition,
+  type Partition,
+  type WindowFunction,
+} from './definition.ts';
 import { coerce, onlyArgument, requireCount } from './signature.ts';
 
 function ranking(type: DataType, compute: (partition: Partition) => number[]): Bind<WindowFunction> {

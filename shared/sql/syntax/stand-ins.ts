@@ -1,6 +1,5 @@
 import { at } from '../../core/collections.ts';
-import type { Position } from '../errors.ts';
-import { SqlError } from '../errors.ts';
+import { type Position, SqlError } from '../errors.ts';
 import type { Node } from './ast.ts';
 import { requireShallow } from './depth.ts';
 import { binaryLiteral, stringLiteral, stringValue } from './literals.ts';

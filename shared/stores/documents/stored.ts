@@ -7,8 +7,7 @@ import { canonicalKey, valueText } from '../../core/values/text.ts';
 import { type DataType, isNested, type Value } from '../../core/values/types.ts';
 import { PLAIN } from '../../formats/cell-types.ts';
 import type { Comparison } from '../sink.ts';
-import type { Cell, Tree } from './tree.ts';
-import { leaves } from './tree.ts';
+import { type Cell, leaves, type Tree } from './tree.ts';
 
 /** Reads documents back, given as JSON whose numbers have every digit. */
 
