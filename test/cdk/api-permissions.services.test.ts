@@ -87,7 +87,8 @@ it('the API stays within its role, and uses all of it', { timeout: 300_000 }, as
   await api.invoke({ upkeep: true });
 
   // Lambda itself uses the first two, and a redrive updates a Flow's status only when it has rows to count.
-  const mayBeUnused = /^(ec2|logs):|^dynamodb:UpdateItem$/;
+  // Kafka's brokers check the third, in their own protocol.
+  const mayBeUnused = /^(ec2|logs|kafka-cluster):|^dynamodb:UpdateItem$/;
   const unused = actionsIn(statementsOf(template, 'Wormhole API')).filter(
     (action) => !mayBeUnused.test(action) && !api.actions().includes(action),
   );

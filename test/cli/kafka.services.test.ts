@@ -194,8 +194,8 @@ it('init writes a mirror for the topics of a broker, which then finds a new topi
       .toEqual([['1'], ['2']]);
   const { flows } = JSON.parse((await wormhole(['status', '--data', data, '--json'])).stdout);
   expect(flows.map(({ health, tables }) => [health, tables?.length])).toEqual([
-    ['healthy', 3],
     ['healthy', undefined],
+    ['healthy', 3],
   ]);
 
   const typo = save(folder, 'typo.json', {

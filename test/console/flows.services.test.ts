@@ -302,7 +302,7 @@ test("a mirror's page names the table that needs attention, and the columns that
     await admin.post('/local/messages', { topic, messages: [{ key: key ?? undefined, value }] });
   const page = await openConsole(url, ann.token);
 
-  await page.getByRole('link', { name: 'mirror', exact: true }).first().click();
+  await page.getByRole('link', { name: /^mirror/ }).click();
   await sees(page, 'No backup covers');
   await expect
     .poll(() => page.getByRole('row').allTextContents(), { timeout: 30_000 })
