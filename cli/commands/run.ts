@@ -67,7 +67,12 @@ async function feed(
   { data, asNew }: RunOptions,
 ): Promise<boolean> {
   const startedMs = Date.now();
-  const runtime = await LocalRuntime.start({ folder, keepsTable: false, postgresPort: 0 });
+  const runtime = await LocalRuntime.start({
+    folder,
+    keepsTable: false,
+    keepsNoStatus: true,
+    postgresPort: 0,
+  });
   try {
     const manifest = await runtime.apply(local);
     // Updates that leave a value unchanged would otherwise wait behind parked rows, until the next run.

@@ -39,6 +39,7 @@ interface RuntimeOptions {
   /** Whether the table is kept in the folder. If not, several processes can share that folder. */
   readonly keepsTable: boolean;
   readonly postgresPort?: number;
+  readonly keepsNoStatus?: boolean;
 }
 
 /** The commands print a report of each batch, which says what a Stream's log would. */
@@ -171,7 +172,7 @@ export class LocalRuntime {
 
   #decoder(stream: string): BatchDecoder {
     return getOrCreate(this.#decoders, stream, () =>
-      createBatchDecoder(stream, { ...this.ports, logger: SILENT }),
+      createBatchDecoder(stream, { ...this.ports, logger: SILENT }, this.#options),
     );
   }
 

@@ -26,6 +26,8 @@ export interface StreamPorts extends PipelinePorts, MonitoringPorts {
 interface HandlerOptions {
   /** The batches come from the failure destination, so their offsets do not say where the Stream is. */
   readonly isReplay?: boolean;
+  /** For a command whose table ends with its process, so that nobody could read a status. */
+  readonly keepsNoStatus?: boolean;
 }
 
 /** Resolves when the batch is safe to acknowledge, and rejects when Kafka has to deliver it again. */
@@ -58,7 +60,7 @@ export type BatchDecoder = (
 export function createBatchDecoder(
   stream: string,
   ports: StreamPorts,
-  { isReplay }: HandlerOptions = {},
+  { isReplay, keepsNoStatus }: HandlerOptions = {},
 ): BatchDecoder {
   const flows = new StreamFlows(new FlowCatalog(ports.table, ports.streamsWithDestination), stream);
   const recordingsOf = batchMonitor(stream, ports);
@@ -84,7 +86,7 @@ export function createBatchDecoder(
       const offsets = isReplay
         ? []
         : positionRecordings(ports, stream, records, { flows: index.flows, isDelivered });
-      await recordQuietly([...offsets, ...recordingsOf(attempt)], ports.logger);
+      if (!keepsNoStatus) await recordQuietly([...offsets, ...recordingsOf(attempt)], ports.logger);
       const report = reportOf(attempt);
       logReport(report, ports.logger);
       return report;
