@@ -4,8 +4,8 @@ import type { RunAddress } from '../../shared/runners/jobs/run.ts';
 import { runIdAt } from '../../shared/runners/jobs/scheduled.ts';
 import { isClean, jobNotes } from '../output/job-report.ts';
 import { Tally } from '../output/tally.ts';
+import { LostRuns } from './dead-processes.ts';
 import { LocalScheduler } from './local-scheduler.ts';
-import { LostRuns } from './lost-runs.ts';
 import type { LocalRuntime } from './runtime.ts';
 
 type Start = RunAddress & { readonly attempt: number };

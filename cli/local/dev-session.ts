@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { ControlPlane } from '../../shared/control/control-plane.ts';
 import { SHARED } from '../../shared/control/kinds.ts';
@@ -22,6 +23,7 @@ import { Tally } from '../output/tally.ts';
 import { plural } from '../output/text.ts';
 import { Background } from './background.ts';
 import { batches } from './batches.ts';
+import { type Fed, fedByDeadProcesses, noteFed } from './dead-processes.ts';
 import { type EmbeddedTable, embeddedTables } from './embedded-tables.ts';
 import { KafkaFeed, requireTopic } from './kafka-feed.ts';
 import { applyLocally } from './local-apply.ts';
@@ -46,8 +48,8 @@ export class DevSession {
   readonly #log: TopicLog;
   readonly #background: Background;
   readonly #kafka: KafkaFeed | undefined;
-  /** For each file, the last offset that this process has fed. */
-  readonly #fedUpTo = new Map<InputFile, number>();
+  /** For each file, the last offset that this process has fed, or one before it that died. */
+  #fedUpTo: Fed = {};
   #unshown: Tally | undefined;
   #lastWarning = '';
 
@@ -81,6 +83,7 @@ export class DevSession {
     if (local) await this.apply(local);
     await this.control.publishAfresh();
     await this.#followFlows();
+    this.#fedUpTo = await fedByDeadProcesses(this.#folder);
     for (const file of files) await this.feed(file, asNew);
   }
 
@@ -110,6 +113,7 @@ export class DevSession {
   async feed(file: InputFile, asNew = false): Promise<void> {
     for await (const batch of batches(this.#newRecords(file, asNew), (record) => record))
       await this.#log.append(batch);
+    await noteFed(this.#folder, this.#fedUpTo);
   }
 
   /** A tick, to the end of the drain that it starts. */
@@ -207,7 +211,7 @@ export class DevSession {
   };
 
   async *#newRecords(file: InputFile, asNew: boolean): AsyncIterable<KafkaRecord[]> {
-    const fedBefore = this.#fedUpTo.get(file) ?? -1;
+    const fedBefore = this.#fedUpTo[resolve(file.name)] ?? -1;
     const onRefeed = (notice: string, lastOffset: number): void => {
       // The old lines of a file that grows while it is watched are not fed again.
       if (lastOffset !== fedBefore) console.error(notice);
@@ -217,7 +221,7 @@ export class DevSession {
       onRefeed,
     })) {
       const unfed = all.filter(({ fileOffset }) => fileOffset > fedBefore);
-      if (unfed.length > 0) this.#fedUpTo.set(file, at(unfed, unfed.length - 1).fileOffset);
+      if (unfed.length > 0) this.#fedUpTo[resolve(file.name)] = at(unfed, unfed.length - 1).fileOffset;
       yield unfed.map(({ record }) => record);
     }
   }

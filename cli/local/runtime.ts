@@ -26,13 +26,13 @@ import { type Extensions, NO_EXTENSIONS } from '../../shared/stores/extensions/h
 import { UsageError } from '../errors.ts';
 import { folderIdentity } from '../input/folder-identity.ts';
 import type { LocalManifest } from '../input/manifest-file.ts';
+import { announceProcess } from './dead-processes.ts';
 import type { EmbeddedPostgres } from './embedded-postgres.ts';
 import { lockFolder } from './folder-lock.ts';
 import { FolderObjectStore } from './folder-object-store.ts';
 import { LocalLauncher } from './local-launcher.ts';
 import { LocalSecrets } from './local-secrets.ts';
 import { type LocalTable, startLocalTable } from './local-table.ts';
-import { announceProcess } from './lost-runs.ts';
 
 interface RuntimeOptions {
   readonly folder: string;

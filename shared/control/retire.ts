@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { RUNS_ROOT } from '../runners/jobs/run-store.ts';
 import { discardsPrefix } from '../storage/discards.ts';
 import { foldersUnder, type ObjectStore } from '../storage/object-store.ts';
 import { DEAD_LETTERS_ROOT, type SetAsideKind, setAsidePrefix } from '../storage/set-aside.ts';
@@ -19,19 +20,16 @@ export async function retire(
     !holder.startsWith('.') &&
     (owner === undefined || holder === owner || (owner !== 'job' && holder.startsWith(`${owner}.`)));
   const kinds: SetAsideKind[] = owner === undefined ? ['dead-letters', 'parked'] : ['dead-letters'];
-  const stamp = clock.now();
+  const place = `${DEAD_LETTERS_ROOT}${project}/.deleted-${clock.now()}/`;
+  const move = (from: string, to: string): Promise<void> =>
+    emptyFolder(objects, from, async (key) => {
+      const body = await objects.get(key);
+      if (body) await objects.put(place + to + key.slice(from.length), body);
+    });
   for (const kind of kinds)
-    for await (const holder of foldersUnder(objects, `${kind}/${project}/`, owner)) {
-      if (!isOwn(holder)) continue;
-      const [from, to] = [
-        setAsidePrefix(kind, project, holder),
-        `${DEAD_LETTERS_ROOT}${project}/.deleted-${stamp}/${kind}/${holder}/`,
-      ];
-      await emptyFolder(objects, from, async (key) => {
-        const body = await objects.get(key);
-        if (body) await objects.put(to + key.slice(from.length), body);
-      });
-    }
+    for await (const holder of foldersUnder(objects, `${kind}/${project}/`, owner))
+      if (isOwn(holder)) await move(setAsidePrefix(kind, project, holder), `${kind}/${holder}/`);
+  if (owner === undefined) await move(`${RUNS_ROOT}${project}/`, RUNS_ROOT);
   for await (const holder of foldersUnder(objects, discardsPrefix(project), owner))
     if (isOwn(holder)) await emptyFolder(objects, discardsPrefix(project, holder));
 }

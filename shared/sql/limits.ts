@@ -29,6 +29,8 @@ export const LIMITS = {
   sandboxMegabytes: 48,
   /** Characters in a string that a function makes. */
   stringLength: 10_000_000,
+  /** Values in a text that a function reads as JSON. */
+  jsonValues: 1_000_000,
   /** Elements in an array that a function makes. */
   arrayLength: 100_000,
 } as const;

@@ -26,6 +26,10 @@ it('a Flow that is rolled back has its dead letters, and a new one of its name h
 it('a new project gets nothing that a deleted one of its name had set aside', async () => {
   const { admin, ann, send, table, grants, runtime } = await openShop({ paused: true });
   await send(BAD, ums('id:int', [['i', 1, 1]]));
+  await ann.post('/projects/shop/jobs', { name: 'fill', flow: 'orders' });
+  await ann.post('/projects/shop/jobs/fill/run');
+  await runtime.launcher.idle();
+  await ann.remove('/projects/shop/jobs/fill');
   for (const path of [`${FLOWS}/orders?force=true`, `${FLOWS}/backup`]) await ann.remove(path);
   await admin.remove('/projects/shop');
 
@@ -33,5 +37,8 @@ it('a new project gets nothing that a deleted one of its name had set aside', as
   await admin.post('/projects/shop/members', { name: 'ann' });
   await ann.post(FLOWS, ordersFlow(table));
   expect(await inheritance(ann)).toEqual([0, 0, 0]);
-  expect(await keysUnder(runtime.objects, 'dead-letters/shop/')).toHaveLength(2);
+  expect((await ann.get('/projects/shop/runs')).items).toEqual([]);
+  expect(await keysUnder(runtime.objects, 'dead-letters/shop/')).toContainEqual(
+    expect.stringContaining('/parked/orders/'),
+  );
 });

@@ -37,9 +37,8 @@ it('a batch that ends its process gets through, and then so do all its rows but 
   const feed = save(folder, 'feed.jsonl', [1, 2, 3].map(insert).join('\n'));
   const data = ['--data', join(folder, 'data')];
   let starts = 0;
-  const start = () =>
-    wormhole(['dev', manifest, '--once', ...data, ...(starts++ === 0 ? ['--input', feed] : [])]);
-  while (starts < 8 && (await start()).status === null);
+  const start = () => wormhole(['dev', manifest, '--once', ...data, '--input', feed]);
+  while (++starts < 10 && (await start()).status === null);
 
   const ids = async (table) => (await query(`select id from ${table} order by 1`)).join();
   expect([starts, await ids(neighbour), await ids(fatal)]).toEqual([6, '1,2,3', '1,3']);

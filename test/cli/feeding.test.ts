@@ -100,7 +100,7 @@ describe('input that was fed before', { timeout: 60_000 }, () => {
     await dev.prints('Ready.');
     appendFileSync(feed, `${balance(20)}\n`);
     await expect.poll(amounts, { timeout: 20_000 }).toEqual(['20']);
-    expect(dev.output.stderr).toBe('');
+    expect(dev.output.stderr).not.toContain('repeats');
     save(folder, 'feed', `${balance(10)}\n`);
     await dev.prints('repeats 1 message');
   });

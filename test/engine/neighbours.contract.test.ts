@@ -55,6 +55,27 @@ describe("a Flow's time", () => {
     await expect(run(new Budget())).resolves.not.toEqual([]);
   });
 
+  it('is not spent on searching for a long text', async () => {
+    const [run, part] = ['b'.repeat(100_000), `${'ab'.repeat(200)}a`];
+    const message = ums('body:string, tags:string, text:string, part:string', [
+      ['i', 1, run.repeat(8), `${run}x${run}`, `x${part}ba-${part}y`, part],
+    ]);
+    const found = `instr(text, part), replace(text, part, '#'), split_part(text, part, 2), length(substring_index(text, part, 2)), length(substring_index(text, part, -2))`;
+    const { values } = await runSql(
+      `select instr(body, tags), contains(body, tags), ${found} from orders`,
+      message,
+    );
+    expect(values).toEqual([[0, false, 2, 'x#ba-#y', 'ba-', 3, 403]]);
+  });
+
+  it.each([
+    ["repeat('b', 8000000) like concat('%', repeat('b_', 5000), 'c%', a)", 'REGEX_TOO_SLOW'],
+    ["size(from_json(concat('[', repeat('{},', 3000000), a, ']'), 'array<map<string,string>>'))", 'TOO_LONG'],
+  ])('is not spent on one call such as %s', async (call, code) => {
+    const { rejected } = await runSql(`select ${call} from orders`, ums('a:string', [['i', 1, '{}']]));
+    expect(rejected).toMatchObject([{ code }]);
+  });
+
   it('is a share that leaves the others theirs', () => {
     expect([1, 4, 100].map((flows) => shareOfTime(flows))).toEqual([30_000, 7500, 5000]);
     expect([shareOfTime(10, 60_000), shareOfTime(10, 0)]).toEqual([3000, 1000]);

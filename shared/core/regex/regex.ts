@@ -67,21 +67,24 @@ export class Regex {
   }
 
   #limited<Result>(text: string, search: () => Result): Result {
-    return this.#stopwatch.timed(() => {
-      if (this.#translation.cost(text.length) < UNWATCHED_STEPS) return search();
-      try {
-        watched.context.search = search;
-        return watched.script.runInContext(watched.context, { timeout: MAX_CALL_MS });
-      } catch (error) {
-        if (codeOf(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT' && !(error instanceof RangeError)) throw error;
-        const problem = `A regular expression took over ${MAX_CALL_MS} ms on one value.`;
-        throw new CostlyFailure(
-          'REGEX_TOO_SLOW',
-          `${problem} Avoid a repeat inside a repeat, such as (a+)+.`,
-        );
-      } finally {
-        watched.context.search = undefined;
-      }
-    });
+    return this.#stopwatch.timed(() => limitedSearch(this.#translation.cost(text.length), search));
+  }
+}
+
+/** `steps` is the most that it can take. @throws CostlyFailure if it takes too long. */
+export function limitedSearch<Result>(steps: number, search: () => Result): Result {
+  if (steps < UNWATCHED_STEPS) return search();
+  try {
+    watched.context.search = search;
+    return watched.script.runInContext(watched.context, { timeout: MAX_CALL_MS });
+  } catch (error) {
+    if (codeOf(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT' && !(error instanceof RangeError)) throw error;
+    const problem = `A regular expression took over ${MAX_CALL_MS} ms on one value.`;
+    throw new CostlyFailure(
+      'REGEX_TOO_SLOW',
+      `${problem} Shorten it, and avoid a repeat inside a repeat, such as (a+)+.`,
+    );
+  } finally {
+    watched.context.search = undefined;
   }
 }

@@ -95,7 +95,8 @@ function withData({ counts, lastDataAt, lastWrittenAt }: Facts): Diagnosis {
     ];
   const causes = [
     counts.filtered > 0 && `${counts.filtered} filtered out by its steps`,
-    counts.stale > 0 && `${counts.stale} stale (the sink has the same or a greater ums_id_)`,
+    counts.stale > 0 &&
+      `${counts.stale} stale (the sink has the same or a greater ums_id_, or had them appended already)`,
     counts.skipped > 0 && `${counts.skipped} skipped as before-images or tombstones`,
     counts.deadLettered > 0 && `${counts.deadLettered} made dead letters`,
   ].filter(Boolean);

@@ -1,3 +1,5 @@
+import { indexOfText } from './text-search.ts';
+
 /** Spark counts characters by code point, and JavaScript by UTF-16 unit. These follow Spark. */
 
 const SURROGATE = /[\ud800-\udfff]/;
@@ -13,7 +15,7 @@ export function sliceOf(text: string, start: number, end?: number): string {
 
 /** The position of `part` from 1, looking from the character `from`; 0 if it is not there. */
 export function positionOf(part: string, text: string, from = 1): number {
-  const index = text.indexOf(part, sliceOf(text, 0, from - 1).length);
+  const index = indexOfText(text, part, sliceOf(text, 0, from - 1).length);
   return index < 0 ? 0 : lengthOf(text.slice(0, index)) + 1;
 }
 

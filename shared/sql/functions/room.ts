@@ -5,7 +5,10 @@ import { LIMITS } from '../limits.ts';
 
 export function requireStringRoom(length: number): void {
   if (length <= LIMITS.stringLength) return;
-  throw new RowError('TOO_LONG', `A function would make a string of over ${LIMITS.stringLength} characters.`);
+  throw new RowError(
+    'TOO_LONG',
+    `A function would make a string, or an array of strings, of over ${LIMITS.stringLength} characters.`,
+  );
 }
 
 export function requireArrayRoom(length: number): void {

@@ -11,6 +11,7 @@ import { editDistance } from './edit-distance.ts';
 import { joined, requireStringRoom } from './room.ts';
 import { coerce, MANY, requireCount, strict, strictIn } from './signature.ts';
 import { soundex } from './soundex.ts';
+import { indexOfText, matches, splitText } from './text-search.ts';
 
 const byteLength = (bits: number): Bind<Expression> =>
   orBytes(
@@ -76,7 +77,7 @@ const concatWith: Bind<Expression> = (args, context) => {
 };
 
 function replaceAll(text: string, search: string, replacement = ''): string {
-  return search === '' ? text : joined(text.split(search), replacement);
+  return search === '' ? text : joined(splitText(text, search), replacement);
 }
 
 const locate: Bind<Expression> = (args, context) => {
@@ -108,28 +109,24 @@ function repeated(text: string, count: number): string {
 /** Unlike a split, this lets two occurrences of the delimiter overlap. */
 function substringIndex(text: string, delimiter: string, count: number): string {
   if (delimiter === '' || count === 0) return '';
-  let index = count > 0 ? -1 : text.length;
-  for (let found = 0; found < Math.abs(count); found++) {
-    if (count < 0 && index === 0) return text;
-    index = count > 0 ? text.indexOf(delimiter, index + 1) : text.lastIndexOf(delimiter, index - 1);
-    if (index < 0) return text;
-  }
+  const index = Int32Array.from(matches(text, delimiter)).at(count > 0 ? count - 1 : count);
+  if (index === undefined) return text;
   return count > 0 ? text.slice(0, index) : text.slice(index + delimiter.length);
 }
 
 function splitPart(text: string, delimiter: string, part: number): string {
   if (part === 0)
     throw new RowError('BAD_ARGUMENT', 'The parts of split_part count from 1, or from -1 at the end.');
-  return (delimiter === '' ? [text] : text.split(delimiter)).at(part > 0 ? part - 1 : part) ?? '';
+  return (delimiter === '' ? [text] : splitText(text, delimiter)).at(part > 0 ? part - 1 : part) ?? '';
 }
 
 function translate(text: string, from: string, to: string): string {
-  const [sources, targets] = [[...from], [...to]];
-  return [...text]
-    .map((character) =>
-      sources.includes(character) ? (targets[sources.indexOf(character)] ?? '') : character,
-    )
-    .join('');
+  const targets = [...to];
+  // Of a character that is listed twice, the first counts.
+  const replacements = new Map(
+    [...from].map((source, index) => [source, targets[index] ?? ''] as const).reverse(),
+  );
+  return [...text].map((character) => replacements.get(character) ?? character).join('');
 }
 
 function overlay(text: string, replacement: string, position: number, length = -1): string {
@@ -293,7 +290,7 @@ export const STRINGS: readonly FunctionDefinition[] = [
   scalar(
     'contains(text, part)',
     'Whether it holds the part.',
-    textTest((text, part) => text.includes(part)),
+    textTest((text, part) => indexOfText(text, part) >= 0),
   ),
   scalar('lpad(text, length[, filler])', 'Fills on the left, or cuts, to a length.', padding('left')),
   scalar('rpad(text, length[, filler])', 'Fills on the right, or cuts, to a length.', padding('right')),

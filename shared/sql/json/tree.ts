@@ -1,3 +1,5 @@
+import { RowError } from '../../core/errors.ts';
+import { LIMITS } from '../limits.ts';
 import { sparkText } from '../types/to-text.ts';
 
 /**
@@ -61,6 +63,7 @@ class JsonReader {
   readonly #text: string;
   readonly #syntax: JsonSyntax;
   #position = 0;
+  #values = 0;
 
   constructor(text: string, syntax: JsonSyntax) {
     this.#syntax = syntax;
@@ -69,6 +72,8 @@ class JsonReader {
 
   value(depth: number): Json | undefined {
     if (depth > MAX_DEPTH) return undefined;
+    if (++this.#values > LIMITS.jsonValues)
+      throw new RowError('TOO_LONG', `A function would read JSON of over ${LIMITS.jsonValues} values.`);
     if (this.#accept('[')) {
       const items = this.#list(']', () => this.value(depth + 1));
       return items && { kind: 'array', items };

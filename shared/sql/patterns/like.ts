@@ -1,4 +1,5 @@
 import { InvalidExpression } from '../../core/errors.ts';
+import { limitedSearch } from '../../core/regex/regex.ts';
 
 /**
  * Compiles a `like` pattern. The pieces between its `%` signs have fixed lengths, so taking the first
@@ -27,7 +28,7 @@ export function compileLike(pattern: string, escapeCharacter: string): (text: st
     (piece, index) =>
       new RegExp(index === pieces.length - 1 ? `${piece}$` : piece, index === 0 ? 'suy' : 'gsu'),
   );
-  return (text) => {
+  const matches = (text: string): boolean => {
     let position = 0;
     return matchers.every((matcher) => {
       matcher.lastIndex = position;
@@ -36,6 +37,7 @@ export function compileLike(pattern: string, escapeCharacter: string): (text: st
       return isFound;
     });
   };
+  return (text) => limitedSearch(text.length * pattern.length, () => matches(text));
 }
 
 function literal(character: string): string {

@@ -1,11 +1,11 @@
-import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { RunAddress } from '../../shared/runners/jobs/run.ts';
 import { RUNS_ROOT, RunStore } from '../../shared/runners/jobs/run-store.ts';
 import { foldersUnder, type ObjectStore } from '../../shared/storage/object-store.ts';
 import { isRunning } from './folder-lock.ts';
 
-/** Step Functions ends a run whose worker dies. Here the worker is the whole process, so a later one has to. */
+/** Here one process is every function, so a later one has to take up what it left if it died. */
 
 const FOLDER = 'processes';
 
@@ -15,6 +15,27 @@ export async function announceProcess(folder: string): Promise<() => Promise<voi
   await mkdir(join(folder, FOLDER), { recursive: true });
   await writeFile(path, '');
   return () => rm(path, { force: true });
+}
+
+/** For each input file, the last offset that is on the topic log or beyond it. */
+export type Fed = Record<string, number>;
+
+export function noteFed(folder: string, fed: Fed): Promise<void> {
+  return writeFile(join(folder, FOLDER, String(process.pid)), JSON.stringify(fed));
+}
+
+/** To feed those messages again would bring back a fatal one at each start, before it could be set aside. */
+export async function fedByDeadProcesses(folder: string): Promise<Fed> {
+  const fed: Fed = {};
+  for (const name of await readdir(join(folder, FOLDER)))
+    if (!isRunning(Number(name)))
+      Object.assign(
+        fed,
+        await readFile(join(folder, FOLDER, name), 'utf8')
+          .then(JSON.parse)
+          .catch(() => ({})),
+      );
+  return fed;
 }
 
 export class LostRuns {
