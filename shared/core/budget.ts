@@ -62,7 +62,7 @@ export class Budget {
     );
   }
 
-  /** @throws Overload */
+  /** For a step that does not count its values as it makes them. @throws Overload */
   requireRoomFor(rows: readonly Row[]): void {
     this.bytes = 0;
     for (const { values } of rows) this.hold(values);
@@ -70,13 +70,24 @@ export class Budget {
 
   /** A value that stands in many rows counts for each, as it will in the sink's request. @throws Overload */
   hold(value: unknown): void {
-    this.bytes += BYTES_OF_A_VALUE;
-    if (typeof value === 'string' || value instanceof Uint8Array) this.bytes += value.length;
-    else if (Array.isArray(value)) for (const element of value) this.hold(element);
+    this.bytes += sizeOf(value);
     if (this.bytes <= MAX_BYTES) return;
     throw new Overload(
       'QUERY_TOO_LARGE',
       `A step makes over ${Math.floor(MAX_BYTES / 1e6)} MB of values from one batch. Narrow its explodes and joins, lower the Stream's batch size, or give the Stream more memory.`,
     );
   }
+}
+
+/** It stops past the limit, since arrays that share their elements can hold more than there is time to count. */
+function sizeOf(value: unknown): number {
+  if (typeof value === 'string') return BYTES_OF_A_VALUE + value.length;
+  if (!Array.isArray(value)) return BYTES_OF_A_VALUE + (ArrayBuffer.isView(value) ? value.byteLength : 0);
+  let size = BYTES_OF_A_VALUE * value.length;
+  for (let index = 0; index < value.length && size <= MAX_BYTES; index++) {
+    const element = value[index];
+    if (typeof element === 'string') size += element.length;
+    else if (typeof element === 'object' && element !== null) size += sizeOf(element);
+  }
+  return size;
 }

@@ -136,8 +136,7 @@ export class Transformation {
     for (const step of path.steps) {
       if (input.length === 0) break;
       rows = this.#batch.withoutFailed(await step.run(rows, context));
-      // A lookup or a custom step can multiply a large value too.
-      context.budget.requireRoomFor(rows);
+      if (!step.countsItsValues) context.budget.requireRoomFor(rows);
     }
     if (onlyDeletes) rows = rows.filter((row) => path.output.isDelete(row));
     const changes = changesOf(rows, path.output, context);

@@ -78,6 +78,7 @@ function bindStep(
       })),
       ...carried.map((index) => input[index] as Column),
     ],
+    countsItsValues: true,
     run: runner(relation.run),
     narrow(wanted) {
       const width = relation.columns.length;

@@ -36,6 +36,8 @@ export interface StepContext {
 }
 
 export interface RunnableStep {
+  /** It holds its values against the budget as it makes them, so its result need not be measured. */
+  readonly countsItsValues?: boolean;
   run(rows: readonly Row[], context: StepContext): readonly Row[] | Promise<readonly Row[]>;
 }
 
