@@ -64,6 +64,14 @@ export async function startConnect(brokers, folder, { folders = [], flags = QUIC
       await insist('PUT', `/connectors/${name}/stop`);
       await insist('DELETE', `/connectors/${name}/offsets`);
     },
+    /** Connect leaves a task that has failed, as one does when a registry refuses a single request. */
+    async restartIfFailed(name) {
+      const { tasks } = await worker.status(name);
+      for (const { id, trace } of tasks.filter(({ state }) => state === 'FAILED')) {
+        console.log(`Restarting the connector ${name}: ${trace.match(/^Caused by.*/gm)?.at(-1)}`);
+        await call('POST', `/connectors/${name}/tasks/${id}/restart`);
+      }
+    },
     status: (name) => call('GET', `/connectors/${name}/status`),
   };
   await worker.start();

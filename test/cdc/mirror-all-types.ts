@@ -1,4 +1,6 @@
 import { expect } from 'vitest';
+import { withAdmin } from '../services/kafka-broker.ts';
+import { waitUntil } from '../services/servers.ts';
 import {
   ALL_TYPES,
   allTypesConnector,
@@ -37,6 +39,15 @@ export async function mirrorAllTypes(rig) {
     await connect.configure(name, { ...connector, ...ENCODINGS[encoding](registry) });
   }
   await rig.restartWith(manifestPartsFor(copies, mysql));
+  // From here on, a table that stays empty is the product's fault.
+  for (const { source, name } of copies) {
+    const hasSent = async () => {
+      await connect.restartIfFailed(name);
+      const topic = `${name}.${source.schema}.all_types`;
+      return (await withAdmin(kafka.brokers, (admin) => admin.listTopics())).includes(topic);
+    };
+    await waitUntil(`the connector ${name} has made its topic`, hasSent, SETTLING.timeout);
+  }
 
   await expectEqual(copies);
   for (const source of sources) {

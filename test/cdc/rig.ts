@@ -105,7 +105,11 @@ export class Rig {
     rig.workloads = rig.sources.map((source) => new Workload(source, seed));
     onTestFinished(() => rig.stopWriting());
     rig.manifest = manifestFor(rig);
-    onTestFailed(() => console.error(`The product's last words:\n${rig.product.output.stderr.slice(-3000)}`));
+    onTestFailed(() =>
+      console.error(
+        `The product's last words:\n${rig.product.output.stdout.slice(-3000)}\n${rig.product.output.stderr.slice(-3000)}`,
+      ),
+    );
     await rig.startProduct();
     return rig;
   }
