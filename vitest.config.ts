@@ -24,7 +24,7 @@ class LongestFirst extends BaseSequencer {
 
 /** These start the built command again and again, which would double the time of `npm test`. */
 const COMMANDS = [
-  'examples/**/*.test.ts',
+  'examples/**/*.spec.ts',
   'test/api/end-to-end.contract.test.ts',
   'test/cdk/bundle.contract.test.ts',
   'test/cli/{deaths,examples,feeding,platform,registries,replay}.test.ts',
