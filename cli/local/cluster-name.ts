@@ -1,4 +1,4 @@
-import { readPositions, streamPartition } from '../../shared/runners/stream/positions.ts';
+import { clusterHash, readPositions, streamPartition } from '../../shared/runners/stream/positions.ts';
 import { FlowCatalog } from '../../shared/storage/flow-catalog.ts';
 import type { ItemTable } from '../../shared/storage/item-table.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
@@ -43,5 +43,5 @@ async function nameInUse(addresses: readonly string[], table: ItemTable): Promis
   return choices
     .filter((choice) => choice.length > 0)
     .map(nameOf)
-    .find((name) => hashes.has(contentId(name).slice(0, 8)));
+    .find((name) => hashes.has(clusterHash(name)));
 }

@@ -1,6 +1,7 @@
 import { Misfit, type Outage } from '../core/errors.ts';
 import { firstKey, type ObjectStore } from '../storage/object-store.ts';
 import { setAsidePrefix } from '../storage/set-aside.ts';
+import { restUntil } from '../stores/connections.ts';
 import { IDS_WENT_BACKWARDS } from './cautions.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
 import type { FlowBatch } from './flow-batch.ts';
@@ -12,8 +13,6 @@ import { AWAITS_DELETE, OUT_OF_TURN } from './write/partial-updates.ts';
  */
 
 const SLOW_MS = 2000;
-const REST_FACTOR = 10;
-const MAX_REST_MS = 60_000;
 
 /** These say nothing of the next rows, or are already answered at once. */
 const OF_ROWS = [OUT_OF_TURN, AWAITS_DELETE, IDS_WENT_BACKWARDS];
@@ -26,8 +25,7 @@ export function restIfSlow(flow: CompiledFlow, batch: FlowBatch, startMs: number
   const outage = batch
     .outages()
     .find((own) => !own.storeDown && !(own instanceof Misfit) && !OF_ROWS.includes(own));
-  if (outage && written + stale === 0)
-    rests.set(flow, { outage, untilMs: nowMs + Math.min((nowMs - startMs) * REST_FACTOR, MAX_REST_MS) });
+  if (outage && written + stale === 0) rests.set(flow, { outage, untilMs: restUntil(startMs, nowMs) });
 }
 
 /** A rest also ends when the drain has got everything through. */

@@ -1,3 +1,5 @@
+import pLimit from 'p-limit';
+
 /** S3, or a folder in the local runtime. A write is durable and whole when its promise resolves. */
 export interface ObjectStore {
   put(key: string, body: Buffer): Promise<void>;
@@ -16,6 +18,8 @@ export interface StoredObject {
 
 /** Passing over this many objects costs less than another request. */
 const OBJECTS_BEFORE_SKIPPING = 20;
+const PARALLEL_DELETES = 32;
+const KEYS_AT_ONCE = 1000;
 
 /** The folders directly under a prefix, or those of them whose names have this start. It skips past a large one's objects. */
 export async function* foldersUnder(objects: ObjectStore, prefix: string, start = ''): AsyncIterable<string> {
@@ -44,4 +48,29 @@ export async function firstKey(
 ): Promise<string | undefined> {
   for await (const { key } of objects.list(prefix, startAfter)) return key;
   return undefined;
+}
+
+interface Emptying {
+  /** Done for each object before it is deleted. */
+  readonly keep?: (key: string) => Promise<void>;
+  /** Once this is true, the objects that have not been listed stay. */
+  readonly isLate?: () => boolean;
+}
+
+export async function emptyFolder(
+  objects: ObjectStore,
+  prefix: string,
+  { keep, isLate }: Emptying = {},
+): Promise<void> {
+  const keys: string[] = [];
+  const flush = (): Promise<unknown> =>
+    pLimit(PARALLEL_DELETES).map(keys.splice(0), async (key) => {
+      await keep?.(key);
+      await objects.delete(key);
+    });
+  for await (const { key } of objects.list(prefix)) {
+    if (isLate?.()) break;
+    if (keys.push(key) === KEYS_AT_ONCE) await flush();
+  }
+  await flush();
 }

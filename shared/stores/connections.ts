@@ -8,7 +8,7 @@ import { findInstanceKind } from './registry.ts';
 
 const MAX_OPEN_STORES = 64;
 const RETRY_DELAYS_MS = [25, 100, 250, 500];
-/** A store that is down is left alone for this many times as long as the failed attempt took. */
+/** A store that is down, or a Flow that is stuck, rests for this many times as long as the failed attempt took. */
 const REST_FACTOR = 10;
 const MAX_REST_MS = 60_000;
 
@@ -72,7 +72,9 @@ export class Connections {
         const isKnownDown = outage.storeDown && connection.down !== undefined;
         const delayMs = outage.transient && !isKnownDown ? RETRY_DELAYS_MS[attempt] : undefined;
         if (delayMs === undefined) {
-          connection.down = outage.storeDown ? { outage, untilMs: this.#restUntil(startedMs) } : undefined;
+          connection.down = outage.storeDown
+            ? { outage, untilMs: restUntil(startedMs, this.#clock.now()) }
+            : undefined;
           throw outage;
         }
         await this.#clock.sleep(delayMs);
@@ -85,11 +87,11 @@ export class Connections {
     this.#open.clear();
     await Promise.all(connections.map(closeQuietly));
   }
+}
 
-  #restUntil(startedMs: number): number {
-    const nowMs = this.#clock.now();
-    return nowMs + Math.min((nowMs - startedMs) * REST_FACTOR, MAX_REST_MS);
-  }
+/** When something that failed, after trying for this long, is worth trying again. */
+export function restUntil(startedMs: number, nowMs: number): number {
+  return nowMs + Math.min((nowMs - startedMs) * REST_FACTOR, MAX_REST_MS);
 }
 
 /** Every write has been awaited by now, so a failure to close loses nothing. */

@@ -1,7 +1,7 @@
-import pLimit from 'p-limit';
 import type { Clock } from '../../core/ports.ts';
 import type { Counts } from '../../engine/counts.ts';
 import { isMirror } from '../../spec/flow.ts';
+import { emptyFolder } from '../../storage/object-store.ts';
 import {
   addTotals,
   emptyTotals,
@@ -14,8 +14,6 @@ import {
   totalsOf,
 } from './run.ts';
 import type { RunStore } from './run-store.ts';
-
-const PARALLEL_REQUESTS = 32;
 
 /** Adds up a run's units, and records how it ended. `error` is what stopped its workers, if anything did. */
 export async function finishRun(
@@ -94,13 +92,6 @@ function lackingTables({ definition }: Run, { tables = [] }: Totals): string | u
 }
 
 /** Whatever is left at the deadline expires with the bucket's own rule. */
-export async function removeWork(store: RunStore, clock: Clock, deadlineMs: number): Promise<void> {
-  const limit = pLimit(PARALLEL_REQUESTS);
-  const keys: string[] = [];
-  const remove = (): Promise<unknown> => limit.map(keys.splice(0), (key) => store.objects.delete(key));
-  for await (const { key } of store.objects.list(store.workPrefix)) {
-    if (clock.now() >= deadlineMs) break;
-    if (keys.push(key) === 1000) await remove();
-  }
-  await remove();
+export function removeWork(store: RunStore, clock: Clock, deadlineMs: number): Promise<void> {
+  return emptyFolder(store.objects, store.workPrefix, { isLate: () => clock.now() >= deadlineMs });
 }

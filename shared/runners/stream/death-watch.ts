@@ -1,8 +1,8 @@
 import type { KafkaRecord } from '../../core/record.ts';
 import type { Precautions } from '../../engine/run-batch.ts';
 import { AttemptNote } from '../../storage/attempts.ts';
-import { contentId } from '../../storage/stored-format.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
+import { clusterHash } from './positions.ts';
 
 /**
  * Gets a batch through that has ended its process. Only a process's first batch of each partition is noted, which is
@@ -34,7 +34,7 @@ export function deathWatch(
   return async (first) => {
     if (!first) return UNWATCHED;
     const { cluster, topic, partition, offset } = first;
-    const place = `${topic}#${contentId(cluster).slice(0, 8)}#${partition}`;
+    const place = `${topic}#${clusterHash(cluster)}#${partition}`;
     if (watched.has(place)) return UNWATCHED;
     watched.add(place);
 

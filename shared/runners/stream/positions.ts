@@ -75,6 +75,11 @@ export function streamPartition(stream: string): string {
   return `move#stream#${stream}`;
 }
 
+/** What stands for a cluster's name in the table. */
+export function clusterHash(cluster: string): string {
+  return contentId(cluster).slice(0, 8);
+}
+
 export function movePartition(id: string): string {
   return `move#${id}`;
 }
@@ -100,7 +105,7 @@ function spansOf(records: readonly KafkaRecord[]): Span[] {
   const partitions = groupBy(records, ({ cluster, topic, partition }) => `${cluster} ${topic} ${partition}`);
   return [...partitions.values()].map((own) => {
     const { topic, partition, offset } = at(own, 0);
-    const cluster = contentId(at(own, 0).cluster).slice(0, 8);
+    const cluster = clusterHash(at(own, 0).cluster);
     return {
       cluster,
       topic,

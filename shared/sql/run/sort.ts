@@ -15,6 +15,7 @@ export function sorter(keys: readonly SortKey[], execution: Execution): Sorter {
     keys.map(({ expression }) => expression.evaluate(row.values)),
   );
   const compare = (left: Values, right: Values): number => {
+    // A comparison is no row looked at, but its time counts.
     execution.spend(0);
     return compareKeys(left, right);
   };
