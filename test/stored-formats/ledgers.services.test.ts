@@ -43,10 +43,7 @@ describe.each(STORES)('the ledger in $system', ({ system, start, access, columns
   }, 120_000);
   afterAll(() => server?.stop());
 
-  /** An append Flow on tables that it has just made, and given the first and the last message. */
-  async function appended() {
-    for (const table of ['ledger_events', 'wormhole_positions'])
-      await server.query(`drop table ${table}`).catch(() => {});
+  async function opened(settings) {
     const { database, url } = access(server);
     const password = server.password && { password: { secret: 'store' } };
     const sink = {
@@ -54,6 +51,7 @@ describe.each(STORES)('the ledger in $system', ({ system, start, access, columns
       mode: 'append',
       keys: [],
       createTable: true,
+      ...settings,
     };
     const stream = await openStream(
       { instances: [{ system, name: 'store', url, ...password }], flows: [flowInto('', { sink })] },
@@ -61,8 +59,16 @@ describe.each(STORES)('the ledger in $system', ({ system, start, access, columns
     );
     const send = async (...records) =>
       checkedCounts((await stream.newHandler()(eventOf(records))).flows[0].counts);
-    expect(await send(FIRST, LAST)).toEqual({ written: 4 });
     return { send, parked: stream.parked };
+  }
+
+  /** An append Flow on tables that it has just made, and given the first and the last message. */
+  async function appended() {
+    for (const table of ['ledger_events', 'wormhole_positions'])
+      await server.query(`drop table ${table}`).catch(() => {});
+    const flow = await opened();
+    expect(await flow.send(FIRST, LAST)).toEqual({ written: 4 });
+    return flow;
   }
 
   test('is written in a format that has a fixture', async () => {
@@ -71,6 +77,14 @@ describe.each(STORES)('the ledger in $system', ({ system, start, access, columns
     recordIfAsked(`ledger-${system}`, { definition: await definition?.(server), columns, rows });
     const frozen = fixturesOf(`ledger-${system}`).flatMap(([, fixture]) => fixture.rows);
     expect(frozen.map(([, , format]) => format)).toContain(rows[0][2]);
+  });
+
+  test('forgets old positions, and refuses their messages', async () => {
+    const { send } = await appended();
+    const { send: sendKeeping } = await opened({ keepPositionsDays: 1 });
+    expect(await sendKeeping({ ...HOLE, timestamp: Date.now() })).toEqual({ written: 2 });
+    expect(await server.query('select format from wormhole_positions')).toHaveLength(2);
+    expect(await send(FIRST)).toEqual({ deadLettered: 2 });
   });
 
   test.each(fixturesOf(`ledger-${system}`))(

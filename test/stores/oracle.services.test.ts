@@ -4,6 +4,7 @@ import { shortestFloat } from '../../shared/core/values/text.ts';
 import { TimeZone } from '../../shared/core/values/time-zone.ts';
 import { findConnector } from '../../shared/stores/registry.ts';
 import { double } from '../services/oracle/driver-double.ts';
+import { oracleError } from '../services/oracle/server-rules.ts';
 import { startOracle } from '../services/oracle.ts';
 import { uniqueName } from '../support/database.ts';
 import { storeContract } from './contract/suite.ts';
@@ -99,6 +100,21 @@ async function lookUp(sql, kind, keys, maxRows = 100) {
 
 storeContract('Oracle', store);
 sqlSettingsTests('Oracle', store);
+
+test.runIf(isDouble)(
+  'a connection that is refused as read-only is closed, and a new one writes',
+  async () => {
+    const { put } = await open('id number(19) primary key, name varchar2(9)');
+    const demoted = new Set();
+    double.beforeStatement = (_sql, connection) => void demoted.add(connection);
+    await put(['i', 1, '1', 'a']);
+    double.beforeStatement = (sql, connection) => {
+      if (demoted.has(connection) && sql.startsWith('merge'))
+        throw oracleError(16000, 'database open for read-only access');
+    };
+    expect(await put(['i', 1, '2', 'b'])).toEqual({ written: 1 });
+  },
+);
 
 test('a first insert that loses the race meets the guard', async () => {
   const { put, select, table } = await open('id number(19) primary key, name varchar2(9)');

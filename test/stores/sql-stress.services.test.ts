@@ -90,6 +90,27 @@ describe.each(['postgresql', 'mysql'])('the positions in %s', (system) => {
     expect([await ids(), (await rowsInLedger()) - before]).toEqual([range(3000), 1]);
   });
 
+  it('are forgotten after keepPositionsDays, and older messages are refused from then on', async () => {
+    const [table, before, now] = [uniqueName(), await rowsInLedger(), Math.floor(Date.now() / HOUR_MS)];
+    const keeping = (days) => open(system, { table, sink: { ...APPEND.sink, keepPositionsDays: days } });
+    const [old, recent] = [
+      range(2000).map((index) => recordAt(index * 256, now - 2400)),
+      recordAt(600_000, now - 240),
+    ];
+    expect(await (await keeping(undefined)).deliver([...old, recent])).toEqual({ written: 2001 });
+    expect((await rowsInLedger()) - before).toBe(1502);
+
+    const { deliver, ids } = await keeping(30);
+    expect(await deliver([old[0], recent])).toEqual({ stale: 2 });
+    expect(await deliver([recordAt(600_001, now - 240)])).toEqual({ written: 1 });
+    expect((await rowsInLedger()) - before).toBe(2);
+    expect(await (await keeping(undefined)).deliver([...old, recent])).toEqual({
+      deadLettered: 2000,
+      stale: 1,
+    });
+    expect(await ids()).toHaveLength(2002);
+  });
+
   it('let several writers append overlapping batches once', async () => {
     const { deliver, ids, newHandler } = await open(system, APPEND);
     const all = range(2000).map((offset) => recordAt(offset, offset >> 8));

@@ -45,6 +45,11 @@ export function blockTable(client: Client, { sqlName, storage: generation }: Tab
       const statement = `select block from ${LEDGER_TABLE} where target = ${target} for update`;
       return (await client.rows<[string]>(statement)).flat();
     },
+    async between(first, end, limit) {
+      const statement = `select block from ${LEDGER_TABLE} where target = ${target} and format = ${LEDGER_FORMAT}
+        and block >= '${first}' and block < '${end}' limit ${limit}`;
+      return (await client.rows<[string]>(statement)).flat();
+    },
     update: (ranges) => put([...ranges], 'ranges = values(ranges)'),
     remove: async (blocks) => void (await client.run(`delete from ${LEDGER_TABLE} where ${among(blocks)}`)),
   };

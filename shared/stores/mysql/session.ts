@@ -40,7 +40,7 @@ export function mysqlSession(client: Client): Session {
       new BulkWrite(client, layout, { kind: 'upsert', older, shape: rows.shape }).run(rows),
     insert: (layout, rows) => new BulkWrite(client, layout, { kind: 'insert' }).run(rows),
     remove: (layout, rows) => new BulkWrite(client, layout, { kind: 'remove' }).run(rows),
-    ledger: (table, writer) => hashedLedger(blockTable(client, table), writer),
+    ledger: (table, writer, keptDays) => hashedLedger(blockTable(client, table), writer, keptDays),
     compare: (layout, rows, valuesIn) => new Comparer(client, layout, valuesIn).compare(rows),
     check: async (layout, rows) => check(layout, rows),
   };

@@ -41,6 +41,11 @@ export function blockTable(client: Client, { sqlName: target }: Table): BlockTab
       const statement = `select block_hash from ${LEDGER_TABLE} where target = :target for update`;
       return (await client.rows<[string]>(statement, textBinds({ target }))).flat();
     },
+    async between(lowest, beyond, limit) {
+      const statement = `select block_hash from ${LEDGER_TABLE} where target = :target and format = ${LEDGER_FORMAT}
+        and block_hash >= :lowest and block_hash < :beyond fetch first ${limit} rows only`;
+      return (await client.rows<[string]>(statement, textBinds({ target, lowest, beyond }))).flat();
+    },
     update: (ranges) => runForEach(client, UPDATE, target, [...ranges.keys()], ranges),
     remove: (blocks) => runForEach(client, DELETE, target, blocks),
   };

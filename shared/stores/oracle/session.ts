@@ -39,7 +39,7 @@ export function oracleSession(client: Client, { onEmpty }: OracleSinkSettings): 
     },
     insert: (layout, rows) => bulkWrite(client, layout, insertStatement(layout), rows),
     remove: (layout, rows) => bulkWrite(client, layout, deleteStatement(layout), rows),
-    ledger: (table, writer) => hashedLedger(blockTable(client, table), writer),
+    ledger: (table, writer, keptDays) => hashedLedger(blockTable(client, table), writer, keptDays),
     compare: (layout, rows, valuesIn) => compare(client, layout, rows, valuesIn),
     async check({ fields }, { changes }) {
       return { stale: new Set(), failed: (await encode(client, fields, changes)).failed };

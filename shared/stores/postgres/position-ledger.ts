@@ -1,7 +1,6 @@
 import type pg from 'pg';
 import { requireFormat } from '../../storage/stored-format.ts';
-import type { Ledger } from '../sql/dialect.ts';
-import { LEDGER_FORMAT, RangeLedger } from '../sql/position-ranges.ts';
+import { LEDGER_FORMAT, type RangeStore } from '../sql/position-ranges.ts';
 import type { Block, Ranges } from '../sql/position-summary.ts';
 import type { Table } from '../sql/table.ts';
 import { LOCK_FOR_CREATING } from './table.ts';
@@ -18,7 +17,7 @@ const ENTRY = `ledger.cluster, ledger.topic, ledger.partition, first_offset::flo
  * The table `wormhole_positions`, beside the sink's own. `generation` is a `regclass`, so a table that
  * is dropped and made again starts with no positions, while one that is dumped and restored keeps them.
  */
-export function positionLedger(client: pg.ClientBase, table: Table, writer: string): Ledger {
+export function positionStore(client: pg.ClientBase, table: Table, writer: string): RangeStore {
   const name = `${table.sqlSchema}.wormhole_positions`;
   const query = async (
     statement: string,
@@ -32,7 +31,7 @@ export function positionLedger(client: pg.ClientBase, table: Table, writer: stri
     });
   };
   const blockOf = (key: string): Block => JSON.parse(key);
-  return new RangeLedger({
+  return {
     keyOf: (block) => JSON.stringify(block),
     prepare: () => createIfAbsent(client, name).then(() => forgetIfTruncated(client, name, table)),
     read: (keys) =>
@@ -55,7 +54,15 @@ export function positionLedger(client: pg.ClientBase, table: Table, writer: stri
     async remove(keys) {
       await query(`delete from ${name} as ledger using ${BLOCKS} where ${MATCHES}`, keys.map(blockOf));
     },
-  });
+    async removeBefore(hour, limit) {
+      const { rowCount } = await client.query(
+        `delete from ${name} where ctid = any(array(
+          select ctid from ${name} where generation = $1::regclass and flow = $2 and hour < $3 limit $4))`,
+        [table.sqlName, writer, hour, limit],
+      );
+      return rowCount ?? 0;
+    },
+  };
 }
 
 async function createIfAbsent(client: pg.ClientBase, name: string): Promise<void> {

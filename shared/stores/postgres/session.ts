@@ -4,10 +4,11 @@ import { at } from '../../core/collections.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Comparison } from '../sink.ts';
 import type { Alteration, Dialect, Layout, Rows, Session } from '../sql/dialect.ts';
+import { RangeLedger } from '../sql/position-ranges.ts';
 import type { Table } from '../sql/table.ts';
 import { BulkWrite } from './bulk-write.ts';
 import { capacityOf, cellWriter, elementOf, wantedBy, widened } from './cells.ts';
-import { positionLedger } from './position-ledger.ts';
+import { positionStore } from './position-ledger.ts';
 import { OUTPUT_SETTINGS, storedText } from './read-values.ts';
 import {
   appendStatement,
@@ -73,7 +74,7 @@ export function postgresSession(client: pg.ClientBase): Session {
     remove: ({ table, fields }, rows) =>
       new BulkWrite(client, deleteStatement(table, fields), fields).run(rows),
     check: ({ fields }, rows) => new BulkWrite(client, castStatement(fields), fields).run(rows),
-    ledger: (table, writer) => positionLedger(client, table, writer),
+    ledger: (table, writer, keptDays) => new RangeLedger(positionStore(client, table, writer), keptDays),
     compare: (layout, rows, valuesIn) => compare(client, layout, rows, valuesIn),
   };
 }

@@ -61,6 +61,8 @@ export interface Ledger {
   /** Reads the blocks of these positions, and keeps other writers out of them until the commit. */
   lock(positions: readonly SourcePosition[]): Promise<void>;
   has(position: SourcePosition): boolean;
+  /** Whether it is too old to tell. */
+  hasForgotten(position: SourcePosition): boolean;
   record(positions: readonly SourcePosition[]): Promise<void>;
 }
 
@@ -80,7 +82,7 @@ export interface Session {
   insert(layout: Layout, rows: Rows): Promise<WriteResult>;
   /** The layout has only the keys. */
   remove(layout: Layout, rows: Rows): Promise<WriteResult>;
-  ledger(table: Table, writer: string): Ledger;
+  ledger(table: Table, writer: string, keptDays: number | undefined): Ledger;
   /** With `valuesIn`, the stored values come too, and instants are given in its time zone. */
   compare(layout: Layout, rows: Rows, valuesIn: TimeSettings | undefined): Promise<Comparison[]>;
   /** Tries the cells against their columns, and writes nothing. */

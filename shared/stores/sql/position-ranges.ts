@@ -1,8 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
-import { chunks, getOrCreate, groupBy } from '../../core/collections.ts';
+import { at, chunks, getOrCreate, groupBy } from '../../core/collections.ts';
 import { MAX_ROWS_PER_MESSAGE, type SourcePosition } from '../../core/row.ts';
 import type { Ledger } from './dialect.ts';
-import { type Block, OFFSETS_PER_BLOCK, type Ranges, Summary, summaryPlaceOf } from './position-summary.ts';
+import { HORIZON_PLACE, horizonOf, ROWS_PER_SWEEP } from './position-horizon.ts';
+import {
+  type Block,
+  HOUR_MS,
+  OFFSETS_PER_BLOCK,
+  type Ranges,
+  Summary,
+  summaryPlaceOf,
+} from './position-summary.ts';
 
 /**
  * Which source rows an append has written, as ranges with holes. A high-water mark would not do, because
@@ -12,8 +20,6 @@ import { type Block, OFFSETS_PER_BLOCK, type Ranges, Summary, summaryPlaceOf } f
 
 /** Format 1 had no summaries. */
 export const LEDGER_FORMAT = 2;
-
-const HOUR_MS = 3_600_000;
 
 type Entry = readonly [key: string, ranges: Ranges];
 
@@ -27,6 +33,8 @@ export interface RangeStore {
   lock(keys: readonly string[]): Promise<Entry[]>;
   update(entries: readonly Entry[]): Promise<void>;
   remove(keys: readonly string[]): Promise<void>;
+  /** Removes up to `limit` rows of earlier hours, and gives their number. */
+  removeBefore(hour: number, limit: number): Promise<number>;
 }
 
 /** Writers exclude each other by block. A summary is locked only at the end, so that they share it for a moment. */
@@ -39,8 +47,12 @@ export class RangeLedger implements Ledger {
   /** That, and what their summaries have. */
   readonly #known = new Map<string, Ranges>();
 
-  constructor(store: RangeStore) {
+  readonly #keptDays: number | undefined;
+  #horizon = horizonOf([], undefined);
+
+  constructor(store: RangeStore, keptDays: number | undefined) {
     this.#store = store;
+    this.#keptDays = keptDays;
   }
 
   async lock(positions: readonly SourcePosition[]): Promise<void> {
@@ -49,7 +61,10 @@ export class RangeLedger implements Ledger {
     await this.#store.prepare();
     this.#own = new Map(await this.#store.lock(keys));
     const weeks = this.#bySummary();
-    const stored = new Map(await this.#store.read([...weeks.keys()]));
+    // The horizon is read last: whoever has removed one of these rows has moved it by then.
+    const horizonKey = this.#store.keyOf(HORIZON_PLACE);
+    const stored = new Map(await this.#store.read([...weeks.keys(), horizonKey]));
+    this.#horizon = horizonOf(stored.get(horizonKey) ?? [], this.#keptDays);
     for (const [summaryKey, blocks] of weeks) {
       const summary = new Summary(stored.get(summaryKey));
       for (const [key, block] of blocks)
@@ -59,6 +74,10 @@ export class RangeLedger implements Ledger {
 
   has(position: SourcePosition): boolean {
     return covers(this.#known.get(this.#keyOf(position)) ?? [], position);
+  }
+
+  hasForgotten({ record }: SourcePosition): boolean {
+    return this.#horizon.hour > 0 && record.timestamp < this.#horizon.hour * HOUR_MS;
   }
 
   async record(positions: readonly SourcePosition[]): Promise<void> {
@@ -76,6 +95,14 @@ export class RangeLedger implements Ledger {
     }
     if (updates.length > 0) await this.#store.update(updates);
     if (folded.length > 0) await this.#store.remove(folded);
+    if (!this.#horizon.isSwept) await this.#sweep();
+  }
+
+  async #sweep(): Promise<void> {
+    const [key, stored] = at(await this.#store.lock([this.#store.keyOf(HORIZON_PLACE)]), 0);
+    const { hour } = horizonOf(stored, this.#keptDays);
+    const removed = await this.#store.removeBefore(hour, ROWS_PER_SWEEP);
+    await this.#store.update([[key, [hour, Number(removed < ROWS_PER_SWEEP)]]]);
   }
 
   readonly #keyOf = (position: SourcePosition): string =>

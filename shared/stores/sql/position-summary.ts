@@ -24,6 +24,7 @@ interface Run {
   readonly last: bigint;
 }
 
+export const HOUR_MS = 3_600_000;
 const HOURS_PER_SUMMARY = 168;
 /** Each batch rewrites the summary. Beyond this, a block stays a row of its own. */
 const MAX_RUNS = 500;
@@ -34,7 +35,11 @@ const NUMBERS_PER_RUN = 1 + 2 * SHIFTS.length;
 
 /** Where the block's summary is stored. No block has this offset. */
 export function summaryPlaceOf(block: Block): Block {
-  return { ...block, firstOffset: -1, hour: Math.floor(block.hour / HOURS_PER_SUMMARY) * HOURS_PER_SUMMARY };
+  return { ...block, firstOffset: -1, hour: weekOf(block.hour) };
+}
+
+export function weekOf(hour: number): number {
+  return Math.floor(hour / HOURS_PER_SUMMARY) * HOURS_PER_SUMMARY;
 }
 
 export class Summary {

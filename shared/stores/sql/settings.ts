@@ -48,6 +48,14 @@ export const sqlSinkSettings = z.object({
   neverUpdate: list(z.string().min(1))
     .default([])
     .describe('Columns that keep the value with which their row was inserted.'),
+  keepPositionsDays: z
+    .int()
+    .min(1)
+    .max(36_500)
+    .optional()
+    .describe(
+      'For an append: forget which messages were written once they are this old, and refuse older ones.',
+    ),
   versionTable: z
     .string()
     .regex(/^[^.*]+$/, 'Name one table, without "." or "*".')
@@ -61,10 +69,11 @@ export type SqlSinkSettings = Omit<z.output<typeof sqlSinkSettings>, 'nativeType
 };
 
 export function settingsProblems(sink: { readonly mode: string } & Record<string, unknown>): Remark[] {
-  const { versionTable, neverUpdate } = sqlSinkSettings.parse(sink);
+  const { versionTable, neverUpdate, keepPositionsDays } = sqlSinkSettings.parse(sink);
   const table = String(sink.namespace).split('.')[3];
   const problems: [string, unknown, string][] = [
     ['versionTable', versionTable && sink.mode !== 'upsert', 'Only an upsert has a versionTable.'],
+    ['keepPositionsDays', keepPositionsDays && sink.mode !== 'append', 'Only an append records positions.'],
     [
       'versionTable',
       versionTable?.toLowerCase() === table?.toLowerCase(),

@@ -52,7 +52,7 @@ export class SqlSink implements Sink {
       const [own, versions] = [at(layouts, 0), layouts[1]];
       if (versions) return writeSplit(session, [own, versions], batch, older);
       if (this.#target.mode === 'upsert') return session.upsert(own, batch, older);
-      const ledger = session.ledger(own.table, this.#target.writer);
+      const ledger = session.ledger(own.table, this.#target.writer, this.#settings.keepPositionsDays);
       return appendOnce(session, ledger, batch, (changes) => session.insert(own, { ...batch, changes }));
     });
   }

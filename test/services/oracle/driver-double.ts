@@ -108,7 +108,7 @@ class Connection {
     const runs = rows.map((row) => names.map((name) => encode(row[name], definitions[name].type)).join());
     requireOracleSql(sql, this.#settings);
     if (sql.startsWith('alter session')) this.#settings += sql;
-    await double.beforeStatement?.(sql);
+    await double.beforeStatement?.(sql, this);
     if (this.#socket.destroyed)
       throw driverError('NJS-500', 'connection to Oracle Database was closed or broken');
     const own = double.isLatin1 ? text.replace('select "VALUE"', "select 'WE8ISO8859P1'") : text;
