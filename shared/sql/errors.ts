@@ -18,6 +18,9 @@ export class SqlError extends ConfigurationError {
   }
 }
 
+/** A query that a batch could run, but that a view cannot keep up to date. */
+export class NotForViews extends SqlError {}
+
 export function locate<Result>(position: Position, attempt: () => Result): Result {
   try {
     return attempt();

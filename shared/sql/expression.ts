@@ -14,6 +14,8 @@ export interface Expression {
   readonly isLiteral?: boolean;
   /** It is nothing but this input column. */
   readonly column?: Column;
+  /** It is nothing but the value at this position of the row. */
+  readonly position?: number;
 }
 
 export function constant(type: DataType, value: Value): Expression {
@@ -21,7 +23,7 @@ export function constant(type: DataType, value: Value): Expression {
 }
 
 export function columnAt(index: number, type: DataType): Expression {
-  return { type, evaluate: (row) => row[index] ?? null };
+  return { type, evaluate: (row) => row[index] ?? null, position: index };
 }
 
 /** Computes a constant expression once. One that fails is left to fail on a row, if any row reaches it. */

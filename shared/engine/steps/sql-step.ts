@@ -10,9 +10,9 @@ import { requireSoundOnAnyInput } from '../../sql/bind/unseen.ts';
 import { functionsIn, requireKnownNames, summarizesRows } from '../../sql/check.ts';
 import type { FunctionDefinition } from '../../sql/functions/definition.ts';
 import { BUILT_IN_FUNCTIONS } from '../../sql/functions/registry.ts';
+import type { Plan } from '../../sql/plan/plan.ts';
 import { type Execution, RunAbandoned } from '../../sql/run/execution.ts';
-import { scan } from '../../sql/run/project.ts';
-import { carriedBy, type Evaluation, type Relation, type SqlRow } from '../../sql/run/relation.ts';
+import { carriedBy, type Evaluation, type SqlRow } from '../../sql/run/relation.ts';
 import { requireHashedSecrets } from '../../sql/secret-check.ts';
 import type { Query } from '../../sql/syntax/ast.ts';
 import { parseQuery } from '../../sql/syntax/parse.ts';
@@ -58,8 +58,9 @@ function bindStep(
 ): BoundStep {
   const context = { ...rootContext(input, options, bindOptions), outermost: query.body };
   const { execution } = context;
-  const relation = bindResult(query, context);
-  const carried = carriedFields(relation, input);
+  const plan = bindResult(query, context);
+  const relation = context.compiler.compile(plan);
+  const carried = relation.carries ? carriedFields(plan, input) : [];
   const summarizes = summarizesRows(query, context.functions);
   const used = functionsIn(query, context.functions);
   const prepare = (): Promise<unknown> => Promise.all(used.map((definition) => definition.prepare?.()));
@@ -69,7 +70,7 @@ function bindStep(
   };
   return {
     columns: [
-      ...relation.columns.map(({ name, type, isVolatile, gap, sentAs }) => ({
+      ...plan.columns.map(({ name, type, isVolatile, gap, sentAs }) => ({
         name,
         type,
         isVolatile,
@@ -81,7 +82,7 @@ function bindStep(
     countsItsValues: true,
     run: runner(relation.run),
     narrow(wanted) {
-      const width = relation.columns.length;
+      const width = plan.columns.length;
       const selected = [...wanted].filter((index) => index < width);
       const narrowed = relation.narrow?.(new Set(selected));
       const systemReads = carried.filter((_, index) => wanted.has(width + index));
@@ -99,21 +100,20 @@ function withCarried(run: Evaluation, carried: readonly number[]): Evaluation {
 }
 
 function rootContext(input: readonly Column[], options: SqlOptions, bindOptions: BindOptions): BindContext {
-  const context = emptyContext(options.timeZone, options.functions ?? BUILT_IN_FUNCTIONS);
-  const table = scan(input, context.execution);
   const versionIndex = columnIndex(input, ID_FIELD);
-  return {
-    ...context,
-    ...bindOptions,
-    tables: new Map(options.tableNames.map((name) => [name.toLowerCase(), table])),
+  const context = emptyContext(options.timeZone, options.functions ?? BUILT_IN_FUNCTIONS, {
     versionOf: (values) => (values[versionIndex] ?? undefined) as bigint | undefined,
-  };
+  });
+  const tables = options.tableNames.map((name): [string, Plan] => [
+    name.toLowerCase(),
+    { kind: 'scan', table: name, columns: input },
+  ]);
+  return { ...context, ...bindOptions, tables: new Map(tables) };
 }
 
 /** The positions in the input of the system fields that the query does not select, which go last. */
-function carriedFields(relation: Relation, input: readonly Column[]): number[] {
-  if (!relation.carries) return [];
-  const unselected = SYSTEM_FIELDS.filter((name) => columnIndex(relation.columns, name) < 0);
+function carriedFields(plan: Plan, input: readonly Column[]): number[] {
+  const unselected = SYSTEM_FIELDS.filter((name) => columnIndex(plan.columns, name) < 0);
   return unselected.map((name) => columnIndex(input, name)).filter((index) => index >= 0);
 }
 

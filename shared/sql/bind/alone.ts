@@ -2,6 +2,7 @@ import { TimeZone } from '../../core/values/time-zone.ts';
 import type { Column, DataType } from '../../core/values/types.ts';
 import type { FunctionDefinition } from '../functions/definition.ts';
 import { LIMITS } from '../limits.ts';
+import { BatchCompiler, type BatchSource } from '../run/compile.ts';
 import { Execution } from '../run/execution.ts';
 import type { Node } from '../syntax/ast.ts';
 import { cast } from '../types/cast.ts';
@@ -14,6 +15,7 @@ import { bindQuery } from './query.ts';
 export function emptyContext(
   timeZone: TimeZone,
   functions: ReadonlyMap<string, FunctionDefinition>,
+  source?: BatchSource,
 ): BindContext {
   const execution = new Execution();
   return {
@@ -24,7 +26,7 @@ export function emptyContext(
     tables: new Map(),
     outer: undefined,
     allowAbsentColumns: false,
-    versionOf: () => undefined,
+    compiler: new BatchCompiler(execution, source),
     budget: { terms: LIMITS.terms },
     bindQuery,
   };

@@ -5,11 +5,20 @@ import { type DataType, typeName, type Value } from '../../core/values/types.ts'
 import { findFunction, readsClock } from '../check.ts';
 import { locate, SqlError } from '../errors.ts';
 import { columnAt, constant, type Expression, folded } from '../expression.ts';
+import { equatable } from '../functions/comparison.ts';
 import type { Bind, BoundLambda, CallContext, FunctionDefinition } from '../functions/definition.ts';
 import { LIMITS } from '../limits.ts';
-import { BEYOND_THE_ROW } from '../run/project.ts';
-import type { RelationColumn } from '../run/relation.ts';
-import { type Call, type Cast, call, type Lambda, type Name, type Node } from '../syntax/ast.ts';
+import type { PlanColumn } from '../plan/plan.ts';
+import { BEYOND_THE_ROW, type Term, widened } from '../plan/term.ts';
+import {
+  type Call,
+  type Cast,
+  call,
+  type Lambda,
+  type Name,
+  type Node,
+  type Subquery,
+} from '../syntax/ast.ts';
 import { stringLiteral } from '../syntax/literals.ts';
 import { ownName } from '../syntax/print.ts';
 import { cast } from '../types/cast.ts';
@@ -32,32 +41,77 @@ const MISPLACED = {
   grouping: 'needs "rollup", "cube" or "grouping sets" in the same select',
 } as const;
 
+interface Parts {
+  readonly reads: Set<number>;
+  readonly operands: Term[];
+}
+
 /** Checks the names and types of expressions on one row, and turns them into functions of that row. */
 export class ExpressionBinder {
-  readonly columns: readonly RelationColumn[];
+  readonly columns: readonly PlanColumn[];
   readonly context: BindContext;
   /** Whoever sets it answers for never evaluating an expression that reads an unchanged column. */
   passesUnchanged = false;
-  #reads = new Set<number>();
+  /** What has been found of the expression that is being bound. */
+  #parts: Parts = { reads: new Set(), operands: [] };
   /** The parameters of the lambdas that are being bound, innermost last. */
   readonly #variables: { readonly name: string; readonly expression: Expression }[] = [];
 
-  constructor(columns: readonly RelationColumn[], context: BindContext) {
+  constructor(columns: readonly PlanColumn[], context: BindContext) {
     this.columns = columns;
     this.context = context;
   }
 
-  bind(node: Node): Expression {
+  bind(node: Node): Term {
     if (--this.context.budget.terms < 0) {
       throw new SqlError(`The query has more than ${LIMITS.terms} terms. Split it into steps.`, node.at);
     }
     const clockUses = this.context.clock.uses;
-    const expression = locate(node.at, () => this.bindNode(node));
-    if (this.context.clock.uses > clockUses) this.noteRead(BEYOND_THE_ROW);
-    return expression;
+    const { result, reads, operands } = this.withParts(() => {
+      const expression = locate(node.at, () => this.bindNode(node));
+      if (this.context.clock.uses > clockUses) this.noteRead(BEYOND_THE_ROW);
+      return expression;
+    });
+    // An alias is the term that it names.
+    const term =
+      node.kind === 'name' && result === operands[0]
+        ? operands[0]
+        : this.#term(node, result, reads, operands);
+    this.#parts.operands.push(term);
+    return term;
   }
 
-  condition(node: Node): Expression {
+  #term(
+    node: Node,
+    expression: Expression & Pick<Term, 'groupKey'>,
+    reads: Term['reads'],
+    operands: readonly Term[],
+  ): Term {
+    const { type, evaluate, isConstant, isLiteral, column, position, groupKey } = expression;
+    const operator = node.kind === 'call' ? node.name : node.kind;
+    const sides = ['=', '<=>'].includes(operator) ? this.#sides(at(operands, 0), at(operands, 1)) : undefined;
+    return {
+      type,
+      evaluate,
+      isConstant,
+      isLiteral,
+      column,
+      position,
+      groupKey,
+      node,
+      reads,
+      operator,
+      operands,
+      sides,
+    };
+  }
+
+  #sides(left: Term, right: Term): Term['sides'] {
+    const [own, other] = equatable(left, right, this.context);
+    return [widened(left, own), widened(right, other)];
+  }
+
+  condition(node: Node): Term {
     const condition = this.bind(node);
     if (condition.type.kind === 'boolean' || condition.type.kind === 'null') return condition;
     throw new SqlError(
@@ -66,13 +120,14 @@ export class ExpressionBinder {
     );
   }
 
-  /** Binds an expression, and says which columns it uses. */
-  bindWithReads(node: Node): { expression: Expression; reads: ReadonlySet<number> } {
-    const reads = new Set<number>();
-    this.#reads = reads;
-    const expression = this.bind(node);
-    this.#reads = new Set();
-    return { expression, reads };
+  /** Binds something, and says which columns it uses. */
+  withParts<Result>(work: () => Result): Parts & { readonly result: Result } {
+    const [outer, own]: [Parts, Parts] = [this.#parts, { reads: new Set(), operands: [] }];
+    this.#parts = own;
+    const result = work();
+    this.#parts = outer;
+    for (const position of own.reads) outer.reads.add(position);
+    return { ...own, result };
   }
 
   /** What a name means here, or in an enclosing query; undefined if nothing. */
@@ -109,8 +164,7 @@ export class ExpressionBinder {
       case 'cast':
         return this.#cast(node);
       case 'subquery':
-        this.noteRead(BEYOND_THE_ROW);
-        return bindSubquery(node, this);
+        return this.#subquery(node);
       case 'lambda':
         throw new InvalidExpression(
           'A lambda belongs in a function that takes one, such as transform or filter.',
@@ -128,11 +182,21 @@ export class ExpressionBinder {
   }
 
   protected noteRead(index: number): void {
-    this.#reads.add(index);
+    this.#parts.reads.add(index);
   }
 
-  protected isVariable(name: Name): boolean {
+  isVariable(name: Name): boolean {
     return this.#variables.some((variable) => sameName(variable.name, name.parts[0]));
+  }
+
+  #subquery(node: Subquery): Expression {
+    const { joinSubquery } = this.context;
+    const { reads } = this.#parts;
+    const expression = (joinSubquery ?? bindSubquery)(node, this);
+    // The join has read the columns, and has left the answer in a column of its own.
+    if (joinSubquery) reads.clear();
+    reads.add(expression.position ?? BEYOND_THE_ROW);
+    return expression;
   }
 
   #unresolved(name: Name): Expression {
@@ -207,6 +271,7 @@ export class ExpressionBinder {
           functions,
           tables: new Map(),
           outer: undefined,
+          joinSubquery: undefined,
           allowAbsentColumns: false,
         }).bind(body),
       ignoreNulls: node.ignoreNulls ?? false,

@@ -1,11 +1,10 @@
 import { at } from '../../core/collections.ts';
 import { unknownTable } from '../check.ts';
 import { locate } from '../errors.ts';
-import { columnAt, type Expression } from '../expression.ts';
 import { equatable } from '../functions/comparison.ts';
-import { type JoinCondition, join } from '../run/join.ts';
-import { type Output, project, SINGLE_ROW } from '../run/project.ts';
-import type { Relation } from '../run/relation.ts';
+import { columnTerms, equality, join, type Output, project, SINGLE_ROW } from '../plan/build.ts';
+import type { Plan } from '../plan/plan.ts';
+import { conjuncts, type Term, termOf, widened } from '../plan/term.ts';
 import type { From, Join, Name, Node } from '../syntax/ast.ts';
 import { cast } from '../types/cast.ts';
 import { commonType } from '../types/coercion.ts';
@@ -14,124 +13,76 @@ import { ExpressionBinder } from './expression-binder.ts';
 import { requireColumn } from './scope.ts';
 import { bindGenerator, renamed } from './select-list.ts';
 
-/** `where` lets a join written with a comma find its keys there. */
-export function bindFrom(from: From | undefined, context: BindContext, where?: Node): Relation {
+export function bindFrom(from: From | undefined, context: BindContext): Plan {
   if (!from) return SINGLE_ROW;
-  if (from.kind === 'join') return bindJoin(from, context, where);
+  if (from.kind === 'join') return bindJoin(from, context);
   if (from.kind === 'lateral') {
     const options = { alias: from.alias, outer: from.outer, isHidden: false };
     return bindGenerator(bindFrom(from.input, context), from.generator, options, context);
   }
-  const relation =
-    from.kind === 'derived' ? context.bindQuery(from.query, context) : tableNamed(from, context);
+  const plan = from.kind === 'derived' ? context.bindQuery(from.query, context) : tableNamed(from, context);
   const alias = from.alias ?? (from.kind === 'table' ? { name: from.name, columns: [] } : undefined);
-  return alias ? { ...relation, columns: renamed(relation.columns, alias, from) } : relation;
+  return alias ? { ...plan, columns: renamed(plan.columns, alias, from) } : plan;
 }
 
-function tableNamed(
-  { name, at: position }: { name: string; at: Node['at'] },
-  { tables }: BindContext,
-): Relation {
+function tableNamed({ name, at: position }: { name: string; at: Node['at'] }, { tables }: BindContext): Plan {
   const table = tables.get(name.toLowerCase());
   if (!table) throw unknownTable(name, tables.keys(), position);
   return table;
 }
 
-function bindJoin(node: Join, context: BindContext, where: Node | undefined): Relation {
+function bindJoin(node: Join, context: BindContext): Plan {
   const [left, right] = [bindFrom(node.left, context), bindFrom(node.right, context)];
   if (node.using) return locate(node.at, () => joinUsing(node, node.using ?? [], left, right, context));
-  const isCross = node.type === 'inner' && !node.on;
-  const condition = bindCondition(isCross ? where : node.on, left, right, context);
-  return join(
-    node.type,
-    left,
-    right,
-    isCross ? { ...condition, residual: [] } : condition,
-    context.execution,
-  );
-}
-
-/** Equalities between the two sides become keys, so that not every pair of rows has to be tried. */
-function bindCondition(
-  on: Node | undefined,
-  left: Relation,
-  right: Relation,
-  context: BindContext,
-): JoinCondition {
-  const both = new ExpressionBinder([...left.columns, ...right.columns], context);
-  const sideOf = (node: Node): 'left' | 'right' | undefined => {
-    const reads = [...both.bindWithReads(node).reads];
-    if (reads.length === 0 || reads.some((index) => index < 0)) return undefined;
-    if (reads.every((index) => index < left.columns.length)) return 'left';
-    return reads.every((index) => index >= left.columns.length) ? 'right' : undefined;
-  };
-  const keys: [Expression, Expression][] = [];
-  const residual: Expression[] = [];
-  for (const part of conjuncts(on)) {
-    const test = both.condition(part);
-    const operands = part.kind === 'call' && part.name === '=' ? part.args : [];
-    const [leftNode, rightNode] = ['left', 'right'].map((side) =>
-      operands.find((operand) => sideOf(operand) === side),
-    );
-    if (leftNode && rightNode) {
-      const leftKey = new ExpressionBinder(left.columns, context).bind(leftNode);
-      keys.push(equatable(leftKey, new ExpressionBinder(right.columns, context).bind(rightNode), context));
-    } else {
-      residual.push(test);
-    }
-  }
-  return { keys, residual };
-}
-
-function conjuncts(node: Node | undefined): Node[] {
-  if (!node) return [];
-  return node.kind === 'call' && node.name === 'and' ? node.args.flatMap(conjuncts) : [node];
+  const on = node.on && new ExpressionBinder([...left.columns, ...right.columns], context).condition(node.on);
+  return join(node.type, left, right, on ? conjuncts(on) : [], node.at);
 }
 
 /** The shared columns come first, once. Each side's own copy can still be reached with its qualifier. */
 function joinUsing(
-  { type }: Join,
+  { type, at: position }: Join,
   names: readonly Name[],
-  left: Relation,
-  right: Relation,
+  left: Plan,
+  right: Plan,
   context: BindContext,
-): Relation {
-  const pairs = names.map(
-    (name) => [requireColumn(left.columns, name), requireColumn(right.columns, name)] as const,
-  );
-  const keys = pairs.map(([leftIndex, rightIndex]) =>
-    equatable(reference(left, leftIndex), reference(right, rightIndex), context),
-  );
-  const joined = join(type, left, right, { keys, residual: [] }, context.execution);
-  const copies = pairs.map(([leftIndex, rightIndex]) => {
-    const both = [leftIndex, left.columns.length + rightIndex];
-    return { hidden: both, used: type === 'full' ? both : [at(both, type === 'right' ? 1 : 0)] };
+): Plan {
+  const pairs = names.map((name) => [
+    requireColumn(left.columns, name),
+    left.columns.length + requireColumn(right.columns, name),
+  ]);
+  const terms = columnTerms({ columns: [...left.columns, ...right.columns] });
+  const conditions = pairs.map((pair) => {
+    const [own, other] = [at(terms, at(pair, 0)), at(terms, at(pair, 1))];
+    const converted = equatable(own, other, context);
+    return equality('=', widened(own, converted[0]), widened(other, converted[1]));
   });
-  const shared = copies.map(({ used }) => firstPresent(joined, used, context));
-  const own = joined.columns.map((_, index) => firstPresent(joined, [index], context));
-  const projected = project(joined, [...shared, ...own], context.execution);
-  const isHidden = (index: number): boolean => copies.some(({ hidden }) => hidden.includes(index));
+  const joined = join(type, left, right, conditions, position);
+  const outputOf = (positions: readonly number[]): Output => ({
+    name: at(joined.columns, at(positions, 0)).name,
+    term: firstPresent(
+      positions.map((own) => at(terms, own)),
+      context,
+    ),
+  });
+  const common = pairs.map((pair) => outputOf(type === 'full' ? pair : [at(pair, type === 'right' ? 1 : 0)]));
+  const projected = project(joined, [...common, ...joined.columns.map((_, index) => outputOf([index]))]);
   const ownColumns = joined.columns.map((column, index) => ({
     ...column,
-    isHidden: column.isHidden || isHidden(index),
+    isHidden: column.isHidden || pairs.some((pair) => pair.includes(index)),
   }));
-  return { ...projected, columns: [...projected.columns.slice(0, shared.length), ...ownColumns] };
+  return { ...projected, columns: [...projected.columns.slice(0, common.length), ...ownColumns] };
 }
 
-function firstPresent(relation: Relation, indexes: readonly number[], context: BindContext): Output {
-  const references = indexes.map((index) => reference(relation, index));
+function firstPresent(terms: readonly Term[], context: BindContext): Term {
+  if (terms.length === 1) return at(terms, 0);
   const type = commonType(
-    references.map((column) => column.type),
+    terms.map((term) => term.type),
     'The columns of "using"',
   );
-  const [first, second] = references.map((column) => cast(column, type, context));
-  return {
-    name: at(relation.columns, at(indexes, 0)).name,
-    expression: { type, evaluate: (row) => first?.evaluate(row) ?? second?.evaluate(row) ?? null },
-    reads: new Set(indexes),
-  };
-}
-
-function reference({ columns }: Relation, index: number): Expression {
-  return columnAt(index, at(columns, index).type);
+  const [first, second] = terms.map((term) => cast(term, type, context));
+  return termOf(
+    { type, evaluate: (row) => first?.evaluate(row) ?? second?.evaluate(row) ?? null },
+    'coalesce',
+    terms,
+  );
 }

@@ -3,7 +3,7 @@ import { lacking } from '../../core/errors.ts';
 import { suggestion } from '../../core/suggest.ts';
 import { SqlError } from '../errors.ts';
 import type { Expression, Values } from '../expression.ts';
-import type { RelationColumn } from '../run/relation.ts';
+import type { PlanColumn } from '../plan/plan.ts';
 import type { Name } from '../syntax/ast.ts';
 
 export interface Resolution {
@@ -26,11 +26,11 @@ export function sameName(left: string | undefined, right: string | undefined): b
 
 /** @throws SqlError if the name fits more than one column. */
 export function resolveColumn(
-  columns: readonly RelationColumn[],
+  columns: readonly PlanColumn[],
   { parts, at: position }: Name,
 ): Resolution | undefined {
   const [first, second] = parts;
-  const indexesWhere = (test: (column: RelationColumn) => boolean): number[] =>
+  const indexesWhere = (test: (column: PlanColumn) => boolean): number[] =>
     columns.flatMap((column, index) => (test(column) ? [index] : []));
   const qualified = indexesWhere(
     ({ qualifier, name }) => sameName(qualifier, first) && sameName(name, second),
@@ -43,19 +43,20 @@ export function resolveColumn(
     const choices = matches.map((index) => `"${qualifiedName(at(columns, index))}"`).join(' or ');
     throw new SqlError(`"${parts.join('.')}" is ambiguous: it could be ${choices}.`, position);
   }
-  return matches.length === 0
-    ? undefined
-    : { index: at(matches, 0), fields: parts.slice(qualified.length > 0 ? 2 : 1) };
+  if (matches.length === 1)
+    return { index: at(matches, 0), fields: parts.slice(qualified.length > 0 ? 2 : 1) };
+  const [ofOuterRow] = indexesWhere(({ outerName }) => sameName(outerName, parts.join('.')));
+  return ofOuterRow === undefined ? undefined : { index: ofOuterRow, fields: [] };
 }
 
 /** The index of the one column that has this name. @throws SqlError */
-export function requireColumn(columns: readonly RelationColumn[], name: Name): number {
+export function requireColumn(columns: readonly PlanColumn[], name: Name): number {
   const column = resolveColumn(columns, name);
   if (!column) throw unknownColumn(columns, name);
   return column.index;
 }
 
-export function unknownColumn(columns: readonly RelationColumn[], { parts, at: position }: Name): SqlError {
+export function unknownColumn(columns: readonly PlanColumn[], { parts, at: position }: Name): SqlError {
   const name = parts.join('.');
   const validNames = columns.map((column) => (parts.length > 1 ? qualifiedName(column) : column.name));
   return lacking(
@@ -64,6 +65,6 @@ export function unknownColumn(columns: readonly RelationColumn[], { parts, at: p
   );
 }
 
-function qualifiedName({ qualifier, name }: RelationColumn): string {
+function qualifiedName({ qualifier, name }: PlanColumn): string {
   return qualifier ? `${qualifier}.${name}` : name;
 }

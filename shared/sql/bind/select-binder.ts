@@ -1,21 +1,31 @@
 import { at } from '../../core/collections.ts';
 import { InvalidExpression } from '../../core/errors.ts';
+import type { DataType } from '../../core/values/types.ts';
 import { locate, SqlError } from '../errors.ts';
 import { columnAt, type Expression } from '../expression.ts';
 import type { FunctionDefinition, WindowFunction } from '../functions/definition.ts';
-import { type AggregateCall, groupingSetSlot } from '../run/aggregate.ts';
-import { BEYOND_THE_ROW } from '../run/project.ts';
-import type { RelationColumn } from '../run/relation.ts';
-import { overFrame, type WindowCall } from '../run/window.ts';
+import type { AggregateCall, Aggregation, Order, PlanColumn, WindowCall } from '../plan/plan.ts';
+import { BEYOND_THE_ROW, type Term } from '../plan/term.ts';
+import { overFrame } from '../run/window.ts';
 import type { Call, Frame, Name, Node, Ordering, Select, Window } from '../syntax/ast.ts';
 import { fingerprint } from '../syntax/print.ts';
-import { BOOLEAN } from '../types/coercion.ts';
+import { BOOLEAN, INT } from '../types/coercion.ts';
 import { comparator, type SortKey } from '../types/ordering.ts';
 import type { BindContext } from './context.ts';
 import { ExpressionBinder } from './expression-binder.ts';
 import { bindFrame } from './frame.ts';
 import { resolveColumn, sameName } from './scope.ts';
+import type { Slots } from './slots.ts';
 import type { Alias } from './star.ts';
+
+export interface SelectScope {
+  readonly slots: Slots;
+  /** For what is bound on the rows before they are grouped. */
+  readonly rowContext: BindContext;
+  /** Undefined when the select does not aggregate. */
+  readonly groupKeys?: readonly Node[];
+  readonly groupingSets?: Select['groupingSets'];
+}
 
 /**
  * Binds the select list, `having` and `order by`, where aggregates, windows and aliases may stand. Each
@@ -35,31 +45,34 @@ export class SelectBinder extends ExpressionBinder {
   readonly #groupKeys: ReadonlySet<string> | undefined;
   #insideGroupKey = false;
 
-  constructor(
-    columns: readonly RelationColumn[],
-    context: BindContext,
-    groupKeys: readonly Node[] | undefined,
-    groupingSets?: Select['groupingSets'],
-  ) {
+  readonly sets: Aggregation['sets'];
+  readonly #scope: SelectScope;
+  /** The fingerprint of each key in turn. */
+  readonly #keyList: readonly string[];
+
+  constructor(columns: readonly PlanColumn[], context: BindContext, scope: SelectScope) {
     super(columns, context);
-    const all = groupKeys?.map((key) => this.#fingerprint(key));
-    this.#groupKeys = all && new Set(all);
-    this.#groupingSets = groupingSets?.map(
-      (positions) => new Set(positions.map((position) => all?.[position])),
+    const { slots, groupKeys, groupingSets: lists } = scope;
+    this.#scope = scope;
+    this.#keyList = groupKeys?.map((key) => this.#fingerprint(key)) ?? [];
+    this.#groupKeys = groupKeys && new Set(this.#keyList);
+    this.#groupingSets = lists?.map(
+      (positions) => new Set(positions.map((position) => this.#keyList[position])),
     );
+    this.sets = lists && { lists, slot: slots.take('grouping', INT) };
   }
 
-  sortKeys(orderings: readonly Ordering[]): SortKey[] {
+  sortKeys(orderings: readonly Ordering[]): Order[] {
     return orderings.map((ordering) => ({ ...ordering, expression: this.orderable(ordering.node) }));
   }
 
-  orderable(node: Node): Expression {
+  orderable(node: Node): Term {
     const expression = this.bind(node);
     requireOrderable(expression, node);
     return expression;
   }
 
-  protected override bindNode(node: Node): Expression {
+  protected override bindNode(node: Node): Expression & Pick<Term, 'groupKey'> {
     const aliasIndex = node.kind === 'name' ? this.#aliasFor(node) : -1;
     const alias = this.aliases[aliasIndex];
     if (alias)
@@ -71,7 +84,8 @@ export class SelectBinder extends ExpressionBinder {
       this.#insideGroupKey = true;
       const expression = super.bindNode(node);
       this.#insideGroupKey = false;
-      return this.#nullIfRolledUp(expression, this.#fingerprint(node));
+      const key = this.#fingerprint(node);
+      return { ...this.#nullIfRolledUp(expression, key), groupKey: this.#keyList.indexOf(key) };
     }
     if (node.kind !== 'call') return super.bindNode(node);
     const definition = this.definitionOf(node);
@@ -82,8 +96,8 @@ export class SelectBinder extends ExpressionBinder {
 
     if (definition.needsWindow) throw new InvalidExpression(`"${node.name}" needs "over (order by ...)".`);
     // An aggregate's arguments are on the rows before grouping, where no aggregate may stand.
-    const call = aggregateCall(node, definition, new ExpressionBinder(this.columns, this.context));
-    const slot = this.#nextSlot();
+    const call = aggregateCall(node, definition, new ExpressionBinder(this.columns, this.#scope.rowContext));
+    const slot = this.#nextSlot(node.name, call.aggregate.type);
     this.aggregates.push({ ...call, slot });
     return columnAt(slot, call.aggregate.type);
   }
@@ -100,8 +114,9 @@ export class SelectBinder extends ExpressionBinder {
   /** Whether the grouping set that made a row leaves this key out. The row holds the set's number. */
   #isRolledUp(key: string): Expression {
     const answers = this.#groupingSets?.map((keys) => !keys.has(key)) ?? [];
-    const slot = groupingSetSlot(this.columns);
+    const slot = this.sets?.slot ?? BEYOND_THE_ROW;
     this.noteRead(BEYOND_THE_ROW);
+    this.noteRead(slot);
     return { type: BOOLEAN, evaluate: (row) => at(answers, row[slot] as number) };
   }
 
@@ -134,16 +149,18 @@ export class SelectBinder extends ExpressionBinder {
       throw new InvalidExpression(
         'A window belongs in the select list or "order by", and not inside another.',
       );
-    const call = this.#with({ allowsWindows: false }, () => {
-      const orderBy = this.sortKeys(over.orderBy);
-      return {
-        function: this.#windowFunction(node, over.frame, orderBy, definition),
-        partitionBy: over.partitionBy.map((key) => this.orderable(key)),
-        orderBy,
-      };
-    });
-    const slot = this.#nextSlot();
-    this.windows.push({ ...call, slot });
+    const { result: call, reads } = this.withParts(() =>
+      this.#with({ allowsWindows: false }, () => {
+        const orderBy = this.sortKeys(over.orderBy);
+        return {
+          function: this.#windowFunction(node, over.frame, orderBy, definition),
+          partitionBy: over.partitionBy.map((key) => this.orderable(key)),
+          orderBy,
+        };
+      }),
+    );
+    const slot = this.#nextSlot(node.name, call.function.type);
+    this.windows.push({ ...call, name: node.name, reads, slot });
     return columnAt(slot, call.function.type);
   }
 
@@ -168,14 +185,11 @@ export class SelectBinder extends ExpressionBinder {
     return this.apply(node, definition);
   }
 
-  #nextSlot(): number {
+  #nextSlot(name: string, type: DataType): number {
+    const slot = this.#scope.slots.take(name, type);
     this.noteRead(BEYOND_THE_ROW);
-    return (
-      groupingSetSlot(this.columns) +
-      Number(this.#groupingSets !== undefined) +
-      this.aggregates.length +
-      this.windows.length
-    );
+    this.noteRead(slot);
+    return slot;
   }
 
   #isGroupKey(index: number): boolean {
@@ -205,11 +219,14 @@ export function requireOrderable({ type }: Pick<Expression, 'type'>, { at }: { a
   locate(at, () => comparator(type));
 }
 
-function aggregateCall(
+export function aggregateCall(
   node: Call,
   definition: Extract<FunctionDefinition, { kind: 'aggregate' }>,
   binder: ExpressionBinder,
 ): Omit<AggregateCall, 'slot'> {
-  const filter = node.filter && binder.condition(node.filter);
-  return { aggregate: binder.apply(node, definition), distinct: node.distinct ?? false, filter };
+  const { result, reads } = binder.withParts(() => ({
+    filter: node.filter && binder.condition(node.filter),
+    aggregate: binder.apply(node, definition),
+  }));
+  return { ...result, name: node.name, distinct: node.distinct ?? false, reads };
 }

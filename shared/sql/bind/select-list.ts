@@ -1,6 +1,6 @@
 import { SqlError } from '../errors.ts';
-import { generate } from '../run/generate.ts';
-import type { Relation, RelationColumn } from '../run/relation.ts';
+
+import type { Plan, PlanColumn } from '../plan/plan.ts';
 import type { Node, SelectItem, TableAlias } from '../syntax/ast.ts';
 import { defaultName } from '../syntax/print.ts';
 import type { BindContext } from './context.ts';
@@ -13,9 +13,9 @@ const GENERATED = '\0generated';
 /** Spells out each `*`, and turns a function such as `explode` into columns of the input. */
 export function expandItems(
   items: readonly SelectItem[],
-  input: Relation,
+  input: Plan,
   context: BindContext,
-): { input: Relation; items: Alias[] } {
+): { input: Plan; items: Alias[] } {
   let extended = input;
   const expanded = items.flatMap(({ node, aliases }, position): Alias[] => {
     if (node.kind === 'star') return expandStar(node, input.columns);
@@ -34,38 +34,40 @@ export function expandItems(
 }
 
 export function bindGenerator(
-  input: Relation,
+  input: Plan,
   node: Node,
   { alias, outer, isHidden }: { alias: TableAlias; outer: boolean; isHidden: boolean },
   context: BindContext,
-): Relation {
+): Plan {
   const binder = new ExpressionBinder(input.columns, context);
   const definition = node.kind === 'call' ? binder.definitionOf(node) : undefined;
   if (node.kind !== 'call' || definition?.kind !== 'generator' || node.over || node.distinct || node.filter) {
     throw new SqlError('Expected a function that makes rows, such as explode.', node.at);
   }
-  const generator = binder.apply(node, definition);
-  const reads = node.args.flatMap((argument) => [...binder.bindWithReads(argument).reads]);
-  const isVolatile = reads.some((index) => input.columns[index]?.isVolatile ?? index < 0);
+  const { result: generator, reads } = binder.withParts(() => binder.apply(node, definition));
+  const isVolatile = [...reads].some((index) => input.columns[index]?.isVolatile ?? index < 0);
   const columns = renamed(generator.columns, alias, node).map((column) => ({
     ...column,
     isHidden,
     isVolatile,
   }));
-  return generate(
+  return {
+    kind: 'generate',
     input,
+    name: node.name,
     generator,
-    { columns, outer: outer || node.name.endsWith('_outer') },
-    context.execution,
-  );
+    reads,
+    outer: outer || node.name.endsWith('_outer'),
+    columns: [...input.columns, ...columns],
+  };
 }
 
 /** The columns under a table alias, and under its column names if it gives them. */
 export function renamed(
-  columns: readonly RelationColumn[],
+  columns: readonly PlanColumn[],
   alias: TableAlias,
   { at }: Pick<Node, 'at'>,
-): RelationColumn[] {
+): PlanColumn[] {
   if (alias.columns.length > 0 && alias.columns.length !== columns.length) {
     throw new SqlError(
       `There are ${columns.length} column(s), but ${alias.columns.length} name(s) for them.`,

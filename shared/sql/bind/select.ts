@@ -1,77 +1,128 @@
 import { SqlError } from '../errors.ts';
-import { aggregate } from '../run/aggregate.ts';
-import { filter, project } from '../run/project.ts';
-import type { Relation } from '../run/relation.ts';
-import { distinct } from '../run/sets.ts';
-import { sort } from '../run/sort.ts';
-import { windowed } from '../run/window.ts';
+import { filter, join, project, reshaped } from '../plan/build.ts';
+import { splitCondition } from '../plan/join-keys.ts';
+import type { Aggregation, Order, Plan } from '../plan/plan.ts';
+import { conjuncts, type Term } from '../plan/term.ts';
 import { contains, type Node, type Ordering, type Select } from '../syntax/ast.ts';
 import { numberLiteral } from '../syntax/literals.ts';
 import { BOOLEAN } from '../types/coercion.ts';
 import type { BindContext } from './context.ts';
 import { ExpressionBinder } from './expression-binder.ts';
+import { JoinedSubqueries } from './joined-subqueries.ts';
+import { forEachOuterRow, outerItems, withinOuterRow } from './outer-rows.ts';
 import { resolveColumn, sameName } from './scope.ts';
 import { requireOrderable, SelectBinder } from './select-binder.ts';
 import { expandItems } from './select-list.ts';
+import { Slots } from './slots.ts';
 import type { Alias } from './star.ts';
 
 /** Binds a select's clauses in the order in which they run. `order by` is here because it may use any column. */
 export function bindSelect(
   select: Select,
-  from: Relation,
+  from: Plan,
   orderBy: readonly Ordering[],
   context: BindContext,
-): Relation {
-  const { execution } = context;
-  const where = select.where && new ExpressionBinder(from.columns, context).condition(select.where);
-  const { input, items } = expandItems(select.items, where ? filter(from, where, execution) : from, context);
-  const groupKeys = groupKeysOf(select, items, orderBy, input, context);
-  const binder = new SelectBinder(input.columns, context, groupKeys, select.groupingSets);
+  outerRows?: Plan,
+): Plan {
+  const rows = bindWhere(
+    select.where,
+    outerRows ? join('inner', from, outerRows, [], select.at) : from,
+    context,
+  );
+  const { input, items } = expandItems(select.items, rows, context);
+  const ofOuterRow = outerItems(outerRows, select);
+  const ownKeys = groupKeysOf(select, items, orderBy, input, context);
+  const groupKeys = ownKeys?.concat(ofOuterRow.map(({ node }) => node));
+  const slots = new Slots(input.columns);
+  const [ofRows, ofGroups] = [new JoinedSubqueries(slots, context), new JoinedSubqueries(slots, context)];
+  const scope = { slots, rowContext: ofRows.context };
+  const binder = new SelectBinder(input.columns, ofGroups.context, {
+    ...scope,
+    groupKeys,
+    groupingSets: select.groupingSets,
+  });
 
   binder.passesUnchanged = select === context.outermost && !groupKeys && !select.distinct;
-  const outputs = items.map(({ name, node }, index) => {
+  const outputs = [...items, ...ofOuterRow].map(({ name, node }, index) => {
     binder.aliases = items.slice(0, index);
-    return { name, ...binder.bindWithReads(node) };
+    return { name, term: binder.bind(node) };
   });
+  const having = bindHaving(select, items, binder);
+  const sortKeys = bindOrder(withAllSpelledOut(orderBy, items, input), items, binder);
+
+  let plan = input;
+  if (groupKeys) {
+    const keyBinder = new SelectBinder(input.columns, ofRows.context, scope);
+    keyBinder.allowsWindows = false;
+    const keys = groupKeys.map((key) => keyBinder.orderable(key));
+    const [{ sets, aggregates: calls }, { columns }] = [binder, slots];
+    const grouped: Aggregation = {
+      kind: 'aggregate',
+      input: ofRows.attachTo(input),
+      keys,
+      sets,
+      calls,
+      columns,
+      at: select.at,
+    };
+    plan = outerRows ? forEachOuterRow(grouped, outerRows, slots) : grouped;
+  }
+  plan = filter(ofGroups.attachTo(plan), having);
+  const calls = binder.windows.map((call) => withinOuterRow(call, outputs.slice(items.length)));
+  if (calls.length > 0) plan = { kind: 'window', input: plan, calls, columns: slots.columns, at: select.at };
+  if (sortKeys.length > 0) plan = { kind: 'sort', input: plan, keys: sortKeys, columns: plan.columns };
+  plan = project(plan, outputs);
+  if (!select.distinct) return plan;
+  for (const column of plan.columns) requireOrderable(column, select);
+  return { kind: 'distinct', input: plan, columns: plan.columns, at: select.at };
+}
+
+function bindWhere(where: Node | undefined, from: Plan, context: BindContext): Plan {
+  if (!where) return from;
+  const subqueries = new JoinedSubqueries(new Slots(from.columns), context, where);
+  const condition = new ExpressionBinder(from.columns, subqueries.context).condition(where);
+  if (subqueries.isEmpty) return filter(withKeysFrom(condition, from), [condition]);
+  const isOwn = ({ reads }: Term): boolean => [...reads].every((position) => position < from.columns.length);
+  const parts = conjuncts(condition);
+  const joined = subqueries.attachTo(filter(from, parts.filter(isOwn)));
+  return reshaped(
+    filter(
+      joined,
+      parts.filter((part) => !isOwn(part)),
+    ),
+    from.columns,
+  );
+}
+
+/** A join that is written with a comma finds its keys in `where`. */
+function withKeysFrom(where: Term, from: Plan): Plan {
+  if (from.kind !== 'join' || from.type !== 'inner' || from.conditions.length > 0) return from;
+  const { keys } = splitCondition({ ...from, conditions: conjuncts(where) });
+  return { ...from, conditions: keys.map(({ condition }) => condition) };
+}
+
+/** Unlike "where", Spark's "having" takes whatever can be cast to a boolean. */
+function bindHaving({ having }: Select, items: readonly Alias[], binder: SelectBinder): Term[] {
   Object.assign(binder, { aliases: items, allowsWindows: false, passesUnchanged: false });
-  // Unlike "where", Spark's "having" takes whatever can be cast to a boolean.
-  const having =
-    select.having &&
-    binder.bind({ kind: 'cast', operand: select.having, type: BOOLEAN, mode: 'cast', at: select.having.at });
-  Object.assign(binder, { aliasesFirst: true, allowsWindows: true });
-  const sortKeys = withAllSpelledOut(orderBy, items, input).flatMap((ordering) => {
+  return having
+    ? [binder.bind({ kind: 'cast', operand: having, type: BOOLEAN, mode: 'cast', at: having.at })]
+    : [];
+}
+
+function bindOrder(orderBy: readonly Ordering[], items: readonly Alias[], binder: SelectBinder): Order[] {
+  binder.allowsWindows = true;
+  return orderBy.flatMap((ordering) => {
     const item = itemAtOrdinal(ordering.node, items);
     binder.aliasesFirst = !item;
     return binder.sortKeys([{ ...ordering, node: item ?? ordering.node }]);
   });
-
-  let relation = input;
-  if (groupKeys) {
-    const keyBinder = new SelectBinder(input.columns, context, undefined);
-    keyBinder.allowsWindows = false;
-    relation = aggregate(
-      input,
-      { keys: groupKeys.map((key) => keyBinder.orderable(key)), sets: select.groupingSets },
-      binder.aggregates,
-      execution,
-    );
-  }
-  if (having) relation = filter(relation, having, execution);
-  relation = project(
-    sort(windowed(relation, binder.windows, execution), sortKeys, execution),
-    outputs,
-    execution,
-  );
-  if (!select.distinct) return relation;
-  for (const column of relation.columns) requireOrderable(column, select);
-  return distinct(relation, context.versionOf);
 }
 
 /** `order by all` sorts by every item, unless a column or an item has that name. */
 function withAllSpelledOut(
   orderBy: readonly Ordering[],
   items: readonly Alias[],
-  input: Relation,
+  input: Plan,
 ): readonly Ordering[] {
   const [only, another] = orderBy;
   const isAll = only?.node.kind === 'name' && !another && sameName(only.node.parts.join('.'), 'all');
@@ -91,7 +142,7 @@ function groupKeysOf(
   { groupBy, groupingSets, having }: Select,
   items: readonly Alias[],
   orderBy: readonly Ordering[],
-  input: Relation,
+  input: Plan,
   { functions }: BindContext,
 ): Node[] | undefined {
   const nodes = items.map(({ node }) => node);

@@ -1,7 +1,7 @@
 import { columnIndex, type DataType } from '../../core/values/types.ts';
 import { unknownTable } from '../check.ts';
 import { SqlError } from '../errors.ts';
-import type { RelationColumn } from '../run/relation.ts';
+import type { PlanColumn } from '../plan/plan.ts';
 import type { Name, Node, Star } from '../syntax/ast.ts';
 import { requireColumn, resolveColumn, sameName } from './scope.ts';
 
@@ -11,7 +11,7 @@ export interface Alias {
 }
 
 /** The columns that `*` or `name.*` stands for, in a select list or among a function's arguments. */
-export function expandStar(star: Star, columns: readonly RelationColumn[]): Alias[] {
+export function expandStar(star: Star, columns: readonly PlanColumn[]): Alias[] {
   const excepted = star.except.map((name) => columns[requireColumn(columns, name)]);
   const covered = columns.filter(({ qualifier, isHidden }) =>
     star.qualifier ? sameName(qualifier, star.qualifier) : !isHidden,
@@ -34,7 +34,7 @@ export function expandStar(star: Star, columns: readonly RelationColumn[]): Alia
 }
 
 /** The type of a column, or of a field within its structs. */
-function typeNamed(name: Name, columns: readonly RelationColumn[]): DataType | undefined {
+function typeNamed(name: Name, columns: readonly PlanColumn[]): DataType | undefined {
   const column = resolveColumn(columns, name);
   return column?.fields.reduce(
     (type: DataType | undefined, field) =>
@@ -43,6 +43,6 @@ function typeNamed(name: Name, columns: readonly RelationColumn[]): DataType | u
   );
 }
 
-export function nameOf({ qualifier, name }: RelationColumn, { at }: Node): Name {
+export function nameOf({ qualifier, name }: PlanColumn, { at }: Pick<Node, 'at'>): Name {
   return { kind: 'name', parts: qualifier === undefined ? [name] : [qualifier, name], at };
 }

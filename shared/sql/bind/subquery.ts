@@ -3,19 +3,13 @@ import { InvalidExpression, RowError } from '../../core/errors.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import { columnAt, type Expression, type Values } from '../expression.ts';
 import { membership } from '../functions/comparison.ts';
-import type { Relation, SqlRow } from '../run/relation.ts';
+import type { Plan } from '../plan/plan.ts';
+import type { SqlRow } from '../run/relation.ts';
 import type { Subquery } from '../syntax/ast.ts';
 import { cast } from '../types/cast.ts';
 import { BOOLEAN, commonType } from '../types/coercion.ts';
-import type { BindContext } from './context.ts';
+import type { OuterBinder } from './context.ts';
 import type { OuterRow } from './scope.ts';
-
-/** What binds the expressions of the query around a subquery. */
-interface OuterBinder {
-  readonly context: BindContext;
-  bind(node: Subquery['operands'][number]): Expression;
-  readonly resolve: OuterRow['resolve'];
-}
 
 /** Gives something computed from a subquery's rows, for the outer row. */
 type PerOuterRow = <Result>(summarize: (rows: readonly SqlRow[]) => Result) => (row: Values) => Result;
@@ -23,7 +17,8 @@ type PerOuterRow = <Result>(summarize: (rows: readonly SqlRow[]) => Result) => (
 export function bindSubquery(node: Subquery, binder: OuterBinder): Expression {
   const { context } = binder;
   const outer = outerRow(binder);
-  const relation = context.bindQuery(node.query, { ...context, outer });
+  const plan = context.bindQuery(node.query, { ...context, outer });
+  const relation = context.compiler.compile(plan);
 
   // It runs once for each set of outer values that it reads, and so only once if it reads none.
   const perOuterRow: PerOuterRow = (summarize) => (row) => {
@@ -37,13 +32,13 @@ export function bindSubquery(node: Subquery, binder: OuterBinder): Expression {
   if (node.use === 'exists') return { type: BOOLEAN, evaluate: perOuterRow((rows) => rows.length > 0) };
 
   const wanted = Math.max(node.operands.length, 1);
-  if (relation.columns.length !== wanted) {
+  if (plan.columns.length !== wanted) {
     throw new InvalidExpression(
-      `The subquery must give ${wanted} column(s) here, but gives ${relation.columns.length}.`,
+      `The subquery must give ${wanted} column(s) here, but gives ${plan.columns.length}.`,
     );
   }
-  if (node.use === 'in') return inSubquery(node, relation, binder, perOuterRow);
-  return { type: at(relation.columns, 0).type, evaluate: perOuterRow(onlyValue) };
+  if (node.use === 'in') return inSubquery(node, plan, binder, perOuterRow);
+  return { type: at(plan.columns, 0).type, evaluate: perOuterRow(onlyValue) };
 }
 
 function outerRow(binder: OuterBinder): OuterRow {
@@ -60,19 +55,16 @@ function outerRow(binder: OuterBinder): OuterRow {
   return outer;
 }
 
+export const SEVERAL_ROWS = 'A subquery that stands for one value gave several rows.';
+
 function onlyValue(rows: readonly SqlRow[]): Values[number] {
   if (rows.length <= 1) return rows[0]?.values[0] ?? null;
-  throw new RowError('SUBQUERY_ROWS', 'A subquery that stands for one value gave several rows.');
+  throw new RowError('SUBQUERY_ROWS', SEVERAL_ROWS);
 }
 
-function inSubquery(
-  node: Subquery,
-  relation: Relation,
-  binder: OuterBinder,
-  perOuterRow: PerOuterRow,
-): Expression {
+function inSubquery(node: Subquery, plan: Plan, binder: OuterBinder, perOuterRow: PerOuterRow): Expression {
   const sides = node.operands.map((operandNode, index) => {
-    const [operand, column] = [binder.bind(operandNode), columnAt(index, at(relation.columns, index).type)];
+    const [operand, column] = [binder.bind(operandNode), columnAt(index, at(plan.columns, index).type)];
     const type = commonType([operand.type, column.type], 'The two sides of "in"');
     return { operand: cast(operand, type, binder.context), column: cast(column, type, binder.context) };
   });

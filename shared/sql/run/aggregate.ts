@@ -2,41 +2,17 @@ import { at } from '../../core/collections.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import type { Value } from '../../core/values/types.ts';
 import type { Expression } from '../expression.ts';
-import type { Aggregate } from '../functions/definition.ts';
+import type { AggregateCall, Aggregation } from '../plan/plan.ts';
 import { groupByKey } from './alasql.ts';
 import type { Execution } from './execution.ts';
 import { mergeOrigins, NOTHING_CARRIED, type Relation, type SqlRow } from './relation.ts';
 
-export interface AggregateCall {
-  /** Where its result goes in the group's row, after the input's columns. */
-  readonly slot: number;
-  readonly aggregate: Aggregate;
-  readonly distinct: boolean;
-  readonly filter: Expression | undefined;
-}
-
-export interface Grouping {
-  readonly keys: readonly Expression[];
-  /** With `rollup` and its kin, the rows are grouped once for each of these lists of positions in `keys`. */
-  readonly sets: readonly (readonly number[])[] | undefined;
-}
-
-/** Where a group's row has the number of the grouping set that made it. */
-export function groupingSetSlot(inputColumns: readonly unknown[]): number {
-  return inputColumns.length;
-}
-
-/** A group's row is its first member's values, of which only the keys may be read, then the results. */
-export function aggregate(
-  input: Relation,
-  { keys, sets }: Grouping,
-  calls: readonly AggregateCall[],
-  execution: Execution,
-): Relation {
+export function aggregate(plan: Aggregation, input: Relation, execution: Execution): Relation {
+  const { keys, sets, calls } = plan;
   const summarize = execution.guard(
     ({ members, origin, set }: { members: SqlRow[]; origin: SqlRow['origin']; set: number }): SqlRow => {
-      const values: Value[] = [...(members[0]?.values ?? input.columns.map(() => null))];
-      if (sets) values[groupingSetSlot(input.columns)] = set;
+      const values: Value[] = [...(members[0]?.values ?? plan.input.columns.map(() => null))];
+      if (sets) values[sets.slot] = set;
       for (const call of calls) {
         const accumulator = call.aggregate.start();
         for (const args of argumentRows(call, members, execution)) if (args) accumulator.add(args);
@@ -45,9 +21,8 @@ export function aggregate(
       return { values, origin, carried: NOTHING_CARRIED };
     },
   );
-  const keyLists = sets?.map((positions) => positions.map((position) => at(keys, position))) ?? [keys];
+  const keyLists = sets?.lists.map((positions) => positions.map((position) => at(keys, position))) ?? [keys];
   return {
-    columns: input.columns,
     carries: false,
     run() {
       const rows = input.run();
@@ -70,9 +45,11 @@ function grouped(rows: readonly SqlRow[], keys: readonly Expression[], execution
   return groupByKey(rows, (row) => keyOf(row) ?? null);
 }
 
+export type AggregateUse = Pick<AggregateCall, 'aggregate' | 'distinct' | 'filter'>;
+
 /** For each row, the arguments that the aggregate is given, or undefined if the row is left out. */
 export function argumentRows(
-  { aggregate, distinct, filter }: Omit<AggregateCall, 'slot'>,
+  { aggregate, distinct, filter }: AggregateUse,
   rows: readonly SqlRow[],
   execution: Execution,
 ): (Value[] | undefined)[] {

@@ -1,18 +1,13 @@
-import type { Generator } from '../functions/definition.ts';
+import type { Values } from '../expression.ts';
+import type { Generate } from '../plan/plan.ts';
 import type { Execution } from './execution.ts';
-import { derive, type Relation, type RelationColumn, type SqlRow } from './relation.ts';
+import { derive, type Relation, type SqlRow } from './relation.ts';
 
 /** Repeats each row once for each row that a function such as `explode` makes of it. */
-export function generate(
-  input: Relation,
-  generator: Generator,
-  options: { readonly columns: readonly RelationColumn[]; readonly outer: boolean },
-  execution: Execution,
-): Relation {
-  const padding = options.outer ? [options.columns.map(() => null)] : [];
-  const expand = execution.guard((row: SqlRow) => generator.generate(row.values));
+export function generate(plan: Generate, input: Relation, execution: Execution): Relation {
+  const padding = paddingOf(plan);
+  const expand = execution.guard((row: SqlRow) => plan.generator.generate(row.values));
   return {
-    columns: [...input.columns, ...options.columns],
     carries: input.carries,
     run() {
       const rows: SqlRow[] = [];
@@ -26,6 +21,11 @@ export function generate(
       return rows;
     },
     narrow: (wanted) =>
-      [...wanted].every((index) => index < input.columns.length) ? input.narrow?.(wanted) : undefined,
+      [...wanted].every((index) => index < plan.input.columns.length) ? input.narrow?.(wanted) : undefined,
   };
+}
+
+/** What stands for the rows that a generator does not make. */
+export function paddingOf({ outer, generator }: Generate): Values[] {
+  return outer ? [generator.columns.map(() => null)] : [];
 }

@@ -1,52 +1,38 @@
 import { at, groupBy } from '../../core/collections.ts';
-import { canonicalKey } from '../../core/values/text.ts';
 import type { Value } from '../../core/values/types.ts';
-import type { Expression, Values } from '../expression.ts';
-import type { JoinType } from '../syntax/ast.ts';
+import { onlyTests } from '../plan/build.ts';
+import { joinKeyOf, type Side, type SplitCondition, splitCondition } from '../plan/join-keys.ts';
+import type { Join, Plan } from '../plan/plan.ts';
 import { joinKeys } from './alasql.ts';
 import type { Execution } from './execution.ts';
 import { carriedBy, derive, mergeOrigins, NOTHING_CARRIED, type Relation, type SqlRow } from './relation.ts';
 
-export interface JoinCondition {
-  /** Expressions on the left row and on the right row, of equal types, that must be equal. */
-  readonly keys: readonly (readonly [Expression, Expression])[];
-  /** Whatever else must hold, on the left row followed by the right. */
-  readonly residual: readonly Expression[];
-}
-
 /** A joined row carries the system fields of its left row, or of its right one if the left has none. */
-export function join(
-  type: JoinType,
-  left: Relation,
-  right: Relation,
-  condition: JoinCondition,
-  execution: Execution,
-): Relation {
-  const onlyTests = type === 'semi' || type === 'anti';
-  const nulls = ({ columns }: Relation): Value[] => columns.map(() => null);
+export function join(plan: Join, left: Relation, right: Relation, execution: Execution): Relation {
+  const [{ type }, condition] = [plan, splitCondition(plan)];
+  const nulls = ({ columns }: Plan): Value[] => columns.map(() => null);
   return {
-    columns: onlyTests ? left.columns : [...left.columns, ...right.columns],
-    carries: left.carries || (right.carries && !onlyTests),
+    carries: left.carries || (right.carries && !onlyTests(type)),
     run() {
       const [leftRows, rightRows] = [left.run(), right.run()];
       const pairs = matchingPairs(leftRows, rightRows, condition, execution);
       const matches = groupBy(pairs, ({ l }) => l);
-      if (onlyTests) return leftRows.filter((_, index) => matches.has(index) === (type === 'semi'));
+      if (onlyTests(type)) return leftRows.filter((_, index) => matches.has(index) === (type === 'semi'));
 
       const rows = leftRows.flatMap((row, index) => {
         const partners = matches.get(index)?.map(({ r }) => combine(row, at(rightRows, r)));
         return (
           partners ??
-          (type === 'left' || type === 'full' ? [derive(row, [...row.values, ...nulls(right)])] : [])
+          (type === 'left' || type === 'full' ? [derive(row, [...row.values, ...nulls(plan.right)])] : [])
         );
       });
       if (type !== 'right' && type !== 'full') return rows;
       const matched = new Set(pairs.map(({ r }) => r));
       const unmatched = rightRows.filter((_, index) => !matched.has(index));
-      return rows.concat(unmatched.map((row) => derive(row, [...nulls(left), ...row.values])));
+      return rows.concat(unmatched.map((row) => derive(row, [...nulls(plan.left), ...row.values])));
     },
     narrow: (wanted) =>
-      [...wanted].every((index) => index < left.columns.length) ? left.narrow?.(wanted) : undefined,
+      [...wanted].every((index) => index < plan.left.columns.length) ? left.narrow?.(wanted) : undefined,
   };
 }
 
@@ -62,16 +48,14 @@ function combine(left: SqlRow, right: SqlRow): SqlRow {
 function matchingPairs(
   left: readonly SqlRow[],
   right: readonly SqlRow[],
-  { keys, residual }: JoinCondition,
+  { keys, residual }: SplitCondition,
   execution: Execution,
 ): readonly { l: number; r: number }[] {
-  const keysOf = (rows: readonly SqlRow[], side: 0 | 1): (string | null)[] => {
-    const keyOf = execution.guard((row: SqlRow) =>
-      joinKey(keys.map((pair) => pair[side].evaluate(row.values))),
-    );
+  const keysOf = (rows: readonly SqlRow[], side: Side): (string | null)[] => {
+    const keyOf = execution.guard((row: SqlRow) => joinKeyOf(keys, side, row.values));
     return rows.map((row) => keyOf(row) ?? null);
   };
-  const [leftKeys, rightKeys] = [keysOf(left, 0), keysOf(right, 1)];
+  const [leftKeys, rightKeys] = [keysOf(left, 'left'), keysOf(right, 'right')];
   const candidates = countCandidates(leftKeys, rightKeys);
   execution.spend(candidates + left.length + right.length);
   if (residual.length === 0) execution.requireRoom(candidates);
@@ -87,10 +71,6 @@ function matchingPairs(
     if (isMatch) execution.requireRoom(++found);
     return isMatch;
   });
-}
-
-function joinKey(values: Values): string | null {
-  return values.includes(null) ? null : canonicalKey(values);
 }
 
 /** Known before the join runs, so that one that is too large is refused at once. */

@@ -1,8 +1,10 @@
-import { isUnchanged, requireKnown } from '../../core/changes/partial-rows.ts';
 import { at } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
-import type { Column, Value } from '../../core/values/types.ts';
-import { constant, type Expression } from '../expression.ts';
+import type { Value } from '../../core/values/types.ts';
+import type { Expression } from '../expression.ts';
+import { asNull } from '../plan/build.ts';
+import type { Project } from '../plan/plan.ts';
+import { BEYOND_THE_ROW, readsOf } from '../plan/term.ts';
 import { filterRows } from './alasql.ts';
 import type { Execution } from './execution.ts';
 import {
@@ -11,28 +13,14 @@ import {
   type Evaluation,
   NOTHING_CARRIED,
   type Relation,
-  type RelationColumn,
   type SqlRow,
 } from './relation.ts';
 
-/** Among an output's `reads`, this stands for something other than a column of its input row. */
-export const BEYOND_THE_ROW = -1;
-
-export interface Output {
-  readonly name: string;
-  readonly expression: Expression;
-  /** The input columns that it uses. */
-  readonly reads: ReadonlySet<number>;
+export function scan(run: Evaluation): Relation {
+  return { carries: true, run, narrow: (reads) => ({ reads, run }) };
 }
 
-export function scan(columns: readonly Column[], execution: Execution): Relation {
-  const run = (): readonly SqlRow[] => execution.input;
-  return { columns, carries: true, run, narrow: (reads) => ({ reads, run }) };
-}
-
-/** What a select without `from` reads. */
 export const SINGLE_ROW: Relation = {
-  columns: [],
   carries: false,
   run: () => [{ values: [], origin: [], carried: NOTHING_CARRIED }],
 };
@@ -49,41 +37,22 @@ export function filter(input: Relation, condition: Expression, execution: Execut
   };
 }
 
-/** What follows from unchanged columns alone is unchanged too. @throws RowError if it needs others as well. */
-function gapOf({ reads }: Output, input: readonly Column[]): Column['gap'] {
-  const unchanged = [...reads].flatMap((index) => input[index] ?? []).filter(isUnchanged);
-  if (unchanged.length > 0 && unchanged.length < reads.size) requireKnown(at(unchanged, 0));
-  return unchanged[0]?.gap;
-}
-
-export function project(input: Relation, selected: readonly Output[], execution: Execution): Relation {
-  const gaps = selected.map((output) => gapOf(output, input.columns));
-  const outputs = selected.map((output, index) => (gaps[index] ? asNull(output) : output));
-  const columns: RelationColumn[] = outputs.map(({ name, expression, reads }, position) => ({
-    gap: gaps[position],
-    sentAs: expression.column?.sentAs,
-    name,
-    type: expression.type,
-    isVolatile: [...reads].some((index) => index === BEYOND_THE_ROW || input.columns[index]?.isVolatile),
-  }));
+export function project(plan: Project, input: Relation, execution: Execution): Relation {
   return {
-    columns,
     carries: input.carries,
-    run: projection(input.run, outputs, execution),
+    run: projection(input.run, plan, execution),
     narrow(wanted) {
-      const reads = new Set(outputs.flatMap((output, index) => (wanted.has(index) ? [...output.reads] : [])));
+      const reads = readsOf(plan.terms.filter((_, index) => wanted.has(index)));
       const narrowed = reads.has(BEYOND_THE_ROW) ? undefined : input.narrow?.(reads);
-      const kept = outputs.map((output, index) => (wanted.has(index) ? output : asNull(output)));
-      return narrowed && { reads: narrowed.reads, run: projection(narrowed.run, kept, execution) };
+      const terms = plan.terms.map((term, index) => (wanted.has(index) ? term : asNull(term)));
+      return (
+        narrowed && { reads: narrowed.reads, run: projection(narrowed.run, { ...plan, terms }, execution) }
+      );
     },
   };
 }
 
-function asNull(output: Output): Output {
-  return { ...output, expression: constant(output.expression.type, null) };
-}
-
-function projection(input: Evaluation, outputs: readonly Output[], execution: Execution): Evaluation {
+function projection(input: Evaluation, plan: Project, execution: Execution): Evaluation {
   const mapping = (map: (row: SqlRow) => SqlRow): Evaluation => {
     const guarded = execution.guard(map);
     return () => {
@@ -93,20 +62,23 @@ function projection(input: Evaluation, outputs: readonly Output[], execution: Ex
       return mapped.includes(undefined) ? mapped.filter((row) => row !== undefined) : (mapped as SqlRow[]);
     };
   };
-  const own = valuesMaker(outputs, []);
+  const own = valuesMaker(plan, []);
   return Object.assign(
     mapping((row) => derive(row, own(row))),
     {
       withCarried(positions: readonly number[]): Evaluation {
-        const all = valuesMaker(outputs, positions);
+        const all = valuesMaker(plan, positions);
         return mapping((row) => ({ values: all(row), origin: row.origin }));
       },
     },
   );
 }
 
-function valuesMaker(outputs: readonly Output[], carried: readonly number[]): (row: SqlRow) => Value[] {
-  const evaluators = outputs.map(({ expression }) => expression.evaluate);
+export function valuesMaker(
+  { terms, columns }: Project,
+  carried: readonly number[],
+): (row: SqlRow) => Value[] {
+  const evaluators = terms.map(({ evaluate }) => evaluate);
   return (row) => {
     const values: Value[] = new Array(carried.length + evaluators.length);
     let index = 0;
@@ -116,7 +88,7 @@ function valuesMaker(outputs: readonly Output[], carried: readonly number[]): (r
         index++;
       }
     } catch (error) {
-      if (error instanceof RowError) error.message = `Column "${at(outputs, index).name}": ${error.message}`;
+      if (error instanceof RowError) error.message = `Column "${at(columns, index).name}": ${error.message}`;
       throw error;
     }
     for (const position of carried) values[index++] = carriedBy(row)[position] ?? null;

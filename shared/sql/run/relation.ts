@@ -1,5 +1,4 @@
 import { type Origin, type Row, sourcesOf } from '../../core/row.ts';
-import type { Column } from '../../core/values/types.ts';
 import type { Values } from '../expression.ts';
 
 export interface SqlRow extends Row {
@@ -10,22 +9,14 @@ export interface SqlRow extends Row {
 /** For a row that stands for no one input row, such as an aggregate. */
 export const NOTHING_CARRIED: Values = [];
 
-export interface RelationColumn extends Column {
-  /** The table or alias that may stand before its name. */
-  readonly qualifier?: string;
-  /** Reached only with its qualifier, and left out of `*`, like the second copy of a `using` column. */
-  readonly isHidden?: boolean;
-}
-
 export interface Evaluation {
   (): readonly SqlRow[];
   /** The same rows with these carried values after their own, if it can make them so without a copy. */
   readonly withCarried?: (positions: readonly number[]) => Evaluation;
 }
 
-/** A bound table expression: it knows its columns, and gives its rows for the current execution. */
+/** A node of a plan, compiled for a batch. It gives its rows for the current execution. */
 export interface Relation {
-  readonly columns: readonly RelationColumn[];
   /** Whether its rows stand for single input rows, and so have system fields. */
   readonly carries: boolean;
   readonly run: Evaluation;

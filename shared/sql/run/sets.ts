@@ -1,6 +1,7 @@
 import { at } from '../../core/collections.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import type { Values } from '../expression.ts';
+import type { Match } from '../plan/plan.ts';
 import { groupByKey } from './alasql.ts';
 import type { Execution } from './execution.ts';
 import { carriedBy, mergeOrigins, type Relation, type SqlRow } from './relation.ts';
@@ -28,11 +29,6 @@ export function unionAll(left: Relation, right: Relation, execution: Execution):
     return first.concat(second);
   };
   return {
-    columns: left.columns.map((column, index) => ({
-      ...column,
-      isVolatile: column.isVolatile || right.columns[index]?.isVolatile,
-      sentAs: column.sentAs === right.columns[index]?.sentAs ? column.sentAs : undefined,
-    })),
     carries: left.carries || right.carries,
     run: () => concatenate(left.run(), right.run()),
     narrow(wanted) {
@@ -46,12 +42,7 @@ export function unionAll(left: Relation, right: Relation, execution: Execution):
   };
 }
 
-/** `intersect` keeps the left rows that the right has too, and `except` the others. */
-export function matchRows(
-  left: Relation,
-  right: Relation,
-  options: { keepMatches: boolean; all: boolean },
-): Relation {
+export function matchRows({ keepsMatches, all }: Match, left: Relation, right: Relation): Relation {
   return {
     ...left,
     run() {
@@ -62,8 +53,8 @@ export function matchRows(
         const key = canonicalKey(values);
         const count = counts.get(key) ?? 0;
         // With "all", each right row answers for one left row only.
-        if (options.all && count > 0) counts.set(key, count - 1);
-        return count > 0 === options.keepMatches;
+        if (all && count > 0) counts.set(key, count - 1);
+        return count > 0 === keepsMatches;
       });
     },
   };

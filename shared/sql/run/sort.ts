@@ -32,7 +32,6 @@ export function sorter(keys: readonly SortKey[], execution: Execution): Sorter {
 }
 
 export function sort(input: Relation, keys: readonly SortKey[], execution: Execution): Relation {
-  if (keys.length === 0) return input;
   const order = sorter(keys, execution);
   return { ...input, run: () => order.sort(input.run()).map(({ row }) => row) };
 }

@@ -3,19 +3,12 @@ import { canonicalKey } from '../../core/values/text.ts';
 import type { Value } from '../../core/values/types.ts';
 import type { Expression } from '../expression.ts';
 import type { Partition, WindowFunction } from '../functions/definition.ts';
-import type { SortKey } from '../types/ordering.ts';
-import { type AggregateCall, argumentRows } from './aggregate.ts';
+import type { WindowCall } from '../plan/plan.ts';
+import { type AggregateUse, argumentRows } from './aggregate.ts';
 import { groupByKey } from './alasql.ts';
 import type { Execution } from './execution.ts';
 import { derive, mergeOrigins, type Relation, type SqlRow } from './relation.ts';
 import { sorter } from './sort.ts';
-
-export interface WindowCall {
-  readonly slot: number;
-  readonly partitionBy: readonly Expression[];
-  readonly orderBy: readonly SortKey[];
-  readonly function: WindowFunction;
-}
 
 /** For each row of a partition, the position of one end of its frame, which may lie outside the partition. */
 export type Edge = (partition: Partition) => readonly number[];
@@ -26,7 +19,6 @@ export interface FrameEdges {
 }
 
 export function windowed(input: Relation, calls: readonly WindowCall[], execution: Execution): Relation {
-  if (calls.length === 0) return input;
   const fillers = calls.map((call) => slotFiller(call, execution));
   return {
     ...input,
@@ -84,11 +76,7 @@ function partitionOf(
 }
 
 /** An aggregate over each row's frame. A frame that only grows is added to, not computed again. */
-export function overFrame(
-  call: Omit<AggregateCall, 'slot'>,
-  frame: FrameEdges,
-  execution: Execution,
-): WindowFunction {
+export function overFrame(call: AggregateUse, frame: FrameEdges, execution: Execution): WindowFunction {
   return {
     type: call.aggregate.type,
     compute(partition) {
