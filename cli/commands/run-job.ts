@@ -10,6 +10,7 @@ import { EXIT, UsageError } from '../errors.ts';
 import { readManifest } from '../input/manifest-file.ts';
 import type { ValuesOption } from '../input/variables.ts';
 import { LocalRuntime } from '../local/runtime.ts';
+import { viewNotes } from '../local/view-notes.ts';
 import { isClean, jobNotes, progressBar, verificationReport } from '../output/job-report.ts';
 import { redrawLine } from '../output/print.ts';
 import { Tally } from '../output/tally.ts';
@@ -43,7 +44,9 @@ export async function runJobCommand(manifestPath: string, options: RunJobOptions
     const status = await follow(runtime, address);
     if (status.state === 'done') await runtime.recovery.applySnapshots(0);
     printRun(status, job.flow ?? job.name, folder, options);
-    return isClean(status) ? EXIT.delivered : EXIT.undelivered;
+    const notes = job.verify || !job.flow ? [] : await viewNotes(runtime, job.flow);
+    for (const note of notes) console.error(note);
+    return isClean(status) && notes.length === 0 ? EXIT.delivered : EXIT.undelivered;
   } finally {
     await runtime.close();
   }

@@ -2,19 +2,24 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { historyJobs } from '../../shared/control/manifest/define-jobs.ts';
+import { groupBy } from '../../shared/core/collections.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
 import { mayBePartial } from '../../shared/formats/registry.ts';
-import { sourcesRead } from '../../shared/spec/flow.ts';
+import type { History } from '../../shared/runners/jobs/jobs.ts';
+import { isView, sourcesRead } from '../../shared/spec/flow.ts';
 import type { Manifest } from '../../shared/spec/manifest.ts';
 import { unseenNotice, unseenTables } from '../../shared/spec/mirror.ts';
+import { stateOf } from '../../shared/spec/view.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { type FileRecord, fileRecords } from '../input/file-records.ts';
 import { ForgottenOffsets } from '../input/forgotten-offsets.ts';
 import { InputFile } from '../input/input-file.ts';
 import { type LocalManifest, readManifest } from '../input/manifest-file.ts';
 import type { ValuesOption } from '../input/variables.ts';
+import { Backlog } from '../local/backlog.ts';
 import { batches } from '../local/batches.ts';
 import { LocalRuntime } from '../local/runtime.ts';
+import { viewNotes } from '../local/view-notes.ts';
 import { isClean, jobNotes } from '../output/job-report.ts';
 import { Tally } from '../output/tally.ts';
 
@@ -36,6 +41,10 @@ export async function runCommand(manifestPath: string, options: RunOptions): Pro
   if (!options.data && local.manifest.flows.some(({ kind }) => kind === 'backup')) {
     console.error('Warning: without --data, the backup is not kept.');
   }
+  if (!options.data && local.manifest.flows.some((flow) => flow.kind === 'view' && !stateOf(flow, flow.sink)))
+    console.error(
+      'Warning: without --data or "state", the state of a view is not kept, and the next run starts from nothing.',
+    );
   const folder = options.data ?? (await mkdtemp(join(tmpdir(), 'wormhole-')));
   const tally = new Tally(local.manifest.flows.map(({ name }) => name));
   let isBacklogClean = false;
@@ -75,16 +84,24 @@ async function feed(
   });
   try {
     const manifest = await runtime.apply(local);
+    const histories = groupBy(historyJobs(manifest), ({ definition }) => isView(definition.flow));
+    // A view that began with this run's rows would show half of its answer.
+    const areViewsFilled = await fillHistories(runtime, histories.get(true));
+    await runtime.recovery.keepViews();
     // Updates that leave a value unchanged would otherwise wait behind parked rows, until the next run.
     const drainsFirst = runtime.flows.flatMap(sourcesRead).some(mayBePartial);
-    let isDrainClean = true;
-    if (drainsFirst) isDrainClean = await drain(runtime, folder, startedMs);
+    const backlog = new Backlog(runtime, tally, startedMs);
+    if (drainsFirst) await backlog.drain((flow) => !isView(flow));
     const forgotten = data ? undefined : new ForgottenOffsets(runtime.flows);
     await deliverAhead(decodedBatches(files, runtime, tally, { asNew, forgotten }));
-    if (!drainsFirst) isDrainClean = await drain(runtime, folder, startedMs);
-    const areHistoriesClean = await fillHistories(runtime, manifest);
+    if (!drainsFirst || runtime.flows.some(isView))
+      await backlog.drain((flow) => !drainsFirst || isView(flow));
+    const areHistoriesClean = await fillHistories(runtime, histories.get(false));
     await runtime.recovery.applySnapshots(0);
-    return isDrainClean && areHistoriesClean;
+    await runtime.recovery.keepViews();
+    const notes = await viewNotes(runtime);
+    for (const note of [...backlog.notes(folder), ...notes]) console.error(note);
+    return backlog.isDelivered && areViewsFilled && areHistoriesClean && notes.length === 0;
   } finally {
     await runtime.close();
   }
@@ -139,19 +156,14 @@ function placeIn(
   return found && `${file.name}:${found.line}`;
 }
 
-async function drain({ recovery }: LocalRuntime, folder: string, parkedBeforeMs: number): Promise<boolean> {
-  const drained = new Tally([]);
-  await recovery.run({ parkedBeforeMs, report: (report) => drained.addFlow(report) });
-  if (drained.flows.size > 0)
-    console.error(['Parked by earlier runs:', drained.table(), ...drained.notes(folder), ''].join('\n'));
-  return drained.isAllDelivered;
-}
-
-async function fillHistories({ jobs, launcher }: LocalRuntime, manifest: Manifest): Promise<boolean> {
-  const runs = await jobs.fillHistories(historyJobs(manifest));
+async function fillHistories(
+  { jobs, launcher }: LocalRuntime,
+  histories: readonly History[] = [],
+): Promise<boolean> {
+  const runs = await jobs.fillHistories(histories);
   await launcher.idle();
   const statuses = await Promise.all(runs.map((address) => jobs.status(address)));
-  for (const status of statuses)
+  for (const status of statuses.filter((own) => own.counts.read > 0 || !isClean(own)))
     console.error([`History of ${status.job}: ${status.counts.read} rows.`, ...jobNotes(status)].join('\n'));
   return statuses.every(isClean);
 }

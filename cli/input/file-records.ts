@@ -3,7 +3,7 @@ import { parseKafkaKey } from '../../shared/core/address.ts';
 import { matchesNamespace, namespaceOf, parseNamespace } from '../../shared/core/namespace.ts';
 import { isPattern } from '../../shared/core/pattern.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../../shared/core/record.ts';
-import { type AnyDefinition, isBackup, sourcesRead } from '../../shared/spec/flow.ts';
+import { type AnyDefinition, isBackup, isView, sourcesRead } from '../../shared/spec/flow.ts';
 import { readsTopic, type Source, topicOf } from '../../shared/spec/source.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
 import { plural } from '../output/text.ts';
@@ -91,7 +91,9 @@ class TopicFinder {
     this.#sources = flows.flatMap(sourcesRead);
     // A wildcard backup has no topic of its own, and takes a message from any.
     const named = flows.filter((own) => !isBackup(own) || topicOf(own.source) !== undefined);
-    const [only, another] = new Set(named.map(({ source }) => topicOf(source)));
+    const [only, another] = new Set(
+      named.flatMap((own) => (isView(own) ? sourcesRead(own) : own.source)).map(topicOf),
+    );
     this.#fallback = only !== undefined && another === undefined && !isPattern(only) ? only : UNKNOWN_TOPIC;
   }
 

@@ -10,7 +10,7 @@ import type { SchemaPorts } from '../../shared/engine/schemas/schema-finder.ts';
 import { Message } from '../../shared/formats/message.ts';
 import { makesIds } from '../../shared/formats/registry.ts';
 import { carriesUms } from '../../shared/formats/ums/format.ts';
-import { type AnyDefinition, type FlowDefinition, isBackup } from '../../shared/spec/flow.ts';
+import { type AnyDefinition, type FlowDefinition, isBackup, sourcesRead } from '../../shared/spec/flow.ts';
 import { EMBEDDED_URL, findInstance } from '../../shared/spec/instance.ts';
 import { findConnector } from '../../shared/stores/registry.ts';
 import type { FileRecord } from './file-records.ts';
@@ -27,7 +27,7 @@ export class ForgottenOffsets {
   constructor(definitions: readonly AnyDefinition[]) {
     this.#undecided = definitions
       .flatMap((own) => (isBackup(own) || own.flow.kind === 'routing' ? [] : own))
-      .filter((own) => outlivesRun(own) && (appendsOnce(own) || makesIds(own.source)))
+      .filter((own) => outlivesRun(own) && (appendsOnce(own) || sourcesRead(own).some(makesIds)))
       .map((own) => new Reader(own, ''));
   }
 

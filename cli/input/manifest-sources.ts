@@ -2,6 +2,7 @@ import { defineFlow } from '../../shared/control/manifest/define-flows.ts';
 import { flowSchema } from '../../shared/control/manifest/schema.ts';
 import { formatNamespace, namesOneTable, namespaceOf } from '../../shared/core/namespace.ts';
 import { Reader } from '../../shared/engine/route/reader.ts';
+import { namespacesRead } from '../../shared/spec/flow.ts';
 import type { Manifest } from '../../shared/spec/manifest.ts';
 
 const NO_SINK = { namespace: 'custom.none.none.none', mode: 'append' };
@@ -13,7 +14,7 @@ const NO_SINK = { namespace: 'custom.none.none.none', mode: 'append' };
 export function sourceReaders(manifest: Manifest, timeZone: string | undefined): Reader[] {
   const namespaces = [
     ...manifest.sources.map(({ namespace }) => namespace),
-    ...manifest.flows.flatMap(({ kind, source }) => (kind === 'backup' ? [] : source)),
+    ...manifest.flows.flatMap((flow) => (flow.kind === 'backup' ? [] : namespacesRead(flow))),
   ];
   return [...new Set(namespaces.map((text) => formatNamespace(namespaceOf(text))))]
     .map((source) => {

@@ -3,7 +3,7 @@ import { groupBy } from '../../shared/core/collections.ts';
 import { ConfigurationError } from '../../shared/core/errors.ts';
 import type { BatchReport } from '../../shared/engine/run-batch.ts';
 import type { AnyDefinition } from '../../shared/spec/flow.ts';
-import { sourcesRead, topicsRead } from '../../shared/spec/flow.ts';
+import { isImplied, sourcesRead, topicsRead } from '../../shared/spec/flow.ts';
 import { findInstance, type Instance } from '../../shared/spec/instance.ts';
 import { readsTopic, topicOf } from '../../shared/spec/source.ts';
 import { type KafkaAddress, readAddress } from '../../shared/stores/kafka/address.ts';
@@ -96,19 +96,18 @@ function asKafkaOutage(error: unknown): never {
   throw classify(error, 'Kafka', '');
 }
 
-/** Beside the topics of the sources under it, the one that a wildcard's namespace implies need not exist. */
 function awaitedTopics(definition: AnyDefinition): string[] {
-  const { source, covers = [] } = definition;
-  return covers.length > 0 && source.topic === undefined
-    ? covers.flatMap((own) => topicOf(own) ?? [])
-    : topicsRead(definition);
+  return sourcesRead(definition).flatMap((source) =>
+    isImplied(definition, source) ? [] : (topicOf(source) ?? []),
+  );
 }
 
 export function requireTopic(definition: AnyDefinition): void {
   const { flow } = definition;
-  if (topicsRead(definition).length > 0) return;
+  const lacking = sourcesRead(definition).find((source) => !topicOf(source));
+  if (!lacking || (flow.kind !== 'view' && topicsRead(definition).length > 0)) return;
   throw new UsageError(
-    `Flow "${flow.name}" reads ${flow.source}. Add it to "sources" with the topic that it comes on.`,
+    `Flow "${flow.name}" reads ${lacking.namespace}. Add it to "sources" with the topic that it comes on.`,
   );
 }
 

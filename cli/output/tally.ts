@@ -37,6 +37,10 @@ export function rowsWithTables(
   return [[name, counts], ...shown.map(([table, own]): [string, Counts] => [`  ${table}`, own])];
 }
 
+function nameOf({ flow, table }: Pick<FlowReport, 'flow' | 'table'>): string {
+  return table === undefined ? flow : printable(`${flow}, table ${table}`);
+}
+
 /** Adds up the reports of many batches. */
 export class Tally {
   readonly flows: Map<string, Counts>;
@@ -68,9 +72,21 @@ export class Tally {
   addFlow({ flow, table, counts, setAside, cautions = [] }: FlowReport, placeOf?: PlaceOf): void {
     addCounts(getOrCreate(this.flows, flow, zeroCounts), counts);
     if (table !== undefined) this.addTable(flow, table, counts);
-    const name = table === undefined ? flow : printable(`${flow}, table ${table}`);
+    const name = nameOf({ flow, table });
     for (const code of cautions) this.#cautions.add(`Warning: ${name}: ${explainCaution(code)?.reason}`);
     for (const summary of setAside) this.#addSetAside(name, summary, placeOf);
+  }
+
+  /** For rows that it has counted as parked, and that have since been tried again. */
+  addRetry(report: FlowReport): void {
+    const { read, parked } = report.counts;
+    this.addFlow({ ...report, counts: { ...report.counts, read: 0, parked: parked - read } });
+    const counts =
+      report.table === undefined
+        ? this.flows.get(report.flow)
+        : this.tables.get(report.flow)?.get(report.table);
+    for (const [key, { flow, kind }] of this.#setAside)
+      if (flow === nameOf(report) && kind === 'parked' && counts?.parked === 0) this.#setAside.delete(key);
   }
 
   addTable(flow: string, table: string, counts: Counts): void {

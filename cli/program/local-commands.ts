@@ -64,6 +64,19 @@ export function addLocalCommands(program: Command): void {
     .action(lazily(() => import('../commands/sql.ts'), 'sqlCommand'));
 
   program
+    .command('explain')
+    .description("Print a view's plan, its keys, what it stores, and what one change can cost.")
+    .argument('<manifest>', 'a YAML or JSON file')
+    .argument('[view]', 'the only view to explain')
+    .option(
+      '--input <file...>',
+      'messages from which to learn the columns and keys that the manifest does not give',
+    )
+    .option(...VALUES_OPTION)
+    .option('--json', 'print JSON')
+    .action(lazily(() => import('../commands/explain.ts'), 'explainCommand'));
+
+  program
     .command('infer')
     .description(
       'Print the settings of a source that reads these messages: their format, and for JSON a schema.',

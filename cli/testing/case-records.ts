@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { inputDefinitions } from '../../shared/control/manifest/views.ts';
 import { epochMs } from '../../shared/core/changes/newest.ts';
 import { formatNamespace, namespaceOf, WILDCARD } from '../../shared/core/namespace.ts';
 import { isPattern } from '../../shared/core/pattern.ts';
@@ -33,9 +34,10 @@ export async function caseRecords(
   const ofFile: Content[] = [];
   if (test.input)
     for await (const { record } of peekRecords(resolve(folder, test.input))) ofFile.push(record);
-  const own = topicOf(definition.source);
+  const inputs = new Map(inputDefinitions(definition).map(([name, input]) => [name.toLowerCase(), input]));
+  const own = inputs.size > 1 ? undefined : topicOf(definition.source);
   const usual = own === undefined || isPattern(own) ? UNKNOWN_TOPIC : own;
-  const contents = [...ofFile, ...test.messages.map(contentOf), ...umsOf(test, definition)];
+  const contents = [...ofFile, ...test.messages.map(contentOf), ...plainRows(test, definition, inputs)];
   return contents.map(({ topic, key, value, headers }, offset) => ({
     ...{ cluster: 'test', topic: topic || usual, partition: 0, offset, timestamp: nowOf(test) },
     ...{ key, value, headers },
@@ -52,6 +54,29 @@ function contentOf(message: string | JsonObject): Content {
   const bytes = (part: unknown): Buffer | null =>
     part === undefined || part === null ? null : Buffer.from(cellTextOf(part));
   return { topic: topic ? String(topic) : undefined, key: bytes(key), value: bytes(value), headers: [] };
+}
+
+function plainRows(
+  test: TestCase,
+  definition: FlowDefinition,
+  inputs: ReadonlyMap<string, FlowDefinition>,
+): Content[] {
+  const names = [...inputs.keys()];
+  if (names.length === 0 && Object.keys(test.inputs).length === 0) return umsOf(test, definition);
+  const ofRows =
+    test.rows.length > 0
+      ? [[test.table ?? (names.length === 1 ? names.join() : ''), test.rows] as const]
+      : [];
+  return [...ofRows, ...Object.entries(test.inputs)].flatMap(([name, rows]) => {
+    const input = inputs.get(name.toLowerCase());
+    if (!input)
+      throw new UsageError(
+        names.length > 0
+          ? `List the rows under "inputs", by these names: ${names.join(', ')}.`
+          : 'Only a view has "inputs". List the rows under "rows".',
+      );
+    return umsOf({ ...test, rows, table: undefined }, input);
+  });
 }
 
 /** One message for each row, since UMS can stand on the topic of any format. */

@@ -1,7 +1,7 @@
 import { defineFlow } from '../../shared/control/manifest/define-flows.ts';
 import { explainCautions } from '../../shared/core/changes/cautions.ts';
 import { OPERATION_FIELD, SYSTEM_FIELDS } from '../../shared/core/row.ts';
-import { type FlowDefinition, isMirror } from '../../shared/spec/flow.ts';
+import { type FlowDefinition, isMirror, runnable } from '../../shared/spec/flow.ts';
 import type { Manifest } from '../../shared/spec/manifest.ts';
 import { UsageError } from '../errors.ts';
 import type { LocalManifest } from '../input/manifest-file.ts';
@@ -60,13 +60,15 @@ export async function runCase(
 }
 
 function defineTested({ flow: name, keys }: TestCase, manifest: Manifest): FlowDefinition {
-  const flows = manifest.flows.filter((own) => own.kind === 'default');
+  const flows = manifest.flows.filter((own) => own.kind === 'default' || own.kind === 'view');
   const names = flows.map((own) => own.name);
   const flow = name === undefined && flows.length === 1 ? flows[0] : flows.find((own) => own.name === name);
   if (!flow)
     throw new UsageError(
       `Set "flow" to a Flow that has steps or a sink: ${names.join(', ') || 'the manifest has none'}.`,
     );
+  if (flow.kind === 'view')
+    return defineFlow(manifest, runnable({ ...flow, paused: false, startFrom: undefined }));
   const sink = isMirror(flow) && keys.length > 0 ? { ...flow.sink, keys } : flow.sink;
   return defineFlow(manifest, { ...flow, sink, paused: false });
 }
@@ -107,12 +109,15 @@ function expectationOf(
     ...(hasTables ? { tables } : { rows: tables[''] ?? [] }),
     counts: Object.fromEntries(Object.entries(trial.counts).filter(([, count]) => count > 0)),
     ...(trial.unmatched > 0 && { unmatched: trial.unmatched }),
-    ...(trial.deadLetters.length > 0 && { deadLetters: codesOf(trial) }),
+    ...(codesOf(trial).length > 0 && { deadLetters: codesOf(trial) }),
   };
 }
 
-function codesOf({ deadLetters }: Trial): string[] {
-  return deadLetters.flatMap(({ code, rows }) => rows?.map(() => code) ?? code).sort();
+function codesOf({ deadLetters, errorRows }: Trial): string[] {
+  return [
+    ...deadLetters.flatMap(({ code, rows }) => rows?.map(() => code) ?? code),
+    ...errorRows.map(({ code }) => code),
+  ].sort();
 }
 
 function failuresOf(wanted: Expectation | undefined, trial: Trial, { flow }: FlowDefinition): string[] {
@@ -143,15 +148,26 @@ function failuresOf(wanted: Expectation | undefined, trial: Trial, { flow }: Flo
 
 /** Unless the test says otherwise, no row may be a dead letter, be parked or miss the Flow. */
 function outcomeFailures({ counts, unmatched = 0, deadLetters }: Expectation, trial: Trial): string[] {
-  const wanted = { parked: 0, deadLettered: deadLetters?.length ?? 0, ...counts, unmatched };
+  // Not every error row of a view is one source row's.
+  const hasErrorRows = trial.errorRows.length > 0;
+  const wanted = {
+    parked: 0,
+    ...(!hasErrorRows && { deadLettered: deadLetters?.length ?? 0 }),
+    ...counts,
+    unmatched,
+  };
   const found: Record<string, number> = { ...trial.counts, unmatched: trial.unmatched };
   const rows = Object.entries(wanted).flatMap(([name, count]) =>
     count === found[name] ? [] : [[name, String(count), String(found[name])]],
   );
-  if (deadLetters && deadLetters.toSorted().join() !== codesOf(trial).join())
-    rows.push(['deadLetters', deadLetters.join(', '), codesOf(trial).join(', ')]);
+  if ((deadLetters || hasErrorRows) && deadLetters?.toSorted().join() !== codesOf(trial).join())
+    rows.push(['deadLetters', deadLetters?.join(', ') ?? '', codesOf(trial).join(', ')]);
   if (rows.length === 0) return [];
-  const faults = [...trial.parked.flatMap(({ failures }) => failures), ...trial.deadLetters];
+  const faults = [
+    ...trial.parked.flatMap(({ failures }) => failures),
+    ...trial.deadLetters,
+    ...trial.errorRows,
+  ];
   const reasons = new Set(
     faults.map(({ code, reason, detail }) => `${code}: ${reason} ${detail?.split('\n')[0] ?? ''}`.trim()),
   );
@@ -173,7 +189,7 @@ function dependencyFailure(
     return [
       `The Flow depends on ${arrival.dependency}. In the batches ${arrivalText(arrival)}, ${name ? `the rows of "${name}"` : 'its rows'} are others:`,
       differencesText(differences, ['as given', 'in those batches']),
-      'Look for an aggregate, a join or a window, for two changes to a key with one ums_id_, or for neverUpdate. To allow it, set anyOrder: false.',
+      'Look for an aggregate, a join or a window, which need kind: view, for two changes to a key with one ums_id_, or for neverUpdate. To allow it, set anyOrder: false.',
     ].join('\n');
   }
   return undefined;

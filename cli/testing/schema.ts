@@ -33,7 +33,10 @@ const expectationSchema = settings({
     parked: count,
   }).optional(),
   unmatched: count,
-  deadLetters: z.array(z.string()).optional().describe('The code of each dead letter.'),
+  deadLetters: z
+    .array(z.string())
+    .optional()
+    .describe("The code of each dead letter, and of each of a view's error rows."),
 });
 
 export const testCaseSchema = settings({
@@ -43,6 +46,7 @@ export const testCaseSchema = settings({
   input: z.string().optional().describe('A file of messages.'),
   messages: z.array(z.union([z.string(), row])).default([]),
   rows: rows.default([]),
+  inputs: z.record(z.string(), rows).default({}).describe('For a view, the plain rows of each input.'),
   columns,
   table: z.string().optional().describe('The table of the plain rows, where the source has many.'),
   keys: list(z.string()).default([]).describe("For a mirror, the key that a table's messages would name."),
@@ -54,7 +58,8 @@ export const testCaseSchema = settings({
     .describe('Whether other orders and batches have to give the same rows.'),
   expect: expectationSchema.optional(),
 }).refine(
-  ({ input, messages, rows }) => input || messages.length + rows.length > 0,
+  ({ input, messages, rows, inputs }) =>
+    input || messages.length + rows.length + Object.keys(inputs).length > 0,
   'Give it "messages", "rows" or an "input" file.',
 );
 

@@ -4,18 +4,22 @@ import { ConfigurationError } from '../../shared/core/errors.ts';
 import { type Namespace, namespaceOf, tableAddress } from '../../shared/core/namespace.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
 import { cautionsFor } from '../../shared/engine/cautions.ts';
+import { compileFlow } from '../../shared/engine/compile-flow.ts';
 import type { CompiledFlow } from '../../shared/engine/compiled-flow.ts';
 import { addCounts, type Counts, zeroCounts } from '../../shared/engine/counts.ts';
-import { compileFlow } from '../../shared/engine/mirror/mirror.ts';
+import type { FlowPorts } from '../../shared/engine/flow-ports.ts';
 import { dispatchBatch } from '../../shared/engine/route/dispatch.ts';
 import { FlowIndex } from '../../shared/engine/route/flow-index.ts';
-import { type FlowPorts, runFlow } from '../../shared/engine/run-flow.ts';
+import { runFlow } from '../../shared/engine/run-flow.ts';
+import type { ErrorRow } from '../../shared/engine/views/operators/faults.ts';
+import { View } from '../../shared/engine/views/view.ts';
 import { type FlowDefinition, isMirror } from '../../shared/spec/flow.ts';
 import { isRegistry } from '../../shared/spec/instance.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
 import type { Failure, SetAsideRecord } from '../../shared/storage/set-aside.ts';
 import { type Connect, Connections } from '../../shared/stores/connections.ts';
 import type { Extensions } from '../../shared/stores/extensions/host.ts';
+import { memoryState } from '../../shared/stores/memory-state.ts';
 import { nowOf } from './case-records.ts';
 import { MemoryTable } from './memory-table.ts';
 import type { TestCase } from './schema.ts';
@@ -28,6 +32,8 @@ export class Trial {
   readonly tables = new Map<string, MemoryTable>();
   readonly deadLetters: Failure[] = [];
   parked: SetAsideRecord[] = [];
+  /** Those that a view has by now. */
+  errorRows: readonly ErrorRow[] = [];
   readonly cautions = new Set<Caution>();
   unmatched = 0;
   /** Some updates leave out unchanged values, which the platform therefore keeps in order. */
@@ -39,6 +45,7 @@ export class Trial {
   constructor(definition: FlowDefinition, test: TestCase, extensions: Extensions) {
     const nowMs = nowOf(test);
     const clock = { now: () => nowMs, sleep: async () => {} };
+    const viewState = memoryState(clock);
     const connect: Connect = async (instance, database) => {
       if (isRegistry(instance))
         throw new ConfigurationError(
@@ -48,10 +55,12 @@ export class Trial {
         sink: (target) => this.#tableAt(target.namespace).sink(target),
         lookup: (target) =>
           stubbedLookup(`${instance.system}.${instance.name}.${database}`, target, test.lookups),
+        viewState: () => viewState,
         close: async () => {},
       };
     };
     this.#flow = compileFlow(definition, 'test');
+    if (definition.flow.view) this.tables.set('', this.#tableAt(namespaceOf(definition.flow.sink.namespace)));
     this.#ports = {
       connections: new Connections(connect, clock),
       clock,
@@ -69,7 +78,7 @@ export class Trial {
       this.#ports,
     )) {
       const { part, flow: settings } = flow.definition;
-      if (!isMirror(settings))
+      if (!isMirror(settings) && !flow.stateSink)
         this.tables.set(part?.table ?? '', this.#tableAt(namespaceOf(settings.sink.namespace)));
       const batch = await runFlow(flow, deliveries, this.#ports, { mustWait: async () => false });
       addCounts(this.counts, batch.counts());
@@ -78,6 +87,8 @@ export class Trial {
       for (const caution of cautionsFor(flow, batch.cautions)) this.cautions.add(caution);
       this.hasPartialRows ||= batch.hasPartialRows;
     }
+    if (this.#flow instanceof View)
+      this.errorRows = await this.#flow.errorRows(this.#ports, '', Number.MAX_SAFE_INTEGER);
     return this;
   }
 

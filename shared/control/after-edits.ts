@@ -1,3 +1,4 @@
+import { forgetHistory } from '../runners/jobs/view-history.ts';
 import {
   forgetActivity,
   readActivity,
@@ -17,6 +18,9 @@ export async function makeWay(
   ports: ControlPorts,
 ): Promise<void> {
   if (kind === 'project' && !after) return retire(name, undefined, ports);
+  const [old, present] = [before as AnyFlow | undefined, after as AnyFlow | undefined];
+  if (kind === 'flow' && old?.kind === 'view' && (present?.kind !== 'view' || present.stopped))
+    await forgetHistory(ports.objects, project, name);
   if (kind === 'job' && !after) return retire(project, `job.${name}`, ports);
   const deleted =
     kind === 'flow' && !before && !draft.isRollback && draft.base.findEvenIfDeleted(kind, project, name);

@@ -3,7 +3,7 @@ import { at, getOrCreate, groupBy } from '../core/collections.ts';
 import { asOutage } from '../core/errors.ts';
 import { namespaceOf } from '../core/namespace.ts';
 import { isPattern } from '../core/pattern.ts';
-import { type AnyDefinition, sourcesRead, topicsRead } from '../spec/flow.ts';
+import { type AnyDefinition, isImplied, sourcesRead, topicsRead } from '../spec/flow.ts';
 import { findInstance } from '../spec/instance.ts';
 import type { Manifest } from '../spec/manifest.ts';
 import { readsTopic, type Source, topicOf } from '../spec/source.ts';
@@ -134,8 +134,7 @@ async function survey(
     if (isPattern(source.topic)) found.topics.push(...topics.sort().slice(0, MAX_FOUND_TOPICS));
     if (isPattern(source.topic) && !isListed && listTopics)
       found.problem ??= `New topics that match ${source.topic} cannot be found. ${listing.problem}`;
-    const isImplied = source === definition.source && source.topic === undefined && wanted.length > 1;
-    const implied = isImplied ? [topicOf(source) ?? ''] : [];
+    const implied = isImplied(definition, source) && wanted.length > 1 ? [topicOf(source) ?? ''] : [];
     found.absent.push(
       ...implied.filter((topic) => (isListed ? topics.length === 0 : before.absent.includes(topic))),
     );

@@ -9,13 +9,14 @@ import { isPattern, matchesPattern } from '../core/pattern.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../core/record.ts';
 import { Message } from '../formats/message.ts';
 import { ownAddress } from '../formats/ums/format.ts';
-import { type AnyDefinition, allSteps, isBackup } from '../spec/flow.ts';
+import { type AnyDefinition, allSteps, type Flow, isBackup, isView } from '../spec/flow.ts';
 import { type Instance, isRegistry } from '../spec/instance.ts';
 import type { Grants } from '../spec/project.ts';
 import { choosesItsRecords, type Source, topicOf } from '../spec/source.ts';
 import { secretsNamedIn } from '../spec/sql-secrets.ts';
 import { storeOf } from '../spec/step.ts';
 import { udfsNamedIn } from '../spec/udf.ts';
+import { isSameDatabase, stateOf } from '../spec/view.ts';
 import { findConnector } from '../stores/registry.ts';
 import type { EntryRemark } from './refusal.ts';
 
@@ -31,7 +32,7 @@ export interface Need {
 
 export function needsOf(definition: AnyDefinition): Need[] {
   const reading: Need[] = [
-    { list: 'namespaces', grant: definition.flow.source, path: ['source'] },
+    ...sourceNeeds(definition),
     ...topicNeeds(definition.source),
     ...(definition.covers ?? [])
       .flatMap(topicNeeds)
@@ -55,7 +56,29 @@ export function needsOf(definition: AnyDefinition): Need[] {
       (grant): Need => ({ list: 'secrets', grant, path }),
     ),
   );
-  return [...reading, ...lookups, ...secrets, sinkNeed(definition.flow.sink)];
+  return [...reading, ...lookups, ...secrets, sinkNeed(definition.flow.sink), ...stateNeeds(definition.flow)];
+}
+
+function sourceNeeds(definition: AnyDefinition): Need[] {
+  if (!isView(definition)) return [{ list: 'namespaces', grant: definition.flow.source, path: ['source'] }];
+  return Object.entries(definition.flow.view.inputs).map(([name, { source }]) => ({
+    list: 'namespaces',
+    grant: source,
+    path: ['inputs', name, 'source'],
+  }));
+}
+
+/** The grant of a sink covers the state beside it. */
+function stateNeeds({ view, sink }: Flow): Need[] {
+  if (!view?.state || isSameDatabase(stateOf(view, sink), namespaceOf(sink.namespace))) return [];
+  return [
+    {
+      list: 'namespaces',
+      grant: `${view.state}.*`,
+      path: ['state'],
+      reason: 'A view creates its own tables in its state database.',
+    },
+  ];
 }
 
 /** Whatever cannot be read on a topic goes to the dead letters of all its Flows, so a topic is a grant too. */

@@ -43,6 +43,11 @@ async function fitBy(deadlineMs: number, definition: FlowDefinition, ports: Cont
   const message = 'There was no time to check it against its table. Preview it.';
   const unchecked = { problems: [], warnings: [{ path: ['sink'], message }] };
   if (ports.clock.now() >= deadlineMs) return unchecked;
+  if (definition.flow.view)
+    return (await import('../runners/preview/view-fit.ts')).checkViewFit(definition, {
+      ...ports,
+      deadlineMs,
+    });
   const columns = await knownColumns(ports.table, definition.project, namespaceOf(definition.flow.source));
   if (!columns) return { problems: [], warnings: [] };
   return checkFit(definition, columns, { ...ports, deadlineMs });

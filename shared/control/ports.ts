@@ -11,7 +11,11 @@ export interface ControlPorts extends StreamPorts {
   readonly series: MetricSeries;
   readonly connect: Connect;
   /** Absent in the local runtime, which starts a Stream for any name and has an embedded Postgres. */
-  readonly deployment?: { readonly streams: readonly string[] };
+  readonly deployment?: {
+    readonly streams: readonly string[];
+    /** It has a database for the state of views whose sink is not Postgres. */
+    readonly hasViewState?: boolean;
+  };
   /** The least time for which both Streams run a Flow that moves. */
   readonly minOverlapMs: number;
   writeSecret(name: string, value: string): Promise<void>;

@@ -1,4 +1,5 @@
 import { Jobs } from '../runners/jobs/jobs.ts';
+import type { AnyFlow } from '../spec/flow.ts';
 import type { Manifest } from '../spec/manifest.ts';
 import { FlowCatalog } from '../storage/flow-catalog.ts';
 import type { Item } from '../storage/item-table.ts';
@@ -47,7 +48,7 @@ export async function publishProject(
     const earlier = afresh ? undefined : await table.get<string>(key);
     await catalog.publish(project, runningDefinitions(configuration, manifest), configuration.version);
     await jobs.schedule(project, scheduledJobs(manifest), scheduler);
-    await jobs.fillHistories(historyJobs(withNewHistories(configuration, manifest, earlier)));
+    await jobs.fillHistories(historyJobs(manifest, editedFlows(configuration, project, earlier)));
     // After an upgrade, the same version can have another fingerprint.
     await table.putIfNewer({ ...key, version: configuration.version, body: fingerprint }, { orEqual: true });
     done = fingerprint;
@@ -60,15 +61,8 @@ function manifestNamed(configuration: Configuration, name: string): Manifest {
 }
 
 /** An edit of one Flow must not begin again another's history, which someone may have stopped. */
-function withNewHistories(
-  configuration: Configuration,
-  manifest: Manifest,
-  earlier?: Item<string>,
-): Manifest {
-  const flows = configuration
-    .list('flow', manifest.project)
-    .map(({ value, version }) =>
-      version > (earlier?.version ?? 0) ? value : { ...value, startFrom: undefined },
-    );
-  return { ...manifest, flows };
+function editedFlows(configuration: Configuration, project: string, earlier?: Item<string>): AnyFlow[] {
+  return configuration
+    .list('flow', project)
+    .flatMap(({ value, version }) => (version > (earlier?.version ?? 0) ? value : []));
 }

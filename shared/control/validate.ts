@@ -18,6 +18,7 @@ import { sinksIn, versionTableConflict } from './manifest/version-tables.ts';
 import type { ControlPorts } from './ports.ts';
 import { calleesFirst, emptyManifest, manifestOf } from './project-manifest.ts';
 import { type EntryRemark, refuseIfAny } from './refusal.ts';
+import { viewProblems } from './view-edits.ts';
 
 export interface Validation {
   readonly warnings: EntryRemark[];
@@ -95,8 +96,12 @@ async function validateProject(
     changed.some((use) => isDeepStrictEqual(use.path, path)),
   );
   const flows = uses.filter(({ path }) => path[0] === 'flows');
+  const ofViews = new Map<Use, Remark[]>();
+  for (const use of flows.filter((own) => changed.includes(own)))
+    ofViews.set(use, await viewProblems(before.get(use.id), use.definition, manifest, ports));
   refuseIfAny('INVALID', [
     ...findingsIn(manifest, review.problems),
+    ...remarksOn(flows, (use) => ofViews.get(use) ?? []),
     ...remarksOn(changed, ({ definition }) => conflictsWithOtherProjects(definition, draft)),
     ...remarksOn(flows, ({ id, definition }) =>
       isDeepStrictEqual(before.get(id), definition) ? [] : placementProblems(definition, ports),
@@ -116,7 +121,7 @@ async function validateProject(
   for (const { definition } of flows.filter((use) => changed.includes(use)))
     if (!definition.flow.stopped) listening.push([definition, manifest]);
   for (const { definition } of flows.filter((use) => changed.includes(use)))
-    if (!isBackup(definition) && definition.flow.kind === 'default') edited.push(definition);
+    if (!isBackup(definition) && definition.flow.kind !== 'routing') edited.push(definition);
 }
 
 /** A Flow, or the Flow that a Job runs. */

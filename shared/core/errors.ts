@@ -78,6 +78,8 @@ export class Overload extends Outage {
   }
 }
 
+export const DEADLINE = new Overload('DEADLINE', 'The invocation was about to run out of time.');
+
 /**
  * The store answers, but a table or a query does not fit the Flow, and waiting will not mend that.
  * Rows are parked as for any outage. A check before saving reports it as a problem, not as a warning.

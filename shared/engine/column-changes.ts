@@ -6,7 +6,7 @@ import { OPERATION_FIELD, SYSTEM_FIELDS } from '../core/row.ts';
 import { detached } from '../core/values/text.ts';
 import { columnIndex } from '../core/values/types.ts';
 import { ums } from '../formats/ums/format.ts';
-import { isMirror } from '../spec/flow.ts';
+import { hasParts } from '../spec/flow.ts';
 import { type Renames, renamedAmong, renamesOf } from '../spec/renames.ts';
 import { originTableOf } from '../spec/source.ts';
 import type { ObjectStore } from '../storage/object-store.ts';
@@ -54,7 +54,7 @@ export async function noticeColumns(
   deliveries: readonly Delivery[],
   objects: ObjectStore,
 ): Promise<Noticed> {
-  if (flow.forwards || flow.parksAll || !namesOneTable(flow.source) || isMirror(flow.definition.flow))
+  if (flow.forwards || flow.parksAll || !namesOneTable(flow.source) || hasParts(flow.definition.flow))
     return NOTHING;
   const { project, flow: settings, source } = flow.definition;
   const renames = renamesOf(source.renames, originTableOf(source));

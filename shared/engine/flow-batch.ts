@@ -136,6 +136,9 @@ export class FlowBatch {
 
   readonly caution = (caution: Caution): void => void this.cautions.add(caution);
 
+  /** For a row whose failure is kept elsewhere, and that therefore has no letter. */
+  readonly countAsFailed = (origin: Origin): void => this.decide(origin, 'deadLettered');
+
   /** The updates among these source rows that may have changed one of the columns, unless they have failed. */
   updatesAmong(rows: readonly Row[], schema: Schema, columns: readonly string[]): Update[] {
     const previousOf = (source: number): Previous | undefined =>

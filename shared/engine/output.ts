@@ -195,7 +195,7 @@ function systemFields(flow: Flow, input: readonly Column[]): Selected[] {
     if (!column && flow.sink.mode === 'upsert') {
       throw new SettingError(
         ['sink', 'mode'],
-        `An upsert needs "${name}". Select it in a SQL step, or use mode: append.`,
+        `An upsert needs "${name}". For a total or a join, use kind: view. Otherwise select it in a SQL step, or use mode: append.`,
       );
     }
   }

@@ -4,18 +4,17 @@ import { earlierValues } from '../core/changes/moved-keys.ts';
 import { isPartialUpdate } from '../core/changes/partial-rows.ts';
 import type { Occasion } from '../core/changes/precedence.ts';
 import { at, concatenated, groupBy } from '../core/collections.ts';
-import { asOutage, Outage, Overload, StalePlan } from '../core/errors.ts';
+import { asOutage, DEADLINE, Outage, Overload, StalePlan } from '../core/errors.ts';
 import { namespaceOf } from '../core/namespace.ts';
-import type { Clock } from '../core/ports.ts';
 import type { Row } from '../core/row.ts';
 import { asFinite, type Column, isNumeric, isTemporal } from '../core/values/types.ts';
-import type { ObjectStore } from '../storage/object-store.ts';
 import { stateOutage } from '../storage/table-state.ts';
 import { findConnector } from '../stores/registry.ts';
 import { encodedColumns } from './cautions.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
 import { type Delivery, FlowBatch } from './flow-batch.ts';
 import type { FlowPlan } from './flow-plan.ts';
+import type { FlowPorts, SinkOptions } from './flow-ports.ts';
 import { forwardBatch } from './forward.ts';
 import type { FlowChange } from './output.ts';
 import type { StepPorts } from './steps/step.ts';
@@ -27,32 +26,11 @@ import { Truncates, withTruncates } from './write/truncates.ts';
 import { inTurns } from './write/turns.ts';
 import { useSink, type WithSink } from './write/use-sink.ts';
 
-export interface FlowPorts extends StepPorts {
-  readonly clock: Clock;
-  /** When to stop and park what is left, in epoch milliseconds. */
-  readonly deadlineMs?: number;
-  /** Where the last TRUNCATE of a table is noted. A preview has none. */
-  readonly objects?: ObjectStore;
-}
-
-export interface Timings {
-  transformMs: number;
-  writeMs: number;
-}
-
-export interface RunOptions {
-  /** The time that each stage takes is added to this. */
-  readonly timings?: Timings;
-  /** Overwrite an equal version too, which is how corrected SQL mends a table. */
-  readonly repair?: boolean;
-  /** The rows come from a Job. */
-  readonly isBackfill?: boolean;
+export interface RunOptions extends Omit<SinkOptions, 'caution' | 'onErrorRow'> {
   /** The rows were set aside before: parked because their ids went backwards, or for any other reason. */
   readonly retryOf?: 'backwards' | 'others';
   /** Whether earlier rows are still on their way. It is asked only if an update leaves a column unchanged. */
   readonly mustWait?: () => Promise<boolean>;
-  /** How long the steps may compute. By default, as long as those of a Flow that has its Stream to itself. */
-  readonly budgetMs?: number;
 }
 
 interface Transformed {
@@ -62,8 +40,6 @@ interface Transformed {
 }
 
 const MAX_APPEND_PASSES = 10;
-
-export const DEADLINE = new Overload('DEADLINE', 'The invocation was about to run out of time.');
 
 /** Takes one Flow's share of a batch to its sink. Whatever goes wrong becomes an outcome of its rows. */
 export async function runFlow(
@@ -77,7 +53,9 @@ export async function runFlow(
   if (outage) return parked(flow, deliveries, outage);
   const running = flow.forwards
     ? forwardToSink(flow, new FlowBatch(deliveries), ports, options)
-    : runToSink(flow, deliveries, ports, options);
+    : runToSink(flow, deliveries, ports, options).then((batch) =>
+        finish(flow, batch, deliveries, ports, options),
+      );
   if (!Number.isFinite(remainingMs)) return running;
 
   // A write that is under way may still land. All the rows are parked, since trying them again is harmless.
@@ -86,6 +64,19 @@ export async function runFlow(
     timer = setTimeout(() => resolve(parked(flow, deliveries, DEADLINE)), remainingMs);
   });
   return Promise.race([running, late]).finally(() => clearTimeout(timer));
+}
+
+/** Until a view's sink has all that its state has, the rows are parked. Their retry is stale, and delivers the rest. */
+async function finish(
+  flow: CompiledFlow,
+  batch: FlowBatch,
+  deliveries: readonly Delivery[],
+  ports: FlowPorts,
+  options: RunOptions,
+): Promise<FlowBatch> {
+  if (!flow.stateSink || batch.outages().some(({ storeDown }) => storeDown)) return batch;
+  const outage = await flow.stateSink.finish(ports, { ...options, caution: batch.caution }).catch(asOutage);
+  return outage ? parked(flow, deliveries, outage) : batch;
 }
 
 export function parked(flow: CompiledFlow, deliveries: readonly Delivery[], outage: Outage): FlowBatch {
@@ -141,10 +132,14 @@ async function runToSink(
       const request = { shape, changes: alike, allColumns, positionOf: batch.positionOf };
       if (!readsByColumn) for (const caution of encodedColumns(shape, alike)) batch.caution(caution);
       return timed('writeMs', options, () =>
-        useSink(flow, ports, { ...options, caution: batch.caution }, (sink, overwritingEqual) =>
-          isUpsert && (batch.hasOrder || isPartialUpdate(shape))
-            ? new CheckedUpsert(request, context, sink, overwritingEqual).run()
-            : sink.write(request),
+        useSink(
+          flow,
+          ports,
+          { ...options, caution: batch.caution, onErrorRow: batch.countAsFailed },
+          (sink, overwritingEqual) =>
+            isUpsert && (batch.hasOrder || isPartialUpdate(shape))
+              ? new CheckedUpsert(request, context, sink, overwritingEqual).run()
+              : sink.write(request),
         ),
       );
     };
@@ -196,7 +191,7 @@ async function startingPoints(
 }
 
 async function timed<Result>(
-  stage: keyof Timings,
+  stage: 'transformMs' | 'writeMs',
   { timings }: RunOptions,
   work: () => Promise<Result>,
 ): Promise<Result> {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { at } from '../core/collections.ts';
 import { parseNamespace, WILDCARD } from '../core/namespace.ts';
 import { DATA_KINDS } from '../core/protocol.ts';
 import { choice, list, momentSchema, nameSchema, namespaceSchema, settings } from './fields.ts';
@@ -8,6 +9,7 @@ import { commonSinkSettings, producerSettings } from './sink.ts';
 import { readsTopic, type Source, topicOf, topicSchema } from './source.ts';
 import { type StepSettings, stepSchema } from './step.ts';
 import type { Udf } from './udf.ts';
+import { type ViewSettings, viewSettings } from './view.ts';
 
 /** What every kind of Flow has. */
 export const reading = {
@@ -64,6 +66,21 @@ export const flowSettings = settings({
     .describe('For a sink whose table is "*", what to do with particular tables.'),
 });
 
+export const viewFlowSchema = flowSettings
+  .pick({
+    name: true,
+    stream: true,
+    protocols: true,
+    stopped: true,
+    sink: true,
+    paused: true,
+    startFrom: true,
+    onOutage: true,
+    onSnapshot: true,
+    onTruncate: true,
+  })
+  .extend({ kind: z.literal('view'), ...viewSettings });
+
 export const backupFlowSchema = settings({ ...reading, kind: z.literal('backup') });
 
 export const routingFlowSchema = settings({
@@ -93,16 +110,37 @@ function namesOneTopic(text: string): boolean {
 type DefaultFlow = z.output<typeof flowSettings>;
 type RoutingFlow = z.output<typeof routingFlowSchema>;
 type BackupFlow = z.output<typeof backupFlowSchema>;
-export type AnyFlow = DefaultFlow | BackupFlow | RoutingFlow;
+export type ViewFlow = z.output<typeof viewFlowSchema>;
+export type AnyFlow = DefaultFlow | BackupFlow | RoutingFlow | ViewFlow;
 
 /** A Flow with a sink, as the pipeline runs it. */
-export type Flow = Omit<DefaultFlow, 'kind'> & { readonly kind: 'default' | 'routing' };
+export type Flow = Omit<DefaultFlow, 'kind'> & {
+  readonly kind: 'default' | 'routing' | 'view';
+  readonly view?: ViewSettings;
+};
 
-/** To parking, grants and status, a routing Flow is an append without steps. */
-export function runnable(flow: DefaultFlow | RoutingFlow): Flow {
+/** To parking, grants and status, a routing Flow is an append without steps, and a view reads its first input. */
+export function runnable(flow: DefaultFlow | RoutingFlow | ViewFlow): Flow {
   if (flow.kind === 'default') return flow;
+  if (flow.kind === 'view') {
+    const { inputs, sql, state, ...common } = flow;
+    return {
+      ...common,
+      source: at(namespacesRead(flow), 0),
+      steps: [],
+      resultFields: [],
+      onFiltered: 'drop',
+      view: { inputs, sql, state },
+    };
+  }
   const sink = { ...flow.sink, mode: 'append' as const, keys: [], keepUid: false };
   return { ...flow, steps: [], resultFields: [], onFiltered: 'drop', sink };
+}
+
+/** Its source, or those of a view's inputs. */
+export function namespacesRead(flow: AnyFlow | Flow): string[] {
+  const inputs = 'inputs' in flow ? flow.inputs : 'view' in flow ? flow.view?.inputs : undefined;
+  return inputs ? Object.values(inputs).map(({ source }) => source) : 'source' in flow ? [flow.source] : [];
 }
 
 /** A Flow's change of Stream. Until it ends, the Flow is published on both, each time under that Stream's name. */
@@ -120,9 +158,9 @@ export interface FlowDefinition {
   readonly source: Source;
   readonly instances: readonly Instance[];
   readonly udfs: readonly Udf[];
-  /** For a mirror, the more specific sources under its own, the most specific first. */
+  /** For a mirror, the more specific sources under its own, the most specific first. For a view, its other inputs'. */
   readonly covers?: readonly Source[];
-  /** It is no Flow of the manifest, but one table of a mirror. */
+  /** It is no Flow of the manifest, but one table of a mirror, or one input of a view. */
   readonly part?: MirrorPart;
   readonly move?: Move;
 }
@@ -146,8 +184,19 @@ export function isBackup(definition: AnyDefinition): definition is BackupDefinit
   return definition.flow.kind === 'backup';
 }
 
+export function isView(
+  definition: AnyDefinition,
+): definition is FlowDefinition & { readonly flow: { readonly view: ViewSettings } } {
+  return definition.flow.kind === 'view';
+}
+
 export function isMirror(flow: AnyFlow | Flow): boolean {
   return flow.kind === 'default' && mirrorsInto(flow.sink);
+}
+
+/** It runs as one Flow for each of its tables or inputs. */
+export function hasParts(flow: AnyFlow | Flow): boolean {
+  return flow.kind === 'view' || isMirror(flow);
 }
 
 export function flowNames(definition: AnyDefinition): FlowNames {
@@ -161,6 +210,12 @@ export function sourcesRead({ source, covers = [] }: AnyDefinition): Source[] {
   return [...covers, source];
 }
 
+/** Beside the topics of the sources under it, the one that a wildcard's namespace implies need not exist. */
+export function isImplied(definition: AnyDefinition, source: Source): boolean {
+  const isWildcard = source === definition.source && definition.flow.kind !== 'view';
+  return isWildcard && source.topic === undefined && Boolean(definition.covers?.length);
+}
+
 /** Its topics and patterns of topics. */
 export function topicsRead(definition: AnyDefinition): string[] {
   return [...new Set(sourcesRead(definition).flatMap((source) => topicOf(source) ?? []))];
@@ -170,16 +225,21 @@ export function hearsTopic(definition: AnyDefinition, topic: string): boolean {
   return sourcesRead(definition).some((source) => readsTopic(source, topic));
 }
 
-/** Its own steps and those of its tables, each with its place in the Flow. */
+/** Its own steps and those of its tables or inputs, each with its place in the Flow. */
 export function allSteps({
   steps,
   tables,
+  view,
 }: Flow): { readonly step: StepSettings; readonly path: PropertyKey[] }[] {
   return [
     ...steps.map((step, index) => ({ step, path: ['steps', index] })),
     ...Object.entries(tables?.steps ?? {}).flatMap(([table, own]) =>
       own.map((step, index) => ({ step, path: ['tables', 'steps', table, index] })),
     ),
+    ...Object.entries(view?.inputs ?? {}).flatMap(([input, own]) =>
+      own.steps.map((step, index) => ({ step, path: ['inputs', input, 'steps', index] })),
+    ),
+    ...(view ? [{ step: { sql: view.sql }, path: ['sql'] }] : []),
   ];
 }
 

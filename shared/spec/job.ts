@@ -44,6 +44,9 @@ export type Job = z.output<typeof jobSettings>;
 export interface JobDefinition {
   readonly job: Job;
   readonly flow: FlowDefinition;
+
+  /** A view has started it for itself, and needs no rebuild if it finds nothing new. */
+  readonly isHistory?: boolean;
 }
 
 /** The settings of a Flow that the Job gives itself. */

@@ -11,6 +11,10 @@ export const LIMITS = {
   depth: 400,
   /** Terms in a query, counting an alias once for each use. */
   terms: 50_000,
+  /** Tables, joins, filters and the like in a view's plan. */
+  viewNodes: 1000,
+  /** Stored rows that one change to a view's input may reach. */
+  viewFanOut: 1_000_000,
   /** Groupings that `rollup`, `cube` and `grouping sets` may make in one select. */
   groupingSets: 4096,
   /** Keys in them, counting a key each time that it is written. */

@@ -21,7 +21,7 @@ export class TableState<Body extends object> {
   constructor(
     objects: ObjectStore,
     project: string,
-    kind: 'pins' | 'columns' | 'truncates',
+    kind: 'pins' | 'columns' | 'truncates' | 'histories',
     subject: readonly unknown[],
   ) {
     this.#objects = objects;

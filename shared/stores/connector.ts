@@ -8,6 +8,7 @@ import type { Remark } from '../spec/remarks.ts';
 import type { Extensions } from './extensions/host.ts';
 import type { Lookup, LookupKey, LookupTarget } from './lookup.ts';
 import type { Sink, SinkTarget } from './sink.ts';
+import type { InState } from './view-state.ts';
 
 /** What a store promises. Validation, the contract suite and the store's page of the manual all read it. */
 export interface StoreProfile {
@@ -89,6 +90,8 @@ export interface Reach {
 export interface Store {
   sink(target: SinkTarget): Sink;
   lookup?(target: LookupTarget): Lookup;
+  /** `name` is made of lower-case letters, digits and "_". */
+  viewState?(name: string): InState;
   readonly registry?: SchemaRegistry;
   /** For a Kafka cluster. @throws Outage */
   topics?(): Promise<string[]>;

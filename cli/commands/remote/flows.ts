@@ -2,6 +2,7 @@ import type { Status } from '../../../shared/api/routes/status.ts';
 import type { EntryView } from '../../../shared/api/saving.ts';
 import { stateOf } from '../../../shared/control/flow-edits.ts';
 import type { EntryRemark } from '../../../shared/control/refusal.ts';
+import { namespacesRead } from '../../../shared/spec/flow.ts';
 import { print, warn } from '../../output/print.ts';
 import { formatTable } from '../../output/table.ts';
 import { yamlText } from '../../output/yaml.ts';
@@ -22,7 +23,7 @@ export async function list(project: string, options: TargetOptions): Promise<voi
     stateOf(value),
     value.stream,
     String(revision),
-    value.source,
+    namespacesRead(value).join(', '),
     'sink' in value ? value.sink.namespace : value.kind,
   ]);
   print(options, { flows }, () =>

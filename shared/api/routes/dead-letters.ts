@@ -3,7 +3,8 @@ import { mayRead } from '../../control/grants.ts';
 import { defineFlow } from '../../control/manifest/define-flows.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { Refusal } from '../../control/refusal.ts';
-import { compileFlow } from '../../engine/mirror/mirror.ts';
+import { compileFlow } from '../../engine/compile-flow.ts';
+import { View } from '../../engine/views/view.ts';
 import { countsSchema } from '../../runners/monitoring/counts-schema.ts';
 import { decodedRecord } from '../../runners/preview/decoded.ts';
 import { DeadLetters, type Limits } from '../../runners/recovery/dead-letters.ts';
@@ -138,8 +139,35 @@ const redrive = route({
   },
 });
 
+const errorRows = route({
+  method: 'GET',
+  path: `${FLOW_PATH}/error-rows`,
+  summary: "List the rows that are not in a view's sink, with their reasons",
+  access: 'member',
+  query: pageQuery,
+  response: pageSchema(
+    z.object({
+      id: z.string(),
+      code: z.string(),
+      reason: z.string(),
+      detail: z.string().optional(),
+      row: z.record(z.string(), z.string().nullable()).describe('Its values where it failed, as exact text.'),
+    }),
+  ),
+  async handle(request) {
+    const { configuration, project, control, query } = request;
+    const { value: flow } = flowIn(configuration, request);
+    if (flow.kind !== 'view')
+      throw new Refusal('INVALID', `Flow "${flow.name}" is no view. List its dead letters.`);
+    const view = new View(defineFlow(manifestOf(configuration, project), runnable(flow)), 'reading');
+    const items = await view.errorRows(control.ports, query.after ?? '', query.limit);
+    return { items, next: items[query.limit - 1]?.id };
+  },
+});
+
 export const DEAD_LETTER_ROUTES: readonly Route[] = [
   ...letterRoutes(`${FLOW_PATH}/dead-letters`, 'Flow', lettersOfFlow),
   redrive,
+  errorRows,
   ...letterRoutes('/projects/:project/jobs/:job/dead-letters', 'Job', lettersOfJob),
 ];

@@ -4,6 +4,7 @@ import { keyOf } from '../../control/kinds.ts';
 import { defineFlow } from '../../control/manifest/define-flows.ts';
 import { anyFlowSchema } from '../../control/manifest/schema.ts';
 import { sourceSchema } from '../../control/manifest/source-schema.ts';
+import { inputDefinitions } from '../../control/manifest/views.ts';
 import { manifestOf } from '../../control/project-manifest.ts';
 import { parseOrRefuse, Refusal, refuseIfAny } from '../../control/refusal.ts';
 import { narrowedMirror } from '../../engine/mirror/tables.ts';
@@ -16,7 +17,7 @@ import { preview } from '../../runners/preview/preview.ts';
 import { previewSchema } from '../../runners/preview/schema.ts';
 import { nameSchema, settings } from '../../spec/fields.ts';
 import type { Flow } from '../../spec/flow.ts';
-import { isMirror } from '../../spec/flow.ts';
+import { isMirror, runnable } from '../../spec/flow.ts';
 import { requireRegistry } from '../../spec/instance.ts';
 import { topicSchema } from '../../spec/source.ts';
 import { type Route, type RouteRequest, route } from '../route.ts';
@@ -49,7 +50,9 @@ export const messagesSchema = z
 const requestSchema = settings({
   flow: z
     .union([z.string(), z.record(z.string(), z.unknown())], "Give a saved Flow's name, or a draft of a Flow.")
-    .describe("A saved Flow's name, or a draft, which may leave out its name and its sink."),
+    .describe(
+      "A saved Flow's name, or a draft, which may leave out its name and, unless it is a view, its sink.",
+    ),
   sources: z.array(sourceSchema).default([]).describe("Drafts that stand in for the project's sources."),
   messages: messagesSchema.optional().describe("Without them, the newest in the project's backup."),
   ...tableQuery.shape,
@@ -67,7 +70,12 @@ function flowOf({ configuration, project, body: { flow: given } }: PreviewReques
   const flow =
     typeof given === 'string'
       ? configuration.require('flow', project.name, given).value
-      : parseOrRefuse(anyFlowSchema, { name: 'draft', ...given, sink: given.sink ?? NO_SINK }, ['flow']);
+      : parseOrRefuse(
+          anyFlowSchema,
+          { name: 'draft', ...given, sink: given.sink ?? (given.kind === 'view' ? undefined : NO_SINK) },
+          ['flow'],
+        );
+  if (flow.kind === 'view') return runnable(flow);
   if (flow.kind !== 'default')
     throw new Refusal(
       'INVALID',
@@ -100,12 +108,14 @@ const previewRoute = route({
     refuseIfAny('FORBIDDEN', ungranted(project.grants, needs));
 
     const nowMs = ports.clock.now();
+    const inputs = inputDefinitions(definition).map(([, input]) => input);
+    const read =
+      inputs.length > 0 ? inputs : [body.table ? narrowedMirror(definition, body.table) : definition];
     const records = body.messages
-      ? pastedRecords(body.messages, definition)
-      : await recentRecords(ports, body.table ? narrowedMirror(definition, body.table) : definition, {
-          nowMs,
-          limit: body.limit,
-        });
+      ? pastedRecords(body.messages, inputs.length > 1 ? {} : definition)
+      : (
+          await Promise.all(read.map((own) => recentRecords(ports, own, { nowMs, limit: body.limit })))
+        ).flat();
     if (records.length === 0)
       throw new Refusal(
         'INVALID',

@@ -12,6 +12,7 @@ import { at } from '../../core/collections.ts';
 import { dismissAllCautions } from '../../runners/monitoring/activity.ts';
 import { flowStatuses } from '../../runners/monitoring/status.ts';
 import { type FlowStatus, flowStatusSchema } from '../../runners/monitoring/status-schema.ts';
+import { viewNotices } from '../../runners/monitoring/view-status.ts';
 import { moveProgress, moveProgressSchema } from '../../runners/stream/move.ts';
 import type { AnyDefinition, AnyFlow } from '../../spec/flow.ts';
 import type { Manifest } from '../../spec/manifest.ts';
@@ -71,7 +72,7 @@ async function statusesOf(entries: readonly Entry<'flow'>[], request: RouteReque
   );
 }
 
-function noticesOn(manifest: Manifest, flow: AnyFlow, { tables = [] }: FlowStatus): string[] {
+function noticesOn(manifest: Manifest, flow: AnyFlow, { tables = [], view }: FlowStatus): string[] {
   const unseen =
     flow.kind === 'default'
       ? unseenTables(
@@ -79,7 +80,11 @@ function noticesOn(manifest: Manifest, flow: AnyFlow, { tables = [] }: FlowStatu
           tables.map(({ table }) => table),
         )
       : [];
-  return [missingBackup(manifest, flow) ?? [], unseen.length > 0 ? unseenNotice(unseen) : []].flat();
+  return [
+    missingBackup(manifest, flow) ?? [],
+    unseen.length > 0 ? unseenNotice(unseen) : [],
+    view ? viewNotices(view) : [],
+  ].flat();
 }
 
 async function moveOf(definition: AnyDefinition, ports: ControlPorts): Promise<object | undefined> {

@@ -8,6 +8,7 @@ import {
   type Flow,
   type FlowDefinition,
   isMirror,
+  namespacesRead,
   runnable,
 } from '../../spec/flow.ts';
 import { findInstance, findRegistry, type Instance } from '../../spec/instance.ts';
@@ -16,6 +17,7 @@ import { registryOf } from '../../spec/sink.ts';
 import { topicOf } from '../../spec/source.ts';
 import { storeOf } from '../../spec/step.ts';
 import { udfsNamedIn } from '../../spec/udf.ts';
+import { stateOf } from '../../spec/view.ts';
 import { findConnector } from '../../stores/registry.ts';
 import { sourceFor, sourcesUnder, withInheritedTopic } from './sources.ts';
 
@@ -54,6 +56,7 @@ export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
   const steps = allSteps(flow).map(({ step }) => step);
   const stores = [
     namespaceOf(flow.sink.namespace),
+    ...(flow.view ? [stateOf(flow.view, flow.sink) ?? []].flat() : []),
     ...steps.flatMap(({ lookup }) => (lookup ? storeOf(lookup) : [])),
   ];
   const instances = stores.flatMap(
@@ -63,7 +66,11 @@ export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
       [],
   );
   const source = sourceFor(manifest, flow.source);
-  const covers = isMirror(flow) ? sourcesUnder(manifest, source) : [];
+  const covers = isMirror(flow)
+    ? sourcesUnder(manifest, source)
+    : namespacesRead(flow)
+        .slice(1)
+        .map((own) => sourceFor(manifest, own));
   const registries = [...[source, ...covers].map(({ registry }) => registry), registryOf(flow.sink)];
   return {
     project: manifest.project,

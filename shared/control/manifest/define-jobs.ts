@@ -2,16 +2,26 @@ import { ConfigurationError } from '../../core/errors.ts';
 import { matchesNamespace, namespaceOf, tableAddress } from '../../core/namespace.ts';
 import { suggestion } from '../../core/suggest.ts';
 import type { History } from '../../runners/jobs/jobs.ts';
-import type { Flow } from '../../spec/flow.ts';
-import { isMirror } from '../../spec/flow.ts';
+import {
+  type AnyFlow,
+  type Flow,
+  isMirror,
+  namespacesRead,
+  runnable,
+  type ViewFlow,
+} from '../../spec/flow.ts';
 import { type Job, type JobDefinition, ownSettings } from '../../spec/job.ts';
 import type { Manifest } from '../../spec/manifest.ts';
+import { inputIdentity } from '../../spec/view.ts';
 import { contentId } from '../../storage/stored-format.ts';
+import { backupsOf } from './backups.ts';
 import { defineFlow } from './define-flows.ts';
 import { flowSchema, jobSchema } from './schema.ts';
 
 /** The Flow that a Job runs: the one that it names, with the Job's own settings in place of that one's. */
 function flowOfJob(manifest: Manifest, job: Job): Flow {
+  const view = manifest.flows.find((flow) => flow.name === job.flow && flow.kind === 'view');
+  if (view?.kind === 'view') return flowOfViewJob(view, job);
   const flows = manifest.flows.filter((flow) => flow.kind === 'default');
   const base = flows.find(({ name }) => name === job.flow);
   if (manifest.flows.some(({ name, kind }) => name === job.flow && kind === 'routing'))
@@ -41,6 +51,20 @@ function flowOfJob(manifest: Manifest, job: Job): Flow {
   }
   // No Flow's name has a dot, so a Job's appends to a table of its own are never taken for a Flow's.
   return { ...parsed.data, name: appender(flows, parsed.data, base) ?? base?.name ?? `job.${job.name}` };
+}
+
+function flowOfViewJob(view: ViewFlow, job: Job): Flow {
+  const [own] = [
+    ...Object.keys(ownSettings(job)),
+    ...(['snapshot', 'sourceKeys', 'tables'] as const).filter((setting) => job[setting]),
+  ];
+  if (own)
+    throw new ConfigurationError(`The Job of a view replays its inputs as they are. Leave out "${own}".`);
+  if (job.verify && (job.to || job.from || job.versions))
+    throw new ConfigurationError(
+      "A view's answer is over all its rows, so its verify has no range. Leave that out.",
+    );
+  return runnable({ ...view, paused: false, stopped: false });
 }
 
 /** Positions are recorded per Flow, so a Job that appends to a Flow's table has to do so in that Flow's name. */
@@ -83,12 +107,31 @@ export function scheduledJobs(manifest: Manifest): JobDefinition[] {
   return manifest.jobs.filter(({ schedule }) => schedule).map((job) => defineJob(manifest, job));
 }
 
-/** One for each running Flow with `startFrom`. */
-export function historyJobs(manifest: Manifest): History[] {
-  return manifest.flows.flatMap((flow) => {
-    if (flow.kind !== 'default' || !flow.startFrom || flow.paused || flow.stopped) return [];
-    const job = jobSchema.parse({ name: flow.name, flow: flow.name, from: flow.startFrom });
-    const runId = `${flow.name}.history-${contentId(`${flow.startFrom} ${flow.sink.namespace}`).slice(0, 8)}`;
-    return [{ runId, definition: defineJob(manifest, job) }];
+/** One for each running Flow with `startFrom`, and for each running view that has a backup. */
+export function historyJobs(manifest: Manifest, flows: readonly AnyFlow[] = manifest.flows): History[] {
+  return flows.flatMap((flow): History[] => {
+    if (flow.kind === 'backup' || flow.kind === 'routing' || flow.paused || flow.stopped) return [];
+    const define = (): JobDefinition =>
+      defineJob(manifest, jobSchema.parse({ name: flow.name, flow: flow.name, from: flow.startFrom }));
+    const prefix = `${flow.name}.history-`;
+    if (flow.kind === 'default')
+      return flow.startFrom
+        ? [
+            {
+              runId: prefix + contentId(`${flow.startFrom} ${flow.sink.namespace}`).slice(0, 8),
+              definition: define(),
+            },
+          ]
+        : [];
+    if (namespacesRead(flow).every((source) => backupsOf(manifest, { ...flow, source }).length === 0))
+      return [];
+    const inputs = Object.values(flow.inputs).map((input) => [inputIdentity(input), input.keys]);
+    return [
+      {
+        runId: prefix,
+        of: contentId(JSON.stringify([flow.startFrom, flow.state, inputs.sort()])),
+        definition: { ...define(), isHistory: true },
+      },
+    ];
   });
 }

@@ -4,9 +4,10 @@ import { TIME_FIELD } from '../../core/row.ts';
 import { formatOf } from '../../formats/registry.ts';
 import { ums } from '../../formats/ums/format.ts';
 import type { Flow } from '../../spec/flow.ts';
-import { type AnyFlow, allSteps, isMirror, sourcesRead } from '../../spec/flow.ts';
+import { type AnyFlow, allSteps, type FlowDefinition, isMirror, sourcesRead } from '../../spec/flow.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import { defineFlow } from './define-flows.ts';
+import { inputDefinitions } from './views.ts';
 
 /** Other ways of setting them show only when rows come, and those are parked. */
 const OWN_SYSTEM_FIELD = /\bas\s+`?ums_(id|ts)_\b/i;
@@ -16,10 +17,15 @@ const SETTINGS = { onSnapshot: ['replace', 'merge'], onTruncate: ['delete', 'dea
 
 /** These settings delete every row that is older than one table's snapshot or TRUNCATE, so no other rows may be there. */
 export function requireOwnTable(manifest: Manifest, flow: Flow, setting: keyof typeof SETTINGS): void {
-  const [deleting, other] = SETTINGS[setting];
-  if (flow[setting] !== deleting) return;
+  if (flow[setting] !== SETTINGS[setting][0]) return;
   const definition = defineFlow(manifest, flow);
-  const { source, covers = [] } = definition;
+  // A view's inputs are tables of its own, in Postgres.
+  for (const [, input] of inputDefinitions(definition)) requireOwn(manifest, input, setting);
+  if (!flow.view) requireOwn(manifest, definition, setting);
+}
+
+function requireOwn(manifest: Manifest, definition: FlowDefinition, setting: keyof typeof SETTINGS): void {
+  const [[deleting, other], { flow, source, covers = [] }] = [SETTINGS[setting], definition];
   const { sink } = flow;
   const tableOf = ({ namespace, schema = 'public' }: Record<string, unknown>): string =>
     `${tableAddress(namespaceOf(String(namespace)))} ${schema}`;

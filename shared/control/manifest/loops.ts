@@ -5,6 +5,7 @@ import { type FlowDefinition, isBackup } from '../../spec/flow.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import { hasKeyRules, topicOf } from '../../spec/source.ts';
 import { defineFlows } from './define-flows.ts';
+import { inputDefinitions } from './views.ts';
 
 /** @throws ConfigurationError if what the Flow writes to Kafka can come back to it, directly or through others. */
 export function requireNoLoop(manifest: Manifest, name: string): void {
@@ -31,7 +32,12 @@ export function requireNoLoop(manifest: Manifest, name: string): void {
   }
 }
 
-function feeds({ flow: writer }: FlowDefinition, { flow: reader, source }: FlowDefinition): boolean {
+function feeds(writer: FlowDefinition, reader: FlowDefinition): boolean {
+  const inputs = inputDefinitions(reader).map(([, input]) => input);
+  return (inputs.length > 0 ? inputs : [reader]).some((own) => feedsSource(writer, own));
+}
+
+function feedsSource({ flow: writer }: FlowDefinition, { flow: reader, source }: FlowDefinition): boolean {
   const [sink, read] = [namespaceOf(writer.sink.namespace), namespaceOf(reader.source)];
   const partsOf = (namespace: string): string[] =>
     formatNamespace(namespaceOf(namespace)).toLowerCase().split('.');

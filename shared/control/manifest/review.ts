@@ -4,13 +4,21 @@ import { systemClock } from '../../core/ports.ts';
 import { narrowedMirror } from '../../engine/mirror/tables.ts';
 import { createStep } from '../../engine/steps/create-step.ts';
 import { rangeOf } from '../../runners/jobs/range.ts';
-import { allSteps, type Flow, runnable } from '../../spec/flow.ts';
+import {
+  allSteps,
+  type Flow,
+  type FlowDefinition,
+  isMirror,
+  namespacesRead,
+  runnable,
+} from '../../spec/flow.ts';
 import { EMBEDDED_URL, isRegistry, requireInstance, requireRegistry } from '../../spec/instance.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import type { Remark, Review } from '../../spec/remarks.ts';
 import type { Schedule } from '../../spec/schedule.ts';
 import { registryOf } from '../../spec/sink.ts';
 import { udfsNamedIn } from '../../spec/udf.ts';
+import { stateOf, type ViewSettings } from '../../spec/view.ts';
 import { Connections } from '../../stores/connections.ts';
 import { type Extensions, loadSink, NO_EXTENSIONS } from '../../stores/extensions/host.ts';
 import { findConnector, findInstanceKind } from '../../stores/registry.ts';
@@ -20,8 +28,8 @@ import { defineJob } from './define-jobs.ts';
 import { requireOwnTable } from './deleting-older.ts';
 import { requireNoLoop } from './loops.ts';
 import { patternOver } from './sources.ts';
-
 import { sinksIn, versionTableConflict } from './version-tables.ts';
+import { inputDefinitions, requireOneTimeZone, requireOnlyWriter, viewAdvice } from './views.ts';
 
 /**
  * Checks how the parts of a well-formed manifest fit together. It connects to nothing.
@@ -55,6 +63,11 @@ export async function reviewManifest(
     if (declared.kind === 'backup') continue;
     const flow = runnable(declared);
     await check(review, ['flows', index, 'sink', 'namespace'], () => requireNoLoop(manifest, flow.name));
+    await check(
+      review,
+      ['flows', index, 'sink', 'namespace'],
+      () => flow.view && !flow.stopped && requireOnlyWriter(manifest, flow),
+    );
     if (hasNewLogic(['flows', index])) await reviewFlow(review, ['flows', index], manifest, flow, extensions);
     for (const setting of ['onSnapshot', 'onTruncate'] as const)
       await check(review, ['flows', index, setting], () => requireOwnTable(manifest, flow, setting));
@@ -94,8 +107,11 @@ async function requireFiring(schedule: Schedule): Promise<void> {
 
 /** A backup on another Stream may lag, and then some rows would be in neither the Job nor the live Flow. */
 function requireBackupBeside(manifest: Manifest, flow: Flow): void {
-  const { source, stream } = flow;
-  if (!backupsOf(manifest, flow).some((backup) => backup.stream === stream))
+  const { stream } = flow;
+  const source = namespacesRead(flow).find(
+    (own) => !backupsOf(manifest, { ...flow, source: own }).some((backup) => backup.stream === stream),
+  );
+  if (source)
     throw new ConfigurationError(
       `The history comes from a backup. Add a backup Flow of ${source} on Stream "${stream}".`,
     );
@@ -138,14 +154,54 @@ async function reviewFlow(
     () => Promise.reject(new Error('A review does not connect.')),
     systemClock,
   );
+  const inputs = new Map(inputDefinitions(definition));
   for (const { step, path: inFlow } of allSteps(flow)) {
-    const [stepPath, [, , table]] = [[...path, ...inFlow], inFlow];
-    const own = table === undefined ? definition : narrowedMirror(definition, String(table));
+    const [stepPath, [setting, place, table]] = [[...path, ...inFlow], inFlow];
+    if (setting === 'sql') continue;
+    const own =
+      inputs.get(String(place)) ??
+      (table === undefined ? definition : narrowedMirror(definition, String(table)));
     await check(review, stepPath, async () => {
-      const { warnings } = await createStep(step, own, { connections, extensions });
-      review.warnings.push(...warnings.map((message) => ({ path: stepPath, message })));
+      const { warnings, seesOneBatch } = await createStep(step, own, { connections, extensions });
+      if (seesOneBatch && flow.view)
+        throw new ConfigurationError(
+          "An input's step sees one batch only. Move its aggregate, join or subquery to the view's sql.",
+        );
+      const advice =
+        seesOneBatch && setting === 'steps' && !isMirror(flow) ? `\n${viewAdvice(flow, Number(place))}` : '';
+      review.warnings.push(
+        ...warnings.map((message, index) => ({
+          path: stepPath,
+          message: message + (index === warnings.length - 1 ? advice : ''),
+        })),
+      );
     });
   }
+  if (flow.view) await reviewView(review, path, definition, flow.view);
+}
+
+async function reviewView(
+  review: Review,
+  path: PropertyKey[],
+  definition: FlowDefinition,
+  view: ViewSettings,
+): Promise<void> {
+  const [{ draftPlan }, { KeysError }] = await Promise.all([
+    import('../../engine/views/draft.ts'),
+    import('../../sql/view/bind-view.ts'),
+  ]);
+  const state = stateOf(view, definition.flow.sink);
+  await check(
+    review,
+    [...path, 'state'],
+    () => view.state && state && requireInstance(definition.instances, state),
+  );
+  await check(review, [...path, 'inputs'], () => requireOneTimeZone(definition));
+  await draftPlan(definition).catch((error: unknown) =>
+    check(review, [...path, ...(error instanceof KeysError ? ['sink', 'keys'] : ['sql'])], () =>
+      Promise.reject(error),
+    ),
+  );
 }
 
 async function check(

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { isObject } from '../../core/values/json.ts';
 import { nameSchema, settings } from '../../spec/fields.ts';
-import { backupFlowSchema, flowSettings, routingFlowSchema } from '../../spec/flow.ts';
+import { backupFlowSchema, flowSettings, routingFlowSchema, viewFlowSchema } from '../../spec/flow.ts';
 import { instanceSchema } from '../../spec/instance.ts';
 import { jobSettings } from '../../spec/job.ts';
 import { mirrorsInto } from '../../spec/mirror.ts';
@@ -26,11 +26,27 @@ export const flowSchema = flowSettings
     error: "A mirror's tables are kept as NAME.TABLE, and Jobs as job.NAME. Give it another name.",
   });
 
+export const viewSchema = viewFlowSchema
+  .extend({ sink: sinkSchema })
+  .refine(({ sink }) => sink.mode === 'upsert', {
+    path: ['sink', 'mode'],
+    error: "A view's rows change, so its sink has to be an upsert. Set mode: upsert, and its keys.",
+  })
+  .refine(({ sink }) => !mirrorsInto(sink), {
+    path: ['sink', 'namespace'],
+    error: 'A view has one table, so part 4 cannot be "*".',
+  })
+  .refine(({ name }) => name !== 'job', {
+    path: ['name'],
+    error: "A view's inputs are kept as NAME.INPUT, and Jobs as job.NAME. Give it another name.",
+  });
+
 const KINDS = new Map([
   ['default', 'default'],
   ['backup', 'backup'],
   ['hdfslog', 'backup'],
   ['routing', 'routing'],
+  ['view', 'view'],
 ]);
 
 export const anyFlowSchema = z.preprocess(
@@ -38,10 +54,10 @@ export const anyFlowSchema = z.preprocess(
     isObject(flow)
       ? { ...flow, kind: KINDS.get(String(flow.kind ?? 'default').toLowerCase()) ?? flow.kind }
       : flow,
-  z.discriminatedUnion('kind', [flowSchema, backupFlowSchema, routingFlowSchema], {
+  z.discriminatedUnion('kind', [flowSchema, backupFlowSchema, routingFlowSchema, viewSchema], {
     error: ({ input }) =>
       isObject(input)
-        ? 'Use one of: default, backup, routing.'
+        ? 'Use one of: default, backup, routing, view.'
         : 'A Flow is an object with "name", "source" and "sink".',
   }),
 );

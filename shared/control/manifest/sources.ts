@@ -11,6 +11,7 @@ import {
 } from '../../core/namespace.ts';
 import { isPattern } from '../../core/pattern.ts';
 import { narrowedSource } from '../../formats/registry.ts';
+import { namespacesRead } from '../../spec/flow.ts';
 import { declaredSource, type Manifest } from '../../spec/manifest.ts';
 import type { Source } from '../../spec/source.ts';
 import { sourceSchema } from './source-schema.ts';
@@ -49,8 +50,9 @@ export function sourcesUnder(manifest: Manifest, wide: Source): Source[] {
   const declared = manifest.sources.map(({ namespace }) => namespaceOf(namespace));
   // Plain UMS needs no source, so only its Flows tell of its topics.
   const undeclared = manifest.flows
-    .filter(({ source }) => !declaredSource(manifest, source))
-    .map(({ source }) => namespaceOf(`${source.split('.', 3).join('.')}.${WILDCARD}`));
+    .flatMap(namespacesRead)
+    .filter((source) => !declaredSource(manifest, source))
+    .map((source) => namespaceOf(`${source.split('.', 3).join('.')}.${WILDCARD}`));
   const parts = [...declared, ...undeclared]
     .flatMap((own) => commonNamespace(whole, own) ?? [])
     .map(formatNamespace);

@@ -8,7 +8,10 @@ type Sink = Flow['sink'];
 /** The sinks of a manifest's Flows and Jobs. */
 export function sinksIn(manifest: Manifest): Sink[] {
   const ofJobs = manifest.jobs.flatMap((job) => tryDefineJob(manifest, job)?.flow.flow.sink ?? []);
-  return [...manifest.flows.flatMap((flow) => (flow.kind === 'default' ? [flow.sink] : [])), ...ofJobs];
+  return [
+    ...manifest.flows.flatMap((flow) => (flow.kind === 'default' || flow.kind === 'view' ? [flow.sink] : [])),
+    ...ofJobs,
+  ];
 }
 
 /** A version table has one row for each key, so a second table's changes would lose to the first's as stale. */

@@ -3,7 +3,6 @@ import pLimit from 'p-limit';
 import { getOrCreate } from '../../core/collections.ts';
 import { Outage, RowError } from '../../core/errors.ts';
 import { tableAddress } from '../../core/namespace.ts';
-import { type FlowDefinition, isMirror } from '../../spec/flow.ts';
 import { type MirrorPart, storedName } from '../../spec/mirror.ts';
 import { stateOutage } from '../../storage/table-state.ts';
 import { CompiledFlow, type FlowShare } from '../compiled-flow.ts';
@@ -32,12 +31,8 @@ const LONG_NAME = new RowError(
   "The message's table has too long a name. List it in tables.exclude, and give it a Flow of its own.",
 );
 
-export function compileFlow(definition: FlowDefinition, revision: string, refusal?: string): CompiledFlow {
-  return new (isMirror(definition.flow) ? Mirror : CompiledFlow)(definition, revision, refusal);
-}
-
 /** It writes nothing itself. Each table has a Flow, made when its first record comes, which parks and counts alone. */
-class Mirror extends CompiledFlow {
+export class Mirror extends CompiledFlow {
   readonly #tables = new LRUCache<string, Table>({ max: MAX_COMPILED_TABLES });
   readonly #flows = new LRUCache<string, CompiledFlow>({ max: 2 * MAX_COMPILED_TABLES });
 

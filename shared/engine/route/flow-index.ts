@@ -31,7 +31,7 @@ export class FlowIndex<Flow extends Reader = Reader> {
   readonly flows: readonly Flow[];
   /** Each registry in use, with the Flows that read with it. */
   readonly registries: readonly { readonly use: RegistryUse; readonly flows: readonly Reader[] }[];
-  readonly #views: readonly Reader[];
+  readonly #facets: readonly Reader[];
   readonly #byTable: ReadonlyMap<string | undefined, Reader[]>;
   /** Those with a pattern, or with no topic, are under undefined. */
   readonly #byTopic: ReadonlyMap<string | undefined, Reader[]>;
@@ -39,16 +39,16 @@ export class FlowIndex<Flow extends Reader = Reader> {
 
   constructor(flows: readonly Flow[]) {
     this.flows = flows;
-    this.#views = flows.flatMap(({ views }) => views);
-    const uses = this.#views.flatMap((flow) => flow.registries.map((use) => ({ use, flow })));
+    this.#facets = flows.flatMap(({ facets }) => facets);
+    const uses = this.#facets.flatMap((flow) => flow.registries.map((use) => ({ use, flow })));
     this.registries = [...groupBy(uses, ({ use }) => use.key).values()].map((alike) => ({
       use: at(alike, 0).use,
       flows: alike.map(({ flow }) => flow),
     }));
-    this.#byTable = groupBy(this.#views, ({ source }) =>
+    this.#byTable = groupBy(this.#facets, ({ source }) =>
       namesOneTable(source) ? tableAddress(source) : undefined,
     );
-    this.#byTopic = groupBy(this.#views, ({ topic }) =>
+    this.#byTopic = groupBy(this.#facets, ({ topic }) =>
       isPattern(topic) ? undefined : topic?.toLowerCase(),
     );
   }
@@ -67,9 +67,9 @@ export class FlowIndex<Flow extends Reader = Reader> {
         ...(this.#byTopic.get(topic.toLowerCase()) ?? []),
         ...(this.#byTopic.get(undefined) ?? [])
           .filter(({ definition }) => readsTopic(definition.source, topic))
-          .map((view) => view.on(topic)),
+          .map((facet) => facet.on(topic)),
       ];
-      const readers = topic === UNKNOWN_TOPIC ? this.#views : own;
+      const readers = topic === UNKNOWN_TOPIC ? this.#facets : own;
       // A message that names a namespace is for that one's Flows, even if they are of another topic.
       const groups = groupBy(readers, ({ format, registry }) => format.name + (registry?.key ?? ''));
       const byFormat = [...new Map([[ums.name, []], ...groups]).values()].map((all) => ({

@@ -36,10 +36,10 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
   /** A routing Flow, which takes whole messages of every protocol. */
   readonly forwards: boolean;
   readonly isBackup: boolean;
-  /** The Flow that gets what this reads: itself, unless it is one view of a wildcard. */
+  /** The Flow that gets what this reads: itself, unless it is one facet of a wildcard or of a view. */
   readonly owner: Reader;
-  /** Itself, and a view for each source that it covers. Of those that want a record, the first takes it. */
-  readonly views: readonly Reader[];
+  /** Itself, and a facet for each source that it covers. Of those that want a record, the first takes it. */
+  readonly facets: readonly Reader[];
   /** For a backup, the declared sources on its topic. */
   readonly #within: readonly Reader[];
 
@@ -65,11 +65,11 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
       .toSorted(bySpecificity)
       .map((own) => new Reader({ ...definition, source: own, within: [], covers: [] }, revision));
     this.owner = owner ?? this;
-    const covered = (definition.covers ?? []).map((own) => this.#viewOf(own));
-    this.views = this.isBackup ? [this, ...covered] : [...covered, this];
+    const covered = (definition.covers ?? []).map((own) => this.#facetOf(own));
+    this.facets = this.isBackup ? [this, ...covered] : [...covered, this];
   }
 
-  #viewOf(source: Source): Reader {
+  #facetOf(source: Source): Reader {
     const flow = { ...this.definition.flow, source: source.namespace };
     return new Reader(
       { ...this.definition, flow, source, within: [], covers: [] },
@@ -84,7 +84,10 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
     const goesByTopic = isPattern(this.topic) && this.format.tableFrom === 'topic' && !this.isBackup;
     if (!goesByTopic || this.source.table !== WILDCARD || topic === UNKNOWN_TOPIC || table === '')
       return this;
-    return this.#viewOf({ ...this.definition.source, namespace: formatNamespace({ ...this.source, table }) });
+    return this.#facetOf({
+      ...this.definition.source,
+      namespace: formatNamespace({ ...this.source, table }),
+    });
   }
 
   /** Those that it may read a record with. */

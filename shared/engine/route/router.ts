@@ -114,14 +114,14 @@ function routesOf(message: Message, offers: readonly Offer[]): Routes {
   return { ...found, routes: oneForEachFlow(found.routes) };
 }
 
-/** Several views of a wildcard may want a record. One that cannot read it gives way to one that can. */
+/** Several facets of a wildcard may want a record. One that cannot read it gives way to one that can. */
 function oneForEachFlow(routes: Route[]): Route[] {
   if (routes.every(({ flow }) => flow.owner === flow)) return routes;
   const rank = ({ flow, takes }: Route): number => {
-    const { views } = flow.owner;
+    const { facets } = flow.owner;
     const isUnreadable = takes instanceof RowError && !(takes instanceof Postponed);
-    const place = views.indexOf(flow);
-    return (place < 0 ? views.length : place) + (isUnreadable ? views.length + 1 : 0);
+    const place = facets.indexOf(flow);
+    return (place < 0 ? facets.length : place) + (isUnreadable ? facets.length + 1 : 0);
   };
   return [...groupBy(routes, ({ flow }) => flow.owner)].map(([flow, own]) => ({
     ...at(

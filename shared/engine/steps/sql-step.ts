@@ -16,7 +16,7 @@ import { carriedBy, type Evaluation, type SqlRow } from '../../sql/run/relation.
 import { requireHashedSecrets } from '../../sql/secret-check.ts';
 import type { Query } from '../../sql/syntax/ast.ts';
 import { parseQuery } from '../../sql/syntax/parse.ts';
-import { queryWarnings } from '../../sql/warnings.ts';
+import { isOfOneBatch, queryWarnings } from '../../sql/warnings.ts';
 import type { BindOptions, BoundStep, RunnableStep, Step, StepContext } from './step.ts';
 
 export interface SqlOptions {
@@ -44,8 +44,10 @@ export async function createSqlStep(sql: string, options: SqlOptions): Promise<S
   requireKnownNames(query, options.tableNames, functions);
   requireHashedSecrets(query, functions);
   requireSoundOnAnyInput(query, rootContext([], options, { allowAbsentColumns: true }));
+  const warnings = queryWarnings(query, functions);
   return {
-    warnings: queryWarnings(query, functions),
+    warnings,
+    seesOneBatch: warnings.some(isOfOneBatch),
     bind: async (input, bindOptions) => bindStep(query, input, options, bindOptions),
   };
 }

@@ -10,6 +10,8 @@ import type { Extensions } from '../../stores/extensions/host.ts';
 export interface Step {
   /** What its author should know before trusting it. */
   readonly warnings: readonly string[];
+  /** Its result depends on the other rows of its batch. */
+  readonly seesOneBatch?: boolean;
   /** @throws ConfigurationError if the step does not fit these columns. */
   bind(input: readonly Column[], options: BindOptions): Promise<BoundStep>;
 }

@@ -5,7 +5,7 @@ import { Outage, RowError } from '../../core/errors.ts';
 import type { Clock } from '../../core/ports.ts';
 import { sourcesOf } from '../../core/row.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
-import { isMirror } from '../../spec/flow.ts';
+import { hasParts } from '../../spec/flow.ts';
 import type { MirrorPart } from '../../spec/mirror.ts';
 import { topicOf } from '../../spec/source.ts';
 import { type ItemKey, type ItemTable, updateItem } from '../../storage/item-table.ts';
@@ -67,7 +67,7 @@ export async function noteSnapshots(
   deliveries: readonly Delivery[],
   { table, clock }: SnapshotPorts,
 ): Promise<void> {
-  if (definition.flow.onSnapshot !== 'replace' || parksAll || isMirror(definition.flow)) return;
+  if (definition.flow.onSnapshot !== 'replace' || parksAll || hasParts(definition.flow)) return;
   let [newest, oldestMs]: [Snapshot | undefined, number] = [undefined, Number.POSITIVE_INFINITY];
   for (const { content } of deliveries) {
     if (content === 'tombstone' || content instanceof RowError || !content.order) continue;
@@ -108,7 +108,7 @@ export async function lastSnapshot(
 /** The Flow itself, or of a mirror's tables those that have a snapshot to apply. */
 export async function* withSnapshots(flow: CompiledFlow, table: ItemTable): AsyncIterable<CompiledFlow> {
   const { definition } = flow;
-  if (!isMirror(definition.flow)) return yield flow;
+  if (!hasParts(definition.flow)) return yield flow;
   for await (const { body } of table.list<NotedSnapshot>(
     keyOf(definition).partition,
     `${definition.flow.name}.`,

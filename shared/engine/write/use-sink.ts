@@ -1,40 +1,54 @@
-import type { Caution } from '../../core/changes/cautions.ts';
+import { asOutage } from '../../core/errors.ts';
 import { namespaceOf } from '../../core/namespace.ts';
 import { requireInstance, requireRegistry } from '../../spec/instance.ts';
 import { renamesOf } from '../../spec/renames.ts';
 import { registryOf } from '../../spec/sink.ts';
 import { originTableOf } from '../../spec/source.ts';
-import type { Sink } from '../../stores/sink.ts';
+import type { Sink, SinkTarget } from '../../stores/sink.ts';
 import type { CompiledFlow } from '../compiled-flow.ts';
+import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
 import { registerWith } from '../schemas/register.ts';
 import type { StepPorts } from '../steps/step.ts';
-
-interface SinkOptions {
-  readonly repair?: boolean;
-  readonly isBackfill?: boolean;
-  readonly caution?: (caution: Caution) => void;
-}
 
 export type WithSink = <Result>(work: (sink: Sink) => Promise<Result>) => Promise<Result>;
 
 /** @throws Outage, whatever went wrong. */
 export async function useSink<Result>(
-  { definition, time }: CompiledFlow,
-  { connections }: StepPorts,
-  { repair = false, isBackfill, caution }: SinkOptions,
+  flow: CompiledFlow,
+  ports: FlowPorts,
+  options: SinkOptions,
   work: (sink: Sink, overwritingEqual: () => Sink) => Promise<Result>,
 ): Promise<Result> {
-  const { name, sink } = definition.flow;
-  const namespace = namespaceOf(sink.namespace);
+  const using = (open: (overwritesEqual: boolean) => Sink): Promise<Result> =>
+    work(open(options.repair ?? false), () => open(true));
+  if (flow.stateSink)
+    return flow.stateSink
+      .open(ports, options)
+      .then(using)
+      .catch((error: unknown) => Promise.reject(asOutage(error)));
+  const target = targetOf(flow, ports, options);
+  const instance = requireInstance(flow.definition.instances, target.namespace);
+  return ports.connections.use(instance, target.namespace.database, (store) =>
+    using((overwritesEqual) => store.sink({ ...target, overwritesEqual })),
+  );
+}
+
+export function targetOf(
+  { definition, time }: CompiledFlow,
+  { connections }: StepPorts,
+  { isBackfill, caution }: SinkOptions,
+): SinkTarget {
+  const { name, sink, view } = definition.flow;
   const registry = registryOf(sink);
-  const target = {
-    namespace,
+  return {
+    namespace: namespaceOf(sink.namespace),
     mode: sink.mode,
-    settings: sink,
+    // A view's columns change with its query.
+    settings: view && sink.createTable ? { evolve: true, ...sink } : sink,
     time,
-    overwritesEqual: repair,
+    overwritesEqual: false,
     isBackfill,
-    renames: renamesOf(definition.source.renames, originTableOf(definition.source)),
+    renames: view ? undefined : renamesOf(definition.source.renames, originTableOf(definition.source)),
     caution,
     register:
       registry === undefined
@@ -42,7 +56,4 @@ export async function useSink<Result>(
         : registerWith(requireRegistry(definition.instances, registry), connections),
     writer: `${definition.project}/${name}`,
   };
-  return connections.use(requireInstance(definition.instances, namespace), namespace.database, (store) =>
-    work(store.sink(target), () => store.sink({ ...target, overwritesEqual: true })),
-  );
 }

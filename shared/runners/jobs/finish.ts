@@ -1,6 +1,6 @@
 import type { Clock } from '../../core/ports.ts';
 import type { Counts } from '../../engine/counts.ts';
-import { isMirror } from '../../spec/flow.ts';
+import { hasParts } from '../../spec/flow.ts';
 import { emptyFolder } from '../../storage/object-store.ts';
 import {
   addTotals,
@@ -15,12 +15,16 @@ import {
 } from './run.ts';
 import type { RunStore } from './run-store.ts';
 
-/** Adds up a run's units, and records how it ended. `error` is what stopped its workers, if anything did. */
+/**
+ * Adds up a run's units, and records how it ended. `error` is what stopped its workers, if anything did.
+ * `conclude` does what has to be done before the run counts as ended, and says why it could not.
+ */
 export async function finishRun(
   run: Run,
   store: RunStore,
   clock: Clock,
   error: string | undefined,
+  conclude?: (totals: Totals, isWhole: boolean) => Promise<string | undefined>,
 ): Promise<Result> {
   const earlier = await store.result.get();
   if (earlier?.state === 'done') return earlier;
@@ -28,14 +32,16 @@ export async function finishRun(
   const totals = emptyTotals();
   let isComplete = true;
   for (const phase of (groupsByKey(run.definition) ? ['read', 'merge'] : ['read']) as Phase[]) {
-    const unitsDone = await addUnits(totals, store, phase, isMirror(run.definition.flow.flow));
+    const unitsDone = await addUnits(totals, store, phase, hasParts(run.definition.flow.flow));
     isComplete &&= unitsDone === (await store.plan(phase).get())?.units;
   }
   totals.tables?.sort((left, right) => left.table.localeCompare(right.table));
   const isStopped = !isComplete && !error && (await store.stopRequest.get()) !== undefined;
-  const problem = isStopped
+  const ofRows = isStopped
     ? undefined
-    : (error ?? problemWith(totals, isComplete) ?? lackingTables(run, totals));
+    : (error ?? problemWith(totals, isComplete) ?? lackingRows(run, totals));
+  const ofEnd = await conclude?.(totals, !isStopped && !ofRows);
+  const problem = ofRows ?? ofEnd;
   const result: Result = {
     ...(run.definition.job.verify ? asVerified(totals) : totals),
     state: isStopped ? 'stopped' : problem ? 'failed' : 'done',
@@ -70,20 +76,20 @@ function asVerified({ counts, troubles, tables, verification = emptyVerification
     counts: withoutLetters(counts),
     troubles,
     tables: tables?.map((own) => ({ ...own, counts: withoutLetters(own.counts) })),
-    verification: { ...verification, failedRows: counts.deadLettered },
+    verification: { ...verification, failedRows: counts.deadLettered + (verification.failedRows ?? 0) },
   };
 }
 
 function problemWith({ counts, troubles }: Totals, isComplete: boolean): string | undefined {
   const undelivered = troubles.find(({ shelf }) => shelf === 'parked');
   if (undelivered) return `${counts.parked} rows could not be delivered. ${undelivered.reason}`;
-  if (!isComplete) return 'Some of its work was not done.';
-  return counts.read === 0
-    ? "The backup has no rows for the Job's source, range, protocols and versions."
-    : undefined;
+  return isComplete ? undefined : 'Some of its work was not done.';
 }
 
-function lackingTables({ definition }: Run, { tables = [] }: Totals): string | undefined {
+/** A view is rebuilt by its Job even if the backup adds nothing. */
+function lackingRows({ definition }: Run, { counts, tables = [] }: Totals): string | undefined {
+  if (counts.read === 0 && (!definition.flow.flow.view || definition.job.verify))
+    return "The backup has no rows for the Job's source, range, protocols and versions.";
   const names = tables.map(({ table }) => table);
   const lacking = definition.job.tables?.filter((table) => !names.includes(table)) ?? [];
   return lacking.length > 0

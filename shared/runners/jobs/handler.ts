@@ -21,6 +21,7 @@ import {
 } from './run.ts';
 import { RunStore } from './run-store.ts';
 import { scheduledRun } from './scheduled.ts';
+import { ViewBackfill } from './view-backfill.ts';
 import { Worker } from './worker.ts';
 
 /** The three tasks of the state machine. Each can be run again without harm. */
@@ -85,6 +86,7 @@ export class JobHandler {
 
     // Before the backup is listed, so that each live change is either in the plan or waits for the run.
     await this.#lease(run, holdTable);
+    await ViewBackfill.of(run, this.#ports)?.begin();
     const sizes = this.#ports.sizes ?? SIZES;
     const reading = await planOnce(store, 'read', () => planReading(run, store, sizes));
     if (after === 'none') return this.#dispatch(run, store, 'read', reading);
@@ -112,6 +114,7 @@ export class JobHandler {
       () => new Worker(stored, store, this.#ports),
     );
     await this.#lease(stored, holdTable);
+    await ViewBackfill.of(stored, this.#ports)?.renew();
     return worker.work(phase, unit, deadlineMs);
   }
 
@@ -119,7 +122,14 @@ export class JobHandler {
     const { objects, clock, logger } = this.#ports;
     const run = await this.#runOf(start);
     const store = new RunStore(objects, run);
-    const result = await finishRun(run, store, clock, error);
+    const backfill = ViewBackfill.of(run, this.#ports);
+    const result = await finishRun(
+      run,
+      store,
+      clock,
+      error,
+      backfill && ((totals, isWhole) => backfill.end(totals, isWhole, deadlineMs)),
+    );
     await this.#lease(run, releaseTable);
     const fields = {
       project: run.project,

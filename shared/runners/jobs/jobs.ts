@@ -12,6 +12,7 @@ import type { JobRange } from './range.ts';
 import { newRun, type Phase, type Result, type RunAddress } from './run.ts';
 import { RUNS_ROOT, RunStore } from './run-store.ts';
 import { runIdAt, scheduledJobKey } from './scheduled.ts';
+import { historyRound } from './view-history.ts';
 
 /** Step Functions, or the local runtime. Launching the same attempt twice starts it once. */
 export interface Launcher {
@@ -31,6 +32,8 @@ export interface Scheduler {
 export interface History {
   readonly runId: string;
   readonly definition: JobDefinition;
+  /** For a view, what its inputs are. The id then ends in a number that rises whenever they change. */
+  readonly of?: string;
 }
 
 interface JobsPorts {
@@ -72,8 +75,11 @@ export class Jobs {
   /** Call it after the Flows are published, so that whatever they miss is in the backup. Gives the unfinished runs. */
   async fillHistories(histories: readonly History[]): Promise<RunAddress[]> {
     const started: RunAddress[] = [];
-    for (const { runId, definition } of histories) {
-      const address = { project: definition.flow.project, runId };
+    for (const { runId, definition, of } of histories) {
+      const { project } = definition.flow;
+      const round =
+        of === undefined ? '' : await historyRound(this.#ports.objects, project, definition.job.name, of);
+      const address = { project, runId: runId + round };
       await this.#create(address, definition);
       const store = this.#store(address);
       const state = (await store.result.get())?.state;

@@ -3,7 +3,7 @@ import { Coverage } from '../../engine/backup/coverage.ts';
 import type { BackupObject } from '../../engine/backup/layout.ts';
 import { backupFolders, listFolders, OverlapFinder, type Replayable } from '../../engine/backup/read.ts';
 import { narrowedMirror } from '../../engine/mirror/tables.ts';
-import { isMirror, sourcesRead } from '../../spec/flow.ts';
+import { hasParts, sourcesRead } from '../../spec/flow.ts';
 import { daysMergedByTime, partitionOf, surveyPartitions } from './partitions.ts';
 import { closed, widened } from './range.ts';
 import { groupsByKey, isOrdered, type Plan, type Run } from './run.ts';
@@ -49,6 +49,8 @@ export async function planReading(run: Run, store: RunStore, sizes: Sizes): Prom
   const gaps = coverage.gaps(run.range);
   // The last one is kept, since it says where the backup ends.
   const kept = gaps.toSpliced(MAX_GAPS - 1, Math.max(gaps.length - MAX_GAPS, 0));
+  if (run.definition.job.verify && run.definition.flow.flow.view)
+    return { units: 1, joined: cutter.units, bytes, buckets, gaps: kept };
   const chains = isChained ? [...cutter.chains.values()] : undefined;
   return { units: cutter.units, bytes, buckets, gaps: kept, chains };
 }
@@ -59,7 +61,7 @@ async function folderGroups({ definition }: Run, { objects }: RunStore): Promise
   const sources = job.tables?.flatMap((table) => sourcesRead(narrowedMirror(flow, table))) ?? [];
   const [source, ...covers] = sources;
   const folders = await backupFolders(objects, source ? { ...flow, source, covers } : flow);
-  const isByTable = isMirror(flow.flow) && isOrdered(definition);
+  const isByTable = hasParts(flow.flow) && isOrdered(definition);
   return groupBy(folders, (folder) => (isByTable ? folder.slice(folder.lastIndexOf('.') + 1) : ''));
 }
 

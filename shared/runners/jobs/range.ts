@@ -26,6 +26,9 @@ export function widened({ from, to }: TimeRange): TimeRange {
 
 export function rangeOf({ job, flow }: JobDefinition, scheduledMs: number): JobRange {
   const time = timeSettingsOf(flow.source);
+  // A view's answer is over all its rows, whatever a schedule's window is.
+  if (flow.flow.view && job.verify)
+    return { from: flow.flow.startFrom && (parseDatetime(flow.flow.startFrom, time) ?? undefined) };
   if (job.schedule) return windowOf(job.schedule, scheduledMs, time.timeZone);
   const read = (text: string | undefined): string | undefined =>
     (text && parseDatetime(text, time)) || undefined;

@@ -34,6 +34,8 @@ export interface Plan {
   readonly gaps: readonly TimeRange[];
   /** For a Job that keeps order, each partition's units in turn. Without them, one worker does all the units. */
   readonly chains?: readonly (readonly number[])[];
+  /** For the verify of a view, whose one unit goes through this many stored ones. */
+  readonly joined?: number;
 }
 
 /** One worker's share: some of the backup's objects, or one of several slices of a bucket's keys. */
@@ -57,7 +59,7 @@ export interface Verification {
   }[];
   readonly ignoredColumns: string[];
   /** Source rows that the Flow makes dead letters of, and that are therefore in no finding. */
-  readonly failedRows?: number;
+  failedRows?: number;
 }
 
 /** What a run came to for one of a mirror's tables. */
@@ -159,6 +161,8 @@ export function addTotals(total: Totals, more: Totals): void {
   const { keys, examples, ignoredColumns } = total.verification;
   for (const finding of FINDINGS) keys[finding] += more.verification.keys[finding];
   examples.push(...more.verification.examples.slice(0, MAX_EXAMPLES - examples.length));
+  if (more.verification.failedRows)
+    total.verification.failedRows = (total.verification.failedRows ?? 0) + more.verification.failedRows;
   ignoredColumns.push(...more.verification.ignoredColumns.filter((name) => !ignoredColumns.includes(name)));
 }
 
@@ -174,8 +178,8 @@ function withTables(tables: TableTotals[], more: readonly TableTotals[]): TableT
   return [...byName.values()];
 }
 
-export function groupsByKey({ job }: JobDefinition): boolean {
-  return job.snapshot || job.verify;
+export function groupsByKey({ job, flow }: JobDefinition): boolean {
+  return (job.snapshot || job.verify) && !flow.flow.view;
 }
 
 /** Updates that leave a column unchanged have to be replayed in the order of their partition. */

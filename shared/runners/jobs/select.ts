@@ -5,6 +5,7 @@ import { parseKey } from '../../engine/backup/layout.ts';
 import { readOnce } from '../../engine/backup/read.ts';
 import type { CompiledFlow, FlowShare } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
+import type { FlowPorts } from '../../engine/flow-ports.ts';
 import { deliveriesFor } from '../../engine/route/dispatch.ts';
 import type { AddressedDelivery } from '../../engine/route/routing.ts';
 import type { SchemaPorts } from '../../engine/schemas/schema-finder.ts';
@@ -80,7 +81,7 @@ export async function selectedShares(
   { job }: JobDefinition,
   flow: CompiledFlow,
   deliveries: readonly AddressedDelivery[],
-  ports: SchemaPorts,
+  ports: FlowPorts,
 ): Promise<FlowShare[]> {
   return (await flow.shareOut(deliveries, ports)).flatMap(([own, some]): FlowShare[] => {
     const { part, flow: settings } = own.definition;
@@ -89,7 +90,10 @@ export async function selectedShares(
     if (job.tables && part && !job.tables.includes(part.table)) return [];
     const hasNoKey = settings.sink.keys.length === 0 && !job.sourceKeys;
     const isLeftAlone =
-      part && settings.sink.mode === 'append' && (job.verify || job.repair || (job.snapshot && hasNoKey));
+      part &&
+      !own.stateSink &&
+      settings.sink.mode === 'append' &&
+      (job.verify || job.repair || (job.snapshot && hasNoKey));
     return [[own, isLeftAlone ? some.map((delivery) => ({ ...delivery, outcome: 'skipped' })) : some]];
   });
 }

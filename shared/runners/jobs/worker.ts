@@ -1,14 +1,15 @@
 import { explainCautions } from '../../core/changes/cautions.ts';
 import { getOrCreate, groupBy } from '../../core/collections.ts';
 import { cautionsFor } from '../../engine/cautions.ts';
+import { compileFlow } from '../../engine/compile-flow.ts';
 import type { CompiledFlow, FlowShare } from '../../engine/compiled-flow.ts';
 import type { Counts } from '../../engine/counts.ts';
 import type { Delivery, FlowBatch } from '../../engine/flow-batch.ts';
-import { compileFlow } from '../../engine/mirror/mirror.ts';
 import type { AddressedDelivery } from '../../engine/route/routing.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { runFlow } from '../../engine/run-flow.ts';
 import { heldAs, setRowsAside, summariesOf } from '../../engine/set-aside.ts';
+import { View } from '../../engine/views/view.ts';
 import { noteSnapshots } from '../../engine/write/snapshots.ts';
 import { Truncates, withTruncates } from '../../engine/write/truncates.ts';
 import { deadLetterOwner, writesFlowsTable } from '../../spec/job.ts';
@@ -25,11 +26,11 @@ import {
   JOB_STEPS_MS,
   type Phase,
   type Plan,
+  type ReadUnit,
   type Run,
   type Totals,
   totalsFor,
   totalsOf,
-  type Unit,
 } from './run.ts';
 import type { RunStore } from './run-store.ts';
 import { inParts, rowsIn, selectedBatches, selectedShares } from './select.ts';
@@ -95,13 +96,13 @@ export class Worker {
   async #workOn(phase: Phase, plan: Plan, number: number, deadlineMs: number, turn: Turn): Promise<boolean> {
     const store = this.#store;
     for await (const _ of store.finishedUnits(phase, { only: number })) return true;
-    const unit = await store.unit(phase, number).require();
+
     const checkpoint = store.checkpoint(phase, number);
     const { batchesDone, ...totals } = (await checkpoint.get()) ?? { ...emptyTotals(), batchesDone: 0 };
 
     turn.isLost ||= totals.counts.parked > 0;
     let index = 0;
-    for await (const piece of this.#pieces(plan, unit, number, deadlineMs)) {
+    for await (const piece of this.#pieces(phase, plan, number, deadlineMs)) {
       if (index++ < batchesDone) continue;
       const isFirst = index === batchesDone + 1;
       const isStopped = !isFirst && (await store.stopRequest.get()) !== undefined;
@@ -116,7 +117,13 @@ export class Worker {
     return true;
   }
 
-  async *#pieces(plan: Plan, unit: Unit, number: number, deadlineMs: number): AsyncIterable<Piece> {
+  async *#pieces(phase: Phase, plan: Plan, number: number, deadlineMs: number): AsyncIterable<Piece> {
+    if (this.#flow instanceof View && plan.joined !== undefined) {
+      const [view, batches] = [this.#flow, this.#allBatches(plan.joined)];
+      return yield async () =>
+        (await import('./verify-view.ts')).verifyView(this.#run, view, batches, this.#ports);
+    }
+    const unit = await this.#store.unit(phase, number).require();
     const { objects } = this.#ports;
     const pace = this.#pacer(plan, deadlineMs);
     if ('bucket' in unit) {
@@ -134,6 +141,16 @@ export class Worker {
         yield* this.#writePieces(deliveries, (part) => this.#sharesOf(part), plan, pace);
       else yield () => this.#sort(deliveries, name, plan.buckets);
     }
+  }
+
+  async *#allBatches(units: number): AsyncIterable<AddressedDelivery[]> {
+    for (let number = 0; number < units; number++)
+      yield* selectedBatches(
+        this.#run,
+        this.#flow,
+        (await this.#store.unit('read', number).require()) as ReadUnit,
+        this.#ports,
+      );
   }
 
   async *#mergePieces(slice: AsyncIterable<KeyedDelivery[]>, plan: Plan, pace: Pace): AsyncIterable<Piece> {

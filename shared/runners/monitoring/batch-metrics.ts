@@ -9,7 +9,7 @@ import {
   publishBackwardIds,
   publishNewDeadLetters,
 } from './metrics.ts';
-import { TIME_METRICS, UNMATCHED_METRIC } from './names.ts';
+import { TIME_METRICS, UNMATCHED_METRIC, VIEW_METRICS } from './names.ts';
 
 /** For a batch that is acknowledged. One that Kafka delivers again would be counted each time. */
 export function publishBatch(metrics: Metrics, stream: string, attempt: BatchAttempt, nowMs: number): void {
@@ -19,7 +19,11 @@ export function publishBatch(metrics: Metrics, stream: string, attempt: BatchAtt
     if (!share.report) continue;
     const { project, flow, counts: own } = share.report;
     const ownTimes = timesOf(share, attempt.decodeMs, nowMs);
-    metrics.publish({ ...outcomeValues(own), ...ownTimes }, { project, flow });
+    const { lockMs } = share.timings;
+    metrics.publish(
+      { ...outcomeValues(own), ...ownTimes, ...(lockMs && { [VIEW_METRICS.lockTime]: lockMs }) },
+      { project, flow },
+    );
     addCounts(counts, own);
     // Flows run side by side, so the Stream is as slow as the slowest.
     for (const [name, value] of Object.entries(ownTimes)) times[name] = Math.max(times[name] ?? 0, value);

@@ -1,4 +1,4 @@
-import { type AnyDefinition, isBackup, topicsRead } from '../../spec/flow.ts';
+import { type AnyDefinition, isBackup, namespacesRead, sourcesRead, topicsRead } from '../../spec/flow.ts';
 import { ofTable } from '../../spec/mirror.ts';
 import type { RowCount } from './set-aside-counts.ts';
 import type { FlowStatus, TableStatus } from './status-schema.ts';
@@ -24,8 +24,18 @@ export function diagnoseWhole(
   const rest = unwell.length > names.length ? ` and ${unwell.length - names.length} more` : '';
   return [
     worst.health,
-    `${unwell.length} of its ${tables.length} tables ${unwell.length === 1 ? 'needs' : 'need'} attention: ${names.join(', ')}${rest}. ${ofTable(worst.table, worst.diagnosis)}`,
+    `${unwell.length} of its ${tables.length} ${facts.view ? 'inputs' : 'tables'} ${unwell.length === 1 ? 'needs' : 'need'} attention: ${names.join(', ')}${rest}. ${ofTable(worst.table, worst.diagnosis)}`,
   ];
+}
+
+/** Parked rows and the like come first, and so does it that a view which waits for its columns has had no message at all. */
+export function withViewTrouble(
+  own: Diagnosis,
+  ofView: Diagnosis | undefined,
+  { lastDataAt, view }: Facts,
+): Diagnosis {
+  const isIdle = !lastDataAt && !view?.inputRows && ofView?.[0] !== 'failing';
+  return !ofView || isIdle || ['failing', 'paused', 'stopped'].includes(own[0]) ? own : ofView;
 }
 
 /** The one thing that a Flow's owner most needs to know. */
@@ -63,7 +73,7 @@ function withoutData(definition: AnyDefinition, facts: Facts): Diagnosis {
   if (unmatched)
     return [
       'warning',
-      `No data has matched ${flow.source}, but ${unmatched.address} arrived unmatched, so compare the Flow's source and protocols with that.`,
+      `No data has matched ${namespacesRead(flow).join(' or ')}, but ${unmatched.address} arrived unmatched, so compare the Flow's source and protocols with that.`,
     ];
   if (facts.isHeartbeatOverdue) return overdue(definition);
   if (facts.lastHeartbeatAt)
@@ -75,14 +85,19 @@ function withoutData(definition: AnyDefinition, facts: Facts): Diagnosis {
   ];
 }
 
-function overdue({ source }: AnyDefinition): Diagnosis {
+function overdue(definition: AnyDefinition): Diagnosis {
+  const source =
+    sourcesRead(definition).findLast(({ heartbeatSeconds }) => heartbeatSeconds) ?? definition.source;
   return [
     'warning',
     `No heartbeat from the last ${source.heartbeatSeconds} seconds has arrived, so check the producer and the Stream's offset lag.`,
   ];
 }
 
-function withData({ counts, lastDataAt, lastWrittenAt }: Facts): Diagnosis {
+function withData({ counts, lastDataAt, lastWrittenAt, view }: Facts): Diagnosis {
+  // Its history's Job may have written a view's rows first.
+  if (view && counts.stale > 0 && counts.written === 0)
+    return ['healthy', `Its state already had the ${rows(counts.read)} that it read.`];
   if (counts.written > 0 && lastWrittenAt && lastDataAt && lastWrittenAt < lastDataAt)
     return [
       'healthy',

@@ -1,7 +1,7 @@
 import { IDS_WENT_BACKWARDS } from '../../engine/cautions.ts';
 import type { Counts, Outcome } from '../../engine/counts.ts';
 import type { SetAsideSummary } from '../../engine/set-aside.ts';
-import { DIMENSIONS, ENVIRONMENT_METRICS, OUTCOME_METRICS, TIME_METRICS } from './names.ts';
+import { DIMENSIONS, ENVIRONMENT_METRICS, OUTCOME_METRICS, TIME_METRICS, VIEW_METRICS } from './names.ts';
 
 export type Subject = { readonly stream: string } | { readonly project: string; readonly flow: string };
 
@@ -13,11 +13,14 @@ export interface Metrics {
   publish(values: MetricValues, subject?: Subject): void;
 }
 
-export type Unit = 'Count' | 'Milliseconds' | 'Seconds';
+export type Unit = 'Count' | 'Milliseconds' | 'Seconds' | 'Bytes';
 
 export function unitOf(metric: string): Unit {
-  if (metric === ENVIRONMENT_METRICS.oldestParkedAge) return 'Seconds';
-  return Object.values<string>(TIME_METRICS).includes(metric) ? 'Milliseconds' : 'Count';
+  if (metric === ENVIRONMENT_METRICS.oldestParkedAge || metric === VIEW_METRICS.outboxAge) return 'Seconds';
+  if (metric === VIEW_METRICS.stateBytes) return 'Bytes';
+  return [...Object.values<string>(TIME_METRICS), VIEW_METRICS.lockTime].includes(metric)
+    ? 'Milliseconds'
+    : 'Count';
 }
 
 export function dimensionOf(subject: Subject): { readonly name: string; readonly value: string } {

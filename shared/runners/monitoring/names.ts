@@ -27,6 +27,18 @@ export const TIME_METRICS = {
   writeMs: 'WriteTime',
 } as const;
 
+/** By Flow, for a view. */
+export const VIEW_METRICS = {
+  /** Milliseconds for each batch. */
+  lockTime: 'LockTime',
+  /** Once a minute while its state changes. */
+  stateBytes: 'StateBytes',
+  /** Seconds, once a minute while its outbox has entries. */
+  outboxAge: 'OutboxAge',
+  /** Once a minute while it has any. */
+  errorRows: 'ErrorRows',
+} as const;
+
 /** Rows that no Flow wanted, by Stream. */
 export const UNMATCHED_METRIC = 'Unmatched';
 
@@ -40,4 +52,6 @@ export const ENVIRONMENT_METRICS = {
   oldestParkedAge: 'OldestParkedAge',
   /** Flows whose source's heartbeat is overdue, once a minute while there are any. */
   missingHeartbeats: 'MissingHeartbeats',
+  /** Views whose sink is not their answer, and will not be by itself, once a minute while there are any. */
+  unwellViews: 'UnwellViews',
 } as const;

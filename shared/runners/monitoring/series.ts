@@ -5,7 +5,7 @@ import { OUTCOME_METRICS, TIME_METRICS, UNMATCHED_METRIC } from './names.ts';
 
 export const seriesSchema = z.object({
   metric: z.string(),
-  unit: z.enum(['Count', 'Milliseconds', 'Seconds']),
+  unit: z.enum(['Count', 'Milliseconds', 'Seconds', 'Bytes']),
   statistic: z.enum(['Sum', 'Average', 'Maximum']).describe('How the values of one period are combined.'),
   points: z
     .array(z.object({ at: z.iso.datetime().describe('The start of the period.'), value: z.number() }))

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { countsSchema } from './counts-schema.ts';
 import { rowCountSchema } from './set-aside-counts.ts';
+import { viewStatusSchema } from './view-status.ts';
 
 const moment = z.iso.datetime();
 
@@ -41,7 +42,8 @@ export const flowStatusSchema = z.object({
   tables: z
     .array(progressSchema.extend({ table: z.string(), sink: z.string() }))
     .optional()
-    .describe("A mirror's tables, by name."),
+    .describe("A mirror's tables, or a view's inputs, by name."),
+  view: viewStatusSchema.optional(),
   unmatched: z
     .array(
       z.object({

@@ -6,16 +6,17 @@ import { protocolKind } from '../../core/protocol.ts';
 import { UNKNOWN_TOPIC } from '../../core/record.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import type { AnyDefinition } from '../../spec/flow.ts';
-import { hearsTopic, isBackup, isMirror } from '../../spec/flow.ts';
+import { hasParts, hearsTopic, isBackup, isView, namespacesRead } from '../../spec/flow.ts';
 import { type SetAsideKind, setAsidePrefix } from '../../storage/set-aside.ts';
 import { readActivity } from './activity.ts';
-import { diagnoseWhole } from './diagnosis.ts';
+import { diagnoseWhole, withViewTrouble } from './diagnosis.ts';
 import { type Heartbeat, heartbeatReader } from './heartbeats.ts';
 import { momentAt, progressOf, withTables } from './progress.ts';
 import { countSetAside, type SetAsideCount } from './set-aside-counts.ts';
 import type { FlowStatus } from './status-schema.ts';
 import { tableStatuses } from './table-statuses.ts';
 import { readUnmatched, type Sighting } from './unmatched.ts';
+import { viewStatus, viewTrouble } from './view-status.ts';
 
 type StatusPorts = Pick<PipelinePorts, 'table' | 'objects' | 'clock'>;
 
@@ -45,7 +46,7 @@ export function flowStatuses(
 
 async function flowStatus(
   definition: AnyDefinition,
-  { table, objects }: StatusPorts,
+  { table, objects, clock }: StatusPorts,
   heartbeatOf: (definition: AnyDefinition) => Promise<Heartbeat>,
   sightings: readonly Sighting[],
 ): Promise<FlowStatus> {
@@ -53,7 +54,7 @@ async function flowStatus(
   const [activity, heartbeat, tables] = await Promise.all([
     readActivity(table, project, flow.name),
     heartbeatOf(definition),
-    isBackup(definition) || !isMirror(definition.flow)
+    isBackup(definition) || !hasParts(definition.flow)
       ? undefined
       : tableStatuses(definition, table, objects),
   ]);
@@ -62,7 +63,9 @@ async function flowStatus(
   const own = progressOf(activity, ...(await Promise.all([setAside('parked'), setAside('dead-letters')])));
   const progress = tables ? withTables(own, tables) : own;
   const { counts } = progress;
+  const view = isView(definition) ? await viewStatus(definition, table) : undefined;
   const facts = {
+    ...(view && { view }),
     project,
     flow: flow.name,
     stream: flow.stream,
@@ -75,7 +78,11 @@ async function flowStatus(
       .slice(0, MAX_UNMATCHED_KEYS)
       .map(({ address, topic, rows, seenMs }) => ({ address, topic, rows, lastSeenAt: momentAt(seenMs) })),
   };
-  const [health, diagnosis] = diagnoseWhole(definition, facts, tables);
+  const [health, diagnosis] = withViewTrouble(
+    diagnoseWhole(definition, facts, tables),
+    view && viewTrouble(view, clock.now()),
+    facts,
+  );
   const { isBlocked: _isBlocked, ...status } = facts;
   return {
     ...status,
@@ -98,6 +105,10 @@ function missedBy(
 
 function wants({ flow }: AnyDefinition, key: string): boolean {
   const address = parseKafkaKey(key);
-  if (!address || !matchesNamespace(namespaceOf(flow.source), address.namespace)) return false;
+  if (
+    !address ||
+    !namespacesRead(flow).some((source) => matchesNamespace(namespaceOf(source), address.namespace))
+  )
+    return false;
   return flow.protocols.some((kind) => kind === protocolKind(address.protocol));
 }

@@ -17,7 +17,7 @@ const MAX_OPENED_OBJECTS = 100;
 
 const NONE: SetAsideCount = { rows: 0, isLowerBound: false, hasBackwardIds: false };
 
-/** The tables that a mirror has had records of, by name. */
+/** The tables of a mirror, or the inputs of a view, that have had records, by name. */
 export async function tableStatuses(
   mirror: FlowDefinition,
   table: ItemTable,
@@ -47,8 +47,17 @@ export async function tableStatuses(
       isHeartbeatOverdue: false,
       unmatched: [],
     };
-    const [health, diagnosis] = diagnose(mirror, facts);
-    return { table: name, sink: sinkOfTable(mirror.flow, name), health, diagnosis, ...progress };
+    const [health, diagnosis] = diagnose(mirror, {
+      ...facts,
+      ...(mirror.flow.view && { view: { isEditPending: false, failure: null } }),
+    });
+    return {
+      table: name,
+      sink: mirror.flow.view ? mirror.flow.sink.namespace : sinkOfTable(mirror.flow, name),
+      health,
+      diagnosis,
+      ...progress,
+    };
   });
 }
 

@@ -1,7 +1,7 @@
 import { asOutage, Misfit } from '../../core/errors.ts';
 import type { Column } from '../../core/values/types.ts';
+import type { FlowPorts } from '../../engine/flow-ports.ts';
 import { SettingError } from '../../engine/output.ts';
-import type { FlowPorts } from '../../engine/run-flow.ts';
 import { useSink } from '../../engine/write/use-sink.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 import type { Remark, Review } from '../../spec/remarks.ts';
@@ -49,7 +49,7 @@ function pathOf(error: unknown, flow: TracedFlow): Remark['path'] {
 }
 
 /** A store that is down says nothing about the Flow, and must not keep anyone from saving it. */
-function note({ problems, warnings }: Review, path: Remark['path'], error: unknown): undefined {
+export function note({ problems, warnings }: Review, path: Remark['path'], error: unknown): undefined {
   const outage = asOutage(error);
   if (outage instanceof Misfit || outage.code === 'INVALID_FLOW')
     problems.push({ path, message: outage.message });

@@ -1,18 +1,19 @@
 import { explainCautions } from '../../core/changes/cautions.ts';
-import { asOutage, type Outage } from '../../core/errors.ts';
+import { asOutage } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { cautionsFor } from '../../engine/cautions.ts';
+import { compileFlow } from '../../engine/compile-flow.ts';
 import type { FlowShare } from '../../engine/compiled-flow.ts';
 import { addCounts, zeroCounts } from '../../engine/counts.ts';
 import { type Delivery, FlowBatch } from '../../engine/flow-batch.ts';
-import { compileFlow } from '../../engine/mirror/mirror.ts';
+import type { FlowPorts } from '../../engine/flow-ports.ts';
 import { dispatchBatch } from '../../engine/route/dispatch.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
-import { type FlowPorts, runFlow } from '../../engine/run-flow.ts';
+import { runFlow } from '../../engine/run-flow.ts';
 import type { Flow, FlowDefinition } from '../../spec/flow.ts';
 import { isMirror } from '../../spec/flow.ts';
-import { SqlError } from '../../sql/errors.ts';
-import { type InPlaceOfSink, ReadOnlyConnections } from './read-only-connections.ts';
+import { deadLettersOf, describeError } from './faults.ts';
+import { ACCEPT_ALL, type InPlaceOfSink, ReadOnlyConnections } from './read-only-connections.ts';
 import type { FlowPreview, Preview, PreviewError } from './schema.ts';
 import { SinkForecast } from './sink-forecast.ts';
 import { tablesOf } from './tables.ts';
@@ -32,8 +33,6 @@ interface Trial {
   readonly errors: PreviewError[];
 }
 
-const ACCEPT_ALL: InPlaceOfSink = () => ({ write: async () => ({ stale: new Set(), failed: new Map() }) });
-
 /** Runs a Flow through the real pipeline, and writes nothing. A fault of the Flow is part of the answer. */
 export async function preview(
   definition: FlowDefinition,
@@ -47,6 +46,10 @@ export async function preview(
   const routing = await dispatchBatch(messages, new FlowIndex([flow]), reading);
   const unmatched = [...routing.unmatched].map(([address, rows]) => ({ address, rows })).slice(0, maxRows);
   const given = routing.deliveries.get(flow) ?? [];
+  if (definition.flow.view) {
+    const { previewView } = await import('./view-preview.ts');
+    return { ...(await previewView(definition, given, messages, ports, options)), unmatched };
+  }
   if (!isMirror(definition.flow))
     return { ...(await previewShare([flow, given], messages, ports, options)), unmatched };
 
@@ -120,7 +123,10 @@ async function tryFlow(
   );
   const batch = await runFlow(flow, deliveries, ports);
   const distinct = new Map([...unreadable, ...batch.outages()].map((outage) => [outage.message, outage]));
-  return { batch, errors: [...distinct.values()].map((outage) => describeError(outage, flow)) };
+  return {
+    batch,
+    errors: [...distinct.values()].map((outage) => describeError(outage, flow.faultBehind(outage))),
+  };
 }
 
 /** A Flow with a fault runs none of its steps, yet the rows before the fault are what helps to mend it. */
@@ -151,29 +157,6 @@ function withoutSink({ flow, instances, ...rest }: FlowDefinition): FlowDefiniti
     flow: { ...flow, sink: { ...flow.sink, namespace: 'none.none.none.none' } },
     instances: [...instances, { system: 'none', name: 'none', url: 'none' }],
   };
-}
-
-function describeError(outage: Outage, flow: TracedFlow): PreviewError {
-  const fault = flow.faultBehind(outage);
-  return {
-    code: outage.code,
-    message: outage.message,
-    detail: outage.detail,
-    ...(fault && { step: fault.step + 1 }),
-    ...(fault?.error instanceof SqlError && fault.error.position),
-  };
-}
-
-function deadLettersOf(batch: FlowBatch, messages: readonly KafkaRecord[]): Preview['deadLetters'] {
-  return batch.toSetAside('dead-letters').flatMap(({ record, failures }) => {
-    const { topic, partition, offset } = record;
-    // The batch may hold a copy of the record, so it is found by its place.
-    const message = messages.findIndex(
-      (own) => own.topic === topic && own.partition === partition && own.offset === offset,
-    );
-    const place = { message, topic, partition, offset };
-    return failures.map(({ rows, ...failure }) => ({ ...place, ...failure, rows: rows && [...rows] }));
-  });
 }
 
 function kindOf({ lookup, custom }: Flow['steps'][number]): Preview['steps'][number]['kind'] {

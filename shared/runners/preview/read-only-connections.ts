@@ -1,8 +1,10 @@
-import type { FlowPorts } from '../../engine/run-flow.ts';
+import type { FlowPorts } from '../../engine/flow-ports.ts';
 import type { Instance } from '../../spec/instance.ts';
 import { Connections } from '../../stores/connections.ts';
 import type { Store } from '../../stores/connector.ts';
+import { memoryState } from '../../stores/memory-state.ts';
 import type { Sink, SinkTarget } from '../../stores/sink.ts';
+import type { InState } from '../../stores/view-state.ts';
 
 /** A sink without its `write`, so that nothing which holds one can change a store. */
 export type SinkReader = Omit<Sink, 'write' | 'deleteOlder'>;
@@ -12,14 +14,20 @@ export type ReadSink = <Result>(work: (sink: SinkReader) => Promise<Result>) => 
 
 export type InPlaceOfSink = (target: SinkTarget, read: ReadSink) => Sink;
 
-/** Passes lookups on to the real stores, and gives each write to a stand-in. */
+export const ACCEPT_ALL: InPlaceOfSink = () => ({
+  write: async () => ({ stale: new Set(), failed: new Map() }),
+});
+
+/** Passes lookups on to the real stores, gives each write to a stand-in, and keeps one view's state in memory. */
 export class ReadOnlyConnections extends Connections {
   readonly #real: Connections;
   readonly #inPlaceOfSink: InPlaceOfSink;
+  readonly #viewState: InState;
 
   constructor({ connections, clock }: FlowPorts, inPlaceOfSink: InPlaceOfSink) {
     super(() => Promise.reject(new Error('A preview has no connections of its own.')), clock);
     this.#real = connections;
+    this.#viewState = memoryState(clock);
     this.#inPlaceOfSink = inPlaceOfSink;
   }
 
@@ -42,6 +50,7 @@ export class ReadOnlyConnections extends Connections {
             return store.lookup(target).fetch(request);
           }),
       }),
+      viewState: () => this.#viewState,
       close: async () => {},
     });
   }

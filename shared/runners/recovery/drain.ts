@@ -1,10 +1,12 @@
+import { DEADLINE } from '../../core/errors.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { addCounts, zeroCounts } from '../../engine/counts.ts';
 import type { FlowReport, PipelinePorts } from '../../engine/run-batch.ts';
-import { DEADLINE } from '../../engine/run-flow.ts';
+import { readNote } from '../../engine/views/standing.ts';
 import { OUT_OF_TURN } from '../../engine/write/partial-updates.ts';
+import { flowNames } from '../../spec/flow.ts';
 import { AttemptNote } from '../../storage/attempts.ts';
-import { readSetAside, setAsidePrefix } from '../../storage/set-aside.ts';
+import { readSetAside, type SetAsideBatch, setAsidePrefix } from '../../storage/set-aside.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
 import { recordRetry } from '../monitoring/retries.ts';
 import { type PassEnd, type PassStart, whenDue } from './backoff.ts';
@@ -15,9 +17,9 @@ interface DrainPorts extends PipelinePorts, MonitoringPorts {}
 
 export interface DrainOptions {
   /** Told of each batch, so that nothing has to add up in memory. */
-  report(report: FlowReport): void;
-  /** Leaves out batches that were parked after this time, in epoch milliseconds. */
-  readonly parkedBeforeMs?: number;
+  report(report: FlowReport, parkedMs?: number): void;
+  /** Leaves out the batches for which this is false. */
+  readonly wants?: (flow: CompiledFlow, batch: SetAsideBatch) => boolean;
 }
 
 /** The batch that is being tried. */
@@ -49,6 +51,10 @@ export class Drain {
   /** One pass, if it is due. False if an earlier one ended with its process, and so this one has to run alone. */
   async run(isAlone: boolean): Promise<boolean> {
     if (this.#flow.parksAll) return true;
+    // A pass that is sure to fail would only put off the next.
+    const { definition } = this.#flow;
+    if (definition.flow.view && (await readNote(this.#ports.table, flowNames(definition)))?.isWaiting)
+      return true;
     const unfinished = await this.#note.unfinished();
     if (unfinished && !isAlone) return false;
     if (unfinished?.deaths) {
@@ -63,22 +69,18 @@ export class Drain {
 
   /** Oldest first, and one in memory at a time. With `fatal`, it runs alone because of that trial. */
   async #pass(start: PassStart, fatal: Trial | undefined): Promise<PassEnd> {
-    const [flow, ports, { parkedBeforeMs = Number.POSITIVE_INFINITY }] = [
-      this.#flow,
-      this.#ports,
-      this.#options,
-    ];
+    const [flow, ports, { wants = () => true }] = [this.#flow, this.#ports, this.#options];
     const prefix = setAsidePrefix('parked', flow.definition.project, this.#holder);
     let [cursor, fruitless, hasFailed, isFirst] = [start.cursor, 0, false, true];
     for await (const { key } of ports.objects.list(prefix, start.cursor)) {
       const batch = await readSetAside(ports.objects, key);
-      if (!batch || Date.parse(batch.storedAt) >= parkedBeforeMs) continue;
+      if (!batch || !wants(flow, batch)) continue;
       await this.#note.begin({ key, deaths: fatal ? 1 + (fatal.key === key ? fatal.deaths : 0) : 0 });
       const retry = { kind: 'parked', key, entries: batch.entries, attempt: start.failures } as const;
       const [reports, total] = [await retrySetAside(flow, retry, ports), zeroCounts()];
       for (const report of reports) {
         addCounts(total, report.counts);
-        await this.#report(report);
+        await this.#report(report, Date.parse(batch.storedAt));
       }
 
       const outages = reports.flatMap((report) => report.outages);
@@ -96,8 +98,8 @@ export class Drain {
     return { hasFailed };
   }
 
-  async #report(report: RetryReport): Promise<void> {
-    this.#options.report(report);
+  async #report(report: RetryReport, parkedMs?: number): Promise<void> {
+    this.#options.report(report, parkedMs);
     await recordRetry(this.#flow, 'parked', report, this.#ports);
   }
 }

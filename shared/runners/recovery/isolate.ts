@@ -1,8 +1,9 @@
 import { at } from '../../core/collections.ts';
-import { RowError } from '../../core/errors.ts';
+import { DEADLINE, RowError } from '../../core/errors.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { type Delivery, FlowBatch } from '../../engine/flow-batch.ts';
-import { DEADLINE, type FlowPorts, runFlow } from '../../engine/run-flow.ts';
+import type { FlowPorts } from '../../engine/flow-ports.ts';
+import { runFlow } from '../../engine/run-flow.ts';
 import { setAsideDeliveries, singleRows } from './set-aside-rows.ts';
 
 const PROBES = 8;

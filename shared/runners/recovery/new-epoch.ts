@@ -5,8 +5,9 @@ import { suggestion } from '../../core/suggest.ts';
 import { wentBackwards } from '../../engine/cautions.ts';
 import type { AnyFlow } from '../../spec/flow.ts';
 import { declaredSource, type Manifest } from '../../spec/manifest.ts';
-import { fromStoredName } from '../../spec/mirror.ts';
+import { fromStoredName, storedName } from '../../spec/mirror.ts';
 import type { Source } from '../../spec/source.ts';
+import { inputsOf } from '../../spec/view.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { readSetAside, setAsidePrefix, tablesWithSetAside } from '../../storage/set-aside.ts';
 
@@ -45,12 +46,18 @@ export async function withNewEpoch(
   return { ...source, epoch: nextEpoch(source, new Date(startMs).toISOString()) };
 }
 
-/** A mirror's table may have a source of its own. */
+/** A mirror's table may have a source of its own, and a view's input has. */
 async function* holdersWithSources(
   project: string,
-  { name, source }: AnyFlow,
+  flow: AnyFlow,
   objects: ObjectStore,
 ): AsyncIterable<[name: string, namespace: string]> {
+  const { name } = flow;
+  if (flow.kind === 'view') {
+    for (const [table, { source }] of inputsOf(flow)) yield [storedName({ flow: name, table }), source];
+    return;
+  }
+  const { source } = flow;
   yield [name, source];
   for await (const holder of tablesWithSetAside(objects, 'parked', project, name)) {
     const table = fromStoredName(holder).table?.split('.').at(-1) ?? WILDCARD;

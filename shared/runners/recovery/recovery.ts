@@ -4,7 +4,9 @@ import { messageOf } from '../../core/errors.ts';
 import { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Reader } from '../../engine/route/reader.ts';
 import type { FlowReport } from '../../engine/run-batch.ts';
+import { View } from '../../engine/views/view.ts';
 import { withSnapshots } from '../../engine/write/snapshots.ts';
+import { flowNames } from '../../spec/flow.ts';
 import { fromStoredName } from '../../spec/mirror.ts';
 import { FlowCatalog } from '../../storage/flow-catalog.ts';
 import { foldersUnder } from '../../storage/object-store.ts';
@@ -15,6 +17,7 @@ import { createStreamHandler, type StreamHandler, type StreamPorts } from '../st
 import { StreamFlows } from '../stream/stream-flows.ts';
 import { Drain, type DrainOptions } from './drain.ts';
 import { deleteMissingRows, SNAPSHOT_QUIET_MS } from './replace.ts';
+import { keepView } from './view-keeper.ts';
 
 interface RecoveryOptions extends DrainOptions {
   /** How long a snapshot's rows must have stopped coming before the rows that it lacked are deleted. */
@@ -36,6 +39,8 @@ export class Recovery {
   }
 
   async run(options: RecoveryOptions, deadlineMs?: number): Promise<void> {
+    // A rebuild leaves off ten seconds before the deadline, and parked rows have the rest.
+    await this.keepViews(deadlineMs);
     const waiting = await this.#drainParked(options, deadlineMs);
     if (this.#ports.streamsWithDestination?.length) await this.#drainDestination(options.report, deadlineMs);
     await this.#publishHealth(waiting).catch((error: unknown) =>
@@ -44,6 +49,18 @@ export class Recovery {
       }),
     );
     await this.applySnapshots(options.snapshotQuietMs, deadlineMs);
+  }
+
+  async keepViews(deadlineMs?: number): Promise<void> {
+    const views = [...(await this.flows()).values()].filter((flow) => flow instanceof View);
+    await pLimit(PARALLEL_FLOWS).map(views, (view) =>
+      keepView(view, { ...this.#ports, deadlineMs }).catch((error: unknown) =>
+        this.#ports.logger.warn('A view could not be looked after', {
+          ...flowNames(view.definition),
+          error: messageOf(error),
+        }),
+      ),
+    );
   }
 
   /** For the Flows with `onSnapshot: replace`. */

@@ -1,9 +1,9 @@
 import { chunks } from '../../core/collections.ts';
 import type { Outage } from '../../core/errors.ts';
+import { DEADLINE } from '../../core/errors.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { zeroCounts } from '../../engine/counts.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
-import { DEADLINE } from '../../engine/run-flow.ts';
 import { heldAs, setRowsAside } from '../../engine/set-aside.ts';
 import { fromStoredName } from '../../spec/mirror.ts';
 import { ENDS_PROCESS } from '../../storage/attempts.ts';

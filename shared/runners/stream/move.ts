@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { ConfigurationError } from '../../core/errors.ts';
 import type { Clock } from '../../core/ports.ts';
 import type { AnyDefinition, Move } from '../../spec/flow.ts';
-import { hearsTopic } from '../../spec/flow.ts';
+import { hearsTopic, sourcesRead } from '../../spec/flow.ts';
 import { topicOf } from '../../spec/source.ts';
 import type { ItemTable } from '../../storage/item-table.ts';
 import { firstKey, type ObjectStore } from '../../storage/object-store.ts';
@@ -80,7 +80,7 @@ async function readHandovers(table: ItemTable, move: Move, definition: AnyDefini
   ]);
   const oldTopics = new Set([...olds.values()].map((position) => position.topic));
   const isOwn = (name: string): boolean =>
-    hearsTopic(definition, name) && (topicOf(definition.source) !== undefined || oldTopics.has(name));
+    hearsTopic(definition, name) && (sourcesRead(definition).every(topicOf) || oldTopics.has(name));
   return [...new Map([...olds, ...news, ...firsts])]
     .filter(([, position]) => isOwn(position.topic))
     .map(([id, { topic, partition }]) => {

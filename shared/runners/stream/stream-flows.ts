@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { compileFlow } from '../../engine/mirror/mirror.ts';
+import { compileFlow } from '../../engine/compile-flow.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
 import { Reader } from '../../engine/route/reader.ts';
 import { destinationConflict, isBackup } from '../../spec/flow.ts';

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { isPattern } from '../../core/pattern.ts';
-import { type AnyDefinition, sourcesRead } from '../../spec/flow.ts';
+import { type AnyDefinition, isImplied, sourcesRead } from '../../spec/flow.ts';
 import { readsTopic, type Source, topicOf } from '../../spec/source.ts';
 import type { FlowCatalog } from '../../storage/flow-catalog.ts';
 import type { FoundTopics } from '../../storage/found-topics.ts';
@@ -61,8 +61,7 @@ function needsIn(definition: AnyDefinition): Need[] {
   if (definition.flow.stopped) return [];
   return sourcesRead(definition).map((source) => ({
     source: { namespace: source.namespace, topic: source.topic, tableOfTopic: source.tableOfTopic },
-    isImplied:
-      source === definition.source && source.topic === undefined && Boolean(definition.covers?.length),
+    isImplied: isImplied(definition, source),
   }));
 }
 

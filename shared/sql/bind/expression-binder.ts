@@ -3,7 +3,7 @@ import { at } from '../../core/collections.ts';
 import { InvalidExpression } from '../../core/errors.ts';
 import { type DataType, typeName, type Value } from '../../core/values/types.ts';
 import { findFunction, readsClock } from '../check.ts';
-import { locate, SqlError } from '../errors.ts';
+import { locate, NotForViews, SqlError } from '../errors.ts';
 import { columnAt, constant, type Expression, folded } from '../expression.ts';
 import { equatable } from '../functions/comparison.ts';
 import type { Bind, BoundLambda, CallContext, FunctionDefinition } from '../functions/definition.ts';
@@ -69,7 +69,7 @@ export class ExpressionBinder {
     const clockUses = this.context.clock.uses;
     const { result, reads, operands } = this.withParts(() => {
       const expression = locate(node.at, () => this.bindNode(node));
-      if (this.context.clock.uses > clockUses) this.noteRead(BEYOND_THE_ROW);
+      if (this.context.clock.uses > clockUses) this.#noteClock(node);
       return expression;
     });
     // An alias is the term that it names.
@@ -104,6 +104,16 @@ export class ExpressionBinder {
       operands,
       sides,
     };
+  }
+
+  /** This finds what the query's text does not show, such as a comparison with 'today'. */
+  #noteClock({ at: position }: Node): void {
+    if (this.context.joinSubquery)
+      throw new NotForViews(
+        'This reads the clock, so the view would have no one answer. Use a column, such as ums_ts_.',
+        position,
+      );
+    this.noteRead(BEYOND_THE_ROW);
   }
 
   #sides(left: Term, right: Term): Term['sides'] {

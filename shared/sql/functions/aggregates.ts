@@ -16,67 +16,30 @@ import {
   aggregateFunction,
   type Bind,
   type CallContext,
+  type Choice,
   type FunctionDefinition,
 } from './definition.ts';
 import { joined, requireArrayRoom } from './room.ts';
 import { coerce, integer, MANY, numeric, onlyArgument, requireCount } from './signature.ts';
+import { counting, DECIMAL, FLOATING, totalling, WHOLE } from './totals.ts';
 
 export const count: Bind<Aggregate> = (args, context) => {
   requireCount(args, context, 1, MANY);
-  return {
-    type: LONG,
+  return counting(
     args,
-    start() {
-      let total = 0;
-      return {
-        add(values) {
-          if (!values.includes(null)) total++;
-        },
-        result: () => BigInt(total),
-      };
-    },
-  };
+    LONG,
+    (values) => Number(values.includes(null)),
+    ([whole]) => BigInt(whole ?? 0),
+  );
 };
-
-function decimalTotal(
-  argument: Expression,
-  type: DataType,
-  finish: (total: Decimal, count: number) => Value,
-): Aggregate {
-  return folding(
-    argument,
-    type,
-    () => new Decimal(0n),
-    (total, value: Decimal) => total.add(value),
-    (total, size) => (size ? finish(total, size) : null),
-  );
-}
-
-function doubleTotal(
-  argument: Expression,
-  context: CallContext,
-  finish: (total: number, count: number) => number,
-): Aggregate {
-  return folding(
-    context.cast(argument, DOUBLE),
-    DOUBLE,
-    () => 0,
-    (total, value: number) => total + value,
-    (total, size) => (size ? finish(total, size) : null),
-  );
-}
 
 function intervalTotal(
   argument: Expression,
   type: CountedInterval,
   finish: (total: bigint, count: bigint) => bigint,
 ): Aggregate {
-  return folding(
-    argument,
-    type,
-    () => 0n,
-    (total, value: bigint) => total + value,
-    (total, size) => (size ? finish(checkedInterval(total, type, 'a sum'), BigInt(size)) : null),
+  return totalling(argument, type, WHOLE, (total, size) =>
+    finish(checkedInterval(total, type, 'a sum'), BigInt(size)),
   );
 }
 
@@ -89,20 +52,13 @@ const sum: Bind<Aggregate> = (args, context) => {
   const given = onlyArgument(args, context);
   if (isCounted(given.type)) return intervalTotal(given, given.type, (total) => total);
   const argument = summable(given, context);
-  if (isInteger(argument.type)) {
-    const finish = (total: bigint, size: number): Value => (size ? checkedLong(total, '"sum"') : null);
-    return folding(
-      context.cast(argument, LONG),
-      LONG,
-      () => 0n,
-      (total, value: bigint) => total + value,
-      finish,
-    );
-  }
-  if (argument.type.kind !== 'decimal') return doubleTotal(argument, context, (total) => total);
+  if (isInteger(argument.type))
+    return totalling(context.cast(argument, LONG), LONG, WHOLE, (total) => checkedLong(total, '"sum"'));
+  if (argument.type.kind !== 'decimal')
+    return totalling(context.cast(argument, DOUBLE), DOUBLE, FLOATING, (total) => total);
   const { bounds } = argument.type;
   const type = bounds ? decimalType(bounds.precision + 10, bounds.scale) : argument.type;
-  return decimalTotal(argument, type, (total) => checkedDecimal(total, type, '"sum"'));
+  return totalling(argument, type, DECIMAL, (total) => checkedDecimal(total, type, '"sum"'));
 };
 
 export const average: Bind<Aggregate> = (args, context) => {
@@ -112,10 +68,11 @@ export const average: Bind<Aggregate> = (args, context) => {
       divideRounded(total, size, 'halfUp'),
     );
   const argument = summable(given, context);
-  if (argument.type.kind !== 'decimal') return doubleTotal(argument, context, (total, size) => total / size);
+  if (argument.type.kind !== 'decimal')
+    return totalling(context.cast(argument, DOUBLE), DOUBLE, FLOATING, (total, size) => total / size);
   const { bounds } = argument.type;
   const type = bounds ? decimalType(bounds.precision + 4, bounds.scale + 4) : argument.type;
-  return decimalTotal(argument, type, (total, size) =>
+  return totalling(argument, type, DECIMAL, (total, size) =>
     checkedDecimal(divideDecimals(total, new Decimal(BigInt(size)), type) as Decimal, type, '"avg"'),
   );
 };
@@ -123,11 +80,13 @@ export const average: Bind<Aggregate> = (args, context) => {
 /** Keeps the first argument of the row that `prefers` likes best. */
 function choosing(
   args: readonly Expression[],
+  choice: Choice,
   prefers: (row: Values, best: Values | undefined) => boolean,
 ): Aggregate {
   return {
     type: at(args, 0).type,
     args,
+    choice,
     start() {
       let best: Values | undefined;
       return {
@@ -145,7 +104,12 @@ function extreme(sign: 1 | -1, argumentCount: 1 | 2): Bind<Aggregate> {
   return (args, context) => {
     requireCount(args, context, argumentCount);
     const compare = comparator(at(args, argumentCount - 1).type);
-    return choosing(args, (row, best) => {
+    const choice: Choice = {
+      by: sign > 0 ? 'greatest' : 'least',
+      ofEquals: argumentCount === 2 ? 'last' : undefined,
+      skipsNulls: true,
+    };
+    return choosing(args, choice, (row, best) => {
       const [rank, bestRank] = [row.at(-1) ?? null, best?.at(-1) ?? null];
       if (rank === null || bestRank === null) return rank !== null;
       const order = sign * compare(rank, bestRank);
@@ -161,6 +125,7 @@ function positional(end: 'first' | 'last'): Bind<Aggregate> {
       context.ignoreNulls || (args[1] && constantValue(args[1], 'Whether to ignore nulls') === true);
     return choosing(
       args.slice(0, 1),
+      { ofEquals: end, skipsNulls: Boolean(skipsNulls) },
       ([value], best) => !(skipsNulls && value === null) && (end === 'last' || !best),
     );
   };
@@ -180,33 +145,35 @@ function collect(isDistinct: boolean): Bind<Aggregate> {
   };
 }
 
-function logical(initial: boolean): Bind<Aggregate> {
-  return (args, context) => {
-    const step = (state: boolean, value: boolean): boolean => (initial ? state && value : state || value);
-    return folding(
-      coerce(onlyArgument(args, context), 'boolean', context),
-      BOOLEAN,
-      () => initial,
-      step,
-      (state, size) => (size ? state : null),
+/** Counts the false, the true and the null. */
+function byTruth(type: DataType, finish: (falses: number, trues: number) => Value): Bind<Aggregate> {
+  return (args, context) =>
+    counting(
+      [coerce(onlyArgument(args, context), 'boolean', context)],
+      type,
+      ([value]) => Number(value ?? 2),
+      ([falses, trues]) => finish(falses ?? 0, trues ?? 0),
     );
-  };
 }
 
-const countIf: Bind<Aggregate> = (args, context) =>
-  folding(
-    coerce(onlyArgument(args, context), 'boolean', context),
-    LONG,
-    () => 0n,
-    (total, value: boolean) => total + BigInt(value),
-    (total) => total,
+function logical(needsAll: boolean): Bind<Aggregate> {
+  return byTruth(BOOLEAN, (falses, trues) =>
+    falses + trues === 0 ? null : needsAll ? falses === 0 : trues > 0,
   );
+}
+
+const countIf = byTruth(LONG, (_, trues) => BigInt(trues));
 
 function nullOnOverflow(bind: Bind<Aggregate>): Bind<Aggregate> {
   return (args, context) => {
     const aggregate = bind(args, context);
+    const { running } = aggregate;
     return {
       ...aggregate,
+      running: running && {
+        ...running,
+        result: (state) => nullOnFailure(() => running.result(state), ['OVERFLOW']),
+      },
       start() {
         const { add, result } = aggregate.start();
         return { add, result: () => nullOnFailure(result, ['OVERFLOW']) };

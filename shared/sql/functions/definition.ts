@@ -46,6 +46,25 @@ export interface Aggregate {
   /** The arguments after any conversion. Their values for each row are given to `add`. */
   readonly args: readonly Expression[];
   start(): Accumulator;
+  /** A view needs one of these two, or it computes the aggregate from all of a group's rows whenever one changes. */
+  readonly running?: Running;
+  readonly choice?: Choice;
+}
+
+/** An aggregate from which a row can be taken out again. Its state starts as an empty list. */
+export interface Running {
+  step(state: Value[], args: Values, sign: 1 | -1): void;
+  result(state: Values): Value;
+}
+
+/** An aggregate whose result is that of one row alone: the first in an order. */
+export interface Choice {
+  /** The order is that of the last argument. */
+  readonly by?: 'least' | 'greatest';
+  /** Which of several rows that are equal in that is taken, if it matters. */
+  readonly ofEquals?: 'first' | 'last';
+  /** A row whose last argument is null is not taken. */
+  readonly skipsNulls: boolean;
 }
 
 export interface Accumulator {

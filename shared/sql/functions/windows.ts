@@ -13,13 +13,18 @@ import {
 } from './definition.ts';
 import { coerce, onlyArgument, requireCount } from './signature.ts';
 
-function ranking(type: DataType, compute: (partition: Partition) => number[]): Bind<WindowFunction> {
+function ranking(type: DataType, compute: WindowFunction['compute']): Bind<WindowFunction> {
   return (args, context) => {
     // Spark lets the ranks repeat the keys of their order as arguments, and ignores them.
     if (!context.name.endsWith('rank')) requireCount(args, context, 0);
     return { type, compute };
   };
 }
+
+export const ROW_NUMBER: WindowFunction = {
+  type: INT,
+  compute: ({ rows }) => rows.map((_, index) => index + 1),
+};
 
 function denseRanks({ peerStarts }: Partition): number[] {
   let rank = 0;
@@ -94,11 +99,7 @@ function define(usage: string, summary: string, bind: Bind<WindowFunction>): Fun
 }
 
 export const WINDOWS: readonly FunctionDefinition[] = [
-  define(
-    'row_number()',
-    'The position from 1.',
-    ranking(INT, ({ rows }) => rows.map((_, index) => index + 1)),
-  ),
+  define('row_number()', 'The position from 1.', ranking(INT, ROW_NUMBER.compute)),
   define(
     'rank()',
     'The position of the first equal row.',

@@ -1,5 +1,5 @@
 import { getOrCreate } from '../../core/collections.ts';
-import type { Aggregation, Plan, Shared, Windowing } from '../plan/plan.ts';
+import type { Aggregation, Plan, Scan, Shared, Windowing } from '../plan/plan.ts';
 import { aggregate } from './aggregate.ts';
 import type { Execution } from './execution.ts';
 import { generate } from './generate.ts';
@@ -12,7 +12,7 @@ import { windowed } from './window.ts';
 
 export interface BatchSource {
   /** By default, every table is the execution's input. */
-  rowsOf?(table: string): readonly SqlRow[];
+  rowsOf?(scan: Scan): readonly SqlRow[];
   readonly versionOf?: VersionOf;
 }
 
@@ -34,7 +34,7 @@ export class BatchCompiler {
     ];
     switch (plan.kind) {
       case 'scan':
-        return scan(() => rowsOf(plan.table));
+        return scan(() => rowsOf(plan));
       case 'single':
         return SINGLE_ROW;
       case 'shared':

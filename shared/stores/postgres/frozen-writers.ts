@@ -6,7 +6,7 @@ import type pg from 'pg';
  */
 
 /** Ending a writer that was only slow costs it a retry, and loses nothing. */
-const LEASE_SECONDS = 30;
+export const LEASE_SECONDS = 30;
 
 const END_FROZEN = `
   select pg_terminate_backend(pid) from pg_stat_activity

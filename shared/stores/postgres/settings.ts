@@ -22,6 +22,7 @@ export function withKeys(query: LookupQuery, values: readonly string[]): string 
   );
 }
 
+export const LOCK_TIMEOUT_MS = 5000;
 export const MAX_NAME_BYTES = 63;
 
 export const sinkSettings = sqlSinkSettings.extend({

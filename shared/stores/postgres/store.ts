@@ -7,8 +7,9 @@ import type { Store } from '../connector.ts';
 import { postgresOutage } from './errors.ts';
 import { endFrozenWriters } from './frozen-writers.ts';
 import { PostgresLookup } from './lookup.ts';
-import { readAddress } from './settings.ts';
+import { LOCK_TIMEOUT_MS, readAddress } from './settings.ts';
 import { PostgresSink, type Transaction } from './sink.ts';
+import { postgresViewState } from './view-state.ts';
 
 /** Lambda runs up to one process per partition, and each of them has a pool. */
 const MAX_CONNECTIONS = 4;
@@ -19,7 +20,7 @@ const STATEMENT_TIMEOUT_MS = 60_000;
 // Settings are local to the transaction, so that they are safe behind PgBouncer or RDS Proxy.
 const BEGIN = `
   begin isolation level read committed;
-  set local lock_timeout = 5000;
+  set local lock_timeout = ${LOCK_TIMEOUT_MS};
   set local statement_timeout = ${STATEMENT_TIMEOUT_MS};
   set local idle_in_transaction_session_timeout = ${STATEMENT_TIMEOUT_MS};
   set constraints all immediate`;
@@ -66,6 +67,7 @@ export function openPostgres(instance: Instance, database: string, secrets: Secr
   return {
     sink: (target) => new PostgresSink(target, transaction),
     lookup: (target) => new PostgresLookup(target, transaction),
+    viewState: (view) => postgresViewState(view, transaction),
     ping: async () => void (await transaction('read', (client) => client.query('select 1'))),
     close: () => pool.end(),
   };

@@ -1,0 +1,137 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { isPartialUpdate } from '../../core/changes/partial-rows.ts';
+import { RowError } from '../../core/errors.ts';
+import { SYSTEM_FIELDS, TIME_FIELD } from '../../core/row.ts';
+import type { TimeSettings } from '../../core/values/datetime.ts';
+import type { Decimal } from '../../core/values/decimal.ts';
+import { valueText } from '../../core/values/text.ts';
+import {
+  asFinite,
+  type Column,
+  columnIndex,
+  type DataType,
+  typeName,
+  type Value,
+} from '../../core/values/types.ts';
+import { cellReader } from '../../formats/cells.ts';
+import { umsType } from '../../formats/ums/encode.ts';
+import type { Values } from '../../sql/expression.ts';
+import { fitDecimal } from '../../sql/types/decimal-types.ts';
+import type { StoredRow } from '../../stores/view-state.ts';
+import type { QueryTable, StoredInput } from './head.ts';
+
+/**
+ * An input's rows are stored as exact text, so that they can be read again when a column's type widens. A row is its
+ * version, its event time and its id, then its columns. A deleted one has only the first two.
+ */
+export type InputRow = readonly (string | null)[];
+
+export const ROW_PLACES = { version: 0, time: 1, id: 2, columns: 3 } as const;
+
+/** Each kind can hold those before it. */
+const WIDENINGS: readonly (readonly string[])[] = [
+  ['int', 'long', 'float', 'double', 'decimal'],
+  ['date', 'datetime'],
+];
+
+export function isLive(row: InputRow): boolean {
+  return row.length > ROW_PLACES.id;
+}
+
+export function versionIn(row: InputRow): bigint {
+  return BigInt(row[ROW_PLACES.version] as string);
+}
+
+/** The id is not stored twice. */
+export function payloadOf(row: InputRow): string {
+  return JSON.stringify(isLive(row) ? row.with(ROW_PLACES.id, '') : row);
+}
+
+export function inputRowOf({ id, payload }: StoredRow): InputRow {
+  const row: (string | null)[] = JSON.parse(payload);
+  if (isLive(row)) row[ROW_PLACES.id] = id;
+  return row;
+}
+
+/** Adds the columns that are new, and widens those whose type these do not fit. */
+export function learnColumns(input: Pick<StoredInput, 'columns'>, columns: readonly Column[]): void {
+  for (const { name, type: own, sentAs } of columns.map(asFinite)) {
+    if (SYSTEM_FIELDS.includes(name)) continue;
+    const [index, kind] = [columnIndex(input.columns, name), own.kind === 'null' ? own.kind : umsType(own)];
+    const known = input.columns[index]?.type.kind ?? 'null';
+    const isWider = WIDENINGS.some(
+      (kinds) => kinds.includes(known) && kinds.indexOf(kind) > kinds.indexOf(known),
+    );
+    if (known === 'null' || isWider)
+      input.columns[index < 0 ? input.columns.length : index] = { name, type: { kind }, sentAs };
+  }
+}
+
+/** Makes of each change of a shape the row to store, given the one that is stored. */
+export function rowMaker(
+  input: StoredInput,
+  shape: Shape,
+): (id: string, change: Change, before: InputRow | undefined) => InputRow {
+  const sources = input.columns.map(({ name }) => columnIndex(shape.columns, name));
+  const [timeIndex, keepsOthers] = [
+    columnIndex(shape.columns, TIME_FIELD),
+    isPartialUpdate(shape) || shape.renews,
+  ];
+  return (id, { version, operation, values }, before) => {
+    const row = [String(version), (values[timeIndex] ?? null) as string | null];
+    if (operation === 'd') return row;
+    row.push(id);
+    for (const source of sources) {
+      const value = values[source] ?? null;
+      if (source < 0) row.push(keepsOthers ? (before?.[row.length] ?? null) : null);
+      else row.push(value === null ? null : valueText(value, (shape.columns[source] as Column).type));
+    }
+    return row;
+  };
+}
+
+/** Gives a stored row the query's types. It reads only the needed columns. @throws RowError */
+export function rowReader(
+  { name, columns }: QueryTable,
+  needed: readonly number[],
+  time: TimeSettings,
+): (row: Values) => Values {
+  const readers = needed.flatMap((position) => {
+    const column = columns[position] as QueryTable['columns'][number];
+    return column.from === undefined
+      ? []
+      : { position, from: column.from, column, read: readerOf(column.type) };
+  });
+  return (row) => {
+    const values = new Array<Value>(columns.length).fill(null);
+    for (const { position, from, column, read } of readers) {
+      const text = row[from] ?? null;
+      try {
+        if (text !== null) values[position] = read(text as string, time);
+      } catch (error) {
+        if (!(error instanceof RowError)) throw error;
+        const fix = 'Give it another type in the "columns" of the input, or of its source.';
+        throw new RowError(
+          'BAD_VALUE',
+          `Column "${column.name}" of ${name} has a value that is no ${typeName(column.type)}. ${fix}`,
+          error.message,
+        );
+      }
+    }
+    return values;
+  };
+}
+
+function readerOf(type: DataType): (text: string, time: TimeSettings) => Value {
+  const refuse = (): never => {
+    throw new RowError('BAD_VALUE', 'does not fit');
+  };
+  if (type.kind === 'null') return refuse;
+  const read = cellReader(umsType(type));
+  if (type.kind !== 'decimal' || !type.bounds) return read;
+  const { scale } = type.bounds;
+  return (text, time) => {
+    const value = read(text, time) as Decimal | null;
+    return value && ((value.fitsScale(scale) && fitDecimal(value, type)) || refuse());
+  };
+}

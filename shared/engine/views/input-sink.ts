@@ -1,0 +1,271 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { isStale } from '../../core/changes/newest.ts';
+import { cameBefore } from '../../core/changes/truncation.ts';
+import { at, chunks, getOrCreate } from '../../core/collections.ts';
+import { DEADLINE, Misfit, Outage, Overload, RowError } from '../../core/errors.ts';
+import { pick, type SourcePosition, sourcesOf, TIME_FIELD } from '../../core/row.ts';
+import { canonicalKey } from '../../core/values/text.ts';
+import { type Column, columnIndex } from '../../core/values/types.ts';
+import { areSameKeys } from '../../spec/view.ts';
+import { contentId } from '../../storage/stored-format.ts';
+import type { Comparison, Cutoff, Sink, SinkBatch, WriteResult } from '../../stores/sink.ts';
+import type { RowChange } from '../../stores/view-state.ts';
+import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
+import { hasSameSink } from './adopt.ts';
+import type { StoredInput } from './head.ts';
+import {
+  type InputRow,
+  inputRowOf,
+  isLive,
+  learnColumns,
+  payloadOf,
+  ROW_PLACES,
+  rowMaker,
+  versionIn,
+} from './input-rows.ts';
+import { idOf } from './operators/encoding.ts';
+import type { Delta } from './operators/operator.ts';
+import { PAGE_ROWS } from './operators/tables.ts';
+import type { Session } from './session.ts';
+import type { ViewState } from './state.ts';
+import { EDIT_PENDING, Upkeep } from './upkeep.ts';
+
+/** Which of a view's inputs, and the keys that its messages have. */
+export interface InputUse {
+  readonly name: string;
+  /** Empty for events. */
+  readonly keys: readonly string[];
+}
+
+/** What a batch shows of an input. */
+export interface Sighting extends InputUse {
+  readonly columns: readonly Column[];
+  readonly isSparse: boolean;
+}
+
+type Identified = readonly [id: string, change: Change];
+
+const HOUR_MS = 3_600_000;
+const MAX_ROWS_AT_ONCE = 5 * PAGE_ROWS;
+
+/** An input's table in the state, as a sink. So the pipeline orders its changes just as it does for any table. */
+export class InputSink implements Sink {
+  readonly canKeepLater = true;
+  readonly #state: ViewState;
+  readonly #use: InputUse;
+  readonly #ports: FlowPorts;
+  readonly #options: SinkOptions;
+
+  /** With `repair`, an equal version is overwritten too. */
+  constructor(state: ViewState, use: InputUse, ports: FlowPorts, options: SinkOptions) {
+    this.#state = state;
+    this.#use = use;
+    this.#ports = ports;
+    this.#options = options;
+  }
+
+  async write(batch: SinkBatch): Promise<WriteResult> {
+    const result = { stale: new Set<Change>(), failed: new Map<Change, RowError | Outage>() };
+    const isEvents = this.#use.keys.length === 0;
+    for (const change of isEvents ? batch.changes : [])
+      if (change.operation !== 'i') result.failed.set(change, this.#notAnEvent());
+    const changes = isEvents
+      ? eventsIn(batch).filter(([, change]) => !result.failed.has(change))
+      : keyed(batch.shape, batch.changes);
+    for (const some of chunks(changes, MAX_ROWS_AT_ONCE)) await this.#writeOrHalve(batch, some, result);
+    return result;
+  }
+
+  async compare(shape: Shape, changes: readonly Change[]): Promise<Comparison[]> {
+    const identified = keyed(shape, changes);
+    const comparisons = await this.#state.read(this.#ports, async (session) => {
+      const input = inputIn(session, this.#state, this.#use);
+      learnColumns(input, shape.columns);
+      const [stored, rowOf] = [
+        await session.rowsOf(input).get(identified.map(([id]) => id)),
+        rowMaker(input, shape),
+      ];
+      return identified.map(([id, change]): Comparison => {
+        const found = stored.get(id);
+        const row = found && inputRowOf(found);
+        return row
+          ? comparisonOf(row, rowOf(id, { ...change, operation: 'u' }, row), input, shape)
+          : { kind: 'absent' };
+      });
+    });
+    return comparisons ?? changes.map(() => ({ kind: 'absent' }));
+  }
+
+  async deleteOlder(cutoff: Cutoff): Promise<number> {
+    let count = 0;
+    for (let afterId: string | undefined = ''; afterId !== undefined; ) {
+      const page: { lastId?: string; deleted: number } = await this.#state.write(
+        this.#ports,
+        this.#options,
+        async (session) => {
+          const input = inputIn(session, this.#state, { name: this.#use.name });
+          const rows = await session.rowsOf(input).scan(afterId ?? '', PAGE_ROWS);
+          const older = rows.filter((row) => isOlder(inputRowOf(row), cutoff));
+          const changes = older.map((before) => ({
+            id: before.id,
+            before,
+            after: { payload: payloadOf([String(versionIn(inputRowOf(before))), cutoff.time]) },
+          }));
+          await this.#commit(session, input, changes, new Map(older.map(({ id }) => [id, undefined])));
+          return { lastId: rows[PAGE_ROWS - 1]?.id, deleted: older.length };
+        },
+      );
+      [afterId, count] = [page.lastId, count + page.deleted];
+    }
+    await new Upkeep(this.#state, this.#ports, this.#options).afterBatch();
+    return count;
+  }
+
+  /** One change that is too much by itself is parked, and nothing is gained by looking for a culprit beside it. */
+  async #writeOrHalve(
+    batch: SinkBatch,
+    changes: readonly Identified[],
+    result: { stale: Set<Change>; failed: Map<Change, RowError | Outage> },
+  ): Promise<void> {
+    try {
+      const { stale, failed } = await this.#state.write(this.#ports, this.#options, (session) =>
+        this.#merge(session, batch, changes),
+      );
+      for (const change of stale) result.stale.add(change);
+      for (const [id, { origin }] of failed.size > 0 ? changes : [])
+        if (failed.has(id)) this.#options.onErrorRow?.(origin);
+    } catch (error) {
+      if (!(error instanceof Overload) || error === DEADLINE) throw error;
+      if (changes.length === 1) result.failed.set(at(changes, 0)[1], new Outage(error.code, error.message));
+      else
+        for (const half of chunks(changes, Math.ceil(changes.length / 2)))
+          await this.#writeOrHalve(batch, half, result);
+    }
+  }
+
+  /** The guard: a change is stored only over an older one. A deleted key keeps its version, or a late change would revive it. */
+  async #merge(
+    session: Session,
+    { shape, keepsLater }: SinkBatch,
+    identified: readonly Identified[],
+  ): Promise<{ stale: Change[]; failed: ReadonlySet<string> }> {
+    const input = inputIn(session, this.#state, this.#use);
+    learn(input, { ...this.#use, columns: shape.keyOnly ? [] : shape.columns, isSparse: false });
+    const wanted = await session.wanted();
+    if (wanted instanceof Misfit && !session.head.serving && !this.#options.isBackfill) throw wanted;
+
+    const [stored, rowOf] = [
+      await session.rowsOf(input).get(identified.map(([id]) => id)),
+      rowMaker(input, shape),
+    ];
+    const [stale, changes, rows]: [Change[], RowChange[], Delta] = [[], [], new Map()];
+    for (const [id, change] of identified) {
+      const before = stored.get(id);
+      const earlier = before && inputRowOf(before);
+      const row = rowOf(id, change, earlier);
+      const isLater = keepsLater && (earlier?.[ROW_PLACES.time] ?? '') > (row[ROW_PLACES.time] ?? '~');
+      if (earlier && (isLater || isStale(versionIn(earlier), change.version, this.#options.repair ?? false)))
+        stale.push(change);
+      else {
+        changes.push({ id, before, after: { payload: payloadOf(row) } });
+        rows.set(id, isLive(row) ? row : undefined);
+      }
+    }
+    return { stale, failed: await this.#commit(session, input, changes, rows) };
+  }
+
+  /** A Job's rows go no further than the input. They reach the sink all at once, with the next generation. */
+  async #commit(
+    session: Session,
+    input: StoredInput,
+    changes: readonly RowChange[],
+    rows: Delta,
+  ): Promise<ReadonlySet<string>> {
+    if (changes.length === 0) return new Set();
+    await session.rowsOf(input).put(changes);
+    input.rows += changes.filter(({ before }) => !before).length;
+    if (!this.#options.isBackfill) return session.push(input, rows);
+    session.head.round++;
+    return new Set();
+  }
+
+  #notAnEvent(): RowError {
+    return new RowError(
+      'NO_KEY',
+      `The row is an update or a delete, but input "${this.#use.name}" has no keys, so its rows are events. Give it "keys".`,
+    );
+  }
+}
+
+/** @throws Outage if the state has no such input, or one with other keys. */
+export function inputIn(
+  { head }: Session,
+  { spec }: ViewState,
+  { name, keys }: Pick<InputUse, 'name'> & Partial<InputUse>,
+): StoredInput {
+  const own = spec.inputs.find((input) => input.name === name);
+  const input = own && head.inputs[own.id];
+  if (!input || !hasSameSink(head.wanted, spec)) throw EDIT_PENDING;
+  if (!keys || areSameKeys(keys, input.keys ?? keys)) return input;
+  if (own.keys) throw EDIT_PENDING;
+  const [sent, known] = [keys, input.keys].map((some) => some?.join(', ') || 'none');
+  throw new Misfit(
+    'KEYS_DIFFER',
+    `The message's Kafka key names other columns (${sent}) than earlier ones of "${name}" did (${known}). Give the input "keys".`,
+  );
+}
+
+export function learn(input: StoredInput, { keys, columns, isSparse }: Sighting): void {
+  input.keys ??= keys;
+  input.isSparse ||= isSparse;
+  learnColumns(input, columns);
+}
+
+function keyed({ keys }: Shape, changes: readonly Change[]): Identified[] {
+  return changes.map((change) => [idOf(canonicalKey(pick(change.values, keys))), change]);
+}
+
+/** An event is known by its place in Kafka. A topic that is made again repeats its offsets, but in later hours. */
+function eventsIn({ changes, positionOf }: SinkBatch): Identified[] {
+  const [made, topics] = [new Map<number, number>(), new Map<string, string>()];
+  const placeOf = ({
+    record: { cluster, topic, partition, offset, timestamp },
+    row,
+  }: SourcePosition): string => {
+    const numbers = [partition, offset, row].map(inOrder);
+    return `${numbers.join('.')}.${Math.floor(timestamp / HOUR_MS)}.${getOrCreate(topics, `${cluster} ${topic}`, () => contentId(`${cluster} ${topic}`).slice(0, 12))}`;
+  };
+  return changes.map((change) => {
+    const source = at(sourcesOf(change.origin), 0);
+    const ordinal = made.get(source) ?? 0;
+    made.set(source, ordinal + 1);
+    return [`${placeOf(positionOf(source))}.${inOrder(ordinal)}`, change];
+  });
+}
+
+/** Text that sorts as the numbers do. */
+function inOrder(number: number): string {
+  return String(number).length.toString(36) + number;
+}
+
+function comparisonOf(stored: InputRow, own: InputRow, { columns }: StoredInput, shape: Shape): Comparison {
+  const differs = (place: number): boolean => (stored[place] ?? null) !== own[place];
+  const names = columns.flatMap(({ name }, index) =>
+    columnIndex(shape.columns, name) >= 0 && differs(ROW_PLACES.columns + index) ? name : [],
+  );
+  return {
+    kind: 'stored',
+    version: versionIn(stored),
+    isLive: isLive(stored),
+    differing: differs(ROW_PLACES.time) ? [...names, TIME_FIELD] : names,
+    values: { [TIME_FIELD]: stored[ROW_PLACES.time] ?? null },
+  };
+}
+
+function isOlder(row: InputRow, { version, time, bounds }: Cutoff): boolean {
+  const own = row[ROW_PLACES.time];
+  if (!isLive(row) || !own) return false;
+  return bounds
+    ? cameBefore(versionIn(row), own, bounds)
+    : own < time && (version === undefined || versionIn(row) < version);
+}

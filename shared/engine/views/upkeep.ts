@@ -1,0 +1,206 @@
+import { DEADLINE, Misfit, Outage, Overload } from '../../core/errors.ts';
+import { flowNames } from '../../spec/flow.ts';
+import { requireInstance } from '../../spec/instance.ts';
+import { areSameKeys } from '../../spec/view.ts';
+import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
+import { targetOf, useSink } from '../write/use-sink.ts';
+import { adopt, hasSameSink } from './adopt.ts';
+import { faultsOf, resultOf } from './generation.ts';
+import { storedRows } from './head.ts';
+import { unpacked } from './operators/encoding.ts';
+import { oldestEntries, removeEntry } from './outbox.ts';
+import { Publisher } from './publication.ts';
+import { advance } from './rebuild.ts';
+import { deliver, type Session } from './session.ts';
+import { type ViewNote, writeNote } from './standing.ts';
+import type { ViewState } from './state.ts';
+import { survey } from './survey.ts';
+
+/** A view's work apart from taking its inputs' rows. */
+
+const BUILD_PAGE_ROWS = 10_000;
+/** A view this small is rebuilt by the batch that calls for it. */
+const QUICK_ROWS = 20_000;
+/** A cutover leaves off this long before its deadline. It begins only with more than twice as long. */
+const CUTOVER_MARGIN_MS = 10_000;
+const ENTRIES_AT_ONCE = 4;
+/** Longer than any one task of a Job, each of which renews it. */
+const HOLD_MS = 1_200_000;
+
+export const EDIT_PENDING = new Outage(
+  'EDIT_PENDING',
+  "The view's state follows other settings than these. An edit takes effect within a minute, and these rows then land.",
+);
+
+const KEYS_CHANGED = new Misfit(
+  'INVALID_FLOW',
+  "The sink's keys have changed, and its table has rows under the old ones. Give the sink a new table, or drop that one.",
+);
+
+export class Upkeep {
+  readonly #state: ViewState;
+  readonly #ports: FlowPorts;
+  readonly #options: SinkOptions;
+
+  constructor(state: ViewState, ports: FlowPorts, options: SinkOptions = {}) {
+    this.#state = state;
+    this.#ports = ports;
+    this.#options = options;
+  }
+
+  /** Only for the view as it is now published, or an old batch could take an edit back. @throws Outage */
+  async adopt(): Promise<void> {
+    await this.#requireKeysFree();
+    await this.#write(({ transaction, head }) => adopt(transaction, head, this.#state.spec));
+  }
+
+  /** Builds and delivers until all is done, or until the deadline. @throws Outage */
+  async catchUp(): Promise<ViewNote | undefined> {
+    try {
+      await this.#rebuild();
+      await this.#deliverOutbox();
+      // The delivery may have found the table gone.
+      await this.#rebuild();
+      await this.#deliverOutbox();
+    } catch (error) {
+      await this.#note().catch(() => {});
+      if (error !== DEADLINE) throw error;
+    }
+    return this.#note();
+  }
+
+  /** After a batch, which should not wait for a long rebuild. @throws Outage if the sink lacks what the batch has changed. */
+  async afterBatch(): Promise<void> {
+    await this.#deliverOutbox().catch((error: unknown) => this.#note().then(() => Promise.reject(error)));
+    const note = await this.#note();
+    if (!note?.isDue || !note.standing.rebuild || note.standing.inputRows > QUICK_ROWS) return;
+    await this.catchUp().catch(async (error: unknown) => {
+      if (!(await this.#state.read(this.#ports, async ({ head }) => head.serving && !head.cutover)))
+        throw error;
+      await this.#deliverOutbox();
+    });
+  }
+
+  /** Nothing is built while a Job writes the inputs, so that the sink never shows half of a history. */
+  async hold(run: string): Promise<void> {
+    await this.#write(async ({ head, nowMs }) => Object.assign(head.holds, { [run]: nowMs + HOLD_MS }));
+    await this.#note();
+  }
+
+  /** `filled` are the names of the inputs whose history is now whole. */
+  async release(run: string, filled: readonly string[], mustRebuild: boolean): Promise<void> {
+    await this.#write(async ({ head, nowMs }) => {
+      head.holds = Object.fromEntries(
+        Object.entries(head.holds).filter(([own, untilMs]) => own !== run && untilMs > nowMs),
+      );
+      head.round += Number(mustRebuild);
+      for (const { name, id } of this.#state.spec.inputs)
+        if (head.inputs[id] && filled.includes(name)) head.inputs[id].awaitsHistory = false;
+    });
+    await this.#note();
+  }
+
+  async #rebuild(): Promise<void> {
+    const { clock, deadlineMs = Number.POSITIVE_INFINITY } = this.#ports;
+    const hasTime = (margins = 1): boolean => clock.now() < deadlineMs - margins * CUTOVER_MARGIN_MS;
+    for (let [pageRows, hasWork] = [BUILD_PAGE_ROWS, true]; hasWork; ) {
+      try {
+        hasWork = await this.#write(async (session) => {
+          const isQuick = storedRows(session.head) <= QUICK_ROWS;
+          return (
+            this.#isOwn(session) &&
+            (isQuick || hasTime()) &&
+            advance(session, { pageRows, hasTime, mayCutOver: isQuick || hasTime(2) })
+          );
+        });
+        pageRows = Math.min(pageRows * 2, BUILD_PAGE_ROWS);
+      } catch (error) {
+        if (!(error instanceof Overload) || error === DEADLINE || pageRows === 1) throw error;
+        pageRows = Math.ceil(pageRows / 8);
+      }
+    }
+  }
+
+  /** Entries go in order, and no lock is held while the sink works. Two writers may deliver one entry, which is harmless. */
+  async #deliverOutbox(): Promise<void> {
+    const [{ view }, ports] = [this.#state, this.#ports];
+    const target = targetOf(view, ports, { caution: this.#options.caution });
+    for (let lastId: number | undefined; ; ) {
+      const entries = await this.#state.read(ports, async (session) => {
+        // Other writers deliver what they add from now on.
+        lastId ??= session.head.counter;
+        return this.#isOwn(session) ? oldestEntries(session.transaction, ENTRIES_AT_ONCE) : [];
+      });
+      const due = entries?.filter(({ id }) => Number(id) <= (lastId ?? 0)) ?? [];
+      for (const entry of due) {
+        if (ports.clock.now() >= (ports.deadlineMs ?? Number.POSITIVE_INFINITY)) throw DEADLINE;
+        const instance = requireInstance(view.definition.instances, target.namespace);
+        const delivered = await ports.connections.use(instance, target.namespace.database, (store) =>
+          deliver(entry, target, (own) => store.sink(own)),
+        );
+        await this.#write(async (session) => {
+          const {
+            transaction,
+            head: { serving },
+          } = session;
+          if (!(await removeEntry(transaction, entry)) || serving?.prefix !== entry.generation) return;
+          const faults = faultsOf(transaction, serving);
+          session.noteDelivery(entry, delivered, faults);
+          await faults.store();
+        });
+      }
+      if (due.length < ENTRIES_AT_ONCE) return;
+    }
+  }
+
+  /** Rows under the old keys could be neither overwritten nor deleted. */
+  async #requireKeysFree(): Promise<void> {
+    const { view, spec } = this.#state;
+    const sample = await this.#state.read(
+      this.#ports,
+      async ({ head: { wanted, serving, version }, transaction }) => {
+        if (!serving || wanted.sink !== spec.sink || areSameKeys(wanted.query.keys, spec.query.keys))
+          return undefined;
+        const rows = (await resultOf(transaction, serving).scan('', 100)).map(({ key, payload }) => ({
+          key: key as string,
+          values: unpacked(payload),
+          isLive: true,
+        }));
+        return { ...serving.result, generation: serving.prefix, version, rows };
+      },
+    );
+    if (!sample || sample.rows.length === 0) return;
+    const target = targetOf(view, this.#ports, {});
+    const isTaken = await useSink(view, this.#ports, {}, (sink) =>
+      new Publisher(sample, sink, target).mayBeStored(),
+    ).catch((error: unknown) => {
+      // A table that has been made again may lack the old keys' columns.
+      if (!(error instanceof Misfit)) throw error;
+    });
+    if (isTaken) throw KEYS_CHANGED;
+  }
+
+  /** A writer with an earlier revision has the settings of another sink. */
+  #isOwn({ head }: Session): boolean {
+    return hasSameSink(head.wanted, this.#state.spec);
+  }
+
+  /** A note of work that is due must not be lost. Any other is only for the status. */
+  async #note(): Promise<ViewNote | undefined> {
+    const { view, name } = this.#state;
+    const [version, note] =
+      (await this.#state.read(
+        this.#ports,
+        async (session) => [session.head.version, await survey(session, name)] as const,
+      )) ?? [];
+    if (version && note && this.#ports.table)
+      await writeNote(this.#ports.table, flowNames(view.definition), version, note).catch((error: unknown) =>
+        note.isDue ? Promise.reject(error) : undefined,
+      );
+    return note;
+  }
+
+  #write<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
+    return this.#state.write(this.#ports, this.#options, work);
+  }
+}

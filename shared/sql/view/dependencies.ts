@@ -1,0 +1,283 @@
+import { at, chunks } from '../../core/collections.ts';
+import { canonicalKey } from '../../core/values/text.ts';
+import { type DataType, isInteger, isText } from '../../core/values/types.ts';
+import { onlyTests } from '../plan/build.ts';
+import { splitCondition } from '../plan/join-keys.ts';
+import type { Aggregation, Generate, Join, Plan, Union, Windowing } from '../plan/plan.ts';
+import { conjuncts, type Term } from '../plan/term.ts';
+
+/**
+ * Which of a plan's columns identify a row. It takes `coalesce(key, 'none')` for the key, and minds no nulls, so a
+ * view also checks its sink's keys as it runs.
+ */
+
+/** Stands for a value that each row has, whether or not a column still shows it. */
+type Fact = object;
+
+/** Rows that agree on all of `from` agree on all of `to`. */
+type Rule = readonly [from: readonly Fact[], to: readonly Fact[]];
+
+interface Knowledge {
+  /** Differs between any two rows. */
+  readonly row: Fact;
+  readonly columns: readonly Fact[];
+  readonly rules: readonly Rule[];
+  /** The facts of the keys of `group by`, in the select that has it. */
+  readonly groupKeys?: readonly Fact[];
+  /** The only values that some facts can have. */
+  readonly values?: ReadonlyMap<Fact, readonly string[]>;
+  /** The facts that count from 1. */
+  readonly ranks?: readonly Fact[];
+  /** In a full join of two keys, the first that is not null identifies a row. */
+  readonly merged?: readonly { readonly sides: readonly [Fact, Fact]; readonly fact: Fact }[];
+}
+
+export function areUnique(plan: Plan, positions: readonly number[]): boolean {
+  return identify(knowledgeOf(plan), positions);
+}
+
+/** As few columns as identify a row, and the earlier ones. Undefined if even all of them may repeat. */
+export function keyColumns(plan: Plan): number[] | undefined {
+  return smallestKey(knowledgeOf(plan));
+}
+
+function smallestKey(knowledge: Knowledge): number[] | undefined {
+  let key = [...knowledge.columns.keys()];
+  if (!identify(knowledge, key)) return undefined;
+  for (const position of key.toReversed()) {
+    const without = key.filter((own) => own !== position);
+    if (identify(knowledge, without)) key = without;
+  }
+  return key;
+}
+
+function identify(knowledge: Knowledge, positions: readonly number[]): boolean {
+  return decideRow(
+    knowledge,
+    positions.map((position) => at(knowledge.columns, position)),
+  );
+}
+
+function decideRow({ rules, row }: Knowledge, facts: readonly Fact[]): boolean {
+  const known = new Set(facts);
+  for (let size = -1; known.size > size; ) {
+    size = known.size;
+    for (const [from, to] of rules)
+      if (from.every((fact) => known.has(fact))) for (const fact of to) known.add(fact);
+  }
+  return known.has(row);
+}
+
+function knowledgeOf(plan: Plan): Knowledge {
+  switch (plan.kind) {
+    case 'scan':
+    case 'single':
+      return keyedBy(plan, plan.kind === 'scan' ? plan.key : []);
+    case 'filter':
+      return given(knowledgeOf(plan.input), conjuncts(plan.condition));
+    case 'project': {
+      const [facts, knowledge] = factsOf(plan.terms, knowledgeOf(plan.input));
+      return { ...knowledge, columns: facts };
+    }
+    case 'generate':
+      return afterGenerating(plan, knowledgeOf(plan.input));
+    case 'join':
+      return afterJoining(plan, knowledgeOf(plan.left), knowledgeOf(plan.right));
+    case 'aggregate':
+      return afterGrouping(plan, knowledgeOf(plan.input));
+    case 'window':
+      return afterNumbering(plan, knowledgeOf(plan.input));
+    case 'union':
+      return afterUnion(plan, knowledgeOf(plan.left), knowledgeOf(plan.right));
+    default:
+      return knowledgeOf('input' in plan ? plan.input : plan.left);
+  }
+}
+
+function keyedBy(plan: Plan, key: readonly number[] | undefined): Knowledge {
+  const [row, columns] = [{}, plan.columns.map(() => ({}))];
+  const ofKey: Rule[] = key ? [[key.map((position) => at(columns, position)), [row]]] : [];
+  return { row, columns, rules: [[[row], columns], ...ofKey] };
+}
+
+function factsOf(terms: readonly Term[], knowledge: Knowledge): [Fact[], Knowledge] {
+  const [rules, values] = [[...knowledge.rules], new Map(knowledge.values)];
+  const factOf = (term: Term): Fact => {
+    const same = term.groupKey === undefined ? undefined : knowledge.groupKeys?.[term.groupKey];
+    if (same || term.position !== undefined) return same ?? knowledge.columns[term.position as number] ?? {};
+    const [first, second, third] = term.operands ?? [];
+    if (first && losesNothing(term, first, second)) return factOf(first);
+    const pair =
+      term.operator === 'coalesce' && first && second && !third ? [factOf(first), factOf(second)] : [];
+    const merged = knowledge.merged?.find(({ sides }) => sides.every((side) => pair.includes(side)));
+    const fact = merged?.fact ?? {};
+    if (term.isConstant) values.set(fact, [canonicalKey([term.evaluate([])])]);
+    rules.push([[...term.reads].flatMap((position) => knowledge.columns[position] ?? []), [fact]]);
+    return fact;
+  };
+  return [terms.map(factOf), { ...knowledge, rules, values }];
+}
+
+function losesNothing({ operator, type, operands }: Term, first: Term, second: Term | undefined): boolean {
+  if (['coalesce', 'nvl', 'ifnull'].includes(operator ?? ''))
+    return operands?.length === 2 && Boolean(second?.isConstant);
+  return operator === 'widen' || (operator === 'cast' && holdsAll(type, first.type));
+}
+
+function holdsAll(to: DataType, from: DataType): boolean {
+  if (from.kind === 'null' || isText(to)) return true;
+  if (isInteger(from)) return to.kind === from.kind || to.kind === 'long' || to.kind === 'decimal';
+  // A number from JSON is a decimal, and a key that is cast from one is whole.
+  return from.kind === 'decimal'
+    ? isInteger(to) && !from.bounds
+    : from.kind === 'date' && to.kind === 'datetime';
+}
+
+/** What follows for the rows that meet these conditions. */
+function given(knowledge: Knowledge, conditions: readonly Term[]): Knowledge {
+  const [sides, after] = factsOf(
+    conditions.flatMap((condition) => condition.sides ?? []),
+    knowledge,
+  );
+  const equal = chunks(sides, 2).flatMap((pair) => bothWays(at(pair, 0), at(pair, 1)));
+  const firsts = conditions
+    .map(boundIn)
+    .flatMap((bound) => (bound?.[1] === 1 ? (knowledge.columns[bound[0]] ?? []) : []));
+  return {
+    ...after,
+    rules: [...after.rules, ...equal, [[], firsts.filter((fact) => knowledge.ranks?.includes(fact))]],
+  };
+}
+
+function bothWays(one: Fact, other: Fact): Rule[] {
+  return [
+    [[one], [other]],
+    [[other], [one]],
+  ];
+}
+
+/** For a condition such as `rank <= 3`: the column, and the greatest whole number that passes. */
+export function boundIn({
+  operator = '',
+  operands = [],
+}: Term): [position: number, most: number] | undefined {
+  const [column, bound] =
+    operator.startsWith('>') || operands[0]?.isConstant
+      ? operands.toReversed()
+      : [operands[0], operands.at(-1)];
+  const isUpper = ['=', 'between'].includes(operator) || operator[0] === (column === operands[0] ? '<' : '>');
+  if (!isUpper || ['<>', '<=>', '<<', '>>', '>>>'].includes(operator) || column?.position === undefined)
+    return undefined;
+  if (!bound?.isConstant || !isInteger(bound.type) || (operator === 'between' && column !== operands[0]))
+    return undefined;
+  return [column.position, Number(bound.evaluate([])) - Number(operator === '<' || operator === '>')];
+}
+
+function afterJoining(plan: Join, left: Knowledge, right: Knowledge): Knowledge {
+  if (onlyTests(plan.type)) return left;
+  const { keys, residual } = splitCondition(plan);
+  const [leftKeys, ofLeft] = factsOf(
+    keys.map((key) => key.left),
+    left,
+  );
+  const [rightKeys, ofRight] = factsOf(
+    keys.map((key) => key.right),
+    right,
+  );
+  const row = {};
+  const joined = (rules: readonly Rule[]): Knowledge => ({
+    row,
+    columns: [...left.columns, ...right.columns],
+    rules: [...rules, [[left.row, right.row], [row]], [[row], [left.row, right.row]]],
+    groupKeys: left.groupKeys,
+  });
+  if (plan.type === 'inner') return given(joined([...left.rules, ...right.rules]), plan.conditions);
+  const [isLeftUnique, isRightUnique] = [decideRow(ofLeft, leftKeys), decideRow(ofRight, rightKeys)];
+  if (plan.type === 'full') {
+    const merged = leftKeys.map((own, index) => ({ sides: [own, at(rightKeys, index)] as const, fact: {} }));
+    const ofKeys: Rule[] =
+      isLeftUnique && isRightUnique && residual.length === 0 ? [[merged.map(({ fact }) => fact), [row]]] : [];
+    return { ...joined([...padded(ofLeft), ...padded(ofRight), ...ofKeys]), merged };
+  }
+  const [kept, other, keptKeys, isUnique] =
+    plan.type === 'left'
+      ? [ofLeft, ofRight, leftKeys, isRightUnique]
+      : [ofRight, ofLeft, rightKeys, isLeftUnique];
+  const ofPartner: Rule[] = isUnique ? [[residual.length === 0 ? keptKeys : [kept.row], [other.row]]] : [];
+  return joined([...kept.rules, ...padded(other), ...ofPartner]);
+}
+
+/** A constant is one no longer, where nulls may stand for its row. */
+function padded({ rules, row, columns }: Knowledge): Rule[] {
+  return [...rules.filter(([from]) => from.length > 0), [[row], columns]];
+}
+
+/** With more columns, which nothing but the whole row decides. */
+function extended(knowledge: Knowledge, plan: Plan, row: Fact, filled: readonly number[] = []): Knowledge {
+  const columns = plan.columns.map((_, index) =>
+    filled.includes(index) ? {} : (knowledge.columns[index] ?? {}),
+  );
+  return { ...knowledge, row, columns, rules: [...knowledge.rules, [[row], columns]] };
+}
+
+function afterGrouping(plan: Aggregation, input: Knowledge): Knowledge {
+  const [groupKeys, before] = factsOf(plan.keys, { ...input, groupKeys: undefined });
+  const slots = plan.calls.map(({ slot }) => slot);
+  const { rules, ...after } = extended(
+    plan.sets ? { ...before, rules: [], values: undefined } : before,
+    plan,
+    {},
+    slots,
+  );
+  return { ...after, groupKeys, rules: [...rules, [groupKeys, [after.row]], [[after.row], groupKeys]] };
+}
+
+function afterNumbering(plan: Windowing, input: Knowledge): Knowledge {
+  const filled = extended(
+    input,
+    plan,
+    input.row,
+    plan.calls.map(({ slot }) => slot),
+  );
+  return plan.calls
+    .filter(({ name }) => name === 'row_number')
+    .reduce((before, { partitionBy, slot }) => {
+      const [facts, after] = factsOf(partitionBy, before);
+      const number = at(after.columns, slot);
+      return {
+        ...after,
+        rules: [...after.rules, [[...facts, number], [after.row]]],
+        ranks: [...(after.ranks ?? []), number],
+      };
+    }, filled);
+}
+
+/** A position, or a map's key, tells apart the rows that are made of one. */
+function afterGenerating(plan: Generate, input: Knowledge): Knowledge {
+  const after = extended(input, plan, {});
+  const made = after.columns[input.columns.length];
+  const isNumbered =
+    /^(posexplode|range)/.test(plan.name) ||
+    (plan.name.startsWith('explode') && plan.generator.columns.length === 2);
+  const ofPosition: Rule[] = isNumbered && made ? [[[input.row, made], [after.row]]] : [];
+  return { ...after, rules: [...after.rules, [[after.row], [input.row]], ...ofPosition] };
+}
+
+/** The sides' rows can be told apart only by a column that has other constants in each. */
+function afterUnion(plan: Union, left: Knowledge, right: Knowledge): Knowledge {
+  const constants = plan.columns.map((_, index) =>
+    [left, right].map(({ values, columns }) => values?.get(at(columns, index))),
+  );
+  const label = constants.findIndex(
+    ([own, other]) => own && other && !own.some((value) => other.includes(value)),
+  );
+  const [leftKey, rightKey] = [smallestKey(left), smallestKey(right)];
+  const after = keyedBy(
+    plan,
+    label >= 0 && leftKey && rightKey ? [label, ...leftKey, ...rightKey] : undefined,
+  );
+  const values = constants.flatMap(([own, other], index) =>
+    own && other ? [[at(after.columns, index), [...own, ...other]] as const] : [],
+  );
+  return { ...after, values: new Map(values) };
+}

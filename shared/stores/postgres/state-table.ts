@@ -1,0 +1,132 @@
+import type pg from 'pg';
+import type { RowChange, StateTable, StoredRow, TableLayout } from '../view-state.ts';
+import { binaryArray, type Cell, TEXT } from './arrays.ts';
+
+const NAME = 'text collate "C"';
+const COLUMNS = 'ctid, id, key, payload';
+/** The driver takes far longer over many rows than over one long value. */
+const AS_ONE_VALUE = `string_agg(concat(ctid, E'\\t', id, E'\\t', key, E'\\t', payload), E'\\n') as rows`;
+
+function rankColumns({ ranks = 0 }: TableLayout): string[] {
+  return Array.from({ length: ranks }, (_, rank) => `rank${rank}`);
+}
+
+/** The room that is left in each page lets an update stay there, and leave the indexes alone. */
+export function createStatements(schema: string, layout: TableLayout): string[] {
+  const [table, ranks] = [`${schema}.${layout.name}`, rankColumns(layout)];
+  const columns = [
+    `id ${NAME} primary key`,
+    `key ${NAME}`,
+    ...ranks.map((rank) => `${rank} ${NAME}`),
+    'payload text not null',
+  ];
+  return [
+    `create table ${table} (${columns.join(', ')}) with (fillfactor = 70)`,
+    ...(layout.isKeyed ? [`create index on ${table} (key, id)`] : []),
+    ...ranks.map((rank) => `create index on ${table} (key, ${rank}) where ${rank} is not null`),
+  ];
+}
+
+export class PostgresStateTable implements StateTable {
+  readonly #client: pg.ClientBase;
+  readonly #name: string;
+  readonly #ranks: readonly string[];
+
+  constructor(client: pg.ClientBase, schema: string, layout: TableLayout) {
+    this.#client = client;
+    this.#name = `${schema}.${layout.name}`;
+    this.#ranks = rankColumns(layout);
+  }
+
+  /** The planner does not see into a subquery, and so spends no time on each id. */
+  async get(ids: readonly string[]): Promise<Map<string, StoredRow>> {
+    const found = new Map<string, StoredRow>();
+    if (ids.length === 0) return found;
+    for (const row of await this.#read(
+      `select ${COLUMNS} from ${this.#name} where id = any((select $1::text[])::text[])`,
+      [array(ids)],
+    ))
+      found.set(row.id, row);
+    return found;
+  }
+
+  async put(changes: readonly RowChange[]): Promise<void> {
+    const columns = ['key', 'payload', ...this.#ranks];
+    const given = `unnest(${['', ...columns].map((_, index) => `$${index + 1}::text[]`).join(', ')}) as given (address, ${columns.join(', ')})`;
+    const assignments = columns.map((column) => `${column} = given.${column}`).join(', ');
+    const removed = changes.flatMap(({ before, after }) => (before && !after ? (before.place ?? []) : []));
+    if (removed.length > 0)
+      await this.#client.query(`delete from ${this.#name} where ctid = any((select $1::text[])::tid[])`, [
+        array(removed),
+      ]);
+    await this.#write(
+      `update ${this.#name} as stored set ${assignments} from ${given} where stored.ctid = address::tid`,
+      changes.filter(({ before, after }) => before && after),
+    );
+    await this.#write(
+      `insert into ${this.#name} (id, ${columns.join(', ')}) select * from ${given}`,
+      changes.filter(({ before, after }) => !before && after),
+    );
+  }
+
+  scan(afterId: string, limit: number): Promise<StoredRow[]> {
+    return this.#read(`select ${COLUMNS} from ${this.#name} where id > $1 order by id limit ${limit}`, [
+      afterId,
+    ]);
+  }
+
+  withKeys(keys: readonly string[], afterId: string, limit: number): Promise<StoredRow[]> {
+    return this.#read(
+      `select found.* from unnest($1::text[]) with ordinality as wanted (key, place), lateral (
+        select ${COLUMNS} from ${this.#name} as stored
+        where stored.key = wanted.key and id > case when place = 1 then $2 else '' end order by id limit ${limit}) as found
+      limit ${limit}`,
+      [array(keys), afterId],
+    );
+  }
+
+  async first(counts: ReadonlyMap<string, number>, rank?: number): Promise<StoredRow[]> {
+    if (counts.size === 0) return [];
+    const order = rank === undefined ? 'id' : `rank${rank}`;
+    return this.#read(
+      `select found.* from unnest($1::text[], $2::text[]) as wanted (key, count), lateral (
+        select ${COLUMNS} from ${this.#name} as stored where stored.key = wanted.key and ${order} is not null
+        order by ${order} fetch first (count::bigint) rows with ties) as found`,
+      [array([...counts.keys()]), array([...counts.values()])],
+    );
+  }
+
+  async #read(select: string, parameters: unknown[]): Promise<StoredRow[]> {
+    const answer = await this.#client.query<{ rows: string | null }>(
+      `select ${AS_ONE_VALUE} from (${select}) as found`,
+      parameters,
+    );
+    return answer.rows[0]?.rows?.split('\n').map(rowOf) ?? [];
+  }
+
+  async #write(statement: string, changes: readonly RowChange[]): Promise<void> {
+    if (changes.length === 0) return;
+    await this.#client.query(statement, [
+      array(changes.map(({ id, before }) => before?.place ?? id)),
+      array(changes.map(({ after }) => after?.key ?? null)),
+      array(changes.map(({ after }) => after?.payload ?? null)),
+      ...this.#ranks.map((_, rank) => array(changes.map(({ after }) => after?.ranks?.[rank] ?? null))),
+    ]);
+  }
+}
+
+function array(cells: readonly Cell[]): Buffer {
+  return binaryArray(cells, TEXT);
+}
+
+function rowOf(line: string): StoredRow {
+  const id = line.indexOf('\t') + 1;
+  const key = line.indexOf('\t', id) + 1;
+  const payload = line.indexOf('\t', key) + 1;
+  return {
+    place: line.slice(0, id - 1),
+    id: line.slice(id, key - 1),
+    key: line.slice(key, payload - 1) || null,
+    payload: line.slice(payload),
+  };
+}
