@@ -47,7 +47,7 @@ function cachedHistoryOf(partition, workload) {
 
 const microsOf = (datetime) => Date.parse(`${datetime.slice(0, 19)}Z`) * 1000 + Number(datetime.slice(20));
 
-function unscaledBytes(decimal) {
+export function unscaledBytes(decimal) {
   const hex = Number(decimal.replace('.', '')).toString(16);
   const whole = hex.length % 2 ? `0${hex}` : hex;
   return Buffer.from(whole >= '8' ? `00${whole}` : whole, 'hex');
@@ -98,9 +98,9 @@ function timesOf({ ums_ts_, sent }) {
   return [nanos, sent ?? nanos + 484_378_377n].map((own) => [own / 1_000_000n, own / 1000n, own]);
 }
 
-function jsonEvent(change) {
-  const [{ before, after, ums_id_: lsn, txId }, [made, sent]] = [change, timesOf(change)];
-  const source = `{"version":"3.7.1.Final","connector":"postgresql","name":"pg","ts_ms":${made[0]},"snapshot":null,"db":"shop","sequence":"[\\"${lsn}\\",\\"${lsn}\\"]","ts_us":${made[1]},"ts_ns":${made[2]},"schema":"public","table":"orders","txId":${txId},"lsn":${lsn},"xmin":null,"origin":null,"origin_lsn":null}`;
+export function jsonEvent(change) {
+  const [{ before, after, ums_id_: lsn, txId, table = 'orders' }, [made, sent]] = [change, timesOf(change)];
+  const source = `{"version":"3.7.1.Final","connector":"postgresql","name":"pg","ts_ms":${made[0]},"snapshot":null,"db":"shop","sequence":"[\\"${lsn}\\",\\"${lsn}\\"]","ts_us":${made[1]},"ts_ns":${made[2]},"schema":"public","table":"${table}","txId":${txId},"lsn":${lsn},"xmin":null,"origin":null,"origin_lsn":null}`;
   return `{"before":${before?.json ?? null},"after":${after?.json ?? null},"source":${source},"transaction":null,"op":"${change.ums_op_.replace('i', 'c')}","ts_ms":${sent[0]},"ts_us":${sent[1]},"ts_ns":${sent[2]}}`;
 }
 

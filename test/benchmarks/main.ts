@@ -10,6 +10,7 @@ import { isMet, reportOf } from './report.ts';
 import { STORE_MEASURES } from './store-measures.ts';
 import { UMS_MEASURES } from './ums-measures.ts';
 import { VARIANTS } from './variants.ts';
+import { LONG_MEASURES, VIEW_MEASURES } from './view-measures.ts';
 
 const MEASURES = {
   ...DEBEZIUM_MEASURES,
@@ -17,6 +18,8 @@ const MEASURES = {
   ...STORE_MEASURES,
   ...VARIANTS,
   ...MIRROR_MEASURES,
+  ...VIEW_MEASURES,
+  ...LONG_MEASURES,
 };
 
 const multipleOf = (unit) => (text) => {
@@ -26,7 +29,9 @@ const multipleOf = (unit) => (text) => {
 
 program
   .name('npm run bench --')
-  .addArgument(new Argument('[measures...]', 'all of them, if none is named').choices(Object.keys(MEASURES)))
+  .addArgument(
+    new Argument('[measures...]', 'all but view-bloat, if none is named').choices(Object.keys(MEASURES)),
+  )
   .option('--changes <count>', 'the size of the workload, a multiple of 40000', multipleOf(40_000), 1_000_000)
   .option('--runs <count>', 'how many runs a median is taken of', multipleOf(1), 3)
   .option('--chart <file>', 'draw the measure peers as SVG')
@@ -34,7 +39,8 @@ program
   .addHelpText('after', '\ndocs/reference/performance.md describes the measures.')
   .parse();
 
-const names = program.args.length > 0 ? program.args : Object.keys(MEASURES);
+const names =
+  program.args.length > 0 ? program.args : Object.keys(MEASURES).filter((name) => !LONG_MEASURES[name]);
 const options = program.opts();
 if (options.chart && !names.includes('peers')) program.error('The chart needs the measure peers. Name it.');
 

@@ -4,6 +4,7 @@ const HEADINGS = {
   seconds: 'seconds',
   cpuSeconds: 'CPU-seconds',
   peakMb: 'peak MB',
+  stateMb: 'state MB',
   medianMs: 'median ms',
   p99Ms: '99th percentile ms',
 };

@@ -11,8 +11,8 @@ const jdbcUrl = ({ postgres }) =>
   `jdbc:postgresql://${new URL(postgres.url).host}/postgres?user=postgres&reWriteBatchedInserts=true`;
 
 /** The deployed function, behind a program that stands for Lambda's poller. The poller's CPU counts as ours. */
-async function wormhole(bench, brokers, encoding) {
-  const stream = await bench.deploy('stream', bench.readingDebezium(encoding));
+export async function behindPollers(bench, brokers, parts, options) {
+  const stream = await bench.deploy('stream', parts, options);
   const functions = stream.start(2).each;
   const pollers = functions.map((_, partition) =>
     startProgram('Poller', ['kafka'], [brokers, partition, bench.folder], bench.folder),
@@ -35,13 +35,12 @@ async function wormhole(bench, brokers, encoding) {
   };
 }
 
-async function flink(bench, brokers, encoding) {
-  const program = startProgram(
-    'FlinkUpsert',
-    ['flink'],
-    [brokers, jdbcUrl(bench), encoding === 'schemas'],
-    bench.folder,
-  );
+const wormhole = (bench, brokers, encoding) => behindPollers(bench, brokers, bench.readingDebezium(encoding));
+const flink = (bench, brokers, encoding) =>
+  flinkProgram(bench, 'FlinkUpsert', [brokers, encoding === 'schemas']);
+
+export async function flinkProgram(bench, name, [brokers, ...more]) {
+  const program = startProgram(name, ['flink'], [brokers, jdbcUrl(bench), ...more], bench.folder);
   const ask = (line) => program.stdin.write(`${line}\n`) && program.nextLine();
   return {
     pids: [program.pid],

@@ -26,8 +26,8 @@ export class Race {
   /** One contender runs at a time, so that an idle one takes no CPU from another. */
   async medians(encoding) {
     const input = await this.bench.debezium(encoding);
-    const warmUp = await this.#filledTopic({ ...input.workload, changes: input.workload.changes / 5 });
-    const topic = await this.#filledTopic(input.workload);
+    const warmUp = await this.filledTopic({ ...input.workload, changes: input.workload.changes / 5 });
+    const topic = await this.filledTopic(input.workload);
     return this.#forEachContender(encoding, async (contender) => {
       await this.#drain(contender, warmUp);
       const run = async () => {
@@ -53,12 +53,12 @@ export class Race {
     };
     return this.#forEachContender(encoding, async (contender) => {
       const { table = 'orders' } = contender;
-      await this.#drain(contender, await this.#filledTopic({ ...workload, changes: 100_000 }));
+      await this.#drain(contender, await this.filledTopic({ ...workload, changes: 100_000 }));
       const topic = await this.#newTopic();
       await emptyTable(this.bench.client);
       const stop = await contender.consume(topic, true);
       const sentMs = await this.#sendEvenly(topic, workload, perSecond);
-      await this.#until(hasEnded(table));
+      await this.until(hasEnded(table));
       await stop();
       const { rows } = await this.bench.client.query(
         `select (id - ${FIRST_ID})::int as key, extract(epoch from pg_xact_commit_timestamp(xmin))::float8 * 1000 as ms from ${table}`,
@@ -84,15 +84,15 @@ export class Race {
   async #drain({ consume, pids, table = 'orders' }, topic) {
     await emptyTable(this.bench.client);
     const stop = await consume(topic, false);
-    await this.#until(`exists (select from ${table})`);
+    await this.until(`exists (select from ${table})`);
     const [startMs, before] = [performance.now(), usageOf(pids)];
-    await this.#until(hasEnded(table));
+    await this.until(hasEnded(table));
     const [seconds, { cpuSeconds, peakMb }] = [(performance.now() - startMs) / 1000, usageOf(pids)];
     await stop();
     return { seconds, cpuSeconds: cpuSeconds - before.cpuSeconds, peakMb };
   }
 
-  async #until(condition) {
+  async until(condition) {
     for (const deadline = Date.now() + LIMIT_MS; Date.now() < deadline; await setTimeout(20))
       if ((await this.bench.client.query(`select ${condition} as holds`)).rows[0].holds) return;
     throw new Error(`A contender did not get as far as: ${condition}`);
@@ -108,7 +108,7 @@ export class Race {
     return topic;
   }
 
-  async #filledTopic({ generate, encode, ...workload }) {
+  async filledTopic({ generate, encode, ...workload }) {
     const topic = await this.#newTopic();
     for (const partition of PARTITIONS)
       for (const message of generate(partition, workload))

@@ -60,5 +60,10 @@
       <artifactId>postgresql</artifactId>
       <version>42.7.7</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-statebackend-rocksdb</artifactId>
+      <version>2.2.1</version>
+    </dependency>
   </dependencies>
 </project>
