@@ -1,6 +1,6 @@
-import type pg from 'pg';
 import type { RowChange, StateTable, StoredRow, TableLayout } from '../view-state.ts';
 import { binaryArray, type Cell, TEXT } from './arrays.ts';
+import type { WriteBehind } from './write-behind.ts';
 
 const NAME = 'text collate "C"';
 const COLUMNS = 'ctid, id, key, payload';
@@ -28,11 +28,11 @@ export function createStatements(schema: string, layout: TableLayout): string[] 
 }
 
 export class PostgresStateTable implements StateTable {
-  readonly #client: pg.ClientBase;
+  readonly #client: WriteBehind;
   readonly #name: string;
   readonly #ranks: readonly string[];
 
-  constructor(client: pg.ClientBase, schema: string, layout: TableLayout) {
+  constructor(client: WriteBehind, schema: string, layout: TableLayout) {
     this.#client = client;
     this.#name = `${schema}.${layout.name}`;
     this.#ranks = rankColumns(layout);
@@ -50,22 +50,22 @@ export class PostgresStateTable implements StateTable {
     return found;
   }
 
+  /** In one statement. An address is a new row's id, or a stored row's place. */
   async put(changes: readonly RowChange[]): Promise<void> {
+    const [updated, inserted, removed]: [RowChange[], RowChange[], RowChange[]] = [[], [], []];
+    for (const change of changes)
+      if (change.before || change.after)
+        (change.before ? (change.after ? updated : removed) : inserted).push(change);
+    if (updated.length + inserted.length + removed.length === 0) return;
     const columns = ['key', 'payload', ...this.#ranks];
-    const given = `unnest(${['', ...columns].map((_, index) => `$${index + 1}::text[]`).join(', ')}) as given (address, ${columns.join(', ')})`;
-    const assignments = columns.map((column) => `${column} = given.${column}`).join(', ');
-    const removed = changes.flatMap(({ before, after }) => (before && !after ? (before.place ?? []) : []));
-    if (removed.length > 0)
-      await this.#client.query(`delete from ${this.#name} where ctid = any((select $1::text[])::tid[])`, [
-        array(removed),
-      ]);
-    await this.#write(
-      `update ${this.#name} as stored set ${assignments} from ${given} where stored.ctid = address::tid`,
-      changes.filter(({ before, after }) => before && after),
-    );
-    await this.#write(
-      `insert into ${this.#name} (id, ${columns.join(', ')}) select * from ${given}`,
-      changes.filter(({ before, after }) => !before && after),
+    const given = (first: number): string =>
+      `unnest(${['', ...columns].map((_, index) => `$${first + index}::text[]`).join(', ')}) as given (address, ${columns.join(', ')})`;
+    await this.#client.send(
+      `with removed as (delete from ${this.#name} where ctid = any((select $1::text[])::tid[])),
+        updated as (update ${this.#name} as stored set ${columns.map((column) => `${column} = given.${column}`).join(', ')}
+          from ${given(2)} where stored.ctid = address::tid)
+      insert into ${this.#name} (id, ${columns.join(', ')}) select * from ${given(3 + columns.length)}`,
+      [addresses(removed), ...this.#arraysOf(updated), ...this.#arraysOf(inserted)],
     );
   }
 
@@ -97,22 +97,25 @@ export class PostgresStateTable implements StateTable {
   }
 
   async #read(select: string, parameters: unknown[]): Promise<StoredRow[]> {
-    const answer = await this.#client.query<{ rows: string | null }>(
+    const [answer] = await this.#client.query<{ rows: string | null }>(
       `select ${AS_ONE_VALUE} from (${select}) as found`,
       parameters,
     );
-    return answer.rows[0]?.rows?.split('\n').map(rowOf) ?? [];
+    return answer?.rows?.split('\n').map(rowOf) ?? [];
   }
 
-  async #write(statement: string, changes: readonly RowChange[]): Promise<void> {
-    if (changes.length === 0) return;
-    await this.#client.query(statement, [
-      array(changes.map(({ id, before }) => before?.place ?? id)),
+  #arraysOf(changes: readonly RowChange[]): Buffer[] {
+    return [
+      addresses(changes),
       array(changes.map(({ after }) => after?.key ?? null)),
       array(changes.map(({ after }) => after?.payload ?? null)),
       ...this.#ranks.map((_, rank) => array(changes.map(({ after }) => after?.ranks?.[rank] ?? null))),
-    ]);
+    ];
   }
+}
+
+function addresses(changes: readonly RowChange[]): Buffer {
+  return array(changes.map(({ id, before }) => before?.place ?? id));
 }
 
 function array(cells: readonly Cell[]): Buffer {

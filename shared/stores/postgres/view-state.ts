@@ -6,6 +6,7 @@ import { LOCK_TIMEOUT_MS } from './settings.ts';
 import { PostgresSink, type Transaction } from './sink.ts';
 import { createStatements, PostgresStateTable } from './state-table.ts';
 import { LOCK_FOR_CREATING } from './table.ts';
+import { WriteBehind } from './write-behind.ts';
 
 /** Each statement finds its rows by an index, whatever the statistics of a growing table say. */
 const PLANNING = 'set local enable_seqscan = off; set local jit = off';
@@ -19,9 +20,10 @@ const SIZE = `select
 /** A view has a schema of its own, so that dropping that removes all of it. */
 export function postgresViewState(schema: string, transaction: Transaction): InState {
   return (access, work) =>
-    transaction(access, async (client) =>
-      work({ ...(await readHead(client, schema, access)), ...tablesIn(client, schema) }),
-    );
+    transaction(access, async (client) => {
+      const [head, behind] = [await readHead(client, schema, access), new WriteBehind(client)];
+      return work({ ...head, ...tablesIn(behind, schema) }).finally(() => behind.idle());
+    });
 }
 
 type Head = Pick<StateTransaction, 'head' | 'nowMicros'>;
@@ -52,20 +54,20 @@ async function createHead(client: pg.ClientBase, schema: string): Promise<void> 
     insert into ${schema}.head select null where not exists (select from ${schema}.head)`);
 }
 
-function tablesIn(client: pg.ClientBase, schema: string): Omit<StateTransaction, keyof Head> {
+function tablesIn(client: WriteBehind, schema: string): Omit<StateTransaction, keyof Head> {
   return {
     putHead: async (body) => void (await client.query(`update ${schema}.head set body = $1`, [body])),
     table: (layout) => new PostgresStateTable(client, schema, layout),
     create: async (layouts) =>
       void (await client.query(layouts.flatMap((layout) => createStatements(schema, layout)).join('; '))),
     async drop(prefix) {
-      const { rows } = await client.query(
+      const rows = await client.query(
         `select oid::regclass::text as name from pg_class where relnamespace = to_regnamespace($1) and relkind = 'r' and starts_with(relname, $2)`,
         [schema, prefix],
       );
       if (rows.length > 0) await client.query(`drop table ${rows.map(({ name }) => name).join(', ')}`);
     },
-    size: async () => at((await client.query<StateSize>(SIZE, [schema])).rows, 0),
-    sink: (target) => new PostgresSink(target, (_access, work) => work(client)),
+    size: async () => at(await client.query<StateSize>(SIZE, [schema]), 0),
+    sink: (target) => new PostgresSink(target, (_access, work) => client.idle().then(work)),
   };
 }
