@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, inject, onTestFinished, test, vi } from 'vitest';
 import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
 import { packagePath } from '../../shared/core/package-path.ts';
 import { ItemTable } from '../../shared/storage/item-table.ts';
@@ -11,6 +11,7 @@ import { formatsIn, KNOWN_KINDS, stableNamesIn } from './kinds.ts';
 import { writeMachine } from './machine.ts';
 import { writeMirror } from './mirror.ts';
 import { writeNotes } from './notes.ts';
+import { writeView } from './view.ts';
 import { writeDeployment } from './write-deployment.ts';
 
 const WRITE =
@@ -56,6 +57,7 @@ test('whatever this release stores has a format, a fixture of that format, and t
     'kept-schemas': await writeKeptSchemas(),
     mirror: await writeMirror(),
     notes: await writeNotes(),
+    view: await writeView(inject('postgresUrl')),
   };
   const written = Object.values(today).flatMap((dump) => [...formatsIn(dump)]);
 

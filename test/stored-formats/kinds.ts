@@ -15,6 +15,8 @@ const ITEMS = {
   "Jobs' leases": /^rebuilds#/,
   'scheduled Job': /^schedules#/,
   activity: /^activity#/,
+  "view's failure": /^views#\S+ \S+#failure$/,
+  "view's note": /^views#/,
   sighting: /^unmatched#\S+ (unmatched|read)-\d+$/,
   columns: /^schemas#/,
   "Stream's positions": /^move#stream#/,
@@ -43,6 +45,7 @@ const OBJECTS = {
   "table's pin": /^table-state\/[^/]+\/pins\/[\da-f]+\.json$/,
   "table's columns": /^table-state\/[^/]+\/columns\/[\da-f]+\.json$/,
   "table's truncate": /^table-state\/[^/]+\/truncates\/[\da-f]+\/[\d-]+\.json$/,
+  "view's history": /^table-state\/[^/]+\/histories\/[\da-f]+\.json$/,
   'discarded rows': /^table-state\/[^/]+\/discards\/[^/]+\/[\da-f]+\/[\da-f]+\.json$/,
   "cluster's name": /^clusters\/[\da-f]+\.json$/,
   run: /^jobs\/.+\/run\.json$/,
@@ -90,12 +93,22 @@ function objectLabel([key, content]) {
 }
 
 /** Each kind in a dump, with its format. @throws if something is of no known kind, or has no format. */
-export function formatsIn({ items = [], objects = {}, executions = [], schedules = [], ledger = [] }) {
+export function formatsIn({
+  items = [],
+  objects = {},
+  executions = [],
+  schedules = [],
+  ledger = [],
+  view = [],
+}) {
   return new Set([
     ...items.map((item) => label(kindAmong(ITEMS, addressOf(item)), item.format?.N)),
     ...Object.entries(objects).map(objectLabel),
     ...executions.map(({ input }) => label("execution's input", JSON.parse(input).start.format)),
     ...schedules.map(({ Target }) => label("schedule's input", JSON.parse(Target.Input).start.format)),
+    ...view
+      .filter(({ table }) => table === 'head')
+      .map(({ rows }) => label("view's state", JSON.parse(rows[0][0]).format)),
     ...ledger.map((format) => label("Postgres's ledger", format)),
   ]);
 }
