@@ -8,10 +8,12 @@ import { NETWORK_ACTIONS, type Network } from './network.ts';
 import { type FunctionProps, type FunctionSettings, PlatformFunction } from './platform-function.ts';
 import type { Placement } from './settings/network.ts';
 import type { Stores } from './stores.ts';
+import type { ViewState } from './view-state.ts';
 
 export interface EngineProps extends FunctionProps {
   readonly network: Network;
   readonly stores: Stores;
+  readonly viewState: ViewState | undefined;
 }
 
 /** A function that runs the pipeline: it reads Flows and secrets, and can reach the sinks. */
@@ -19,7 +21,7 @@ export class EngineFunction extends PlatformFunction {
   readonly #secretsArn: string;
 
   constructor(scope: Construct, id: string, props: EngineProps, settings: FunctionSettings) {
-    const { environment, storage, network } = props;
+    const { environment, storage, network, viewState } = props;
     const secretPrefix = `wormhole/${environment.name}/`;
     const withDestination = environment.streams.filter(({ failureDestination }) => failureDestination);
     const variables = {
@@ -27,6 +29,8 @@ export class EngineFunction extends PlatformFunction {
       [VARIABLES.bucket]: storage.bucket.bucketName,
       [VARIABLES.secretPrefix]: secretPrefix,
       [VARIABLES.streamsWithDestination]: withDestination.map(({ name }) => name).join(),
+      [VARIABLES.viewStateUrl]: viewState?.url ?? '',
+      [VARIABLES.viewStateSecret]: viewState?.secretArn ?? '',
       // Amazon's own authorities, which sign the certificates of RDS.
       NODE_EXTRA_CA_CERTS: '/var/runtime/ca-cert.pem',
     };
@@ -41,7 +45,8 @@ export class EngineFunction extends PlatformFunction {
     this.allow(['dynamodb:GetItem'], [storage.table.tableArn]);
     this.allowObjects(['s3:GetObject', 's3:PutObject'], [SCHEMAS_ROOT, TABLE_STATE_ROOT]);
     for (const statement of props.stores.statements) this.function.addToRolePolicy(statement);
-    if (network.placement) this.#join(network.placement);
+    if (viewState) this.allow(['secretsmanager:GetSecretValue'], [viewState.secretArn]);
+    if (network.placement) this.#join(network.placement, viewState ? [viewState.clientGroupId] : []);
     this.function.node.addDependency(network);
   }
 
@@ -59,6 +64,7 @@ export class EngineFunction extends PlatformFunction {
         'move#*',
         'snapshots#*',
         'attempts#*',
+        'views#*',
         `unmatched#${stream}`,
         `signals#${stream}`,
       ],
@@ -66,7 +72,8 @@ export class EngineFunction extends PlatformFunction {
   }
 
   /** By id alone, because CDK's `vpc` property needs a lookup, and synthesis has to work offline. */
-  #join({ subnetIds, securityGroupIds }: Placement): void {
+  #join({ subnetIds, securityGroupIds: own }: Placement, moreGroupIds: readonly string[]): void {
+    const securityGroupIds = [...own, ...moreGroupIds];
     (this.function.node.defaultChild as CfnFunction).vpcConfig = { subnetIds, securityGroupIds };
     this.allow([...NETWORK_ACTIONS, 'ec2:AssignPrivateIpAddresses', 'ec2:UnassignPrivateIpAddresses'], ['*']);
   }

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { choice, nameSchema, settings } from '../shared/spec/fields.ts';
 import { topicSchema } from '../shared/spec/source.ts';
 import { isClusterInRegion, kafkaSchema, signsInByRole } from './settings/kafka.ts';
-import { networkSchema } from './settings/network.ts';
+import { MAX_SECURITY_GROUPS, networkSchema } from './settings/network.ts';
 import { storesSchema } from './settings/stores.ts';
 
 const resourceName = z
@@ -102,6 +102,26 @@ export const environmentSchema = settings({
     error:
       "The environment's own cluster does not use IAM. Give a clusterArn, or sign in by the instance's secret.",
   })
+  .refine(
+    ({ kafka, network, stores }) =>
+      !stores.viewState || (network ? network.subnetIds.length > 1 : kafka.type === 'msk-serverless'),
+    { path: ['stores', 'viewState'], error: 'Aurora needs a VPC. Set network, with subnets in two zones.' },
+  )
+  .refine(
+    ({ network, stores: { viewState } }) => !viewState || !network || network.endpoints || viewState.vpcId,
+    {
+      path: ['stores', 'viewState', 'vpcId'],
+      error: "Aurora's security groups need the id of the VPC that network.subnetIds are in. Give it here.",
+    },
+  )
+  .refine(
+    ({ network, stores }) =>
+      !stores.viewState || !network || network.securityGroupIds.length < MAX_SECURITY_GROUPS,
+    {
+      path: ['network', 'securityGroupIds'],
+      error: 'A function takes five security groups, and stores.viewState adds one. List at most four.',
+    },
+  )
   .refine(({ name, signIn }) => !/aws|amazon|cognito/.test(signIn.domainPrefix ?? name), {
     path: ['signIn', 'domainPrefix'],
     error: 'Cognito refuses a domain with "aws", "amazon" or "cognito" in it. Give a prefix without them.',

@@ -38,11 +38,15 @@ const KAFKA_IAM_PORT = 9098;
 export class Network extends Construct {
   /** Undefined if the functions run outside any VPC. */
   readonly placement: Placement | undefined;
+  /** Undefined too if the settings give only the subnets. */
+  readonly vpcId: string | undefined;
 
   constructor(scope: Construct, id: string, environment: Environment) {
     super(scope, id);
     const { network, kafka } = environment;
-    this.placement = network ?? (kafka.type === 'msk-serverless' ? this.#createVpc() : undefined);
+    const created = !network && kafka.type === 'msk-serverless' ? this.#createVpc() : undefined;
+    this.placement = network ?? created;
+    this.vpcId = (network?.endpoints ?? created)?.vpcId;
     if (network?.endpoints) this.#createEndpoints(environment, network, network.endpoints);
     else if (network && !network.hasRoutes) {
       Annotations.of(this).addWarningV2(
@@ -54,7 +58,7 @@ export class Network extends Construct {
   }
 
   /** One NAT gateway costs less than the interface endpoints, and also reaches sinks on the internet. */
-  #createVpc(): Placement {
+  #createVpc(): Placement & { readonly vpcId: string } {
     const vpc = new Vpc(this, 'Vpc', {
       maxAzs: 2,
       natGateways: 1,
@@ -71,6 +75,7 @@ export class Network extends Construct {
     });
     members.addIngressRule(members, Port.tcp(KAFKA_IAM_PORT), 'Kafka');
     return {
+      vpcId: vpc.vpcId,
       subnetIds: vpc.privateSubnets.map(({ subnetId }) => subnetId),
       securityGroupIds: [members.securityGroupId],
     };

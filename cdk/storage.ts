@@ -9,7 +9,7 @@ import { acknowledge } from './acknowledge.ts';
 import type { Environment } from './environment.ts';
 
 /** As long as DynamoDB's point-in-time recovery reaches back. */
-const RECOVERY_DAYS = 35;
+export const RECOVERY_DAYS = 35;
 
 /** The table of Flows and the bucket of rows. Both are billed by use, so they cost nothing while idle. */
 export class Storage extends Construct {

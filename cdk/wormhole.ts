@@ -17,6 +17,7 @@ import { SignIn } from './sign-in.ts';
 import { Storage } from './storage.ts';
 import { Stores } from './stores.ts';
 import { Stream } from './stream.ts';
+import { ViewState } from './view-state.ts';
 
 /** One whole environment, for any stack. It takes the settings of an environment file. */
 export class Wormhole extends Construct {
@@ -24,6 +25,8 @@ export class Wormhole extends Construct {
   readonly storage: Storage;
   readonly network: Network;
   readonly cluster: ExistingCluster;
+  /** Undefined without `stores.viewState`. */
+  readonly viewState: ViewState | undefined;
   readonly reconciler: Reconciler;
   readonly streams: readonly Stream[];
   readonly recovery: Recovery;
@@ -42,7 +45,10 @@ export class Wormhole extends Construct {
     this.network = new Network(this, 'Network', environment);
     this.cluster = clusterOf(this, environment, this.network);
     const stores = new Stores(this, 'Stores', environment, this.storage, this.cluster);
-    const common = { environment, storage: this.storage, network: this.network, stores };
+    const viewState =
+      environment.stores.viewState && new ViewState(this, 'ViewState', environment, this.network);
+    this.viewState = viewState;
+    const common = { environment, storage: this.storage, network: this.network, stores, viewState };
     const code = (name: FunctionName): Code => functionCode(this, environment, name);
 
     const reconciler = new Reconciler(this, 'Reconciler', { ...common, code: code('reconciler') });
@@ -77,6 +83,7 @@ export class Wormhole extends Construct {
       BucketName: storage.bucket.bucketName,
       JobsStateMachineArn: jobs.stateMachine.stateMachineArn,
       ...(cluster.type === 'msk' && { ClusterArn: cluster.clusterArn }),
+      ...(this.viewState && { ViewStateCluster: this.viewState.cluster.ref }),
       ...(network.placement && {
         SubnetIds: network.placement.subnetIds.join(),
         SecurityGroupIds: network.placement.securityGroupIds.join(),

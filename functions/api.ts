@@ -15,7 +15,6 @@ import { stepFunctionsLauncher } from '../shared/runners/jobs/aws-launcher.ts';
 import { eventBridgeScheduler } from '../shared/runners/jobs/aws-scheduler.ts';
 import { cloudWatchSeries } from '../shared/runners/monitoring/cloudwatch-series.ts';
 import { secretsManager } from '../shared/storage/secrets-manager.ts';
-import { connectWith } from '../shared/stores/connections.ts';
 import { CONTROL_TIMEOUTS } from './common-ports.ts';
 import { awsPorts } from './ports.ts';
 
@@ -31,7 +30,6 @@ const lambda = new LambdaClient(clientSettings);
 
 const control = new ControlPlane({
   ...ports,
-  connect: connectWith({ secrets, extensions: ports.extensions }),
   launcher: stepFunctionsLauncher(new SFNClient(clientSettings), stateMachineArn),
   scheduler: eventBridgeScheduler(new SchedulerClient(clientSettings), {
     group: requireVariable(API_VARIABLES.scheduleGroup),
@@ -39,7 +37,10 @@ const control = new ControlPlane({
     stateMachineArn,
   }),
   series: cloudWatchSeries(new CloudWatchClient(clientSettings), requireVariable(VARIABLES.environment)),
-  deployment: { streams: requireVariable(API_VARIABLES.streams).split(',') },
+  deployment: {
+    streams: requireVariable(API_VARIABLES.streams).split(','),
+    hasViewState: Boolean(process.env[VARIABLES.viewStateUrl]),
+  },
   minOverlapMs: MIN_OVERLAP_MS,
   writeSecret: secrets.write,
   listTopics: topicLister(ports),

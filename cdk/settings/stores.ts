@@ -1,6 +1,7 @@
 import { Token } from 'aws-cdk-lib';
 import * as z from 'zod';
 import { choice, settings } from '../../shared/spec/fields.ts';
+import { vpcId } from './network.ts';
 import { reference } from './reference.ts';
 
 /** What CloudFormation makes of the logical ids of any environment's table and bucket. */
@@ -65,12 +66,30 @@ const registrySchema = settings({
   ),
 });
 
+const viewStateSchema = settings({
+  maxCapacity: z
+    .number()
+    .min(1)
+    .max(256)
+    .multipleOf(0.5)
+    .default(4)
+    .describe('In Aurora capacity units, each of about 2 GiB of memory.'),
+  pauseAfterMinutes: z.int().min(5).max(1440).default(5).describe('How long it runs without a connection.'),
+  version: z
+    .string('Write the version in quotes.')
+    .regex(/^(1[7-9]|[2-9]\d)\.\d+$/, 'Give a version of Aurora PostgreSQL from 17 on, like "17.7".')
+    .default('17.7'),
+  vpcId: vpcId.optional().describe("The VPC of the network's subnets, unless its endpoints name it."),
+});
+
 export const storesSchema = settings({
   dynamodb: z.array(tableSchema).default([]),
   s3: z.array(bucketSchema).default([]),
   opensearch: z.array(searchSchema).default([]),
   msk: z.array(topicsSchema).default([]),
   glue: z.array(registrySchema).default([]),
+  viewState: viewStateSchema.optional().describe('Create an Aurora cluster for the state of views.'),
 });
 
+export type ViewStateSettings = z.output<typeof viewStateSchema>;
 export type StoreSettings = z.output<typeof storesSchema>;

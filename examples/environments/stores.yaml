@@ -32,3 +32,4 @@ stores:
     - topics: [orders-clean, "audit-*"]
   glue:
     - { registry: shop, access: write }
+  viewState: { maxCapacity: 8, pauseAfterMinutes: 10 } # an Aurora cluster, for views whose sink is not Postgres

@@ -7,6 +7,9 @@ export const VARIABLES = {
   secretPrefix: 'WORMHOLE_SECRETS_PREFIX',
   /** Separated by commas. */
   streamsWithDestination: 'WORMHOLE_DESTINATION_STREAMS',
+  /** These two are empty if the environment has no database for the state of views. */
+  viewStateUrl: 'WORMHOLE_VIEW_STATE_URL',
+  viewStateSecret: 'WORMHOLE_VIEW_STATE_SECRET',
 } as const;
 
 /** What the API's function needs besides. */

@@ -1,5 +1,5 @@
 import { CreateScheduleGroupCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
-import { CreateStateMachineCommand, SFNClient } from '@aws-sdk/client-sfn';
+import { CreateStateMachineCommand, DeleteStateMachineCommand, SFNClient } from '@aws-sdk/client-sfn';
 import { expect, it, onTestFinished } from 'vitest';
 import { readEnvironment } from '../../cdk/environment-file.ts';
 import { startLocalTable } from '../../cli/local/local-table.ts';
@@ -8,6 +8,7 @@ import { API_VARIABLES } from '../../shared/core/environment.ts';
 import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
 import { functionOf } from '../support/cdk.ts';
 import { recordOf, timed } from '../support/messages.ts';
+import { keysUnder } from '../support/objects.ts';
 import { BACKUP } from '../support/platform.ts';
 import { flowInto } from '../support/stream.ts';
 import { deployOn, PASSWORD, startAws, startSink } from './deployed.ts';
@@ -18,6 +19,14 @@ const CLAIMS = {
   scope: API_SCOPE.full,
   username: 'ada',
   'cognito:groups': `[${ADMIN_GROUP}]`,
+};
+
+const VIEW = {
+  name: 'total',
+  kind: 'view',
+  inputs: { orders: { source: BACKUP.source, keys: ['id'] } },
+  sql: 'select 1 as id, count(*) as orders from orders',
+  sink: { namespace: 'postgresql.dw.postgres.total', keys: ['id'], createTable: true },
 };
 
 function gatewayEvent(method, path, body) {
@@ -37,6 +46,10 @@ function gatewayEvent(method, path, body) {
 async function createJobResources(endpoint, variables) {
   const group = new CreateScheduleGroupCommand({ Name: variables[API_VARIABLES.scheduleGroup] });
   await new SchedulerClient({ endpoint }).send(group);
+  await createStateMachine(endpoint, variables);
+}
+
+async function createStateMachine(endpoint, variables) {
   const machine = new CreateStateMachineCommand({
     name: variables[API_VARIABLES.stateMachineArn].split(':').pop(),
     roleArn: variables[API_VARIABLES.schedulerRoleArn],
@@ -49,18 +62,19 @@ it('the API stays within its role, and uses all of it', { timeout: 300_000 }, as
   const [aws, sink, table] = await Promise.all([startAws(), startSink(), startLocalTable()]);
   onTestFinished(() => table.close());
   const { template, open } = await deployOn(aws, table, readEnvironment('prod'));
-  await createJobResources(aws.moto, functionOf(template, 'Wormhole API').Properties.Environment.Variables);
+  const variables = functionOf(template, 'Wormhole API').Properties.Environment.Variables;
+  await createJobResources(aws.moto, variables);
   const [api, stream] = await Promise.all(['Wormhole API', 'Wormhole Stream'].map(open));
   async function call(method, path, request) {
     const { statusCode, body } = await api.invoke(gatewayEvent(method, path, request));
     expect(statusCode, `${method} ${path}: ${body}`).toBeLessThan(300);
     return JSON.parse(body);
   }
-  const apply = (schedule) =>
+  const apply = (schedule, views = []) =>
     call('POST', '/apply', {
       project: 'shop',
       instances: [{ system: 'postgresql', name: 'dw', url: sink.url, password: { secret: 'dw' } }],
-      flows: [flowInto('orders'), BACKUP],
+      flows: [flowInto('orders'), BACKUP, ...views],
       jobs: [{ name: 'redo', flow: 'orders', schedule }],
     });
   const flow = '/projects/shop/flows/orders';
@@ -85,6 +99,14 @@ it('the API stays within its role, and uses all of it', { timeout: 300_000 }, as
   const { runId } = await call('POST', '/projects/shop/jobs/redo/run');
   await call('POST', `/projects/shop/runs/${runId}/stop`);
   await api.invoke({ upkeep: true });
+
+  // Saving a view starts the run of its history, and moto cannot start a state machine a second time.
+  const stateMachineArn = variables[API_VARIABLES.stateMachineArn];
+  await new SFNClient({ endpoint: aws.moto }).send(new DeleteStateMachineCommand({ stateMachineArn }));
+  await createStateMachine(aws.moto, variables);
+  await apply(undefined, [VIEW]);
+  expect(await keysUnder(aws.bucket.objects, 'table-state/shop/histories/')).toHaveLength(1);
+  expect(await call('GET', '/projects/shop/flows/total/error-rows')).toEqual({ items: [] });
 
   // Lambda itself uses the first two, and a redrive updates a Flow's status only when it has rows to count.
   // Kafka's brokers check the third, in their own protocol.

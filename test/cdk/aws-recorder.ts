@@ -18,7 +18,8 @@ const READERS = {
     return [{ action, resource }];
   },
   secretsmanager({ operation, json }) {
-    const resource = arnOf('secretsmanager', `secret:${json().SecretId ?? json().Name}-AbCdEf`);
+    const id = json().SecretId ?? json().Name;
+    const resource = id.startsWith('arn:') ? id : arnOf('secretsmanager', `secret:${id}-AbCdEf`);
     return [{ action: `secretsmanager:${operation}`, resource }];
   },
   states: ({ operation, json }) => [

@@ -1,4 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
+import { VARIABLES } from '../../shared/core/environment.ts';
 import { freePort, startMoto, startPostgres } from '../services/servers.ts';
 import { bundledFunction, functionOf, synthesizeHere } from '../support/cdk.ts';
 import { save } from '../support/cli.ts';
@@ -32,18 +33,21 @@ export async function startAws() {
 /**
  * Synthesizes an environment, and gives a way to run its bundles on these stand-ins. Each invocation
  * fails the test if it threw, made a call that its role refuses, or read a variable that is not set.
+ * `viewState` has the `url` and `secretArn` of the Postgres that stands in for Aurora.
  */
-export async function deployOn({ moto, bucket, lambda }, table, environment) {
+export async function deployOn({ moto, bucket, lambda }, table, environment, viewState?) {
   const assembly = temporaryFolder();
   const file = save(assembly, 'environment.yaml', { ...environment, account: ACCOUNT });
   const template = resolveTemplate(synthesizeHere(assembly, file), {
+    'MasterUserSecret.SecretArn': viewState?.secretArn,
     'AWS::DynamoDB::Table': table.name,
     'AWS::S3::Bucket': bucket.name,
   });
 
   async function open(description) {
     const { endpoint, calls } = await startRecorder({ moto, lambda, dynamodb: table.endpoint });
-    const settings = { table: table.name, bucket: bucket.name, env: { AWS_ENDPOINT_URL: endpoint } };
+    const env = { AWS_ENDPOINT_URL: endpoint, [VARIABLES.viewStateUrl]: viewState?.url ?? '' };
+    const settings = { table: table.name, bucket: bucket.name, env };
     const invoke = bundledFunction(assembly, template, description, settings);
     const statements = statementsOf(template, description);
     const { Variables } = functionOf(template, description).Properties.Environment;

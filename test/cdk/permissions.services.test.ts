@@ -1,6 +1,8 @@
+import { text } from 'node:stream/consumers';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { expect, it } from 'vitest';
 import { readEnvironment } from '../../cdk/environment-file.ts';
+import { defineJob } from '../../shared/control/manifest/define-jobs.ts';
 import { packagePath } from '../../shared/core/package-path.ts';
 import { Jobs } from '../../shared/runners/jobs/jobs.ts';
 import { DESTINATION_PREFIX } from '../../shared/runners/stream/failure-destination.ts';
@@ -14,8 +16,8 @@ import { sourceOf } from '../support/changes.ts';
 import { postgres } from '../support/log-events.ts';
 import { ORDERS, recordOf, timed, ums } from '../support/messages.ts';
 import { keysUnder } from '../support/objects.ts';
-import { openPlatform } from '../support/platform.ts';
-import { startCloudFormation } from '../topics/lambda-stand-in.ts';
+import { BACKUP, openPlatform } from '../support/platform.ts';
+import { listen, startCloudFormation } from '../topics/lambda-stand-in.ts';
 import { deployOn, PASSWORD, startAws, startSink } from './deployed.ts';
 import { arnOf } from './resolve.ts';
 
@@ -23,7 +25,7 @@ const SLOW = { timeout: 240_000 };
 const order = (id) => timed([id, `2026-03-0${id} 12:00:00`]);
 
 /** A Flow whose sink has its password in Secrets Manager, on a synthesized environment. */
-async function deploy(source, changes) {
+async function deploy(source, changes, viewStateOf?) {
   const [aws, sink] = await Promise.all([startAws(), startSink()]);
   const secret = new CreateSecretCommand({ Name: 'wormhole/prod/vault', SecretString: PASSWORD });
   await new SecretsManagerClient({ endpoint: aws.moto }).send(secret);
@@ -32,14 +34,19 @@ async function deploy(source, changes) {
     instances: [{ system: 'postgresql', name: 'vault', url: sink.url, password: { secret: 'vault' } }],
     ports: { objects: aws.bucket.objects, secrets: { vault: PASSWORD } },
   });
-  const deployed = await deployOn(aws, platform.local, { ...readEnvironment(source), ...changes });
+  const deployed = await deployOn(
+    aws,
+    platform.local,
+    { ...readEnvironment(source), ...changes },
+    await viewStateOf?.(aws, sink),
+  );
   const ids = async () => (await sink.query(`select id from ${platform.name} order by id`)).flat();
   return { ...aws, ...deployed, platform, sink, ids };
 }
 
 /** The three functions that move rows, and a way to hand messages to the Stream's. */
-async function deployWorkers() {
-  const deployment = await deploy('prod');
+async function deployWorkers(changes?, viewStateOf?) {
+  const deployment = await deploy('prod', changes, viewStateOf);
   const [stream, recovery, job] = await Promise.all(
     ['Wormhole Stream', 'Wormhole recovery', 'Wormhole Jobs'].map(deployment.open),
   );
@@ -126,6 +133,52 @@ it('a Stream writes every format within its role, and so do a snapshot and a Job
   await sink.query(`delete from ${platform.name}`);
   await runJob({ ...job, objects: platform.objects }, starts[0]);
   expect(await ids()).toEqual(['2']);
+});
+
+/** The sink's server stands in for Aurora too, with its password in a secret such as RDS makes. */
+async function auroraOn(aws, sink) {
+  const SecretString = JSON.stringify({ username: 'wormhole', password: PASSWORD });
+  const secret = new CreateSecretCommand({ Name: 'rds!cluster-1', SecretString });
+  const { ARN } = await new SecretsManagerClient({ endpoint: aws.moto }).send(secret);
+  return { url: sink.url, secretArn: ARN };
+}
+
+it("a view keeps its state in the environment's database, within each role", SLOW, async () => {
+  const { platform, sink, stream, recovery, job, send } = await deployWorkers(
+    { stores: { viewState: {} } },
+    auroraOn,
+  );
+  const bodies = [];
+  const url = await listen(async (request, response) => {
+    bodies.push(await text(request));
+    response.end();
+  });
+  const instances = [{ system: 'http', name: 'hook', url }];
+  const view = {
+    name: 'orders',
+    kind: 'view',
+    inputs: { orders: { source: ORDERS, keys: ['id'] } },
+    sql: 'select 1 as id, count(*) * 111 as total from orders',
+    sink: { namespace: 'http.hook.api.totals', mode: 'upsert', keys: ['id'] },
+  };
+  await platform.publish({ instances, flows: [view, BACKUP] });
+  await send(order(1), order(2));
+  expect(bodies.at(-1)).toContain('222');
+
+  const flows = [{ ...view, sql: view.sql.replace('111', '333') }, BACKUP];
+  await platform.publish({ instances, flows });
+  await recovery.invoke({});
+  expect(bodies.at(-1)).toContain('666');
+
+  const starts = [];
+  const jobs = new Jobs({ ...platform.ports, launcher: { launch: async (start) => starts.push(start) } });
+  const manifest = platform.manifest({ instances, flows, jobs: [{ name: 'job', flow: 'orders' }] });
+  const address = await jobs.start(defineJob(manifest, manifest.jobs[0]));
+  await runJob({ ...job, objects: platform.objects }, starts[0]);
+  expect(await jobs.status(address)).toMatchObject({ state: 'done', counts: { read: 2 } });
+
+  expect(await sink.query("select count(*) from pg_tables where tablename = 'head'")).toEqual([['1']]);
+  for (const own of [stream, recovery, job]) expect(own.actions()).toContain('secretsmanager:GetSecretValue');
 });
 
 it('recovery replays the failure destination within its role', SLOW, async () => {

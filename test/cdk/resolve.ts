@@ -21,7 +21,7 @@ const ARNS = {
 
 /**
  * The template with its references filled in, as CloudFormation would. A resource is named by its own
- * properties, by `names` for its type, or else by its logical id.
+ * properties, by `names` for its type, or else by its logical id. `names` may also give an attribute.
  */
 export function resolveTemplate(template, names = {}) {
   function nameOf(id) {
@@ -31,7 +31,7 @@ export function resolveTemplate(template, names = {}) {
   const attributeOf = (id, attribute) =>
     attribute === 'ApiEndpoint'
       ? `https://${id}.example.com`
-      : (ARNS[template.Resources[id].Type]?.(nameOf(id)) ?? `${id}.${attribute}`);
+      : (ARNS[template.Resources[id].Type]?.(nameOf(id)) ?? names[attribute] ?? `${id}.${attribute}`);
   const functions = {
     Ref(id) {
       if (!template.Resources[id]) return PSEUDO[id] ?? id;
