@@ -100,6 +100,13 @@ function dataConditions({ environment }: Watched): Condition[] {
       metric: ownMetric(environment, ENVIRONMENT_METRICS.missingHeartbeats, 'Maximum'),
       meaning: "A source's heartbeat is overdue. Check its producer, and then the topic's mapping.",
     },
+    {
+      name: 'unwell-views',
+      metric: ownMetric(environment, ENVIRONMENT_METRICS.unwellViews, 'Maximum'),
+      // One failed try, as while its database resumes, is mended by the next.
+      periods: 2,
+      meaning: "A view's sink is not its query's answer. The view's status says why.",
+    },
   ];
 }
 

@@ -28,11 +28,12 @@ const metrics = {
 async function readMetrics(
   { control, query }: RouteRequest<z.output<typeof metricsQuery>>,
   subject: Subject,
+  isView = false,
 ): Promise<object> {
   const { minutes, periodMinutes } = query;
   const toMs = (Math.floor(control.ports.clock.now() / MINUTE_MS) + 1) * MINUTE_MS;
   const range = { fromMs: toMs - minutes * MINUTE_MS, toMs, periodSeconds: periodMinutes * 60 };
-  return { series: await control.ports.series.read({ subject, ...range }) };
+  return { series: await control.ports.series.read({ subject, isView, ...range }) };
 }
 
 const streamMetrics = route({
@@ -54,8 +55,8 @@ const flowMetrics = route({
   summary: "Give a Flow's metrics",
   access: 'viewer',
   handle(request) {
-    const { project, name } = flowIn(request.configuration, request);
-    return readMetrics(request, { project, flow: name });
+    const { project, name, value } = flowIn(request.configuration, request);
+    return readMetrics(request, { project, flow: name }, value.kind === 'view');
   },
 });
 

@@ -12,7 +12,7 @@ export function cloudWatchSeries(client: CloudWatchClient, environment: string):
   return {
     async read(query) {
       checkQuery(query);
-      const series = seriesOf(query.subject).map((own): Series => ({ ...own, points: [] }));
+      const series = seriesOf(query).map((own): Series => ({ ...own, points: [] }));
       for await (const page of paginateGetMetricData({ client }, requestFor(query, series, environment))) {
         for (const { Id, Timestamps = [], Values = [], StatusCode } of page.MetricDataResults ?? []) {
           const { metric, points } = at(series, Number(Id?.slice(1)));

@@ -43,7 +43,7 @@ export class MemoryMetrics implements Metrics, MetricSeries {
     checkQuery(query);
     // As in CloudWatch, periods count from the minute in which the range starts.
     const [fromMs, periodMs] = [startOfMinute(query.fromMs), query.periodSeconds * 1000];
-    return seriesOf(query.subject).map((series) => {
+    return seriesOf(query).map((series) => {
       const minutes = this.#minutes.get(keyOf(series.metric, query.subject)) ?? [];
       const periods = groupBy(
         minutes.filter(({ startMs }) => startMs >= fromMs && startMs < query.toMs),

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { ConfigurationError } from '../../core/errors.ts';
 import { type Subject, unitOf } from './metrics.ts';
-import { OUTCOME_METRICS, TIME_METRICS, UNMATCHED_METRIC } from './names.ts';
+import { OUTCOME_METRICS, TIME_METRICS, UNMATCHED_METRIC, VIEW_METRICS } from './names.ts';
 
 export const seriesSchema = z.object({
   metric: z.string(),
@@ -16,6 +16,8 @@ export type Series = z.output<typeof seriesSchema>;
 
 export interface SeriesQuery {
   readonly subject: Subject;
+  /** The subject is a view, which has more series than other Flows. */
+  readonly isView?: boolean;
   readonly fromMs: number;
   /** Exclusive. */
   readonly toMs: number;
@@ -29,13 +31,22 @@ export interface MetricSeries {
 
 const MAX_POINTS = 1500;
 
+const PEAKS: readonly string[] = [
+  TIME_METRICS.lagMs,
+  VIEW_METRICS.stateBytes,
+  VIEW_METRICS.outboxAge,
+  VIEW_METRICS.errorRows,
+];
+
 /** The series that a subject has, without their points. */
-export function seriesOf(subject: Subject): Omit<Series, 'points'>[] {
+export function seriesOf({ subject, isView }: SeriesQuery): Omit<Series, 'points'>[] {
   const rows = [...Object.values(OUTCOME_METRICS), ...('stream' in subject ? [UNMATCHED_METRIC] : [])];
-  return [...rows, ...Object.values(TIME_METRICS)].map((metric) => {
-    const ofTimes = metric === TIME_METRICS.lagMs ? 'Maximum' : 'Average';
-    return { metric, unit: unitOf(metric), statistic: rows.includes(metric) ? 'Sum' : ofTimes };
-  });
+  return [...rows, ...Object.values(TIME_METRICS), ...(isView ? Object.values(VIEW_METRICS) : [])].map(
+    (metric) => {
+      const ofLevels = PEAKS.includes(metric) ? 'Maximum' : 'Average';
+      return { metric, unit: unitOf(metric), statistic: rows.includes(metric) ? 'Sum' : ofLevels };
+    },
+  );
 }
 
 export function checkQuery({ fromMs, toMs, periodSeconds }: SeriesQuery): void {
