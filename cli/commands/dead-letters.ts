@@ -19,8 +19,14 @@ import { chosenLetters, type DeadLetterOptions } from './letter-options.ts';
 /** Dead letters in a data folder, with no API running. */
 
 export async function listLetters(manifestPath: string, options: DeadLetterOptions): Promise<void> {
-  const { letters, next } = await (await open(manifestPath, options)).letters.list(options);
+  const { letters: stored, local } = await open(manifestPath, options);
+  const { letters, next } = await stored.list(options);
   printLetters(letters.map(letterSummary), next, options);
+  const { project, flows } = local.manifest;
+  if (flows.some(({ name, kind }) => name === options.flow && kind === 'view'))
+    console.error(
+      `A view may also have error rows, which are in its state. While "wormhole dev" is running, list them with: wormhole flows error-rows ${project} ${options.flow}`,
+    );
 }
 
 export async function showLetter(

@@ -11,7 +11,7 @@ import { sinkOfTable } from '../../shared/engine/mirror/tables.ts';
 import type { BatchReport } from '../../shared/engine/run-batch.ts';
 import { readTableActivities } from '../../shared/runners/monitoring/activity.ts';
 import type { PastedMessage } from '../../shared/runners/preview/messages.ts';
-import { type AnyDefinition, flowNames, isBackup, isMirror } from '../../shared/spec/flow.ts';
+import { type AnyDefinition, flowNames, isBackup, isMirror, isView } from '../../shared/spec/flow.ts';
 import { EMBEDDED_URL } from '../../shared/spec/instance.ts';
 import type { KafkaAddress } from '../../shared/stores/kafka/address.ts';
 import { fileRecords } from '../input/file-records.ts';
@@ -30,6 +30,7 @@ import { applyLocally } from './local-apply.ts';
 import type { LocalRuntime } from './runtime.ts';
 import { drainSentTopics, sendToTopic, streamsReading } from './sent-topics.ts';
 import { TopicLog } from './topic-log.ts';
+import { viewNotes } from './view-notes.ts';
 
 /** A local batch has no time limit, but all the Streams share one process and a tick waits for it. */
 const MIN_OVERLAP_MS = 2000;
@@ -160,9 +161,12 @@ export class DevSession {
     return (await Promise.all(expanded)).flat();
   }
 
-  /** Waits for the Jobs that are running. */
+  /** Waits for the Jobs that are running, and says which views are then not their query's answer. */
   async settle(): Promise<void> {
     if (!(await this.#background.idle())) this.isAllDelivered = false;
+    const notes = await viewNotes(this.#runtime);
+    for (const note of notes) console.error(note);
+    this.isAllDelivered &&= notes.length === 0;
   }
 
   /** A fault that is retried every second is told once. */
@@ -235,10 +239,13 @@ export class DevSession {
     const tables = embeddedPostgres
       ? await embeddedTables(embeddedPostgres.url, await this.#withTables(active, tally))
       : [];
+    const views = await Promise.all(
+      active.filter(isView).map(({ flow }) => viewNotes(this.#runtime, flow.name)),
+    );
     const sections = [
       ...tables.map((table) => formatExcerpt(table.namespace, table)),
       tally.flows.size > 0 ? tally.table() : '',
-      tally.notes(this.#folder).join('\n'),
+      [...tally.notes(this.#folder), ...views.flat()].join('\n'),
     ];
     console.log(`\n${sections.filter(Boolean).join('\n\n')}\n`);
   }

@@ -4,10 +4,12 @@ import { print, printNextPage } from './print.ts';
 import { formatTable } from './table.ts';
 import { plural } from './text.ts';
 
+/** `errorRows` is how many a view has. */
 export function printLetters(
   letters: readonly LetterSummary[],
   next: string | undefined,
   options: { readonly json?: boolean },
+  errorRows?: number,
 ): void {
   const rows = letters.map(({ id, topic, partition, offset, failures }) => [
     id,
@@ -15,7 +17,7 @@ export function printLetters(
     String(rowCount(failures)),
     failures[0]?.reason ?? '',
   ]);
-  print(options, { letters, next }, () =>
+  print(options, { letters, next, errorRows }, () =>
     rows.length > 0 || next
       ? formatTable(['id', 'position', 'rows', 'reason'], rows)
       : 'There are no dead letters.',

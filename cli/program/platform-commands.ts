@@ -79,6 +79,10 @@ function addFlowCommands(flows: Command): void {
   command('dismiss', 'Dismiss the cautions in its status.')
     .option(...TABLE_OPTION)
     .action(lazily(load, 'dismiss'));
+  command('error-rows', "List the rows that are not in a view's sink, with their reasons.")
+    .option('--limit <count>', 'the size of a page', wholeNumber(1, 200), 50)
+    .option('--after <id>', 'the last id of the page before')
+    .action(lazily(() => import('../commands/remote/error-rows.ts'), 'listErrorRows'));
   const loadEpoch = (target: string): Promise<Pick<Awaited<ReturnType<typeof load>>, 'newEpoch'>> =>
     isFile(target) ? import('../commands/new-epoch.ts') : load();
   remoteCommand(flows, 'new-epoch', 'Land the rows that are parked because their ids went backwards.')

@@ -9,6 +9,7 @@ import { save, startWormhole, wormhole } from '../support/cli.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { ums } from '../support/messages.ts';
 import { temporaryFolder } from '../support/objects.ts';
+import { openView } from '../support/views.ts';
 
 async function project() {
   const api = await openApi();
@@ -137,5 +138,35 @@ test('an app signs in with its client credentials', async () => {
   );
   expect(grants).toEqual([
     { grant_type: 'client_credentials', scope: 'wormhole/api', authorization: `Basic ${btoa('id:secret')}` },
+  ]);
+});
+
+test("a view's standing, error rows and metrics are shown, and its dead letters do not look clean", async () => {
+  const { admin, folder, view } = await openView();
+  const run = async (...call) => (await wormhole([...call, '--data', folder])).stdout;
+
+  expect(await run('status', 'shop')).toMatch(/ none +1 +[\d.]+ kB, 3 input rows +\d+% +empty/);
+  expect(await run('dead-letters', 'list', 'shop', '--flow', view.name)).toContain(
+    `The view has 1 error row, which its sink lacks. Run: wormhole flows error-rows shop ${view.name}`,
+  );
+  expect(await run('flows', 'error-rows', 'shop', view.name)).toContain('"many"');
+  const { next } = JSON.parse(await run('flows', 'error-rows', 'shop', view.name, '--limit', '1', '--json'));
+  expect(await run('flows', 'error-rows', 'shop', view.name, '--after', next)).toBe(
+    'There are no more error rows.\n',
+  );
+
+  await admin.post('/projects/shop/flows', {
+    name: 'backup',
+    kind: 'backup',
+    source: 'kafka.local.shop.orders',
+  });
+  const metricsOf = async (flow) =>
+    (await admin.get(`/projects/shop/flows/${flow}/metrics`)).series.map(({ metric }) => metric);
+  expect(await metricsOf(view.name)).toEqual([
+    ...(await metricsOf('backup')),
+    'LockTime',
+    'StateBytes',
+    'OutboxAge',
+    'ErrorRows',
   ]);
 });

@@ -1,10 +1,12 @@
 import type { Page } from '../../../shared/api/paging.ts';
+import type { Status } from '../../../shared/api/routes/status.ts';
 import type { Counts } from '../../../shared/engine/counts.ts';
 import type { LetterSummary } from '../../../shared/runners/recovery/letter-summary.ts';
-import { EXIT, UsageError } from '../../errors.ts';
+import { ApiRefusal, EXIT, UsageError } from '../../errors.ts';
 import { printDiscarded, printLetters } from '../../output/letters.ts';
 import { print } from '../../output/print.ts';
 import { Tally } from '../../output/tally.ts';
+import { plural } from '../../output/text.ts';
 import { ApiClient, path } from '../../remote/client.ts';
 import { chosenLetters, type DeadLetterOptions } from '../letter-options.ts';
 
@@ -21,7 +23,24 @@ export async function listLetters(project: string, options: DeadLetterOptions): 
   const { items, next } = await client.call<Page<LetterSummary>>('GET', lettersPath(project, options), {
     query,
   });
-  printLetters(items, next, options);
+  const errorRows = await countErrorRows(client, project, options.flow);
+  printLetters(items, next, options, errorRows);
+  if (errorRows && !options.json)
+    console.log(
+      `The view has ${plural(errorRows, 'error row')}, which its sink lacks. Run: wormhole flows error-rows ${project} ${options.flow}`,
+    );
+}
+
+/** Undefined for what is no view. A Flow that is deleted has no status, but may have dead letters. */
+async function countErrorRows(client: ApiClient, project: string, flow: string): Promise<number | undefined> {
+  if (flow.startsWith('job.')) return undefined;
+  try {
+    return (await client.call<Status>('GET', path`/projects/${project}/flows/${flow}/status`)).view
+      ?.errorRows;
+  } catch (error) {
+    if (error instanceof ApiRefusal && error.code === 'NOT_FOUND') return undefined;
+    throw error;
+  }
 }
 
 export async function showLetter(project: string, id: string, options: DeadLetterOptions): Promise<void> {

@@ -7,6 +7,7 @@ import { print } from '../../output/print.ts';
 import { formatTable } from '../../output/table.ts';
 import { countsTable, rowsWithTables } from '../../output/tally.ts';
 import { plural } from '../../output/text.ts';
+import { standingTable } from '../../output/view-standing.ts';
 import { ApiClient, path } from '../../remote/client.ts';
 import type { TargetOptions } from '../../remote/target.ts';
 
@@ -25,6 +26,7 @@ function statusReport(statuses: readonly Status[]): string {
     timeText(status.lastDataAt),
     timeText(status.lastHeartbeatAt),
   ]);
+  const views = statuses.flatMap((status) => (status.view ? [[nameOf(status), status.view] as const] : []));
   return [
     formatTable(['flow', 'stream', 'health', 'last data', 'last heartbeat'], rows),
     countsTable(
@@ -36,6 +38,7 @@ function statusReport(statuses: readonly Status[]): string {
         ),
       ),
     ),
+    ...(views.length > 0 ? [standingTable(views, Date.now())] : []),
     statuses.map((status) => `${nameOf(status)}: ${notesOn(status).join('\n  ')}`).join('\n'),
   ].join('\n\n');
 }
@@ -61,6 +64,9 @@ function notesOn(status: Status): string[] {
     ...[{ ...status, table: undefined }, ...tables].flatMap(({ table, columnChanges = [] }) =>
       columnChanges.map((change) => ofTable(table, changeText(change))),
     ),
+    ...(status.view?.errorRows
+      ? [`To list its error rows, run: wormhole flows error-rows ${status.project} ${status.flow}`]
+      : []),
     ...notices,
     ...[...obstacles, ...cautions.map(({ reason }) => reason)].filter(
       (note) =>
