@@ -35,6 +35,17 @@ export function duration(milliseconds: number): string {
   return `${Number((milliseconds / size).toPrecision(3))} ${unit}`;
 }
 
+const BYTE_UNITS = [
+  ['GB', 1e9],
+  ['MB', 1e6],
+  ['kB', 1e3],
+] as const;
+
+export function size(bytes: number): string {
+  const [unit, factor] = BYTE_UNITS.find(([, own]) => bytes >= own) ?? ['B', 1];
+  return `${Number((bytes / factor).toPrecision(3))} ${unit}`;
+}
+
 /** Such as "createTable" as "Create table". */
 export function inWords(name: string): string {
   const words = name.replace(/([a-z])([A-Z])/g, '$1 $2').toLowerCase();

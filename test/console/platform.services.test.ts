@@ -5,6 +5,7 @@ import { cellsOf, fill, press, sees, useBrowser } from '../support/browser.ts';
 import { startWormhole } from '../support/cli.ts';
 import { ums } from '../support/messages.ts';
 import { temporaryFolder } from '../support/objects.ts';
+import { openView } from '../support/views.ts';
 
 const openConsole = useBrowser();
 
@@ -107,3 +108,37 @@ test('with 1,000 Flows, one page of them is drawn, and a search finds any', asyn
   await drawn().toBe(1);
   await sees(page, 'flow-987');
 }, 120_000);
+
+test('a view shows its inputs, query and error rows, can be paused and verified, and stays out of the editor', async () => {
+  const { url, admin, view } = await openView();
+  const page = await openConsole(url, admin.token);
+  for (const { source } of Object.values(view.inputs)) await page.getByTitle(source).waitFor();
+
+  await press(page, 'See why');
+  await cellsOf(page, 'Rows that are not in the sink').toEqual([
+    [expect.stringContaining('many'), expect.any(String)],
+  ]);
+  await page.getByRole('tab', { name: 'Activity' }).click();
+  await sees(page, view.sql);
+  await cellsOf(page, 'Inputs').toMatchObject(
+    [
+      { 0: 'orders', 4: '2' },
+      { 0: 'customers', 4: '1' },
+    ].map((cells) => expect.objectContaining(cells)),
+  );
+  await page.getByRole('region', { name: 'Lock time' }).waitFor();
+  await press(page, 'Pause');
+  await press(page, 'Start');
+
+  await press(page, 'Jobs');
+  await press(page, 'New Job');
+  await page.getByRole('dialog').getByText('Verify', { exact: true }).click();
+  await press(page, 'Run it');
+  await expect
+    .poll(async () => (await admin.get('/projects/shop/jobs')).items)
+    .toMatchObject([{ value: { flow: view.name, verify: true } }]);
+
+  await page.goto(page.url().replace(/jobs.*/, `edit/${view.name}`));
+  await sees(page, 'Back to the view');
+  expect(await page.getByRole('button', { name: 'Save the Flow' }).count()).toBe(0);
+});

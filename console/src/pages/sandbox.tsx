@@ -7,6 +7,7 @@ import type { Manifest, Page } from '../api/types.ts';
 import { PageFrame, Panel } from '../components/layout.tsx';
 import { Empty, Loaded, Problem } from '../components/states.tsx';
 import { type Rows, RowsTable } from '../components/tables.tsx';
+import { namespacesRead } from '../flows.ts';
 import { plural } from '../format.ts';
 import { samplesIn } from './editor/samples.ts';
 import { useExample } from './use-example.ts';
@@ -41,13 +42,13 @@ export default function Sandbox({ project }: { project: string }): ReactNode {
 function Sender({ manifest }: { manifest: Manifest }): ReactNode {
   const topicOf = (namespace: string): string =>
     manifest.sources.find((own) => own.namespace === namespace)?.topic ?? namespace.split('.')[2] ?? '';
-  const topics = [...new Set(manifest.flows.map(({ source }) => topicOf(source)))].filter(
+  const topics = [...new Set(manifest.flows.flatMap(namespacesRead).map(topicOf))].filter(
     (topic) => topic !== '*',
   );
   const [{ topic, key, text }, set] = useSetState({ topic: topics[0] ?? '', key: '', text: '' });
   const example = useExample(
     manifest,
-    manifest.flows.find(({ kind, source }) => kind === 'default' && topicOf(source) === topic),
+    manifest.flows.filter((flow) => flow.kind === 'default').find(({ source }) => topicOf(source) === topic),
   );
   const messages = samplesIn(text, key || undefined);
   const send = useAction(() =>

@@ -1,12 +1,12 @@
 import { useQuery } from '@tanstack/react-query';
 import { call, path } from '../api/client.ts';
-import type { AnyFlow, Manifest, Preview } from '../api/types.ts';
+import type { Manifest, Preview } from '../api/types.ts';
 import { covers } from './editor/draft.ts';
 
 /** Makes a UMS message of a row from the Flow's backup, as an update that happens now. Undefined without such a row. */
 export function useExample(
   { project, sources }: Manifest,
-  flow: AnyFlow | undefined,
+  flow: { readonly source: string } | undefined,
 ): (() => string) | undefined {
   // Other formats count their versions in other ways, and a UMS row would outrank all that they send later.
   const isUms = sources.every(

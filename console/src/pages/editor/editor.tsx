@@ -1,12 +1,12 @@
 import { Button, Checkbox, Group } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useState } from 'react';
-import { useLocation } from 'wouter';
+import { Link, useLocation } from 'wouter';
 import { call, path } from '../../api/client.ts';
 import { useAction, useManifest } from '../../api/queries.ts';
 import type { EntryView, Manifest } from '../../api/types.ts';
 import { PageFrame, Panel } from '../../components/layout.tsx';
-import { Loaded } from '../../components/states.tsx';
+import { Empty, Loaded } from '../../components/states.tsx';
 import { covers, type Draft, hasSink, isNamespace, yamlOf } from './draft.ts';
 import { Refused } from './refused.tsx';
 import { offeredSample, offerSample, samplesIn, textOf } from './samples.ts';
@@ -35,13 +35,35 @@ export default function Editor({ project, flow }: { project: string; flow?: stri
       {(manifest) =>
         flow ? (
           <Loaded query={saved}>
-            {(entry) => <Form key={attempt} {...{ manifest, restart }} saved={entry} />}
+            {(entry) =>
+              entry.value.kind === 'view' ? (
+                <ViewRefusal project={project} name={entry.name} />
+              ) : (
+                <Form key={attempt} {...{ manifest, restart }} saved={entry} />
+              )
+            }
           </Loaded>
         ) : (
           <Form key={attempt} {...{ manifest, restart }} />
         )
       }
     </Loaded>
+  );
+}
+
+/** The form has one source and a list of steps, so saving it would replace the view with another kind of Flow. */
+function ViewRefusal({ project, name }: { project: string; name: string }): ReactNode {
+  const back = (
+    <Button component={Link} href={path`/projects/${project}/flows/${name}`} variant="default">
+      Back to the view
+    </Button>
+  );
+  return (
+    <PageFrame title={name}>
+      <Empty title="A view is edited in its manifest" action={back}>
+        Get the manifest with “wormhole export {project}”, change it, and send it with “wormhole apply”.
+      </Empty>
+    </PageFrame>
   );
 }
 
@@ -65,8 +87,7 @@ function Form({
   const edit = (changes: Partial<Draft>): void => work.edit(() => changes);
   const live = usePreview(project, draft, samplesIn(pasted, offered?.key));
   const offersBackup =
-    !saved &&
-    !manifest.flows.some(({ kind, source }) => kind === 'backup' && covers(source, draft.flow.source));
+    !saved && !manifest.flows.some((own) => own.kind === 'backup' && covers(own.source, draft.flow.source));
   const withBackup = offersBackup && wantsBackup;
   const save = useAction((how: Insistence) =>
     saveDraft({ project, draft, version, withBackup, ...how }).then(work.forget),

@@ -7,6 +7,7 @@ import type { FormatView, Manifest } from '../../api/types.ts';
 import { Panel } from '../../components/layout.tsx';
 import { SchemaFields } from '../../components/schema-fields.tsx';
 import { Problem } from '../../components/states.tsx';
+import { namespacesRead } from '../../flows.ts';
 import { plural } from '../../format.ts';
 import { type Draft, type DraftSource, mergedFields } from './draft.ts';
 import { Tables } from './preview-tables.tsx';
@@ -56,10 +57,7 @@ export function SourcePanel({ draft, manifest, live, pasted, onPaste, onChange }
         }),
     });
   const known = [
-    ...new Set([
-      ...manifest.sources.map((own) => own.namespace),
-      ...manifest.flows.map((flow) => flow.source),
-    ]),
+    ...new Set([...manifest.sources.map((own) => own.namespace), ...manifest.flows.flatMap(namespacesRead)]),
   ];
   const paste = (text: string): void => {
     onPaste(text);

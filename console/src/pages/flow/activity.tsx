@@ -7,7 +7,7 @@ import { ChartFrame } from '../../components/chart.tsx';
 import { Panel, Tile } from '../../components/layout.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { ItemsTable } from '../../components/tables.tsx';
-import { colorOf, count, duration, moment, OUTCOMES } from '../../format.ts';
+import { colorOf, count, duration, moment, OUTCOMES, size } from '../../format.ts';
 import { ColumnChanges, Tables } from './tables.tsx';
 
 /** Minutes in all, and for each point. */
@@ -18,6 +18,29 @@ const RANGES: Readonly<Record<string, readonly [number, number]>> = {
 };
 const REFRESH_MS = 15_000;
 const LAG = 'EventTimeLag';
+const CHART_SIZE = { responsive: true, width: '100%', height: 190 } as const;
+const QUIET = <Empty title="Nothing in this range">Choose a longer one, or send a message.</Empty>;
+
+interface LineSettings {
+  readonly metric: string;
+  readonly title: string;
+  readonly note: string;
+  readonly format: (value: number) => string;
+}
+
+/** Only a view has those after the first, and each is drawn only if it has points. */
+const LINES: readonly LineSettings[] = [
+  { metric: LAG, title: 'Lag', note: 'From event time to the sink', format: duration },
+  { metric: 'LockTime', title: 'Lock time', note: 'For each batch', format: duration },
+  { metric: 'StateBytes', title: 'State size', note: 'In its database', format: size },
+  {
+    metric: 'OutboxAge',
+    title: 'Outbox age',
+    note: 'Of the oldest change that the sink lacks',
+    format: (seconds) => duration(seconds * 1000),
+  },
+  { metric: 'ErrorRows', title: 'Error rows', note: 'Not in the sink', format: count },
+];
 
 export function Activity({ route, status }: { route: string; status: Status }): ReactNode {
   const [range, setRange] = useState('1 hour');
@@ -35,7 +58,7 @@ export function Activity({ route, status }: { route: string; status: Status }): 
           <Tile key={key} label={label} value={count(counts[key])} />
         ))}
       </div>
-      <Tables status={status} />
+      {!status.view && <Tables status={status} />}
       <ColumnChanges status={status} />
       <SegmentedControl
         aria-label="Range"
@@ -86,16 +109,14 @@ function pointsOf(series: readonly Series[], minutes: number, period: number): P
 }
 
 function Charts({ points }: { points: Point[] }): ReactNode {
-  const size = { responsive: true, width: '100%', height: 190, data: points } as const;
-  const quiet = <Empty title="Nothing in this range">Choose a longer one, or send a message.</Empty>;
   const outcomes = OUTCOMES.filter(({ metric }) => points.some((point) => metric in point));
   return (
     <div className="halves">
       <Panel title="Rows by outcome">
         {outcomes.length === 0 ? (
-          quiet
+          QUIET
         ) : (
-          <BarChart {...size}>
+          <BarChart {...CHART_SIZE} data={points}>
             <ChartFrame x={{ dataKey: 'time' }} format={count} />
             <Legend iconSize={8} wrapperStyle={{ fontSize: 12 }} />
             {outcomes.map(({ metric, label, color }) => (
@@ -111,23 +132,37 @@ function Charts({ points }: { points: Point[] }): ReactNode {
           </BarChart>
         )}
       </Panel>
-      <Panel title="Lag" note="From event time to the sink">
-        {!points.some((point) => LAG in point) ? (
-          quiet
-        ) : (
-          <LineChart {...size}>
-            <ChartFrame x={{ dataKey: 'time' }} format={duration} />
-            <Line
-              dataKey={LAG}
-              name="Lag"
-              stroke={colorOf('blue')}
-              dot={{ r: 2 }}
-              isAnimationActive={false}
-            />
-          </LineChart>
-        )}
-      </Panel>
+      {LINES.filter(({ metric }) => metric === LAG || points.some((point) => metric in point)).map((line) => (
+        <LinePanel key={line.metric} line={line} points={points} />
+      ))}
     </div>
+  );
+}
+
+function LinePanel({
+  line: { metric, title, note, format },
+  points,
+}: {
+  line: LineSettings;
+  points: Point[];
+}): ReactNode {
+  return (
+    <Panel title={title} note={note}>
+      {!points.some((point) => metric in point) ? (
+        QUIET
+      ) : (
+        <LineChart {...CHART_SIZE} data={points}>
+          <ChartFrame x={{ dataKey: 'time' }} format={format} />
+          <Line
+            dataKey={metric}
+            name={title}
+            stroke={colorOf('blue')}
+            dot={{ r: 2 }}
+            isAnimationActive={false}
+          />
+        </LineChart>
+      )}
+    </Panel>
   );
 }
 

@@ -31,7 +31,8 @@ async function actOn(route: string, letters: readonly LetterSummary[] | 'all'): 
   return parts.flatMap(({ counts }) => counts ?? []);
 }
 
-export function DeadLetters({ route, editor }: { route: string; editor: string }): ReactNode {
+/** `editor` is absent for a Flow that the console cannot edit. */
+export function DeadLetters({ route, editor }: { route: string; editor?: string }): ReactNode {
   const letters = useList<LetterSummary>(route, { eager: false });
   const redrive = useAction((some: readonly LetterSummary[] | 'all') => actOn(`${route}/redrive`, some));
   return (
@@ -112,7 +113,7 @@ function Message({
   letters,
 }: {
   route: string;
-  editor: string;
+  editor: string | undefined;
   letters: readonly LetterSummary[];
 }): ReactNode {
   const [chosen, choose] = useState('');
@@ -133,14 +134,16 @@ function Message({
               value={id}
               onChange={({ target }) => choose(target.value)}
             />
-            <Button
-              component={Link}
-              href={editor}
-              variant="light"
-              onClick={() => offerSample({ key: key ?? undefined, value: value ?? 'null' })}
-            >
-              Fix the Flow with this message
-            </Button>
+            {editor && (
+              <Button
+                component={Link}
+                href={editor}
+                variant="light"
+                onClick={() => offerSample({ key: key ?? undefined, value: value ?? 'null' })}
+              >
+                Fix the Flow with this message
+              </Button>
+            )}
           </Group>
           {failures.map(
             ({ reason, rows, detail }) =>

@@ -1,4 +1,4 @@
-import { Alert, Button, Tabs, Text } from '@mantine/core';
+import { Alert, Button, Stack, Tabs, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { call, path } from '../../api/client.ts';
@@ -7,10 +7,13 @@ import type { AnyFlow, EntryView, Status } from '../../api/types.ts';
 import { ConfirmButton } from '../../components/dialogs.tsx';
 import { PageFrame, StateBadge } from '../../components/layout.tsx';
 import { Loaded, Problem } from '../../components/states.tsx';
+import { namespacesRead } from '../../flows.ts';
 import { count } from '../../format.ts';
 import { Activity } from './activity.tsx';
 import { DeadLetters } from './dead-letters.tsx';
+import { ErrorRows } from './error-rows.tsx';
 import { Revisions } from './revisions.tsx';
+import { ViewQuery, ViewStanding } from './view.tsx';
 
 const ALERT_COLORS: Readonly<Record<string, string>> = { failing: 'red', warning: 'yellow' };
 
@@ -37,8 +40,9 @@ export default function FlowPage({
           actions={isMember && settings && <Controls {...{ route, editor, status, settings }} />}
         >
           <Text c="dimmed" mt={-10}>
-            {settings?.source} → {settings && 'sink' in settings ? settings.sink.namespace : 'backup'} ·
-            Stream {status.stream} · revision {status.revision}
+            {settings && namespacesRead(settings).join(', ')} →{' '}
+            {settings && 'sink' in settings ? settings.sink.namespace : 'backup'} · Stream {status.stream} ·
+            revision {status.revision}
           </Text>
           <Alert color={ALERT_COLORS[status.health] ?? 'gray'} px="sm" py={8} role="status">
             {[
@@ -64,13 +68,25 @@ export default function FlowPage({
               <Tabs.Tab value="dead-letters">
                 Dead letters{status.deadLetters.rows > 0 && ` (${count(status.deadLetters.rows)})`}
               </Tabs.Tab>
+              {status.view && (
+                <Tabs.Tab value="error-rows">
+                  Error rows{status.view.errorRows ? ` (${count(status.view.errorRows)})` : ''}
+                </Tabs.Tab>
+              )}
               <Tabs.Tab value="revisions">Revisions</Tabs.Tab>
             </Tabs.List>
             <Tabs.Panel value="activity">
-              <Activity route={route} status={status} />
+              <Stack>
+                {status.view && <ViewStanding view={status.view} />}
+                {settings?.kind === 'view' && <ViewQuery settings={settings} status={status} />}
+                <Activity route={route} status={status} />
+              </Stack>
             </Tabs.Panel>
             <Tabs.Panel value="dead-letters">
-              <DeadLetters route={`${route}/dead-letters`} editor={editor} />
+              <DeadLetters route={`${route}/dead-letters`} editor={status.view ? undefined : editor} />
+            </Tabs.Panel>
+            <Tabs.Panel value="error-rows">
+              <ErrorRows key={status.view?.errorRows} route={`${route}/error-rows`} />
             </Tabs.Panel>
             <Tabs.Panel value="revisions">
               <Revisions route={route} mayRollBack={isMember} />

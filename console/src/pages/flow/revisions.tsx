@@ -12,6 +12,8 @@ import { moment } from '../../format.ts';
 
 const CONSEQUENCE =
   'Its steps and sink apply from the next batch. Rows that are written stay as they are; a repair Job rewrites them.';
+const VIEW_CONSEQUENCE =
+  'The view is rebuilt if its query differs, and its sink then has that query’s answer.';
 
 export function Revisions({ route, mayRollBack }: { route: string; mayRollBack: boolean }): ReactNode {
   const revisions = useList<EntryView<'flow'>>(`${route}/revisions`, { eager: false });
@@ -30,7 +32,7 @@ export function Revisions({ route, mayRollBack }: { route: string; mayRollBack: 
                   <ConfirmButton
                     label="Roll back"
                     subject={`to revision ${revision}`}
-                    consequence={CONSEQUENCE}
+                    consequence={value.kind === 'view' ? VIEW_CONSEQUENCE : CONSEQUENCE}
                     act={() =>
                       call('POST', `${route}/rollback`, { body: { revision }, version: all[0]?.version })
                     }

@@ -8,7 +8,9 @@ import { FormDialog } from '../../components/dialogs.tsx';
 import { Loaded } from '../../components/states.tsx';
 import { Timeline } from './timeline.tsx';
 
-const PURPOSES: Readonly<Record<string, { settings: object; note: string }>> = {
+type Purposes = Readonly<Record<string, { settings: object; note: string }>>;
+
+const PURPOSES: Purposes = {
   Backfill: { settings: {}, note: 'Writes the rows that the table lacks, or has in an older version.' },
   Repair: {
     settings: { repair: true },
@@ -18,6 +20,15 @@ const PURPOSES: Readonly<Record<string, { settings: object; note: string }>> = {
   Verify: { settings: { verify: true }, note: 'Writes nothing, and compares the table with the backup.' },
 };
 
+const VIEW_PURPOSES: Purposes = {
+  Backfill: { settings: {}, note: 'Replays the backup into the view’s inputs, and then rebuilds the view.' },
+  Repair: { settings: { repair: true }, note: 'Also rewrites the input rows that the view has stored.' },
+  Verify: {
+    settings: { verify: true },
+    note: 'Writes nothing, and compares the table with the query’s answer over the whole backup.',
+  },
+};
+
 export function JobForm({
   manifest: { project, flows },
   onClose,
@@ -25,7 +36,7 @@ export function JobForm({
   manifest: Manifest;
   onClose: () => void;
 }): ReactNode {
-  const names = flows.flatMap(({ kind, name }) => (kind === 'default' ? name : []));
+  const names = flows.flatMap(({ kind, name }) => (kind === 'default' || kind === 'view' ? name : []));
   const [form, set] = useSetState({
     name: '',
     flow: names[0] ?? '',
@@ -37,7 +48,13 @@ export function JobForm({
     window: 'yesterday',
     timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
   });
-  const { flow, purpose, from, to, isScheduled, expression, window, timeZone } = form;
+  const { flow, from, to, expression, window, timeZone } = form;
+  const isView = flows.some(({ kind, name }) => kind === 'view' && name === flow);
+  const purposes = isView ? VIEW_PURPOSES : PURPOSES;
+  const purpose = form.purpose in purposes ? form.purpose : 'Backfill';
+  // A view's answer is over all its rows, so its verify takes neither a range nor a schedule's window.
+  const hasRange = !isView || purpose !== 'Verify';
+  const isScheduled = hasRange && form.isScheduled;
   const backup = useGet<BackupDays>(flow ? path`/projects/${project}/flows/${flow}/backup` : undefined);
   const name = form.name || `${purpose.toLowerCase()}-${flow}`.slice(0, 64);
   const field = (
@@ -57,7 +74,7 @@ export function JobForm({
       ? { schedule: { expression, window, timeZone } }
       : { from: from || undefined, to: to || undefined };
     await call('POST', path`/projects/${project}/jobs`, {
-      body: { name, flow, ...PURPOSES[purpose]?.settings, ...when },
+      body: { name, flow, ...purposes[purpose]?.settings, ...(hasRange && when) },
     });
     if (!isScheduled) await call('POST', path`/projects/${project}/jobs/${name}/run`);
   };
@@ -81,16 +98,17 @@ export function JobForm({
       </Group>
       <SegmentedControl
         aria-label="Purpose"
-        data={Object.keys(PURPOSES)}
+        data={Object.keys(purposes)}
         value={purpose}
         onChange={(own) => set({ purpose: own })}
       />
       <Text c="dimmed" size="xs" mt={-6}>
-        {PURPOSES[purpose]?.note}
+        {purposes[purpose]?.note}
       </Text>
       <Checkbox
         label="Run it on a schedule"
         checked={isScheduled}
+        disabled={!hasRange}
         onChange={({ target }) => set({ isScheduled: target.checked })}
       />
       {isScheduled ? (
@@ -100,17 +118,19 @@ export function JobForm({
           {field('window', 'Window', 'last 24 hours')}
         </Group>
       ) : (
-        <>
-          {flow && (
-            <Loaded query={backup}>
-              {(days) => <Timeline key={flow} backup={days} from={from} to={to} onChange={set} />}
-            </Loaded>
-          )}
-          <Group grow>
-            {field('from', 'From', 'The start, or 2026-03-01 09:00')}
-            {field('to', 'To', 'Now, or 2026-03-31')}
-          </Group>
-        </>
+        hasRange && (
+          <>
+            {flow && (
+              <Loaded query={backup}>
+                {(days) => <Timeline key={flow} backup={days} from={from} to={to} onChange={set} />}
+              </Loaded>
+            )}
+            <Group grow>
+              {field('from', 'From', 'The start, or 2026-03-01 09:00')}
+              {field('to', 'To', 'Now, or 2026-03-31')}
+            </Group>
+          </>
+        )
       )}
     </FormDialog>
   );

@@ -8,6 +8,7 @@ import { path } from '../../api/client.ts';
 import { useGet } from '../../api/queries.ts';
 import type { AnyFlow, Series, Status } from '../../api/types.ts';
 import { StateBadge } from '../../components/layout.tsx';
+import { namespacesRead } from '../../flows.ts';
 import { count, duration, OUTCOMES } from '../../format.ts';
 
 const [NODE_HEIGHT, ROW_HEIGHT, COLUMN_GAP] = [56, 68, 64];
@@ -18,7 +19,9 @@ const METRICS_REFRESH_MS = 30_000;
 /** The page that shows what is wrong with a Flow. */
 export function causeOf(project: string, flow: string, status: Status | undefined): string {
   const hasOnlyLetters = status && status.deadLetters.rows > 0 && status.parked.rows === 0;
-  return path`/projects/${project}/flows/${flow}` + (hasOnlyLetters ? '/dead-letters' : '');
+  const page = path`/projects/${project}/flows/${flow}`;
+  if (hasOnlyLetters) return `${page}/dead-letters`;
+  return status?.view?.errorRows && status.health === 'warning' ? `${page}/error-rows` : page;
 }
 
 interface GraphProps {
@@ -31,7 +34,7 @@ interface GraphProps {
 export function Graph(props: GraphProps): ReactNode {
   const { ref, width } = useElementSize();
   return (
-    <div ref={ref} className="graph" style={{ height: props.flows.length * ROW_HEIGHT + 12 }}>
+    <div ref={ref} className="graph" style={{ height: rowsOf(props.flows) * ROW_HEIGHT + 12 }}>
       {width > 0 && (
         <ReactFlow
           {...layOut(props, (width - 2 * COLUMN_GAP - 4) / 3)}
@@ -52,27 +55,42 @@ export function Graph(props: GraphProps): ReactNode {
   );
 }
 
+/** A Flow takes a row for each source that no Flow above it reads, and at least one. */
+function rowsOf(flows: readonly AnyFlow[]): number {
+  const drawn = new Set<string>();
+  return flows.reduce((rows, flow) => {
+    const before = drawn.size;
+    for (const namespace of namespacesRead(flow)) drawn.add(namespace);
+    return rows + Math.max(drawn.size - before, 1);
+  }, 0);
+}
+
 /** A source or a sink that several Flows share is drawn once, beside the first of them. */
 function layOut({ project, flows, statuses }: GraphProps, width: number): { nodes: Node[]; edges: Edge[] } {
   const nodes = new Map<string, Node>();
-  const edges = flows.flatMap((flow, row) => {
+  const edges = flows.flatMap((flow, index) => {
+    const row = rowsOf(flows.slice(0, index));
+    // The next row of each column, as a view has several inputs.
+    const rows = [row, row, row];
     const place = (column: number, name: string, type: string, data: Node['data']): string => {
       const id = `${column} ${name}`;
-      const position = { x: 2 + column * (width + COLUMN_GAP), y: 2 + row * ROW_HEIGHT };
+      if (nodes.has(id)) return id;
+      const ownRow = rows[column] ?? row;
+      rows[column] = ownRow + 1;
+      const position = { x: 2 + column * (width + COLUMN_GAP), y: 2 + ownRow * ROW_HEIGHT };
       const handles = [
         { type: 'target', position: Position.Left, x: 0, y: NODE_HEIGHT / 2 },
         { type: 'source', position: Position.Right, x: width, y: NODE_HEIGHT / 2 },
       ] as const;
-      if (!nodes.has(id))
-        nodes.set(id, { id, type, data, position, width, height: NODE_HEIGHT, handles: [...handles] });
+      nodes.set(id, { id, type, data, position, width, height: NODE_HEIGHT, handles: [...handles] });
       return id;
     };
     const sink = 'sink' in flow ? flow.sink.namespace : undefined;
-    const from = place(0, flow.source, 'table', { namespace: flow.source });
+    const sources = namespacesRead(flow).map((namespace) => place(0, namespace, 'table', { namespace }));
     const own = place(1, flow.name, 'flow', { project, name: flow.name, status: statuses.get(flow.name) });
     const to = place(2, sink ?? '', 'table', { namespace: sink });
     return [
-      { id: `into ${own}`, source: from, target: own },
+      ...sources.map((source) => ({ id: `${source} into ${own}`, source, target: own })),
       { id: `out of ${own}`, source: own, target: to },
     ];
   });

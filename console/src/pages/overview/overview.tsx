@@ -7,6 +7,7 @@ import type { AnyFlow, Status } from '../../api/types.ts';
 import { PageFrame, Panel, StateBadge, Tile } from '../../components/layout.tsx';
 import { Empty, Loaded, Problem } from '../../components/states.tsx';
 import { usePages } from '../../components/use-pages.tsx';
+import { namespacesRead } from '../../flows.ts';
 import { count, plural } from '../../format.ts';
 import { causeOf, Graph } from './graph.tsx';
 
@@ -15,6 +16,8 @@ const MAX_ALERTS = 5;
 const URGENCY: Readonly<Record<string, number>> = { failing: 2, warning: 1 };
 
 const urgencyOf = (status: Status | undefined): number => URGENCY[status?.health ?? ''] ?? 0;
+
+const sourcesOf = (flow: AnyFlow): string => namespacesRead(flow).join(' ');
 
 export default function Overview({ project }: { project: string }): ReactNode {
   const manifest = useManifest(project);
@@ -54,14 +57,14 @@ function Flows({ project, flows }: { project: string; flows: readonly AnyFlow[] 
   const wanted = useDeferredValue(search.trim().toLowerCase());
   const found = flows
     .filter((flow) =>
-      `${flow.name} ${flow.source} ${'sink' in flow ? flow.sink.namespace : ''}`
+      `${flow.name} ${sourcesOf(flow)} ${'sink' in flow ? flow.sink.namespace : ''}`
         .toLowerCase()
         .includes(wanted),
     )
     .sort(
       (left, right) =>
         urgencyOf(byName.get(right.name)) - urgencyOf(byName.get(left.name)) ||
-        left.source.localeCompare(right.source),
+        sourcesOf(left).localeCompare(sourcesOf(right)),
     );
   const { shown, pagination } = usePages(found, FLOWS_PER_PAGE);
   return (

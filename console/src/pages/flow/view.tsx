@@ -1,0 +1,75 @@
+import { Code, Progress, Stack, Text } from '@mantine/core';
+import type { ReactNode } from 'react';
+import type { Status, ViewFlow } from '../../api/types.ts';
+import { Panel, StateBadge, Tile } from '../../components/layout.tsx';
+import { ItemsTable } from '../../components/tables.tsx';
+import { count, duration, size } from '../../format.ts';
+
+type Standing = NonNullable<Status['view']>;
+
+export function ViewStanding({ view }: { view: Standing }): ReactNode {
+  const { at, errorRows = 0, stateBytes = 0, inputRows = 0, lockShare = 0, outboxSince } = view;
+  if (!at) return null;
+  const outboxAge = outboxSince ? duration(Math.max(Date.now() - Date.parse(outboxSince), 0)) : 'Empty';
+  return (
+    <>
+      <Rebuild view={view} />
+      <div className="tiles">
+        <Tile label="Error rows" value={count(errorRows)} color={errorRows > 0 ? 'red' : undefined} />
+        <Tile label="Stored input rows" value={count(inputRows)} />
+        <Tile label="State" value={size(stateBytes)} />
+        <Tile label="Lock share" value={`${Math.round(lockShare * 100)}%`} />
+        <Tile label="Outbox age" value={outboxAge} />
+      </div>
+    </>
+  );
+}
+
+function Rebuild({ view: { rebuild, inputRows } }: { view: Standing }): ReactNode {
+  if (!rebuild) return null;
+  // Rows arrive meanwhile, so the total is only an estimate.
+  const share = rebuild.stage === 'publishing' ? 1 : Math.min(rebuild.rowsRead / (inputRows || 1), 1);
+  return (
+    <Panel title="Rebuild" actions={<StateBadge state={rebuild.stage} />}>
+      <Progress aria-label="Rebuild progress" value={share * 100} />
+      <Text className="wrapped">{rebuild.reason}</Text>
+    </Panel>
+  );
+}
+
+function troubleOf(status: Pick<Status, 'health' | 'diagnosis'> | undefined): string {
+  if (!status) return 'No row has come yet.';
+  return status.health === 'healthy' ? 'None' : status.diagnosis;
+}
+
+export function ViewQuery({ settings, status }: { settings: ViewFlow; status: Status }): ReactNode {
+  const inputs = Object.entries(settings.inputs).map(([name, input]) => ({
+    ...input,
+    name,
+    status: status.tables?.find(({ table }) => table === name.toLowerCase()),
+  }));
+  return (
+    <Stack>
+      <Panel title="Query" note="A view is edited in its manifest">
+        <Code block className="wrapped">
+          {settings.sql}
+        </Code>
+      </Panel>
+      <Panel title="Inputs">
+        <ItemsTable
+          items={inputs}
+          keyOf={({ name }) => name}
+          columns={{
+            Input: ({ name }) => <span className="exact">{name}</span>,
+            Source: ({ source }) => <span className="exact wrapped">{source}</span>,
+            Keys: ({ keys }) => (keys ? keys.join(', ') || 'None' : 'From its messages'),
+            Health: (input) => <StateBadge state={input.status?.health ?? 'waiting'} />,
+            Read: (input) => count(input.status?.counts.read ?? 0),
+            Problem: (input) => <span className="wrapped">{troubleOf(input.status)}</span>,
+          }}
+          empty={null}
+        />
+      </Panel>
+    </Stack>
+  );
+}
