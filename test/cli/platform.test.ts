@@ -9,7 +9,7 @@ import { save, startWormhole, wormhole } from '../support/cli.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { ums } from '../support/messages.ts';
 import { temporaryFolder } from '../support/objects.ts';
-import { openView } from '../support/views.ts';
+import { serveView } from '../support/served-view.ts';
 
 async function project() {
   const api = await openApi();
@@ -142,7 +142,7 @@ test('an app signs in with its client credentials', async () => {
 });
 
 test("a view's standing, error rows and metrics are shown, and its dead letters do not look clean", async () => {
-  const { admin, folder, view } = await openView();
+  const { admin, folder, view } = await serveView();
   const run = async (...call) => (await wormhole([...call, '--data', folder])).stdout;
 
   expect(await run('status', 'shop')).toMatch(/ none +1 +[\d.]+ kB, 3 input rows +\d+% +empty/);

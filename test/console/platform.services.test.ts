@@ -5,7 +5,7 @@ import { cellsOf, fill, press, sees, useBrowser } from '../support/browser.ts';
 import { startWormhole } from '../support/cli.ts';
 import { ums } from '../support/messages.ts';
 import { temporaryFolder } from '../support/objects.ts';
-import { openView } from '../support/views.ts';
+import { serveView } from '../support/served-view.ts';
 
 const openConsole = useBrowser();
 
@@ -110,7 +110,7 @@ test('with 1,000 Flows, one page of them is drawn, and a search finds any', asyn
 }, 120_000);
 
 test('a view shows its inputs, query and error rows, can be paused and verified, and stays out of the editor', async () => {
-  const { url, admin, view } = await openView();
+  const { url, admin, view } = await serveView();
   const page = await openConsole(url, admin.token);
   for (const { source } of Object.values(view.inputs)) await page.getByTitle(source).waitFor();
 

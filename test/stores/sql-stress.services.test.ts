@@ -3,7 +3,7 @@ import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
 import { startMysql } from '../services/mysql.ts';
 import { startPostgres } from '../services/servers.ts';
 import { query, uniqueName } from '../support/database.ts';
-import { recordOf, ums } from '../support/messages.ts';
+import { ORDERS, recordOf, ums } from '../support/messages.ts';
 import { openPlatform } from '../support/platform.ts';
 import { seededRandom } from '../support/random.ts';
 import { checkedCounts } from '../support/stream.ts';
@@ -51,7 +51,7 @@ async function open(system, { port = servers[system].port, table = uniqueName(),
     ids: async () => (await ask(`select id from ${table} order by id`)).flat().map(Number),
     async deliver(records, handler = platform.handler) {
       const { flows } = await handler(eventOf(records));
-      return checkedCounts(flows.find(({ flow: name }) => name === 'orders').counts);
+      return checkedCounts(flows.findLast(({ flow: name }) => name === 'orders').counts);
     },
   };
 }
@@ -179,14 +179,16 @@ it.each([
   expect([await write(insert(9)), await ids()]).toEqual([{ written: 1 }, [9]]);
 });
 
-it('a writer that is frozen in the middle of a large statement loses its locks', {
+it("a writer that is frozen in the middle of a large statement loses its locks, and a view's too", {
   timeout: 180_000,
 }, async () => {
-  const outcomes = Object.keys(servers).map(async (system) => {
+  const view = { inputs: { orders: { source: ORDERS, keys: ['id'] } }, sql: 'select id from orders' };
+  const writers = [...Object.keys(servers).map((system) => [system, APPEND]), ['postgresql', view]];
+  const outcomes = writers.map(async ([system, flow]) => {
     const proxy = await startProxy(servers[system].port);
     onTestFinished(() => proxy.stop());
-    const frozen = await open(system, { port: proxy.port, ...APPEND });
-    const other = await open(system, { table: frozen.table, ...APPEND });
+    const frozen = await open(system, { port: proxy.port, ...flow });
+    const other = await open(system, { table: frozen.table, ...flow });
     await frozen.write(insert(0));
     const record = recordOf(insert(1, 1, 'x'.repeat(2_000_000)), 1);
     const hasFrozen = proxy.freezeAfter(1_000_000);
@@ -199,6 +201,12 @@ it('a writer that is frozen in the middle of a large statement loses its locks',
     return [system, attempts[0], attempts.at(-1), await other.ids()];
   });
   expect(await Promise.all(outcomes)).toEqual(
-    Object.keys(servers).map((system) => [system, { parked: 1 }, { written: 1 }, [0, 1]]),
+    // A view's writer waits for long enough to end the frozen one at its first try.
+    writers.map(([system, flow]) => [
+      system,
+      flow === view ? { written: 1 } : { parked: 1 },
+      { written: 1 },
+      [0, 1],
+    ]),
   );
 });

@@ -15,8 +15,9 @@ import { newObjectStore, setAsideAs } from './objects.ts';
 export function flowInto(table, { sql, sink, instance = 'dw', ...flow } = {}) {
   return {
     name: 'orders',
-    source: ORDERS,
-    steps: [sql ?? []].flat().map((text) => ({ sql: text })),
+    ...(flow.inputs
+      ? { kind: 'view', sql }
+      : { source: ORDERS, steps: [sql ?? []].flat().map((text) => ({ sql: text })) }),
     sink: {
       namespace: `postgresql.${instance}.postgres.${table}`,
       keys: ['id'],

@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { LENIENCIES } from '../../spec/fields.ts';
-import { backupFlowSchema, flowSettings, routingFlowSchema } from '../../spec/flow.ts';
+import { backupFlowSchema, flowSettings, routingFlowSchema, viewFlowSchema } from '../../spec/flow.ts';
 import { jobSettings } from '../../spec/job.ts';
 import { tablesSchema } from '../../spec/mirror.ts';
 import { commonSinkSettings } from '../../spec/sink.ts';
@@ -43,7 +43,15 @@ export function manifestJsonSchema(): JsonSchema {
       ...byKind(kind('backup', 'hdfslog'), convert(backupFlowSchema, { kind: {} })),
       else: {
         ...byKind(kind('routing'), convert(routingFlowSchema)),
-        else: convert(defaultFlow, { kind: { enum: ['default', 'backup', 'routing'] }, steps, sink, tables }),
+        else: {
+          ...byKind(kind('view'), convert(viewFlowSchema, { sink })),
+          else: convert(defaultFlow, {
+            kind: { enum: ['default', 'view', 'backup', 'routing'] },
+            steps,
+            sink,
+            tables,
+          }),
+        },
       },
     },
   });

@@ -14,7 +14,7 @@ import { nullNotAllowed } from '../sql/cells.ts';
 
 /** The SQLSTATE classes whose messages speak of the server and its tables, never of a row's values. */
 const QUOTABLE = /^(08|0A|2200H|25|28|3D|3F|40|42|53|55|57|58)/;
-const CONNECTION_LOST = /^(08|57P0[1-3]|53300)/;
+const CONNECTION_LOST = /^(08|57P0[1-35]|53300)/;
 const CONFLICT = /^(40001|40P01)/;
 /** A statement that the server will never take: its syntax, a name, a type or a privilege. */
 const REFUSED_STATEMENT = /^42/;

@@ -39,6 +39,8 @@ export async function openStore(
   const platform = await openPlatform({
     instances: [instance],
     ports: { secrets: store.secrets },
+    // A view's name is also that of its state.
+    ...(flow.inputs && { name }),
     sink: { namespace: `${address}.${name}`, keys, mode, ...store.sink },
     ...flow,
   });

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { testConnection } from '../../../shared/runners/preview/test-connection.ts';
+import { Recovery } from '../../../shared/runners/recovery/recovery.ts';
 import { eventOf } from '../../../shared/runners/stream/kafka-event.ts';
 import { connectWith } from '../../../shared/stores/connections.ts';
 import { findConnector } from '../../../shared/stores/registry.ts';
@@ -83,6 +84,7 @@ export function storeContract(title, store) {
     faultTests(store, open);
     mirrorTests(store, mode);
     if (profile.converges) orderTests(open);
+    if (profile.modes.includes('upsert')) viewTests(open);
     if (profile.converges && profile.readsBack) readBackTests(open);
     if (profile.modes.includes('append')) appendTests(profile, open);
     if (lookupKeys) lookupTests(store, open);
@@ -330,6 +332,31 @@ function orderTests(open) {
     expect((await runJob({ steps })).outcomes).toEqual({ stale: 1 });
     expect((await runJob({ steps, repair: true })).outcomes).toEqual({ written: 1 });
     expect(await read('name')).toEqual([['A']]);
+  });
+}
+
+function viewTests(open) {
+  test("a view's answer arrives, and follows its rows and an edit", async () => {
+    const sql = 'select id % 3 as id, max(name) as name from orders group by id % 3';
+    const inputs = { orders: { source: ORDERS, keys: ['id'] } };
+    const { message, send, read, edit, ports } = await open({
+      mode: 'upsert',
+      inputs,
+      sql,
+      state: 'postgresql.dw.postgres',
+    });
+    // A sink that compares no versions has every row that it was sent.
+    const answer = async () => {
+      const rows = await read('ums_id_', 'id', 'name', 'ums_active_');
+      const newest = new Map(rows.map(([, id, name, isLive]) => [id, isLive === '1' ? name : null]));
+      return Object.fromEntries(newest);
+    };
+    await send(message(['i', 1, '1', 'a'], ['i', 1, '4', 'b'], ['i', 1, '2', 'c'], ['i', 1, '3', 'd']));
+    await send(message(['d', 2, '4', null], ['d', 2, '2', null]));
+    expect(await answer()).toEqual({ 0: 'd', 1: 'a', 2: null });
+    await edit({ sql: 'select id, upper(name) as name from orders' });
+    await new Recovery(ports).keepViews();
+    expect(await answer()).toEqual({ 0: null, 1: 'A', 2: null, 3: 'D' });
   });
 }
 

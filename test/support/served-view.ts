@@ -4,7 +4,7 @@ import { uniqueName } from './database.ts';
 import { ums } from './messages.ts';
 
 /** The project "shop" with a view of two inputs, whose query fails for order 2. */
-export async function openView() {
+export async function serveView() {
   const api = await openApi();
   const [name, table] = [uniqueName(), uniqueName()];
   const view = {

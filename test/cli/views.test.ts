@@ -1,0 +1,55 @@
+import { expect, inject, it } from 'vitest';
+import { packagePath } from '../../shared/core/package-path.ts';
+import { save, wormhole } from '../support/cli.ts';
+import { query, uniqueName } from '../support/database.ts';
+import { temporaryFolder } from '../support/objects.ts';
+import { changesOf, keyedInput } from '../support/view.ts';
+
+const orders = changesOf('orders', 'id:int, customer:int, amount:decimal');
+const customers = changesOf('customers', 'id:int, tier:string');
+const example = (file) => packagePath(`examples/views/${file}`);
+
+it('runs build on each other: rows wait for an input, an edit applies at once, and error rows fail the command', async () => {
+  const [folder, name] = [temporaryFolder(), uniqueName('v')];
+  const run = (total, ...messages) => {
+    const view = {
+      name,
+      kind: 'view',
+      inputs: { orders: keyedInput('orders'), customers: keyedInput('customers') },
+      sql: `select tier, ${total} as total from orders o join customers c on c.id = o.customer group by tier`,
+      sink: { namespace: `postgresql.dw.postgres.${name}`, keys: ['tier'], createTable: true },
+    };
+    const instances = [{ system: 'postgresql', name: 'dw', url: inject('postgresUrl') }];
+    const manifest = save(folder, 'manifest.json', { project: 'shop', instances, flows: [view] });
+    return wormhole(['run', manifest, '--data', folder, '--input', '-'], { input: messages.join('\n') });
+  };
+  const rows = () => query(`select tier, total from ${name} where ums_active_ = 1`);
+
+  expect(await run('sum(amount)', orders(['i', 1, 1, 7, '2.50'], ['i', 1, 2, 7, '4.00']))).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('customers'),
+  });
+  expect([(await run('sum(amount)', customers(['i', 1, 7, 'gold']))).status, await rows()]).toEqual([
+    0,
+    [['gold', '6.50']],
+  ]);
+  expect([(await run('max(amount)', customers(['i', 1, 8, 'new']))).status, await rows()]).toEqual([
+    0,
+    [['gold', '4.00']],
+  ]);
+  expect([await run('max(amount)', customers(['u', 2, 7, null])), await rows()]).toMatchObject([
+    { status: 1, stderr: expect.stringContaining('null') },
+    [],
+  ]);
+});
+
+it("the example's plan is explained, and its tests pass", async () => {
+  const [explained, tested] = await Promise.all([
+    wormhole(['explain', example('wormhole.yaml'), '--input', example('feed.jsonl')]),
+    wormhole(['test', example('wormhole.test.yaml')]),
+  ]);
+  expect(explained.stdout).toMatch(
+    /Keys: tier \(proved unique\).*inner join on c\.id = o\.customer_id\n.* stores .* costs /s,
+  );
+  expect([tested.status, tested.stdout]).toEqual([0, expect.stringContaining('2 passed')]);
+});
