@@ -44,8 +44,11 @@ const EPISODES = {
     await kafka.start();
     await rig.streams();
     await sinkServer.crash();
-    const hasParked = async () =>
-      (await rig.tableStatuses()).filter(({ parked }) => parked.rows > 0).length >= 4;
+    const hasParked = async () => {
+      const parking = (await rig.tableStatuses()).filter(({ parked }) => parked.rows > 0);
+      const ofViews = parking.filter(({ name }) => name.includes('.'));
+      return ofViews.length >= 2 && parking.length - ofViews.length >= 4;
+    };
     await waitUntil('rows are parked', hasParked, LONG_WAIT_MS);
     await sinkServer.start();
     await setTimeout(3000);
@@ -108,13 +111,16 @@ const EPISODES = {
   },
 
   /** The one episode that needs an operator. */
-  async "MySQL's binlog starts again from nothing"({ connect, sources: [, mysql], copies, rig }) {
+  async "MySQL's binlog starts again from nothing"({ connect, sources: [, mysql], copies, views, rig }) {
     await connect.reset(mysql.name);
     await setTimeout(4000);
     await mysql.run('reset binary logs and gtids');
     await connect.resume(mysql.name);
     const tables = copies.filter(({ source }) => source === mysql);
-    const names = tables.map(({ name }) => name);
+    const inputs = views
+      .filter(({ source }) => source === mysql)
+      .flatMap(({ name, inputs }) => inputs.map((input) => `${name}.${input}`));
+    const names = [...tables.map(({ name }) => name), ...inputs];
     const asking = async () => (await rig.tableStatuses()).filter(({ needsNewEpoch }) => needsNewEpoch);
     await waitUntil('each table says so', async () => (await asking()).length >= names.length, LONG_WAIT_MS);
     expect((await asking()).map(({ name }) => name).sort()).toEqual(names.toSorted());
@@ -128,7 +134,7 @@ const EPISODES = {
   },
 };
 
-it.each(SEEDS)('history %i ends with each table equal to its source', async (seed) => {
+it.each(SEEDS)('history %i ends with each table and view equal to its source', async (seed) => {
   const rig = await Rig.start(seed);
   for (const [title, episode] of Object.entries(EPISODES)) {
     const startMs = Date.now();
@@ -138,4 +144,5 @@ it.each(SEEDS)('history %i ends with each table equal to its source', async (see
     console.log(`History ${seed}: ${title} (${Math.round((Date.now() - startMs) / 1000)} s)`);
   }
   for (const { committed } of rig.workloads) expect(committed.size, 'kinds of change').toBe(8);
+  for (const { source, sql, name } of rig.views) expect(await source.rows(sql), name).not.toEqual([]);
 });

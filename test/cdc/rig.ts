@@ -13,6 +13,7 @@ import { seededRandom } from '../support/random.ts';
 import { ENCODINGS, startConnect } from './connect.ts';
 import { linesOf, postgresAt, startSources } from './databases.ts';
 import { insertStatement, TABLES } from './shop.ts';
+import { flowOfView, viewsOf } from './views.ts';
 import { Workload } from './workload.ts';
 
 const SETTLE_MS = 240_000;
@@ -40,7 +41,7 @@ function wholeDatabase(source) {
 }
 
 /** One source has a mirror. For each table of the other, the guide's entries are repeated. */
-function manifestFor({ copies: tables, mirrored, kafka, sinkServer, registry }) {
+function manifestFor({ copies: tables, views, mirrored, kafka, sinkServer, registry }) {
   const text = example('cdc');
   const copies = tables
     .filter(({ source }) => source !== mirrored)
@@ -67,7 +68,7 @@ function manifestFor({ copies: tables, mirrored, kafka, sinkServer, registry }) 
     sources: all('sources').map((source) =>
       ENCODING === 'avro' ? { ...source, registry: 'schemas' } : source,
     ),
-    flows: all('flows'),
+    flows: [...all('flows'), ...views.map((view) => flowOfView(view, mirrored))],
     jobs: all('jobs'),
   };
 }
@@ -96,6 +97,7 @@ export class Rig {
         return { source, table, name, flow: source === rig.mirrored ? 'mirror' : name };
       }),
     );
+    rig.views = rig.sources.flatMap(viewsOf);
     // Apicurio's converter sends a column's default in place of a null, and has no setting against that.
     if (ENCODING === 'avro')
       for (const source of rig.sources) await source.run('alter table customers alter tier drop default');
@@ -147,11 +149,12 @@ export class Rig {
     return (await this.command('api', 'GET', '/projects/shop/status')).items;
   }
 
-  /** That of each table, whether it has a Flow of its own or is one of the mirror's. */
+  /** That of each table, whether it has a Flow of its own or is one of the mirror's. A view's input is named VIEW.INPUT. */
   async tableStatuses() {
-    return (await this.statuses()).flatMap(
-      (status) => status.tables?.map((own) => ({ ...own, name: own.table })) ?? status,
-    );
+    return (await this.statuses()).flatMap((status) => {
+      const prefix = status.view ? `${status.name}.` : '';
+      return status.tables?.map((own) => ({ ...own, name: prefix + own.table })) ?? status;
+    });
   }
 
   startWriting() {
@@ -187,7 +190,7 @@ export class Rig {
     }
   }
 
-  /** Ends the writes, and expects every table to come to equal its source, with every Flow healthy. */
+  /** Ends the writes, and expects every table and view to come to equal its source, with every Flow healthy. */
   async expectEqualTables() {
     await this.stopWriting();
     const deadline = Date.now() + SETTLE_MS;
@@ -218,8 +221,9 @@ export class Rig {
 
   async #differences() {
     const differences = [];
-    for (const { source, table, name } of this.copies) {
-      const wanted = new Set(linesOf(await source.rows(`select * from ${table}`)));
+    const copies = this.copies.map((copy) => ({ ...copy, sql: `select * from ${copy.table}` }));
+    for (const { source, sql, name } of [...copies, ...this.views]) {
+      const wanted = new Set(linesOf(await source.rows(sql)));
       const live = await this.sink.rows(`select * from ${name} where ums_active_ = 1`).catch(() => []);
       const found = new Set(linesOf(live));
       const only = (own, other, label) =>
