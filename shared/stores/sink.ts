@@ -106,8 +106,8 @@ export interface Sink {
    * @throws Misfit if the table cannot take rows of this shape.
    */
   check?(batch: CheckedBatch): Promise<SinkCheck>;
-  /** Marks the live rows that are older than the cutoff as deleted. Resolves to their number. */
-  deleteOlder?(cutoff: Cutoff): Promise<number>;
+  /** Marks the live rows that are older than the cutoff as deleted. Resolves to their number. Undefined if this sink cannot. */
+  deleteOlder?(cutoff: Cutoff): Promise<number | undefined>;
   /** For a routing Flow: passes records on under the sink's namespace. Resolves to those that failed. */
   forward?(records: readonly KafkaRecord[]): Promise<ReadonlyMap<KafkaRecord, RowError | Outage>>;
 }

@@ -24,13 +24,11 @@ it('a row that overflows inside an aggregate is one dead letter, and no part of 
   expect(await flow.rows('city, total')).toEqual([['Oslo', '8']]);
 });
 
-it('the warning about an aggregate gives the words that let its rows be upserted', async () => {
-  const [warning] = await warningsFor(TOTALS);
-  expect(warning).toContain('sees one batch only');
+it('an aggregate of one batch is upserted only if it selects the system fields', async () => {
   const sink = { keys: ['city'] };
   const bare = await openFlow({ sql: TOTALS, sink });
   const mended = await openFlow({
-    sql: TOTALS.replace(' from', `, ${/select (max.*)\.$/.exec(warning)[1]} from`),
+    sql: TOTALS.replace(' from', ", max(ums_id_) as ums_id_, max(ums_ts_) as ums_ts_, 'u' as ums_op_ from"),
     sink,
   });
   const message = orders(['i', 1, 1, 'Oslo', 1], ['i', 2, 2, 'Oslo', 3]);

@@ -182,6 +182,11 @@ describe('limits', () => {
     ]);
   });
 
+  it('let every join that is written with a comma find its keys', async () => {
+    const sql = 'select count(*) from orders a, orders b, orders c where a.id = b.id and b.id = c.id';
+    expect((await runSql(sql, many(1000))).rows).toEqual([['1000']]);
+  });
+
   it.each([
     ['select 1 from orders a, orders b, orders c', 200],
     ['select 1 from orders a join orders b on a.id < b.id - 99999', 5000],

@@ -76,8 +76,7 @@ export class Publisher {
       live.filter(({ key }) => refused.has(key)),
       'd',
     );
-    if (edge === 'last' && !this.#target.settings.versionTable)
-      await this.#sink.deleteOlder?.({ version: this.#version, time: this.#time });
+    if (edge === 'last') await this.#sink.deleteOlder?.({ version: this.#version, time: this.#time });
     return new Map([...kept, ...refused]);
   }
 

@@ -144,6 +144,6 @@ async function anySurvives(
 }
 
 async function deleteBefore(point: TruncatePoint, sink: Sink): Promise<undefined> {
-  if (!sink.deleteOlder) throw new ConfigurationError('The sink cannot have onTruncate: delete.');
-  await sink.deleteOlder({ time: point.time, bounds: boundsOf(point) });
+  const deleted = await sink.deleteOlder?.({ time: point.time, bounds: boundsOf(point) });
+  if (deleted === undefined) throw new ConfigurationError('The sink cannot have onTruncate: delete.');
 }

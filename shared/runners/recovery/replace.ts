@@ -36,9 +36,10 @@ export async function deleteMissingRows(
       ...names,
     });
   try {
-    const rows = await useSink(flow, ports, {}, (sink) => {
-      if (!sink.deleteOlder) throw new ConfigurationError('The sink cannot have onSnapshot: replace.');
-      return sink.deleteOlder(cutoffOf(snapshot, flow));
+    const rows = await useSink(flow, ports, {}, async (sink) => {
+      const count = await sink.deleteOlder?.(cutoffOf(snapshot, flow));
+      if (count === undefined) throw new ConfigurationError('The sink cannot have onSnapshot: replace.');
+      return count;
     });
     if (rows > 0) logger.warn('Rows that a snapshot lacked were deleted', { ...names, rows });
   } catch (error) {

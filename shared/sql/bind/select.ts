@@ -97,8 +97,15 @@ function bindWhere(where: Node | undefined, from: Plan, context: BindContext): P
 /** A join that is written with a comma finds its keys in `where`. */
 function withKeysFrom(where: Term, from: Plan): Plan {
   if (from.kind !== 'join' || from.type !== 'inner' || from.conditions.length > 0) return from;
-  const { keys } = splitCondition({ ...from, conditions: conjuncts(where) });
-  return { ...from, conditions: keys.map(({ condition }) => condition) };
+  const conditions = conjuncts(where).filter(({ reads }) =>
+    [...reads].every((position) => position < from.columns.length),
+  );
+  const { keys } = splitCondition({ ...from, conditions });
+  return {
+    ...from,
+    left: withKeysFrom(where, from.left),
+    conditions: keys.map(({ condition }) => condition),
+  };
 }
 
 /** Unlike "where", Spark's "having" takes whatever can be cast to a boolean. */

@@ -107,11 +107,10 @@ export class SqlSink implements Sink {
     });
   }
 
-  deleteOlder(cutoff: Cutoff): Promise<number> {
+  deleteOlder(cutoff: Cutoff): Promise<number | undefined> {
     return this.#inSession('write', async (session) => {
       const [own, versions] = this.#parts(session);
-      if (!own || versions || !session.updateAll)
-        throw new TypeError('The sink cannot delete its older rows.');
+      if (!own || versions || !session.updateAll) return undefined;
       const table = await session.readTable(own.name);
       return table ? session.updateAll(deleteOlderStatement(table, cutoff, own.rules)) : 0;
     });
