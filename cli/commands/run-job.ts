@@ -9,6 +9,7 @@ import type { Manifest } from '../../shared/spec/manifest.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { readManifest } from '../input/manifest-file.ts';
 import type { ValuesOption } from '../input/variables.ts';
+import { recallViews } from '../local/kept-views.ts';
 import { LocalRuntime } from '../local/runtime.ts';
 import { viewNotes } from '../local/view-notes.ts';
 import { isClean, jobNotes, progressBar, verificationReport } from '../output/job-report.ts';
@@ -38,6 +39,7 @@ export async function runJobCommand(manifestPath: string, options: RunJobOptions
   const runtime = await LocalRuntime.start({ folder, keepsTable: false, postgresPort: 0 });
   try {
     const manifest = await runtime.apply(local);
+    await recallViews(runtime.ports, manifest);
     const address = options.resume
       ? await resumeLatest(runtime.jobs, manifest, job.name)
       : await runtime.jobs.start(defineJob(manifest, job));

@@ -18,6 +18,7 @@ import { type LocalManifest, readManifest } from '../input/manifest-file.ts';
 import type { ValuesOption } from '../input/variables.ts';
 import { Backlog } from '../local/backlog.ts';
 import { batches } from '../local/batches.ts';
+import { recallViews, rememberViews } from '../local/kept-views.ts';
 import { LocalRuntime } from '../local/runtime.ts';
 import { viewNotes } from '../local/view-notes.ts';
 import { isClean, jobNotes } from '../output/job-report.ts';
@@ -84,6 +85,7 @@ async function feed(
   });
   try {
     const manifest = await runtime.apply(local);
+    await recallViews(runtime.ports, manifest);
     const histories = groupBy(historyJobs(manifest), ({ definition }) => isView(definition.flow));
     // A view that began with this run's rows would show half of its answer.
     const areViewsFilled = await fillHistories(runtime, histories.get(true));
@@ -99,6 +101,7 @@ async function feed(
     const areHistoriesClean = await fillHistories(runtime, histories.get(false));
     await runtime.recovery.applySnapshots(0);
     await runtime.recovery.keepViews();
+    await rememberViews(runtime.ports, manifest);
     const notes = await viewNotes(runtime);
     for (const note of [...backlog.notes(folder), ...notes]) console.error(note);
     return backlog.isDelivered && areViewsFilled && areHistoriesClean && notes.length === 0;

@@ -1,5 +1,6 @@
 import { View } from '../../shared/engine/views/view.ts';
 import { viewStatus, viewTrouble } from '../../shared/runners/monitoring/view-status.ts';
+import { DeadLetters } from '../../shared/runners/recovery/dead-letters.ts';
 import { printable } from '../output/text.ts';
 import type { LocalRuntime } from './runtime.ts';
 
@@ -13,6 +14,13 @@ export async function viewNotes({ recovery, ports }: LocalRuntime, only?: string
     if (!(view instanceof View) || view.parksAll || (only !== undefined && name !== only)) continue;
     const status = await viewStatus(view.definition, ports.table);
     const [, diagnosis] = viewTrouble(status, ports.clock.now()) ?? [];
+    const { letters } = await new DeadLetters(ports.objects, view.definition.project, name).list({
+      limit: 1,
+    });
+    if (letters.length > 0)
+      notes.push(
+        `${name}: Its answer lacks the changes that are dead letters. Redrive or discard them, with "wormhole dead-letters".`,
+      );
     if (!diagnosis || (status.rebuild?.stage === 'blocked' && !status.inputRows && !status.failure)) continue;
     const rows = status.errorRows && !status.failure ? await view.errorRows(ports, '', MAX_SHOWN_ROWS) : [];
     notes.push(

@@ -1,3 +1,4 @@
+import { forgetNote } from '../engine/views/standing.ts';
 import { forgetHistory } from '../runners/jobs/view-history.ts';
 import {
   forgetActivity,
@@ -26,6 +27,7 @@ export async function makeWay(
     kind === 'flow' && !before && !draft.isRollback && draft.base.findEvenIfDeleted(kind, project, name);
   if (!deleted) return;
   await retire(project, deleted.name, ports);
+  await forgetNote(ports.table, { project, flow: name });
   // A batch that was under way when it was deleted may have been counted since.
   await forgetActivity(ports.table, project, name);
 }

@@ -21,7 +21,7 @@ export class TableState<Body extends object> {
   constructor(
     objects: ObjectStore,
     project: string,
-    kind: 'pins' | 'columns' | 'truncates' | 'histories',
+    kind: 'pins' | 'columns' | 'truncates' | 'histories' | 'views',
     subject: readonly unknown[],
   ) {
     this.#objects = objects;

@@ -1,13 +1,21 @@
 import { expect, inject, it } from 'vitest';
 import { packagePath } from '../../shared/core/package-path.ts';
+import { stateName } from '../../shared/engine/views/head.ts';
 import { save, wormhole } from '../support/cli.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { temporaryFolder } from '../support/objects.ts';
+import { BACKUP } from '../support/platform.ts';
 import { changesOf, keyedInput } from '../support/view.ts';
 
 const orders = changesOf('orders', 'id:int, customer:int, amount:decimal');
 const customers = changesOf('customers', 'id:int, tier:string');
 const example = (file) => packagePath(`examples/views/${file}`);
+
+function runFlows(folder, flows, messages) {
+  const instances = [{ system: 'postgresql', name: 'dw', url: inject('postgresUrl') }];
+  const manifest = save(folder, 'manifest.json', { project: 'shop', instances, flows });
+  return wormhole(['run', manifest, '--data', folder, '--input', '-'], { input: messages.join('\n') });
+}
 
 it('runs build on each other: rows wait for an input, an edit applies at once, and error rows fail the command', async () => {
   const [folder, name] = [temporaryFolder(), uniqueName('v')];
@@ -19,9 +27,7 @@ it('runs build on each other: rows wait for an input, an edit applies at once, a
       sql: `select tier, ${total} as total from orders o join customers c on c.id = o.customer group by tier`,
       sink: { namespace: `postgresql.dw.postgres.${name}`, keys: ['tier'], createTable: true },
     };
-    const instances = [{ system: 'postgresql', name: 'dw', url: inject('postgresUrl') }];
-    const manifest = save(folder, 'manifest.json', { project: 'shop', instances, flows: [view] });
-    return wormhole(['run', manifest, '--data', folder, '--input', '-'], { input: messages.join('\n') });
+    return runFlows(folder, [view], messages);
   };
   const rows = () => query(`select tier, total from ${name} where ums_active_ = 1`);
 
@@ -41,6 +47,27 @@ it('runs build on each other: rows wait for an input, an edit applies at once, a
     { status: 1, stderr: expect.stringContaining('null') },
     [],
   ]);
+});
+
+it('a view that was stopped catches up from the backup, and a lost state fails the command', async () => {
+  const [folder, name] = [temporaryFolder(), uniqueName('v')];
+  const sink = { namespace: `postgresql.dw.postgres.${name}`, keys: ['customer'], createTable: true };
+  const sql = 'select customer, sum(amount) as total from orders group by customer';
+  const run = async (id, stopped = false) => {
+    const { status } = await runFlows(
+      folder,
+      [{ name, inputs: { orders: keyedInput('orders') }, sql, sink, stopped }, BACKUP],
+      [orders(['i', 1, id, 7, String(id)])],
+    );
+    return [status, ...(await query(`select total from ${name}`)).flat()];
+  };
+  expect([await run(100), await run(20, true), await run(1)]).toEqual([
+    [0, '100'],
+    [0, '100'],
+    [0, '121'],
+  ]);
+  await query(`drop schema ${stateName({ project: 'shop', flow: { name } })} cascade`);
+  expect(await run(2)).toEqual([1, '121']);
 });
 
 it("the example's plan is explained, and its tests pass", async () => {

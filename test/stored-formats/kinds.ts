@@ -45,6 +45,7 @@ const OBJECTS = {
   "table's pin": /^table-state\/[^/]+\/pins\/[\da-f]+\.json$/,
   "table's columns": /^table-state\/[^/]+\/columns\/[\da-f]+\.json$/,
   "table's truncate": /^table-state\/[^/]+\/truncates\/[\da-f]+\/[\d-]+\.json$/,
+  "views' notes": /^table-state\/[^/]+\/views\/[\da-f]+\.json$/,
   "view's history": /^table-state\/[^/]+\/histories\/[\da-f]+\.json$/,
   'discarded rows': /^table-state\/[^/]+\/discards\/[^/]+\/[\da-f]+\/[\da-f]+\.json$/,
   "cluster's name": /^clusters\/[\da-f]+\.json$/,

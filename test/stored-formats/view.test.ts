@@ -1,6 +1,7 @@
 import { expect, inject, test } from 'vitest';
+import { recallViews } from '../../cli/local/kept-views.ts';
 import { query } from '../support/database.ts';
-import { fixturesOf, LATER_FORMAT } from './fixtures.ts';
+import { fixturesOf, LATER_FORMAT, restoreObjects } from './fixtures.ts';
 import { customers, openStoredView, orders, restoreView } from './view.ts';
 
 test.each(fixturesOf('view'))(
@@ -35,5 +36,16 @@ test.each(fixturesOf('view'))(
     await query(`update ${schema}.head set body = replace(body, '"format":1', '"format":99')`);
     expect(await write(customers(['i', 1, 3, 'new']))).toEqual({ customers: { parked: 1 } });
     expect(await parked()).toMatchObject([{ reason: expect.stringMatching(LATER_FORMAT) }]);
+  },
+);
+
+test.each(fixturesOf('view'))(
+  "the notes that release %s kept in a data folder show that a view's state is gone",
+  async (_release, dump) => {
+    const { write, status, ports, name } = await openStoredView('stored_view', inject('postgresUrl'));
+    await restoreObjects(ports.objects, dump.objects);
+    await recallViews(ports, { project: 'shop', flows: [{ name, kind: 'view' }] });
+    await write(orders(['i', 1, 1, 1, '1', '1', 'a']), customers(['i', 1, 1, 'gold']));
+    expect((await status()).view.rebuild.reason).toContain('Its state was lost');
   },
 );

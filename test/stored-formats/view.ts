@@ -1,3 +1,4 @@
+import { rememberViews } from '../../cli/local/kept-views.ts';
 import { query } from '../support/database.ts';
 import { changesOf, keyedInput, openView } from '../support/view.ts';
 import { dumpItems, dumpObjects } from './fixtures.ts';
@@ -29,7 +30,7 @@ export async function openStoredView(name, url) {
 
 /** Has today's code keep a view's state, with an error row and a change that has not reached the sink. */
 export async function writeView(url) {
-  const { write, fillHistory, keepViews, local, objects, schema, name } = await openStoredView(
+  const { write, fillHistory, keepViews, local, objects, ports, schema, name } = await openStoredView(
     'stored_view',
     url,
   );
@@ -49,11 +50,14 @@ export async function writeView(url) {
   );
   await write(orders(['i', 1, 6, 2, '7', '1', 'a']));
   await keepViews();
+  await rememberViews(ports, { project: 'shop', flows: [{ name, kind: 'view' }] });
   const tables = await query(`select tablename from pg_tables where schemaname = '${schema}' order by 1`);
   return {
     items: (await dumpItems(local)).filter(({ pk }) => pk.S.startsWith('views#')),
     objects: Object.fromEntries(
-      Object.entries(await dumpObjects(objects)).filter(([key]) => key.includes('/histories/')),
+      Object.entries(await dumpObjects(objects)).filter(
+        ([key]) => key.includes('/histories/') || key.includes('/views/'),
+      ),
     ),
     view: await Promise.all(tables.map(([table]) => dumpTable(schema, table))),
   };

@@ -1,8 +1,10 @@
 import { expect, inject, it, onTestFinished, vi } from 'vitest';
 import { LIMITS } from '../../shared/sql/limits.ts';
+import { dumpObjects } from '../stored-formats/fixtures.ts';
 import { startProxy } from '../stores/contract/proxy.ts';
+import { postgresEvent } from '../support/changes.ts';
 import { query, SYSTEM_COLUMNS, uniqueName } from '../support/database.ts';
-import { changesOf, keyedInput, openView } from '../support/view.ts';
+import { changesOf, keyedInput, openView, sourceOf } from '../support/view.ts';
 
 const orders = changesOf('orders', 'id:int, customer:int, amount:decimal');
 const customers = changesOf('customers', 'id:int, tier:string');
@@ -12,6 +14,11 @@ const WITH_TIER = {
   inputs: { orders: keyedInput('orders'), customers: keyedInput('customers') },
   sql: 'select c.id, tier, sum(amount) as total from orders o join customers c on c.id = o.customer group by c.id, tier',
 };
+
+async function expireBackup(objects) {
+  for (const key of Object.keys(await dumpObjects(objects)))
+    if (key.startsWith('backup/')) await objects.delete(key);
+}
 
 it('an edit needs no backup, deletes the rows that the new query lacks, and can be taken back', async () => {
   const { write, edit, keepViews, rows, status, schema } = await openView({ sql: TOTALS });
@@ -60,6 +67,90 @@ it('the old answer stays, and follows live changes, until a new input has its hi
     ],
     'healthy',
   ]);
+});
+
+it.each([
+  ['lost', (schema) => `drop schema ${schema} cascade`],
+  [
+    'older',
+    (schema) =>
+      `update ${schema}.head set body = regexp_replace(body, '"version":"[0-9]+"', '"version":"1"')`,
+  ],
+])('a state that is %s is noticed, and a Job restores it', async (_, damage) => {
+  const { write, rows, status, runJob, schema } = await openView({ sql: TOTALS });
+  await write(THREE);
+  await query(damage(schema));
+  await write(orders(['i', 1, 4, 1, '5']));
+  expect([await rows('id'), await status()]).toMatchObject([
+    [['1'], ['2']],
+    { health: 'warning', diagnosis: expect.stringContaining('Its state was lost') },
+  ]);
+  await runJob({});
+  expect([await rows('total'), (await status()).health]).toEqual([[['6'], ['23']], 'healthy']);
+});
+
+it('a lost state is not rebuilt from a backup that has fewer keys', async () => {
+  const { write, rows, status, runJob, schema, objects } = await openView({ sql: TOTALS });
+  await write(THREE);
+  await expireBackup(objects);
+  await query(`drop schema ${schema} cascade`);
+  await write(orders(['i', 1, 4, 1, '5']));
+  await runJob({});
+  expect([await rows('total'), (await status()).diagnosis]).toEqual([
+    [['1'], ['23']],
+    expect.stringContaining('with 3 keys, and the backup has only 1'),
+  ]);
+});
+
+it('an edited input whose backup lacks some of its rows keeps the old answer, and the edit can be taken back', async () => {
+  const { write, edit, fillHistory, rows, status, objects } = await openView({ sql: TOTALS });
+  await fillHistory();
+  await write(THREE);
+  await expireBackup(objects);
+  await write(orders(['i', 1, 4, 1, '5']));
+  const withSteps = (more?) => ({
+    inputs: {
+      orders: keyedInput('orders', { steps: [{ sql: 'select * from orders where id > 1' }], ...more }),
+    },
+  });
+  await edit(withSteps());
+  await fillHistory();
+  await write(orders(['i', 1, 5, 1, '1']));
+  expect([await rows('total'), (await status()).diagnosis]).toEqual([
+    [['6'], ['23']],
+    expect.stringContaining('The backup lacks 3 of the rows'),
+  ]);
+  await edit();
+  await fillHistory();
+  expect([await rows('total'), (await status()).health]).toEqual([[['7'], ['23']], 'healthy']);
+  await edit(withSteps({ startEmpty: true }));
+  await fillHistory();
+  expect([await rows('total'), (await status()).health]).toEqual([[['6']], 'healthy']);
+});
+
+it('a declared column that no message has, and changes without a key, are pointed out', async () => {
+  const columns = { customer: 'int', amont: 'decimal', unused: 'int' };
+  const misspelt = await openView({
+    sql: TOTALS.replace('amount', 'amont'),
+    inputs: { orders: keyedInput('orders', { columns }) },
+  });
+  await misspelt.write(THREE);
+  expect(await misspelt.status()).toMatchObject({
+    health: 'warning',
+    diagnosis: expect.stringContaining('the column "amont"'),
+  });
+
+  const source = sourceOf('orders');
+  const keyless = await openView({
+    sql: TOTALS,
+    inputs: { orders: { source } },
+    sources: [{ namespace: source, format: 'debezium' }],
+  });
+  await keyless.write(postgresEvent('c', 1, { id: 1, customer: 1, amount: 2 }));
+  expect((await keyless.status()).diagnosis).toContain('counts twice');
+  await keyless.edit({ inputs: { orders: { source, keys: [] } } });
+  await keyless.keepViews();
+  expect([await keyless.rows('total'), (await keyless.status()).health]).toEqual([[['2']], 'healthy']);
 });
 
 it('an edit that cannot be bound, or that changes the keys of a filled table, leaves the table and says why', async () => {

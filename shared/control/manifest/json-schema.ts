@@ -44,7 +44,10 @@ export function manifestJsonSchema(): JsonSchema {
       else: {
         ...byKind(kind('routing'), convert(routingFlowSchema)),
         else: {
-          ...byKind(kind('view'), convert(viewFlowSchema, { sink })),
+          ...conditional(
+            { anyOf: [{ required: ['inputs'] }, { properties: kind('view'), required: ['kind'] }] },
+            convert(viewFlowSchema.partial({ kind: true }), { sink }),
+          ),
           else: convert(defaultFlow, {
             kind: { enum: ['default', 'view', 'backup', 'routing'] },
             steps,

@@ -52,7 +52,10 @@ const KINDS = new Map([
 export const anyFlowSchema = z.preprocess(
   (flow) =>
     isObject(flow)
-      ? { ...flow, kind: KINDS.get(String(flow.kind ?? 'default').toLowerCase()) ?? flow.kind }
+      ? {
+          ...flow,
+          kind: KINDS.get(String(flow.kind ?? (flow.inputs ? 'view' : 'default')).toLowerCase()) ?? flow.kind,
+        }
       : flow,
   z.discriminatedUnion('kind', [flowSchema, backupFlowSchema, routingFlowSchema, viewSchema], {
     error: ({ input }) =>

@@ -1,6 +1,6 @@
 import { ConfigurationError } from '../../core/errors.ts';
 import { namespaceOf, tableAddress, WILDCARD } from '../../core/namespace.ts';
-import { defineInput, namedInputs } from '../../engine/views/view.ts';
+import { defineInput, namedInputs } from '../../engine/views/inputs.ts';
 import { type AnyFlow, type Flow, type FlowDefinition, sourcesRead } from '../../spec/flow.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 

@@ -21,7 +21,7 @@ export class Truncation extends RowError {
   constructor(point: TruncatePoint) {
     super(
       'TRUNCATE',
-      "The source table was truncated. Set the Flow's onTruncate to delete, and redrive this. Or delete the sink's rows from before this message yourself, and discard it.",
+      "The source table was truncated. Set the Flow's onTruncate to delete, and redrive this. Or, unless the Flow is a view, delete the sink's rows from before this message yourself, and discard it.",
     );
     this.point = point;
   }

@@ -1,6 +1,7 @@
 import { areSameKeys } from '../../spec/view.ts';
 import type { StateTransaction } from '../../stores/view-state.ts';
-import { type Head, type StoredGeneration, storedRows, type ViewSpec } from './head.ts';
+import { type Head, type StoredGeneration, type StoredInput, storedRows, type ViewSpec } from './head.ts';
+import { endWait } from './history.ts';
 import { OUTBOX } from './outbox.ts';
 
 /** Makes a view's settings those that its state is to follow. */
@@ -13,7 +14,7 @@ export async function newHead(
   const lock = { sinceMs: Number(transaction.nowMicros / 1000n), heldMs: 0 };
   const head: Head = { version: '0', counter: 0, wanted, round: 0, inputs: {}, holds: {}, lock };
   await transaction.create([OUTBOX]);
-  await adoptInputs(transaction, head, awaitsHistory);
+  await adoptInputs(transaction, head, wanted, awaitsHistory);
   return head;
 }
 
@@ -26,8 +27,7 @@ export async function adopt(transaction: StateTransaction, head: Head, wanted: V
     await transaction.drop(OUTBOX.name);
     await transaction.create([OUTBOX]);
   }
-  head.wanted = wanted;
-  await adoptInputs(transaction, head, storedRows(head) > 0);
+  await adoptInputs(transaction, head, wanted, storedRows(head) > 0);
 }
 
 export function hasSameSink(spec: ViewSpec, other: ViewSpec): boolean {
@@ -41,21 +41,45 @@ export async function dropGeneration(
   if (generation) await transaction.drop(generation.prefix);
 }
 
-/** An input that is no longer read would miss changes, so its rows go at once. */
-async function adoptInputs(transaction: StateTransaction, head: Head, awaitsHistory: boolean): Promise<void> {
-  const { inputs, wanted } = head;
+/** An input that is no longer read would miss changes, so its rows go, unless they are needed to check its successor's. */
+async function adoptInputs(
+  transaction: StateTransaction,
+  head: Head,
+  wanted: ViewSpec,
+  awaitsHistory: boolean,
+): Promise<void> {
+  const { inputs } = head;
+  const replacedByName = new Map<string, StoredInput['replaced']>();
   for (const [id, stored] of Object.entries(inputs)) {
-    const input = wanted.inputs.find((own) => own.id === id);
-    if (input && areSameKeys(input.keys ?? stored.keys ?? [], stored.keys ?? input.keys ?? [])) continue;
-    await transaction.drop(stored.table);
+    if (wanted.inputs.some((input) => input.id === id && mayHaveKeys(stored, input.keys))) continue;
     delete inputs[id];
+    if (stored.replaced) await transaction.drop(stored.table);
+    const earlier = stored.replaced ?? { id, input: stored };
+    const name = head.wanted.inputs.find((input) => input.id === id)?.name;
+    const successor = wanted.inputs.find((input) => input.name === name && !inputs[input.id]);
+    if (successor && mayHaveKeys(earlier.input, successor.keys)) replacedByName.set(successor.name, earlier);
+    else await transaction.drop(earlier.input.table);
   }
-  for (const { id, keys, startEmpty } of wanted.inputs) {
+  head.wanted = wanted;
+  for (const { id, name, keys, startEmpty } of wanted.inputs) {
+    const replaced = replacedByName.get(name);
+    // An edit that is taken back finds its rows again, and lacks only the changes since.
+    if (replaced?.id === id) inputs[id] = { ...replaced.input, awaitsHistory: true };
     if (!inputs[id]) {
-      inputs[id] = { table: `input${++head.counter}_rows`, columns: [], rows: 0, awaitsHistory };
+      inputs[id] = {
+        table: `input${++head.counter}_rows`,
+        columns: [],
+        rows: 0,
+        awaitsHistory: awaitsHistory || !!replaced?.input.rows,
+        replaced,
+      };
       await transaction.create([{ name: inputs[id].table }]);
     }
     inputs[id].keys ??= keys;
-    inputs[id].awaitsHistory &&= !startEmpty;
+    if (startEmpty || !inputs[id].awaitsHistory) await endWait(transaction, inputs[id]);
   }
+}
+
+function mayHaveKeys(stored: StoredInput, keys: readonly string[] | undefined): boolean {
+  return !keys || !stored.keys || areSameKeys(keys, stored.keys);
 }

@@ -3,8 +3,8 @@ import { stateOf } from '../../spec/view.ts';
 import { type Described, describe } from '../../sql/view/describe.ts';
 import { draftPlan } from './draft.ts';
 import { specOf, stateName } from './head.ts';
+import { namedInputs } from './inputs.ts';
 import type { KnownInputs } from './plans.ts';
-import { namedInputs } from './view.ts';
 
 export interface Explanation {
   readonly view: string;

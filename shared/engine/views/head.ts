@@ -47,6 +47,12 @@ export interface StoredInput {
   rows: number;
   /** No generation is built on it until a Job has replayed its backup. */
   awaitsHistory: boolean;
+  /** While it awaits that: the input that an edit has put it in the place of, whose keys its history has to have too. */
+  replaced?: { readonly id: string; readonly input: StoredInput };
+  /** After a loss of the state: how many keys all the inputs had together. */
+  rowsBeforeLoss?: number;
+  /** Why it awaits that, if not because it is new. */
+  doubt?: string;
 }
 
 /** An input as a query sees it. */

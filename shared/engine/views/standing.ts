@@ -21,6 +21,7 @@ export const standingSchema = z.object({
     .int()
     .describe('Rows that are not in the sink, because an expression fails or the sink refuses them.'),
   errorReason: z.string().nullable().describe('That of one of them.'),
+  doubt: z.string().optional().describe('What suggests that its settings are not what was meant.'),
   oldestSnapshotSeconds: z.number().describe('The age of the oldest transaction in the state database.'),
   rebuild: z
     .object({
@@ -47,6 +48,11 @@ export interface ViewNote {
   readonly standing: Standing;
 }
 
+export interface KeptNote extends ViewNote {
+  /** That of the state, which is a time in epoch microseconds. */
+  readonly version: string;
+}
+
 interface Names {
   readonly project: string;
   readonly flow: string;
@@ -56,12 +62,20 @@ function keyOf({ project, flow }: Names, suffix = ''): ItemKey {
   return { partition: `views#${project}`, sort: flow + suffix };
 }
 
-export async function readNote(
-  table: ItemTable,
-  names: Names,
-): Promise<(ViewNote & { readonly writtenMs: number }) | undefined> {
+export async function readNote(table: ItemTable, names: Names): Promise<KeptNote | undefined> {
   const item = await table.get<ViewNote>(keyOf(names));
-  return item && { ...item.body, writtenMs: item.version / 1000 };
+  return item && { ...item.body, version: String(item.version) };
+}
+
+/** For a new view with a deleted one's name, which may start without a state. */
+export async function forgetNote(table: ItemTable, names: Names): Promise<void> {
+  const item = await table.get<ViewNote>(keyOf(names));
+  if (item)
+    await writeNote(table, names, String(item.version), {
+      ...item.body,
+      spec: '',
+      standing: { ...item.body.standing, inputRows: 0 },
+    });
 }
 
 /** A slow writer's note does not replace a later one. */

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { shareOfTime } from '../../core/budget.ts';
 import { DEADLINE } from '../../core/errors.ts';
 import { namespaceOf } from '../../core/namespace.ts';
+import { flowNames } from '../../spec/flow.ts';
 import { requireInstance } from '../../spec/instance.ts';
 import {
   type Database,
@@ -16,8 +17,10 @@ import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
 import { targetOf } from '../write/use-sink.ts';
 import { newHead } from './adopt.ts';
 import { type Head, headText, parseHead, specOf, stateName, type ViewSpec } from './head.ts';
+import { noticeLoss } from './history.ts';
 import { Plans } from './plans.ts';
 import { Session } from './session.ts';
+import { type KeptNote, readNote } from './standing.ts';
 import { LOCK_WINDOW_MS } from './survey.ts';
 
 /** So that a transaction is rolled back before its process can be frozen. */
@@ -48,11 +51,12 @@ export class ViewState {
     options: SinkOptions,
     work: (session: Session) => Promise<Result>,
   ): Promise<Result> {
-    const locked = async (transaction: StateTransaction): Promise<Result> => {
+    const locked = async (transaction: StateTransaction, note?: KeptNote): Promise<Result> => {
       const startMs = performance.now();
       const head = transaction.head
         ? parseHead(transaction.head)
         : await newHead(transaction, this.spec, this.view.definition.flow.startFrom !== undefined);
+      if (note) noticeLoss(head, note);
       const session = this.#session(transaction, head, ports, options);
       const result = await work(session);
       const heldMs = performance.now() - startMs;
@@ -63,7 +67,11 @@ export class ViewState {
       await transaction.putHead(headText(head));
       return result;
     };
-    return this.#inTurn(() => this.#transaction('write', ports, locked));
+    return this.#inTurn(async () => {
+      // It is read first, so that it cannot be of a commit that this transaction has not seen.
+      const note = ports.table && (await readNote(ports.table, flowNames(this.view.definition)));
+      return this.#transaction('write', ports, (transaction) => locked(transaction, note));
+    });
   }
 
   /** Undefined if there is no state yet. @throws Outage */

@@ -1,4 +1,6 @@
 import { Misfit } from '../../core/errors.ts';
+import type { FlowDefinition } from '../../spec/flow.ts';
+import { doubtOf } from './doubts.ts';
 import { faultsLayout } from './generation.ts';
 import { idOfSpec, storedRows } from './head.ts';
 import type { ErrorRow } from './operators/faults.ts';
@@ -8,7 +10,11 @@ import type { Session } from './session.ts';
 import type { Standing, ViewNote } from './standing.ts';
 
 /** Reads how a view stands. */
-export async function survey(session: Session, schema: string): Promise<ViewNote> {
+export async function survey(
+  session: Session,
+  schema: string,
+  definition: FlowDefinition,
+): Promise<ViewNote> {
   const { head, transaction, nowMs } = session;
   const [{ bytes, oldestSnapshotSeconds }, [oldest], rebuild] = [
     await transaction.size(),
@@ -32,6 +38,7 @@ export async function survey(session: Session, schema: string): Promise<ViewNote
       outboxSince: oldest ? new Date(Number(oldest.version) / 1000).toISOString() : null,
       errorRows,
       errorReason: errorRows > 0 ? ((await errorRowsOf(session, '', 1))[0]?.reason ?? null) : null,
+      doubt: await doubtOf(session, definition),
       oldestSnapshotSeconds,
       rebuild,
     },
@@ -67,10 +74,11 @@ async function rebuildOf(session: Session): Promise<Standing['rebuild']> {
       'backfill',
       `The run ${job} is replaying its history, which reaches the sink when that has ended.`,
     );
+  const doubt = Object.values(head.inputs).find((input) => input.doubt)?.doubt;
   if (awaited.length > 0)
     return at(
       'history',
-      `It waits for the history of ${awaited.join(' and ')}. Run a Job of the view on a backup that has it, or give the input startEmpty: true.`,
+      `${doubt ? `${doubt} ` : ''}It waits for the history of ${awaited.join(' and ')}. Run a Job of the view on a backup that has it, or give the input startEmpty: true.`,
     );
   if (wanted instanceof Misfit) return at('blocked', wanted.message);
   return head.serving?.fingerprint === wanted.fingerprint

@@ -7,6 +7,7 @@ import { targetOf, useSink } from '../write/use-sink.ts';
 import { adopt, hasSameSink } from './adopt.ts';
 import { faultsOf, resultOf } from './generation.ts';
 import { storedRows } from './head.ts';
+import { acceptHistory } from './history.ts';
 import { unpacked } from './operators/encoding.ts';
 import { oldestEntries, removeEntry } from './outbox.ts';
 import { Publisher } from './publication.ts';
@@ -29,7 +30,7 @@ const HOLD_MS = 1_200_000;
 
 export const EDIT_PENDING = new Outage(
   'EDIT_PENDING',
-  "The view's state follows other settings than these. An edit takes effect within a minute, and these rows then land.",
+  "The view's state follows other settings than these. These rows land when its last edit has taken effect, which takes a minute unless its status names a failure.",
 );
 
 const KEYS_CHANGED = new Misfit(
@@ -89,13 +90,14 @@ export class Upkeep {
 
   /** `filled` are the names of the inputs whose history is now whole. */
   async release(run: string, filled: readonly string[], mustRebuild: boolean): Promise<void> {
-    await this.#write(async ({ head, nowMs }) => {
+    await this.#write(async (session) => {
+      const { head, nowMs } = session;
       head.holds = Object.fromEntries(
         Object.entries(head.holds).filter(([own, untilMs]) => own !== run && untilMs > nowMs),
       );
       head.round += Number(mustRebuild);
       for (const { name, id } of this.#state.spec.inputs)
-        if (head.inputs[id] && filled.includes(name)) head.inputs[id].awaitsHistory = false;
+        if (head.inputs[id] && filled.includes(name)) await acceptHistory(session, head.inputs[id]);
     });
     await this.#note();
   }
@@ -191,7 +193,7 @@ export class Upkeep {
     const [version, note] =
       (await this.#state.read(
         this.#ports,
-        async (session) => [session.head.version, await survey(session, name)] as const,
+        async (session) => [session.head.version, await survey(session, name, view.definition)] as const,
       )) ?? [];
     if (version && note && this.#ports.table)
       await writeNote(this.#ports.table, flowNames(view.definition), version, note).catch((error: unknown) =>

@@ -1,27 +1,22 @@
 import { isSparse } from '../../core/changes/partial-rows.ts';
 import { at, getOrCreate, groupBy, lastResult } from '../../core/collections.ts';
 import { asOutage } from '../../core/errors.ts';
-import { matchesNamespace, namespaceOf, tableAddress } from '../../core/namespace.ts';
-import { type FlowDefinition, sourcesRead } from '../../spec/flow.ts';
+import { matchesNamespace, namespaceOf } from '../../core/namespace.ts';
+
 import { type MirrorPart, storedName } from '../../spec/mirror.ts';
-import { readsTopic, type Source } from '../../spec/source.ts';
-import { type Input, inputsOf, type ViewSettings } from '../../spec/view.ts';
+import { readsTopic } from '../../spec/source.ts';
 import { CompiledFlow, type FlowShare } from '../compiled-flow.ts';
 import { hasRows } from '../flow-batch.ts';
 import type { FlowPorts, SinkOptions, StateSink } from '../flow-ports.ts';
 import type { AddressedDelivery } from '../route/routing.ts';
 import type { InputUse, Sighting } from './input-sink.ts';
+import { defineInput, type NamedInput, namedInputs } from './inputs.ts';
 import type { ErrorRow } from './operators/faults.ts';
 import type { ViewState } from './state.ts';
 import type { Upkeep } from './upkeep.ts';
 
 /** A Stream without a view never pays for loading the SQL engine. */
 const loadEngine = (): Promise<typeof import('./engine.ts')> => import('./engine.ts');
-
-interface NamedInput extends Input {
-  readonly name: string;
-  readonly declared: Source;
-}
 
 /** It writes nothing itself. Each input has a Flow, which parks and counts alone, and whose sink is the view's state. */
 export class View extends CompiledFlow {
@@ -147,43 +142,4 @@ class ViewInput extends CompiledFlow {
         options.isBackfill ? undefined : (await view.upkeep(ports, options)).afterBatch(),
     };
   }
-}
-
-export function namedInputs(definition: FlowDefinition): NamedInput[] {
-  const sources = sourcesRead(definition);
-  return [...inputsOf(definition.flow.view as ViewSettings)].map(([name, input]) => ({
-    ...input,
-    name,
-    declared: sources.find(({ namespace }) => namespace === input.source) ?? definition.source,
-  }));
-}
-
-/** A row that the input's steps reject has left the table. */
-export function defineInput(
-  whole: FlowDefinition,
-  { name, source, steps, declared }: NamedInput,
-  keys: readonly string[],
-): FlowDefinition {
-  const { covers: _covers, ...definition } = whole;
-  const { view: _view, ...flow } = whole.flow;
-  const isKeyed = keys.length > 0;
-  return {
-    ...definition,
-    part: { mirror: flow.name, table: name, namespace: tableAddress(namespaceOf(source)), keys },
-    source: declared,
-    flow: {
-      ...flow,
-      kind: 'default',
-      name: storedName({ flow: flow.name, table: name }),
-      source,
-      steps,
-      onFiltered: isKeyed && steps.length > 0 ? 'delete' : 'drop',
-      sink: {
-        namespace: `postgresql.view.${flow.name}.${name}`,
-        mode: isKeyed ? 'upsert' : 'append',
-        keys: [...keys],
-        keepUid: false,
-      },
-    },
-  };
 }

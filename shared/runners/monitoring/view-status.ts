@@ -23,12 +23,17 @@ export async function viewStatus(definition: FlowDefinition, table: ItemTable): 
   const names = flowNames(definition);
   const [note, failure = null] = await Promise.all([readNote(table, names), readFailure(table, names)]);
   const isEditPending = note !== undefined && note.spec !== idOfSpec(specOf(definition));
-  return { ...note?.standing, at: note && new Date(note.writtenMs).toISOString(), isEditPending, failure };
+  return {
+    ...note?.standing,
+    at: note && new Date(Number(note.version) / 1000).toISOString(),
+    isEditPending,
+    failure,
+  };
 }
 
 /** Why its sink is not its query's answer, if it is not. */
 export function viewTrouble(
-  { failure, isEditPending, rebuild, errorRows, errorReason, outboxSince }: ViewStatus,
+  { failure, isEditPending, rebuild, errorRows, errorReason, outboxSince, doubt }: ViewStatus,
   nowMs: number,
 ): [health: 'failing' | 'warning' | 'waiting', diagnosis: string] | undefined {
   if (failure) return ['failing', `Its sink is not up to date. ${failure}`];
@@ -48,7 +53,8 @@ export function viewTrouble(
       `${errorRows} ${errorRows === 1 ? 'row is' : 'rows are'} not in its sink. ${errorReason}`,
     ];
   const isLate = outboxSince && nowMs - Date.parse(outboxSince) > LATE_MS;
-  return isLate ? ['failing', `Changes since ${outboxSince} have not reached its sink.`] : undefined;
+  if (isLate) return ['failing', `Changes since ${outboxSince} have not reached its sink.`];
+  return doubt ? ['warning', doubt] : undefined;
 }
 
 /** A busy view's outbox is seldom empty. */
