@@ -182,6 +182,11 @@ describe('limits', () => {
     ]);
   });
 
+  it('keep the answers of two subqueries apart', async () => {
+    const sql = 'select (select count(*) from orders), (select -count(*) from orders)';
+    expect((await runSql(sql, many(3))).rows).toEqual([['3', '-3']]);
+  });
+
   it('let every join that is written with a comma find its keys', async () => {
     const sql = 'select count(*) from orders a, orders b, orders c where a.id = b.id and b.id = c.id';
     expect((await runSql(sql, many(1000))).rows).toEqual([['1000']]);

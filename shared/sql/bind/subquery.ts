@@ -22,10 +22,7 @@ export function bindSubquery(node: Subquery, binder: OuterBinder): Expression {
 
   // It runs once for each set of outer values that it reads, and so only once if it reads none.
   const perOuterRow: PerOuterRow = (summarize) => (row) => {
-    const results = context.execution.remember(
-      summarize,
-      () => new Map<string, ReturnType<typeof summarize>>(),
-    );
+    const results = context.execution.remember(outer, () => new Map<string, ReturnType<typeof summarize>>());
     outer.values = outer.reads.map(({ evaluate }) => evaluate(row));
     return getOrCreate(results, canonicalKey(outer.values), () => summarize(relation.run()));
   };
