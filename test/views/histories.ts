@@ -1,9 +1,9 @@
 import { expect } from 'vitest';
 import { runHistory } from './history.ts';
 
-/** WORMHOLE_HISTORIES=FIRST:COUNT runs other seeds than the usual ones. */
+/** WORMHOLE_VIEW_HISTORIES=FIRST:COUNT runs other seeds than the usual ones. */
 export function seedsOr(usualCount) {
-  const [first, count] = process.env.WORMHOLE_HISTORIES?.split(':').map(Number) ?? [1, usualCount];
+  const [first, count] = process.env.WORMHOLE_VIEW_HISTORIES?.split(':').map(Number) ?? [1, usualCount];
   return Array.from({ length: count }, (_, index) => first + index);
 }
 

@@ -26,7 +26,7 @@ export const flowSchema = flowSettings
     error: "A mirror's tables are kept as NAME.TABLE, and Jobs as job.NAME. Give it another name.",
   });
 
-export const viewSchema = viewFlowSchema
+const viewSchema = viewFlowSchema
   .extend({ sink: sinkSchema })
   .refine(({ sink }) => sink.mode === 'upsert', {
     path: ['sink', 'mode'],

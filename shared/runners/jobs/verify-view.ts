@@ -31,7 +31,7 @@ import {
 } from './run.ts';
 
 /** One worker holds them all. */
-export const MAX_VERIFIED_ROWS = 1_000_000;
+const MAX_VERIFIED_ROWS = 1_000_000;
 const KEYS_PER_QUERY = 2000;
 const CLOCK_SLACK_MS = 60_000;
 

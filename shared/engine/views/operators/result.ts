@@ -18,7 +18,7 @@ export interface SinkRow {
 
 export type Publish = (rows: readonly SinkRow[]) => Promise<void>;
 
-export const RESULT = 'result';
+const RESULT = 'result';
 export const RESULT_TABLE = `${RESULT}_rows`;
 
 const SAME_KEY = new RowError(
