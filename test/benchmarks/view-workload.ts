@@ -29,14 +29,17 @@ export const VIEWS = {
 
 export function viewManifest(...names) {
   const source = (table) => `kafka.local.shop.${table}`;
+  // Each run drops the state, whose history the view would otherwise wait for.
   const inputs = {
     orders: {
       source: source('orders'),
+      startEmpty: true,
       keys: ['id'],
       columns: { id: 'long', customer_id: 'long', price: 'decimal(12,2)', qty: 'int' },
     },
     customers: {
       source: source('customers'),
+      startEmpty: true,
       keys: ['id'],
       columns: { id: 'long', name: 'string', tier: 'string' },
     },
