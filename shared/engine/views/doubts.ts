@@ -4,32 +4,36 @@ import type { FlowDefinition } from '../../spec/flow.ts';
 import { nodesOf } from '../../sql/plan/plan.ts';
 import type { StoredInput } from './head.ts';
 import { namedInputs } from './inputs.ts';
+import type { ViewPlan } from './plans.ts';
 import type { Session } from './session.ts';
 
 /** Two slips in a view's settings give an answer without any error, and only its messages show them. */
 export async function doubtOf(session: Session, definition: FlowDefinition): Promise<string | undefined> {
   const { wanted, inputs } = session.head;
+  const sources = new Map(namedInputs(definition).map(({ name, declared }) => [name, declared]));
+  const plan = await session.wanted();
   for (const { name, id, keys, columns } of wanted.inputs) {
     const stored = inputs[id] as StoredInput;
-    const source = namedInputs(definition).find((input) => input.name === name)?.declared;
+    const source = sources.get(name);
     if (!keys && stored.keys?.length === 0 && source && formatOf(source).tableFrom === 'origin')
       return `The messages of "${name}" name no key, so one that is sent twice counts twice. Give the input "keys", or keys: [] if its table has none.`;
     const unseen =
-      columns && stored.columns.length > 0 && !stored.isSparse && (await unseenColumn(session, name));
+      columns &&
+      stored.columns.length > 0 &&
+      !stored.isSparse &&
+      !(plan instanceof Misfit) &&
+      unseenColumn(plan, name);
     if (unseen)
       return `No message of "${name}" has had the column "${unseen}", so the query reads it as null. Check its name in "columns".`;
   }
   return undefined;
 }
 
-async function unseenColumn(session: Session, input: string): Promise<string | undefined> {
-  const wanted = await session.wanted();
-  if (wanted instanceof Misfit) return undefined;
-  const { plan, needs } = wanted.bound;
+function unseenColumn({ bound: { plan, needs }, tables }: ViewPlan, input: string): string | undefined {
   const read = [...nodesOf(plan)].flatMap((node) =>
     node.kind === 'scan' && node.table === input ? needs(node) : [],
   );
-  return wanted.tables
+  return tables
     .find(({ name }) => name === input)
     ?.columns.find(({ from }, position) => from === undefined && read.includes(position))?.name;
 }

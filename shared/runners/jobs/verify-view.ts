@@ -53,14 +53,8 @@ export async function verifyView(
       isBackfill: true,
       budgetMs: JOB_STEPS_MS,
     })) {
-      const { written, stale, filtered, ...counts } = batch.counts();
-      const skipped = {
-        ...counts,
-        written: 0,
-        stale: 0,
-        filtered,
-        skipped: counts.skipped + written + stale,
-      };
+      const { written, stale, ...counts } = batch.counts();
+      const skipped = { ...counts, written: 0, stale: 0, skipped: counts.skipped + written + stale };
       addTotals(totals, totalsOf(skipped, summariesOf('parked', '', batch.toSetAside('parked'))));
     }
     if (((await scratch.read(async ({ head }) => storedRows(head))) ?? 0) > MAX_VERIFIED_ROWS)
