@@ -70,6 +70,24 @@ it('a view that was stopped catches up from the backup, and a lost state fails t
   expect(await run(2)).toEqual([1, '121']);
 });
 
+it("an earlier run's dead letter still fails the command", async () => {
+  const [folder, name] = [temporaryFolder(), uniqueName('v')];
+  const sink = { namespace: `postgresql.dw.postgres.${name}`, keys: ['customer'], createTable: true };
+  const flows = [
+    {
+      name,
+      inputs: { orders: keyedInput('orders') },
+      sql: 'select customer, count(*) as count from orders group by customer',
+      sink,
+    },
+  ];
+  await runFlows(folder, flows, [orders(['i', 1, 1, 7, 'much'])]);
+  expect(await runFlows(folder, flows, [orders(['i', 1, 2, 7, '1'])])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('lacks the changes that are dead letters'),
+  });
+});
+
 it("the example's plan is explained, and its tests pass", async () => {
   const [explained, tested] = await Promise.all([
     wormhole(['explain', example('wormhole.yaml'), '--input', example('feed.jsonl')]),
