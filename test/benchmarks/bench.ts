@@ -35,14 +35,16 @@ export class Bench {
   bundles = writeBundles(this.folder);
   #inputs = new Map();
   #running = [];
+  #settings;
 
-  constructor({ changes, runs }) {
+  constructor({ changes, runs, postgres = [] }) {
+    this.#settings = postgres;
     this.changes = changes;
     this.runs = runs;
   }
 
   async open() {
-    this.postgres = await startPostgres({ settings: ['track_commit_timestamp=on'] });
+    this.postgres = await startPostgres({ settings: ['track_commit_timestamp=on', ...this.#settings] });
     this.receiver = await startReceiver(answerAsServices);
     this.services = `http://127.0.0.1:${this.receiver.port}`;
     this.client = new pg.Client(this.postgres.url);

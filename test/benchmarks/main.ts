@@ -34,6 +34,7 @@ program
   )
   .option('--changes <count>', 'the size of the workload, a multiple of 40000', multipleOf(40_000), 1_000_000)
   .option('--runs <count>', 'how many runs a median is taken of', multipleOf(1), 3)
+  .option('--postgres <settings...>', "change Postgres's defaults, as in shared_buffers=2GB")
   .option('--chart <file>', 'draw the measure peers as SVG')
   .option('--no-targets', 'end with status 0 even if a target is missed')
   .addHelpText('after', '\ndocs/reference/performance.md describes the measures.')

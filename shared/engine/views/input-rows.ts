@@ -38,8 +38,9 @@ export function isLive(row: InputRow): boolean {
   return row.length > ROW_PLACES.id;
 }
 
-export function versionIn(row: InputRow): bigint {
-  return BigInt(row[ROW_PLACES.version] as string);
+/** Without parsing the rest, which most changes only overwrite. */
+export function versionIn({ payload }: StoredRow): bigint {
+  return BigInt(payload.slice(2, payload.indexOf('"', 2)));
 }
 
 /** The id is not stored twice. */
@@ -67,25 +68,30 @@ export function learnColumns(input: Pick<StoredInput, 'columns'>, columns: reado
   }
 }
 
+/** A change's values as they are stored. This needs no state, and so is done before the lock is taken. */
+export function textsOf({ columns }: Shape, { values }: Change): InputRow {
+  return values.map((value, index) =>
+    value === null ? null : valueText(value, (columns[index] as Column).type),
+  );
+}
+
+/** A change, with the id of its row and its `textsOf`. */
+export type Identified = readonly [id: string, change: Change, texts: InputRow];
+
 /** Makes of each change of a shape the row to store, given the one that is stored. */
 export function rowMaker(
   input: StoredInput,
   shape: Shape,
-): (id: string, change: Change, before: InputRow | undefined) => InputRow {
+): (identified: Identified, before: StoredRow | undefined) => InputRow {
   const sources = input.columns.map(({ name }) => columnIndex(shape.columns, name));
-  const [timeIndex, keepsOthers] = [
-    columnIndex(shape.columns, TIME_FIELD),
-    isPartialUpdate(shape) || shape.renews,
-  ];
-  return (id, { version, operation, values }, before) => {
-    const row = [String(version), (values[timeIndex] ?? null) as string | null];
+  const timeIndex = columnIndex(shape.columns, TIME_FIELD);
+  const keepsOthers = (isPartialUpdate(shape) || shape.renews) && sources.includes(-1);
+  return ([id, { version, operation }, texts], before) => {
+    const row = [String(version), texts[timeIndex] ?? null];
     if (operation === 'd') return row;
+    const kept = keepsOthers && before ? inputRowOf(before) : [];
     row.push(id);
-    for (const source of sources) {
-      const value = values[source] ?? null;
-      if (source < 0) row.push(keepsOthers ? (before?.[row.length] ?? null) : null);
-      else row.push(value === null ? null : valueText(value, (shape.columns[source] as Column).type));
-    }
+    for (const source of sources) row.push((source < 0 ? kept[row.length] : texts[source]) ?? null);
     return row;
   };
 }

@@ -9,11 +9,12 @@ import { type Column, columnIndex } from '../../core/values/types.ts';
 import { areSameKeys } from '../../spec/view.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import type { Comparison, Cutoff, Sink, SinkBatch, WriteResult } from '../../stores/sink.ts';
-import type { RowChange } from '../../stores/view-state.ts';
+import type { RowChange, StoredRow } from '../../stores/view-state.ts';
 import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
 import { hasSameSink } from './adopt.ts';
 import type { StoredInput } from './head.ts';
 import {
+  type Identified,
   type InputRow,
   inputRowOf,
   isLive,
@@ -21,6 +22,7 @@ import {
   payloadOf,
   ROW_PLACES,
   rowMaker,
+  textsOf,
   versionIn,
 } from './input-rows.ts';
 import { idOf } from './operators/encoding.ts';
@@ -42,8 +44,6 @@ export interface Sighting extends InputUse {
   readonly columns: readonly Column[];
   readonly isSparse: boolean;
 }
-
-type Identified = readonly [id: string, change: Change];
 
 const HOUR_MS = 3_600_000;
 const MAX_ROWS_AT_ONCE = 5 * PAGE_ROWS;
@@ -85,11 +85,10 @@ export class InputSink implements Sink {
         await session.rowsOf(input).get(identified.map(([id]) => id)),
         rowMaker(input, shape),
       ];
-      return identified.map(([id, change]): Comparison => {
+      return identified.map(([id, change, texts]): Comparison => {
         const found = stored.get(id);
-        const row = found && inputRowOf(found);
-        return row
-          ? comparisonOf(row, rowOf(id, { ...change, operation: 'u' }, row), input, shape)
+        return found
+          ? comparisonOf(found, rowOf([id, { ...change, operation: 'u' }, texts], found), input, shape)
           : { kind: 'absent' };
       });
     });
@@ -105,11 +104,11 @@ export class InputSink implements Sink {
         async (session) => {
           const input = inputIn(session, this.#state, { name: this.#use.name });
           const rows = await session.rowsOf(input).scan(afterId ?? '', PAGE_ROWS);
-          const older = rows.filter((row) => isOlder(inputRowOf(row), cutoff));
+          const older = rows.filter((row) => isOlder(row, cutoff));
           const changes = older.map((before) => ({
             id: before.id,
             before,
-            after: { payload: payloadOf([String(versionIn(inputRowOf(before))), cutoff.time]) },
+            after: { payload: payloadOf([String(versionIn(before)), cutoff.time]) },
           }));
           await this.#commit(session, input, changes, new Map(older.map(({ id }) => [id, undefined])));
           return { lastId: rows[PAGE_ROWS - 1]?.id, deleted: older.length };
@@ -159,12 +158,13 @@ export class InputSink implements Sink {
       rowMaker(input, shape),
     ];
     const [stale, changes, rows]: [Change[], RowChange[], Delta] = [[], [], new Map()];
-    for (const [id, change] of identified) {
+    for (const own of identified) {
+      const [id, change] = own;
       const before = stored.get(id);
-      const earlier = before && inputRowOf(before);
-      const row = rowOf(id, change, earlier);
-      const isLater = keepsLater && (earlier?.[ROW_PLACES.time] ?? '') > (row[ROW_PLACES.time] ?? '~');
-      if (earlier && (isLater || isStale(versionIn(earlier), change.version, this.#options.repair ?? false)))
+      const row = rowOf(own, before);
+      const isLater =
+        keepsLater && before && (inputRowOf(before)[ROW_PLACES.time] ?? '') > (row[ROW_PLACES.time] ?? '~');
+      if (before && (isLater || isStale(versionIn(before), change.version, this.#options.repair ?? false)))
         stale.push(change);
       else {
         changes.push({ id, before, after: { payload: payloadOf(row) } });
@@ -221,12 +221,16 @@ export function learn(input: StoredInput, { keys, columns, isSparse }: Sighting)
   learnColumns(input, columns);
 }
 
-function keyed({ keys }: Shape, changes: readonly Change[]): Identified[] {
-  return changes.map((change) => [idOf(canonicalKey(pick(change.values, keys))), change]);
+function keyed(shape: Shape, changes: readonly Change[]): Identified[] {
+  return changes.map((change) => [
+    idOf(canonicalKey(pick(change.values, shape.keys))),
+    change,
+    textsOf(shape, change),
+  ]);
 }
 
 /** An event is known by its place in Kafka. A topic that is made again repeats its offsets, but in later hours. */
-function eventsIn({ changes, positionOf }: SinkBatch): Identified[] {
+function eventsIn({ shape, changes, positionOf }: SinkBatch): Identified[] {
   const [made, topics] = [new Map<number, number>(), new Map<string, string>()];
   const placeOf = ({
     record: { cluster, topic, partition, offset, timestamp },
@@ -239,7 +243,7 @@ function eventsIn({ changes, positionOf }: SinkBatch): Identified[] {
     const source = at(sourcesOf(change.origin), 0);
     const ordinal = made.get(source) ?? 0;
     made.set(source, ordinal + 1);
-    return [`${placeOf(positionOf(source))}.${inOrder(ordinal)}`, change];
+    return [`${placeOf(positionOf(source))}.${inOrder(ordinal)}`, change, textsOf(shape, change)];
   });
 }
 
@@ -248,24 +252,26 @@ function inOrder(number: number): string {
   return String(number).length.toString(36) + number;
 }
 
-function comparisonOf(stored: InputRow, own: InputRow, { columns }: StoredInput, shape: Shape): Comparison {
+function comparisonOf(found: StoredRow, own: InputRow, { columns }: StoredInput, shape: Shape): Comparison {
+  const stored = inputRowOf(found);
   const differs = (place: number): boolean => (stored[place] ?? null) !== own[place];
   const names = columns.flatMap(({ name }, index) =>
     columnIndex(shape.columns, name) >= 0 && differs(ROW_PLACES.columns + index) ? name : [],
   );
   return {
     kind: 'stored',
-    version: versionIn(stored),
+    version: versionIn(found),
     isLive: isLive(stored),
     differing: differs(ROW_PLACES.time) ? [...names, TIME_FIELD] : names,
     values: { [TIME_FIELD]: stored[ROW_PLACES.time] ?? null },
   };
 }
 
-function isOlder(row: InputRow, { version, time, bounds }: Cutoff): boolean {
+function isOlder(stored: StoredRow, { version, time, bounds }: Cutoff): boolean {
+  const row = inputRowOf(stored);
   const own = row[ROW_PLACES.time];
   if (!isLive(row) || !own) return false;
   return bounds
-    ? cameBefore(versionIn(row), own, bounds)
-    : own < time && (version === undefined || versionIn(row) < version);
+    ? cameBefore(versionIn(stored), own, bounds)
+    : own < time && (version === undefined || versionIn(stored) < version);
 }

@@ -10,7 +10,7 @@ import type { RowChange, StateRow, StateTable, StoredRow } from '../../../stores
 import { idOf, keyOf, packed, rankOf, spread, unpacked } from './encoding.ts';
 import { argumentsIn, argumentsOf, type Contribution, orderAmong, resultOver } from './group-calls.ts';
 import { type Delta, Operator, type Workspace } from './operator.ts';
-import { exchange } from './tables.ts';
+import { differences } from './tables.ts';
 
 interface Member extends StateRow {
   readonly key: string;
@@ -83,15 +83,18 @@ export class Grouping extends Operator {
   }
 
   protected async take(delta: Delta): Promise<void> {
-    const changes = await exchange(this.#members, await this.#membersIn(delta));
+    const changes = await differences(this.#members, await this.#membersIn(delta));
     const keys = new Set<string>();
-    for (const { before, after } of changes)
-      for (const row of [before, after]) if (row?.key) keys.add(row.key);
+    for (const { before, after } of changes) {
+      if (before?.key) keys.add(before.key);
+      if (after) keys.add(after.key);
+    }
     const [stored, groups, tallies] = [
       await this.#groups.get([...keys]),
       new Map<string, Group>(),
       new Map<string, Tally>(),
     ];
+    await this.#members.put(changes);
     const groupAt = (key: string, row: Values = [], set = 0): Group =>
       getOrCreate(groups, key, () => this.#groupOf(key, stored, row, set));
     await this.each(changes, ({ id, before, after }) => {

@@ -9,6 +9,16 @@ export async function exchange<Row extends StateRow>(
   table: StateTable,
   rows: ReadonlyMap<string, Row | undefined>,
 ): Promise<RowChange<Row>[]> {
+  const changes = await differences(table, rows);
+  await table.put(changes);
+  return changes;
+}
+
+/** For one who has more to read first. A write then goes on while it computes, where a read would have to wait for it. */
+export async function differences<Row extends StateRow>(
+  table: StateTable,
+  rows: ReadonlyMap<string, Row | undefined>,
+): Promise<RowChange<Row>[]> {
   const stored = await table.get([...rows.keys()]);
   const changes: RowChange<Row>[] = [];
   for (const [id, after] of rows) {
@@ -16,7 +26,6 @@ export async function exchange<Row extends StateRow>(
     if (before?.payload !== after?.payload || (before?.key ?? null) !== (after?.key ?? null))
       changes.push({ id, before, after });
   }
-  await table.put(changes);
   return changes;
 }
 
