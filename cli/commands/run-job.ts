@@ -21,6 +21,7 @@ interface RunJobOptions extends ValuesOption {
   readonly job: string;
   readonly data?: string;
   readonly resume?: boolean;
+  readonly now?: number;
   readonly json?: boolean;
 }
 
@@ -36,7 +37,7 @@ export async function runJobCommand(manifestPath: string, options: RunJobOptions
   if (!folder || !existsSync(folder))
     throw new UsageError('A Job replays a backup. Give --data the folder of the runs that made it.');
 
-  const runtime = await LocalRuntime.start({ folder, keepsTable: false, postgresPort: 0 });
+  const runtime = await LocalRuntime.start({ folder, keepsTable: false, postgresPort: 0, now: options.now });
   try {
     const manifest = await runtime.apply(local);
     await recallViews(runtime.ports, manifest);

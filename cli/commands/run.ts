@@ -25,7 +25,8 @@ import { isClean, jobNotes } from '../output/job-report.ts';
 import { Tally } from '../output/tally.ts';
 
 interface RunOptions extends ValuesOption {
-  readonly input: readonly string[];
+  readonly input?: readonly string[];
+  readonly now?: number;
   readonly data?: string;
   readonly asNew?: boolean;
   readonly json?: boolean;
@@ -37,7 +38,7 @@ export async function runCommand(manifestPath: string, options: RunOptions): Pro
     throw new UsageError(`${manifestPath} has no Flows. Add one to "flows".`);
   // All of them are opened first, so that a mistyped name stops the run before it writes anything.
   const files: InputFile[] = [];
-  for (const name of options.input) files.push(await InputFile.open(name));
+  for (const name of options.input ?? []) files.push(await InputFile.open(name));
 
   if (!options.data && local.manifest.flows.some(({ kind }) => kind === 'backup')) {
     console.error('Warning: without --data, the backup is not kept.');
@@ -74,7 +75,7 @@ async function feed(
   local: LocalManifest,
   folder: string,
   tally: Tally,
-  { data, asNew }: RunOptions,
+  { data, asNew, now }: RunOptions,
 ): Promise<boolean> {
   const startedMs = Date.now();
   const runtime = await LocalRuntime.start({
@@ -82,6 +83,7 @@ async function feed(
     keepsTable: false,
     keepsNoStatus: true,
     postgresPort: 0,
+    now,
   });
   try {
     const manifest = await runtime.apply(local);
@@ -89,7 +91,7 @@ async function feed(
     const histories = groupBy(historyJobs(manifest), ({ definition }) => isView(definition.flow));
     // A view that began with this run's rows would show half of its answer.
     const areViewsFilled = await fillHistories(runtime, histories.get(true));
-    await runtime.recovery.keepViews();
+    await runtime.recovery.keepViews(undefined, true);
     // Updates that leave a value unchanged would otherwise wait behind parked rows, until the next run.
     const drainsFirst = runtime.flows.flatMap(sourcesRead).some(mayBePartial);
     const backlog = new Backlog(runtime, tally, startedMs);

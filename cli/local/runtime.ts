@@ -40,6 +40,8 @@ interface RuntimeOptions {
   readonly keepsTable: boolean;
   readonly postgresPort?: number;
   readonly keepsNoStatus?: boolean;
+  /** The time for SQL and views, in epoch milliseconds. */
+  readonly now?: number;
 }
 
 /** The commands print a report of each batch, which says what a Stream's log would. */
@@ -100,6 +102,7 @@ export class LocalRuntime {
       secrets: this.secrets,
       extensions,
       clock: systemClock,
+      fixedTimeMs: options.now,
       logger: terminalLogger(),
     };
     this.recovery = new Recovery(this.ports);

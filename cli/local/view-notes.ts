@@ -1,3 +1,4 @@
+import { sqlTimeMs } from '../../shared/engine/flow-ports.ts';
 import { View } from '../../shared/engine/views/view.ts';
 import { viewStatus, viewTrouble } from '../../shared/runners/monitoring/view-status.ts';
 import { DeadLetters } from '../../shared/runners/recovery/dead-letters.ts';
@@ -13,7 +14,7 @@ export async function viewNotes({ recovery, ports }: LocalRuntime, only?: string
     const { name } = view.definition.flow;
     if (!(view instanceof View) || view.parksAll || (only !== undefined && name !== only)) continue;
     const status = await viewStatus(view.definition, ports.table);
-    const [, diagnosis] = viewTrouble(status, ports.clock.now()) ?? [];
+    const [, diagnosis] = viewTrouble(status, ports.clock.now(), sqlTimeMs(ports)) ?? [];
     const { letters } = await new DeadLetters(ports.objects, view.definition.project, name).list({
       limit: 1,
     });

@@ -13,17 +13,21 @@ export function standingTable(
   nowMs: number,
 ): string {
   const rows = views.map(([name, view]) => [name, ...(view.at ? figuresOf(view, nowMs) : ['no state yet'])]);
-  return formatTable(['view', 'rebuild', 'error rows', 'state', 'lock share', 'outbox age'], rows);
+  return formatTable(
+    ['view', 'rebuild', 'error rows', 'state', 'lock share', 'outbox age', 'next due'],
+    rows,
+  );
 }
 
 function figuresOf(view: ViewStatus, nowMs: number): string[] {
-  const { errorRows = 0, stateBytes = 0, inputRows = 0, lockShare = 0, outboxSince } = view;
+  const { errorRows = 0, stateBytes = 0, inputRows = 0, lockShare = 0, outboxSince, dueAt } = view;
   return [
     rebuildText(view),
     String(errorRows),
     `${sizeText(stateBytes)}, ${plural(inputRows, 'input row')}`,
     `${Math.round(lockShare * 100)}%`,
     outboxSince ? `${Math.max(Math.round((nowMs - Date.parse(outboxSince)) / 1000), 0)} s` : 'empty',
+    dueAt ?? 'nothing',
   ];
 }
 

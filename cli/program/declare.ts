@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { EXIT } from '../errors.ts';
+import { EXIT, UsageError } from '../errors.ts';
 
 export const INPUT_HELP = `
 An input file holds one message per line, pretty-printed messages or an array of them,
@@ -15,6 +15,15 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
   };
+}
+
+/** In epoch milliseconds. */
+export async function moment(text: string | undefined): Promise<number | undefined> {
+  if (text === undefined) return undefined;
+  const { momentMs, momentSchema } = await import('../../shared/spec/fields.ts');
+  const { data, error } = momentSchema.safeParse(text);
+  if (data === undefined) throw new UsageError(`--now: ${error.issues[0]?.message}`);
+  return momentMs(data);
 }
 
 export const VALUES_OPTION = [

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { UsageError } from '../errors.ts';
-import { INPUT_HELP, lazily, TABLE_OPTION, VALUES_OPTION, wholeNumber } from './declare.ts';
+import { INPUT_HELP, lazily, moment, TABLE_OPTION, VALUES_OPTION, wholeNumber } from './declare.ts';
 
 const EXIT_HELP = `
 Exit status: 0 when all was delivered, 1 when something was dead-lettered or parked,
@@ -95,6 +95,7 @@ export function addLocalCommands(program: Command): void {
     .argument('<manifest>', 'a YAML or JSON file')
     .addOption(new Option('--input <file...>', 'the messages, fed in this order').conflicts('job'))
     .addOption(new Option('--as-new', AS_NEW_HELP).conflicts('job'))
+    .option('--now <time>', 'the time, in UTC, that SQL and views take for now; what is due by then is done')
     .option('--job <name>', 'run this Job on the backup in the data folder; Ctrl-C stops it')
     .addOption(new Option('--resume', "carry on with the Job's last run").conflicts('input'))
     .option(
@@ -105,8 +106,10 @@ export function addLocalCommands(program: Command): void {
     .option(...VALUES_OPTION)
     .option('--json', 'print the counts as JSON')
     .addHelpText('after', `${INPUT_HELP}\n${EXIT_HELP}`)
-    .action(async (manifest, options) => {
-      if (!options.job && !options.input) throw new UsageError('Give --input FILE... or --job NAME.');
+    .action(async (manifest, given) => {
+      const options = { ...given, now: await moment(given.now) };
+      if (!options.job && !options.input && options.now === undefined)
+        throw new UsageError('Give --input FILE..., --job NAME or --now TIME.');
       process.exitCode = options.job
         ? await (await import('../commands/run-job.ts')).runJobCommand(manifest, options)
         : await (await import('../commands/run.ts')).runCommand(manifest, options);

@@ -1,19 +1,17 @@
 import { resolve } from 'node:path';
 import { inputDefinitions } from '../../shared/control/manifest/views.ts';
-import { epochMs } from '../../shared/core/changes/newest.ts';
 import { formatNamespace, namespaceOf, WILDCARD } from '../../shared/core/namespace.ts';
 import { isPattern } from '../../shared/core/pattern.ts';
 import { DEFAULT_PROTOCOL } from '../../shared/core/protocol.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../../shared/core/record.ts';
 import { ID_FIELD, OPERATION_FIELD, TIME_FIELD } from '../../shared/core/row.ts';
-import { parseDatetime } from '../../shared/core/values/datetime.ts';
 import { isObject, type JsonObject } from '../../shared/core/values/json.ts';
-import { TimeZone } from '../../shared/core/values/time-zone.ts';
+import { momentMs } from '../../shared/spec/fields.ts';
 import type { FlowDefinition } from '../../shared/spec/flow.ts';
 import { topicOf } from '../../shared/spec/source.ts';
 import { UsageError } from '../errors.ts';
 import { peekRecords } from '../input/peek-records.ts';
-import { cellIn, cellTextOf, columnsOf, IN_UTC } from './plain-rows.ts';
+import { cellIn, cellTextOf, columnsOf } from './plain-rows.ts';
 import type { TestCase } from './schema.ts';
 
 /** A test's input as Kafka records: those of its file, then its messages, then its plain rows. */
@@ -21,10 +19,6 @@ import type { TestCase } from './schema.ts';
 type Content = Pick<KafkaRecord, 'key' | 'value' | 'headers'> & { readonly topic?: string };
 
 const SYSTEM_TYPES = { [ID_FIELD]: 'long', [TIME_FIELD]: 'datetime', [OPERATION_FIELD]: 'string' } as const;
-
-export function nowOf({ now }: TestCase): number {
-  return epochMs(parseDatetime(now, IN_UTC) as string, TimeZone.UTC);
-}
 
 export async function caseRecords(
   test: TestCase,
@@ -39,7 +33,7 @@ export async function caseRecords(
   const usual = own === undefined || isPattern(own) ? UNKNOWN_TOPIC : own;
   const contents = [...ofFile, ...test.messages.map(contentOf), ...plainRows(test, definition, inputs)];
   return contents.map(({ topic, key, value, headers }, offset) => ({
-    ...{ cluster: 'test', topic: topic || usual, partition: 0, offset, timestamp: nowOf(test) },
+    ...{ cluster: 'test', topic: topic || usual, partition: 0, offset, timestamp: momentMs(test.now) },
     ...{ key, value, headers },
   }));
 }

@@ -43,6 +43,7 @@ export const testCaseSchema = settings({
   name: z.string().min(1).default('test'),
   flow: z.string().optional().describe('The Flow, unless only one has a sink.'),
   now: momentSchema.default('2026-01-01 00:00:00').describe('The clock, in UTC.'),
+  until: momentSchema.optional().describe('For a view, the time to which the clock then runs on, in UTC.'),
   input: z.string().optional().describe('A file of messages.'),
   messages: z.array(z.union([z.string(), row])).default([]),
   rows: rows.default([]),

@@ -13,6 +13,7 @@ import { FlowIndex } from '../../shared/engine/route/flow-index.ts';
 import { runFlow } from '../../shared/engine/run-flow.ts';
 import type { ErrorRow } from '../../shared/engine/views/operators/faults.ts';
 import { View } from '../../shared/engine/views/view.ts';
+import { momentMs } from '../../shared/spec/fields.ts';
 import { type FlowDefinition, isMirror } from '../../shared/spec/flow.ts';
 import { isRegistry } from '../../shared/spec/instance.ts';
 import type { ObjectStore } from '../../shared/storage/object-store.ts';
@@ -20,7 +21,7 @@ import type { Failure, SetAsideRecord } from '../../shared/storage/set-aside.ts'
 import { type Connect, Connections } from '../../shared/stores/connections.ts';
 import type { Extensions } from '../../shared/stores/extensions/host.ts';
 import { memoryState } from '../../shared/stores/memory-state.ts';
-import { nowOf } from './case-records.ts';
+
 import { MemoryTable } from './memory-table.ts';
 import type { TestCase } from './schema.ts';
 import { memoryObjects, stubbedLookup, stubbedSecrets } from './stubs.ts';
@@ -40,11 +41,14 @@ export class Trial {
   hasPartialRows = false;
   readonly #flow: CompiledFlow;
   readonly #ports: FlowPorts & { readonly objects: ObjectStore };
+  readonly #untilMs: number;
+  #nowMs: number;
   readonly #bySink = new Map<string, MemoryTable>();
 
   constructor(definition: FlowDefinition, test: TestCase, extensions: Extensions) {
-    const nowMs = nowOf(test);
-    const clock = { now: () => nowMs, sleep: async () => {} };
+    this.#nowMs = momentMs(test.now);
+    this.#untilMs = momentMs(test.until ?? test.now);
+    const clock = { now: () => this.#nowMs, sleep: async () => {} };
     const viewState = memoryState(clock);
     const connect: Connect = async (instance, database) => {
       if (isRegistry(instance))
@@ -70,7 +74,17 @@ export class Trial {
     };
   }
 
+  /** The last batch, after which the clock runs on. */
   async feed(records: readonly KafkaRecord[]): Promise<this> {
+    await this.#deliver(records);
+    if (!(this.#flow instanceof View)) return this;
+    this.#nowMs = Math.max(this.#nowMs, this.#untilMs);
+    await (await this.#flow.upkeep(this.#ports)).catchUp(this.parked.length === 0);
+    this.errorRows = await this.#flow.errorRows(this.#ports, '', Number.MAX_SAFE_INTEGER);
+    return this;
+  }
+
+  async #deliver(records: readonly KafkaRecord[]): Promise<void> {
     const routing = await dispatchBatch(records, new FlowIndex([this.#flow]), this.#ports);
     for (const rows of routing.unmatched.values()) this.unmatched += rows;
     for (const [flow, deliveries] of await this.#flow.shareOut(
@@ -87,14 +101,11 @@ export class Trial {
       for (const caution of cautionsFor(flow, batch.cautions)) this.cautions.add(caution);
       this.hasPartialRows ||= batch.hasPartialRows;
     }
-    if (this.#flow instanceof View)
-      this.errorRows = await this.#flow.errorRows(this.#ports, '', Number.MAX_SAFE_INTEGER);
-    return this;
   }
 
   /** As the platform would, it tries again what had to wait for a later record. */
   async feedAll(batches: readonly (readonly KafkaRecord[])[]): Promise<this> {
-    for (const batch of batches) await this.feed(batch);
+    for (const batch of batches) await this.#deliver(batch);
     return this.feed(this.parked.splice(0).map(({ record }) => record));
   }
 

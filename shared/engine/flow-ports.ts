@@ -12,6 +12,8 @@ export interface FlowPorts extends StepPorts {
   readonly deadlineMs?: number;
   /** Where the last TRUNCATE of a table is noted. A preview has none. */
   readonly objects?: ObjectStore;
+  /** The time that SQL and views take for now, in epoch milliseconds, if that is not the clock's. */
+  readonly fixedTimeMs?: number;
   /** Where a view notes how it stands. */
   readonly table?: ItemTable;
 }
@@ -42,4 +44,8 @@ export interface StateSink {
   open(ports: FlowPorts, options: SinkOptions): Promise<(overwritesEqual: boolean) => Sink>;
   /** After each batch, even one that has changed nothing. @throws Outage if the view's own sink may be behind. */
   finish(ports: FlowPorts, options: SinkOptions): Promise<void>;
+}
+
+export function sqlTimeMs({ fixedTimeMs, clock }: Pick<FlowPorts, 'fixedTimeMs' | 'clock'>): number {
+  return fixedTimeMs ?? clock.now();
 }

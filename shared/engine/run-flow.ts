@@ -15,6 +15,7 @@ import type { CompiledFlow } from './compiled-flow.ts';
 import { type Delivery, FlowBatch } from './flow-batch.ts';
 import type { FlowPlan } from './flow-plan.ts';
 import type { FlowPorts, SinkOptions } from './flow-ports.ts';
+import { sqlTimeMs } from './flow-ports.ts';
 import { forwardBatch } from './forward.ts';
 import type { FlowChange } from './output.ts';
 import type { StepPorts } from './steps/step.ts';
@@ -112,7 +113,7 @@ async function runToSink(
   if (settled instanceof Outage) return parked(flow, deliveries, settled);
   const batch = new FlowBatch(settled);
   const nowMs = ports.clock.now();
-  const run = { nowMs, budget: new Budget(options.budgetMs ?? shareOfTime(1)) };
+  const run = { nowMs: sqlTimeMs(ports), budget: new Budget(options.budgetMs ?? shareOfTime(1)) };
   const isUpsert = flow.definition.flow.sink.mode === 'upsert';
   const readsByColumn = findConnector(namespaceOf(flow.definition.flow.sink.namespace).system)?.readsByColumn;
   const context: UpsertContext = {

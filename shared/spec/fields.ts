@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { parseNamespace } from '../core/namespace.ts';
 import { suggestion } from '../core/suggest.ts';
+import { wallMs } from '../core/values/calendar.ts';
 import { parseDatetime } from '../core/values/datetime.ts';
 import { TimeZone } from '../core/values/time-zone.ts';
 
@@ -26,6 +27,28 @@ function isMoment(text: string): boolean {
   } catch {
     return false;
   }
+}
+
+const UNITS_MS = new Map(
+  Object.entries({ second: 1000, minute: 60_000, hour: 3_600_000, day: 86_400_000, week: 604_800_000 }),
+);
+
+/** NaN unless the text is like `90 days`. */
+export function durationMs(text: string): number {
+  const [, count, unit = ''] = /^(\d{1,6}) *([a-z]+?)s?$/.exec(text.toLowerCase()) ?? [];
+  return Number(count) * (UNITS_MS.get(unit) ?? Number.NaN);
+}
+
+const AS_DURATION = 'Write a whole number of seconds, minutes, hours, days or weeks, like "5 minutes".';
+
+export const durationSchema = z
+  .string(AS_DURATION)
+  .trim()
+  .refine((text) => durationMs(text) >= 0, AS_DURATION);
+
+/** In epoch milliseconds, for a text that `momentSchema` has passed. One without an offset is in UTC. */
+export function momentMs(text: string): number {
+  return wallMs(parseDatetime(text, { timeZone: TimeZone.UTC, subMicroseconds: 'reject' }) as string);
 }
 
 export const timeZoneSchema = z

@@ -123,14 +123,14 @@ export type Flow = Omit<DefaultFlow, 'kind'> & {
 export function runnable(flow: DefaultFlow | RoutingFlow | ViewFlow): Flow {
   if (flow.kind === 'default') return flow;
   if (flow.kind === 'view') {
-    const { inputs, sql, state, ...common } = flow;
+    const { inputs, sql, state, retain, alert, ...common } = flow;
     return {
       ...common,
       source: at(namespacesRead(flow), 0),
       steps: [],
       resultFields: [],
       onFiltered: 'drop',
-      view: { inputs, sql, state },
+      view: { inputs, sql, state, retain, alert },
     };
   }
   const sink = { ...flow.sink, mode: 'append' as const, keys: [], keepUid: false };

@@ -14,10 +14,21 @@ export const udfSchema = settings({
     .max(100_000)
     .optional()
     .describe('The body of a JavaScript function of the parameters.'),
-}).refine(
-  (udf) => (udf.sql === undefined) !== (udf.javascript === undefined),
-  'Give either "sql" or "javascript".',
-);
+  aggregate: z
+    .boolean()
+    .optional()
+    .describe(
+      "It makes one value of a group. Each parameter is then an array, with a value for each of the group's rows.",
+    ),
+})
+  .refine(
+    (udf) => (udf.sql === undefined) !== (udf.javascript === undefined),
+    'Give either "sql" or "javascript".',
+  )
+  .refine((udf) => !udf.aggregate || udf.sql === undefined, {
+    path: ['aggregate'],
+    error: 'An aggregate is written in JavaScript. Give it "javascript".',
+  });
 
 export type Udf = z.output<typeof udfSchema>;
 

@@ -9,7 +9,7 @@ import {
   parseNamespace,
 } from '../core/namespace.ts';
 import type { DataType } from '../core/values/types.ts';
-import { list, namespaceSchema, settings } from './fields.ts';
+import { durationSchema, list, namespaceSchema, settings } from './fields.ts';
 import { EMBEDDED_URL, type Instance } from './instance.ts';
 import { stepSchema } from './step.ts';
 
@@ -71,6 +71,10 @@ const inputSchema = settings({
     .max(50)
     .default([])
     .describe('What is done to each row before the view stores it.'),
+  history: z
+    .boolean()
+    .optional()
+    .describe('The query sees every version of each row, with version_id, valid_from and valid_to.'),
   startEmpty: z
     .boolean()
     .default(false)
@@ -104,6 +108,16 @@ export const viewSettings = {
     .describe(
       "The database for its state. By default the sink's, if that is Postgres, and otherwise the platform's own.",
     ),
+  retain: durationSchema
+    .optional()
+    .describe(
+      'How long after its end a window can still change. Its rows are then dropped from the state. By default, for ever.',
+    ),
+  alert: settings({
+    after: durationSchema.default('0 seconds').describe('How long a row has to stay in the answer first.'),
+  })
+    .optional()
+    .describe('Append each key of the answer once, instead of keeping a table equal to it.'),
 };
 
 export type ViewSettings = z.output<z.ZodObject<typeof viewSettings>>;
@@ -128,8 +142,12 @@ export function inputsOf({ inputs }: Pick<ViewSettings, 'inputs'>): Map<string, 
 }
 
 /** Equal for inputs whose stored rows are the same, provided that their keys are. */
-export function inputIdentity({ source, steps }: Input): string {
-  return JSON.stringify([Object.values(namespaceOf(source)).join('.').toLowerCase(), steps]);
+export function inputIdentity({ source, steps, history }: Input): string {
+  return JSON.stringify([
+    Object.values(namespaceOf(source)).join('.').toLowerCase(),
+    steps,
+    ...(history ? ['history'] : []),
+  ]);
 }
 
 export function areSameKeys(keys: readonly string[], others: readonly string[]): boolean {

@@ -46,6 +46,7 @@ export function functionsIn(root: Part, functions: Functions): FunctionDefinitio
 export function summarizesRows(query: Query, functions: Functions): boolean {
   return partsOf(query).some((part) => {
     if (part.kind === 'call') return ['aggregate', 'window'].includes(findFunction(part, functions).kind);
+    if (part.kind === 'recognize') return true;
     if (part.kind === 'select')
       return part.distinct || part.groupBy.length > 0 || part.groupingSets !== undefined;
     if (part.kind === 'set') return part.operator !== 'union' || !part.all;

@@ -15,6 +15,12 @@ export const LIMITS = {
   viewNodes: 1000,
   /** Stored rows that one change to a view's input may reach. */
   viewFanOut: 1_000_000,
+  /** Windows that one row may be in. */
+  windowsOfRow: 1000,
+  /** Variables in a pattern, with each counted as often as it can repeat, or once more than its least if it has no end. */
+  patternLength: 5000,
+  /** Tests of a row that the search for one match may make. */
+  patternSteps: 1_000_000,
   /** Groupings that `rollup`, `cube` and `grouping sets` may make in one select. */
   groupingSets: 4096,
   /** Keys in them, counting a key each time that it is written. */

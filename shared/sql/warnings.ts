@@ -35,6 +35,8 @@ export function queryWarnings(query: Query, functions: ReadonlyMap<string, Funct
         return part.operator === 'union' && part.all ? [] : oneBatch(`"${part.operator}"`);
       case 'query':
         return part.limit || part.offset ? oneBatch('"limit"') : [];
+      case 'recognize':
+        return oneBatch('A pattern');
       case 'join':
         return oneBatch('A join');
       case 'subquery':

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { getOrCreate } from '../core/collections.ts';
+import { at, getOrCreate } from '../core/collections.ts';
 import type { Clock } from '../core/ports.ts';
 import { firstIndex } from '../sql/search.ts';
 import type { InState, RowChange, StateTable, StoredRow } from './view-state.ts';
@@ -39,6 +39,8 @@ class MemoryRows {
   readonly byId = new Map<string, StoredRow>();
   readonly #byKey = new Map<string, Set<StoredRow>>();
   #sorted: StoredRow[] | undefined;
+  /** For each key, its rows in each order that has been asked for since they last changed. */
+  readonly #orders = new Map<string | null | undefined, Map<number | undefined, StoredRow[]>>();
 
   set(id: string, row: StoredRow | undefined): void {
     const before = this.byId.get(id);
@@ -47,6 +49,8 @@ class MemoryRows {
     if (row) this.byId.set(id, row);
     else this.byId.delete(id);
     this.#sorted = undefined;
+    this.#orders.delete(before?.key);
+    this.#orders.delete(row?.key);
   }
 
   get all(): readonly StoredRow[] {
@@ -55,9 +59,14 @@ class MemoryRows {
   }
 
   withKey(key: string, rank?: number): StoredRow[] {
-    return sortedBy(
-      [...(this.#byKey.get(key) ?? [])].filter((row) => placeOf(row, rank)),
+    return getOrCreate(
+      getOrCreate(this.#orders, key, () => new Map<number | undefined, StoredRow[]>()),
       rank,
+      () =>
+        sortedBy(
+          [...(this.#byKey.get(key) ?? [])].filter((row) => placeOf(row, rank)),
+          rank,
+        ),
     );
   }
 }
@@ -93,6 +102,20 @@ function tableOn(rows: () => MemoryRows, undo: (() => void)[]): StateTable {
             .filter(({ id }) => index > 0 || id > afterId),
         )
         .slice(0, limit),
+    ranked: async (stretches, direction, total) =>
+      stretches
+        .flatMap(({ key, from, to, limit }, stretch) => {
+          const ordered = rows().withKey(key, 0);
+          const firstFrom = (rank: string): number =>
+            firstIndex(ordered.length, (index) => placeOf(at(ordered, index), 0) >= rank);
+          const [start, end] = [firstFrom(from), firstFrom(to)];
+          const own =
+            direction === 'asc'
+              ? ordered.slice(start, Math.min(end, start + limit))
+              : ordered.slice(Math.max(start, end - limit), end).reverse();
+          return own.map((row) => ({ ...row, stretch, rank: placeOf(row, 0) }));
+        })
+        .slice(0, total),
     first: async (counts, rank) =>
       [...counts].flatMap(([key, count]) => {
         const ordered = rows().withKey(key, rank);

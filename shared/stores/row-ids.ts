@@ -21,7 +21,11 @@ export function digestOf(parts: readonly unknown[]): string {
  * Gives each change an id that is the same in whatever batch it comes again. The values are part of it,
  * so that a corrected row is never dropped as a repeat.
  */
-export function rowIds({ shape, changes, positionOf }: SinkBatch, { writer }: SinkTarget): string[] {
+export function rowIds(
+  { shape, changes, positionOf, ids }: SinkBatch,
+  { writer }: SinkTarget,
+): readonly string[] {
+  if (ids) return ids;
   const seen = new Map<string, number>();
   return changes.map((change) => {
     const positions = sourcesOf(change.origin).map((source) => {

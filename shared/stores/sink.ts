@@ -38,6 +38,8 @@ export interface SinkBatch {
   readonly allColumns: readonly Column[];
   /** Also refuse a change whose stored row has a later `ums_ts_`. A sink without `canKeepLater` ignores it. */
   readonly keepsLater?: boolean;
+  /** For each change, the id by which its receiver can tell a repeat, if that is not to follow from its position. */
+  readonly ids?: readonly string[];
   /** Where in Kafka one of the source rows in a change's origin is. */
   positionOf(source: number): SourcePosition;
 }

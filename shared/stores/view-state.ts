@@ -18,6 +18,23 @@ export interface StoredRow extends StateRow {
   readonly place?: string;
 }
 
+/** The rows of one key whose first rank is at least `from` and below `to`. */
+export interface Stretch {
+  readonly key: string;
+  readonly from: string;
+  readonly to: string;
+  readonly limit: number;
+}
+
+export interface RankedRow extends StoredRow {
+  readonly rank: string;
+  /** The position of its stretch among those that were asked for. */
+  readonly stretch: number;
+}
+
+/** Above every rank. */
+export const LAST_RANK = '\x7f';
+
 export interface RowChange<Row extends StateRow = StateRow> {
   readonly id: string;
   /** What this transaction has just read under that id. */
@@ -41,6 +58,8 @@ export interface StateTable {
   withKeys(keys: readonly string[], afterId: string, limit: number): Promise<StoredRow[]>;
   /** For each key, so many of its first rows by a rank, with those that tie for the last place. Without one, by id. */
   first(counts: ReadonlyMap<string, number>, rank?: number): Promise<StoredRow[]>;
+  /** Stretch by stretch, each in order of rank, and no more than `limit` rows in all. */
+  ranked(stretches: readonly Stretch[], direction: 'asc' | 'desc', limit?: number): Promise<RankedRow[]>;
 }
 
 export interface StateSize {

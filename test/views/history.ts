@@ -1,29 +1,26 @@
 import { MemoryTable } from '../../cli/testing/memory-table.ts';
 import { defineFlows } from '../../shared/control/manifest/define-flows.ts';
 import { manifestSchema } from '../../shared/control/manifest/schema.ts';
-import { Outage } from '../../shared/core/errors.ts';
-import { systemClock } from '../../shared/core/ports.ts';
 import { Decimal } from '../../shared/core/values/decimal.ts';
-import { compileFlow } from '../../shared/engine/compile-flow.ts';
-import { deliveriesFor } from '../../shared/engine/route/dispatch.ts';
-import { runFlow } from '../../shared/engine/run-flow.ts';
-import { Connections } from '../../shared/stores/connections.ts';
+import { momentMs } from '../../shared/spec/fields.ts';
 import { fieldsOf, recordOf, ums } from '../support/messages.ts';
 import { seededRandom } from '../support/random.ts';
-import { batchRows } from './oracle.ts';
-import { FIELDS, randomQuery, TABLES } from './random-queries.ts';
+import { batchRows } from './oracles/batch.ts';
+import { FIELDS, randomQuery, START, TABLES } from './random-queries.ts';
+import { CRASHES, newWriter } from './writer.ts';
 
 /** One seeded history: a random query, random changes, and every way in which their delivery can go wrong. */
 
-const CRASHES = ['before commit', 'answer lost', 'before delivery', 'after delivery'];
-const DEAD = new Outage('CRASH', 'The process has ended.', { storeDown: true });
+const READS_CLOCK = /current_timestamp|now\(/;
 const COLUMNS = fieldsOf(FIELDS).map(({ name, type }) => ({ name, type: { kind: type } }));
 
 function randomChanges({ below, pick, chance }) {
   const orNull = (value) => (chance(0.15) ? null : value);
   const newest = Object.fromEntries(TABLES.map((table) => [table, new Map()]));
-  const records = Array.from({ length: 10 + below(50) }, (_, version) => {
-    const [table, id] = [pick(TABLES), below(7)];
+  // Some are long enough for a walk to be taken up in the middle, and to be left again.
+  const [length, keys] = chance(0.15) ? [60 + below(120), 30] : [10 + below(50), 7];
+  const records = Array.from({ length }, (_, version) => {
+    const [table, id] = [pick(TABLES), below(keys)];
     const row = [
       id,
       orNull(below(4)),
@@ -71,63 +68,22 @@ function defineView(name, sql, isSinkNear) {
   )[0];
 }
 
-/** A process, which does nothing more once it has crashed. */
-function newWriter(definition, { state, farSink }, crashesAt) {
-  let isDead = false;
-  const mayCrash = (point) => {
-    isDead ||= crashesAt(point);
-    if (isDead) throw DEAD;
-  };
-  const viewState = (name) => async (access, work) => {
-    mayCrash('never');
-    const result = await state(name)(access, async (transaction) => {
-      const own = await work(transaction);
-      if (access === 'write') mayCrash('before commit');
-      return own;
-    });
-    if (access === 'write') mayCrash('answer lost');
-    return result;
-  };
-  const sink = (target) => ({
-    ...farSink.sink(target),
-    async write(batch) {
-      mayCrash('before delivery');
-      const result = await farSink.sink(target).write(batch);
-      mayCrash('after delivery');
-      return result;
-    },
-  });
-  const ports = {
-    clock: systemClock,
-    connections: new Connections(async () => ({ viewState, sink }), systemClock),
-  };
-  const view = compileFlow(definition, 'revision');
-  return {
-    upkeep: () => view.upkeep(ports),
-    /** False if Kafka, or the drain, has to bring the batch again. */
-    async deliver(records, options) {
-      const shares = await view.shareOut(await deliveriesFor(view, records, ports), ports);
-      const batches = await Promise.all(shares.map(([flow, own]) => runFlow(flow, own, ports, options)));
-      const fault = batches.flatMap((batch) => batch.outages()).find((outage) => outage !== DEAD);
-      if (fault && !isDead) throw new Error(`${fault.message} ${fault.detail ?? ''}`);
-      return !isDead;
-    },
-  };
-}
-
 /** `world` gives each view's `state`, and if the sink can be beside that, reads it with `nearRows`. Resolves to both answers. */
 export async function runHistory(seed, world) {
   const random = seededRandom(seed);
   const { records, tables } = randomChanges(random);
   const [sql, name, farSink] = [randomQuery(random), world.nameOf(seed), new MemoryTable()];
   const isSinkNear = random.chance(0.5) && Boolean(world.nearRows);
+  const time = { nowMs: momentMs(START) };
   const writerOf = (query, crashesAt = () => false) =>
-    newWriter(defineView(name, query, isSinkNear), { ...world, farSink }, crashesAt);
+    newWriter(defineView(name, query, isSinkNear), { ...world, farSink, time }, crashesAt);
   const deliverAll = async (query, batches, options) => {
     const racing = Array.from({ length: 1 + random.below(3) }, async () => {
       for (let [batch, writer] = [batches.shift(), undefined]; batch; batch = batches.shift()) {
         writer ??= writerOf(query, (point) => CRASHES.includes(point) && random.chance(0.04));
-        if (await writer.deliver(batch, options)) continue;
+        time.nowMs += random.below(4) * 30_000;
+        const ticks = !options && READS_CLOCK.test(query) && random.chance(0.3);
+        if ((await writer.deliver(batch, options)) && (!ticks || (await writer.tick()))) continue;
         writer = undefined;
         batches.splice(random.below(batches.length + 1), 0, batch);
       }
@@ -145,9 +101,12 @@ export async function runHistory(seed, world) {
     await Promise.all([upkeep.catchUp(), deliverAll(sql, batches)]);
   }
   await deliverAll(sql, batches);
+  time.nowMs += random.below(8) * 30_000;
+  // Without a deadline, the batches alone have to leave the right table.
+  if (READS_CLOCK.test(sql)) await writerOf(sql).tick();
 
   const found = isSinkNear
     ? await world.nearRows(name)
     : farSink.liveRows.map((cells) => ['row', 'n'].map((column) => cells.get(column).text));
-  return { seed, sql, found: found.sort(), wanted: (await batchRows(sql, tables)).sort() };
+  return { seed, sql, found: found.sort(), wanted: (await batchRows(sql, tables, time)).sort() };
 }

@@ -4,6 +4,41 @@ const COLUMNS = 'id, k, v, s, d';
 export const FIELDS = 'id:int, k:int, v:int, s:string, d:decimal';
 export const TABLES = ['a', 'b', 'c'];
 
+/** The rows' times lie in the first minutes after this. */
+export const START = '2024-03-05 10:00:00';
+
+const timeOf = (name) => `timestampadd(minute, ${name}.v + ${name}.id, timestamp '${START}')`;
+
+function randomPattern({ pick, chance }) {
+  const [pattern, skips] = pick([
+    ['A B', []],
+    ['A B+ C', ['to first B', 'to last B', 'to C']],
+    ['A X*? B', ['to B']],
+    ['A{2,}? B', ['to last A']],
+    ['A B? C{1,2}', []],
+    ['(A | B){2} C*', []],
+    ['A (X*? B)+', ['to last B']],
+    ['A+', []],
+  ]);
+  const conditions = {
+    A: pick(['A.v0 > 1', "A.s0 <> 'x'", 'A.d0 < 3']),
+    B: pick([
+      'B.v0 >= A.v0',
+      'B.k0 > 0',
+      'B.v0 <= prev(B.v0)',
+      'coalesce(prev(k0, 2), 0) < 3',
+      'sum(B.v0) < 7',
+    ]),
+    C: pick(['C.k0 < 3', 'C.v0 <> last(B.v0)', 'count(*) < 5']),
+  };
+  const defined = Object.entries(conditions).filter(([name]) => pattern.includes(name));
+  return `match_recognize (${pick(['', 'partition by k0 % 2', 'partition by s0'])} order by at, id0, k0, v0, s0, d0
+    measures first(id0) as id1, int(count(*)) as k1, final last(v0) as v1, classifier() as s1, sum(A.d0) as d1
+    ${chance(0.3) ? 'all rows per match' : ''} after match skip ${pick(['past last row', 'past last row', 'to next row', ...skips])}
+    pattern (${pattern}) ${chance(0.5) ? "within interval '4' minute" : ''}
+    define ${defined.map(([name, condition]) => `${name} as ${condition}`).join(', ')})`;
+}
+
 /** Each piece gives the same five columns, so that any can stand inside any other. */
 class Queries {
   #random;
@@ -34,6 +69,7 @@ class Queries {
       'where',
       'scalar',
       'with',
+      ...['period', 'session', 'pattern', 'pattern', 'range', 'deadline'],
     ];
     return `(${this[pick(kinds)](() => this.table(depth - 1), `t${this.#names++}`, `t${this.#names++}`)})`;
   }
@@ -193,6 +229,64 @@ class Queries {
       `(select max(${inner}.v) ${from} where ${inner}.k = ${outer}.k and exists (select 1 from c where c.k = ${inner}.v and c.s = ${outer}.s))`,
     ]);
     return `select id, k, ${value} as v, s, d from ${table()} ${outer}`;
+  }
+
+  period(table, own) {
+    const { pick } = this.#random;
+    const sizes = pick(["'2 minutes'", "'5 minutes', '2 minutes'", "'3 minutes', '3 minutes', '-1 minute'"]);
+    return `select minute(window.start) as id, k, ${this.aggregate()} as v, min(s) as s, sum(d) as d from ${table()} ${own} group by k, window(${timeOf(own)}, ${sizes})`;
+  }
+
+  session(table, own) {
+    const { pick } = this.#random;
+    return `select minute(session_window.start) as id, minute(session_window.end) as k, ${this.aggregate()} as v, max(s) as s, sum(d) as d
+      from ${table()} ${own} group by ${pick(['', 's,', 'k % 2,'])} session_window(${timeOf(own)}, '${pick([1, 2, 3])} minutes')`;
+  }
+
+  pattern(table, own) {
+    return `select id1 as id, k1 as k, v1 as v, s1 as s, d1 as d from (select ${timeOf(own)} as at, id as id0, k as k0, v as v0, s as s0, d as d0 from ${table()} ${own})
+      ${randomPattern(this.#random)}`;
+  }
+
+  range(table, left, right) {
+    const { pick } = this.#random;
+    const [own, other] = [timeOf(left), timeOf(right)];
+    const range = pick([
+      `${own} between ${other} - interval 1 minute and ${other} + interval 2 minutes`,
+      `${left}.v >= ${right}.k and ${left}.v < ${right}.v * 3`,
+      `${right}.k <= ${left}.d and (${left}.d < ${right}.v or ${right}.v is null)`,
+      `${own} < ${other} + interval 2 minutes and ${other} <= ${own} + make_dt_interval(0, 0, ${left}.k)`,
+    ]);
+    const [type, on] = [
+      pick(['inner', 'left', 'right', 'full', 'semi', 'anti']),
+      pick([range, `${left}.s = ${right}.s and ${range}`]),
+    ];
+    const items = ['semi', 'anti'].includes(type)
+      ? '*'
+      : `${left}.id, ${right}.k, ${left}.v, ${right}.s, ${left}.d`;
+    return `select ${items} from ${table()} ${left} ${type} join ${table()} ${right} on ${on}`;
+  }
+
+  deadline(table, own, other) {
+    const { pick } = this.#random;
+    const testOf = (time) =>
+      pick([
+        `${time} < current_timestamp - interval 3 minutes`,
+        `now() <= ${time} + interval 1 minute`,
+        `${time} between current_timestamp - interval 5 minutes and current_timestamp`,
+        `timestampdiff(minute, ${time}, current_timestamp) = 2`,
+        `current_timestamp - ${time} > interval 2 minutes`,
+        `date_trunc('minute', now()) <> ${time}`,
+      ]);
+    const [from, test] = [`from ${table()} ${own}`, testOf(timeOf(own))];
+    return pick([
+      `select * ${from} where ${test}`,
+      `select * ${from} where ${test} or not exists (select 1 from b ${other} where ${other}.k = ${own}.k and ${testOf(timeOf(other))})`,
+      `select id, k, if(${test}, v, -1) as v, s, d ${from}`,
+      `select int(${test}) as id, k, ${this.aggregate()} as v, min(s) as s, sum(d) as d ${from} group by 1, k`,
+      `select k as id, k, int(count(*) filter (where ${test})) as v, min(s) as s, max(d) as d ${from} group by k having ${testOf(`min(${timeOf(own)})`)}`,
+      `select ${own}.* ${from} join c ${other} on ${other}.id = ${own}.k and ${test}`,
+    ]);
   }
 
   with(table, name) {

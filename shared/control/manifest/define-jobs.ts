@@ -64,6 +64,10 @@ function flowOfViewJob(view: ViewFlow, job: Job): Flow {
     throw new ConfigurationError(
       "A view's answer is over all its rows, so its verify has no range. Leave that out.",
     );
+  if (job.verify && view.alert)
+    throw new ConfigurationError(
+      'Alerts are sent once and never follow the answer, so there is no table to verify.',
+    );
   return runnable({ ...view, paused: false, stopped: false });
 }
 

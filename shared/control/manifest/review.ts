@@ -186,10 +186,7 @@ async function reviewView(
   definition: FlowDefinition,
   view: ViewSettings,
 ): Promise<void> {
-  const [{ draftPlan }, { KeysError }] = await Promise.all([
-    import('../../engine/views/draft.ts'),
-    import('../../sql/view/bind-view.ts'),
-  ]);
+  const { draftPlan, settingAtFault } = await import('../../engine/views/draft.ts');
   const state = stateOf(view, definition.flow.sink);
   await check(
     review,
@@ -198,9 +195,7 @@ async function reviewView(
   );
   await check(review, [...path, 'inputs'], () => requireOneTimeZone(definition));
   await draftPlan(definition).catch((error: unknown) =>
-    check(review, [...path, ...(error instanceof KeysError ? ['sink', 'keys'] : ['sql'])], () =>
-      Promise.reject(error),
-    ),
+    check(review, [...path, ...settingAtFault(error)], () => Promise.reject(error)),
   );
 }
 

@@ -28,10 +28,30 @@ export const flowSchema = flowSettings
 
 const viewSchema = viewFlowSchema
   .extend({ sink: sinkSchema })
-  .refine(({ sink }) => sink.mode === 'upsert', {
+
+  .refine(({ sink, alert }) => alert || sink.mode === 'upsert', {
     path: ['sink', 'mode'],
-    error: "A view's rows change, so its sink has to be an upsert. Set mode: upsert, and its keys.",
+    error:
+      "A view's rows change, so its sink has to be an upsert. Set mode: upsert and its keys, or append each key once with alert: { after: 1 minute }.",
   })
+  .refine(({ sink, alert }) => !alert || sink.mode === 'append', {
+    path: ['sink', 'mode'],
+    error: 'An alert is appended. Set mode: append.',
+  })
+  .refine(({ sink, alert }) => !alert || sink.keys.length > 0, {
+    path: ['sink', 'keys'],
+    error: 'An alert is sent once for each key. List the columns that identify one.',
+  })
+  .refine(
+    ({ inputs, onTruncate, onSnapshot }) =>
+      !Object.values(inputs).some(({ history }) => history) ||
+      (onTruncate !== 'delete' && onSnapshot !== 'replace'),
+    {
+      path: ['inputs'],
+      error:
+        'onTruncate: delete and onSnapshot: replace would erase the versions of an input with history. Leave them out.',
+    },
+  )
   .refine(({ sink }) => !mirrorsInto(sink), {
     path: ['sink', 'namespace'],
     error: 'A view has one table, so part 4 cannot be "*".',
@@ -54,6 +74,8 @@ export const anyFlowSchema = z.preprocess(
     isObject(flow)
       ? {
           ...flow,
+          ...(flow.alert !== undefined &&
+            isObject(flow.sink) && { sink: { mode: 'append', keepUid: true, ...flow.sink } }),
           kind: KINDS.get(String(flow.kind ?? (flow.inputs ? 'view' : 'default')).toLowerCase()) ?? flow.kind,
         }
       : flow,

@@ -25,7 +25,7 @@ export function requireOneTimeZone(definition: FlowDefinition): void {
     );
 }
 
-/** It deletes the rows of its table that its query lacks. */
+/** It deletes the rows of its table that its query lacks. Alerts delete nothing, and may share a sink. */
 export function requireOnlyWriter({ flows }: Manifest, { name, sink }: Flow): void {
   const tableOf = ({ namespace, schema = 'public' }: Flow['sink']): string =>
     `${tableAddress(namespaceOf(namespace))} ${schema}`;
@@ -33,6 +33,7 @@ export function requireOnlyWriter({ flows }: Manifest, { name, sink }: Flow): vo
     (own: AnyFlow) =>
       own.name !== name &&
       (own.kind === 'default' || own.kind === 'view') &&
+      (own.sink.mode === 'upsert' || sink.mode === 'upsert') &&
       !own.stopped &&
       tableOf(own.sink) === tableOf(sink),
   );

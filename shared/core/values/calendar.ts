@@ -134,6 +134,17 @@ export function wallSeconds(datetime: string): number {
   return epochDays(datetime) * SECONDS_PER_DAY + secondOfDay(datetime);
 }
 
+/** The same in whole milliseconds, for a date or a datetime. */
+export function wallMs(text: string): number {
+  const datetime = text.length > 'YYYY-MM-DD'.length ? text : text + MIDNIGHT;
+  return wallSeconds(datetime) * 1000 + digitsAt(datetime, 20, 23);
+}
+
+export function datetimeOfWallMs(ms: number): string {
+  const seconds = Math.floor(ms / 1000);
+  return datetimeOfWallSeconds(seconds, (ms - seconds * 1000) * 1000);
+}
+
 export function secondOfDay(datetime: string): number {
   return digitsAt(datetime, 11, 13) * 3600 + digitsAt(datetime, 14, 16) * 60 + digitsAt(datetime, 17, 19);
 }

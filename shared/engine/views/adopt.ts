@@ -1,6 +1,14 @@
 import { areSameKeys } from '../../spec/view.ts';
 import type { StateTransaction } from '../../stores/view-state.ts';
-import { type Head, type StoredGeneration, type StoredInput, storedRows, type ViewSpec } from './head.ts';
+import { ALERTS, basisOf } from './alerts.ts';
+import {
+  type Head,
+  idOfSpec,
+  type StoredGeneration,
+  type StoredInput,
+  storedRows,
+  type ViewSpec,
+} from './head.ts';
 import { endWait } from './history.ts';
 import { OUTBOX } from './outbox.ts';
 
@@ -15,11 +23,13 @@ export async function newHead(
   const head: Head = { version: '0', counter: 0, wanted, round: 0, inputs: {}, holds: {}, lock };
   await transaction.create([OUTBOX]);
   await adoptInputs(transaction, head, wanted, awaitsHistory);
+  await startAlerts(transaction, head, basisOf(head));
   return head;
 }
 
 /** The serving generation goes on until the next has been built, unless its sink is no longer the view's. */
 export async function adopt(transaction: StateTransaction, head: Head, wanted: ViewSpec): Promise<void> {
+  const isEdited = idOfSpec(head.wanted) !== idOfSpec(wanted);
   if (!hasSameSink(head.wanted, wanted)) {
     for (const generation of [head.serving, head.building, head.cutover?.retired])
       await dropGeneration(transaction, generation);
@@ -28,6 +38,16 @@ export async function adopt(transaction: StateTransaction, head: Head, wanted: V
     await transaction.create([OUTBOX]);
   }
   await adoptInputs(transaction, head, wanted, storedRows(head) > 0);
+  // The next plan may drop other rows.
+  if (head.expiry && isEdited) head.expiry.sweep = undefined;
+  await startAlerts(transaction, head, '');
+}
+
+/** Its table stays if the view stops sending alerts, so that none is sent again if it takes that up again. */
+async function startAlerts(transaction: StateTransaction, head: Head, basis: string): Promise<void> {
+  if (head.alerts || head.wanted.alertAfterMs === undefined) return;
+  await transaction.create([ALERTS]);
+  head.alerts = { basis };
 }
 
 export function hasSameSink(spec: ViewSpec, other: ViewSpec): boolean {

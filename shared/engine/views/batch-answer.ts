@@ -5,12 +5,13 @@ import type { Values } from '../../sql/expression.ts';
 import { filter } from '../../sql/plan/build.ts';
 import { nodesOf, type Plan, withInputs } from '../../sql/plan/plan.ts';
 import { termOf } from '../../sql/plan/term.ts';
+import { argumentsOf } from '../../sql/run/aggregate.ts';
 import { BatchCompiler } from '../../sql/run/compile.ts';
 import type { SqlRow } from '../../sql/run/relation.ts';
 import { BOOLEAN } from '../../sql/types/coercion.ts';
 import type { QueryTable, ResultShape } from './head.ts';
 import { type InputRow, inputRowOf, isLive, rowReader } from './input-rows.ts';
-import { argumentsOf } from './operators/group-calls.ts';
+
 import { allPages } from './operators/tables.ts';
 import type { Session } from './session.ts';
 
@@ -21,7 +22,7 @@ export interface BatchAnswer extends ResultShape {
 }
 
 /** The view's query over its stored inputs, computed at once by the batch engine and by none of its operators. @throws Outage */
-export async function batchAnswer(session: Session, time: TimeSettings): Promise<BatchAnswer> {
+export async function batchAnswer(session: Session, time: TimeSettings, nowMs: number): Promise<BatchAnswer> {
   const wanted = await session.wanted();
   if (wanted instanceof Misfit) throw wanted;
   const { plan, keys, needs, execution, prepare } = wanted.bound;
@@ -41,7 +42,7 @@ export async function batchAnswer(session: Session, time: TimeSettings): Promise
   }
   await prepare();
   // The limits on a batch's rows grow with its input.
-  execution.reset([...byScan.values()].flat(), 0, new Budget());
+  execution.reset([...byScan.values()].flat(), nowMs, new Budget());
   const rows = new BatchCompiler(execution, { rowsOf: (scan) => byScan.get(scan) ?? [] })
     .compile(withoutFailingMembers(plan))
     .run();

@@ -2,6 +2,7 @@ import type { FlowDefinition } from '../../spec/flow.ts';
 import { partsOf } from '../../sql/check.ts';
 import { NotForViews, SqlError } from '../../sql/errors.ts';
 import { KeysError, MissingKey } from '../../sql/view/bind-view.ts';
+import { RetentionError } from '../../sql/view/retention.ts';
 import { specOf } from './head.ts';
 import { bindGuessing, type KnownInputs, parse, tablesOf, type ViewPlan } from './plans.ts';
 
@@ -25,8 +26,10 @@ export async function draftPlan(definition: FlowDefinition, known: KnownInputs =
   const hasStar = partsOf(query.query).some(
     (part) => part.kind === 'select' && part.items.some(({ node }) => node.kind === 'star'),
   );
+  // A guessed column has no type, and so cannot be known for a time.
+  const isRetained = spec.query.isRetained && guessed.length === 0;
   const bind = (keys?: readonly string[]): ViewPlan =>
-    bindGuessing(query, { ...spec.query, keys }, tables, guessed);
+    bindGuessing(query, { ...spec.query, keys, isRetained }, tables, guessed);
   try {
     return { plan: bind(spec.query.keys), guessed, areKeysProved: true };
   } catch (error) {
@@ -39,4 +42,9 @@ export async function draftPlan(definition: FlowDefinition, known: KnownInputs =
       return { guessed, areKeysProved: false };
     throw error;
   }
+}
+
+export function settingAtFault(error: unknown): string[] {
+  if (error instanceof KeysError) return ['sink', 'keys'];
+  return [error instanceof RetentionError ? 'retain' : 'sql'];
 }

@@ -1,9 +1,12 @@
 import { namespaceOf, tableAddress } from '../../core/namespace.ts';
 import type { Column } from '../../core/values/types.ts';
+import { durationMs } from '../../spec/fields.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 import { type Udf, udfsNamedIn } from '../../spec/udf.ts';
 import { inputIdentity, inputsOf, type ViewSettings } from '../../spec/view.ts';
+import type { Retention } from '../../sql/view/retention.ts';
 import { contentId, parseStored, storedJson } from '../../storage/stored-format.ts';
+import type { ViewClock } from './operators/operator.ts';
 
 /** The one row that says what else a view's state holds. Whoever has locked it is the view's only writer. */
 
@@ -16,6 +19,8 @@ export interface QuerySpec {
   readonly timeZone: string;
   /** The sink's. */
   readonly keys: readonly string[];
+  /** Its plan has to say which rows can be dropped. */
+  readonly isRetained?: boolean;
 }
 
 export interface InputSpec {
@@ -25,6 +30,7 @@ export interface InputSpec {
   readonly keys?: readonly string[];
   readonly columns?: Readonly<Record<string, string>>;
   readonly startEmpty: boolean;
+  readonly history?: boolean;
 }
 
 /** All of a view's settings that bear on its state. */
@@ -32,6 +38,9 @@ export interface ViewSpec {
   readonly query: QuerySpec;
   readonly inputs: readonly InputSpec[];
   readonly sink: string;
+  readonly retainMs?: number;
+  /** Set if it sends alerts. */
+  readonly alertAfterMs?: number;
 }
 
 /** The newest row of each of an input's keys. It outlives generations, which are built from it. */
@@ -63,6 +72,7 @@ export interface QueryTable {
   /** Each with its position in a stored row, if that has it. */
   readonly columns: readonly (Column & { readonly from?: number })[];
   readonly key?: readonly number[];
+  readonly isHistory?: boolean;
 }
 
 /** The state of one plan. */
@@ -82,6 +92,10 @@ export interface StoredGeneration {
   unread: readonly string[];
   afterId: string;
   rowsRead: number;
+  /** Only if its query reads the clock. */
+  clock?: ViewClock;
+  /** With `retain`: how a row of its answer says how old it is. */
+  readonly age?: Pick<Retention, 'position' | 'leadMs'>;
 }
 
 export interface ResultShape {
@@ -94,8 +108,31 @@ export interface Cutover {
   readonly retired?: StoredGeneration;
   /** Above every version from before it, and below every one since. */
   readonly version: string;
+  /** The rows that it brings into the answer are old news, and send no alert. */
+  readonly isQuiet?: boolean;
   stage: 'rows' | 'deletes';
   afterId: string;
+}
+
+/** What `retain` has done so far. The times of events are milliseconds on the source's wall clock. */
+export interface Expiry {
+  /** The latest event that is not ahead of the clock. */
+  newestMs: number;
+  /** A change to an earlier row is a dead letter. */
+  horizonMs?: number;
+  /** Earlier rows may have been dropped, so the rows of the answer that depend on them are frozen. */
+  droppedBeforeMs?: number;
+  /** For each table that has dropped rows, the column by which it did. */
+  readonly columns: Record<string, string>;
+  /** It begins at `dueMs`, in epoch milliseconds, when no row before its line can still be waiting for the clock. */
+  sweep?: { readonly lineMs: number; readonly dueMs: number; unread: readonly string[]; afterId: string };
+}
+
+export interface AlertState {
+  /** What the last generation was built of. One that is built of something else sends no alerts for what it finds. */
+  basis: string;
+  /** When the key that has waited longest came into the answer, in epoch milliseconds. */
+  oldestMs?: number;
 }
 
 export interface Head {
@@ -111,6 +148,8 @@ export interface Head {
   serving?: StoredGeneration;
   building?: StoredGeneration;
   cutover?: Cutover;
+  expiry?: Expiry;
+  alerts?: AlertState;
   /** For each Job that is writing the inputs, until when nothing is built, in epoch milliseconds. */
   holds: Record<string, number>;
   /** For how long the lock has been held since a moment, and its share of the time before that. */
@@ -119,19 +158,24 @@ export interface Head {
 
 export function specOf({ flow, source, udfs }: FlowDefinition): ViewSpec {
   const view = flow.view as ViewSettings;
-  const { sql } = view;
+  const { sql, retain, alert } = view;
   return {
     query: {
       sql,
       udfs: udfsNamedIn([sql], udfs),
       timeZone: source.timeZone,
       keys: flow.sink.keys.map((key) => key.toLowerCase()),
+      isRetained: retain === undefined ? undefined : true,
     },
     inputs: [...inputsOf(view)].map(([name, input]) => {
-      const { keys, columns, startEmpty } = input;
-      return { name, id: contentId(inputIdentity(input)), keys, columns, startEmpty };
+      const { keys, columns, startEmpty, history } = input;
+      return { name, id: contentId(inputIdentity(input)), keys, columns, startEmpty, history };
     }),
-    sink: [tableAddress(namespaceOf(flow.sink.namespace)), flow.sink.schema ?? []].flat().join(' '),
+    sink: [tableAddress(namespaceOf(flow.sink.namespace)), flow.sink.schema ?? [], alert ? 'alerts' : []]
+      .flat()
+      .join(' '),
+    retainMs: retain === undefined ? undefined : durationMs(retain),
+    alertAfterMs: alert && durationMs(alert.after),
   };
 }
 

@@ -4,7 +4,6 @@ import { RowError } from '../../core/errors.ts';
 import { SYSTEM_FIELDS, TIME_FIELD } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Decimal } from '../../core/values/decimal.ts';
-import { valueText } from '../../core/values/text.ts';
 import {
   asFinite,
   type Column,
@@ -25,6 +24,16 @@ import type { QueryTable, StoredInput } from './head.ts';
  * version, its event time and its id, then its columns. A deleted one has only the first two.
  */
 export type InputRow = readonly (string | null)[];
+
+/** A change that is ready to be stored. */
+export interface Identified {
+  readonly id: string;
+  readonly change: Change;
+  /** Its values as they are stored. */
+  readonly texts: InputRow;
+  /** It leaves a row, where a delete leaves only its version. */
+  readonly isLive: boolean;
+}
 
 export const ROW_PLACES = { version: 0, time: 1, id: 2, columns: 3 } as const;
 
@@ -68,16 +77,6 @@ export function learnColumns(input: Pick<StoredInput, 'columns'>, columns: reado
   }
 }
 
-/** A change's values as they are stored. This needs no state, and so is done before the lock is taken. */
-export function textsOf({ columns }: Shape, { values }: Change): InputRow {
-  return values.map((value, index) =>
-    value === null ? null : valueText(value, (columns[index] as Column).type),
-  );
-}
-
-/** A change, with the id of its row and its `textsOf`. */
-export type Identified = readonly [id: string, change: Change, texts: InputRow];
-
 /** Makes of each change of a shape the row to store, given the one that is stored. */
 export function rowMaker(
   input: StoredInput,
@@ -86,9 +85,9 @@ export function rowMaker(
   const sources = input.columns.map(({ name }) => columnIndex(shape.columns, name));
   const timeIndex = columnIndex(shape.columns, TIME_FIELD);
   const keepsOthers = (isPartialUpdate(shape) || shape.renews) && sources.includes(-1);
-  return ([id, { version, operation }, texts], before) => {
+  return ({ id, change: { version }, texts, isLive: isKept }, before) => {
     const row = [String(version), texts[timeIndex] ?? null];
-    if (operation === 'd') return row;
+    if (!isKept) return row;
     const kept = keepsOthers && before ? inputRowOf(before) : [];
     row.push(id);
     for (const source of sources) row.push((source < 0 ? kept[row.length] : texts[source]) ?? null);

@@ -1,18 +1,18 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { isStale } from '../../core/changes/newest.ts';
 import { cameBefore } from '../../core/changes/truncation.ts';
-import { at, chunks, getOrCreate } from '../../core/collections.ts';
+import { at, chunks } from '../../core/collections.ts';
 import { DEADLINE, Misfit, Outage, Overload, RowError } from '../../core/errors.ts';
-import { pick, type SourcePosition, sourcesOf, TIME_FIELD } from '../../core/row.ts';
-import { canonicalKey } from '../../core/values/text.ts';
+import { ACTIVE_FIELD, TIME_FIELD } from '../../core/row.ts';
 import { type Column, columnIndex } from '../../core/values/types.ts';
 import { areSameKeys } from '../../spec/view.ts';
-import { contentId } from '../../storage/stored-format.ts';
 import type { Comparison, Cutoff, Sink, SinkBatch, WriteResult } from '../../stores/sink.ts';
 import type { RowChange, StoredRow } from '../../stores/view-state.ts';
 import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
 import { hasSameSink } from './adopt.ts';
 import type { StoredInput } from './head.ts';
+import { Horizon } from './horizon.ts';
+import { asVersions, eventsIn, keyed } from './input-changes.ts';
 import {
   type Identified,
   type InputRow,
@@ -22,10 +22,8 @@ import {
   payloadOf,
   ROW_PLACES,
   rowMaker,
-  textsOf,
   versionIn,
 } from './input-rows.ts';
-import { idOf } from './operators/encoding.ts';
 import type { Delta } from './operators/operator.ts';
 import { PAGE_ROWS } from './operators/tables.ts';
 import type { Session } from './session.ts';
@@ -35,6 +33,7 @@ import { EDIT_PENDING, Upkeep } from './upkeep.ts';
 /** Which of a view's inputs, and the keys that its messages have. */
 export interface InputUse {
   readonly name: string;
+  readonly history?: boolean;
   /** Empty for events. */
   readonly keys: readonly string[];
 }
@@ -45,7 +44,6 @@ export interface Sighting extends InputUse {
   readonly isSparse: boolean;
 }
 
-const HOUR_MS = 3_600_000;
 const MAX_ROWS_AT_ONCE = 5 * PAGE_ROWS;
 
 /** An input's table in the state, as a sink. So the pipeline orders its changes just as it does for any table. */
@@ -69,26 +67,27 @@ export class InputSink implements Sink {
     const isEvents = this.#use.keys.length === 0;
     for (const change of isEvents ? batch.changes : [])
       if (change.operation !== 'i') result.failed.set(change, this.#notAnEvent());
-    const changes = isEvents
-      ? eventsIn(batch).filter(([, change]) => !result.failed.has(change))
-      : keyed(batch.shape, batch.changes);
-    for (const some of chunks(changes, MAX_ROWS_AT_ONCE)) await this.#writeOrHalve(batch, some, result);
+    const [shape, changes] = isEvents
+      ? [batch.shape, eventsIn(batch).filter(({ change }) => !result.failed.has(change))]
+      : this.#keyed(batch.shape, batch.changes);
+    for (const some of chunks(changes, MAX_ROWS_AT_ONCE))
+      await this.#writeOrHalve({ ...batch, shape }, some, result);
     return result;
   }
 
-  async compare(shape: Shape, changes: readonly Change[]): Promise<Comparison[]> {
-    const identified = keyed(shape, changes);
+  async compare(given: Shape, changes: readonly Change[]): Promise<Comparison[]> {
+    const [shape, identified] = this.#keyed(given, changes);
     const comparisons = await this.#state.read(this.#ports, async (session) => {
       const input = inputIn(session, this.#state, this.#use);
       learnColumns(input, shape.columns);
       const [stored, rowOf] = [
-        await session.rowsOf(input).get(identified.map(([id]) => id)),
+        await session.rowsOf(input).get(identified.map(({ id }) => id)),
         rowMaker(input, shape),
       ];
-      return identified.map(([id, change, texts]): Comparison => {
-        const found = stored.get(id);
+      return identified.map((own): Comparison => {
+        const found = stored.get(own.id);
         return found
-          ? comparisonOf(found, rowOf([id, { ...change, operation: 'u' }, texts], found), input, shape)
+          ? comparisonOf(found, rowOf({ ...own, isLive: true }, found), input, shape)
           : { kind: 'absent' };
       });
     });
@@ -120,6 +119,11 @@ export class InputSink implements Sink {
     return count;
   }
 
+  #keyed(shape: Shape, changes: readonly Change[]): [Shape, Identified[]] {
+    const own = keyed(shape, changes);
+    return this.#use.history ? asVersions(shape, own) : [shape, own];
+  }
+
   /** One change that is too much by itself is parked, and nothing is gained by looking for a culprit beside it. */
   async #writeOrHalve(
     batch: SinkBatch,
@@ -127,15 +131,20 @@ export class InputSink implements Sink {
     result: { stale: Set<Change>; failed: Map<Change, RowError | Outage> },
   ): Promise<void> {
     try {
-      const { stale, failed } = await this.#state.write(this.#ports, this.#options, (session) =>
+      const { stale, late, failed } = await this.#state.write(this.#ports, this.#options, (session) =>
         this.#merge(session, batch, changes),
       );
       for (const change of stale) result.stale.add(change);
-      for (const [id, { origin }] of failed.size > 0 ? changes : [])
-        if (failed.has(id)) this.#options.onErrorRow?.(origin);
+      for (const [change, error] of late) result.failed.set(change, error);
+      for (const { id, change } of failed.size > 0 ? changes : [])
+        if (failed.has(id)) this.#options.onErrorRow?.(change.origin);
     } catch (error) {
       if (!(error instanceof Overload) || error === DEADLINE) throw error;
-      if (changes.length === 1) result.failed.set(at(changes, 0)[1], new Outage(error.code, error.message));
+      if (changes.length === 1)
+        result.failed.set(
+          at(changes, 0).change,
+          new Outage(error.code, error.message, { detail: error.detail }),
+        );
       else
         for (const half of chunks(changes, Math.ceil(changes.length / 2)))
           await this.#writeOrHalve(batch, half, result);
@@ -147,31 +156,46 @@ export class InputSink implements Sink {
     session: Session,
     { shape, keepsLater }: SinkBatch,
     identified: readonly Identified[],
-  ): Promise<{ stale: Change[]; failed: ReadonlySet<string> }> {
+  ): Promise<{ stale: Change[]; late: ReadonlyMap<Change, RowError>; failed: ReadonlySet<string> }> {
     const input = inputIn(session, this.#state, this.#use);
-    learn(input, { ...this.#use, columns: shape.keyOnly ? [] : shape.columns, isSparse: false });
+    learn(input, {
+      ...this.#use,
+      columns: shape.keyOnly ? shape.columns.filter(({ name }) => name === ACTIVE_FIELD) : shape.columns,
+      isSparse: false,
+    });
     const wanted = await session.wanted();
     if (wanted instanceof Misfit && !session.head.serving && !this.#options.isBackfill) throw wanted;
 
     const [stored, rowOf] = [
-      await session.rowsOf(input).get(identified.map(([id]) => id)),
+      await session.rowsOf(input).get(identified.map(({ id }) => id)),
       rowMaker(input, shape),
     ];
     const [stale, changes, rows]: [Change[], RowChange[], Delta] = [[], [], new Map()];
+    const [horizon, late] = [await Horizon.of(session, input), new Map<Change, RowError>()];
     for (const own of identified) {
-      const [id, change] = own;
+      const { id, change } = own;
       const before = stored.get(id);
       const row = rowOf(own, before);
       const isLater =
         keepsLater && before && (inputRowOf(before)[ROW_PLACES.time] ?? '') > (row[ROW_PLACES.time] ?? '~');
-      if (before && (isLater || isStale(versionIn(before), change.version, this.#options.repair ?? false)))
+      if (before && (isLater || isStale(versionIn(before), change.version, this.#options.repair ?? false))) {
         stale.push(change);
+        continue;
+      }
+      // A delete's own values may say when its row was.
+      const time = horizon?.admit(
+        rowOf({ ...own, isLive: true }, before),
+        before,
+        own.isLive,
+        this.#options.isBackfill,
+      );
+      if (time instanceof RowError) late.set(change, time);
       else {
-        changes.push({ id, before, after: { payload: payloadOf(row) } });
-        rows.set(id, isLive(row) ? row : undefined);
+        changes.push({ id, before, after: { key: own.isLive ? null : time, payload: payloadOf(row) } });
+        rows.set(id, own.isLive ? row : undefined);
       }
     }
-    return { stale, failed: await this.#commit(session, input, changes, rows) };
+    return { stale, late, failed: await this.#commit(session, input, changes, rows) };
   }
 
   /** A Job's rows go no further than the input. They reach the sink all at once, with the next generation. */
@@ -219,37 +243,6 @@ export function learn(input: StoredInput, { keys, columns, isSparse }: Sighting)
   input.keys ??= keys;
   input.isSparse ||= isSparse;
   learnColumns(input, columns);
-}
-
-function keyed(shape: Shape, changes: readonly Change[]): Identified[] {
-  return changes.map((change) => [
-    idOf(canonicalKey(pick(change.values, shape.keys))),
-    change,
-    textsOf(shape, change),
-  ]);
-}
-
-/** An event is known by its place in Kafka. A topic that is made again repeats its offsets, but in later hours. */
-function eventsIn({ shape, changes, positionOf }: SinkBatch): Identified[] {
-  const [made, topics] = [new Map<number, number>(), new Map<string, string>()];
-  const placeOf = ({
-    record: { cluster, topic, partition, offset, timestamp },
-    row,
-  }: SourcePosition): string => {
-    const numbers = [partition, offset, row].map(inOrder);
-    return `${numbers.join('.')}.${Math.floor(timestamp / HOUR_MS)}.${getOrCreate(topics, `${cluster} ${topic}`, () => contentId(`${cluster} ${topic}`).slice(0, 12))}`;
-  };
-  return changes.map((change) => {
-    const source = at(sourcesOf(change.origin), 0);
-    const ordinal = made.get(source) ?? 0;
-    made.set(source, ordinal + 1);
-    return [`${placeOf(positionOf(source))}.${inOrder(ordinal)}`, change, textsOf(shape, change)];
-  });
-}
-
-/** Text that sorts as the numbers do. */
-function inOrder(number: number): string {
-  return String(number).length.toString(36) + number;
 }
 
 function comparisonOf(found: StoredRow, own: InputRow, { columns }: StoredInput, shape: Shape): Comparison {

@@ -1,4 +1,5 @@
 import { namespaceOf, tableAddress } from '../../core/namespace.ts';
+import { ID_FIELD } from '../../core/row.ts';
 import { type FlowDefinition, sourcesRead } from '../../spec/flow.ts';
 import { storedName } from '../../spec/mirror.ts';
 import type { Source } from '../../spec/source.ts';
@@ -21,7 +22,7 @@ export function namedInputs(definition: FlowDefinition): NamedInput[] {
 /** A row that the input's steps reject has left the table. */
 export function defineInput(
   whole: FlowDefinition,
-  { name, source, steps, declared }: NamedInput,
+  { name, source, steps, declared, history }: NamedInput,
   keys: readonly string[],
 ): FlowDefinition {
   const { covers: _covers, ...definition } = whole;
@@ -41,7 +42,8 @@ export function defineInput(
       sink: {
         namespace: `postgresql.view.${flow.name}.${name}`,
         mode: isKeyed ? 'upsert' : 'append',
-        keys: [...keys],
+        // No version of a history takes the place of another.
+        keys: history && isKeyed ? [...keys, ID_FIELD] : [...keys],
         keepUid: false,
       },
     },

@@ -1,6 +1,7 @@
 import type { Values } from '../../sql/expression.ts';
-import type { StateTransaction, TableLayout } from '../../stores/view-state.ts';
+import type { StateRow, StateTransaction, TableLayout } from '../../stores/view-state.ts';
 import { packed, unpacked } from './operators/encoding.ts';
+import { exchange } from './operators/tables.ts';
 import type { Publication } from './publication.ts';
 
 /** What has been committed to the state, and may not have reached a sink in another database. */
@@ -18,15 +19,23 @@ export function addEntry(
   number: number,
   publication: Publication,
 ): Promise<void> {
+  const id = String(number).padStart(16, '0');
+  return transaction.table(OUTBOX).put([{ id, before: undefined, after: rowOf(publication) }]);
+}
+
+export async function replaceEntry(
+  transaction: StateTransaction,
+  { id, ...publication }: Entry,
+): Promise<void> {
+  await exchange(transaction.table(OUTBOX), new Map([[id, rowOf(publication)]]));
+}
+
+function rowOf(publication: Publication): StateRow {
   const stored: StoredPublication = {
     ...publication,
     rows: packed(publication.rows.map(({ key, isLive, values }) => [key, isLive, values])),
   };
-  return transaction
-    .table(OUTBOX)
-    .put([
-      { id: String(number).padStart(16, '0'), before: undefined, after: { payload: JSON.stringify(stored) } },
-    ]);
+  return { payload: JSON.stringify(stored) };
 }
 
 export async function oldestEntries(transaction: StateTransaction, limit: number): Promise<Entry[]> {

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { at, getOrCreate } from '../../core/collections.ts';
 import { ConfigurationError, Misfit } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
-import { ID_FIELD, TIME_FIELD } from '../../core/row.ts';
+import { ACTIVE_FIELD, ID_FIELD, TIME_FIELD } from '../../core/row.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
 import { columnIndex, type DataType, typeName } from '../../core/values/types.ts';
 import { declaredType } from '../../spec/view.ts';
@@ -11,6 +11,7 @@ import { nodesOf, type Plan, type Scan } from '../../sql/plan/plan.ts';
 import type { Query } from '../../sql/syntax/ast.ts';
 import { functionsWith } from '../../sql/udfs/functions.ts';
 import { type BoundView, KeysError, ViewQuery } from '../../sql/view/bind-view.ts';
+import { type Retention, retentionOf } from '../../sql/view/retention.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import type { Head, InputSpec, QuerySpec, QueryTable, StoredInput, ViewSpec } from './head.ts';
 import { ROW_PLACES } from './input-rows.ts';
@@ -23,6 +24,7 @@ export interface ViewPlan {
   readonly tables: readonly QueryTable[];
   /** Equal for plans that store the same, however many columns their inputs have that they do not use. */
   readonly signature: string;
+  readonly retention?: Retention;
 }
 
 export type KnownInputs = Readonly<
@@ -33,6 +35,9 @@ const SYSTEM_COLUMNS = [
   { name: ID_FIELD, type: { kind: 'long' }, from: ROW_PLACES.version },
   { name: TIME_FIELD, type: { kind: 'datetime' }, from: ROW_PLACES.time },
 ] as const;
+
+/** Of a change in a history: 0 for a delete. */
+const ACTIVE = { kind: 'int' } as const;
 
 /** The key of an event, which no query can name. */
 const POSITION = {
@@ -63,6 +68,8 @@ export class Plans {
       wanted.inputs.flatMap((input) => (test(input, inputs[input.id] as StoredInput) ? input.name : []));
     const unseen = namesWhere((input, stored) => !input.columns && stored.columns.length === 0);
     if (unseen.length > 0) return waitingFor(unseen, 'columns');
+    const unkeyed = namesWhere((input, stored) => input.history && !stored.keys?.length);
+    if (unkeyed.length > 0) return waitingFor(unkeyed, 'keys');
     try {
       return await this.of(
         wanted.query,
@@ -100,40 +107,56 @@ export async function parse(
 }
 
 export function tablesOf({ inputs, query }: ViewSpec, known: KnownInputs): QueryTable[] {
-  const system = SYSTEM_COLUMNS.filter(({ name }) => query.sql.toLowerCase().includes(name));
   return inputs.map((input) => {
     const { table = '', keys = input.keys, columns: learnt = [] } = known[input.id] ?? {};
+    const system = SYSTEM_COLUMNS.filter(
+      ({ name }) => input.history || query.sql.toLowerCase().includes(name),
+    );
     const placed = (name: string, type: DataType): QueryTable['columns'][number] => {
       const index = columnIndex(learnt, name);
       return { name, type, from: index < 0 ? undefined : ROW_PLACES.columns + index };
     };
     const own = input.columns
       ? Object.entries(input.columns).map(([name, type]) => placed(name, declaredType(type) as DataType))
-      : learnt.map((column) => ({ ...column, ...placed(column.name, column.type) }));
+      : learnt
+          .filter(({ name }) => name !== ACTIVE_FIELD)
+          .map((column) => ({ ...column, ...placed(column.name, column.type) }));
     const unlisted = (keys ?? []).filter((key) => columnIndex(own, key) < 0);
     const ofKeys = unlisted.map((key) =>
       placed(key, learnt[columnIndex(learnt, key)]?.type ?? { kind: 'null' }),
     );
-    const columns = [...own, ...ofKeys, ...system, ...(keys?.length === 0 ? [POSITION] : [])];
-    const key = keys && (keys.length > 0 ? keys : [POSITION.name]).map((name) => columnIndex(columns, name));
-    return { name: input.name, stored: table, columns, key };
+    const ofKind = input.history ? [placed(ACTIVE_FIELD, ACTIVE)] : keys?.length === 0 ? [POSITION] : [];
+    const columns = [...own, ...ofKeys, ...system, ...ofKind];
+    const names = input.history ? keys && [...keys, ID_FIELD] : keys?.length === 0 ? [POSITION.name] : keys;
+    return {
+      name: input.name,
+      stored: table,
+      columns,
+      key: names?.map((name) => columnIndex(columns, name)),
+      isHistory: input.history,
+    };
   });
 }
 
 /** An `open` table may have any column that the query asks of it, which is null until a message has it. @throws ConfigurationError */
 export function bindGuessing(
   query: ViewQuery,
-  { timeZone, keys }: Pick<QuerySpec, 'timeZone'> & { keys?: readonly string[] },
+  { timeZone, keys, isRetained }: Pick<QuerySpec, 'timeZone' | 'isRetained'> & { keys?: readonly string[] },
   given: readonly QueryTable[],
   open: readonly string[],
 ): ViewPlan {
   for (let tables = given; ; ) {
     try {
       const scans = tables.map(
-        ({ name, columns, key }): Scan => ({ kind: 'scan', table: name, columns, key }),
+        ({ name, columns, key, isHistory }): Scan => ({ kind: 'scan', table: name, columns, key, isHistory }),
       );
       const bound = query.bind(scans, TimeZone.named(timeZone) ?? TimeZone.UTC, keys);
-      return { bound, tables, signature: signatureOf(bound, tables) };
+      return {
+        bound,
+        tables,
+        signature: signatureOf(bound, tables),
+        retention: isRetained ? retentionOf(bound.plan, bound.keys) : undefined,
+      };
     } catch (error) {
       const name = error instanceof ConfigurationError ? error.missingColumn : undefined;
       const owner =

@@ -1,10 +1,11 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
-import { ConfigurationError, RowError } from '../../core/errors.ts';
-import { ID_FIELD, OPERATION_FIELD, pick, TIME_FIELD } from '../../core/row.ts';
+import { ConfigurationError, type Outage, RowError } from '../../core/errors.ts';
+import { ID_FIELD, OPERATION_FIELD, pick, TIME_FIELD, UID_FIELD } from '../../core/row.ts';
 import type { Column } from '../../core/values/types.ts';
 import { findConnector } from '../../stores/registry.ts';
-import type { Comparison, Sink, SinkCheck, SinkTarget, WriteResult } from '../../stores/sink.ts';
+import { digestOf } from '../../stores/row-ids.ts';
+import type { Comparison, Sink, SinkBatch, SinkCheck, SinkTarget, WriteResult } from '../../stores/sink.ts';
 import { encodedColumns } from '../cautions.ts';
 import type { ResultShape } from './head.ts';
 import type { Faults } from './operators/faults.ts';
@@ -30,6 +31,8 @@ const SYSTEM: readonly Column[] = [
   { name: OPERATION_FIELD, type: { kind: 'string' } },
 ];
 
+const UID: Column = { name: UID_FIELD, type: { kind: 'string' } };
+
 const PLACE = 'sink';
 const HOUR_MICROS = 3_600_000_000n;
 const FOREIGN_ROW = new RowError(
@@ -54,7 +57,12 @@ export class Publisher {
     this.#version = BigInt(version);
     this.#time = target.time.timeZone.datetimeAtMicros(this.#version);
     this.#shapes = {
-      u: { columns: [...columns, ...SYSTEM], keys, keyOnly: false, others: 'null' },
+      u: {
+        columns: [...columns, ...SYSTEM, ...(hasIds(target) ? [UID] : [])],
+        keys,
+        keyOnly: false,
+        others: 'null',
+      },
       d: {
         columns: [...keys.map((key) => at(columns, key)), ...SYSTEM],
         keys: [...keys.keys()],
@@ -78,6 +86,22 @@ export class Publisher {
     );
     if (edge === 'last') await this.#sink.deleteOlder?.({ version: this.#version, time: this.#time });
     return new Map([...kept, ...refused]);
+  }
+
+  /** For alerts: appends the live rows, and gives the failures by their keys. Each has one id, whenever it is sent. @throws Outage */
+  async append(): Promise<Map<string, RowError | Outage>> {
+    const [{ rows }, { writer }] = [this.#publication, this.#target];
+    const idOf = ({ origin }: Change): string => digestOf([writer, at(rows, origin as number).key]);
+    const own = this.#changesOf(rows, 'i').filter(({ origin }) => at(rows, origin as number).isLive);
+    const changes = hasIds(this.#target)
+      ? own.map((change) => ({ ...change, values: [...change.values, idOf(change)] }))
+      : own;
+    const shape = this.#shapes.u;
+    const { failed } =
+      changes.length > 0
+        ? await this.#sink.write({ ...this.#batchOf(shape, changes), ids: changes.map(idOf) })
+        : { failed: [] };
+    return new Map([...failed].map(([{ origin }, failure]) => [at(rows, origin as number).key, failure]));
   }
 
   /** Whether the sink may have a row of one of the keys. */
@@ -105,6 +129,16 @@ export class Publisher {
     if (given.length === 0 && !createsTable) return new Map();
     const rows = given.toSorted((left, right) => (left.key < right.key ? -1 : 1));
     const [shape, changes] = [this.#shapes[operation], this.#changesOf(rows, operation)];
+    const result = await this.#sink.write(this.#batchOf(shape, changes));
+    const refusals = new Map<string, RowError>();
+    for (const [{ origin }, failure] of [...result.failed, ...(await this.#foreign(shape, result))]) {
+      if (!(failure instanceof RowError)) throw failure;
+      refusals.set(at(rows, origin as number).key, failure);
+    }
+    return refusals;
+  }
+
+  #batchOf(shape: Shape, changes: readonly Change[]): SinkBatch {
     const { namespace, caution, writer } = this.#target;
     if (!findConnector(namespace.system)?.readsByColumn)
       for (const own of encodedColumns(shape, changes)) caution?.(own);
@@ -115,18 +149,12 @@ export class Publisher {
       offset: Number(this.#version),
       timestamp: Number(this.#version / 1000n),
     };
-    const result = await this.#sink.write({
+    return {
       shape,
       changes,
       allColumns: this.#shapes.u.columns,
       positionOf: (row) => ({ record, row, isLastRow: false }),
-    });
-    const refusals = new Map<string, RowError>();
-    for (const [{ origin }, failure] of [...result.failed, ...(await this.#foreign(shape, result))]) {
-      if (!(failure instanceof RowError)) throw failure;
-      refusals.set(at(rows, origin as number).key, failure);
-    }
-    return refusals;
+    };
   }
 
   /** A stale change has mostly been delivered before. No version of the view's is far ahead of the clock, though. */
@@ -140,7 +168,7 @@ export class Publisher {
     );
   }
 
-  #changesOf(rows: readonly SinkRow[], operation: 'u' | 'd'): Change[] {
+  #changesOf(rows: readonly SinkRow[], operation: 'i' | 'u' | 'd'): Change[] {
     const [version, system] = [this.#version, [this.#version, this.#time, operation]];
     return rows.map(({ values }, origin) => ({
       values: (operation === 'd' ? pick(values, this.#publication.keys) : values).concat(system),
@@ -151,8 +179,16 @@ export class Publisher {
   }
 }
 
+function hasIds({ mode, settings }: SinkTarget): boolean {
+  return mode === 'append' && settings.keepUid === true;
+}
+
 /** A key's refusal lasts until the sink takes a later word on it. */
-export function noteRefusals({ rows, columns }: Publication, refusals: Refusals, faults: Faults): void {
+export function noteRefusals(
+  { rows, columns }: Pick<Publication, 'rows' | 'columns'>,
+  refusals: Refusals,
+  faults: Faults,
+): void {
   if (refusals.size === 0 && !faults.mayHave(PLACE)) return;
   for (const { key, values } of rows) {
     const refusal = refusals.get(key);

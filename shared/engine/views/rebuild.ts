@@ -1,6 +1,8 @@
 import { at } from '../../core/collections.ts';
 import { Misfit } from '../../core/errors.ts';
 import { dropGeneration } from './adopt.ts';
+import { basisOf } from './alerts.ts';
+import { ageOf } from './freezing.ts';
 import { type Generation, resultOf } from './generation.ts';
 import type { Cutover, Head, StoredGeneration } from './head.ts';
 import { inputRowOf, isLive } from './input-rows.ts';
@@ -32,6 +34,18 @@ export function awaitedInputs({ wanted, inputs }: Head): string[] {
   return wanted.inputs.flatMap(({ name, id }) => (inputs[id]?.awaitsHistory ? name : []));
 }
 
+/** Whether the generation that serves has all the stored rows, and is the one that is wanted. */
+export async function isSettled(session: Session): Promise<boolean> {
+  const [{ head, nowMs }, wanted] = [session, await session.wanted()];
+  const isWaiting = holdersOf(head, nowMs).length + awaitedInputs(head).length > 0;
+  return (
+    !isWaiting &&
+    !head.cutover &&
+    !(wanted instanceof Misfit) &&
+    head.serving?.fingerprint === wanted.fingerprint
+  );
+}
+
 /** Does the next piece of the work, and says whether there was any. */
 export async function advance(session: Session, effort: Effort): Promise<boolean> {
   const { head, transaction } = session;
@@ -49,20 +63,19 @@ export async function advance(session: Session, effort: Effort): Promise<boolean
   if (!effort.mayCutOver) return false;
   const cutover: Cutover = {
     retired: head.serving,
+    isQuiet: head.alerts && head.alerts.basis !== basisOf(head),
     version: session.nextVersion(),
     stage: 'rows',
     afterId: '',
   };
+  if (head.alerts) head.alerts.basis = basisOf(head);
   Object.assign(head, { serving: building, building: undefined, cutover });
   return cutOver(session, cutover, effort).then(() => true);
 }
 
 /** The smallest inputs are read first, so that each row of a large one finds its few partners there. */
-async function begin(
-  session: Session,
-  { bound, tables, signature, fingerprint }: ViewPlan & { fingerprint: string },
-): Promise<StoredGeneration> {
-  const { head } = session;
+async function begin(session: Session, plan: ViewPlan & { fingerprint: string }): Promise<StoredGeneration> {
+  const [{ head }, { bound, tables, signature, fingerprint }] = [session, plan];
   const inputs = Object.values(head.inputs)
     .filter(({ rows }) => rows > 0)
     .sort((left, right) => left.rows - right.rows);
@@ -71,6 +84,7 @@ async function begin(
     ...{ prefix: `g${++head.counter}_`, fingerprint, signature, query: head.wanted.query, tables },
     ...{
       result: { columns, keys: bound.keys },
+      age: ageOf(plan, head.wanted.query),
       faults: {},
       unread: inputs.map(({ table }) => table),
       afterId: '',
@@ -108,7 +122,9 @@ async function cutOver(session: Session, cutover: Cutover, effort: Effort): Prom
   do isDone = await publishPage(session, serving, generation, cutover);
   while (!isDone && effort.hasTime());
   if (isDone) {
-    await session.publish(serving, { rows: [], edge: 'last', version: cutover.version }, generation.faults);
+    // Frozen rows are older than any cutover, and have to stay.
+    if (session.head.expiry?.droppedBeforeMs === undefined)
+      await session.publish(serving, { rows: [], edge: 'last', version: cutover.version }, generation.faults);
     await dropGeneration(session.transaction, cutover.retired);
     session.head.cutover = undefined;
   }
@@ -128,7 +144,11 @@ async function publishPage(
   const page = await resultOf(session.transaction, from).scan(afterId, PAGE_ROWS);
   const rows = await result.rowsFor(page);
   if (stage === 'rows')
-    await session.publish(serving, { rows, edge: afterId === '' ? 'first' : undefined }, faults);
+    await session.publish(
+      serving,
+      { rows, isCutover: true, edge: afterId === '' ? 'first' : undefined },
+      faults,
+    );
   else await session.publish(from, { rows: rows.filter(({ isLive: isKept }) => !isKept), version }, faults);
   await faults.store();
   if (page.length === PAGE_ROWS) cutover.afterId = at(page, PAGE_ROWS - 1).id;

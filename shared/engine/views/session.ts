@@ -1,8 +1,12 @@
 import type { Caution } from '../../core/changes/cautions.ts';
+import { kept } from '../../core/collections.ts';
 import { ConfigurationError, type Misfit } from '../../core/errors.ts';
+import type { TimeSettings } from '../../core/values/datetime.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import type { Sink, SinkTarget } from '../../stores/sink.ts';
 import type { StateTable, StateTransaction } from '../../stores/view-state.ts';
+import { noteAnswer } from './alerts.ts';
+import { isFrozen, needsDroppedRows } from './freezing.ts';
 import { Generation, type Surroundings } from './generation.ts';
 import type { Head, StoredGeneration, StoredInput } from './head.ts';
 import type { Faults } from './operators/faults.ts';
@@ -40,6 +44,14 @@ export class Session {
     return Number(this.transaction.nowMicros / 1000n);
   }
 
+  get clockMs(): number {
+    return this.#context.clockMs;
+  }
+
+  get time(): TimeSettings {
+    return this.#context.time;
+  }
+
   rowsOf({ table }: Pick<StoredInput, 'table'>): StateTable {
     return this.transaction.table({ name: table });
   }
@@ -54,21 +66,27 @@ export class Session {
   async wanted(): Promise<(ViewPlan & { readonly fingerprint: string }) | Misfit> {
     const plan = await this.#context.plans.wanted(this.head);
     if (plan instanceof Error) return plan;
-    return {
-      ...plan,
-      fingerprint: contentId(JSON.stringify([this.head.wanted.query, plan.signature, this.head.round])),
-    };
+    return (
+      needsDroppedRows(this.head, plan) ?? {
+        ...plan,
+        fingerprint: contentId(JSON.stringify([this.head.wanted.query, plan.signature, this.head.round])),
+      }
+    );
   }
 
   /** Undefined if this release would not make the plan that its tables were filled by. It then stands still until it is replaced. */
-  async open(stored: StoredGeneration): Promise<Generation | undefined> {
+  async planOf(stored: StoredGeneration): Promise<ViewPlan | undefined> {
     const plan = await this.#context.plans.of(stored.query, stored.tables).catch((error: unknown) => {
       if (!(error instanceof ConfigurationError)) throw error;
     });
-    if (plan?.signature !== stored.signature) {
-      stored.fingerprint = '';
-      return undefined;
-    }
+    if (plan?.signature === stored.signature) return plan;
+    stored.fingerprint = '';
+    return undefined;
+  }
+
+  async open(stored: StoredGeneration): Promise<Generation | undefined> {
+    const plan = await this.planOf(stored);
+    if (!plan) return undefined;
     const generation: Generation = new Generation(
       stored,
       plan,
@@ -92,26 +110,47 @@ export class Session {
     return generation?.faults.failed ?? new Set();
   }
 
+  /** A frozen row stays in the sink as it is. With `isCutover`, the rows are a page of all that a generation has. */
   async publish(
-    { prefix, result }: StoredGeneration,
-    content: Pick<Publication, 'rows' | 'edge'> & { readonly version?: string },
+    stored: StoredGeneration,
+    {
+      isCutover,
+      ...content
+    }: Pick<Publication, 'rows' | 'edge'> & { readonly version?: string; readonly isCutover?: boolean },
     faults: Faults,
   ): Promise<void> {
+    const [{ head }, { prefix, result }] = [this, stored];
+    const rows = kept(content.rows, ({ values }) => !isFrozen(head, stored, values));
+    if (head.wanted.alertAfterMs !== undefined) {
+      noteRefusals({ ...result, rows }, new Map(), faults);
+      return noteAnswer(this, stored, rows, ({ isUpdate }) =>
+        Boolean(head.cutover?.isQuiet && (isCutover || isUpdate)),
+      );
+    }
+    if (rows.length === 0 && !content.edge) return;
     const publication = {
       ...result,
       generation: prefix,
       ...content,
+      rows,
       version: content.version ?? this.nextVersion(),
     };
-    const { sink } = this.transaction;
-    if (!sink || !this.#context.isSinkNear)
-      return addEntry(this.transaction, ++this.head.counter, publication);
+    const sink = this.nearSink;
+    if (!sink) return addEntry(this.transaction, ++this.head.counter, publication);
     this.noteDelivery(publication, await deliver(publication, this.#context.target, sink), faults);
+  }
+
+  /** Opens the sink within this transaction, if it is in the state's database. */
+  get nearSink(): StateTransaction['sink'] {
+    return this.#context.isSinkNear ? this.transaction.sink : undefined;
   }
 
   noteDelivery(publication: Publication, { refusals, hasLostRows }: Delivered, faults: Faults): void {
     noteRefusals(publication, refusals, faults);
-    if (hasLostRows) this.head.round++;
+    if (!hasLostRows) return;
+    this.head.round++;
+    // No rebuild brings a frozen row back.
+    if (this.head.expiry?.droppedBeforeMs !== undefined) this.#context.target.caution?.('LACKS_EARLIER_ROWS');
   }
 }
 

@@ -23,6 +23,14 @@ export const standingSchema = z.object({
   errorReason: z.string().nullable().describe('That of one of them.'),
   doubt: z.string().optional().describe('What suggests that its settings are not what was meant.'),
   oldestSnapshotSeconds: z.number().describe('The age of the oldest transaction in the state database.'),
+  dueAt: z.iso
+    .datetime()
+    .optional()
+    .describe('When a deadline, an alert or the dropping of old rows is next due.'),
+  frozenBefore: z
+    .string()
+    .optional()
+    .describe('With retain: the event time before which a change is too late.'),
   rebuild: z
     .object({
       stage: z.enum(['blocked', 'history', 'backfill', 'building', 'publishing']),

@@ -14,6 +14,7 @@ import {
 import type { StateTransaction } from '../../stores/view-state.ts';
 import type { CompiledFlow } from '../compiled-flow.ts';
 import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
+import { sqlTimeMs } from '../flow-ports.ts';
 import { targetOf } from '../write/use-sink.ts';
 import { newHead } from './adopt.ts';
 import { type Head, headText, parseHead, specOf, stateName, type ViewSpec } from './head.ts';
@@ -104,6 +105,7 @@ export class ViewState {
       transaction,
       plans: this.#plans,
       time: this.view.time,
+      clockMs: sqlTimeMs(ports),
       target: targetOf(this.view, ports, { caution: options.caution }),
       isSinkNear: isSameDatabase(this.#place, namespaceOf(this.view.definition.flow.sink.namespace)),
       budgetMs: options.budgetMs ?? shareOfTime(1),

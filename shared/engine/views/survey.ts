@@ -1,4 +1,5 @@
 import { Misfit } from '../../core/errors.ts';
+import { datetimeOfWallMs } from '../../core/values/calendar.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 import { doubtOf } from './doubts.ts';
 import { faultsLayout } from './generation.ts';
@@ -8,6 +9,7 @@ import { oldestEntries } from './outbox.ts';
 import { awaitedInputs, holdersOf } from './rebuild.ts';
 import type { Session } from './session.ts';
 import type { Standing, ViewNote } from './standing.ts';
+import { nextDueMs } from './timekeeping.ts';
 
 /** Reads how a view stands. */
 export async function survey(
@@ -22,7 +24,11 @@ export async function survey(
     await rebuildOf(session),
   ];
   const errorRows = Object.values(head.serving?.faults ?? {}).reduce((total, count) => total + count, 0);
-  const { sinceMs, heldMs, share } = head.lock;
+  const [{ sinceMs, heldMs, share }, dueMs, horizonMs] = [
+    head.lock,
+    await nextDueMs(session),
+    head.expiry?.horizonMs,
+  ];
   return {
     spec: idOfSpec(head.wanted),
     isDue:
@@ -41,6 +47,8 @@ export async function survey(
       doubt: await doubtOf(session, definition),
       oldestSnapshotSeconds,
       rebuild,
+      dueAt: dueMs === undefined ? undefined : new Date(dueMs).toISOString(),
+      frozenBefore: horizonMs === undefined ? undefined : datetimeOfWallMs(horizonMs),
     },
   };
 }

@@ -1,30 +1,30 @@
 import { DEADLINE, Misfit, Outage, Overload } from '../../core/errors.ts';
 import { flowNames } from '../../spec/flow.ts';
-import { requireInstance } from '../../spec/instance.ts';
 import { areSameKeys } from '../../spec/view.ts';
 import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
 import { targetOf, useSink } from '../write/use-sink.ts';
 import { adopt, hasSameSink } from './adopt.ts';
-import { faultsOf, resultOf } from './generation.ts';
+import { Courier } from './delivery.ts';
+import { resultOf } from './generation.ts';
 import { storedRows } from './head.ts';
 import { acceptHistory } from './history.ts';
 import { unpacked } from './operators/encoding.ts';
-import { oldestEntries, removeEntry } from './outbox.ts';
+import { PAGE_ROWS } from './operators/tables.ts';
 import { Publisher } from './publication.ts';
 import { advance } from './rebuild.ts';
-import { deliver, type Session } from './session.ts';
+import type { Session } from './session.ts';
 import { type ViewNote, writeNote } from './standing.ts';
 import type { ViewState } from './state.ts';
 import { survey } from './survey.ts';
+import { conclude, meetDeadlines } from './timekeeping.ts';
 
 /** A view's work apart from taking its inputs' rows. */
 
-const BUILD_PAGE_ROWS = 10_000;
 /** A view this small is rebuilt by the batch that calls for it. */
 const QUICK_ROWS = 20_000;
 /** A cutover leaves off this long before its deadline. It begins only with more than twice as long. */
 const CUTOVER_MARGIN_MS = 10_000;
-const ENTRIES_AT_ONCE = 4;
+
 /** Longer than any one task of a Job, each of which renews it. */
 const HOLD_MS = 1_200_000;
 
@@ -42,11 +42,13 @@ export class Upkeep {
   readonly #state: ViewState;
   readonly #ports: FlowPorts;
   readonly #options: SinkOptions;
+  readonly #courier: Courier;
 
   constructor(state: ViewState, ports: FlowPorts, options: SinkOptions = {}) {
     this.#state = state;
     this.#ports = ports;
     this.#options = options;
+    this.#courier = new Courier(state, ports, options);
   }
 
   /** Only for the view as it is now published, or an old batch could take an edit back. @throws Outage */
@@ -55,14 +57,18 @@ export class Upkeep {
     await this.#write(({ transaction, head }) => adopt(transaction, head, this.#state.spec));
   }
 
-  /** Builds and delivers until all is done, or until the deadline. @throws Outage */
-  async catchUp(): Promise<ViewNote | undefined> {
+  /**
+   * Builds, meets deadlines and delivers until all is done, or until its time is up. `hasAllInput` says that none of the
+   * view's rows are on their way, so that it may send alerts and freeze windows. @throws Outage
+   */
+  async catchUp(hasAllInput = false): Promise<ViewNote | undefined> {
     try {
       await this.#rebuild();
-      await this.#deliverOutbox();
+      await this.#courier.deliverChanges();
       // The delivery may have found the table gone.
       await this.#rebuild();
-      await this.#deliverOutbox();
+      if (hasAllInput) await this.#conclude();
+      await this.#courier.deliverChanges();
     } catch (error) {
       await this.#note().catch(() => {});
       if (error !== DEADLINE) throw error;
@@ -72,13 +78,15 @@ export class Upkeep {
 
   /** After a batch, which should not wait for a long rebuild. @throws Outage if the sink lacks what the batch has changed. */
   async afterBatch(): Promise<void> {
-    await this.#deliverOutbox().catch((error: unknown) => this.#note().then(() => Promise.reject(error)));
+    await this.#courier
+      .deliverChanges()
+      .catch((error: unknown) => this.#note().then(() => Promise.reject(error)));
     const note = await this.#note();
     if (!note?.isDue || !note.standing.rebuild || note.standing.inputRows > QUICK_ROWS) return;
     await this.catchUp().catch(async (error: unknown) => {
       if (!(await this.#state.read(this.#ports, async ({ head }) => head.serving && !head.cutover)))
         throw error;
-      await this.#deliverOutbox();
+      await this.#courier.deliverChanges();
     });
   }
 
@@ -102,57 +110,47 @@ export class Upkeep {
     await this.#note();
   }
 
-  async #rebuild(): Promise<void> {
-    const { clock, deadlineMs = Number.POSITIVE_INFINITY } = this.#ports;
-    const hasTime = (margins = 1): boolean => clock.now() < deadlineMs - margins * CUTOVER_MARGIN_MS;
-    for (let [pageRows, hasWork] = [BUILD_PAGE_ROWS, true]; hasWork; ) {
+  #rebuild(): Promise<void> {
+    return this.#inPages(async (session, pageRows) => {
+      const isQuick = storedRows(session.head) <= QUICK_ROWS;
+      const effort = { pageRows, hasTime: () => this.#hasTime(), mayCutOver: isQuick || this.#hasTime(2) };
+      return (
+        (isQuick || this.#hasTime()) && ((await meetDeadlines(session, pageRows)) || advance(session, effort))
+      );
+    });
+  }
+
+  /** Alerts are sent as they are fired, so that a long sweep does not hold them up. */
+  async #conclude(): Promise<void> {
+    const { retainMs, alertAfterMs } = this.#state.spec;
+    if (retainMs === undefined && alertAfterMs === undefined) return;
+    await this.#courier.sendAlerts();
+    await this.#inPages(
+      async (session, pageRows) => this.#hasTime() && conclude(session, pageRows),
+      () => this.#courier.sendAlerts(),
+    );
+  }
+
+  /** Has each piece done in a transaction of its own. One that is too much is tried again with fewer rows. */
+  async #inPages(
+    work: (session: Session, pageRows: number) => Promise<boolean>,
+    afterEach?: () => Promise<void>,
+  ): Promise<void> {
+    for (let [pageRows, hasWork] = [PAGE_ROWS, true]; hasWork; ) {
       try {
-        hasWork = await this.#write(async (session) => {
-          const isQuick = storedRows(session.head) <= QUICK_ROWS;
-          return (
-            this.#isOwn(session) &&
-            (isQuick || hasTime()) &&
-            advance(session, { pageRows, hasTime, mayCutOver: isQuick || hasTime(2) })
-          );
-        });
-        pageRows = Math.min(pageRows * 2, BUILD_PAGE_ROWS);
+        hasWork = await this.#write(async (session) => this.#isOwn(session) && work(session, pageRows));
+        pageRows = Math.min(pageRows * 2, PAGE_ROWS);
       } catch (error) {
         if (!(error instanceof Overload) || error === DEADLINE || pageRows === 1) throw error;
         pageRows = Math.ceil(pageRows / 8);
       }
+      if (hasWork) await afterEach?.();
     }
   }
 
-  /** Entries go in order, and no lock is held while the sink works. Two writers may deliver one entry, which is harmless. */
-  async #deliverOutbox(): Promise<void> {
-    const [{ view }, ports] = [this.#state, this.#ports];
-    const target = targetOf(view, ports, { caution: this.#options.caution });
-    for (let lastId: number | undefined; ; ) {
-      const entries = await this.#state.read(ports, async (session) => {
-        // Other writers deliver what they add from now on.
-        lastId ??= session.head.counter;
-        return this.#isOwn(session) ? oldestEntries(session.transaction, ENTRIES_AT_ONCE) : [];
-      });
-      const due = entries?.filter(({ id }) => Number(id) <= (lastId ?? 0)) ?? [];
-      for (const entry of due) {
-        if (ports.clock.now() >= (ports.deadlineMs ?? Number.POSITIVE_INFINITY)) throw DEADLINE;
-        const instance = requireInstance(view.definition.instances, target.namespace);
-        const delivered = await ports.connections.use(instance, target.namespace.database, (store) =>
-          deliver(entry, target, (own) => store.sink(own)),
-        );
-        await this.#write(async (session) => {
-          const {
-            transaction,
-            head: { serving },
-          } = session;
-          if (!(await removeEntry(transaction, entry)) || serving?.prefix !== entry.generation) return;
-          const faults = faultsOf(transaction, serving);
-          session.noteDelivery(entry, delivered, faults);
-          await faults.store();
-        });
-      }
-      if (due.length < ENTRIES_AT_ONCE) return;
-    }
+  #hasTime(margins = 1): boolean {
+    const { clock, deadlineMs = Number.POSITIVE_INFINITY } = this.#ports;
+    return clock.now() < deadlineMs - margins * CUTOVER_MARGIN_MS;
   }
 
   /** Rows under the old keys could be neither overwritten nor deleted. */
@@ -161,7 +159,12 @@ export class Upkeep {
     const sample = await this.#state.read(
       this.#ports,
       async ({ head: { wanted, serving, version }, transaction }) => {
-        if (!serving || wanted.sink !== spec.sink || areSameKeys(wanted.query.keys, spec.query.keys))
+        if (
+          !serving ||
+          spec.alertAfterMs !== undefined ||
+          wanted.sink !== spec.sink ||
+          areSameKeys(wanted.query.keys, spec.query.keys)
+        )
           return undefined;
         const rows = (await resultOf(transaction, serving).scan('', 100)).map(({ key, payload }) => ({
           key: key as string,
@@ -197,7 +200,7 @@ export class Upkeep {
       )) ?? [];
     if (version && note && this.#ports.table)
       await writeNote(this.#ports.table, flowNames(view.definition), version, note).catch((error: unknown) =>
-        note.isDue ? Promise.reject(error) : undefined,
+        note.isDue || note.standing.dueAt ? Promise.reject(error) : undefined,
       );
     return note;
   }

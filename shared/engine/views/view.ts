@@ -132,7 +132,7 @@ class ViewInput extends CompiledFlow {
 
   constructor(view: View, input: NamedInput, keys: readonly string[]) {
     super(defineInput(view.definition, input, keys), view.revision, view.parksAll, view);
-    this.use = { name: input.name, keys };
+    this.use = { name: input.name, keys, history: input.history };
     this.stateSink = {
       open: async (ports, options) => {
         const [{ InputSink }, state] = [await loadEngine(), await view.state()];

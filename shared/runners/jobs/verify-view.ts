@@ -6,7 +6,7 @@ import type { FlowPorts } from '../../engine/flow-ports.ts';
 import type { AddressedDelivery } from '../../engine/route/routing.ts';
 import { summariesOf } from '../../engine/set-aside.ts';
 import { type BatchAnswer, batchAnswer } from '../../engine/views/batch-answer.ts';
-import { resultOf } from '../../engine/views/generation.ts';
+import { deadlineOf, resultOf } from '../../engine/views/generation.ts';
 import { type ResultShape, storedRows } from '../../engine/views/head.ts';
 import { keyOf, unpacked } from '../../engine/views/operators/encoding.ts';
 import { shown } from '../../engine/views/operators/operator.ts';
@@ -60,10 +60,20 @@ export async function verifyView(
     if (((await scratch.read(async ({ head }) => storedRows(head))) ?? 0) > MAX_VERIFIED_ROWS)
       throw TOO_LARGE;
   }
+  const nowMs = await answerTimeMs(run, view, ports);
   const answer = await scratch
-    .read((session) => batchAnswer(session, view.time))
+    .read((session) => batchAnswer(session, view.time, nowMs))
     .catch((error: unknown) => Promise.reject(error instanceof Overload ? TOO_LARGE : error));
   return answer ? { ...totals, verification: await new Comparer(run, view, ports).compare(answer) } : totals;
+}
+
+/** When the run began, or just before a deadline that had not yet had its minute by then. */
+async function answerTimeMs({ startedAt }: Run, view: View, ports: FlowPorts): Promise<number> {
+  const startMs = ports.fixedTimeMs ?? Date.parse(startedAt);
+  const dueMs = await (await view.state()).read(ports, async ({ head }) => deadlineOf(head.serving));
+  return dueMs !== undefined && dueMs <= startMs && startMs - dueMs < 2 * CLOCK_SLACK_MS
+    ? dueMs - 1
+    : startMs;
 }
 
 class Comparer {

@@ -33,8 +33,9 @@ export async function viewStatus(definition: FlowDefinition, table: ItemTable): 
 
 /** Why its sink is not its query's answer, if it is not. */
 export function viewTrouble(
-  { failure, isEditPending, rebuild, errorRows, errorReason, outboxSince, doubt }: ViewStatus,
+  { failure, isEditPending, rebuild, errorRows, errorReason, outboxSince, doubt, dueAt }: ViewStatus,
   nowMs: number,
+  sqlNowMs = nowMs,
 ): [health: 'failing' | 'warning' | 'waiting', diagnosis: string] | undefined {
   if (failure) return ['failing', `Its sink is not up to date. ${failure}`];
   if (isEditPending)
@@ -54,11 +55,18 @@ export function viewTrouble(
     ];
   const isLate = outboxSince && nowMs - Date.parse(outboxSince) > LATE_MS;
   if (isLate) return ['failing', `Changes since ${outboxSince} have not reached its sink.`];
+  if (dueAt && sqlNowMs - Date.parse(dueAt) > OVERDUE_MS)
+    return [
+      'failing',
+      `What was due at ${dueAt} has not been done. Alerts and "retain" wait while any of its rows are parked.`,
+    ];
   return doubt ? ['warning', doubt] : undefined;
 }
 
 /** A busy view's outbox is seldom empty. */
 const LATE_MS = 60_000;
+/** Several of the passes that come once a minute. */
+const OVERDUE_MS = 300_000;
 
 export function viewNotices({ lockShare = 0, oldestSnapshotSeconds = 0 }: ViewStatus): string[] {
   return [

@@ -14,7 +14,7 @@ export class ScratchView {
   readonly #ports: FlowPorts;
 
   constructor(definition: FlowDefinition, real: FlowPorts) {
-    const { extensions, secrets, clock, deadlineMs } = real;
+    const { extensions, secrets, clock, deadlineMs, fixedTimeMs } = real;
     this.view = new View(
       { ...definition, flow: { ...definition.flow, paused: false, startFrom: undefined } },
       'draft',
@@ -24,6 +24,7 @@ export class ScratchView {
       secrets,
       clock,
       deadlineMs,
+      fixedTimeMs,
       connections: new ReadOnlyConnections(real, ACCEPT_ALL),
     };
   }

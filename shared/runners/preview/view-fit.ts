@@ -1,7 +1,7 @@
 import { namespaceOf } from '../../core/namespace.ts';
 import { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { FlowPorts } from '../../engine/flow-ports.ts';
-import { draftPlan } from '../../engine/views/draft.ts';
+import { draftPlan, settingAtFault } from '../../engine/views/draft.ts';
 import { type ResultShape, specOf } from '../../engine/views/head.ts';
 import { learnColumns } from '../../engine/views/input-rows.ts';
 import { namedInputs } from '../../engine/views/inputs.ts';
@@ -34,7 +34,7 @@ export async function checkViewFit(
     return [specs[index]?.id, input] as const;
   });
   const draft = await draftPlan(definition, Object.fromEntries(await Promise.all(known))).catch(
-    (error: unknown) => note(review, ['sql'], error),
+    (error: unknown) => note(review, settingAtFault(error), error),
   );
   if (!draft?.plan || draft.guessed.length > 0 || !draft.areKeysProved) return review;
   const { plan, keys } = draft.plan.bound;

@@ -51,10 +51,10 @@ export class Recovery {
     await this.applySnapshots(options.snapshotQuietMs, deadlineMs);
   }
 
-  async keepViews(deadlineMs?: number): Promise<void> {
+  async keepViews(deadlineMs?: number, isInputComing = false): Promise<void> {
     const views = [...(await this.flows()).values()].filter((flow) => flow instanceof View);
     await pLimit(PARALLEL_FLOWS).map(views, (view) =>
-      keepView(view, { ...this.#ports, deadlineMs }).catch((error: unknown) =>
+      keepView(view, { ...this.#ports, deadlineMs }, isInputComing).catch((error: unknown) =>
         this.#ports.logger.warn('A view could not be looked after', {
           ...flowNames(view.definition),
           error: messageOf(error),

@@ -25,6 +25,8 @@ export interface BindContext {
   readonly compiler: BatchCompiler;
   /** For a view, which cannot run a subquery for each row, and makes a join of it instead. */
   readonly joinSubquery?: (node: Subquery, binder: OuterBinder) => Expression;
+  /** For a view, in the clauses that may compare with the clock. Gives the slot that has the answer. */
+  readonly watchClock?: (condition: Term) => Expression;
   /** Counts down the terms that the query may still have. */
   readonly budget: { terms: number };
   /** Passed in, so that expressions can hold queries without the two importing each other. */

@@ -3,13 +3,13 @@ import { at } from '../../core/collections.ts';
 import { InvalidExpression } from '../../core/errors.ts';
 import { type DataType, typeName, type Value } from '../../core/values/types.ts';
 import { findFunction, readsClock } from '../check.ts';
-import { locate, NotForViews, SqlError } from '../errors.ts';
+import { locate, SqlError } from '../errors.ts';
 import { columnAt, constant, type Expression, folded } from '../expression.ts';
 import { equatable } from '../functions/comparison.ts';
-import type { Bind, BoundLambda, CallContext, FunctionDefinition } from '../functions/definition.ts';
+import type { Bind, BoundLambda, CallContext, FunctionDefinition, Traits } from '../functions/definition.ts';
 import { LIMITS } from '../limits.ts';
 import type { PlanColumn } from '../plan/plan.ts';
-import { BEYOND_THE_ROW, type Term, widened } from '../plan/term.ts';
+import { BEYOND_THE_ROW, columnTerm, type Term, widened } from '../plan/term.ts';
 import {
   type Call,
   type Cast,
@@ -23,6 +23,7 @@ import { stringLiteral } from '../syntax/literals.ts';
 import { ownName } from '../syntax/print.ts';
 import { cast } from '../types/cast.ts';
 import { INT, NULL } from '../types/coercion.ts';
+import { asOrderings, endsClockUse, misusedClock } from './clock-rules.ts';
 import type { BindContext } from './context.ts';
 import { resolveColumn, sameName, unknownColumn } from './scope.ts';
 import { expandStar } from './star.ts';
@@ -38,6 +39,8 @@ const MISPLACED = {
     'is an aggregate, which belongs in the select list, "having" or "order by", and not inside another',
   window: 'needs "over (...)", and belongs in the select list or "order by"',
   generator: 'makes rows, so it belongs in "lateral view" or alone in a select item',
+  period: 'belongs in "group by" or in the select list',
+  navigation: 'belongs in the "measures" or "define" of match_recognize',
   grouping: 'needs "rollup", "cube" or "grouping sets" in the same select',
 } as const;
 
@@ -54,6 +57,7 @@ export class ExpressionBinder {
   passesUnchanged = false;
   /** What has been found of the expression that is being bound. */
   #parts: Parts = { reads: new Set(), operands: [] };
+  #depth = 0;
   /** The parameters of the lambdas that are being bound, innermost last. */
   readonly #variables: { readonly name: string; readonly expression: Expression }[] = [];
 
@@ -66,19 +70,41 @@ export class ExpressionBinder {
     if (--this.context.budget.terms < 0) {
       throw new SqlError(`The query has more than ${LIMITS.terms} terms. Split it into steps.`, node.at);
     }
-    const clockUses = this.context.clock.uses;
-    const { result, reads, operands } = this.withParts(() => {
+    const [{ clock, joinSubquery: isView }, clockUses] = [this.context, this.context.clock.uses];
+    const parts = this.withParts(() => {
+      this.#depth++;
       const expression = locate(node.at, () => this.bindNode(node));
-      if (this.context.clock.uses > clockUses) this.#noteClock(node);
+      this.#depth--;
+      if (clock.uses > clockUses) this.noteRead(BEYOND_THE_ROW);
       return expression;
     });
+    const { result, reads, operands } = parts;
     // An alias is the term that it names.
-    const term =
+    const own =
       node.kind === 'name' && result === operands[0]
         ? operands[0]
         : this.#term(node, result, reads, operands);
+    const term =
+      isView && clock.uses > clockUses ? this.#withClock({ ...own, readsClock: true }, node, clockUses) : own;
     this.#parts.operands.push(term);
     return term;
+  }
+
+  /** A comparison with the clock is answered by a node of its own, so what stands around it does not read the clock. */
+  #withClock(term: Term, node: Node, usesBefore: number): Term {
+    const [{ clock, watchClock }, orderings] = [this.attaching, asOrderings(node)];
+    if (!orderings && !endsClockUse(term, node, this.#depth === 0)) return term;
+    if (!watchClock || this.#variables.length > 0) throw misusedClock(node);
+    clock.uses = usesBefore;
+    if (orderings) return this.withParts(() => this.bind(orderings)).result;
+    const answer = watchClock(term);
+    this.noteRead(answer.position as number);
+    return { ...columnTerm(answer.position as number, answer.type), node };
+  }
+
+  /** The context to whose rows a subquery or a comparison with the clock is attached. */
+  protected get attaching(): BindContext {
+    return this.context;
   }
 
   #term(
@@ -104,16 +130,6 @@ export class ExpressionBinder {
       operands,
       sides,
     };
-  }
-
-  /** This finds what the query's text does not show, such as a comparison with 'today'. */
-  #noteClock({ at: position }: Node): void {
-    if (this.context.joinSubquery)
-      throw new NotForViews(
-        'This reads the clock, so the view would have no one answer. Use a column, such as ums_ts_.',
-        position,
-      );
-    this.noteRead(BEYOND_THE_ROW);
   }
 
   #sides(left: Term, right: Term): Term['sides'] {
@@ -156,7 +172,7 @@ export class ExpressionBinder {
   }
 
   /** Binds a call's arguments and gives them to its function. */
-  apply<Result>(node: Call, definition: FunctionDefinition & { bind: Bind<Result> }): Result {
+  apply<Result>(node: Call, definition: Traits & { bind: Bind<Result> }): Result {
     return locate(
       node.at,
       () => definition.bind(this.#arguments(node, definition), this.callContext(node)) as Result,
@@ -200,11 +216,14 @@ export class ExpressionBinder {
   }
 
   #subquery(node: Subquery): Expression {
-    const { joinSubquery } = this.context;
-    const { reads } = this.#parts;
+    const { joinSubquery, clock } = this.attaching;
+    const [{ reads }, clockUses] = [this.#parts, clock.uses];
     const expression = (joinSubquery ?? bindSubquery)(node, this);
     // The join has read the columns, and has left the answer in a column of its own.
-    if (joinSubquery) reads.clear();
+    if (joinSubquery) {
+      reads.clear();
+      clock.uses = clockUses;
+    }
     reads.add(expression.position ?? BEYOND_THE_ROW);
     return expression;
   }
@@ -252,7 +271,7 @@ export class ExpressionBinder {
     return isFixed ? expression : { ...expression, evaluate: (row) => execution.made(evaluate(row)) };
   }
 
-  #arguments(node: Call, definition: FunctionDefinition): Expression[] {
+  #arguments(node: Call, definition: Traits): Expression[] {
     requireKnownClauses(node, definition);
     return node.args.flatMap((argument, index) => {
       if (argument.kind === 'lambda' && definition.takesLambda) return [];
@@ -282,6 +301,7 @@ export class ExpressionBinder {
           tables: new Map(),
           outer: undefined,
           joinSubquery: undefined,
+          watchClock: undefined,
           allowAbsentColumns: false,
         }).bind(body),
       ignoreNulls: node.ignoreNulls ?? false,
@@ -332,7 +352,7 @@ export class ExpressionBinder {
   }
 }
 
-function requireKnownClauses(node: Call, { takesWithinGroup, parameterNames }: FunctionDefinition): void {
+function requireKnownClauses(node: Call, { takesWithinGroup, parameterNames }: Traits): void {
   if (node.withinGroup && !takesWithinGroup)
     throw new InvalidExpression(`"${node.name}" does not take "within group".`);
   const misplaced = node.parameterNames?.find(

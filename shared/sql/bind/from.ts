@@ -5,23 +5,32 @@ import { equatable } from '../functions/comparison.ts';
 import { columnTerms, equality, join, type Output, project, SINGLE_ROW } from '../plan/build.ts';
 import type { Plan } from '../plan/plan.ts';
 import { conjuncts, type Term, termOf, widened } from '../plan/term.ts';
-import type { From, Join, Name, Node } from '../syntax/ast.ts';
+import type { From, Join, Name, Node, TableAlias } from '../syntax/ast.ts';
 import { cast } from '../types/cast.ts';
 import { commonType } from '../types/coercion.ts';
+import { namesClock } from './clock-rules.ts';
 import type { BindContext } from './context.ts';
 import { ExpressionBinder } from './expression-binder.ts';
+import { bindRecognize } from './recognize.ts';
 import { requireColumn } from './scope.ts';
 import { bindGenerator, renamed } from './select-list.ts';
+import { bindWhere } from './where.ts';
 
 export function bindFrom(from: From | undefined, context: BindContext): Plan {
   if (!from) return SINGLE_ROW;
   if (from.kind === 'join') return bindJoin(from, context);
+  if (from.kind === 'recognize')
+    return aliased(bindRecognize(from, bindFrom(from.input, context), context), from.alias, from);
   if (from.kind === 'lateral') {
     const options = { alias: from.alias, outer: from.outer, isHidden: false };
     return bindGenerator(bindFrom(from.input, context), from.generator, options, context);
   }
   const plan = from.kind === 'derived' ? context.bindQuery(from.query, context) : tableNamed(from, context);
   const alias = from.alias ?? (from.kind === 'table' ? { name: from.name, columns: [] } : undefined);
+  return aliased(plan, alias, from);
+}
+
+function aliased(plan: Plan, alias: TableAlias | undefined, from: From): Plan {
   return alias ? { ...plan, columns: renamed(plan.columns, alias, from) } : plan;
 }
 
@@ -34,6 +43,8 @@ function tableNamed({ name, at: position }: { name: string; at: Node['at'] }, { 
 function bindJoin(node: Join, context: BindContext): Plan {
   const [left, right] = [bindFrom(node.left, context), bindFrom(node.right, context)];
   if (node.using) return locate(node.at, () => joinUsing(node, node.using ?? [], left, right, context));
+  if (node.on && node.type === 'inner' && context.joinSubquery && namesClock(node.on))
+    return bindWhere(node.on, join('inner', left, right, [], node.at), context);
   const on = node.on && new ExpressionBinder([...left.columns, ...right.columns], context).condition(node.on);
   return join(node.type, left, right, on ? conjuncts(on) : [], node.at);
 }

@@ -44,34 +44,28 @@ interface Pending {
   readonly operands: readonly Term[];
 }
 
+/** What a view adds to a clause's rows, so that they have an answer in a slot. */
+export interface Attachment {
+  readonly answer: Expression;
+  attachTo(input: Plan): Plan;
+}
+
 const TRUE: Output = { name: 'found', term: constantTerm(BOOLEAN, true) };
 
-/** In a view, each subquery of a clause becomes a left join that leaves its answer in a slot. A batch has none of these. */
+/** In a view, each subquery of a clause becomes a left join that leaves its answer in a slot. */
 export class JoinedSubqueries {
-  /** To bind the clause with. */
-  readonly context: BindContext;
   readonly #outside: BindContext;
   readonly #slots: Slots;
   readonly #where: Node | undefined;
-  readonly #pending: Pending[] = [];
 
   constructor(slots: Slots, context: BindContext, where?: Node) {
     this.#slots = slots;
     this.#outside = context;
     this.#where = where;
-    this.context = context.joinSubquery ? { ...context, joinSubquery: this.#add } : context;
-  }
-
-  get isEmpty(): boolean {
-    return this.#pending.length === 0;
-  }
-
-  attachTo(input: Plan): Plan {
-    return this.#pending.reduce((plan, pending) => this.#attach(plan, pending), input);
   }
 
   /** It is first bound as for a batch, which checks it, and shows its type and the outer names that it uses. */
-  readonly #add = (node: Subquery, binder: OuterBinder): Expression => {
+  add(node: Subquery, binder: OuterBinder): Attachment {
     if (contains(node, (inner) => inner.kind === 'call' && inner.over !== undefined))
       throw new NotForViews(
         'A window cannot stand before "in (select ...)". Compute it in a "with" table first.',
@@ -94,9 +88,9 @@ export class JoinedSubqueries {
       },
     });
     const slot = this.#slots.take('subquery', type);
-    this.#pending.push({ node, slot, references: [...references.values()], operands });
-    return columnTerm(slot, type);
-  };
+    const pending = { node, slot, references: [...references.values()], operands };
+    return { answer: columnTerm(slot, type), attachTo: (input) => this.#attach(input, pending) };
+  }
 
   #attach(input: Plan, pending: Pending): Plan {
     const { node, slot, references } = pending;

@@ -72,6 +72,11 @@ export class SelectBinder extends ExpressionBinder {
     return expression;
   }
 
+  /** A key is computed before the rows are grouped. */
+  protected override get attaching(): BindContext {
+    return this.#insideGroupKey ? this.#scope.rowContext : this.context;
+  }
+
   protected override bindNode(node: Node): Expression & Pick<Term, 'groupKey'> {
     const aliasIndex = node.kind === 'name' ? this.#aliasFor(node) : -1;
     const alias = this.aliases[aliasIndex];

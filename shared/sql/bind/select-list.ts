@@ -44,7 +44,7 @@ export function bindGenerator(
   if (node.kind !== 'call' || definition?.kind !== 'generator' || node.over || node.distinct || node.filter) {
     throw new SqlError('Expected a function that makes rows, such as explode.', node.at);
   }
-  const { result: generator, reads } = binder.withParts(() => binder.apply(node, definition));
+  const { result: generator, reads, operands: args } = binder.withParts(() => binder.apply(node, definition));
   const isVolatile = [...reads].some((index) => input.columns[index]?.isVolatile ?? index < 0);
   const columns = renamed(generator.columns, alias, node).map((column) => ({
     ...column,
@@ -56,6 +56,7 @@ export function bindGenerator(
     input,
     name: node.name,
     generator,
+    args,
     reads,
     outer: outer || node.name.endsWith('_outer'),
     columns: [...input.columns, ...columns],

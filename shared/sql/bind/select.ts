@@ -1,40 +1,43 @@
 import { SqlError } from '../errors.ts';
-import { filter, join, project, reshaped } from '../plan/build.ts';
-import { splitCondition } from '../plan/join-keys.ts';
+import { filter, join, project } from '../plan/build.ts';
 import type { Aggregation, Order, Plan } from '../plan/plan.ts';
-import { conjuncts, type Term } from '../plan/term.ts';
+import type { Term } from '../plan/term.ts';
 import { contains, type Node, type Ordering, type Select } from '../syntax/ast.ts';
 import { numberLiteral } from '../syntax/literals.ts';
 import { BOOLEAN } from '../types/coercion.ts';
+import { Attachments } from './attachments.ts';
 import type { BindContext } from './context.ts';
-import { ExpressionBinder } from './expression-binder.ts';
-import { JoinedSubqueries } from './joined-subqueries.ts';
 import { forEachOuterRow, outerItems, withinOuterRow } from './outer-rows.ts';
+import { groupSessions, isOfSessions, withPeriod } from './periods.ts';
 import { resolveColumn, sameName } from './scope.ts';
 import { requireOrderable, SelectBinder } from './select-binder.ts';
 import { expandItems } from './select-list.ts';
 import { Slots } from './slots.ts';
 import type { Alias } from './star.ts';
+import { bindWhere } from './where.ts';
 
 /** Binds a select's clauses in the order in which they run. `order by` is here because it may use any column. */
 export function bindSelect(
-  select: Select,
+  written: Select,
   from: Plan,
-  orderBy: readonly Ordering[],
+  writtenOrder: readonly Ordering[],
   context: BindContext,
   outerRows?: Plan,
 ): Plan {
   const rows = bindWhere(
-    select.where,
-    outerRows ? join('inner', from, outerRows, [], select.at) : from,
+    written.where,
+    outerRows ? join('inner', from, outerRows, [], written.at) : from,
     context,
   );
-  const { input, items } = expandItems(select.items, rows, context);
+  const { input, items, select, orderBy } = withPeriod(
+    { ...expandItems(written.items, rows, context), select: written, orderBy: writtenOrder },
+    context,
+  );
   const ofOuterRow = outerItems(outerRows, select);
   const ownKeys = groupKeysOf(select, items, orderBy, input, context);
   const groupKeys = ownKeys?.concat(ofOuterRow.map(({ node }) => node));
   const slots = new Slots(input.columns);
-  const [ofRows, ofGroups] = [new JoinedSubqueries(slots, context), new JoinedSubqueries(slots, context)];
+  const [ofRows, ofGroups] = [new Attachments(slots, context), new Attachments(slots, context)];
   const scope = { slots, rowContext: ofRows.context };
   const binder = new SelectBinder(input.columns, ofGroups.context, {
     ...scope,
@@ -42,7 +45,7 @@ export function bindSelect(
     groupingSets: select.groupingSets,
   });
 
-  binder.passesUnchanged = select === context.outermost && !groupKeys && !select.distinct;
+  binder.passesUnchanged = written === context.outermost && !groupKeys && !select.distinct;
   const outputs = [...items, ...ofOuterRow].map(({ name, node }, index) => {
     binder.aliases = items.slice(0, index);
     return { name, term: binder.bind(node) };
@@ -50,62 +53,32 @@ export function bindSelect(
   const having = bindHaving(select, items, binder);
   const sortKeys = bindOrder(withAllSpelledOut(orderBy, items, input), items, binder);
 
-  let plan = input;
-  if (groupKeys) {
-    const keyBinder = new SelectBinder(input.columns, ofRows.context, scope);
-    keyBinder.allowsWindows = false;
-    const keys = groupKeys.map((key) => keyBinder.orderable(key));
-    const [{ sets, aggregates: calls }, { columns }] = [binder, slots];
-    const grouped: Aggregation = {
-      kind: 'aggregate',
-      input: ofRows.attachTo(input),
-      keys,
-      sets,
-      calls,
-      columns,
-      at: select.at,
-    };
-    plan = outerRows ? forEachOuterRow(grouped, outerRows, slots) : grouped;
-  }
+  const keyBinder = Object.assign(new SelectBinder(input.columns, ofRows.context, scope), {
+    allowsWindows: false,
+  });
+  const keys = groupKeys?.map((key) => keyBinder.orderable(key));
+  const [{ sets, aggregates: calls }, { columns }] = [binder, slots];
+  const grouped: Aggregation | undefined = keys && {
+    kind: 'aggregate',
+    input: ofRows.attachTo(input),
+    keys,
+    sets,
+    calls,
+    columns,
+    at: select.at,
+  };
+  let plan: Plan = grouped ?? input;
+  if (isOfSessions(input)) plan = groupSessions(input, grouped, slots, context);
+  else if (grouped && outerRows) plan = forEachOuterRow(grouped, outerRows, slots);
   plan = filter(ofGroups.attachTo(plan), having);
-  const calls = binder.windows.map((call) => withinOuterRow(call, outputs.slice(items.length)));
-  if (calls.length > 0) plan = { kind: 'window', input: plan, calls, columns: slots.columns, at: select.at };
+  const windows = binder.windows.map((call) => withinOuterRow(call, outputs.slice(items.length)));
+  if (windows.length > 0)
+    plan = { kind: 'window', input: plan, calls: windows, columns: slots.columns, at: select.at };
   if (sortKeys.length > 0) plan = { kind: 'sort', input: plan, keys: sortKeys, columns: plan.columns };
   plan = project(plan, outputs);
   if (!select.distinct) return plan;
   for (const column of plan.columns) requireOrderable(column, select);
   return { kind: 'distinct', input: plan, columns: plan.columns, at: select.at };
-}
-
-function bindWhere(where: Node | undefined, from: Plan, context: BindContext): Plan {
-  if (!where) return from;
-  const subqueries = new JoinedSubqueries(new Slots(from.columns), context, where);
-  const condition = new ExpressionBinder(from.columns, subqueries.context).condition(where);
-  if (subqueries.isEmpty) return filter(withKeysFrom(condition, from), [condition]);
-  const isOwn = ({ reads }: Term): boolean => [...reads].every((position) => position < from.columns.length);
-  const parts = conjuncts(condition);
-  const joined = subqueries.attachTo(filter(from, parts.filter(isOwn)));
-  return reshaped(
-    filter(
-      joined,
-      parts.filter((part) => !isOwn(part)),
-    ),
-    from.columns,
-  );
-}
-
-/** A join that is written with a comma finds its keys in `where`. */
-function withKeysFrom(where: Term, from: Plan): Plan {
-  if (from.kind !== 'join' || from.type !== 'inner' || from.conditions.length > 0) return from;
-  const conditions = conjuncts(where).filter(({ reads }) =>
-    [...reads].every((position) => position < from.columns.length),
-  );
-  const { keys } = splitCondition({ ...from, conditions });
-  return {
-    ...from,
-    left: withKeysFrom(where, from.left),
-    conditions: keys.map(({ condition }) => condition),
-  };
 }
 
 /** Unlike "where", Spark's "having" takes whatever can be cast to a boolean. */

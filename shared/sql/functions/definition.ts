@@ -91,6 +91,17 @@ export interface WindowFunction {
 export interface Generator {
   readonly columns: readonly Column[];
   generate(row: Values): readonly Values[];
+  /** For `window`. */
+  readonly period?: Period;
+}
+
+/** Windows over time, on the wall clock. */
+export interface Period {
+  readonly lengthMs: number;
+  /** The most that one row is in. */
+  readonly overlap: number;
+  /** The end of the last one that has ended at this datetime. */
+  lastEnd(datetime: string): string;
 }
 
 /** @throws Refusal if the arguments do not fit. */
@@ -128,6 +139,8 @@ export type FunctionDefinition = Declaration &
     | { readonly kind: 'generator'; readonly bind: Bind<Generator> }
     // Its arguments name keys of `group by`, and it is given for each whether the row's grouping leaves it out.
     | { readonly kind: 'grouping'; readonly bind: Bind<Expression> }
+    // These are bound by their select, and by their `match_recognize`.
+    | { readonly kind: 'period' | 'navigation'; readonly bind?: undefined }
   );
 
 export type Traits = Omit<Declaration, 'usage' | 'summary'>;

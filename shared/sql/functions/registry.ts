@@ -23,6 +23,7 @@ import { MATHS } from './maths.ts';
 import { NUMBER_FORMATS } from './number-formats.ts';
 import { OPERATORS } from './operators.ts';
 import { PERCENTILES } from './percentiles.ts';
+import { NAVIGATION, PERIODS } from './periods.ts';
 import { ROUNDING } from './rounding.ts';
 import { secretFunction } from './secret.ts';
 import { STATISTICS } from './statistics.ts';
@@ -49,6 +50,8 @@ export const FUNCTION_GROUPS: Readonly<Record<string, readonly FunctionDefinitio
   Aggregates: [...AGGREGATES, ...GROUPING],
   Statistics: [...STATISTICS, ...PERCENTILES],
   Windows: WINDOWS,
+  'Windows over time': PERIODS,
+  'In match_recognize': NAVIGATION,
 };
 
 export const BUILT_IN_FUNCTIONS: ReadonlyMap<string, FunctionDefinition> = new Map(

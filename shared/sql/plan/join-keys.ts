@@ -1,9 +1,8 @@
 import { canonicalKey } from '../../core/values/text.ts';
 import type { Values } from '../expression.ts';
+import { type JoinRange, rangeOf } from './join-range.ts';
 import type { Join } from './plan.ts';
-import { relocated, type Term } from './term.ts';
-
-export type Side = 'left' | 'right';
+import { relocated, type Side, sideOf, type Term } from './term.ts';
 
 /** Two terms of one type that must be equal, each on its own side's row. */
 export interface JoinKey extends Readonly<Record<Side, Term>> {
@@ -14,6 +13,8 @@ export interface SplitCondition {
   readonly keys: readonly JoinKey[];
   /** Whatever else must hold, on the left row followed by the right. */
   readonly residual: readonly Term[];
+  /** What of that can be searched for. */
+  readonly range?: JoinRange;
 }
 
 /** Equalities between the two sides become keys, so that not every pair of rows has to be tried. */
@@ -28,14 +29,7 @@ export function splitCondition({ left, conditions }: Pick<Join, 'left' | 'condit
       keys.push({ left: own, right: relocated(other, (position) => position - width), condition });
     else residual.push(condition);
   }
-  return { keys, residual };
-}
-
-export function sideOf({ reads }: Term, leftWidth: number): Side | undefined {
-  const positions = [...reads];
-  if (positions.length === 0 || positions.some((position) => position < 0)) return undefined;
-  if (positions.every((position) => position < leftWidth)) return 'left';
-  return positions.every((position) => position >= leftWidth) ? 'right' : undefined;
+  return { keys, residual, range: rangeOf({ left, conditions: residual }) };
 }
 
 /** Null for a row that can meet nothing. */

@@ -4,6 +4,7 @@ import type { Aggregate, Generator, WindowFunction } from '../functions/definiti
 import type { JoinType } from '../syntax/ast.ts';
 import type { SortKey } from '../types/ordering.ts';
 import type { Term } from './term.ts';
+import type { Walker } from './walker.ts';
 
 /** What a query computes, as a tree of plain objects. It is compiled for one batch, or for a view. */
 
@@ -34,6 +35,8 @@ export interface Scan extends Table {
   readonly table: string;
   /** The positions of the columns that identify a row, if any do. */
   readonly key?: readonly number[];
+  /** It has every change of each key, and the query sees the versions that they make. */
+  readonly isHistory?: boolean;
 }
 
 /** What a select without `from` reads. */
@@ -62,6 +65,7 @@ export interface Generate extends Unary {
   readonly kind: 'generate';
   readonly name: string;
   readonly generator: Generator;
+  readonly args: readonly Term[];
   readonly reads: ReadonlySet<number>;
   readonly outer: boolean;
 }
@@ -120,6 +124,36 @@ export interface Windowing extends OnPartitions {
   readonly limit?: number;
 }
 
+/** Sessions or a pattern. Each of its rows is one of the input's, followed by what the walker has made. */
+export interface Sequence extends OnPartitions {
+  readonly kind: 'sequence';
+  readonly name: 'session_window' | 'match_recognize';
+  readonly partitionBy: readonly Term[];
+  /** A row whose first is null is left out. */
+  readonly orderBy: readonly Order[];
+  readonly reads: ReadonlySet<number>;
+  readonly walker: Walker;
+  /** For each column that a pattern adds, the input's column if it is that of one row which every match has. */
+  readonly copies: readonly (Copy | undefined)[];
+  /** Set if it gives every row of each match. Otherwise it gives the first. */
+  readonly hasAllRows?: boolean;
+  /** Set if no row is in two matches or sessions. */
+  readonly isDisjoint: boolean;
+}
+
+export interface Copy {
+  readonly position: number;
+  /** That row is the match's first. */
+  readonly isOfFirst: boolean;
+}
+
+/** In a view: puts in a slot the answer of a comparison with the clock. For each row, that changes at most once. */
+export interface Deadline extends Unary {
+  readonly kind: 'deadline';
+  readonly condition: Term;
+  readonly slot: number;
+}
+
 export interface Sort extends Unary {
   readonly kind: 'sort';
   readonly keys: readonly Order[];
@@ -161,6 +195,8 @@ export type Plan =
   | Join
   | Aggregation
   | Windowing
+  | Sequence
+  | Deadline
   | Sort
   | Slice
   | Distinct

@@ -1,6 +1,7 @@
 import type { DataType, Value } from '../../core/values/types.ts';
 import { columnAt, constant, type Expression, type Values } from '../expression.ts';
 import type { Node } from '../syntax/ast.ts';
+import { ownName } from '../syntax/print.ts';
 
 /** Among a term's `reads`, this stands for something other than a column of its input row. */
 export const BEYOND_THE_ROW = -1;
@@ -17,6 +18,8 @@ export interface Term extends Expression {
   readonly operands?: readonly Term[];
   /** For `=` and `<=>`: its operands in the type in which they are compared. */
   readonly sides?: readonly [Term, Term];
+  /** Its value depends on when it is computed. */
+  readonly readsClock?: boolean;
   /** It repeats this key of `group by`. */
   readonly groupKey?: number;
 }
@@ -71,4 +74,23 @@ export function relocated(term: Term, positionOf: (position: number) => number):
       return term.evaluate(asBound);
     },
   };
+}
+
+export type Side = 'left' | 'right';
+
+/** The side of a join whose columns are the only ones that it reads. */
+export function sideOf({ reads }: Term, leftWidth: number): Side | undefined {
+  const positions = [...reads];
+  if (positions.length === 0 || positions.some((position) => position < 0)) return undefined;
+  if (positions.every((position) => position < leftWidth)) return 'left';
+  return positions.every((position) => position >= leftWidth) ? 'right' : undefined;
+}
+
+/** For a term such as `w.start`, which is one end of the window in the column that it reads. */
+export function edgeOf({ node, position, reads, type }: Term): string | undefined {
+  const name =
+    node && position === undefined && reads.size === 1 && type.kind === 'datetime'
+      ? ownName(node)?.toLowerCase()
+      : undefined;
+  return name === 'start' || name === 'end' ? name : undefined;
 }

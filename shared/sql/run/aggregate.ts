@@ -1,7 +1,7 @@
 import { at } from '../../core/collections.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import type { Value } from '../../core/values/types.ts';
-import type { Expression } from '../expression.ts';
+import type { Expression, Values } from '../expression.ts';
 import type { AggregateCall, Aggregation } from '../plan/plan.ts';
 import { groupByKey } from './alasql.ts';
 import type { Execution } from './execution.ts';
@@ -64,4 +64,16 @@ export function argumentRows(
       return seen.size < seen.add(key).size ? args : undefined;
     }),
   );
+}
+
+/** Null for a row that the call's filter leaves out. */
+export function argumentsOf({ aggregate, filter }: AggregateUse, row: Values): Values | null {
+  return filter && filter.evaluate(row) !== true ? null : aggregate.args.map(({ evaluate }) => evaluate(row));
+}
+
+export function resultOver({ aggregate, distinct }: AggregateUse, rows: readonly (Values | null)[]): Value {
+  const [accumulator, seen] = [aggregate.start(), new Set<string>()];
+  for (const args of rows)
+    if (args && (!distinct || seen.size < seen.add(canonicalKey(args)).size)) accumulator.add(args);
+  return accumulator.result();
 }

@@ -1,11 +1,13 @@
 import { getOrCreate } from '../../core/collections.ts';
-import type { Aggregation, Plan, Scan, Shared, Windowing } from '../plan/plan.ts';
+import { reshaped } from '../plan/build.ts';
+import type { Aggregation, Plan, Scan, Sequence, Shared, Windowing } from '../plan/plan.ts';
 import { aggregate } from './aggregate.ts';
 import type { Execution } from './execution.ts';
 import { generate } from './generate.ts';
 import { join } from './join.ts';
 import { filter, project, SINGLE_ROW, scan } from './project.ts';
 import type { Narrowed, Relation, SqlRow } from './relation.ts';
+import { sequence } from './sequence.ts';
 import { distinct, matchRows, unionAll, type VersionOf } from './sets.ts';
 import { slice, sort } from './sort.ts';
 import { windowed } from './window.ts';
@@ -51,6 +53,14 @@ export class BatchCompiler {
         return aggregate(plan, inOrderOfTies(plan, this.compile(plan.input), execution), execution);
       case 'window':
         return windowed(inOrderOfTies(plan, this.compile(plan.input), execution), plan.calls, execution);
+      case 'sequence':
+        return sequence(plan, inOrderOfTies(plan, this.compile(plan.input), execution), execution);
+      case 'deadline':
+        return this.compile(
+          reshaped(plan.input, plan.columns, (position) =>
+            position === plan.slot ? plan.condition : undefined,
+          ),
+        );
       case 'sort':
         return sort(this.compile(plan.input), plan.keys, execution);
       case 'slice':
@@ -80,7 +90,7 @@ export class BatchCompiler {
 }
 
 export function inOrderOfTies(
-  { ties }: Aggregation | Windowing,
+  { ties }: Aggregation | Windowing | Sequence,
   input: Relation,
   execution: Execution,
 ): Relation {

@@ -1,8 +1,10 @@
 import { at, groupBy } from '../../core/collections.ts';
 import type { Value } from '../../core/values/types.ts';
 import { onlyTests } from '../plan/build.ts';
-import { joinKeyOf, type Side, type SplitCondition, splitCondition } from '../plan/join-keys.ts';
+import { joinKeyOf, type SplitCondition, splitCondition } from '../plan/join-keys.ts';
+import { type JoinRange, type Span, spanIndex, spanOf } from '../plan/join-range.ts';
 import type { Join, Plan } from '../plan/plan.ts';
+import type { Side } from '../plan/term.ts';
 import { joinKeys } from './alasql.ts';
 import type { Execution } from './execution.ts';
 import { carriedBy, derive, mergeOrigins, NOTHING_CARRIED, type Relation, type SqlRow } from './relation.ts';
@@ -48,7 +50,7 @@ function combine(left: SqlRow, right: SqlRow): SqlRow {
 function matchingPairs(
   left: readonly SqlRow[],
   right: readonly SqlRow[],
-  { keys, residual }: SplitCondition,
+  { keys, residual, range }: SplitCondition,
   execution: Execution,
 ): readonly { l: number; r: number }[] {
   const keysOf = (rows: readonly SqlRow[], side: Side): (string | null)[] => {
@@ -56,21 +58,51 @@ function matchingPairs(
     return rows.map((row) => keyOf(row) ?? null);
   };
   const [leftKeys, rightKeys] = [keysOf(left, 'left'), keysOf(right, 'right')];
-  const candidates = countCandidates(leftKeys, rightKeys);
-  execution.spend(candidates + left.length + right.length);
-  if (residual.length === 0) execution.requireRoom(candidates);
-
   const holds = execution.guard(({ values }: SqlRow) =>
     residual.every(({ evaluate }) => evaluate(values) === true),
   );
   let found = 0;
-  return joinKeys(leftKeys, rightKeys, (leftIndex, rightIndex) => {
+  const meet = (leftIndex: number, rightIndex: number): boolean => {
     if (residual.length === 0) return true;
     const { values, origin } = at(left, leftIndex);
     const isMatch = holds({ values: values.concat(at(right, rightIndex).values), origin }) === true;
     if (isMatch) execution.requireRoom(++found);
     return isMatch;
-  });
+  };
+  if (range) {
+    const near = nearRows(right, rightKeys, range);
+    return left.flatMap(({ values }, l) => {
+      const candidates = near(leftKeys[l] ?? null, spanOf(range, 'left', values));
+      execution.spend(candidates.length + 1);
+      return candidates.flatMap((r) => (meet(l, r) ? { l, r } : []));
+    });
+  }
+  const candidates = countCandidates(leftKeys, rightKeys);
+  execution.spend(candidates + left.length + right.length);
+  if (residual.length === 0) execution.requireRoom(candidates);
+  return joinKeys(leftKeys, rightKeys, meet);
+}
+
+/** Gives a search for the places, in order, of the right rows that have a key and overlap a span. */
+function nearRows(
+  rows: readonly SqlRow[],
+  keys: readonly (string | null)[],
+  range: JoinRange,
+): (key: string | null, span: Span | undefined) => number[] {
+  const spans = rows.map(({ values }) => spanOf(range, 'right', values));
+  const byKey = groupBy(
+    [...rows.keys()].filter((place) => keys[place] !== null && spans[place]),
+    (place) => keys[place],
+  );
+  const searches = new Map(
+    [...byKey].map(([key, places]) => [key, spanIndex(places, (place) => spans[place] as Span)]),
+  );
+  return (key, span) =>
+    (span &&
+      searches
+        .get(key)?.(span)
+        .sort((one, other) => one - other)) ??
+    [];
 }
 
 /** Known before the join runs, so that one that is too large is refused at once. */

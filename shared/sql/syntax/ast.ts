@@ -120,11 +120,45 @@ interface LateralView extends Located {
   readonly outer: boolean;
 }
 
+/** What stands in `pattern (...)`. */
+export type Pattern =
+  | (Located & { readonly form: 'variable'; readonly name: string })
+  | { readonly form: 'series' | 'choice'; readonly parts: readonly Pattern[] }
+  | (Located & {
+      readonly form: 'repeat';
+      readonly part: Pattern;
+      readonly least: number;
+      readonly most: number;
+      readonly isGreedy: boolean;
+    });
+
+/** Where the search goes on after a match. `first` and `last` are rows of a variable. */
+export interface Skip extends Located {
+  readonly to: 'past' | 'next' | 'first' | 'last';
+  readonly variable?: string;
+}
+
+/** `match_recognize`. */
+export interface Recognize extends Located {
+  readonly kind: 'recognize';
+  readonly input: From;
+  readonly partitionBy: readonly Node[];
+  readonly orderBy: readonly Ordering[];
+  readonly measures: readonly { readonly name: string; readonly node: Node; readonly isFinal: boolean }[];
+  readonly hasAllRows: boolean;
+  readonly skip: Skip;
+  readonly pattern: Pattern;
+  readonly within?: Node;
+  readonly definitions: readonly (Located & { readonly name: string; readonly node: Node })[];
+  readonly alias?: TableAlias;
+}
+
 export type From =
   | (Located & { readonly kind: 'table'; readonly name: string; readonly alias?: TableAlias })
   | (Located & { readonly kind: 'derived'; readonly query: Query; readonly alias?: TableAlias })
   | Join
-  | LateralView;
+  | LateralView
+  | Recognize;
 
 export interface Select extends Located {
   readonly kind: 'select';
@@ -188,4 +222,23 @@ export function childrenOf(node: Node): readonly Node[] {
 
 export function contains(node: Node, test: (node: Node) => boolean): boolean {
   return test(node) || childrenOf(node).some((child) => contains(child, test));
+}
+
+/** The same expression, with other nodes wherever `replace` gives one. It leaves subqueries' own expressions alone. */
+export function replaced(node: Node, replace: (node: Node) => Node | undefined): Node {
+  const visit = (child: Node): Node => replaced(child, replace);
+  const inOrder = (ordering: Ordering): Ordering => ({ ...ordering, node: visit(ordering.node) });
+  const own = replace(node);
+  if (own || !contains(node, (inner) => replace(inner) !== undefined)) return own ?? node;
+  if (node.kind === 'cast') return { ...node, operand: visit(node.operand) };
+  if (node.kind === 'subquery') return { ...node, operands: node.operands.map(visit) };
+  if (node.kind === 'lambda') return { ...node, body: visit(node.body) };
+  const { args, filter, over, withinGroup } = node as Call;
+  return {
+    ...(node as Call),
+    args: args.map(visit),
+    filter: filter && visit(filter),
+    over: over && { ...over, partitionBy: over.partitionBy.map(visit), orderBy: over.orderBy.map(inOrder) },
+    withinGroup: withinGroup?.map(inOrder),
+  };
 }

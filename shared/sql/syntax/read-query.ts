@@ -11,6 +11,7 @@ import type {
   SetOperation,
   TableAlias,
 } from './ast.ts';
+import { childrenOf } from './ast.ts';
 import { ExpressionReader } from './read-expression.ts';
 import { readGroupBy } from './read-grouping.ts';
 import { readOrdering } from './read-window.ts';
@@ -172,22 +173,40 @@ export class QueryReader {
   }
 
   #joined({ relation, joins }: Tree, expressions: ExpressionReader): From {
-    return joins.reduce(
-      (left: From, join: Tree): Join => {
-        this.#reader.only(join, 'relation', 'join_operator');
-        const [operator, constraint] = this.#reader.variant(join.join_operator);
-        const type = JOIN_TYPES.get(operator) ?? this.#reader.refuse(`${operator} join`, join);
-        if (constraint === 'Natural')
-          this.#reader.refuse('natural join', join, 'Name the columns with "using".');
-        const right = this.#relation(join.relation, expressions);
-        const on = constraint.On ? expressions.read(constraint.On) : undefined;
-        const using = constraint.Using?.map((parts: Tree[]) =>
-          expressions.name(parts.map((part) => part.Identifier)),
-        );
-        return { kind: 'join', type, left, right, on, using, at: right.at };
-      },
-      this.#relation(relation, expressions),
+    const tables: { table: From; how: Tree; on: Tree }[] = [];
+    for (const join of [{ relation }, ...joins]) {
+      this.#reader.only(join, 'relation', 'join_operator');
+      const [table, before] = [this.#relation(join.relation, expressions), tables.at(-1)];
+      const clause = this.#reader.prepared.clauseAt(table.at);
+      if (clause && before && table.kind === 'lateral') {
+        const alias = join.relation.Table.alias ? table.alias : undefined;
+        // The condition of the table's own join follows the clause.
+        Object.assign(before, {
+          table: { ...clause(childrenOf(table.generator)), input: before.table, alias },
+          on: join,
+        });
+      } else tables.push({ table, how: join, on: join });
+    }
+    return tables
+      .slice(1)
+      .reduce(
+        (left, { table, how, on }) => this.#join(left, table, how, on, expressions),
+        tables[0]?.table as From,
+      );
+  }
+
+  #join(left: From, right: From, how: Tree, condition: Tree, expressions: ExpressionReader): Join {
+    const [[operator], [, constraint]] = [
+      this.#reader.variant(how.join_operator),
+      this.#reader.variant(condition.join_operator),
+    ];
+    const type = JOIN_TYPES.get(operator) ?? this.#reader.refuse(`${operator} join`, how);
+    if (constraint === 'Natural') this.#reader.refuse('natural join', how, 'Name the columns with "using".');
+    const on = constraint.On ? expressions.read(constraint.On) : undefined;
+    const using = constraint.Using?.map((parts: Tree[]) =>
+      expressions.name(parts.map((part) => part.Identifier)),
     );
+    return { kind: 'join', type, left, right, on, using, at: right.at };
   }
 
   #relation(tree: Tree, expressions: ExpressionReader): From {

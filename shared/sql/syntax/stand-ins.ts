@@ -4,6 +4,7 @@ import type { Node } from './ast.ts';
 import { requireShallow } from './depth.ts';
 import { binaryLiteral, stringLiteral, stringValue } from './literals.ts';
 import { castTypeLength, fieldAliases, intervalAt } from './phrases.ts';
+import { type Clause, RecognizeClause } from './recognize-clause.ts';
 import { type Token, tokenize } from './tokens.ts';
 import { parseType } from './type-names.ts';
 
@@ -19,6 +20,8 @@ export interface Prepared {
   nameAt(position: Position): string | undefined;
   /** The name in `x as name` among a struct's fields, which the parser is shown as one more argument. */
   aliasAt(position: Position): string | undefined;
+  /** The `match_recognize` that the table function here stands in for. */
+  clauseAt(position: Position): Clause | undefined;
 }
 
 /** Functions with a grammar of their own, and the keywords in it that amount to commas. */
@@ -54,6 +57,7 @@ class Preparation implements Prepared {
   readonly #nodes = new Map<string, Node>();
   readonly #names = new Map<string, string>();
   readonly #aliases = new Map<string, string>();
+  readonly #clauses = new Map<string, Clause>();
   /** New text for tokens, by index. */
   readonly #replacements = new Map<number, string>();
 
@@ -63,6 +67,8 @@ class Preparation implements Prepared {
     requireShallow(this.tokens);
     for (const index of fieldAliases(this.tokens)) this.#alias(index);
     for (let index = 0; index < this.tokens.length; ) index += this.#visit(index);
+    for (const [index, { text }] of this.tokens.entries())
+      if (/^match_recognize$/i.test(text) && this.tokens[index + 1]?.text === '(') this.#recognize(index);
   }
 
   get text(): string {
@@ -88,6 +94,19 @@ class Preparation implements Prepared {
 
   aliasAt(position: Position): string | undefined {
     return this.#aliases.get(keyOf(position));
+  }
+
+  clauseAt(position: Position): Clause | undefined {
+    return this.#clauses.get(keyOf(position));
+  }
+
+  #recognize(index: number): void {
+    const [{ clause, replacements }, { line, column }] = [
+      new RecognizeClause(this.tokens, index),
+      at(this.tokens, index).at,
+    ];
+    this.#clauses.set(keyOf({ line, column: column + 'join '.length }), clause);
+    for (const [own, text] of replacements) this.#replacements.set(own, text);
   }
 
   /** Returns how many tokens it dealt with. */

@@ -50,5 +50,5 @@ async function define(
   const signature = signatureOf(udf);
   if (udf.sql !== undefined) return sqlUdf(udf.name, signature, udf.sql, new Map(earlier));
   const { javascriptUdf } = await import('./javascript-udf.ts');
-  return javascriptUdf(udf.name, signature, udf.javascript ?? '');
+  return javascriptUdf(udf.name, signature, udf.javascript ?? '', udf.aggregate);
 }

@@ -5,8 +5,8 @@ import { valueText } from '../../core/values/text.ts';
 import { type DataType, isNested, typeName, type Value } from '../../core/values/types.ts';
 import { cellReader } from '../../formats/cells.ts';
 import { umsType } from '../../formats/ums/encode.ts';
-import type { Values } from '../expression.ts';
-import type { CallContext, FunctionDefinition } from '../functions/definition.ts';
+import type { Expression, Values } from '../expression.ts';
+import type { Aggregate, Bind, CallContext, FunctionDefinition } from '../functions/definition.ts';
 import { LIMITS } from '../limits.ts';
 import { checkedDecimal } from '../types/decimal-types.ts';
 import { Sandbox } from './sandbox.ts';
@@ -21,10 +21,13 @@ const REVIVERS: Readonly<Record<string, string>> = {
   boolean: '((text) => text === "true")',
 };
 
+type Texts = (string | null)[];
+
 export async function javascriptUdf(
   name: string,
   signature: Signature,
   body: string,
+  isAggregate = false,
 ): Promise<FunctionDefinition> {
   const unsupported = [...signature.parameters.map(({ type }) => type), signature.result].find(
     (type) => isNested(type) || ['byte', 'short'].includes(type.kind),
@@ -38,10 +41,11 @@ export async function javascriptUdf(
     throw new InvalidExpression('Its JavaScript is a function body, and needs a "return".');
   const source = wrap(signature, body);
   let sandbox: Sandbox | undefined = await start(source);
-  const call = (values: Values, context: CallContext): Value => {
-    const texts = values.map((value, index) =>
+  const textsOf = (values: Values): Texts =>
+    values.map((value, index) =>
       value === null ? null : valueText(value, at(signature.parameters, index).type),
     );
+  const call = (texts: Texts | Texts[], context: CallContext): Value => {
     const answer = context.meter.timed(() => (sandbox as Sandbox).call(JSON.stringify(texts)));
     if ('text' in answer) return readResult(name, answer.text, signature.result, context);
     if (!answer.spent) throw new RowError('UDF_FAILED', `The UDF "${name}" threw an error.`, answer.error);
@@ -50,28 +54,46 @@ export async function javascriptUdf(
       answer.spent === 'time'
         ? `${LIMITS.callMilliseconds} ms`
         : `its stack or ${LIMITS.sandboxMegabytes} MB`;
-    throw new CostlyFailure('UDF_LIMIT', `The UDF "${name}" needed more than ${limit} for one row.`);
+    throw new CostlyFailure(
+      'UDF_LIMIT',
+      `The UDF "${name}" needed more than ${limit} for one ${isAggregate ? 'group' : 'row'}.`,
+    );
   };
-  return {
-    kind: 'scalar',
+  const declaration = {
     usage: `${name}()`,
     summary: 'A UDF in JavaScript.',
     isVolatile: () => /\brandom\b|Date\.now|new Date\(\s*\)/.test(body),
     async prepare() {
       sandbox ??= await start(source);
     },
-    bind(args, context) {
-      const converted = convertArguments(signature, args, context);
+  };
+  const ofRow: Bind<Expression> = (args, context) => {
+    const converted = convertArguments(signature, args, context);
+    return {
+      type: signature.result,
+      evaluate: (row) => call(textsOf(converted.map(({ evaluate }) => evaluate(row))), context),
+    };
+  };
+  // It is given all of a group's rows at once, so nothing ever has to be taken out of it.
+  const ofGroup: Bind<Aggregate> = (args, context) => ({
+    type: signature.result,
+    args: convertArguments(signature, args, context),
+    start() {
+      const rows: Texts[] = [];
       return {
-        type: signature.result,
-        evaluate: (row) =>
+        add: (values) => void rows.push(textsOf(values)),
+        result: () =>
           call(
-            converted.map(({ evaluate }) => evaluate(row)),
+            args.map((_, index) => rows.map((row) => row[index] ?? null)),
             context,
           ),
+        resultCost: () => rows.length,
       };
     },
-  };
+  });
+  return isAggregate
+    ? { ...declaration, kind: 'aggregate', bind: ofGroup }
+    : { ...declaration, kind: 'scalar', bind: ofRow };
 }
 
 /** Values cross as JSON text in both directions, so no object of either side is ever seen by the other. */
@@ -79,7 +101,9 @@ function wrap({ parameters }: Signature, body: string): string {
   const revivers = parameters.map(({ type }) => REVIVERS[type.kind] ?? 'String');
   const names = parameters.map(({ name }) => name).join();
   return `((udf, revivers, { parse, stringify }, text) => (input) => {
-    const result = udf(...parse(input).map((value, index) => (value === null ? null : revivers[index](value))));
+    const revive = (value, index) =>
+      value === null ? null : typeof value === "string" ? revivers[index](value) : value.map((own) => revive(own, index));
+    const result = udf(...parse(input).map(revive));
     return stringify(result === null || result === undefined ? [] : [typeof result, text(result)]);
   })(new Function(${JSON.stringify(names)}, ${JSON.stringify(`"use strict";${body}`)}), [${revivers}], JSON, String)`;
 }

@@ -5,6 +5,7 @@ import { suggestion } from '../../core/suggest.ts';
 import type { TimeZone } from '../../core/values/time-zone.ts';
 import { columnIndex } from '../../core/values/types.ts';
 import { emptyContext } from '../bind/alone.ts';
+import { CLOCKS } from '../bind/clock-rules.ts';
 import { bindResult } from '../bind/result.ts';
 import { functionsIn, partsOf, requireKnownNames } from '../check.ts';
 import { NotForViews } from '../errors.ts';
@@ -18,6 +19,7 @@ import type { Query, Subquery } from '../syntax/ast.ts';
 import { parseQuery } from '../syntax/parse.ts';
 import { volatileIn } from '../warnings.ts';
 import { areUnique, keyColumns } from './dependencies.ts';
+import { historyOf } from './history-table.ts';
 import { type Needs, needsIn, withoutUnused } from './needs.ts';
 import { Rewriter } from './rewrite.ts';
 
@@ -55,7 +57,9 @@ export class ViewQuery {
     requireKnownNames(query, tableNames, functions);
     requireHashedSecrets(query, functions);
     for (const part of partsOf(query)) {
-      const name = (part.kind === 'call' || part.kind === 'cast') && volatileIn(part, functions);
+      const name =
+        (part.kind === 'cast' || (part.kind === 'call' && !CLOCKS.includes(part.name))) &&
+        volatileIn(part, functions);
       const fix = "Use a column, such as ums_ts_, or compute it once in the input's steps.";
       if (name)
         throw new NotForViews(
@@ -71,7 +75,9 @@ export class ViewQuery {
     const context = emptyContext(timeZone, this.#functions);
     const bound = bindResult(this.query, {
       ...context,
-      tables: new Map(tables.map((scan) => [scan.table, scan])),
+      tables: new Map(
+        tables.map((scan) => [scan.table, scan.isHistory ? historyOf(scan, this.query.at) : scan]),
+      ),
       joinSubquery: refuseSubquery,
     });
     requireSmall(bound, this.query);

@@ -3,8 +3,8 @@ import { canonicalKey } from '../../core/values/text.ts';
 import { type DataType, isInteger, isText } from '../../core/values/types.ts';
 import { onlyTests } from '../plan/build.ts';
 import { splitCondition } from '../plan/join-keys.ts';
-import type { Aggregation, Generate, Join, Plan, Union, Windowing } from '../plan/plan.ts';
-import { conjuncts, type Term } from '../plan/term.ts';
+import type { Aggregation, Generate, Join, Plan, Sequence, Union, Windowing } from '../plan/plan.ts';
+import { conjuncts, edgeOf, type Term } from '../plan/term.ts';
 
 /**
  * Which of a plan's columns identify a row. It takes `coalesce(key, 'none')` for the key, and minds no nulls, so a
@@ -28,6 +28,8 @@ interface Knowledge {
   readonly values?: ReadonlyMap<Fact, readonly string[]>;
   /** The facts that count from 1. */
   readonly ranks?: readonly Fact[];
+  /** The facts of windows over time, each of which its start or its end tells apart. */
+  readonly periods?: readonly Fact[];
   /** In a full join of two keys, the first that is not null identifies a row. */
   readonly merged?: readonly { readonly sides: readonly [Fact, Fact]; readonly fact: Fact }[];
 }
@@ -87,6 +89,12 @@ function knowledgeOf(plan: Plan): Knowledge {
       return afterGrouping(plan, knowledgeOf(plan.input));
     case 'window':
       return afterNumbering(plan, knowledgeOf(plan.input));
+    case 'sequence':
+      return afterWalking(plan, knowledgeOf(plan.input));
+    case 'deadline': {
+      const input = knowledgeOf(plan.input);
+      return extended(input, plan, input.row, [plan.slot]);
+    }
     case 'union':
       return afterUnion(plan, knowledgeOf(plan.left), knowledgeOf(plan.right));
     default:
@@ -105,6 +113,8 @@ function factsOf(terms: readonly Term[], knowledge: Knowledge): [Fact[], Knowled
   const factOf = (term: Term): Fact => {
     const same = term.groupKey === undefined ? undefined : knowledge.groupKeys?.[term.groupKey];
     if (same || term.position !== undefined) return same ?? knowledge.columns[term.position as number] ?? {};
+    const period = edgeOf(term) && knowledge.columns[[...term.reads][0] as number];
+    if (period && knowledge.periods?.includes(period)) return period;
     const [first, second, third] = term.operands ?? [];
     if (first && losesNothing(term, first, second)) return factOf(first);
     const pair =
@@ -121,7 +131,9 @@ function factsOf(terms: readonly Term[], knowledge: Knowledge): [Fact[], Knowled
 function losesNothing({ operator, type, operands }: Term, first: Term, second: Term | undefined): boolean {
   if (['coalesce', 'nvl', 'ifnull'].includes(operator ?? ''))
     return operands?.length === 2 && Boolean(second?.isConstant);
-  return operator === 'widen' || (operator === 'cast' && holdsAll(type, first.type));
+  return (
+    operator === 'widen' || operator === 'session' || (operator === 'cast' && holdsAll(type, first.type))
+  );
 }
 
 function holdsAll(to: DataType, from: DataType): boolean {
@@ -190,6 +202,7 @@ function afterJoining(plan: Join, left: Knowledge, right: Knowledge): Knowledge 
     columns: [...left.columns, ...right.columns],
     rules: [...rules, [[left.row, right.row], [row]], [[row], [left.row, right.row]]],
     groupKeys: left.groupKeys,
+    periods: [...(left.periods ?? []), ...(right.periods ?? [])],
   });
   if (plan.type === 'inner') return given(joined([...left.rules, ...right.rules]), plan.conditions);
   const [isLeftUnique, isRightUnique] = [decideRow(ofLeft, leftKeys), decideRow(ofRight, rightKeys)];
@@ -257,10 +270,52 @@ function afterGenerating(plan: Generate, input: Knowledge): Knowledge {
   const after = extended(input, plan, {});
   const made = after.columns[input.columns.length];
   const isNumbered =
-    /^(posexplode|range)/.test(plan.name) ||
+    /^(posexplode|range|window)/.test(plan.name) ||
     (plan.name.startsWith('explode') && plan.generator.columns.length === 2);
   const ofPosition: Rule[] = isNumbered && made ? [[[input.row, made], [after.row]]] : [];
-  return { ...after, rules: [...after.rules, [[after.row], [input.row]], ...ofPosition] };
+  const rules: Rule[] = [...after.rules, [[after.row], [input.row]], ...ofPosition];
+  const { period } = plan.generator;
+  if (!period || !made) return { ...after, rules };
+  return {
+    ...after,
+    rules: period.overlap > 1 ? rules : [...rules, [[input.row], [made]]],
+    periods: [...(input.periods ?? []), made],
+  };
+}
+
+/**
+ * A match is known by its first row, and where matches share no row, by any. The partition and the time are taken
+ * for that row's key too, since two matches seldom begin at one moment.
+ */
+function afterWalking(plan: Sequence, input: Knowledge): Knowledge {
+  const width = plan.input.columns.length;
+  if (plan.name === 'session_window') {
+    const after = extended(input, plan, input.row);
+    return { ...after, periods: [...(input.periods ?? []), at(after.columns, width)] };
+  }
+  const [[time, ...partition], known] = factsOf([at(plan.orderBy, 0).expression, ...plan.partitionBy], input);
+  const [match, rules] = [{}, [...known.rules, [[time as Fact, ...partition], [input.row]] as Rule]];
+  const after = extended({ ...known, rules }, plan, {});
+  const copies = plan.copies.flatMap((copy, index) =>
+    copy && (copy.isOfFirst || plan.isDisjoint)
+      ? { fact: at(after.columns, width + index), of: at(input.columns, copy.position) }
+      : [],
+  );
+  const identifying = [...copies.map((copy) => [copy]), copies].filter((some) =>
+    decideRow({ ...known, rules }, [...partition, ...some.map(({ of }) => of)]),
+  );
+  const ofMatch = identifying.map((some): Rule => {
+    const needsPartition = !decideRow(
+      known,
+      some.map(({ of }) => of),
+    );
+    return [[...(needsPartition ? partition : []), ...some.map(({ fact }) => fact)], [match]];
+  });
+  const ofRow: Rule = [
+    plan.hasAllRows ? [input.row, ...(plan.isDisjoint ? [] : [match])] : [match],
+    [after.row],
+  ];
+  return { ...after, rules: [...after.rules, ...ofMatch, ofRow] };
 }
 
 /** The sides' rows can be told apart only by a column that has other constants in each. */

@@ -52,11 +52,30 @@ function wordsFor(plan: Plan, used: (plan: Plan) => string): Omit<Described, 'in
     case 'project':
       return { operation: `select ${used(plan)}` };
     case 'generate':
-      return { operation: plan.name, stores: 'how many rows each row made', cost: 'the rows that it makes' };
+      return plan.generator.period
+        ? { operation: `window(${list(plan.args)})`, cost: `${plan.generator.period.overlap} of its windows` }
+        : { operation: plan.name, stores: 'how many rows each row made', cost: 'the rows that it makes' };
+    case 'deadline':
+      return {
+        operation: `wait for ${list([plan.condition])} to turn`,
+        stores: `each row for which it has yet to (${used(plan.input)})`,
+        cost: 'the row itself, and again when its time comes',
+      };
+    case 'sequence':
+      return {
+        operation: `${plan.name} by ${list(plan.orderBy.map(({ expression }) => expression))}${plan.partitionBy.length > 0 ? ` for each ${list(plan.partitionBy)}` : ''}`,
+        stores: `each row (${used(plan.input)})`,
+        cost:
+          plan.name === 'session_window'
+            ? 'its neighbours, and the rows whose session it gives another start'
+            : `the searches that reach it${plan.walker.spanMs ? ', which "within" bounds' : ''}`,
+      };
     case 'join': {
-      const { keys, residual } = splitCondition(plan);
-      const partners =
-        keys.length === 0 ? 'all the rows of the other side' : "the other side's rows with its key";
+      const { keys, residual, range } = splitCondition(plan);
+      const limits = [keys.length > 0 && 'with its key', range && 'in its range']
+        .filter(Boolean)
+        .join(' and ');
+      const partners = limits ? `the other side's rows ${limits}` : 'all the rows of the other side';
       return {
         operation: `${plan.type} join${plan.conditions.length > 0 ? ` on ${list(plan.conditions, ' and ')}` : ''}`,
         stores: `each left row (${used(plan.left)}) and each right row (${used(plan.right)})`,

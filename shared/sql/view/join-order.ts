@@ -1,9 +1,10 @@
 import { at } from '../../core/collections.ts';
 import { NotForViews, type Position } from '../errors.ts';
 import { columnTerms, filter, join, reshaped } from '../plan/build.ts';
-import { sideOf, splitCondition } from '../plan/join-keys.ts';
+import { splitCondition } from '../plan/join-keys.ts';
+import { rangeOf } from '../plan/join-range.ts';
 import type { Join, Plan } from '../plan/plan.ts';
-import { conjuncts, relocated, type Term } from '../plan/term.ts';
+import { conjuncts, relocated, sideOf, type Term } from '../plan/term.ts';
 import { areUnique } from './dependencies.ts';
 
 /** Gives a view's joins their keys, wherever the query has written them. */
@@ -123,14 +124,14 @@ function hasKey(plan: Join): boolean {
   return splitCondition(plan).keys.length > 0;
 }
 
-/** A side of one row, such as a total, needs no key. */
+/** A range needs no key, and nor does a side of one row, such as a total. */
 function canFindPartners(plan: Join): boolean {
-  return hasKey(plan) || areUnique(plan.left, []) || areUnique(plan.right, []);
+  return hasKey(plan) || rangeOf(plan) !== undefined || areUnique(plan.left, []) || areUnique(plan.right, []);
 }
 
 function withoutKey(position: Position): NotForViews {
   const fix =
-    'Add an equality between the two sides, such as a.day = b.day. Other conditions may stand beside it.';
+    'Add an equality between the two sides, such as a.day = b.day, or a range with two ends. Other conditions may stand beside it.';
   return new NotForViews(
     `Without an equality, each change would meet every row of the other side. ${fix}`,
     position,

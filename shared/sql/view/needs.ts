@@ -25,9 +25,12 @@ function readBy(plan: Plan, reads: ReadonlySet<number>): ReadonlySet<number> {
     case 'project':
       return readsOf(plan.terms.filter((_, index) => reads.has(index)));
     case 'filter':
+    case 'deadline':
       return readsOf([{ reads }, plan.condition]);
     case 'generate':
       return readsOf([{ reads }, plan]);
+    case 'sequence':
+      return readsOf([{ reads }, plan, plan.ties]);
     case 'join':
       return readsOf([{ reads }, ...plan.conditions]);
     case 'aggregate':

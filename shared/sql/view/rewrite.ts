@@ -37,6 +37,15 @@ export class Rewriter {
         return this.#passing(plan, conditions, (position) =>
           position < plan.input.columns.length ? position : undefined,
         );
+      case 'deadline':
+        return this.#passing(plan, conditions, (position) => (position === plan.slot ? undefined : position));
+      case 'sequence': {
+        const input = this.rewrite(plan.input);
+        return filter(
+          { ...plan, input, ties: plan.name === 'session_window' ? undefined : tiesOf(input) },
+          conditions,
+        );
+      }
       case 'join':
         return rewriteJoin(plan, conditions, this.rewrite);
       case 'window':

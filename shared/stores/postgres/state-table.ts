@@ -1,4 +1,5 @@
-import type { RowChange, StateTable, StoredRow, TableLayout } from '../view-state.ts';
+import { at } from '../../core/collections.ts';
+import type { RankedRow, RowChange, StateTable, StoredRow, Stretch, TableLayout } from '../view-state.ts';
 import { binaryArray, type Cell, TEXT } from './arrays.ts';
 import type { WriteBehind } from './write-behind.ts';
 
@@ -94,6 +95,35 @@ export class PostgresStateTable implements StateTable {
         order by ${order} fetch first (count::bigint) rows with ties) as found`,
       [array([...counts.keys()]), array([...counts.values()])],
     );
+  }
+
+  /** What else a row has to tell travels in the place of its key, which is known. */
+  async ranked(
+    stretches: readonly Stretch[],
+    direction: 'asc' | 'desc',
+    limit?: number,
+  ): Promise<RankedRow[]> {
+    if (stretches.length === 0) return [];
+    const rows = await this.#read(
+      `select found.* from unnest($1::text[], $2::text[], $3::text[], $4::text[]) with ordinality as wanted (key, low, high, count, place), lateral (
+        select ctid, id, concat(place - 1, ' ', rank0) as key, payload from ${this.#name} as stored
+        where stored.key = wanted.key and rank0 >= low and rank0 < high order by rank0 ${direction} limit count::bigint) as found
+      limit ${limit ?? 'all'}`,
+      (['key', 'from', 'to', 'limit'] as const).map((part) =>
+        array(stretches.map((stretch) => stretch[part])),
+      ),
+    );
+    return rows.map(({ place, id, key, payload }) => {
+      const stretch = Number.parseInt(key as string, 10);
+      return {
+        place,
+        id,
+        key: at(stretches, stretch).key,
+        payload,
+        stretch,
+        rank: (key as string).slice(String(stretch).length + 1),
+      };
+    });
   }
 
   async #read(select: string, parameters: unknown[]): Promise<StoredRow[]> {

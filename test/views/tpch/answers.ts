@@ -1,9 +1,6 @@
-import { readFileSync } from 'node:fs';
+import { recordedIn } from '../oracles/spark.ts';
 
-const ANSWERS = readFileSync(new URL('fixtures/spark-answers.jsonl', import.meta.url), 'utf8')
-  .trim()
-  .split('\n')
-  .map((line) => JSON.parse(line));
+const ANSWERS = recordedIn(new URL('fixtures/spark-answers.jsonl', import.meta.url));
 
 /** Spark's `columns` and `rows` after each stage. A table has no order, so the rows are sorted. */
 export function sparkAnswers(name) {

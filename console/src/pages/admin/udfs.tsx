@@ -7,6 +7,13 @@ import { EntryDialog, type FormProps, NameInput } from './entry-form.tsx';
 
 type Udf = Manifest['udfs'][number];
 
+const AGGREGATE = 'javascript aggregate';
+const PLACEHOLDERS: Record<string, string> = {
+  sql: 'amount * rate',
+  javascript: 'return text.trim()',
+  [AGGREGATE]: 'return new Set(city).size',
+};
+
 export function Udfs(): ReactNode {
   return (
     <Collection<Udf>
@@ -32,17 +39,22 @@ export function Udfs(): ReactNode {
 }
 
 function UdfForm({ saved, save, onClose }: FormProps<Udf>): ReactNode {
-  const { sql, javascript, ...signature } = saved ?? { name: '', parameters: '', returns: '' };
+  const { sql, javascript, aggregate, ...signature } = saved ?? { name: '', parameters: '', returns: '' };
   const [{ language, body, ...form }, set] = useSetState({
     ...signature,
-    language: javascript ? 'javascript' : 'sql',
+    language: aggregate ? AGGREGATE : javascript ? 'javascript' : 'sql',
     body: sql ?? javascript ?? '',
   });
   return (
     <EntryDialog
       noun="UDF"
       saved={saved}
-      submit={() => save({ ...form, [language]: body })}
+      submit={() =>
+        save({
+          ...form,
+          ...(language === AGGREGATE ? { javascript: body, aggregate: true } : { [language]: body }),
+        })
+      }
       onClose={onClose}
     >
       <Group grow>
@@ -56,7 +68,7 @@ function UdfForm({ saved, save, onClose }: FormProps<Udf>): ReactNode {
         />
         <NativeSelect
           label="Language"
-          data={['sql', 'javascript']}
+          data={['sql', 'javascript', AGGREGATE]}
           value={language}
           onChange={({ target }) => set({ language: target.value })}
         />
@@ -71,7 +83,7 @@ function UdfForm({ saved, save, onClose }: FormProps<Udf>): ReactNode {
         label="Body"
         required
         rows={6}
-        placeholder={language === 'sql' ? 'amount * rate' : 'return text.trim()'}
+        placeholder={PLACEHOLDERS[language]}
         classNames={{ input: 'exact' }}
         value={body}
         onChange={({ target }) => set({ body: target.value })}

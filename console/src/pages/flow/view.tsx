@@ -8,7 +8,16 @@ import { count, duration, size } from '../../format.ts';
 type Standing = NonNullable<Status['view']>;
 
 export function ViewStanding({ view }: { view: Standing }): ReactNode {
-  const { at, errorRows = 0, stateBytes = 0, inputRows = 0, lockShare = 0, outboxSince } = view;
+  const {
+    at,
+    errorRows = 0,
+    stateBytes = 0,
+    inputRows = 0,
+    lockShare = 0,
+    outboxSince,
+    dueAt,
+    frozenBefore,
+  } = view;
   if (!at) return null;
   const outboxAge = outboxSince ? duration(Math.max(Date.now() - Date.parse(outboxSince), 0)) : 'Empty';
   return (
@@ -20,6 +29,10 @@ export function ViewStanding({ view }: { view: Standing }): ReactNode {
         <Tile label="State" value={size(stateBytes)} />
         <Tile label="Lock share" value={`${Math.round(lockShare * 100)}%`} />
         <Tile label="Outbox age" value={outboxAge} />
+        {dueAt && <Tile label="Next due in" value={duration(Math.max(Date.parse(dueAt) - Date.now(), 0))} />}
+        {frozenBefore && (
+          <Tile label="Frozen before" value={frozenBefore.slice(0, 'YYYY-MM-DD HH:MM'.length)} />
+        )}
       </div>
     </>
   );

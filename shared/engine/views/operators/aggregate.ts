@@ -5,10 +5,11 @@ import type { Value } from '../../../core/values/types.ts';
 import type { Values } from '../../../sql/expression.ts';
 import type { Choice, Running } from '../../../sql/functions/definition.ts';
 import type { Aggregation } from '../../../sql/plan/plan.ts';
+import { argumentsOf, resultOver } from '../../../sql/run/aggregate.ts';
 import { type Method, methodOf } from '../../../sql/view/describe.ts';
 import type { RowChange, StateRow, StateTable, StoredRow } from '../../../stores/view-state.ts';
 import { idOf, keyOf, packed, rankOf, spread, unpacked } from './encoding.ts';
-import { argumentsIn, argumentsOf, type Contribution, orderAmong, resultOver } from './group-calls.ts';
+import { argumentsIn, type Contribution, orderAmong } from './group-calls.ts';
 import { type Delta, Operator, type Workspace } from './operator.ts';
 import { differences } from './tables.ts';
 

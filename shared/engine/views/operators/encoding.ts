@@ -10,11 +10,17 @@ type Encoded = null | boolean | number | string | readonly Encoded[];
 const MAX_ID_LENGTH = 120;
 /** An index entry has a limit too. Ranks that are equal this far are all read, and put in order afterwards. */
 const MAX_RANK_LENGTH = 400;
+const NUMBER_RANK_LENGTH = 11;
 
 /** Text that a store can index. One that is too long, or not printable ASCII, is hashed. */
 export function idOf(text: string): string {
   if (text.length <= MAX_ID_LENGTH && !/[^ -~]/.test(text)) return text;
   return `#${createHash('sha256').update(text, 'utf16le').digest('base64url')}`;
+}
+
+/** For one of several rows that are made of one. */
+export function madeId(id: string, index: number): string {
+  return idOf(`${id}x${index}`);
 }
 
 export function keyOf(canonical: string): string {
@@ -23,6 +29,15 @@ export function keyOf(canonical: string): string {
 
 export function rankOf(order: string): string {
   return order.slice(0, MAX_RANK_LENGTH);
+}
+
+/** For a whole number of less than 2^52 either way. */
+export function numberRank(number: number): string {
+  return (number + 2 ** 52).toString(36).padStart(NUMBER_RANK_LENGTH, '0');
+}
+
+export function numberIn(rank: string): number {
+  return Number.parseInt(rank.slice(0, NUMBER_RANK_LENGTH), 36) - 2 ** 52;
 }
 
 export function packed(values: Values): string {

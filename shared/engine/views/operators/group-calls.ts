@@ -1,16 +1,9 @@
-import { canonicalKey } from '../../../core/values/text.ts';
-import type { Value } from '../../../core/values/types.ts';
 import type { Values } from '../../../sql/expression.ts';
 import type { Choice } from '../../../sql/functions/definition.ts';
-import type { AggregateCall } from '../../../sql/plan/plan.ts';
 import { orderText, reversed } from '../../../sql/types/order-text.ts';
 
 /** What a view stores of a row that it groups: the text that breaks its ties, then each call's arguments or null. */
 export type Contribution = readonly [ties: string | null, ...args: (Values | null)[]];
-
-export function argumentsOf({ aggregate, filter }: AggregateCall, row: Values): Values | null {
-  return filter && filter.evaluate(row) !== true ? null : aggregate.args.map(({ evaluate }) => evaluate(row));
-}
 
 export function argumentsIn(contribution: Contribution, call: number): Values | null {
   return (contribution[1 + call] ?? null) as Values | null;
@@ -31,12 +24,4 @@ export function orderAmong(
     (ofEquals === 'last' ? reversed(ties) : ties) +
     id
   );
-}
-
-/** As the batch engine computes it. */
-export function resultOver({ aggregate, distinct }: AggregateCall, rows: readonly (Values | null)[]): Value {
-  const [accumulator, seen] = [aggregate.start(), new Set<string>()];
-  for (const args of rows)
-    if (args && (!distinct || seen.size < seen.add(canonicalKey(args)).size)) accumulator.add(args);
-  return accumulator.result();
 }

@@ -1,39 +1,22 @@
-import { getOrCreate, groupBy } from '../../../core/collections.ts';
-import { pick } from '../../../core/row.ts';
 import type { Column } from '../../../core/values/types.ts';
 import type { Values } from '../../../sql/expression.ts';
 import { onlyTests } from '../../../sql/plan/build.ts';
-import { joinKeyOf, type Side, type SplitCondition, splitCondition } from '../../../sql/plan/join-keys.ts';
+import { joinKeyOf, type SplitCondition, splitCondition } from '../../../sql/plan/join-keys.ts';
+import { spanOf } from '../../../sql/plan/join-range.ts';
 import type { Join } from '../../../sql/plan/plan.ts';
-import type { RowChange, StateRow, StateTable, StoredRow } from '../../../stores/view-state.ts';
-import { idOf, keyOf, packed, spread, unpacked } from './encoding.ts';
+import type { Side } from '../../../sql/plan/term.ts';
+import type { StateTable } from '../../../stores/view-state.ts';
+import { idOf, keyOf } from './encoding.ts';
+import { Half, type Member, type Seeker, searchAmong } from './join-half.ts';
 import { type Delta, Operator, type Workspace } from './operator.ts';
-import { exchange, pagesWithKeys } from './tables.ts';
 
-interface Member {
-  readonly id: string;
-  readonly key?: string | null;
-  readonly values: Values;
-}
-
-/** The changes to one side's rows with one key. */
+/** The changes to one side's rows. */
 interface Traffic {
-  /** The ids that had the key before. */
-  readonly went: string[];
-  readonly came: Member[];
+  readonly went: readonly Seeker[];
+  readonly came: readonly Member[];
 }
 
-interface Half {
-  readonly side: Side;
-  readonly table: StateTable;
-  readonly columns: readonly Column[];
-  readonly needed: readonly number[];
-  readonly nulls: Values;
-  /** Whether a row of it that has a partner, and one that has none, is by itself a row of the join. */
-  readonly shows: readonly [unmatched: boolean, matched: boolean];
-}
-
-/** It stores both sides by their keys. Whether a row has a partner is looked up and not counted, so nothing can drift. */
+/** It stores both sides by their keys and spans. Whether a row has a partner is looked up and not counted, so nothing can drift. */
 export class Joining extends Operator {
   readonly #plan: Join;
   readonly #condition: SplitCondition;
@@ -44,68 +27,59 @@ export class Joining extends Operator {
     super(workspace, name);
     this.#plan = plan;
     this.#condition = splitCondition(plan);
-    this.#halves = { left: this.#half('left'), right: this.#half('right') };
+    const lengths = this.#condition.range && this.table('lengths');
+    this.#halves = { left: this.#half('left', lengths), right: this.#half('right', lengths) };
     this.#columns = [...plan.left.columns, ...plan.right.columns];
   }
 
-  #half(side: Side): Half {
+  #half(side: Side, lengths: StateTable | undefined): Half {
     const { type, [side]: input } = this.#plan;
     const isTested = (test: string): boolean => type === test && side === 'left';
-    return {
+    return new Half({
       side,
-      table: this.table(side, { isKeyed: true }),
+      table: this.table(side, lengths ? { ranks: 1 } : { isKeyed: true }),
+      lengths,
       columns: input.columns,
       needed: this.workspace.view.needs(input),
-      nulls: input.columns.map(() => null),
       shows: [type === side || type === 'full' || isTested('anti'), isTested('semi')],
-    };
+    });
   }
 
   protected async take(delta: Delta, side: Side): Promise<void> {
     const own = this.#halves[side];
-    const changes = await this.#store(own, delta);
-    const came = changes.flatMap(({ after }) => after ?? []);
-    if (isShown(own)) await this.each(changes, ({ id, after }) => after || this.#remove(own, id));
-    if (!onlyTests(this.#plan.type)) return this.#show(own, came, await this.#pair(own, trafficOf(changes)));
-    if (side === 'left') return this.#settle(own, came);
-    for await (const rows of this.#members(
-      this.#halves.left,
-      await this.#decisiveKeys(own, trafficOf(changes)),
-    ))
+    const { removed, ...traffic } = await own.store(await this.#membersIn(own, delta));
+    if (own.isShown) await this.each(removed, (id) => this.#drop(pairId(own, id, '')));
+    if (!onlyTests(this.#plan.type)) return this.#show(own, traffic.came, await this.#pair(own, traffic));
+    if (side === 'left') return this.#settle(own, traffic.came);
+    for await (const rows of this.#near(this.#halves.left, await this.#decisive(own, traffic)))
       await this.#settle(this.#halves.left, rows);
   }
 
-  async #store(
-    { side, table, columns, needed }: Half,
-    delta: Delta,
-  ): Promise<RowChange<Member & StateRow>[]> {
-    const rows = new Map<string, (Member & StateRow) | undefined>();
-    const keyIn = (row: Values): string | null => joinKeyOf(this.#condition.keys, side, row);
+  async #membersIn({ side, columns }: Half, delta: Delta): Promise<Map<string, Member | undefined>> {
+    const [{ keys, range }, members] = [this.#condition, new Map<string, Member | undefined>()];
+    const keyIn = (row: Values): string | null => joinKeyOf(keys, side, row);
     await this.each(delta, ([id, values]) => {
       if (!values) this.forgive(id, side);
       const key = values && this.attempt(id, values, columns, keyIn, side);
-      rows.set(
+      const span = values && range && typeof key === 'string' ? spanOf(range, side, values) : undefined;
+      members.set(
         id,
-        values && {
-          id,
-          values,
-          key: typeof key === 'string' ? keyOf(key) : null,
-          payload: packed(pick(values, needed)),
-        },
+        values && { id, values, span, key: typeof key === 'string' && (span || !range) ? keyOf(key) : null },
       );
     });
-    return exchange(table, rows);
+    return members;
   }
 
   /** Takes back the pairs of the rows that went, and makes those of the rows that came. Gives the ids that found a partner. */
-  async #pair(own: Half, traffic: ReadonlyMap<string, Traffic>): Promise<Set<string>> {
+  async #pair(own: Half, traffic: Traffic): Promise<Set<string>> {
     const [other, matched] = [this.#opposite(own), new Set<string>()];
-    for await (const partners of this.#members(other, [...traffic.keys()])) {
+    const [wentNear, cameNear] = [searchAmong(traffic.went), searchAmong(traffic.came)];
+    for await (const partners of this.#near(other, [...traffic.went, ...traffic.came])) {
       const [taken, doubtful]: [Member[], Member[]] = [[], []];
       await this.each(partners, (partner) => {
-        const { went, came } = traffic.get(partner.key as string) as Traffic;
-        this.#reach(went.length + came.length - 1);
-        for (const id of went) this.#drop(pairId(own, id, partner.id));
+        const [went, came] = [wentNear(partner), cameNear(partner)];
+        this.#reach(Math.max(went.length + came.length - 1, 0));
+        for (const { id } of went) this.#drop(pairId(own, id, partner.id));
         let isTaken = false;
         for (const member of came) {
           const id = pairId(own, member.id, partner.id);
@@ -125,35 +99,36 @@ export class Joining extends Operator {
   }
 
   /** Without a further condition, only a key's first row and its last make a difference to the other side. */
-  async #decisiveKeys({ table }: Half, traffic: ReadonlyMap<string, Traffic>): Promise<string[]> {
-    if (this.#condition.residual.length > 0) return [...traffic.keys()];
-    const present = groupBy(
-      await table.first(new Map([...traffic].map(([key, { came }]) => [key, came.length + 1]))),
-      ({ key }) => key,
+  async #decisive({ table }: Half, { went, came }: Traffic): Promise<Seeker[]> {
+    const all = [...went, ...came];
+    if (this.#condition.residual.length > 0) return all;
+    const [gone, added] = [countsByKey(went), countsByKey(came)];
+    const present = countsByKey(
+      await table.first(new Map([...countsByKey(all).keys()].map((key) => [key, (added.get(key) ?? 0) + 1]))),
     );
-    return [...traffic].flatMap(([key, { went, came }]) => {
-      const count = present.get(key)?.length ?? 0;
-      return count + went.length > came.length === count > 0 ? [] : key;
+    return all.filter(({ key }) => {
+      const [now = 0, fewer = 0, more = 0] = [present, gone, added].map((counts) =>
+        counts.get(key as string),
+      );
+      return now + fewer > more !== now > 0;
     });
   }
 
   /** Looks whether these rows have a partner, and shows them accordingly. */
   async #settle(half: Half, rows: readonly Member[]): Promise<void> {
-    if (!isShown(half) || rows.length === 0) return;
-    const [other, matched] = [this.#opposite(half), new Set<string>()];
-    const byKey = groupBy(
-      rows.filter(({ key }) => key),
-      ({ key }) => key as string,
-    );
+    if (!half.isShown || rows.length === 0) return;
+    const [other, matched, rowsNear] = [this.#opposite(half), new Set<string>(), searchAmong(rows)];
     if (this.#condition.residual.length === 0) {
-      for (const { key } of await other.table.first(new Map([...byKey.keys()].map((own) => [own, 1]))))
-        for (const { id } of byKey.get(key as string) ?? []) matched.add(id);
+      for (const partner of await other.table.first(
+        new Map([...countsByKey(rows).keys()].map((key) => [key, 1])),
+      ))
+        for (const { id } of rowsNear(partner)) matched.add(id);
       return this.#show(half, rows, matched);
     }
     for (const { id } of rows) this.forgive(pairId(half, id, ''));
-    for await (const partners of this.#members(other, [...byKey.keys()])) {
+    for await (const partners of this.#near(other, rows)) {
       await this.each(partners, (partner) => {
-        for (const member of byKey.get(partner.key as string) ?? []) {
+        for (const member of rowsNear(partner)) {
           const id = pairId(half, member.id, onlyTests(this.#plan.type) ? '' : partner.id);
           if (!matched.has(member.id) && this.#joined(id, half, member, partner)) matched.add(member.id);
         }
@@ -164,7 +139,7 @@ export class Joining extends Operator {
   }
 
   async #show(half: Half, rows: readonly Member[], matched: Pick<ReadonlySet<string>, 'has'>): Promise<void> {
-    if (!isShown(half)) return;
+    if (!half.isShown) return;
     const padding = onlyTests(this.#plan.type) ? [] : this.#opposite(half).nulls;
     await this.each(rows, ({ id, values }) => {
       const isRow = half.shows[Number(matched.has(id))];
@@ -183,20 +158,11 @@ export class Joining extends Operator {
   readonly #holds = (row: Values): boolean =>
     this.#condition.residual.every(({ evaluate }) => evaluate(row) === true);
 
-  async *#members({ table, needed, columns }: Half, keys: readonly string[]): AsyncIterable<Member[]> {
-    const memberOf = ({ id, key, payload }: StoredRow): Member => ({
-      id,
-      key,
-      values: spread(unpacked(payload), needed, columns.length),
-    });
-    for await (const page of pagesWithKeys(table, keys)) {
+  async *#near(half: Half, seekers: readonly Seeker[]): AsyncIterable<Member[]> {
+    for await (const page of half.near(seekers)) {
       this.#reach(page.length);
-      yield page.map(memberOf);
+      yield page;
     }
-  }
-
-  #remove(half: Half, id: string): void {
-    this.#drop(pairId(half, id, ''));
   }
 
   #drop(id: string): void {
@@ -213,18 +179,10 @@ export class Joining extends Operator {
   }
 }
 
-function isShown({ shows }: Half): boolean {
-  return shows[0] || shows[1];
-}
-
-function trafficOf(changes: readonly RowChange<Member & StateRow>[]): Map<string, Traffic> {
-  const traffic = new Map<string, Traffic>();
-  const ofKey = (key: string): Traffic => getOrCreate(traffic, key, (): Traffic => ({ went: [], came: [] }));
-  for (const { id, before, after } of changes) {
-    if (before?.key) ofKey(before.key).went.push(id);
-    if (after?.key) ofKey(after.key).came.push(after);
-  }
-  return traffic;
+function countsByKey(rows: readonly Seeker[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const { key } of rows) if (key) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return counts;
 }
 
 function sideBySide({ side }: Half, own: Values, other: Values): Values {

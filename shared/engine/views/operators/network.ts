@@ -1,10 +1,12 @@
-import type { Side } from '../../../sql/plan/join-keys.ts';
 import { inputsOf, nodesOf, type Plan, type Scan } from '../../../sql/plan/plan.ts';
+import type { Side } from '../../../sql/plan/term.ts';
 import { Grouping } from './aggregate.ts';
+import { Waiting } from './deadline.ts';
 import { Joining } from './join.ts';
 import type { Operator, Workspace } from './operator.ts';
 import { type Publish, Result } from './result.ts';
-import { Concatenating, Exploding, Mapping, OneRow, Passing } from './row-by-row.ts';
+import { Concatenating, Exploding, Mapping, OneRow, Passing, Placing } from './row-by-row.ts';
+import { Walking } from './sequence.ts';
 import { Numbering } from './window.ts';
 
 export interface Network {
@@ -12,6 +14,7 @@ export interface Network {
   readonly operators: readonly Operator[];
   readonly scans: readonly (readonly [Scan, Operator])[];
   readonly result: Result;
+  operatorOf(plan: Plan): Operator | undefined;
 }
 
 /** Compiles a view's plan for one transaction. An operator's name, and so its tables, follow from its place in the plan. */
@@ -30,7 +33,7 @@ export function connect(workspace: Workspace, publish: Publish | undefined): Net
   const scans = [...operators].flatMap(([plan, operator]) =>
     plan.kind === 'scan' ? [[plan, operator] as const] : [],
   );
-  return { operators: [...operators.values()], scans, result };
+  return { operators: [...operators.values()], scans, result, operatorOf: (plan) => operators.get(plan) };
 }
 
 function operatorFor(plan: Plan, workspace: Workspace, name: string): Operator {
@@ -44,7 +47,11 @@ function operatorFor(plan: Plan, workspace: Workspace, name: string): Operator {
     case 'project':
       return new Mapping(workspace, name, plan);
     case 'generate':
-      return new Exploding(workspace, name, plan);
+      return new (plan.generator.period ? Placing : Exploding)(workspace, name, plan);
+    case 'deadline':
+      return new Waiting(workspace, name, plan);
+    case 'sequence':
+      return new Walking(workspace, name, plan);
     case 'union':
       return new Concatenating(workspace, name);
     case 'join':

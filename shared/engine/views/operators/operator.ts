@@ -6,8 +6,8 @@ import type { Column } from '../../../core/values/types.ts';
 import type { Position } from '../../../sql/errors.ts';
 import type { Values } from '../../../sql/expression.ts';
 import { LIMITS } from '../../../sql/limits.ts';
-import type { Side } from '../../../sql/plan/join-keys.ts';
 import type { Scan } from '../../../sql/plan/plan.ts';
+import type { Side } from '../../../sql/plan/term.ts';
 import type { BoundView } from '../../../sql/view/bind-view.ts';
 import type { StateTable, StateTransaction, StoredRow, TableLayout } from '../../../stores/view-state.ts';
 import type { ErrorRow, Faults } from './faults.ts';
@@ -26,6 +26,15 @@ export interface Mapper {
   read(row: Values): Values | undefined;
 }
 
+/** A generation's own time, in epoch milliseconds. It never goes back. */
+export interface ViewClock {
+  nowMs: number;
+  /** For each operator that waits, when its first row is due. */
+  readonly due: Record<string, number | undefined>;
+  /** The latest time that any row has waited for. */
+  lastDueMs: number;
+}
+
 /** What a generation's operators share in one transaction. */
 export interface Workspace {
   readonly view: BoundView;
@@ -37,6 +46,7 @@ export interface Workspace {
   readonly layouts: TableLayout[];
   /** The longest that one piece of computing may keep the thread. */
   readonly budgetMs: number;
+  readonly clock: ViewClock;
   /** The stored rows that may still be read. */
   rowsLeft: number;
   /** @throws Overload */
@@ -51,12 +61,12 @@ export abstract class Operator {
   protected readonly workspace: Workspace;
   /** What it has not yet passed on. */
   protected changed: Delta = new Map();
-  readonly #name: string;
+  protected readonly name: string;
   #mustPrepare = false;
 
   constructor(workspace: Workspace, name: string) {
     this.workspace = workspace;
-    this.#name = name;
+    this.name = name;
   }
 
   async push(delta: Delta, side: Side): Promise<void> {
@@ -71,7 +81,7 @@ export abstract class Operator {
 
   protected table(role: string, layout: Omit<TableLayout, 'name'> = {}): StateTable {
     const { layouts, prefix, transaction } = this.workspace;
-    layouts.push({ name: `${prefix}${this.#name}_${role}`, ...layout });
+    layouts.push({ name: `${prefix}${this.name}_${role}`, ...layout });
     return transaction.table(at(layouts, layouts.length - 1));
   }
 
@@ -111,11 +121,11 @@ export abstract class Operator {
 
   protected blame(id: string, error: RowError, row: ErrorRow['row'], role = ''): void {
     this.#mustPrepare ||= error instanceof CostlyFailure;
-    this.workspace.faults.raise(this.#name + role, id, error, row);
+    this.workspace.faults.raise(this.name + role, id, error, row);
   }
 
   protected forgive(id: string, role = ''): void {
-    this.workspace.faults.clear(role ? this.#name + role : this.#name, id);
+    this.workspace.faults.clear(role ? this.name + role : this.name, id);
   }
 
   /** Counts rows that a change has reached. @throws Overload */

@@ -14,6 +14,8 @@ export interface SinkRow {
   /** For a delete, those that the key had last. */
   readonly values: Values;
   readonly isLive: boolean;
+  /** Set if the answer is known to have had this key before. */
+  readonly isUpdate?: boolean;
 }
 
 export type Publish = (rows: readonly SinkRow[]) => Promise<void>;
@@ -68,7 +70,7 @@ export class Result extends Operator {
     const [updated, doubtful] = [new Map<string, SinkRow>(), new Map<string, () => Values>()];
     for (const { before, after } of changes) {
       if (after?.key && after.key === before?.key && !mayRepeat)
-        updated.set(after.key, { key: after.key, values: after.values, isLive: true });
+        updated.set(after.key, { key: after.key, values: after.values, isLive: true, isUpdate: true });
       else
         for (const row of [before, after]) if (row?.key) doubtful.set(row.key, () => unpacked(row.payload));
     }
@@ -77,7 +79,7 @@ export class Result extends Operator {
   }
 
   /** What the sink is to hold for the keys of these rows, which may be another generation's. */
-  rowsFor(rows: readonly StoredRow[]): Promise<SinkRow[]> {
+  rowsFor(rows: readonly Pick<StoredRow, 'key' | 'payload'>[]): Promise<SinkRow[]> {
     return this.#holders(new Map(rows.map(({ key, payload }) => [key as string, () => unpacked(payload)])));
   }
 

@@ -1,10 +1,10 @@
 import { at } from '../../../core/collections.ts';
-import type { Side } from '../../../sql/plan/join-keys.ts';
 import type { Filter, Generate, Project, Scan } from '../../../sql/plan/plan.ts';
+import type { Side } from '../../../sql/plan/term.ts';
 import { paddingOf } from '../../../sql/run/generate.ts';
 import { valuesMaker } from '../../../sql/run/project.ts';
 import type { StateRow, StateTable } from '../../../stores/view-state.ts';
-import { idOf } from './encoding.ts';
+import { idOf, madeId } from './encoding.ts';
 import { type Delta, type Mapper, Operator, type Workspace } from './operator.ts';
 import { exchange } from './tables.ts';
 
@@ -52,6 +52,28 @@ export class Concatenating extends Operator {
   }
 }
 
+/** A row is in so few windows that all of them can be taken back without knowing which it was in. */
+export class Placing extends Operator {
+  readonly #plan: Generate;
+
+  constructor(workspace: Workspace, name: string, plan: Generate) {
+    super(workspace, name);
+    this.#plan = plan;
+  }
+
+  protected take(delta: Delta): Promise<void> {
+    const { input, generator } = this.#plan;
+    return this.each(delta, ([id, row]) => {
+      if (!row) this.forgive(id);
+      const made = row && this.attempt(id, row, input.columns, generator.generate);
+      for (let index = 0; index < (generator.period?.overlap ?? 0); index++) {
+        const own = made?.[index];
+        this.changed.set(madeId(id, index), own && row?.concat(own));
+      }
+    });
+  }
+}
+
 /** It stores how many rows each row made, to know which of them to take back. */
 export class Exploding extends Operator {
   readonly #plan: Generate;
@@ -79,8 +101,4 @@ export class Exploding extends Operator {
         this.changed.set(madeId(id, index), undefined);
     });
   }
-}
-
-function madeId(id: string, index: number): string {
-  return idOf(`${id}x${index}`);
 }

@@ -1,5 +1,12 @@
 import { at } from '../../../core/collections.ts';
-import type { RowChange, StateRow, StateTable, StoredRow } from '../../../stores/view-state.ts';
+import type {
+  RankedRow,
+  RowChange,
+  StateRow,
+  StateTable,
+  StoredRow,
+  Stretch,
+} from '../../../stores/view-state.ts';
 
 /** The rows that are read, or passed on, at once. */
 export const PAGE_ROWS = 10_000;
@@ -37,6 +44,24 @@ export async function* pagesWithKeys(table: StateTable, keys: readonly string[])
     const last = at(page, PAGE_ROWS - 1);
     [rest, afterId] = [rest.slice(rest.indexOf(last.key as string)), last.id];
   }
+}
+
+/** For ranks that no two rows share. */
+export async function* pagesIn(
+  table: StateTable,
+  stretches: readonly Omit<Stretch, 'limit'>[],
+): AsyncIterable<RankedRow[]> {
+  for (let rest = stretches.map((stretch) => ({ ...stretch, limit: PAGE_ROWS })); rest.length > 0; ) {
+    const page = await table.ranked(rest, 'asc', PAGE_ROWS);
+    yield page;
+    if (page.length < PAGE_ROWS) return;
+    const { stretch, rank } = at(page, PAGE_ROWS - 1);
+    rest = [{ ...at(rest, stretch), from: justAfter(rank) }, ...rest.slice(stretch + 1)];
+  }
+}
+
+export function justAfter(rank: string): string {
+  return `${rank} `;
 }
 
 export async function* allPages(table: StateTable): AsyncIterable<StoredRow[]> {

@@ -1,0 +1,78 @@
+import { orRowError } from '../../../core/errors.ts';
+import { pick } from '../../../core/row.ts';
+import type { Value } from '../../../core/values/types.ts';
+import type { Values } from '../../../sql/expression.ts';
+import type { Deadline } from '../../../sql/plan/plan.ts';
+import type { StateRow, StateTable } from '../../../stores/view-state.ts';
+import { packed, spread, unpacked } from './encoding.ts';
+import { type Delta, Operator, type Workspace } from './operator.ts';
+import { exchange } from './tables.ts';
+import { firstTime, timer, timersUpTo } from './timers.ts';
+
+/** An answer that would turn only after this long is taken for one that never does. */
+const FARTHEST_MS = 200 * 365 * 86_400_000;
+const FIRST_GUESS_MS = 1024;
+
+/** Compares each row with the clock. It stores those whose answer has yet to turn, and takes them again when it does. */
+export class Waiting extends Operator {
+  readonly #plan: Deadline;
+  readonly #needed: readonly number[];
+  readonly #rows: StateTable = this.table('rows', { ranks: 1 });
+
+  constructor(workspace: Workspace, name: string, plan: Deadline) {
+    super(workspace, name);
+    this.#plan = plan;
+    this.#needed = workspace.view.needs(plan.input);
+  }
+
+  /** Takes the rows that are due, and says how many they were. */
+  async wake(limit: number): Promise<number> {
+    const { clock } = this.workspace;
+    if ((clock.due[this.name] ?? Number.POSITIVE_INFINITY) > clock.nowMs) return 0;
+    const rows = await timersUpTo(this.#rows, clock.nowMs, limit);
+    const { length } = this.#plan.columns;
+    await this.push(
+      new Map(rows.map(({ id, payload }) => [id, spread(unpacked(payload), this.#needed, length)])),
+      'left',
+    );
+    return rows.length;
+  }
+
+  protected async take(delta: Delta): Promise<void> {
+    const [{ slot, columns }, { clock }] = [this.#plan, this.workspace];
+    const waiting = new Map<string, StateRow | undefined>();
+    await this.each(delta, ([id, row]) => {
+      if (!row) this.forgive(id);
+      const [answer, dueMs] = (row && this.attempt(id, row, columns, this.#forecast)) ?? [];
+      waiting.set(
+        id,
+        row && dueMs !== undefined ? timer(dueMs, packed([...pick(row, this.#needed), dueMs])) : undefined,
+      );
+      this.changed.set(id, answer === undefined ? undefined : row?.with(slot, answer));
+      clock.lastDueMs = Math.max(clock.lastDueMs, dueMs ?? 0);
+    });
+    if ((await exchange(this.#rows, waiting)).length > 0) clock.due[this.name] = await firstTime(this.#rows);
+  }
+
+  /** The answer now, and the first millisecond at which it is another. A search finds that for any form of the comparison. */
+  readonly #forecast = (row: Values): [answer: Value, dueMs?: number] => {
+    const { clock, view } = this.workspace;
+    const answerIn = (ms: number): Value => {
+      view.execution.nowMs = clock.nowMs + ms;
+      return this.#plan.condition.evaluate(row);
+    };
+    const answer = answerIn(0);
+    // A difference may overflow long after it has passed its bound.
+    const hasTurned = (ms: number): boolean => orRowError(() => answerIn(ms)) !== answer;
+    if (!hasTurned(FARTHEST_MS)) return [answer];
+    let bound = FIRST_GUESS_MS;
+    while (bound < FARTHEST_MS && !hasTurned(bound)) bound *= 32;
+    let [before, after] = [0, Math.min(bound, FARTHEST_MS)];
+    while (after - before > 1) {
+      const middle = Math.floor((before + after) / 2);
+      if (hasTurned(middle)) after = middle;
+      else before = middle;
+    }
+    return [answer, clock.nowMs + after];
+  };
+}
