@@ -8,6 +8,7 @@ import { DEBEZIUM_MEASURES } from './debezium-measures.ts';
 import { MIRROR_MEASURES } from './mirror-measures.ts';
 import { isMet, reportOf } from './report.ts';
 import { STORE_MEASURES } from './store-measures.ts';
+import { TIME_MEASURES } from './time-measures.ts';
 import { UMS_MEASURES } from './ums-measures.ts';
 import { VARIANTS } from './variants.ts';
 import { LONG_MEASURES, VIEW_MEASURES } from './view-measures.ts';
@@ -19,6 +20,7 @@ const MEASURES = {
   ...VARIANTS,
   ...MIRROR_MEASURES,
   ...VIEW_MEASURES,
+  ...TIME_MEASURES,
   ...LONG_MEASURES,
 };
 

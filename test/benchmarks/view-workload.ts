@@ -155,18 +155,28 @@ export function encode(change) {
   return change.after ? [record] : [record, { ...record, value: null }];
 }
 
-export async function emptyView(client, name) {
+export async function dropState(client, name) {
   const { rows } = await client.query('select nspname from pg_namespace where starts_with(nspname, $1)', [
     `wormhole_bench_${name}_`,
   ]);
   for (const { nspname } of rows) await client.query(`drop schema ${nspname} cascade`);
+}
+
+/** Of all the views. */
+export async function stateMb(client) {
+  const size = `select sum(pg_total_relation_size(oid))::float8 / 1e6 as mb from pg_class where relkind = 'r' and starts_with(relnamespace::regnamespace::text, 'wormhole_')`;
+  return (await client.query(size)).rows[0].mb;
+}
+
+export async function emptyView(client, name) {
+  await dropState(client, name);
   await client.query(
     `drop table if exists ${name}; create table ${name} (${VIEWS[name].columns}, ums_id_ bigint, ums_ts_ timestamp(6), ums_active_ smallint)`,
   );
   await client.query('checkpoint');
 }
 
-const hashOf = (rows) =>
+export const hashOf = (rows) =>
   `select count(*) || ' ' || coalesce(sum(hashtextextended(own::text, 0)::numeric), 0) as hash from (${rows}) as own`;
 
 /** Of the view's query as Postgres answers it on the rows that the shops now have. */

@@ -8,6 +8,7 @@ test.each([
   ['mirror', /```text\n(.*?)```/s.exec(read('README.md'))[1]],
   ['json', /7 +Oslo +150 +cup +12 .* 0\n.*tea +4\.50 .* 1\n/],
   ['views', /gold +1 +250\.00 .* 1\nsilver +2 +25\.00 .* 1\n/],
+  ['hourly', /09:00:00 +2 +120\.00 .* 1\n.*10:00:00 +1 +12\.00 .* 1\n/],
   ['debezium', /1 +-19\.99 +2026-03-01 09:00:00\.000001 +A long text .* 1\n +2 +10\.00 .* 0\n/],
 ])('the %s example fills its table', async (name, table) => {
   const [manifest, feed] = ['wormhole.yaml', 'feed.jsonl'].map((file) =>

@@ -37,7 +37,7 @@ export async function openView({
       name,
       kind: 'view',
       inputs: { orders: keyedInput('orders') },
-      sink: { namespace, keys, createTable: true, ...sink },
+      sink: { namespace, keys, ...(!sink?.namespace?.startsWith('http.') && { createTable: true }), ...sink },
       ...settings,
       ...changes,
     };

@@ -8,8 +8,11 @@ import { newWriter } from './writer.ts';
 /** One view whose state and sink are in memory, with a clock that the test sets. `parts` are the manifest's others. */
 export function memoryView({ keys, ...settings }, parts = {}) {
   const [state, table, letters] = [memoryState(systemClock), new MemoryTable(), []];
+  const tables = new Set();
+  const noting = (access, work) =>
+    state(access, (own) => work({ ...own, table: (layout) => tables.add(layout.name) && own.table(layout) }));
   const world = {
-    state: () => state,
+    state: () => noting,
     farSink: table,
     time: { nowMs: Date.UTC(2027, 0) },
     onDeadLetter: (letter) => letters.push(letter),
@@ -32,11 +35,18 @@ export function memoryView({ keys, ...settings }, parts = {}) {
     letters,
     writer: (edit, crashesAt) => newWriter(definitionWith(edit), world, crashesAt),
     rows: (columns) => table.liveRows.map((cells) => columns.map((column) => cells.get(column).text)).sort(),
-    /** How many rows each of the state's tables has. */
-    sizes: (names) =>
-      state('read', (transaction) =>
-        Promise.all(names.map(async (name) => (await transaction.table({ name }).scan('', 1e9)).length)),
-      ),
+    /** In all of the state's tables. */
+    storedRows: () =>
+      state('read', async (transaction) => {
+        const isCurrent = (name) =>
+          !/^g\d/.test(name) || name.startsWith(JSON.parse(transaction.head).serving.prefix);
+        const pages = await Promise.all(
+          [...tables]
+            .filter(isCurrent)
+            .map((name) => transaction.table({ name }).scan('', Number.MAX_SAFE_INTEGER)),
+        );
+        return pages.flat().length;
+      }),
     head: () => state('read', async ({ head }) => JSON.parse(head)),
   };
 }

@@ -18,6 +18,8 @@ export interface End {
   readonly term: Term;
   /** A null there stands for no limit. */
   readonly mayBeOpen: boolean;
+  /** The value itself is outside the range. */
+  readonly isStrict: boolean;
 }
 
 export type JoinRange = Readonly<Record<Side, { readonly low: End; readonly high: End }>>;
@@ -54,7 +56,11 @@ function inequalitiesIn(condition: Term): Inequality[] {
     operator === 'isnull' ? [operands?.[0]?.position] : [],
   );
   const { operator = '', operands = [] } = comparison ?? {};
-  const [first, second, third] = operands.map((term) => ({ term, mayBeOpen: open.includes(term.position) }));
+  const [first, second, third] = operands.map((term) => ({
+    term,
+    mayBeOpen: open.includes(term.position),
+    isStrict: operator.length === 1,
+  }));
   const isOperand = (position?: number): boolean =>
     position !== undefined && operands.some((term) => term.position === position);
   if (!first || !second || another || !open.every(isOperand)) return [];

@@ -4,7 +4,7 @@ import { type DataType, isInteger, isText } from '../../core/values/types.ts';
 import { onlyTests } from '../plan/build.ts';
 import { splitCondition } from '../plan/join-keys.ts';
 import type { Aggregation, Generate, Join, Plan, Sequence, Union, Windowing } from '../plan/plan.ts';
-import { conjuncts, edgeOf, type Term } from '../plan/term.ts';
+import { conjuncts, edgeOf, type Side, type Term } from '../plan/term.ts';
 
 /**
  * Which of a plan's columns identify a row. It takes `coalesce(key, 'none')` for the key, and minds no nulls, so a
@@ -30,6 +30,8 @@ interface Knowledge {
   readonly ranks?: readonly Fact[];
   /** The facts of windows over time, each of which its start or its end tells apart. */
   readonly periods?: readonly Fact[];
+  /** In a history: of the rows that agree on `keys`, at most one holds at any time. */
+  readonly versions?: { readonly keys: readonly Fact[]; readonly from: Fact; readonly to: Fact };
   /** In a full join of two keys, the first that is not null identifies a row. */
   readonly merged?: readonly { readonly sides: readonly [Fact, Fact]; readonly fact: Fact }[];
 }
@@ -204,7 +206,11 @@ function afterJoining(plan: Join, left: Knowledge, right: Knowledge): Knowledge 
     groupKeys: left.groupKeys,
     periods: [...(left.periods ?? []), ...(right.periods ?? [])],
   });
-  if (plan.type === 'inner') return given(joined([...left.rules, ...right.rules]), plan.conditions);
+  const asOf: Rule[] = [
+    ...(findsOneVersion(plan, 'right', right, rightKeys) ? [[[left.row], [right.row]] as const] : []),
+    ...(findsOneVersion(plan, 'left', left, leftKeys) ? [[[right.row], [left.row]] as const] : []),
+  ];
+  if (plan.type === 'inner') return given(joined([...left.rules, ...right.rules, ...asOf]), plan.conditions);
   const [isLeftUnique, isRightUnique] = [decideRow(ofLeft, leftKeys), decideRow(ofRight, rightKeys)];
   if (plan.type === 'full') {
     const merged = leftKeys.map((own, index) => ({ sides: [own, at(rightKeys, index)] as const, fact: {} }));
@@ -217,7 +223,23 @@ function afterJoining(plan: Join, left: Knowledge, right: Knowledge): Knowledge 
       ? [ofLeft, ofRight, leftKeys, isRightUnique]
       : [ofRight, ofLeft, rightKeys, isLeftUnique];
   const ofPartner: Rule[] = isUnique ? [[residual.length === 0 ? keptKeys : [kept.row], [other.row]]] : [];
-  return joined([...kept.rules, ...padded(other), ...ofPartner]);
+  return joined([
+    ...kept.rules,
+    ...padded(other),
+    ...ofPartner,
+    ...asOf.filter(([[from]]) => from === kept.row),
+  ]);
+}
+
+/** Whether it asks a history for one key, at a time from `valid_from` up to but not including `valid_to`. */
+function findsOneVersion(plan: Join, side: Side, history: Knowledge, keys: readonly Fact[]): boolean {
+  const [{ range }, { versions }] = [splitCondition(plan), history];
+  if (!range || !versions?.keys.every((key) => keys.includes(key))) return false;
+  const [{ low, high }, time] = [range[side], range[side === 'left' ? 'right' : 'left']];
+  const [[from, to]] = factsOf([low.term, high.term], history);
+  const isOneTime =
+    time.low.term.position !== undefined && time.low.term.position === time.high.term.position;
+  return from === versions.from && to === versions.to && high.isStrict && isOneTime;
 }
 
 /** A constant is one no longer, where nulls may stand for its row. */
@@ -252,6 +274,16 @@ function afterNumbering(plan: Windowing, input: Knowledge): Knowledge {
     input.row,
     plan.calls.map(({ slot }) => slot),
   );
+  const [from, to] = plan.calls;
+  if (from?.name === 'valid_from' && to)
+    return {
+      ...filled,
+      versions: {
+        keys: factsOf(from.partitionBy, filled)[0],
+        from: at(filled.columns, from.slot),
+        to: at(filled.columns, to.slot),
+      },
+    };
   return plan.calls
     .filter(({ name }) => name === 'row_number')
     .reduce((before, { partitionBy, slot }) => {

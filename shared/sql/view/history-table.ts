@@ -8,8 +8,6 @@ import type { Plan, Scan, WindowCall } from '../plan/plan.ts';
 import { readsOf, type Term, termOf } from '../plan/term.ts';
 import { BOOLEAN, TIMESTAMP } from '../types/coercion.ts';
 
-export const HISTORY_COLUMNS: readonly string[] = ['version_id', 'valid_from', 'valid_to'];
-
 /**
  * The versions of each key, from a table that has all its changes. The last of that table's keys is `ums_id_`, which puts
  * them in order. A delete ends the version before it, and is none itself.

@@ -7,7 +7,7 @@ import { startRegistry } from '../../services/registry.ts';
 import { SHAPES } from '../debezium.ts';
 import { AT_FULL_SPEED, startProgram } from './processes.ts';
 
-const jdbcUrl = ({ postgres }) =>
+export const jdbcUrl = ({ postgres }) =>
   `jdbc:postgresql://${new URL(postgres.url).host}/postgres?user=postgres&reWriteBatchedInserts=true`;
 
 /** The deployed function, behind a program that stands for Lambda's poller. The poller's CPU counts as ours. */

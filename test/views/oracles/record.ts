@@ -25,7 +25,7 @@ const RECORDERS = {
       writeFileSync(join(folder, 'events.json'), linesOf(PATTERN_ROWS));
       await flink.run(`create table events (id int, k int, v int, ts timestamp(3), watermark for ts as ts - interval '1' day)
         with ('connector' = 'filesystem', 'path' = '${folder}/events.json', 'format' = 'json')`);
-      for (const { name, sql } of PATTERN_CASES)
+      for (const { name, flink: sql } of PATTERN_CASES)
         answers.push({ query: name, rows: (await flink.run(sql)).split(';').filter(Boolean).sort() });
     } finally {
       await flink.stop();

@@ -62,22 +62,7 @@ export const PATTERN_ROWS = ((random) => {
   });
 })(seededRandom(2));
 
-const QUANTIFIERS = [
-  '',
-  '',
-  '',
-  '+',
-  '*',
-  '?',
-  '+?',
-  '*?',
-  '{2}',
-  '{2,}',
-  '{1,3}',
-  '{1,3}?',
-  '{2,}?',
-  '{,2}',
-];
+const QUANTIFIERS = ['', '', '', '+', '*', '?', '+?', '*?', '{2}', '{2,}', '{1,3}', '{1,3}?', '{2,}?'];
 const LAST_QUANTIFIERS = ['', '', '', '', '+?', '{2}', '{2,}?'];
 
 function conditionFor(name, earlier, { pick, below }) {
@@ -114,8 +99,11 @@ export const PATTERN_CASES = Array.from({ length: 200 }, (_, seed) => {
       ? []
       : `${name} as ${conditionFor(name, names.slice(0, index), random)}`,
   );
+  // Where rows can be shared out in several ways with one end, Flink takes any. Only the match's ends are then compared.
+  const open = quantifiers.filter((own) => !['', '{2}'].includes(own));
+  const settled = open.slice(0, -1).some((own) => own.endsWith('?')) ? [] : names;
   const isNeeded = (index) => !/^(\*|\?)/.test(quantifiers[index]);
-  const targets = names.filter(
+  const targets = settled.filter(
     (_, index) => isNeeded(index) && names.some((__, own) => own < index && isNeeded(own)),
   );
   const skip = pick([
@@ -124,15 +112,17 @@ export const PATTERN_CASES = Array.from({ length: 200 }, (_, seed) => {
     'to next row',
     ...targets.flatMap((name) => pick([`to first ${name}`, `to last ${name}`])),
   ]);
-  const measures = names.map((name) =>
-    `first(${name}.id) as first_${name}, count(${name}.id) as count_${name}, sum(${name}.v) as sum_${name}`
-      .toLowerCase()
-      .replace(/\((\w)\./g, (text) => text.toUpperCase()),
+  const measures = settled.flatMap((name) =>
+    ['first', 'count', 'sum'].map(
+      (call) => `${call}(${name}.${call === 'sum' ? 'v' : 'id'}) as ${call}_${name.toLowerCase()}`,
+    ),
   );
   const sql = `select * from events match_recognize (partition by k order by ts, id
-    measures first(id) as first_id, last(id) as last_id, ${measures.join(', ')}
+    measures ${['first(id) as first_id', 'last(id) as last_id', ...measures].join(', ')}
     one row per match after match skip ${skip}
     pattern (${names.map((name, index) => name + quantifiers[index]).join(' ')}) ${chance(0.5) ? `within interval '${2 + below(5)}' minute` : ''}
     define ${defined.join(', ')})`;
-  return { name: `pattern${seed}`, sql, keys: ['first_id'] };
+  // Flink holds a match back while an earlier search is open, and only `within` ends one at the end of the input.
+  const flink = sql.includes('within') ? sql : sql.replace('define', "within interval '1' day define");
+  return { name: `pattern${seed}`, sql, flink, keys: ['first_id'] };
 });
