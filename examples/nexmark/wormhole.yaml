@@ -110,7 +110,7 @@ flows:
             extra: string,
           }
     sql: |
-      select category, cast(avg(cast(top_price as decimal(20, 0))) as decimal(20, 2)) as mean_price
+      select category, cast(avg(cast(top_price as decimal(20, 6))) as decimal(20, 2)) as mean_price
       from (
         select max(b.price) as top_price, a.category
         from auction a join bid b on a.id = b.auction and b.date_time between a.date_time and a.expires
@@ -140,7 +140,7 @@ flows:
       bid: *bid
     sql: |
       select id, seller,
-        cast(avg(cast(price as decimal(20, 0))) over (partition by seller order by date_time rows between 10 preceding and current row) as decimal(20, 2)) as mean_price
+        cast(avg(cast(price as decimal(20, 6))) over (partition by seller order by date_time rows between 10 preceding and current row) as decimal(20, 2)) as mean_price
       from (
         select a.id, a.seller, b.price, b.date_time, row_number() over (partition by a.id order by b.price desc, b.date_time) as place
         from auction a join bid b on a.id = b.auction and b.date_time between a.date_time and a.expires
@@ -290,7 +290,7 @@ flows:
         count(*) filter (where price >= 10000 and price < 1000000) as rank2_bids,
         count(*) filter (where price >= 1000000) as rank3_bids,
         min(price) as min_price, max(price) as max_price, sum(price) as sum_price,
-        cast(avg(cast(price as decimal(20, 0))) as decimal(20, 2)) as mean_price
+        cast(avg(cast(price as decimal(20, 6))) as decimal(20, 2)) as mean_price
       from bid group by auction, date_format(date_time, 'yyyy-MM-dd')
     sink: { namespace: postgresql.dw.postgres.q17, keys: [auction, bid_day], createTable: true }
   # Each bidder's last bid in each auction

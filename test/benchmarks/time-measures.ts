@@ -16,7 +16,7 @@ import { flinkQuery, SETTINGS, sinkStatement, sourceStatements } from './nexmark
 import { jdbcUrl } from './peers/contenders.ts';
 import { usageOf } from './peers/processes.ts';
 import { timeRatio } from './report.ts';
-import { dropState, hashOf, stateMb } from './view-workload.ts';
+import { dropState, stateMb } from './view-workload.ts';
 import { PARTITIONS } from './workload.ts';
 
 const MEMORY = { memoryMb: 1024 };
@@ -73,14 +73,13 @@ async function flinkFigures(bench, flink, query, warmUp, input) {
   };
   await run(warmUp);
   const figures = (await bench.medians({ run: () => run(input) }, { warmUps: 0 })).run;
-  const hashIn = async (rows) =>
-    (await client.query(hashOf(`select ${columns.map((own) => `${own.name}::${own.type}`)} from ${rows}`)))
-      .rows[0].hash;
-  assert.equal(
-    await hashIn(`${name} where ums_active_ = 1`),
-    await hashIn(table),
-    `The contenders left different tables for ${name}.`,
+  const [own, other] = [`${name} where ums_active_ = 1`, table].map(
+    (rows) => `select ${columns.map((column) => `${column.name}::${column.type}`)} from ${rows}`,
   );
+  const { rows } = await client.query(
+    `(${own} except all ${other}) union all (${other} except all ${own}) order by 1 limit 4`,
+  );
+  assert.deepEqual(rows, [], `The contenders left different tables for ${name}.`);
   await client.query(`drop table ${name}, ${table}`);
   return figures;
 }

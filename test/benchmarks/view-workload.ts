@@ -176,7 +176,7 @@ export async function emptyView(client, name) {
   await client.query('checkpoint');
 }
 
-export const hashOf = (rows) =>
+const hashOf = (rows) =>
   `select count(*) || ' ' || coalesce(sum(hashtextextended(own::text, 0)::numeric), 0) as hash from (${rows}) as own`;
 
 /** Of the view's query as Postgres answers it on the rows that the shops now have. */

@@ -11,10 +11,13 @@ const orders = changesOf('orders', 'id:int, customer:int, amount:decimal');
 const customers = changesOf('customers', 'id:int, tier:string');
 const example = (file) => packagePath(`examples/views/${file}`);
 
-function runFlows(folder, flows, messages) {
+function runFlows(folder, flows, messages, flags = []) {
   const instances = [{ system: 'postgresql', name: 'dw', url: inject('postgresUrl') }];
   const manifest = save(folder, 'manifest.json', { project: 'shop', instances, flows });
-  return wormhole(['run', manifest, '--data', folder, '--input', '-'], { input: messages.join('\n') });
+  return wormhole(
+    ['run', manifest, '--data', folder, ...flags, ...(messages.length > 0 ? ['--input', '-'] : [])],
+    { input: messages.join('\n') },
+  );
 }
 
 it('runs build on each other: rows wait for an input, an edit applies at once, and error rows fail the command', async () => {
@@ -97,4 +100,25 @@ it("the example's plan is explained, and its tests pass", async () => {
     /Keys: tier \(proved unique\).*inner join on c\.id = o\.customer_id\n.* stores .* costs /s,
   );
   expect([tested.status, tested.stdout]).toEqual([0, expect.stringContaining('2 passed')]);
+});
+
+it('--now meets deadlines without input, and a payment of the same run still calls off its alert', async () => {
+  const [folder, name] = [temporaryFolder(), uniqueName('v')];
+  const view = {
+    name,
+    inputs: { orders: keyedInput('orders'), customers: keyedInput('customers', { columns: { id: 'int' } }) },
+    sql: 'select id from orders where ums_ts_ < now() - interval 1 hour and customer not in (select id from customers)',
+    alert: {},
+    sink: { namespace: `postgresql.dw.postgres.${name}`, keys: ['id'], createTable: true },
+  };
+  const runAt = async (time, ...messages) =>
+    (await runFlows(folder, [view], messages, ['--now', `2024-03-05 ${time}`])).status;
+  const statuses = [
+    await runAt('10:30', orders(['i', 1, 1, 7, '1'], ['i', 1, 2, 8, '1'])),
+    await runAt('11:20'),
+    await runAt('12:00', customers(['i', 1, 7, 'gold'])),
+    await runAt('13:00'),
+    await runAt('late'),
+  ];
+  expect([statuses, await query(`select id from ${name}`)]).toEqual([[0, 0, 0, 0, 2], [['2']]]);
 });

@@ -11,6 +11,7 @@ import { formatsIn, KNOWN_KINDS, stableNamesIn } from './kinds.ts';
 import { writeMachine } from './machine.ts';
 import { writeMirror } from './mirror.ts';
 import { writeNotes } from './notes.ts';
+import { writeTimedView } from './timed-view.ts';
 import { writeView } from './view.ts';
 import { writeDeployment } from './write-deployment.ts';
 
@@ -58,6 +59,7 @@ test('whatever this release stores has a format, a fixture of that format, and t
     mirror: await writeMirror(),
     notes: await writeNotes(),
     view: await writeView(inject('postgresUrl')),
+    'timed-view': await writeTimedView(),
   };
   const written = Object.values(today).flatMap((dump) => [...formatsIn(dump)]);
 

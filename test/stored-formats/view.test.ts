@@ -2,6 +2,7 @@ import { expect, inject, test } from 'vitest';
 import { recallViews } from '../../cli/local/kept-views.ts';
 import { query } from '../support/database.ts';
 import { fixturesOf, LATER_FORMAT, restoreObjects } from './fixtures.ts';
+import { charge, openTimedView, refund } from './timed-view.ts';
 import { customers, openStoredView, orders, restoreView } from './view.ts';
 
 test.each(fixturesOf('view'))(
@@ -47,5 +48,22 @@ test.each(fixturesOf('view'))(
     await recallViews(ports, { project: 'shop', flows: [{ name, kind: 'view' }] });
     await write(orders(['i', 1, 1, 1, '1', '1', 'a']), customers(['i', 1, 1, 'gold']));
     expect((await status()).view.rebuild.reason).toContain('Its state was lost');
+  },
+);
+
+test.each(fixturesOf('timed-view'))(
+  'the deadlines, alerts and horizon that release %s kept go on where they were',
+  async (_release, dump) => {
+    const { write, tickAt, schema } = await openTimedView('restored_alerts');
+    await restoreView(
+      schema,
+      JSON.parse(JSON.stringify(dump.view).replaceAll('stored_alerts', 'restored_alerts')),
+    );
+    expect(await write(charge('x', 59), charge('y', 2), refund(55, 60))).toEqual({
+      charges: { written: 1, deadLettered: 1 },
+      refunds: { written: 1 },
+    });
+    await tickAt(75);
+    expect(await query('select id from restored_alerts order by 1')).toEqual([['49'], ['57'], ['59']]);
   },
 );

@@ -51,7 +51,7 @@ export async function writeView(url) {
   await write(orders(['i', 1, 6, 2, '7', '1', 'a']));
   await keepViews();
   await rememberViews(ports, { project: 'shop', flows: [{ name, kind: 'view' }] });
-  const tables = await query(`select tablename from pg_tables where schemaname = '${schema}' order by 1`);
+
   return {
     items: (await dumpItems(local)).filter(({ pk }) => pk.S.startsWith('views#')),
     objects: Object.fromEntries(
@@ -59,8 +59,13 @@ export async function writeView(url) {
         ([key]) => key.includes('/histories/') || key.includes('/views/'),
       ),
     ),
-    view: await Promise.all(tables.map(([table]) => dumpTable(schema, table))),
+    view: await dumpState(schema),
   };
+}
+
+export async function dumpState(schema) {
+  const tables = await query(`select tablename from pg_tables where schemaname = '${schema}' order by 1`);
+  return Promise.all(tables.map(([table]) => dumpTable(schema, table)));
 }
 
 async function dumpTable(schema, table) {

@@ -32,7 +32,22 @@ async function problemOf(sql, keys = 'id', hasColumns = true) {
 
 it.each([
   ['select o.id, rand() from orders o', 'column 14: "rand" can give another result'],
-  ['select o.id from orders o where o.tags < current_date', 'reads the clock'],
+  ['select o.id, current_date from orders o', 'column 14: A view can only compare the clock'],
+  [
+    'select o.id from orders o where hour(now()) < o.customer',
+    'column 33: A view can only compare the clock',
+  ],
+  ['select o.id from orders o where now() - interval 1 day < now()', 'can only compare the clock'],
+  ['select o.id from orders o where cast(now() as string) < o.tags', 'can only compare the clock'],
+  [
+    'select o.id from orders o where exists(array(1), x -> x < unix_timestamp())',
+    'can only compare the clock',
+  ],
+  ['select o.id, max(date(o.tags)) over () < current_date from orders o', 'can only compare the clock'],
+  [
+    'select o.id from orders o left join customers c on c.id = o.id and date(c.tier) < current_date',
+    'can only compare the clock',
+  ],
   ["select o.id from orders o where cast(o.tags as date) < date 'today'", "'today' can give another result"],
   [
     'select o.id from orders o join customers c on c.id < o.customer',
@@ -129,4 +144,33 @@ it('a Flow that aggregates one batch is given the view to use in its place', asy
     sink,
   });
   expect(await review(view)).toEqual({ problems: [], warnings: [] });
+});
+
+it.each([
+  ['select k, count(*) as n from events group by k', 'No column of the answer says which old rows'],
+  ['select k, max(at) as at from events group by k', 'No column'],
+  ["select k, session_window.start from events group by k, session_window(at, '1 hour')", 'No column'],
+  [
+    'select a.k, a.at, count(*) as n from events a join events b on a.k = b.k group by a.k, a.at',
+    'No column',
+  ],
+  ['select k, at, row_number() over (partition by k order by at) as n from events', 'No column'],
+  [
+    'select * from events match_recognize (partition by k order by at measures A.at as at pattern (A B))',
+    'No column',
+  ],
+])('retain is refused where a row can depend on rows of any age: %s', async (sql, reason) => {
+  const events = keyedInput('events', { columns: { id: 'int', k: 'int', at: 'datetime' } });
+  const keys = [
+    'k',
+    ...(/\.start/.test(sql) ? ['start'] : /row_number/.test(sql) ? ['n'] : /a\.at/i.test(sql) ? ['at'] : []),
+  ];
+  const { problems } = await review({
+    name: 'view',
+    inputs: { events },
+    sql,
+    retain: '1 day',
+    sink: { namespace: 'postgresql.dw.postgres.view', keys },
+  });
+  expect(problems).toEqual([{ path: ['flows', 0, 'retain'], message: expect.stringContaining(reason) }]);
 });
