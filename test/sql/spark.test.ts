@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { umsType } from '../../shared/formats/ums/encode.ts';
 import { namesOf } from '../../shared/sql/functions/definition.ts';
+import { NAVIGATION, PERIODS } from '../../shared/sql/functions/periods.ts';
 import { FUNCTION_GROUPS } from '../../shared/sql/functions/registry.ts';
 import { runSql } from '../support/sql.ts';
 import { comparable, compareWithSpark, fixture, fixtureLines, inAnyOrder } from './spark/compare.ts';
@@ -58,9 +59,11 @@ describe('each function, on nulls and edge values', async () => {
     const answered = judged('same')
       .map(({ sql }) => sql)
       .join('\n');
+    // test/views/time-oracles.test.ts compares those of time and of patterns.
+    const elsewhere = [...PERIODS, ...NAVIGATION];
     const names = Object.values(FUNCTION_GROUPS)
       .flat()
-      .filter(({ isSecret }) => !isSecret)
+      .filter((own) => !own.isSecret && !elsewhere.includes(own))
       .flatMap(namesOf);
     expect(names.filter((name) => /^\w+$/.test(name) && !new RegExp(`\\b${name}\\b`).test(answered))).toEqual(
       [],

@@ -8,8 +8,8 @@ import { systemClock } from '../../shared/core/ports.ts';
 import { memoryState } from '../../shared/stores/memory-state.ts';
 import { recordOf } from '../support/messages.ts';
 import { seededRandom } from '../support/random.ts';
-import { digestOfRows, NEXMARK, smallAuction } from './nexmark.ts';
-import { recordedIn } from './oracles/spark.ts';
+import { NEXMARK, smallAuction } from './nexmark.ts';
+import { digestOfRows, recordedIn } from './oracles/spark.ts';
 import { newWriter } from './writer.ts';
 
 const SPARKS = recordedIn(new URL('oracles/fixtures/nexmark.jsonl', import.meta.url));

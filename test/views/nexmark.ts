@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { events } from '../../examples/nexmark/generate.mjs';
@@ -28,13 +27,4 @@ export function tablesOf(all) {
       own.map(({ row, ms }) => ({ ...row, ums_ts_: sentAt(ms) })),
     ]),
   );
-}
-
-export function digestOfRows(rows) {
-  const lines = rows.map((row) => JSON.stringify(row)).sort();
-  return {
-    count: rows.length,
-    first: JSON.parse(lines[0] ?? 'null'),
-    digest: createHash('sha256').update(lines.join('\n')).digest('hex'),
-  };
 }

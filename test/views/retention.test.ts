@@ -192,3 +192,16 @@ it('an edit and a backfill leave frozen windows as they are, and a longer window
     [timeAt(30), '40'],
   ]);
 });
+
+it('a deadline far ahead holds up the dropping of rows, with a warning, until its row is gone', async () => {
+  const view = open(QUERIES.at(-1));
+  const writer = view.writer();
+  const after = async (...changes) => {
+    await writer.deliver(changes.map((change) => recordFor('a', change, change[1])));
+    const { standing } = await (await writer.upkeep()).catchUp(true);
+    return [standing.inputRows, standing.doubt];
+  };
+  const rows = [timeAt(0), timeAt(60), '2099-01-01 00:00:00'].map((time, id) => ['i', id, id, 0, 1, time]);
+  expect(await after(...rows)).toEqual([3, expect.stringContaining('2099-01-01')]);
+  expect(await after(['d', 9, 2, null, null, null])).toEqual([2, undefined]);
+});

@@ -3,7 +3,7 @@ import { recordOf, ums } from '../support/messages.ts';
 import { seededRandom } from '../support/random.ts';
 import { memoryView } from './memory-view.ts';
 import { batchRows } from './oracles/batch.ts';
-import { recordedIn } from './oracles/spark.ts';
+import { digestOfRows, recordedIn } from './oracles/spark.ts';
 import { PATTERN_CASES, PATTERN_ROWS, WINDOW_CASES, WINDOW_ROWS } from './oracles/time-cases.ts';
 
 const SOURCE = 'kafka.local.shop.events';
@@ -47,10 +47,10 @@ async function inView({ name, sql, keys }, rows, columns, timeZone) {
 }
 
 it.each(WINDOW_CASES)("$name has Spark's answer, in a batch and in a view", async (own) => {
-  const { columns, rows } = SPARKS.find(({ query }) => query === own.name);
-  expect(rows.length).toBeGreaterThan(0);
-  expect((await inBatch(own.sql, WINDOW_ROWS, 'Europe/Oslo')).sort(), own.sql).toEqual(rows.sort());
-  expect(await inView(own, WINDOW_ROWS, columns, 'Europe/Oslo'), own.sql).toEqual(rows);
+  const { query: _query, columns, ...wanted } = SPARKS.find(({ query }) => query === own.name);
+  expect(wanted.count).toBeGreaterThan(0);
+  expect(digestOfRows(await inBatch(own.sql, WINDOW_ROWS, 'Europe/Oslo')), own.sql).toEqual(wanted);
+  expect(digestOfRows(await inView(own, WINDOW_ROWS, columns, 'Europe/Oslo')), own.sql).toEqual(wanted);
 });
 
 it.each(PATTERN_CASES)("$name has Flink's answer, in a batch and in a view", async (own) => {

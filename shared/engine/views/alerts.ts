@@ -11,7 +11,7 @@ import { earliestInputMs } from './freezing.ts';
 import type { AlertState, Head, StoredGeneration } from './head.ts';
 import type { Result, SinkRow } from './operators/result.ts';
 import { exchange } from './operators/tables.ts';
-import { firstTime, timer, timersUpTo } from './operators/timers.ts';
+import { timeAt, timer, timersUpTo } from './operators/timers.ts';
 
 /** What has come of each key of an alert's answer. It outlives generations, so that no rebuild sends a key again. */
 
@@ -63,7 +63,7 @@ export async function noteAnswer(
     return { id, before, after };
   });
   await table.put(changes);
-  if (changes.length > 0) (head.alerts as AlertState).oldestMs = await firstTime(table);
+  if (changes.length > 0) (head.alerts as AlertState).oldestMs = await timeAt(table, 'first');
 }
 
 export function alertDueMs({ alerts, wanted }: Head): number | undefined {
@@ -95,7 +95,7 @@ export async function takeDueAlerts(
       };
     }),
   );
-  (head.alerts as AlertState).oldestMs = await firstTime(table);
+  (head.alerts as AlertState).oldestMs = await timeAt(table, 'first');
   return rows.filter(({ isLive }) => isLive);
 }
 

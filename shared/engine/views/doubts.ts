@@ -7,7 +7,9 @@ import { namedInputs } from './inputs.ts';
 import type { ViewPlan } from './plans.ts';
 import type { Session } from './session.ts';
 
-/** Two slips in a view's settings give an answer without any error, and only its messages show them. */
+const YEAR_MS = 365 * 86_400_000;
+
+/** Some slips give an answer without any error, and only the view's messages show them. */
 export async function doubtOf(session: Session, definition: FlowDefinition): Promise<string | undefined> {
   const { wanted, inputs } = session.head;
   const sources = new Map(namedInputs(definition).map(({ name, declared }) => [name, declared]));
@@ -26,7 +28,10 @@ export async function doubtOf(session: Session, definition: FlowDefinition): Pro
     if (unseen)
       return `No message of "${name}" has had the column "${unseen}", so the query reads it as null. Check its name in "columns".`;
   }
-  return undefined;
+  const { dueMs = 0 } = session.head.expiry?.sweep ?? {};
+  return dueMs - session.clockMs > YEAR_MS
+    ? `One of its rows has a deadline on ${new Date(dueMs).toISOString().slice(0, 10)}, and "retain" drops nothing until then. Correct that row's time, or filter such rows out.`
+    : undefined;
 }
 
 function unseenColumn({ bound: { plan, needs }, tables }: ViewPlan, input: string): string | undefined {

@@ -35,7 +35,7 @@ export function resultOf(transaction: StateTransaction, { prefix }: StoredGenera
 
 /** When its first row is due, in epoch milliseconds. */
 export function deadlineOf(stored: StoredGeneration | undefined): number | undefined {
-  return earliest(Object.values(stored?.clock?.due ?? {}));
+  return earliest(Object.values(stored?.clock?.due ?? {}).map((times) => times?.[0]));
 }
 
 export function earliest(times: readonly (number | undefined)[]): number | undefined {
@@ -62,7 +62,7 @@ export class Generation {
     publish?: Publish,
   ) {
     const { bound } = plan;
-    const clock = stored.clock ?? { nowMs: clockMs, due: {}, lastDueMs: 0 };
+    const clock = stored.clock ?? { nowMs: clockMs, due: {} };
     this.#stored = stored;
     this.#plan = plan;
     this.#clockMs = Math.max(clockMs, clock.nowMs);

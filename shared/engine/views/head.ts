@@ -125,7 +125,7 @@ export interface Expiry {
   /** For each table that has dropped rows, the column by which it did. */
   readonly columns: Record<string, string>;
   /** It begins at `dueMs`, in epoch milliseconds, when no row before its line can still be waiting for the clock. */
-  sweep?: { readonly lineMs: number; readonly dueMs: number; unread: readonly string[]; afterId: string };
+  sweep?: { readonly lineMs: number; dueMs: number; unread: readonly string[]; afterId: string };
 }
 
 export interface AlertState {

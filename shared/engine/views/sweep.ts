@@ -29,6 +29,12 @@ function isWorthSweeping({ expiry, wanted }: Head, lineMs: number): boolean {
   );
 }
 
+/** When every row that the view has now will have met its deadlines, and have been sent. */
+function settledMs({ head: { serving, wanted }, clockMs }: Session): number {
+  const lasts = Object.values(serving?.clock?.due ?? {}).map((times) => times?.[1] ?? 0);
+  return Math.max(clockMs, ...lasts) + (wanted.alertAfterMs ?? 0);
+}
+
 /** A window that lacks an error row must stay open until that row is corrected. */
 async function sweptPlan(session: Session): Promise<ViewPlan | undefined> {
   const { serving } = session.head;
@@ -39,29 +45,24 @@ export async function sweepDueMs(session: Session): Promise<number | undefined> 
   const [{ head }, plan] = [session, await sweptPlan(session)];
   const horizonMs = plan && nextHorizonMs(head, plan);
   if (!plan || horizonMs === undefined) return undefined;
-  return (
-    head.expiry?.sweep?.dueMs ??
-    (isWorthSweeping(head, horizonMs - reachMs(plan, head.wanted.query)) ? session.clockMs : undefined)
-  );
+  const { dueMs } = head.expiry?.sweep ?? {};
+  // A sweep is looked at again when the row that it waited for has gone.
+  if (dueMs !== undefined) return dueMs > settledMs(session) ? session.clockMs : dueMs;
+  return isWorthSweeping(head, horizonMs - reachMs(plan, head.wanted.query)) ? session.clockMs : undefined;
 }
 
 /** Does the next piece of the work, and says whether there was any. */
 export async function sweep(session: Session, pageRows: number): Promise<boolean> {
   const [{ head, clockMs }, plan] = [session, await sweptPlan(session)];
-  const [{ expiry, serving, wanted }, horizonMs] = [head, plan && nextHorizonMs(head, plan)];
+  const [{ expiry, wanted }, horizonMs] = [head, plan && nextHorizonMs(head, plan)];
   if (!plan || !expiry || horizonMs === undefined) return false;
   expiry.horizonMs = horizonMs;
   const [lineMs, times] = [horizonMs - reachMs(plan, wanted.query), eventTimesOf(plan)];
-  if (!expiry.sweep && isWorthSweeping(head, lineMs)) {
-    const waitedMs = Math.max(serving?.clock?.lastDueMs ?? 0, clockMs) + (wanted.alertAfterMs ?? 0);
-    expiry.sweep = {
-      lineMs,
-      dueMs: waitedMs,
-      unread: [...times.keys(), ...(head.alerts ? [ALERTS.name] : [])],
-      afterId: '',
-    };
-  }
+  const unread = [...times.keys(), ...(head.alerts ? [ALERTS.name] : [])];
+  if (isWorthSweeping(head, lineMs))
+    expiry.sweep ??= { lineMs, dueMs: settledMs(session), unread, afterId: '' };
   const own = expiry.sweep;
+  if (own) own.dueMs = Math.min(own.dueMs, settledMs(session));
   if (!own || own.dueMs > clockMs) return false;
 
   expiry.droppedBeforeMs = own.lineMs;

@@ -12,6 +12,7 @@ import type { Call, Name, Node } from '../syntax/ast.ts';
 import { STRING } from '../types/coercion.ts';
 import type { BindContext } from './context.ts';
 import { ExpressionBinder } from './expression-binder.ts';
+import { unknownColumn } from './scope.ts';
 import { aggregateCall } from './select-binder.ts';
 
 export interface MatchScope {
@@ -52,7 +53,11 @@ class RowBinder extends ExpressionBinder {
     if (this.isVariable(name)) return super.resolve(name);
     const isQualified = name.parts.length > 1 && this.noteVariable(at(name.parts, 0));
     if (!isQualified) this.#found.add(undefined);
-    return super.resolve(isQualified ? { ...name, parts: name.parts.slice(1) } : name);
+    if (!isQualified) return super.resolve(name);
+    const own = { ...name, parts: name.parts.slice(1) };
+    const column = super.resolve(own);
+    if (!column && !this.context.allowAbsentColumns) throw unknownColumn(this.columns, own);
+    return column;
   }
 
   /** False if the pattern has no such variable. */

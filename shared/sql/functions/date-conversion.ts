@@ -65,8 +65,10 @@ const toDate: Bind<Expression> = (args, context) => {
 
 const unixTimestamp: Bind<Expression> = (args, context) => {
   const [source, pattern = DEFAULT_PATTERN] = args;
-  if (!source)
-    return { type: { kind: 'long' }, evaluate: () => BigInt(Math.floor(context.meter.nowMs / 1000)) };
+  if (!source) {
+    const now = context.clock.epochReader();
+    return { type: { kind: 'long' }, evaluate: () => BigInt(Math.floor(now() / 1000)) };
+  }
   requireCount(args, context, 1, 2);
   // Unlike a cast, this rounds a time before 1970 towards zero.
   const seconds = (datetime: string): bigint => context.timeZone.epochMicros(datetime) / 1_000_000n;

@@ -12,7 +12,7 @@ export interface CallContext {
   /** The name that it was called by. */
   readonly name: string;
   readonly timeZone: TimeZone;
-  readonly meter: Meter;
+  readonly meter: Stopwatch;
   readonly clock: Clock;
   readonly ignoreNulls: boolean;
   cast(expression: Expression, type: DataType): Expression;
@@ -28,12 +28,6 @@ export interface CallContext {
   readonly lambdas: readonly ((parameterTypes: readonly DataType[]) => BoundLambda)[];
   /** Binds the keys of `within group (order by ...)`. */
   withinGroup(): readonly SortKey[];
-}
-
-/** The current run of the query. */
-export interface Meter extends Stopwatch {
-  /** Epoch milliseconds, the same for the whole batch. */
-  readonly nowMs: number;
 }
 
 export interface BoundLambda {

@@ -41,7 +41,7 @@ export function rangeOf({ left, conditions }: Pick<Join, 'left' | 'conditions'>)
   const onRight = (end: End): End => ({ ...end, term: relocated(end.term, (position) => position - width) });
   for (const [leftLow, rightHigh] of from('left', 'right'))
     for (const [rightLow, leftHigh] of from('right', 'left'))
-      if (isTemporal(leftLow.term.type) === isTemporal(leftHigh.term.type))
+      if (areMeasurable([leftLow, leftHigh, rightLow, rightHigh]))
         return {
           left: { low: leftLow, high: leftHigh },
           right: { low: onRight(rightLow), high: onRight(rightHigh) },
@@ -75,8 +75,9 @@ function inequalitiesIn(condition: Term): Inequality[] {
   return /^>=?$/.test(operator) ? [[second, first]] : [];
 }
 
-function areMeasurable(ends: Inequality): boolean {
-  const types = ends.map(({ term }) => term.type);
+function areMeasurable(ends: readonly End[]): boolean {
+  // A column that no message has shown yet may turn out to be either.
+  const types = ends.map(({ term }) => term.type).filter(({ kind }) => kind !== 'null');
   return types.every(isTemporal) || types.every((type) => isInteger(type) || type.kind === 'decimal');
 }
 

@@ -13,11 +13,19 @@ export class Clock {
     this.#run = run;
   }
 
-  /** Gives a function that tells the time on a zone's clock, whichever batch is being run. */
-  reader(timeZone: TimeZone): () => string {
+  /** Gives a function that tells the time in epoch milliseconds, whichever batch is being run. */
+  epochReader(): () => number {
     this.uses++;
-    const datetimeAt = lastResult((nowMs: number) => timeZone.datetimeAtMicros(BigInt(nowMs) * 1000n));
-    return () => datetimeAt(this.#run.nowMs);
+    return () => this.#run.nowMs;
+  }
+
+  /** The same on a zone's clock. */
+  reader(timeZone: TimeZone): () => string {
+    const [now, datetimeAt] = [
+      this.epochReader(),
+      lastResult((nowMs: number) => timeZone.datetimeAtMicros(BigInt(nowMs) * 1000n)),
+    ];
+    return () => datetimeAt(now());
   }
 }
 

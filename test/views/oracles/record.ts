@@ -2,19 +2,27 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { digestOfRows, NEXMARK, smallAuction, tablesOf } from '../nexmark.ts';
+import { NEXMARK, smallAuction, tablesOf } from '../nexmark.ts';
 import { startFlink } from './flink.ts';
-import { askSpark } from './spark.ts';
+import { askSpark, digestOfRows } from './spark.ts';
 import { COLUMNS, PATTERN_CASES, PATTERN_ROWS, WINDOW_CASES, WINDOW_ROWS } from './time-cases.ts';
 
 const linesOf = (answers) => answers.map((answer) => `${JSON.stringify(answer)}\n`).join('');
 
+/** The answers have thousands of rows, so only their digests are kept. */
+function digested(lines) {
+  const answers = lines
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  return linesOf(answers.map(({ query, columns, rows }) => ({ query, columns, ...digestOfRows(rows) })));
+}
+
 const RECORDERS = {
   windows() {
     const queries = WINDOW_CASES.map(({ name, sql, spark = sql }) => ({ name, sql: spark }));
-    return askSpark(
-      { columns: { events: COLUMNS }, stages: [{ events: WINDOW_ROWS }], queries },
-      'Europe/Oslo',
+    return digested(
+      askSpark({ columns: { events: COLUMNS }, stages: [{ events: WINDOW_ROWS }], queries }, 'Europe/Oslo'),
     );
   },
 
@@ -34,7 +42,6 @@ const RECORDERS = {
     return linesOf(answers);
   },
 
-  /** The answers have thousands of rows, so only their digests are kept. */
   nexmark() {
     const columns = Object.fromEntries(
       Object.entries(NEXMARK.columns).map(([table, own]) => [
@@ -47,14 +54,7 @@ const RECORDERS = {
         },
       ]),
     );
-    const answers = askSpark({ columns, stages: [tablesOf(smallAuction())], queries: NEXMARK.queries });
-    return linesOf(
-      answers
-        .trim()
-        .split('\n')
-        .map((line) => JSON.parse(line))
-        .map(({ query, columns: names, rows }) => ({ query, columns: names, ...digestOfRows(rows) })),
-    );
+    return digested(askSpark({ columns, stages: [tablesOf(smallAuction())], queries: NEXMARK.queries }));
   },
 };
 

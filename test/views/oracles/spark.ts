@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
@@ -19,4 +20,13 @@ export function recordedIn(url) {
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
+}
+
+export function digestOfRows(rows) {
+  const lines = rows.map((row) => JSON.stringify(row)).sort();
+  return {
+    count: rows.length,
+    first: JSON.parse(lines[0] ?? 'null'),
+    digest: createHash('sha256').update(lines.join('\n')).digest('hex'),
+  };
 }

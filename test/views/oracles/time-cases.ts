@@ -44,7 +44,7 @@ export const WINDOW_CASES = Array.from({ length: 80 }, (_, seed) => {
   const inner = `(select ${keys}window as w, ${results} from events group by ${keys}${window})`;
   const sql = chance(0.25)
     ? `select window.start, window.end, sum(n) as n, max(total) as total from ${inner} group by window(w, '2 hours')`
-    : `select ${keys}w.start, w.end, n, total, last_id from ${inner}`;
+    : `select ${keys}w.start, w.end, window_time(w) as last_moment, n, total, last_id from ${inner}`;
   return {
     name,
     sql,

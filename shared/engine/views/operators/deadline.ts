@@ -7,7 +7,7 @@ import type { StateRow, StateTable } from '../../../stores/view-state.ts';
 import { packed, spread, unpacked } from './encoding.ts';
 import { type Delta, Operator, type Workspace } from './operator.ts';
 import { exchange } from './tables.ts';
-import { firstTime, timer, timersUpTo } from './timers.ts';
+import { timeAt, timer, timersUpTo } from './timers.ts';
 
 /** An answer that would turn only after this long is taken for one that never does. */
 const FARTHEST_MS = 200 * 365 * 86_400_000;
@@ -28,7 +28,7 @@ export class Waiting extends Operator {
   /** Takes the rows that are due, and says how many they were. */
   async wake(limit: number): Promise<number> {
     const { clock } = this.workspace;
-    if ((clock.due[this.name] ?? Number.POSITIVE_INFINITY) > clock.nowMs) return 0;
+    if ((clock.due[this.name]?.[0] ?? Number.POSITIVE_INFINITY) > clock.nowMs) return 0;
     const rows = await timersUpTo(this.#rows, clock.nowMs, limit);
     const { length } = this.#plan.columns;
     await this.push(
@@ -44,14 +44,17 @@ export class Waiting extends Operator {
     await this.each(delta, ([id, row]) => {
       if (!row) this.forgive(id);
       const [answer, dueMs] = (row && this.attempt(id, row, columns, this.#forecast)) ?? [];
+      // The time is in the payload too, since only a changed payload is written.
       waiting.set(
         id,
         row && dueMs !== undefined ? timer(dueMs, packed([...pick(row, this.#needed), dueMs])) : undefined,
       );
       this.changed.set(id, answer === undefined ? undefined : row?.with(slot, answer));
-      clock.lastDueMs = Math.max(clock.lastDueMs, dueMs ?? 0);
     });
-    if ((await exchange(this.#rows, waiting)).length > 0) clock.due[this.name] = await firstTime(this.#rows);
+    if ((await exchange(this.#rows, waiting)).length === 0) return;
+    const firstMs = await timeAt(this.#rows, 'first');
+    clock.due[this.name] =
+      firstMs === undefined ? undefined : [firstMs, (await timeAt(this.#rows, 'last')) as number];
   }
 
   /** The answer now, and the first millisecond at which it is another. A search finds that for any form of the comparison. */

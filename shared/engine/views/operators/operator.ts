@@ -29,10 +29,8 @@ export interface Mapper {
 /** A generation's own time, in epoch milliseconds. It never goes back. */
 export interface ViewClock {
   nowMs: number;
-  /** For each operator that waits, when its first row is due. */
-  readonly due: Record<string, number | undefined>;
-  /** The latest time that any row has waited for. */
-  lastDueMs: number;
+  /** For each operator that has rows waiting, when the first and the last of them are due. */
+  readonly due: Record<string, readonly [firstMs: number, lastMs: number] | undefined>;
 }
 
 /** What a generation's operators share in one transaction. */

@@ -6,7 +6,6 @@ import { numberIn, numberRank } from './encoding.ts';
 
 const KEY = 'due';
 
-/** The time is in the payload too, since only a changed payload is written. */
 export function timer(timeMs: number, payload: string): StateRow {
   return { key: KEY, ranks: [numberRank(timeMs)], payload };
 }
@@ -16,7 +15,11 @@ export function timersUpTo(table: StateTable, timeMs: number, limit: number): Pr
   return table.ranked([{ key: KEY, from: '', to: numberRank(timeMs + 1), limit }], 'asc');
 }
 
-export async function firstTime(table: StateTable): Promise<number | undefined> {
-  const [first] = await table.ranked([{ key: KEY, from: '', to: LAST_RANK, limit: 1 }], 'asc');
-  return first && numberIn(first.rank);
+/** Undefined if no row waits. */
+export async function timeAt(table: StateTable, end: 'first' | 'last'): Promise<number | undefined> {
+  const [row] = await table.ranked(
+    [{ key: KEY, from: '', to: LAST_RANK, limit: 1 }],
+    end === 'first' ? 'asc' : 'desc',
+  );
+  return row && numberIn(row.rank);
 }
