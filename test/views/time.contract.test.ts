@@ -216,7 +216,8 @@ it.each([1, 2, 3])(
     await asOf.write(
       orders(...[-1, 9, 10, 25, 99].map((minute, id) => ['i', 1, id, 'x', 1, timeAt(minute)])),
     );
-    for (const batch of split(shuffle([...changes, ...changes]), 3))
+    // The delete comes before any message has shown the columns.
+    for (const batch of [[changes[3]], ...split(shuffle([...changes, ...changes]), 3)])
       for (const view of [history, asOf]) await view.write(...batch.map(priceChange));
     expect(
       (await history.rows("version_id, id, price, to_char(valid_from, 'MI'), to_char(valid_to, 'MI')")).map(

@@ -3,6 +3,7 @@ import { formatOf } from '../../formats/registry.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 import { nodesOf } from '../../sql/plan/plan.ts';
 import type { StoredInput } from './head.ts';
+import { hasWholeRows } from './head.ts';
 import { namedInputs } from './inputs.ts';
 import type { ViewPlan } from './plans.ts';
 import type { Session } from './session.ts';
@@ -21,7 +22,7 @@ export async function doubtOf(session: Session, definition: FlowDefinition): Pro
       return `The messages of "${name}" name no key, so one that is sent twice counts twice. Give the input "keys", or keys: [] if its table has none.`;
     const unseen =
       columns &&
-      stored.columns.length > 0 &&
+      hasWholeRows(stored) &&
       !stored.isSparse &&
       !(plan instanceof Misfit) &&
       unseenColumn(plan, name);

@@ -52,6 +52,8 @@ export interface StoredInput {
   columns: Column[];
   /** Its format leaves out nulls, so the table may have other columns too. */
   isSparse?: boolean;
+  /** It is a history that has had nothing but deletes. */
+  hasOnlyKeys?: boolean;
   /** Deleted ones included. */
   rows: number;
   /** No generation is built on it until a Job has replayed its backup. */
@@ -199,4 +201,9 @@ export function headText(head: Head): string {
 
 export function storedRows({ inputs }: Head): number {
   return Object.values(inputs).reduce((total, { rows }) => total + rows, 0);
+}
+
+/** Whether a message has shown its columns. */
+export function hasWholeRows({ columns, hasOnlyKeys }: StoredInput): boolean {
+  return columns.length > 0 && !hasOnlyKeys;
 }

@@ -60,7 +60,8 @@ export class Horizon {
   ): string | null | RowError {
     const { horizonMs, droppedBeforeMs } = this.#expiry;
     const [own, earlier] = [
-      this.#read(row),
+      // A producer may fill the columns of a delete with zeros.
+      isKept || !before ? this.#read(row) : null,
       before && isLive(inputRowOf(before)) ? this.timeOf(before) : null,
     ];
     if (own !== null && wallMs(own) <= this.#nowMs)

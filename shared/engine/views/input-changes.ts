@@ -1,11 +1,11 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { at, getOrCreate } from '../../core/collections.ts';
-import { ACTIVE_FIELD, pick, type SourcePosition, sourcesOf } from '../../core/row.ts';
+import { pick, type SourcePosition, sourcesOf } from '../../core/row.ts';
 import { canonicalKey, valueText } from '../../core/values/text.ts';
 import type { Column } from '../../core/values/types.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import type { SinkBatch } from '../../stores/sink.ts';
-import type { Identified } from './input-rows.ts';
+import { ACTIVE_COLUMN, type Identified } from './input-rows.ts';
 import { idOf } from './operators/encoding.ts';
 
 /** Makes an input's changes ready to be stored. This needs no state, and so is done before the lock is taken. */
@@ -28,7 +28,7 @@ export function keyed(shape: Shape, changes: readonly Change[]): Identified[] {
 /** In a history a delete is a row too, with one more column that says so. */
 export function asVersions(shape: Shape, changes: readonly Identified[]): [Shape, Identified[]] {
   return [
-    { ...shape, columns: [...shape.columns, { name: ACTIVE_FIELD, type: { kind: 'int' } }] },
+    { ...shape, columns: [...shape.columns, ACTIVE_COLUMN] },
     changes.map((own) => ({ ...own, texts: [...own.texts, own.isLive ? '1' : '0'], isLive: true })),
   ];
 }

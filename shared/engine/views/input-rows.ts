@@ -1,7 +1,7 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { isPartialUpdate } from '../../core/changes/partial-rows.ts';
 import { RowError } from '../../core/errors.ts';
-import { SYSTEM_FIELDS, TIME_FIELD } from '../../core/row.ts';
+import { ACTIVE_FIELD, SYSTEM_FIELDS, TIME_FIELD } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Decimal } from '../../core/values/decimal.ts';
 import {
@@ -36,6 +36,9 @@ export interface Identified {
 }
 
 export const ROW_PLACES = { version: 0, time: 1, id: 2, columns: 3 } as const;
+
+/** In a history: 0 for a delete, and 1 for any other change. */
+export const ACTIVE_COLUMN: Column = { name: ACTIVE_FIELD, type: { kind: 'int' } };
 
 /** Each kind can hold those before it. */
 const WIDENINGS: readonly (readonly string[])[] = [

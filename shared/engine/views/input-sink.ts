@@ -3,7 +3,7 @@ import { isStale } from '../../core/changes/newest.ts';
 import { cameBefore } from '../../core/changes/truncation.ts';
 import { at, chunks } from '../../core/collections.ts';
 import { DEADLINE, Misfit, Outage, Overload, RowError } from '../../core/errors.ts';
-import { ACTIVE_FIELD, TIME_FIELD } from '../../core/row.ts';
+import { TIME_FIELD } from '../../core/row.ts';
 import { type Column, columnIndex } from '../../core/values/types.ts';
 import { areSameKeys } from '../../spec/view.ts';
 import type { Comparison, Cutoff, Sink, SinkBatch, WriteResult } from '../../stores/sink.ts';
@@ -11,9 +11,11 @@ import type { RowChange, StoredRow } from '../../stores/view-state.ts';
 import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
 import { hasSameSink } from './adopt.ts';
 import type { StoredInput } from './head.ts';
+import { hasWholeRows } from './head.ts';
 import { Horizon } from './horizon.ts';
 import { asVersions, eventsIn, keyed } from './input-changes.ts';
 import {
+  ACTIVE_COLUMN,
   type Identified,
   type InputRow,
   inputRowOf,
@@ -42,6 +44,8 @@ export interface InputUse {
 export interface Sighting extends InputUse {
   readonly columns: readonly Column[];
   readonly isSparse: boolean;
+  /** They are those of a delete. */
+  readonly hasOnlyKeys?: boolean;
 }
 
 const MAX_ROWS_AT_ONCE = 5 * PAGE_ROWS;
@@ -160,7 +164,8 @@ export class InputSink implements Sink {
     const input = inputIn(session, this.#state, this.#use);
     learn(input, {
       ...this.#use,
-      columns: shape.keyOnly ? shape.columns.filter(({ name }) => name === ACTIVE_FIELD) : shape.columns,
+      columns: shape.columns,
+      hasOnlyKeys: shape.keyOnly,
       isSparse: false,
     });
     const wanted = await session.wanted();
@@ -239,10 +244,13 @@ export function inputIn(
   );
 }
 
-export function learn(input: StoredInput, { keys, columns, isSparse }: Sighting): void {
+export function learn(input: StoredInput, { keys, columns, isSparse, history, hasOnlyKeys }: Sighting): void {
   input.keys ??= keys;
   input.isSparse ||= isSparse;
-  learnColumns(input, columns);
+  // Only a history stores a delete's values.
+  if (hasOnlyKeys && !history) return;
+  input.hasOnlyKeys = (hasOnlyKeys && !hasWholeRows(input)) || undefined;
+  learnColumns(input, history ? [...columns, ACTIVE_COLUMN] : columns);
 }
 
 function comparisonOf(found: StoredRow, own: InputRow, { columns }: StoredInput, shape: Shape): Comparison {

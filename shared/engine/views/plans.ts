@@ -14,7 +14,8 @@ import { type BoundView, KeysError, ViewQuery } from '../../sql/view/bind-view.t
 import { type Retention, retentionOf } from '../../sql/view/retention.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import type { Head, InputSpec, QuerySpec, QueryTable, StoredInput, ViewSpec } from './head.ts';
-import { ROW_PLACES } from './input-rows.ts';
+import { hasWholeRows } from './head.ts';
+import { ACTIVE_COLUMN, ROW_PLACES } from './input-rows.ts';
 import { WAITING } from './standing.ts';
 
 /** Binds a view's query to what is known of its inputs. */
@@ -35,9 +36,6 @@ const SYSTEM_COLUMNS = [
   { name: ID_FIELD, type: { kind: 'long' }, from: ROW_PLACES.version },
   { name: TIME_FIELD, type: { kind: 'datetime' }, from: ROW_PLACES.time },
 ] as const;
-
-/** Of a change in a history: 0 for a delete. */
-const ACTIVE = { kind: 'int' } as const;
 
 /** The key of an event, which no query can name. */
 const POSITION = {
@@ -66,7 +64,7 @@ export class Plans {
   async wanted({ wanted, inputs }: Head): Promise<ViewPlan | Misfit> {
     const namesWhere = (test: (input: InputSpec, stored: StoredInput) => unknown): string[] =>
       wanted.inputs.flatMap((input) => (test(input, inputs[input.id] as StoredInput) ? input.name : []));
-    const unseen = namesWhere((input, stored) => !input.columns && stored.columns.length === 0);
+    const unseen = namesWhere((input, stored) => !input.columns && !hasWholeRows(stored));
     if (unseen.length > 0) return waitingFor(unseen, 'columns');
     const unkeyed = namesWhere((input, stored) => input.history && !stored.keys?.length);
     if (unkeyed.length > 0) return waitingFor(unkeyed, 'keys');
@@ -125,7 +123,11 @@ export function tablesOf({ inputs, query }: ViewSpec, known: KnownInputs): Query
     const ofKeys = unlisted.map((key) =>
       placed(key, learnt[columnIndex(learnt, key)]?.type ?? { kind: 'null' }),
     );
-    const ofKind = input.history ? [placed(ACTIVE_FIELD, ACTIVE)] : keys?.length === 0 ? [POSITION] : [];
+    const ofKind = input.history
+      ? [placed(ACTIVE_FIELD, ACTIVE_COLUMN.type)]
+      : keys?.length === 0
+        ? [POSITION]
+        : [];
     const columns = [...own, ...ofKeys, ...system, ...ofKind];
     const names = input.history ? keys && [...keys, ID_FIELD] : keys?.length === 0 ? [POSITION.name] : keys;
     return {

@@ -35,10 +35,13 @@ function settledMs({ head: { serving, wanted }, clockMs }: Session): number {
   return Math.max(clockMs, ...lasts) + (wanted.alertAfterMs ?? 0);
 }
 
-/** A window that lacks an error row must stay open until that row is corrected. */
+/** A window that lacks an error row must stay open until that row is corrected. Half of a sweep can make such rows itself. */
 async function sweptPlan(session: Session): Promise<ViewPlan | undefined> {
-  const { serving } = session.head;
-  return serving?.age && Object.keys(serving.faults).length === 0 ? session.planOf(serving) : undefined;
+  const { serving, expiry } = session.head;
+  const isUnderWay = expiry?.sweep !== undefined && expiry.sweep.lineMs === expiry.droppedBeforeMs;
+  return serving?.age && (isUnderWay || Object.keys(serving.faults).length === 0)
+    ? session.planOf(serving)
+    : undefined;
 }
 
 export async function sweepDueMs(session: Session): Promise<number | undefined> {
