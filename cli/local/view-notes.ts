@@ -15,6 +15,10 @@ export async function viewNotes({ recovery, ports }: LocalRuntime, only?: string
     if (!(view instanceof View) || view.parksAll || (only !== undefined && name !== only)) continue;
     const status = await viewStatus(view.definition, ports.table);
     const [, diagnosis] = viewTrouble(status, ports.clock.now(), sqlTimeMs(ports)) ?? [];
+    if (Date.parse(status.clockAt ?? '') > (ports.fixedTimeMs ?? Number.POSITIVE_INFINITY))
+      console.error(
+        `Warning: ${name} has already seen ${status.clockAt}, and its clock does not go back. To set it back, run a Job of the view with --now.`,
+      );
     const { letters } = await new DeadLetters(ports.objects, view.definition.project, name).list({
       limit: 1,
     });

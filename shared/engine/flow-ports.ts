@@ -35,6 +35,8 @@ export interface SinkOptions {
   /** How long the steps may compute. By default, as long as those of a Flow that has its Stream to itself. */
   readonly budgetMs?: number;
   readonly caution?: (caution: Caution) => void;
+  /** The rows were set aside before: parked because their ids went backwards, or for any other reason. */
+  readonly retryOf?: 'backwards' | 'others';
   /** Hears of a source row that a view has stored, but that is among its error rows. */
   readonly onErrorRow?: (origin: Origin) => void;
 }

@@ -28,8 +28,6 @@ import { inTurns } from './write/turns.ts';
 import { useSink, type WithSink } from './write/use-sink.ts';
 
 export interface RunOptions extends Omit<SinkOptions, 'caution' | 'onErrorRow'> {
-  /** The rows were set aside before: parked because their ids went backwards, or for any other reason. */
-  readonly retryOf?: 'backwards' | 'others';
   /** Whether earlier rows are still on their way. It is asked only if an update leaves a column unchanged. */
   readonly mustWait?: () => Promise<boolean>;
 }

@@ -46,8 +46,21 @@ const ADVICE: readonly (readonly [names: string, advice: string])[] = [
   ],
 ];
 
-/** Undefined if Spark has no such function either. */
+/** Those of Flink and of the standard's patterns. */
+const OTHERS: typeof ADVICE = [
+  [
+    'tumble tumble_start tumble_end hop hop_start hop_end session session_start session_end',
+    "Group by window(time, '1 hour') or by session_window(time, '5 minutes'), and select its start or end.",
+  ],
+  ['match_number', 'A match is known by its first row, as in first(id).'],
+  ['next', 'Add a variable for the next row, and compare that with prev.'],
+];
+
+/** Undefined if neither Spark nor Flink has such a function. */
 export function whyLeftOut(name: string): string | undefined {
-  const [, advice] = ADVICE.find(([names]) => names.split(/\s+/).includes(name)) ?? [];
-  return advice && `Spark's function "${name}" is not supported here. ${advice}`;
+  const [ofSpark, other] = [ADVICE, OTHERS].map(
+    (list) => list.find(([names]) => names.split(/\s+/).includes(name))?.[1],
+  );
+  if (ofSpark) return `Spark's function "${name}" is not supported here. ${ofSpark}`;
+  return other && `"${name}" is not supported here. ${other}`;
 }

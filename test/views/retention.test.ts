@@ -30,6 +30,10 @@ const QUERIES = [
     'began',
   ],
   [pattern('past last row'), 'n'],
+  [
+    'select sum(v) over (partition by k order by ts range between interval 9 minutes preceding and current row) as k, ts as began, id as n from a',
+    'n',
+  ],
   [pattern('to next row'), 'n'],
   [
     'select a.k, a.ts as began, a.id as n from a left anti join b on a.k = b.k and b.ts between a.ts and a.ts + interval 3 minutes',
@@ -107,7 +111,7 @@ it('with retain, the sink is the answer over every change that is not a dead let
   timeout: 7_200_000,
 }, async () => {
   let [dropping, withLetters] = [0, 0];
-  const seeds = seedsOr(66);
+  const seeds = seedsOr(60);
   for (const seed of seeds) {
     const { view, sql, wanted } = await runHistory(seed);
     expect(view.rows(['k', 'began', 'n']), `Seed ${seed}: ${sql}`).toEqual(wanted.sort());

@@ -89,6 +89,36 @@ it('no alert is sent while rows are parked, and an overdue one fails the status'
   expect(await query(`select id, length(ums_uid_) from ${name}`)).toEqual([['2', '32']]);
 });
 
+it.each(['a Job', 'the history of an edited input'])(
+  'a parked row sends its alert although %s has replayed it, and an old row sends none',
+  async (cause) => {
+    const sql = 'select card as id, count(*) as n from orders group by card having count(*) > 1';
+    const { name, write, edit, drain, runJob, fillHistory, keepViews } = await openView({ sql, alert: {} });
+    const pair = (card, id) => orders(['i', 1, id, card, 5, null], ['i', 1, id + 1, card, 5, null]);
+    const inputs = {
+      orders: keyedInput('orders', cause === 'a Job' ? {} : { steps: [{ sql: 'select * from orders' }] }),
+    };
+    await edit({ stopped: true });
+    await write(pair('old', 10));
+    await edit();
+    await write(pair('first', 20));
+    await keepViews();
+    await edit({ paused: true });
+    await write(pair('parked', 30));
+    await edit({ inputs });
+    await keepViews();
+    await write(pair('meanwhile', 40));
+    await (cause === 'a Job' ? runJob({}) : fillHistory());
+    await drain();
+    await keepViews();
+    expect((await query(`select id from ${name} order by 1`)).flat()).toEqual([
+      'first',
+      'meanwhile',
+      'parked',
+    ]);
+  },
+);
+
 it('a late row is a dead letter once its window is frozen, and the total stays', async () => {
   const { write, rows, status, tickAt, schema } = await openTimed({
     sql: "select window.start as id, sum(amount) as total from orders group by window(at, '10 minutes')",

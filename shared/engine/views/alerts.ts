@@ -20,8 +20,8 @@ export const ALERTS: TableLayout = { name: 'alerts', ranks: 1 };
 /** A crash can have this many sent again. */
 const ALERTS_AT_ONCE = 200;
 
-/** A key that is `done` has been sent, or was old news. The time is that by which `retain` forgets it. */
-type Mark = readonly [state: 'waiting' | 'done' | 'refused', earliestInputMs?: number | null];
+/** An `old` key came into the answer by an edit or a backfill. The time is that by which `retain` forgets it. */
+type Mark = readonly [state: 'waiting' | 'sent' | 'old' | 'refused', earliestInputMs?: number | null];
 
 interface AlertPlace {
   readonly head: Head;
@@ -42,23 +42,28 @@ export function basisOf({ wanted: { query, inputs, sink }, round }: Head): strin
   return contentId(JSON.stringify([query, inputs.map(({ id, columns }) => [id, columns]), sink, round]));
 }
 
-/** A key's wait begins when it comes into the answer, and ends if it leaves. */
+/** A key's wait begins when it comes into the answer, and ends if it leaves. `news` takes back that it was old. */
 export async function noteAnswer(
   { head, transaction, clockMs }: AlertPlace,
   generation: StoredGeneration,
   rows: readonly SinkRow[],
-  isOld: (row: SinkRow) => boolean,
+  ageOf: (row: SinkRow) => 'old' | 'news' | undefined,
 ): Promise<void> {
   const table = transaction.table(ALERTS);
   const [stored, sinceMs] = [await table.get(rows.map(({ key }) => key)), generation.clock?.nowMs ?? clockMs];
   const changes = rows.flatMap((row): RowChange | [] => {
     const [id, before] = [row.key, stored.get(row.key)];
-    const [state] = before ? markIn(before) : [];
-    if (state === 'done' || (row.isLive ? state === 'waiting' : !state)) return [];
+    const [[state], age] = [before ? markIn(before) : [], ageOf(row)];
+    if (
+      state === 'sent' ||
+      (state === 'old' && age !== 'news') ||
+      (row.isLive ? state === 'waiting' : !state)
+    )
+      return [];
     if (!row.isLive) return { id, before, after: undefined };
     const after =
-      !state && isOld(row)
-        ? marked('done', earliestInputMs(generation, row.values))
+      !state && age === 'old'
+        ? marked('old', earliestInputMs(generation, row.values))
         : timer(sinceMs, marked('waiting').payload);
     return { id, before, after };
   });
@@ -76,7 +81,7 @@ export function areAlertsDue({ head, clockMs }: AlertPlace): boolean {
   return (alertDueMs(head) ?? Number.POSITIVE_INFINITY) <= clockMs;
 }
 
-/** Marks some of the keys that have waited long enough as done, and gives their rows as they are now. */
+/** Marks some of the keys that have waited long enough as sent, and gives their rows as they are now. */
 export async function takeDueAlerts(
   { head, transaction, clockMs }: AlertPlace,
   serving: StoredGeneration,
@@ -91,7 +96,7 @@ export async function takeDueAlerts(
       return {
         id: before.id,
         before,
-        after: isLive ? marked('done', earliestInputMs(serving, values)) : undefined,
+        after: isLive ? marked('sent', earliestInputMs(serving, values)) : undefined,
       };
     }),
   );

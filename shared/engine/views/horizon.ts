@@ -7,7 +7,7 @@ import { type InputRow, inputRowOf, isLive, ROW_PLACES, rowReader } from './inpu
 import type { Session } from './session.ts';
 
 const FIX =
-  'To correct such a window, make a new view, which replays the backup. A longer "retain" waits longer for late rows.';
+  'A redrive cannot land it, so discard it. To correct such a window, make a new view, which replays the backup.';
 
 const UNKNOWN_DELETE = new RowError(
   'TOO_LATE',

@@ -1,5 +1,4 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
-import { isStale } from '../../core/changes/newest.ts';
 import { cameBefore } from '../../core/changes/truncation.ts';
 import { at, chunks } from '../../core/collections.ts';
 import { DEADLINE, Misfit, Outage, Overload, RowError } from '../../core/errors.ts';
@@ -10,9 +9,9 @@ import type { Comparison, Cutoff, Sink, SinkBatch, WriteResult } from '../../sto
 import type { RowChange, StoredRow } from '../../stores/view-state.ts';
 import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
 import { hasSameSink } from './adopt.ts';
+import { guard, type Verdict } from './guard.ts';
 import type { StoredInput } from './head.ts';
 import { hasWholeRows } from './head.ts';
-import { Horizon } from './horizon.ts';
 import { asVersions, eventsIn, keyed } from './input-changes.ts';
 import {
   ACTIVE_COLUMN,
@@ -47,6 +46,12 @@ export interface Sighting extends InputUse {
   /** They are those of a delete. */
   readonly hasOnlyKeys?: boolean;
 }
+
+/** A row that only the next generation saw would count as history there, and send no alert. */
+const ALERTS_PENDING = new Outage(
+  'EDIT_PENDING',
+  'The view is being built. These rows land after that, so that their alerts are sent.',
+);
 
 const MAX_ROWS_AT_ONCE = 5 * PAGE_ROWS;
 
@@ -155,52 +160,33 @@ export class InputSink implements Sink {
     }
   }
 
-  /** The guard: a change is stored only over an older one. A deleted key keeps its version, or a late change would revive it. */
   async #merge(
     session: Session,
-    { shape, keepsLater }: SinkBatch,
+    batch: SinkBatch,
     identified: readonly Identified[],
-  ): Promise<{ stale: Change[]; late: ReadonlyMap<Change, RowError>; failed: ReadonlySet<string> }> {
+  ): Promise<Pick<Verdict, 'stale' | 'late'> & { failed: ReadonlySet<string> }> {
     const input = inputIn(session, this.#state, this.#use);
     learn(input, {
       ...this.#use,
-      columns: shape.columns,
-      hasOnlyKeys: shape.keyOnly,
+      columns: batch.shape.columns,
+      hasOnlyKeys: batch.shape.keyOnly,
       isSparse: false,
     });
     const wanted = await session.wanted();
     if (wanted instanceof Misfit && !session.head.serving && !this.#options.isBackfill) throw wanted;
+    const sendsAlerts = session.head.wanted.alertAfterMs !== undefined && !this.#options.isBackfill;
+    if (sendsAlerts && !session.head.serving?.tables.some(({ stored }) => stored === input.table))
+      throw ALERTS_PENDING;
 
-    const [stored, rowOf] = [
-      await session.rowsOf(input).get(identified.map(({ id }) => id)),
-      rowMaker(input, shape),
-    ];
-    const [stale, changes, rows]: [Change[], RowChange[], Delta] = [[], [], new Map()];
-    const [horizon, late] = [await Horizon.of(session, input), new Map<Change, RowError>()];
-    for (const own of identified) {
-      const { id, change } = own;
-      const before = stored.get(id);
-      const row = rowOf(own, before);
-      const isLater =
-        keepsLater && before && (inputRowOf(before)[ROW_PLACES.time] ?? '') > (row[ROW_PLACES.time] ?? '~');
-      if (before && (isLater || isStale(versionIn(before), change.version, this.#options.repair ?? false))) {
-        stale.push(change);
-        continue;
-      }
-      // A delete's own values may say when its row was.
-      const time = horizon?.admit(
-        rowOf({ ...own, isLive: true }, before),
-        before,
-        own.isLive,
-        this.#options.isBackfill,
-      );
-      if (time instanceof RowError) late.set(change, time);
-      else {
-        changes.push({ id, before, after: { key: own.isLive ? null : time, payload: payloadOf(row) } });
-        rows.set(id, own.isLive ? row : undefined);
-      }
-    }
-    return { stale, late, failed: await this.#commit(session, input, changes, rows) };
+    const { changes, rows, repeated, ...outcomes } = await guard(
+      session,
+      input,
+      batch,
+      identified,
+      this.#options,
+    );
+    if (sendsAlerts && repeated.size > 0) await session.pushAsNews(input, repeated);
+    return { ...outcomes, failed: await this.#commit(session, input, changes, rows) };
   }
 
   /** A Job's rows go no further than the input. They reach the sink all at once, with the next generation. */

@@ -33,6 +33,7 @@ export class Session {
   readonly head: Head;
   readonly transaction: StateTransaction;
   readonly #context: SessionContext;
+  #isBringingNews = false;
 
   constructor(head: Head, context: SessionContext) {
     this.head = head;
@@ -44,7 +45,13 @@ export class Session {
     return Number(this.transaction.nowMicros / 1000n);
   }
 
+  /** The time for SQL, which never goes back. */
   get clockMs(): number {
+    return Math.max(this.#context.clockMs, this.head.serving?.clock?.nowMs ?? 0);
+  }
+
+  /** The same without regard to what it has seen. A new generation starts from this. */
+  get givenClockMs(): number {
     return this.#context.clockMs;
   }
 
@@ -110,6 +117,14 @@ export class Session {
     return generation?.faults.failed ?? new Set();
   }
 
+  /** For parked rows that a Job has stored meanwhile. Taking them out and in again shows which alerts they bear on. */
+  async pushAsNews(input: StoredInput, rows: Delta): Promise<void> {
+    this.#isBringingNews = true;
+    await this.push(input, new Map([...rows.keys()].map((id) => [id, undefined])));
+    this.#isBringingNews = false;
+    await this.push(input, rows);
+  }
+
   /** A frozen row stays in the sink as it is. With `isCutover`, the rows are a page of all that a generation has. */
   async publish(
     stored: StoredGeneration,
@@ -123,9 +138,10 @@ export class Session {
     const rows = kept(content.rows, ({ values }) => !isFrozen(head, stored, values));
     if (head.wanted.alertAfterMs !== undefined) {
       noteRefusals({ ...result, rows }, new Map(), faults);
-      return noteAnswer(this, stored, rows, ({ isUpdate }) =>
-        Boolean(head.cutover?.isQuiet && (isCutover || isUpdate)),
-      );
+      return noteAnswer(this, stored, rows, ({ isUpdate }) => {
+        if (this.#isBringingNews) return 'news';
+        return head.cutover?.isQuiet && (isCutover || isUpdate) ? 'old' : undefined;
+      });
     }
     if (rows.length === 0 && !content.edge) return;
     const publication = {

@@ -27,6 +27,10 @@ export const standingSchema = z.object({
     .datetime()
     .optional()
     .describe('When a deadline, an alert or the dropping of old rows is next due.'),
+  clockAt: z.iso
+    .datetime()
+    .optional()
+    .describe('If its query reads the clock, the latest time that it has taken for now.'),
   frozenBefore: z
     .string()
     .optional()

@@ -48,6 +48,7 @@ export async function survey(
       oldestSnapshotSeconds,
       rebuild,
       dueAt: dueMs === undefined ? undefined : new Date(dueMs).toISOString(),
+      clockAt: head.serving?.clock && new Date(head.serving.clock.nowMs).toISOString(),
       frozenBefore: horizonMs === undefined ? undefined : datetimeOfWallMs(horizonMs),
     },
   };

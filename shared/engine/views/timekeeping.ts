@@ -19,7 +19,7 @@ export async function meetDeadlines(session: Session, pageRows: number): Promise
   for (const stored of [serving, building]) {
     const isDue =
       stored?.clock &&
-      (deadlineOf(stored) ?? Number.POSITIVE_INFINITY) <= Math.max(session.clockMs, stored.clock.nowMs);
+      (deadlineOf(stored) ?? Number.POSITIVE_INFINITY) <= Math.max(session.givenClockMs, stored.clock.nowMs);
     const generation = isDue && (await session.open(stored));
     if (!generation) continue;
     await generation.passTime(wanted.alertAfterMs ?? 0, pageRows);

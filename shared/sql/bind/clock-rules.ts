@@ -42,6 +42,11 @@ export function endsClockUse(
   )
     return true;
   if ((isClock || isSteady) && !isOutermost) return false;
+  if (timed.length === 1 && !isSteady && !ORDERINGS.includes(operator))
+    throw new NotForViews(
+      `A view can only compare the clock, and cannot pass it through "${operator}" first. Move that to the row's side of the comparison.`,
+      node.at,
+    );
   throw misusedClock(node);
 }
 

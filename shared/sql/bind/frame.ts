@@ -8,6 +8,7 @@ import type { Edge, FrameEdges } from '../run/window.ts';
 import { firstIndex } from '../search.ts';
 import type { Frame, FrameBound, Node } from '../syntax/ast.ts';
 import { LONG } from '../types/coercion.ts';
+import { countsMonths, isCounted } from '../types/intervals.ts';
 import { keyComparator, type SortKey } from '../types/ordering.ts';
 
 /** Turns the bounds of a window's frame into positions among a partition's rows. */
@@ -74,4 +75,15 @@ function rangeEdge(
           : firstIndex(keys.length, (index) => compare(keys[index] ?? null, own) > 0) - 1,
       );
   };
+}
+
+/** Undefined unless both ends are the current row, or a written interval of days or less away from it. */
+export function reachOf(frame: Frame | undefined): number | undefined {
+  if (frame?.unit !== 'range') return undefined;
+  const [start = Number.NaN, end = Number.NaN] = [frame.start, frame.end].map(({ side, distance }) => {
+    if (side === 'current') return 0;
+    const isLength = distance?.kind === 'literal' && isCounted(distance.type) && !countsMonths(distance.type);
+    return isLength ? Math.abs(Number(distance.value)) / 1000 : undefined;
+  });
+  return Number.isNaN(start + end) ? undefined : Math.ceil(Math.max(start, end));
 }

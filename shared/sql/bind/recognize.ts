@@ -3,10 +3,10 @@ import { suggestion } from '../../core/suggest.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
 import { locate, type Position, SqlError } from '../errors.ts';
 import type { Expression } from '../expression.ts';
-import { durationOf } from '../functions/periods.ts';
+import { durationOf, timeIn } from '../functions/periods.ts';
 import { columnTerms, project } from '../plan/build.ts';
 import type { Copy, Order, Plan, Sequence } from '../plan/plan.ts';
-import { readsOf, type Term } from '../plan/term.ts';
+import { readsOf, type Term, widened } from '../plan/term.ts';
 import { Matcher, type MatchRules } from '../sequences/matcher.ts';
 import {
   compilePattern,
@@ -17,10 +17,9 @@ import {
   requireSearchable,
 } from '../sequences/program.ts';
 import { Trail } from '../sequences/trail.ts';
-import type { Node, Pattern, Recognize } from '../syntax/ast.ts';
+import { call, type Node, type Ordering, type Pattern, type Recognize } from '../syntax/ast.ts';
 import { defaultName } from '../syntax/print.ts';
-import { cast } from '../types/cast.ts';
-import { isZoneless, TIMESTAMP } from '../types/coercion.ts';
+import { isZoneless } from '../types/coercion.ts';
 import type { BindContext } from './context.ts';
 import { ExpressionBinder } from './expression-binder.ts';
 import { MatchBinder, type Selection } from './match-binder.ts';
@@ -39,7 +38,10 @@ export function bindRecognize(node: Recognize, input: Plan, context: BindContext
     return term;
   };
   const partitionBy = node.partitionBy.map(keyOf);
-  const orderBy = node.orderBy.map((ordering) => ({ ...ordering, expression: keyOf(ordering.node) }));
+  const orderBy = node.orderBy.map((ordering, index) => ({
+    ...ordering,
+    expression: node.within && index === 0 ? bindTime(ordering, input, context) : keyOf(ordering.node),
+  }));
   const trail = new Trail(variables.length);
   const binder = new MatchBinder(input.columns, context, {
     variables,
@@ -105,17 +107,17 @@ function bindDefinitions(
   return conditions;
 }
 
-function bindWithin(
-  node: Node,
-  { expression, descending }: Order,
-  context: BindContext,
-): MatchRules['within'] {
-  if (descending || !['datetime', 'date', 'null'].includes(expression.type.kind))
-    throw new SqlError(
-      '"within" needs a timestamp as the first key of "order by", in rising order. Cast it to one.',
-      node.at,
-    );
-  const time = expression.type.kind === 'datetime' ? expression : cast(expression, TIMESTAMP, context);
+function bindTime({ node, descending }: Ordering, input: Plan, context: BindContext): Term {
+  if (descending)
+    throw new SqlError('With "within", the first key of "order by" is a time in rising order.', node.at);
+  const binder = new ExpressionBinder(input.columns, context);
+  const { result, operands } = binder.withParts(() =>
+    binder.apply(call('within', [node], node.at), { bind: (args, own) => timeIn(at(args, 0), own) }),
+  );
+  return widened(at(operands, 0), result);
+}
+
+function bindWithin(node: Node, { expression: time }: Order, context: BindContext): MatchRules['within'] {
   const zone = isZoneless(time.type) ? TimeZone.UTC : context.timeZone;
   return {
     micros: locate(node.at, () => durationOf(new ExpressionBinder([], context).bind(node), '"within"')),

@@ -13,7 +13,7 @@ import { BOOLEAN, INT } from '../types/coercion.ts';
 import { comparator, type SortKey } from '../types/ordering.ts';
 import type { BindContext } from './context.ts';
 import { ExpressionBinder } from './expression-binder.ts';
-import { bindFrame } from './frame.ts';
+import { bindFrame, reachOf } from './frame.ts';
 import { resolveColumn, sameName } from './scope.ts';
 import type { Slots } from './slots.ts';
 import type { Alias } from './star.ts';
@@ -165,7 +165,7 @@ export class SelectBinder extends ExpressionBinder {
       }),
     );
     const slot = this.#nextSlot(node.name, call.function.type);
-    this.windows.push({ ...call, name: node.name, reads, slot });
+    this.windows.push({ ...call, name: node.name, reads, slot, reachMs: reachOf(over.frame) });
     return columnAt(slot, call.function.type);
   }
 

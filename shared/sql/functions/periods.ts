@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { at, getOrCreate } from '../../core/collections.ts';
-import { InvalidExpression } from '../../core/errors.ts';
+import { InvalidExpression, RowError } from '../../core/errors.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
-import { type DataType, isText } from '../../core/values/types.ts';
+import { type DataType, isNumeric, isText } from '../../core/values/types.ts';
 import { constantValue, type Expression, nullStrict, type Values } from '../expression.ts';
 import { LIMITS } from '../limits.ts';
 import { asCalendarInterval, MICROS_PER_DAY } from '../types/intervals.ts';
@@ -18,6 +18,11 @@ import { coerce, onlyArgument, requireCount, wrongType } from './signature.ts';
 
 /** A datetime's text is the source's wall clock, so windows that are counted on it begin at that zone's midnight. */
 const WALL = TimeZone.UTC;
+
+const NO_TIME = new RowError(
+  'BAD_VALUE',
+  'The text is not a time like 2024-03-05 10:20:30. Read it with to_timestamp and its pattern.',
+);
 
 export function periodType(type: DataType): DataType {
   return { kind: 'struct', fields: ['start', 'end'].map((name) => ({ name, type })) };
@@ -51,7 +56,19 @@ const lastMoment: Bind<Expression> = (args, context) => {
 /** A window stands for its last moment, so that windows can be grouped into longer ones. */
 export function timeIn(argument: Expression, context: CallContext): Expression {
   if (argument.type.kind === 'struct') return lastMoment([argument], context);
-  return argument.type.kind === 'datetime' ? argument : coerce(argument, 'datetime', context);
+  if (isNumeric(argument.type))
+    throw new InvalidExpression(
+      `"${context.name}" needs a time, but is given a number. Give the column the type datetime, or use timestamp_millis or timestamp_seconds.`,
+    );
+  if (argument.type.kind === 'datetime') return argument;
+  const time = coerce(argument, 'datetime', context);
+  const evaluate: Expression['evaluate'] = (row) => {
+    const value = time.evaluate(row);
+    // Spark would leave such a row out of every window without a word.
+    if (value === null && argument.evaluate(row) !== null) throw NO_TIME;
+    return value;
+  };
+  return { type: time.type, evaluate };
 }
 
 export const windowsOfRow: Bind<Generator> = (args, context) => {

@@ -115,6 +115,8 @@ export interface WindowCall extends Call {
   readonly partitionBy: readonly Term[];
   readonly orderBy: readonly Order[];
   readonly function: WindowFunction;
+  /** For a frame between two lengths of time: how far it reaches on either side of its row. */
+  readonly reachMs?: number;
 }
 
 export interface Windowing extends OnPartitions {

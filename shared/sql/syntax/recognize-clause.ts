@@ -49,6 +49,11 @@ export class RecognizeClause {
     const pattern = readPattern(cursor);
     cursor.expect(')');
     const within = cursor.takes('within') ? this.#expression('define') : undefined;
+    if (cursor.sees('subset'))
+      throw new SqlError(
+        '"subset" is not supported. Aggregate over each variable, or use "filter".',
+        cursor.position,
+      );
     const definitions = this.#list('define', () => {
       const variable = { at: cursor.position, name: cursor.name() };
       cursor.expect('as');

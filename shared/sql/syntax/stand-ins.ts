@@ -2,6 +2,7 @@ import { at } from '../../core/collections.ts';
 import { type Position, SqlError } from '../errors.ts';
 import type { Node } from './ast.ts';
 import { requireShallow } from './depth.ts';
+import { refuseFlinksPhrases } from './flink-phrases.ts';
 import { binaryLiteral, stringLiteral, stringValue } from './literals.ts';
 import { castTypeLength, fieldAliases, intervalAt } from './phrases.ts';
 import { type Clause, RecognizeClause } from './recognize-clause.ts';
@@ -65,6 +66,7 @@ class Preparation implements Prepared {
     this.#sql = sql;
     this.tokens = tokenize(sql);
     requireShallow(this.tokens);
+    refuseFlinksPhrases(this.tokens);
     for (const index of fieldAliases(this.tokens)) this.#alias(index);
     for (let index = 0; index < this.tokens.length; ) index += this.#visit(index);
     for (const [index, { text }] of this.tokens.entries())

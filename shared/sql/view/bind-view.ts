@@ -143,8 +143,13 @@ function provenKeys(plan: Plan, names: readonly string[]): number[] {
   const keys = names.map((name) => columnIndex(plan.columns, name));
   if (areUnique(plan, keys)) return keys;
   const unique = keyColumns(plan)?.map((position) => at(all, position));
-  const fix = unique
-    ? `Use keys: [${unique.join(', ')}].`
-    : `No set of its columns is sure to be unique. Select each input's keys, a position from posexplode and a constant that tells the sides of "union all" apart. Or use "group by" or "distinct".`;
-  throw new KeysError(`Several of the query's rows can have the same ${names.join(', ')}. ${fix}`);
+  throw new KeysError(
+    `Several of the query's rows can have the same ${names.join(', ')}. ${unique ? `Use keys: [${unique.join(', ')}].` : howToGetKeys(plan)}`,
+  );
+}
+
+function howToGetKeys(plan: Plan): string {
+  if ([...nodesOf(plan)].some((node) => node.kind === 'sequence' && node.name === 'match_recognize'))
+    return `Measure the key of a match's first row, as in first(id). With "after match skip past last row", that of any of its rows will do.`;
+  return `No set of its columns is sure to be unique. Select each input's keys, a position from posexplode and a constant that tells the sides of "union all" apart. Or use "group by" or "distinct".`;
 }

@@ -115,7 +115,9 @@ function factsOf(terms: readonly Term[], knowledge: Knowledge): [Fact[], Knowled
   const factOf = (term: Term): Fact => {
     const same = term.groupKey === undefined ? undefined : knowledge.groupKeys?.[term.groupKey];
     if (same || term.position !== undefined) return same ?? knowledge.columns[term.position as number] ?? {};
-    const period = edgeOf(term) && knowledge.columns[[...term.reads][0] as number];
+    const period =
+      (edgeOf(term) || (term.operator === 'window_time' && term.reads.size === 1)) &&
+      knowledge.columns[[...term.reads][0] as number];
     if (period && knowledge.periods?.includes(period)) return period;
     const [first, second, third] = term.operands ?? [];
     if (first && losesNothing(term, first, second)) return factOf(first);

@@ -1,6 +1,7 @@
 import { at, groupBy } from '../../core/collections.ts';
 import { ConfigurationError } from '../../core/errors.ts';
-import { inputsOf, type Plan } from '../plan/plan.ts';
+import { isTemporal } from '../../core/values/types.ts';
+import { inputsOf, nodesOf, type Plan } from '../plan/plan.ts';
 import { type Anchor, anchorsOf, type Timeline } from './timelines.ts';
 
 /** How a view can drop old rows, and which rows of its answer are then frozen. */
@@ -25,12 +26,22 @@ export function retentionOf(plan: Plan, keys: readonly number[]): Retention {
     2 * Number(line.afterMs + line.beforeMs > 0) +
     Number(keys.includes(position));
   const [best] = candidates.sort((one, other) => worth(other) - worth(one));
-  if (!best)
-    throw new RetentionError(
-      'No column of the answer says which old rows it depends on, so none could be dropped. Select a window\'s start or end, a session\'s end, or the time of a row of a pattern that has "within". Its time has to be a date or datetime column of an input.',
-    );
+  if (!best) throw new RetentionError(whyNone(plan));
   const { line, offsetMs } = best.anchor;
   return { ...line, position: best.position, leadMs: offsetMs + line.beforeMs };
+}
+
+function whyNone(plan: Plan): string {
+  const hasTimes = [...nodesOf(plan)].some(
+    (node) => node.kind === 'scan' && node.columns.some(({ type }) => isTemporal(type)),
+  );
+  if (!hasTimes)
+    return 'No input has a column of the type date or datetime, by which old rows could be dropped. Give the event time that type in "columns".';
+  return [
+    'No column of the answer says which old rows it depends on, so none could be dropped.',
+    "Select a window's start or end, a session's end, or a row's own time, each from a datetime column of an input.",
+    'A pattern also needs "within", and a subquery or a second use of a table needs a range of time, such as p.at between o.at and o.at + interval 1 day.',
+  ].join(' ');
 }
 
 function tablesIn(plan: Plan): string[] {

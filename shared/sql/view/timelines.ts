@@ -1,7 +1,7 @@
 import { at } from '../../core/collections.ts';
 import { isTemporal } from '../../core/values/types.ts';
 import { splitCondition } from '../plan/join-keys.ts';
-import type { Generate, Join, Plan, Scan, Sequence } from '../plan/plan.ts';
+import type { Generate, Join, Plan, Scan, Sequence, Windowing } from '../plan/plan.ts';
 import { edgeOf, type Side, type Term } from '../plan/term.ts';
 import { countsMonths, isCounted } from '../types/intervals.ts';
 
@@ -63,13 +63,8 @@ export function anchorsOf(plan: Plan): Anchors {
       );
       return { columns: sharing(groupKeys, input), groupKeys };
     }
-    case 'window': {
-      const keys = at(plan.calls, 0).partitionBy.map((key) => anchorOf(key, input));
-      return {
-        columns: sharing(keys, input),
-        groupKeys: input.groupKeys && sharing(keys, { columns: input.groupKeys }),
-      };
-    }
+    case 'window':
+      return afterNumbering(plan, input);
     case 'sequence':
       return afterWalking(plan, input);
     default:
@@ -140,6 +135,27 @@ function truncated(anchor: Anchor, { evaluate, operands }: Term, unitMs: number)
     line: coarser(anchor, unitMs, position !== undefined && type?.kind === 'datetime' ? lastEnd : undefined),
     offsetMs: 0,
   };
+}
+
+/** A row depends on its whole partition, unless each call has a frame of time in one order. */
+function afterNumbering({ calls }: Windowing, input: Anchors): Anchors {
+  const keys = at(calls, 0).partitionBy.map((key) => anchorOf(key, input));
+  const [order, ...others] = calls.map(({ orderBy: [first], reachMs }) =>
+    first && reachMs !== undefined ? anchorOf(first.expression, input)?.line : undefined,
+  );
+  const reachMs = Math.max(...calls.map((call) => call.reachMs ?? 0));
+  const framed = order &&
+    others.every((own) => own === order) && {
+      ...order,
+      beforeMs: order.beforeMs + reachMs,
+      afterMs: order.afterMs + reachMs,
+      lastEnd: undefined,
+    };
+  const carried = (anchor: Anchor | undefined): Anchor | undefined => {
+    if (keys.some((key) => key?.line === anchor?.line)) return anchor;
+    return framed && anchor?.line === order ? { ...anchor, line: framed } : undefined;
+  };
+  return { columns: input.columns.map(carried), groupKeys: input.groupKeys?.map(carried) };
 }
 
 function afterGenerating({ generator: { period }, args, input }: Generate, anchors: Anchors): Anchors {

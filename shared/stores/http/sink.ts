@@ -92,7 +92,7 @@ class Delivery {
 const detailOf = ({ body }: HttpReply): string => body.toString('utf8', 0, MAX_DETAIL_BYTES);
 
 function rejection(reply: HttpReply): RowError {
-  const message = `The receiver refused the row with ${reply.status}. The dead letter has its reply.`;
+  const message = `The receiver refused the row with ${reply.status}. Its reply is kept with the row.`;
   return new RowError('REJECTED', message, detailOf(reply));
 }
 
