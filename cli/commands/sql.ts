@@ -1,5 +1,6 @@
 import { at } from '../../shared/core/collections.ts';
 import type { RowError } from '../../shared/core/errors.ts';
+import { Overload } from '../../shared/core/errors.ts';
 import { sourcesOf } from '../../shared/core/row.ts';
 import { TimeZone } from '../../shared/core/values/time-zone.ts';
 import type { Reader } from '../../shared/engine/route/reader.ts';
@@ -75,6 +76,7 @@ export async function sqlCommand(query: string, options: SqlCommandOptions): Pro
     );
     return status;
   } catch (error) {
+    if (error instanceof Overload && error.detail) console.error(printable(error.detail));
     throw error instanceof SqlError ? new UsageError(withCaret(query, error)) : error;
   }
 }

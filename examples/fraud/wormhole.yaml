@@ -23,3 +23,4 @@ flows:
     alert: { after: 30 seconds }
     retain: 7 days
     sink: { namespace: postgresql.dw.postgres.alerts, keys: [charge_id], createTable: true }
+  - { name: backup, kind: backup, source: kafka.local.cards.charges }

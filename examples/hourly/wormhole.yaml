@@ -17,3 +17,4 @@ flows:
       group by window(ordered_at, '1 hour')
     retain: 30 days
     sink: { namespace: postgresql.dw.postgres.hourly, keys: [hour], createTable: true }
+  - { name: backup, kind: backup, source: kafka.local.shop.orders }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { packagePath } from '../../shared/core/package-path.ts';
-import { read } from '../docs/markdown.ts';
+import { blocksOf, read } from '../docs/markdown.ts';
 import { wormhole } from '../support/cli.ts';
 import { temporaryFolder } from '../support/objects.ts';
 
@@ -29,4 +29,23 @@ test.each([
     0,
     typeof table === 'string' ? expect.stringContaining(table) : expect.stringMatching(table),
   ]);
+});
+
+test("the fraud guide's commands send one alert", async () => {
+  const [data, commands] = [
+    temporaryFolder(),
+    blocksOf(read('docs/guides/fraud-alert.md')).find(({ language }) => language === 'sh').text,
+  ];
+  const results = [];
+  for (const line of commands.trim().split('\n')) {
+    const words = line
+      .match(/"[^"]*"|\S+/g)
+      .slice(2)
+      .map((word) => (word.startsWith('examples/') ? packagePath(word) : word.replaceAll('"', '')));
+    results.push(
+      await wormhole([...words, '--data', data, ...(words[0] === 'dev' ? ['--postgres-port', '0'] : [])]),
+    );
+  }
+  expect(results.map(({ status }) => status)).toEqual([0, 0, 0]);
+  expect(results[2].stdout.match(/visa-\d +5 +900\.00/g)).toHaveLength(1);
 });

@@ -44,6 +44,16 @@ it('a deadline is met with no new message, and until then nothing connects', asy
   expect([await rows('id'), (await status()).view.dueAt]).toEqual([[['2']], undefined]);
 });
 
+it('a clock that is set back holds up no alert', async () => {
+  const { name, write, tickAt } = await openTimed({ ...UNPAID, alert: {} });
+  await write(orders(['i', 1, 1, 'x', 5, timeAt(0)]));
+  await tickAt(60);
+  await tickAt(20);
+  await write(orders(['i', 1, 2, 'x', 5, timeAt(30)]));
+  await tickAt(21);
+  expect(await query(`select id from ${name} order by 1`)).toEqual([['1'], ['2']]);
+});
+
 it('an alert reaches HTTP once, with one key for all its tries, while its neighbours fail or are refused', async () => {
   let isDown = true;
   const receiver = await startReceiver(({ body }) => [
@@ -73,6 +83,23 @@ it('an alert reaches HTTP once, with one key for all its tries, while its neighb
     ).size,
   ).toBe(1);
   expect((await errorRows()).map(({ code, row }) => [code, row.id])).toEqual([['REJECTED', '3']]);
+});
+
+it('alerts that a sink could not take go to the one that replaces it', async () => {
+  const { name, write, edit, status, tickAt } = await openTimed({
+    ...UNPAID,
+    alert: {},
+    sink: { createTable: false },
+  });
+  await write(orders(['i', 1, 1, 'x', 5, timeAt(0)], ['i', 1, 2, 'x', 5, timeAt(1)]));
+  await tickAt(15);
+  expect((await status()).health).toBe('failing');
+  await edit({ sink: { namespace: `postgresql.dw.postgres.${name}_new`, keys: ['id'], createTable: true } });
+  await tickAt(16);
+  expect([await query(`select id from ${name}_new order by 1`), (await status()).health]).toEqual([
+    [['1'], ['2']],
+    'healthy',
+  ]);
 });
 
 it('no alert is sent while rows are parked, and an overdue one fails the status', async () => {

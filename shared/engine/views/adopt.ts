@@ -30,10 +30,16 @@ export async function newHead(
 /** The serving generation goes on until the next has been built, unless its sink is no longer the view's. */
 export async function adopt(transaction: StateTransaction, head: Head, wanted: ViewSpec): Promise<void> {
   const isEdited = idOfSpec(head.wanted) !== idOfSpec(wanted);
-  if (!hasSameSink(head.wanted, wanted)) {
+  // Alerts owe a sink nothing but those that are yet to be sent, and those go to whichever it has now.
+  const staysAlert = [head.wanted, wanted].every(({ alertAfterMs }) => alertAfterMs !== undefined);
+  if (
+    staysAlert ? !areSameKeys(head.wanted.query.keys, wanted.query.keys) : !hasSameSink(head.wanted, wanted)
+  ) {
     for (const generation of [head.serving, head.building, head.cutover?.retired])
       await dropGeneration(transaction, generation);
     Object.assign(head, { serving: undefined, building: undefined, cutover: undefined });
+  }
+  if (!staysAlert && !hasSameSink(head.wanted, wanted)) {
     await transaction.drop(OUTBOX.name);
     await transaction.create([OUTBOX]);
   }

@@ -38,8 +38,15 @@ function marked(...mark: Mark): StateRow {
 }
 
 /** Two generations with one basis differ only in their columns' types. */
-export function basisOf({ wanted: { query, inputs, sink }, round }: Head): string {
-  return contentId(JSON.stringify([query, inputs.map(({ id, columns }) => [id, columns]), sink, round]));
+export function basisOf({ wanted: { query, inputs, alertAfterMs }, round }: Head): string {
+  return contentId(
+    JSON.stringify([
+      query,
+      inputs.map(({ id, columns }) => [id, columns]),
+      alertAfterMs === undefined,
+      round,
+    ]),
+  );
 }
 
 /** A key's wait begins when it comes into the answer, and ends if it leaves. `news` takes back that it was old. */

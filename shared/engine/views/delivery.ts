@@ -1,3 +1,4 @@
+import type { Caution } from '../../core/changes/cautions.ts';
 import { DEADLINE, Outage, RowError } from '../../core/errors.ts';
 import { requireInstance } from '../../spec/instance.ts';
 import type { Sink, SinkTarget } from '../../stores/sink.ts';
@@ -71,8 +72,12 @@ export class Courier {
     { transaction, head: { serving }, nearSink }: Session,
     entry: Entry,
   ): Promise<Outage | undefined> {
+    // A new table is not meant to have earlier alerts.
+    const caution = (own: Caution): void =>
+      own === 'LACKS_EARLIER_ROWS' ? undefined : this.#target.caution?.(own);
+    const target = { ...this.#target, caution };
     const append = (open: (target: SinkTarget) => Sink): ReturnType<Publisher['append']> =>
-      new Publisher(entry, open(this.#target), this.#target).append();
+      new Publisher(entry, open(target), target).append();
     const failures = await (nearSink ? append(nearSink) : this.#withFarSink(append));
     const refusals = new Map(
       [...failures].filter((own): own is [string, RowError] => own[1] instanceof RowError),

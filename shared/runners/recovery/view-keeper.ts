@@ -22,7 +22,8 @@ export async function keepView(
   const [names, { table, clock, logger }] = [flowNames(view.definition), ports];
   const [note, failure] = await Promise.all([readNote(table, names), readFailure(table, names)]);
   const isEdited = note?.spec !== idOfSpec(specOf(view.definition));
-  const isTime = Date.parse(note?.standing.dueAt ?? '') <= sqlTimeMs(ports);
+  const { dueAt, clockAt = '' } = note?.standing ?? {};
+  const isTime = dueAt !== undefined && (Date.parse(dueAt) <= sqlTimeMs(ports) || dueAt <= clockAt);
   if (view.parksAll || !(isEdited || note?.isDue || isTime || failure)) return;
   const cautions = new Set<Caution>();
   try {
