@@ -1,5 +1,5 @@
 import type { Caution } from '../../core/changes/cautions.ts';
-import { DEADLINE, Outage, RowError } from '../../core/errors.ts';
+import { asOutage, DEADLINE, Outage, RowError } from '../../core/errors.ts';
 import { requireInstance } from '../../spec/instance.ts';
 import type { Sink, SinkTarget } from '../../stores/sink.ts';
 import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
@@ -78,7 +78,9 @@ export class Courier {
     const target = { ...this.#target, caution };
     const append = (open: (target: SinkTarget) => Sink): ReturnType<Publisher['append']> =>
       new Publisher(entry, open(target), target).append();
-    const failures = await (nearSink ? append(nearSink) : this.#withFarSink(append));
+    // Thrown from here, a far sink's outage would be taken for one of the state's database.
+    const failures = await (nearSink ? append(nearSink) : this.#withFarSink(append).catch(asOutage));
+    if (failures instanceof Outage) return failures;
     const refusals = new Map(
       [...failures].filter((own): own is [string, RowError] => own[1] instanceof RowError),
     );

@@ -87,6 +87,7 @@ export function storeContract(title, store) {
     if (profile.modes.includes('upsert')) viewTests(open);
     if (profile.converges && profile.readsBack) readBackTests(open);
     if (profile.modes.includes('append')) appendTests(profile, open);
+    if (profile.modes.includes('append')) alertTests(open);
     if (lookupKeys) lookupTests(store, open);
   });
 }
@@ -357,6 +358,38 @@ function viewTests(open) {
     await edit({ sql: 'select id, upper(name) as name from orders' });
     await new Recovery(ports).keepViews();
     expect(await answer()).toEqual({ 0: null, 1: 'A', 2: null, 3: 'D' });
+  });
+}
+
+function alertTests(open) {
+  test('an alert arrives once, after an outage and whatever becomes of its row', async () => {
+    const { message, send, read, network, newPorts, table } = await open({
+      mode: 'append',
+      inputs: { orders: { source: ORDERS, keys: ['id'] } },
+      sql: "select id, name from orders where name <> 'fine'",
+      state: 'postgresql.dw.postgres',
+      alert: {},
+    });
+    // Each pass then reads the state, which must not be taken for down because the sink is.
+    const pass = async (ports = newPorts()) => {
+      const recovery = new Recovery(ports);
+      await recovery.keepViews();
+      expect(await (await recovery.flows()).get(`shop/${table.name}`).errorRows(ports, '', 1)).toEqual([]);
+    };
+    await send(message(['i', 1, '1', 'a'], ['i', 1, '2', 'fine'], ['i', 1, '3', 'c']));
+    await pass();
+    await send(message(['u', 2, '1', 'fine'], ['u', 2, '2', 'b'], ['u', 2, '3', 'other']));
+    await send(message(['u', 3, '1', 'again']));
+    network.goDown();
+    await pass();
+    network.isDown = false;
+    await pass();
+    await pass();
+    expect(await read('id', 'name')).toEqual([
+      ['1', 'a'],
+      ['2', 'b'],
+      ['3', 'c'],
+    ]);
   });
 }
 
