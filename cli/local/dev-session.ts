@@ -161,9 +161,10 @@ export class DevSession {
     return (await Promise.all(expanded)).flat();
   }
 
-  /** Waits for the Jobs that are running, and says which views are then not their query's answer. */
+  /** Waits for the Jobs that are running, does what waited for them, and says which views are then not their query's answer. */
   async settle(): Promise<void> {
     if (!(await this.#background.idle())) this.isAllDelivered = false;
+    await this.#runtime.recovery.keepViews();
     const notes = await viewNotes(this.#runtime);
     for (const note of notes) console.error(note);
     this.isAllDelivered &&= notes.length === 0;

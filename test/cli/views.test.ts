@@ -11,9 +11,13 @@ const orders = changesOf('orders', 'id:int, customer:int, amount:decimal');
 const customers = changesOf('customers', 'id:int, tier:string');
 const example = (file) => packagePath(`examples/views/${file}`);
 
-function runFlows(folder, flows, messages, flags = []) {
+function saveManifest(folder, flows) {
   const instances = [{ system: 'postgresql', name: 'dw', url: inject('postgresUrl') }];
-  const manifest = save(folder, 'manifest.json', { project: 'shop', instances, flows });
+  return save(folder, 'manifest.json', { project: 'shop', instances, flows });
+}
+
+function runFlows(folder, flows, messages, flags = []) {
+  const manifest = saveManifest(folder, flows);
   return wormhole(
     ['run', manifest, '--data', folder, ...flags, ...(messages.length > 0 ? ['--input', '-'] : [])],
     { input: messages.join('\n') },
@@ -121,4 +125,20 @@ it('--now meets deadlines without input, and a payment of the same run still cal
     await runAt('late'),
   ];
   expect([statuses, await query(`select id from ${name}`)]).toEqual([[0, 0, 0, 0, 2], [['2']]]);
+});
+
+it('dev --once sends the alerts of its input before it stops', async () => {
+  const [folder, name] = [temporaryFolder(), uniqueName('v')];
+  const view = {
+    name,
+    inputs: { orders: keyedInput('orders') },
+    sql: 'select id from orders where amount > 5',
+    alert: {},
+    sink: { namespace: `postgresql.dw.postgres.${name}`, keys: ['id'], createTable: true },
+  };
+  const { status } = await wormhole(
+    ['dev', saveManifest(folder, [view, BACKUP]), '--data', folder, '--once', '--input', '-'],
+    { input: orders(['i', 1, 1, 7, '1'], ['i', 1, 2, 8, '9']) },
+  );
+  expect([status, await query(`select id from ${name}`)]).toEqual([0, [['2']]]);
 });
