@@ -85,6 +85,22 @@ test('an admin signs in with the token, registers and tests an instance, and mak
   await sees(page.getByRole('status'), (await admin.post('/instances/postgresql.dw/test')).message);
 });
 
+test('an admin writes an aggregate UDF', async () => {
+  const { url, admin } = await openApi();
+  const page = await openConsole(url, admin.token);
+  await page.getByRole('tab', { name: 'UDFs' }).click();
+  await press(page, 'Add a UDF');
+  await fill(page, 'Name', 'cities');
+  await fill(page, 'Returns', 'int');
+  await fill(page, 'Parameters', 'city string');
+  await page.getByLabel('Language').selectOption('javascript aggregate');
+  await fill(page, 'Body', 'return new Set(city).size');
+  await press(page, 'Save');
+  await expect
+    .poll(async () => (await admin.get('/udfs')).items)
+    .toMatchObject([{ value: { name: 'cities', javascript: 'return new Set(city).size', aggregate: true } }]);
+});
+
 test('with 1,000 Flows, one page of them is drawn, and a search finds any', async () => {
   const { url, admin } = await openApi();
   const flows = Array.from({ length: 1000 }, (_, index) => ({
