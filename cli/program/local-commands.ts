@@ -109,7 +109,7 @@ export function addLocalCommands(program: Command): void {
     .action(async (manifest, given) => {
       const options = { ...given, now: await moment(given.now) };
       if (!options.job && !options.input && options.now === undefined)
-        throw new UsageError('Give --input FILE..., --job NAME or --now TIME.');
+        throw new UsageError('Give --input FILE... or --job NAME. To only move the clock, give --now TIME.');
       process.exitCode = options.job
         ? await (await import('../commands/run-job.ts')).runJobCommand(manifest, options)
         : await (await import('../commands/run.ts')).runCommand(manifest, options);
