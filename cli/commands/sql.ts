@@ -1,6 +1,5 @@
 import { at } from '../../shared/core/collections.ts';
-import type { RowError } from '../../shared/core/errors.ts';
-import { Overload } from '../../shared/core/errors.ts';
+import { Overload, type RowError } from '../../shared/core/errors.ts';
 import { sourcesOf } from '../../shared/core/row.ts';
 import { TimeZone } from '../../shared/core/values/time-zone.ts';
 import type { Reader } from '../../shared/engine/route/reader.ts';

@@ -21,7 +21,6 @@ import type { Failure, SetAsideRecord } from '../../shared/storage/set-aside.ts'
 import { type Connect, Connections } from '../../shared/stores/connections.ts';
 import type { Extensions } from '../../shared/stores/extensions/host.ts';
 import { memoryState } from '../../shared/stores/memory-state.ts';
-
 import { MemoryTable } from './memory-table.ts';
 import type { TestCase } from './schema.ts';
 import { memoryObjects, stubbedLookup, stubbedSecrets } from './stubs.ts';

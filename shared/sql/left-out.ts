@@ -28,7 +28,6 @@ const ADVICE: readonly (readonly [names: string, advice: string])[] = [
     'current_time make_time time time_diff time_trunc to_time try_to_time',
     'There is no time type. Use a timestamp.',
   ],
-
   ['randn randstr shuffle uniform', 'Use rand() or uuid().'],
   ['cube rollup', 'It belongs directly in "group by", and not inside "grouping sets".'],
   ['monotonically_increasing_id', 'Use ums_id_ or uuid().'],

@@ -28,7 +28,6 @@ export const flowSchema = flowSettings
 
 const viewSchema = viewFlowSchema
   .extend({ sink: sinkSchema })
-
   .refine(({ sink, alert }) => alert || sink.mode === 'upsert', {
     path: ['sink', 'mode'],
     error:

@@ -11,7 +11,6 @@ import type { SqlRow } from '../../sql/run/relation.ts';
 import { BOOLEAN } from '../../sql/types/coercion.ts';
 import type { QueryTable, ResultShape } from './head.ts';
 import { type InputRow, inputRowOf, isLive, rowReader } from './input-rows.ts';
-
 import { allPages } from './operators/tables.ts';
 import type { Session } from './session.ts';
 

@@ -10,8 +10,7 @@ import type { RowChange, StoredRow } from '../../stores/view-state.ts';
 import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
 import { hasSameSink } from './adopt.ts';
 import { guard, type Verdict } from './guard.ts';
-import type { StoredInput } from './head.ts';
-import { hasWholeRows } from './head.ts';
+import { hasWholeRows, type StoredInput } from './head.ts';
 import { asVersions, eventsIn, keyed } from './input-changes.ts';
 import {
   ACTIVE_COLUMN,

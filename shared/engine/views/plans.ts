@@ -13,8 +13,15 @@ import { functionsWith } from '../../sql/udfs/functions.ts';
 import { type BoundView, KeysError, ViewQuery } from '../../sql/view/bind-view.ts';
 import { type Retention, retentionOf } from '../../sql/view/retention.ts';
 import { contentId } from '../../storage/stored-format.ts';
-import type { Head, InputSpec, QuerySpec, QueryTable, StoredInput, ViewSpec } from './head.ts';
-import { hasWholeRows } from './head.ts';
+import {
+  type Head,
+  hasWholeRows,
+  type InputSpec,
+  type QuerySpec,
+  type QueryTable,
+  type StoredInput,
+  type ViewSpec,
+} from './head.ts';
 import { ACTIVE_COLUMN, ROW_PLACES } from './input-rows.ts';
 import { WAITING } from './standing.ts';
 

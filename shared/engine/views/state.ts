@@ -13,8 +13,7 @@ import {
 } from '../../spec/view.ts';
 import type { StateTransaction } from '../../stores/view-state.ts';
 import type { CompiledFlow } from '../compiled-flow.ts';
-import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
-import { sqlTimeMs } from '../flow-ports.ts';
+import { type FlowPorts, type SinkOptions, sqlTimeMs } from '../flow-ports.ts';
 import { targetOf } from '../write/use-sink.ts';
 import { newHead } from './adopt.ts';
 import { type Head, headText, parseHead, specOf, stateName, type ViewSpec } from './head.ts';

@@ -2,7 +2,6 @@ import { isSparse } from '../../core/changes/partial-rows.ts';
 import { at, getOrCreate, groupBy, lastResult } from '../../core/collections.ts';
 import { asOutage } from '../../core/errors.ts';
 import { matchesNamespace, namespaceOf } from '../../core/namespace.ts';
-
 import { type MirrorPart, storedName } from '../../spec/mirror.ts';
 import { readsTopic } from '../../spec/source.ts';
 import { CompiledFlow, type FlowShare } from '../compiled-flow.ts';

@@ -7,8 +7,7 @@ import { durationOf, periodType, timeIn, windowsOfRow } from '../functions/perio
 import { BUILT_IN_FUNCTIONS } from '../functions/registry.ts';
 import { requireCount } from '../functions/signature.ts';
 import { reshaped } from '../plan/build.ts';
-import type { Aggregation, Plan, PlanColumn, Sequence } from '../plan/plan.ts';
-import { withInputs } from '../plan/plan.ts';
+import { type Aggregation, type Plan, type PlanColumn, type Sequence, withInputs } from '../plan/plan.ts';
 import { columnTerm, readsOf, type Term, termOf, widened } from '../plan/term.ts';
 import { sessionWalker } from '../sequences/sessions.ts';
 import {

@@ -1,5 +1,4 @@
 import { SqlError } from '../errors.ts';
-
 import type { Plan, PlanColumn } from '../plan/plan.ts';
 import type { Node, SelectItem, TableAlias } from '../syntax/ast.ts';
 import { defaultName } from '../syntax/print.ts';

@@ -4,7 +4,6 @@ import { wallMs } from '../../core/values/calendar.ts';
 import { isInteger, isTemporal, type Value } from '../../core/values/types.ts';
 import type { Values } from '../expression.ts';
 import { firstIndex } from '../search.ts';
-
 import type { Join } from './plan.ts';
 import { conjuncts, relocated, type Side, sideOf, type Term } from './term.ts';
 

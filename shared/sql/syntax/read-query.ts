@@ -1,17 +1,17 @@
 import { SqlError } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
-import type {
-  From,
-  Join,
-  JoinType,
-  Query,
-  QueryBody,
-  Select,
-  SelectItem,
-  SetOperation,
-  TableAlias,
+import {
+  childrenOf,
+  type From,
+  type Join,
+  type JoinType,
+  type Query,
+  type QueryBody,
+  type Select,
+  type SelectItem,
+  type SetOperation,
+  type TableAlias,
 } from './ast.ts';
-import { childrenOf } from './ast.ts';
 import { ExpressionReader } from './read-expression.ts';
 import { readGroupBy } from './read-grouping.ts';
 import { readOrdering } from './read-window.ts';

@@ -1,5 +1,4 @@
-import type { RankedRow, StateRow, StateTable } from '../../../stores/view-state.ts';
-import { LAST_RANK } from '../../../stores/view-state.ts';
+import { LAST_RANK, type RankedRow, type StateRow, type StateTable } from '../../../stores/view-state.ts';
 import { numberIn, numberRank } from './encoding.ts';
 
 /** Rows that wait for a time, in a table with one rank. */
