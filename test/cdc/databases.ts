@@ -65,7 +65,8 @@ async function startPostgresSource() {
 }
 
 async function startMysqlSource() {
-  const server = await startMysql('mysql', ['--sync-binlog=0']);
+  // InnoDB cannot see a deadlock that a snapshot's global read lock is part of, so only this timeout ends one.
+  const server = await startMysql('mysql', ['--sync-binlog=0', '--innodb-lock-wait-timeout=2']);
   return {
     ...mysqlAt(server.port),
     name: 'mysql',

@@ -6,7 +6,7 @@ const WRITERS = 3;
 /** Half of all changes are to so few rows that transactions wait for each other. */
 const HOT_ROWS = 6;
 /** A key that is taken, and a deadlock, in Postgres and in MySQL. */
-const EXPECTED_ERRORS = ['23505', '40P01', 'ER_DUP_ENTRY', 'ER_LOCK_DEADLOCK'];
+const EXPECTED_ERRORS = ['23505', '40P01', 'ER_DUP_ENTRY', 'ER_LOCK_DEADLOCK', 'ER_LOCK_WAIT_TIMEOUT'];
 
 const pairs = (values, separator) =>
   Object.entries(values)
