@@ -82,3 +82,51 @@ it('an edit that adds an input without a backup is refused, unless it is to star
   );
   expect((await adding({ startEmpty: true })).status).toBe(200);
 });
+
+it.each([
+  ["select min(id) as id, count(*) as n from orders group by window(at, '1 hour')", ['1 2', '3 1']],
+  ["select min(id) as id, count(*) as n from orders group by session_window(at, '15 minutes')", ['1 3']],
+  [
+    'select * from orders match_recognize (order by at measures A.id as id, B.id as n pattern (A B))',
+    ['1 2', '2 3'],
+  ],
+  ['select min(id) as id, spread(id) as n from orders', ['1 2']],
+])('%s is previewed as a view and as a step', async (sql, wanted) => {
+  const { admin, ann, view, grants, grant } = await openWithView();
+  const javascript = 'return Math.max(...id) - Math.min(...id)';
+  await admin.post('/udfs', {
+    name: 'spread',
+    parameters: 'id int',
+    returns: 'int',
+    aggregate: true,
+    javascript,
+  });
+  const times = ['10:45', '10:55', '11:05'].map((time, index) => [
+    'i',
+    1,
+    index + 1,
+    `2024-03-05 ${time}:00`,
+  ]);
+  const messages = [changesOf('orders', 'id:int, at:datetime')(...times)];
+  const sink = { ...view.sink, keys: ['id'] };
+  const step = {
+    name: 'step',
+    source: sourceOf('orders'),
+    steps: [{ sql }],
+    sink: { ...sink, mode: 'append' },
+  };
+  const previewOf = async (flow) =>
+    (await ann.call('POST', '/projects/shop/preview', { flow, messages })).body;
+  const flows = [
+    { ...view, sql: `select distinct id, n from (${sql})`, sink: { ...sink, keys: ['id', 'n'] } },
+    step,
+  ];
+
+  for (const flow of sql.includes('spread') ? flows : [])
+    expect(JSON.stringify(await previewOf(flow))).toMatch(/Unknown function \W+spread/);
+  await grant({ namespaces: [...grants.namespaces, sink.namespace], udfs: ['spread'] });
+  for (const flow of flows) {
+    const { steps } = await previewOf(flow);
+    expect(steps[0].tables[0].rows.map(([id, n]) => `${id} ${n}`).sort()).toEqual(wanted);
+  }
+});
