@@ -5,7 +5,7 @@ import { insertStatement, ROWS, TABLES } from './shop.ts';
 const WRITERS = 3;
 /** Half of all changes are to so few rows that transactions wait for each other. */
 const HOT_ROWS = 6;
-/** A key that is taken, and a deadlock, in Postgres and in MySQL. */
+/** A key that is taken, and a deadlock, in Postgres and in MySQL. One that InnoDB cannot see ends as a timeout. */
 const EXPECTED_ERRORS = ['23505', '40P01', 'ER_DUP_ENTRY', 'ER_LOCK_DEADLOCK', 'ER_LOCK_WAIT_TIMEOUT'];
 
 const pairs = (values, separator) =>

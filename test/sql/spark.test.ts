@@ -59,7 +59,7 @@ describe('each function, on nulls and edge values', async () => {
     const answered = judged('same')
       .map(({ sql }) => sql)
       .join('\n');
-    // test/views/time-oracles.test.ts compares those of time and of patterns.
+    // Windows are compared in test/views/time-oracles.test.ts. Spark has no patterns, so sequences.test.ts has their functions.
     const elsewhere = [...PERIODS, ...NAVIGATION];
     const names = Object.values(FUNCTION_GROUPS)
       .flat()
