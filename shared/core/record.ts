@@ -20,6 +20,25 @@ export interface KafkaRecord {
   readonly epoch?: number;
   /** For a stored record, the fingerprints of the schemas that it was read with, since a registry may reuse their ids. */
   readonly schemas?: { readonly key?: string; readonly value?: string };
+  /** A source's `mask` has hashed these columns, so a replay must not hash them again. */
+  readonly hashed?: readonly string[];
+  /** It came with a registry's schema, and has been rewritten as JSON in Kafka Connect's form. */
+  readonly wasRegistered?: boolean;
+  /** The places of the rows that an erasure has blanked, or all of them without `rows`, and its size before that. */
+  readonly erased?: { readonly rows?: readonly number[]; readonly bytes: number };
+}
+
+/** The cluster of the records that a Job makes of an origin's rows. */
+export const ORIGIN_CLUSTER = '(origin)';
+
+/** An erasure does not change it, so a Job cuts the backup into the same batches before and after one. */
+export function sizeOf({ key, value, erased }: KafkaRecord): number {
+  return erased?.bytes ?? (value?.length ?? 0) + (key?.length ?? 0);
+}
+
+/** With the timestamp, because a topic that is made again repeats its offsets. */
+export function identityOf({ cluster, topic, partition, offset, timestamp }: KafkaRecord): string {
+  return JSON.stringify([cluster, topic, partition, offset, timestamp]);
 }
 
 /** For a message from a file that gives no hint of its topic. Kafka allows no such name. */

@@ -7,6 +7,7 @@ import type { Instance } from '../spec/instance.ts';
 import type { Remark } from '../spec/remarks.ts';
 import type { Extensions } from './extensions/host.ts';
 import type { Lookup, LookupKey, LookupTarget } from './lookup.ts';
+import type { OriginDatabase } from './origin.ts';
 import type { Sink, SinkTarget } from './sink.ts';
 import type { InState } from './view-state.ts';
 
@@ -21,6 +22,8 @@ export interface StoreProfile {
   readonly appends: 'exactlyOnce' | 'atLeastOnce';
   /** Its sink has `compare`, for previews, verify Jobs and updates that leave a column unchanged. */
   readonly readsBack: boolean;
+  /** Its sink has `list` and `erase`, by which a verify finds extra rows and an erasure removes some. */
+  readonly scans?: boolean;
   /** How an instance's URL is written. */
   readonly url: string;
   /** What parts 3 and 4 of a namespace name. */
@@ -92,6 +95,7 @@ export interface Store {
   lookup?(target: LookupTarget): Lookup;
   /** `name` is made of lower-case letters, digits and "_". */
   viewState?(name: string): InState;
+  readonly origin?: OriginDatabase;
   readonly registry?: SchemaRegistry;
   /** For a Kafka cluster. @throws Outage */
   topics?(): Promise<string[]>;

@@ -70,11 +70,33 @@ export type Comparison =
       readonly differing: readonly string[];
       /** If asked for: the stored values as exact text, by the lower-case names of their columns. */
       readonly values?: Readonly<Record<string, string | null>>;
+      /** If asked for: what `list` calls the row. */
+      readonly place?: string;
     };
 
 export interface CompareOptions {
   readonly withValues?: boolean;
+  readonly withPlace?: boolean;
 }
+
+/** A row that is not marked as deleted. */
+export interface ListedRow {
+  /** The store's own name for it. The engine's values could be spelt in several ways, and this has one. */
+  readonly place: string;
+  /** As exact text, in the order of the sink's keys. */
+  readonly key: readonly string[];
+  readonly version: string | null;
+  /** Its `ums_ts_`. */
+  readonly time: string | null;
+}
+
+export interface Listing {
+  readonly rows: readonly ListedRow[];
+  /** Absent on the last page. */
+  readonly next?: string;
+}
+
+export const LISTED_ROWS = 10_000;
 
 /** What can be known of a write without making it. */
 export interface SinkCheck {
@@ -110,6 +132,14 @@ export interface Sink {
   check?(batch: CheckedBatch): Promise<SinkCheck>;
   /** Marks the live rows that are older than the cutoff as deleted. Resolves to their number. Undefined if this sink cannot. */
   deleteOlder?(cutoff: Cutoff): Promise<number | undefined>;
+  /** A page of the table's live rows, of which one may come twice. Undefined if this table cannot be scanned. */
+  list?(keys: readonly string[], after: string | undefined): Promise<Listing | undefined>;
+  /** `erase` takes any columns as the shape's keys, and not only the sink's own. */
+  readonly canEraseByColumn?: boolean;
+  /** Really removes the rows of these keys, deleted ones too, or only counts them. Undefined if this sink cannot. */
+  erase?(shape: Shape, changes: readonly Change[], isDryRun: boolean): Promise<number | undefined>;
+  /** Really removes all the rows that are marked as deleted. Undefined if this sink cannot. */
+  eraseDeleted?(): Promise<number | undefined>;
   /** For a routing Flow: passes records on under the sink's namespace. Resolves to those that failed. */
   forward?(records: readonly KafkaRecord[]): Promise<ReadonlyMap<KafkaRecord, RowError | Outage>>;
 }

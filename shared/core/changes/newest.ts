@@ -73,6 +73,14 @@ export function inOrder<Item extends Rival>(
 /** Whether the one that came later would overwrite the other, had that been stored. */
 function follows(later: Rival, earlier: Rival, note: (caution: Caution) => void): boolean {
   const [change, rival] = [later.challenger, earlier.challenger];
+  const [isScan, isRivalScan] = [change, rival].map((own) => own?.order.snapshot?.isScan === true);
+  // A mend may take the id of the last change before it.
+  if (
+    later.version === earlier.version &&
+    isScan !== isRivalScan &&
+    !(change?.order.snapshot && rival?.order.snapshot)
+  )
+    return isScan === true;
   if (!change || !rival || isSameRecord(change.record, rival.record)) return beats(later, earlier);
   const { kind, caution } = weigh(change, asStored(rival, change), { via: 'stream', repair: false });
   if (caution) note(caution);

@@ -38,6 +38,8 @@ export interface SnapshotRead {
   readonly isIncremental?: boolean;
   /** It is the first or the last row of a table that is read in one go. */
   readonly edge?: 'first' | 'last';
+  /** A Job has read it from the origin. Its id is below those of all later changes, and above all others if it is ranked. */
+  readonly isScan?: boolean;
 }
 
 /** The same, with each position put into an epoch. */

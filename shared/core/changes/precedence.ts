@@ -40,6 +40,10 @@ export interface Occasion {
   readonly repair: boolean;
   /** The changes were parked because their ids went backwards, and may have a new epoch by now. */
   readonly wentBackwards?: boolean;
+  /** The source has an origin, so a stored row may have been read from that. */
+  readonly hasOrigin?: boolean;
+  /** The changes were read from the origin after their stored rows were looked at, so no time can say otherwise. */
+  readonly isMend?: boolean;
 }
 
 export type Ruling = { readonly caution?: Caution } & (
@@ -68,6 +72,7 @@ const SLACK_MS = {
 export const SNAPSHOT_MARGIN_MS = 2000;
 
 export function weigh(change: Challenger, stored: Incumbent, occasion: Occasion): Ruling {
+  if (change.order.snapshot?.isScan) return weighScan(change, stored, occasion);
   if (change.order.snapshot) return weighSnapshot(change, change.order.snapshot, stored, occasion);
   const isTie = stored.version === change.version;
   if (stored.version < change.version || (isTie && occasion.repair && isOwnRow(change, stored)))
@@ -76,6 +81,7 @@ export function weigh(change: Challenger, stored: Incumbent, occasion: Occasion)
     afterWaiting(change, stored) ??
     afterChangingPartition(change, stored) ??
     atSharedPosition(change, stored) ??
+    afterScan(change, stored, occasion) ??
     weighLoser(change, stored, occasion)
   );
 }
@@ -109,6 +115,28 @@ function weighWinner(change: Challenger, stored: Incumbent, { via, wentBackwards
   if (via !== 'stream') return STALE;
   const isSnapshot = stored.isSnapshot ?? positionIn(stored.version) === 0n;
   return isSnapshot && sentLeadMs < -SLACK_MS.liveAfterSnapshot ? STALE : { kind: 'write', version };
+}
+
+/** A scanned row's id says which changes came before it. Only a snapshot or another scan can be later with no greater id. */
+function weighScan({ version }: Challenger, stored: Incumbent, { repair, isMend }: Occasion): Ruling {
+  const { leadMs = 0 } = stored;
+  const isLater = isMend || leadMs > 0 || (leadMs === 0 && (repair || stored.version < version));
+  return isLater && stored.version <= version ? { kind: 'write', version } : STALE;
+}
+
+/**
+ * A scan's id is one below an lsn, and those are multiples of eight. If a change was committed after the scan and
+ * still has a lower id, the origin is another server than the connector's, such as a logical replica.
+ */
+function afterScan(
+  { order }: Challenger,
+  { version, leadMs = -1, differs }: Incumbent,
+  { hasOrigin, via }: Occasion,
+): Ruling | undefined {
+  const isLater = leadMs > 0 || (leadMs === 0 && differs && via === 'stream');
+  return hasOrigin && order.scale === 'lsn' && version % 8n === 7n && isLater
+    ? { kind: 'write', version }
+    : undefined;
 }
 
 function weighSnapshot(

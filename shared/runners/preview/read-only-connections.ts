@@ -7,7 +7,7 @@ import type { Sink, SinkTarget } from '../../stores/sink.ts';
 import type { InState } from '../../stores/view-state.ts';
 
 /** A sink without its `write`, so that nothing which holds one can change a store. */
-export type SinkReader = Omit<Sink, 'write' | 'deleteOlder'>;
+export type SinkReader = Omit<Sink, 'write' | 'deleteOlder' | 'erase' | 'eraseDeleted'>;
 
 /** Connects to the real sink, if it is called. */
 export type ReadSink = <Result>(work: (sink: SinkReader) => Promise<Result>) => Promise<Result>;

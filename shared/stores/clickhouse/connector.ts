@@ -9,6 +9,7 @@ export const clickhouse: Connector = {
     converges: true,
     appends: 'atLeastOnce',
     readsBack: true,
+    scans: true,
     url: '`https://user@host:8443`',
     namespace: 'The database and the table',
     guarantee:

@@ -9,6 +9,7 @@ import type {
   CheckedBatch,
   CompareOptions,
   Comparison,
+  Listing,
   Sink,
   SinkCheck,
   SinkTarget,
@@ -28,6 +29,7 @@ import {
 } from './layout.ts';
 import { quotedName } from './quoting.ts';
 import { type Cells, writeRows } from './row-binary.ts';
+import { eraseRows, listRows } from './scan.ts';
 import { type ClickHouseSinkSettings, sinkSettings } from './settings.ts';
 import { comparison, readStored, versionOf } from './stored-rows.ts';
 import { describeTable, type Execute, findColumn, requireReplacing, type Table } from './table.ts';
@@ -39,6 +41,7 @@ interface Encoded {
 }
 
 export class ClickHouseSink implements Sink {
+  readonly canEraseByColumn = true;
   readonly #target: SinkTarget;
   readonly #settings: ClickHouseSinkSettings;
   readonly #execute: Execute;
@@ -90,6 +93,18 @@ export class ClickHouseSink implements Sink {
         .map(([, { name }]) => name);
       return comparison(filled, row, old, unstored, options);
     });
+  }
+
+  async list(keys: readonly string[], after: string | undefined): Promise<Listing> {
+    const table = await this.#describe();
+    return table
+      ? listRows(this.#execute, table, { keys, after }, this.#settings, this.#target.time)
+      : { rows: [] };
+  }
+
+  async erase(shape: Shape, changes: readonly Change[], isDryRun: boolean): Promise<number> {
+    const table = await this.#describe();
+    return table ? eraseRows(this.#execute, table, { shape, changes }, this.#settings, isDryRun) : 0;
   }
 
   /**

@@ -20,9 +20,8 @@ export async function readStored(
   rows: readonly Cells[],
   others: readonly WritableColumn[] = [],
 ): Promise<(Cells | undefined)[]> {
-  const keys = [...filled.entries()].filter(([, { isKey }]) => isKey);
-  const tupleOf = (row: Cells): string =>
-    `(${keys.map(([index, column]) => literal(column, at(row, index)))})`;
+  const keys = inKeyOrder(filled);
+  const tupleOf = (row: Cells): string => keyTuple(filled, row);
   const columns = [...filled, ...others];
   const tuples = rows.map(tupleOf);
   const found = new Map<string, Cells>();
@@ -39,6 +38,17 @@ export async function readStored(
     for (const row of readRows(columns, reply)) found.set(tupleOf(row), row);
   }
   return tuples.map((tuple) => found.get(tuple));
+}
+
+/** By name, so that a row has the same tuple in every shape. */
+export function inKeyOrder(columns: readonly FilledColumn[]): [number, FilledColumn][] {
+  return [...columns.entries()]
+    .filter(([, { isKey }]) => isKey)
+    .sort(([, left], [, right]) => (left.name < right.name ? -1 : 1));
+}
+
+export function keyTuple(columns: readonly FilledColumn[], row: Cells): string {
+  return `(${inKeyOrder(columns).map(([index, column]) => literal(column, at(row, index)))})`;
 }
 
 function literal({ name, typeName, codec }: WritableColumn, bytes: Buffer | null): string {
@@ -74,5 +84,6 @@ export function comparison(
     isLive: ['1', 'true'].includes(values[ACTIVE_FIELD] ?? ''),
     differing: [...differing.map(({ source }) => source.name), ...unstored],
     ...(options.withValues && { values }),
+    ...(options.withPlace && { place: keyTuple(columns, stored) }),
   };
 }

@@ -23,3 +23,11 @@ export function joinedKey(parts: readonly string[], spelling: 'escaped' | 'origi
 export function keyParts({ columns, keys }: Shape, { values }: Change): string[] {
   return keys.map((index) => keyPartText(values[index] as Present, at(columns, index).type));
 }
+
+/** The parts of an escaped key. One in the original's spelling cannot be taken apart for sure. */
+export function splitKey(key: string, count: number): string[] {
+  if (count === 1) return [key];
+  return [...`${key}_`.matchAll(/((?:\\.|[^\\_])*)_/gs)].map(([, part = '']) =>
+    part.replace(/\\(.)/gs, '$1'),
+  );
+}

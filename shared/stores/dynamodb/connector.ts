@@ -10,6 +10,7 @@ export const dynamodb: Connector = {
     converges: true,
     appends: 'atLeastOnce',
     readsBack: true,
+    scans: true,
     url: '`https://dynamodb.us-east-1.amazonaws.com`',
     namespace: '`default.orders` is the table `orders`, and `shop.orders` is the table `shop.orders`',
     guarantee:

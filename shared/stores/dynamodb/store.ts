@@ -81,6 +81,17 @@ function itemTable(
         return compareRecord(record && new Map([...record, ...keys]), at(writes, index).cells, time, options);
       });
     },
+
+    scanning: {
+      placeOf: ({ key }) => table.placeOf(key),
+      list: (after) =>
+        table.list(
+          shape.keys.map((index) => at(shape.columns, index).name),
+          after,
+          time,
+        ),
+    },
+    remove: (writes) => table.remove(writes.map(({ key }) => key)),
   };
 }
 

@@ -1,7 +1,15 @@
 import { setTimeout } from 'node:timers/promises';
-import { type AttributeValue, BatchGetItemCommand, DescribeTableCommand } from '@aws-sdk/client-dynamodb';
+import { deserialize, serialize } from 'node:v8';
+import {
+  type AttributeValue,
+  BatchGetItemCommand,
+  DeleteItemCommand,
+  DescribeTableCommand,
+  ScanCommand,
+} from '@aws-sdk/client-dynamodb';
 import { at, chunks } from '../../core/collections.ts';
 import { Misfit, Outage, RowError } from '../../core/errors.ts';
+import type { TimeSettings } from '../../core/values/datetime.ts';
 import {
   type Column,
   columnIndex,
@@ -11,7 +19,9 @@ import {
   type Value,
 } from '../../core/values/types.ts';
 import { keyPartText } from '../documents/keys.ts';
+import { LISTED_FIELDS, listedRow } from '../documents/listed.ts';
 import { encodableText, type TextRecord } from '../documents/text-records.ts';
+import type { Listing } from '../sink.ts';
 import { attributeText, type Item, numberAttribute, recordOf } from './attributes.ts';
 import type { DynamoConnection } from './connection.ts';
 
@@ -78,10 +88,41 @@ export class DynamoTable {
       );
   }
 
+  placeOf(item: Item): string {
+    return JSON.stringify(this.keys.map(({ name }) => attributeText(item[name] as AttributeValue)));
+  }
+
+  /** `names` are the sink's keys. */
+  async list(names: readonly string[], after: string | undefined, time: TimeSettings): Promise<Listing> {
+    const wanted = [...this.keys.map(({ name }) => name), ...LISTED_FIELDS];
+    const command = new ScanCommand({
+      TableName: this.name,
+      ConsistentRead: true,
+      ProjectionExpression: wanted.map((_, index) => `#a${index}`).join(),
+      ExpressionAttributeNames: Object.fromEntries(wanted.map((name, index) => [`#a${index}`, name])),
+      ExclusiveStartKey: after === undefined ? undefined : deserialize(Buffer.from(after, 'base64')),
+    });
+    const { Items = [], LastEvaluatedKey } = await this.#connection.use((client, options) =>
+      client.send(command, options),
+    );
+    const rows = Items.flatMap((item) => {
+      const record = recordOf(item);
+      const key = names.map((name) => record.get(at(this.keys, columnIndex(this.keys, name)).name) ?? '');
+      return listedRow(this.placeOf(item), key, (field) => record.get(field), time);
+    });
+    return { rows, next: LastEvaluatedKey && serialize(LastEvaluatedKey).toString('base64') };
+  }
+
+  async remove(keys: readonly Item[]): Promise<void> {
+    for (const Key of keys)
+      await this.#connection.use((client, options) =>
+        client.send(new DeleteItemCommand({ TableName: this.name, Key }), options),
+      );
+  }
+
   /** The items of these keys, in their order. */
   async read(keys: readonly (Item | RowError)[], timeoutMs?: number): Promise<(TextRecord | undefined)[]> {
-    const identity = (item: Item): string =>
-      JSON.stringify(this.keys.map(({ name }) => attributeText(item[name] as AttributeValue)));
+    const identity = (item: Item): string => this.placeOf(item);
     const wanted = new Map(
       keys.flatMap((key) => (key instanceof RowError ? [] : [[identity(key), key] as const])),
     );

@@ -1,8 +1,17 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
+import { keyShape } from '../../core/changes/key-shape.ts';
 import { at } from '../../core/collections.ts';
 import { Outage, type RowError } from '../../core/errors.ts';
 import { encodeEach } from '../row-errors.ts';
-import type { CheckedBatch, CompareOptions, Comparison, Sink, SinkCheck, WriteResult } from '../sink.ts';
+import type {
+  CheckedBatch,
+  CompareOptions,
+  Comparison,
+  Listing,
+  Sink,
+  SinkCheck,
+  WriteResult,
+} from '../sink.ts';
 
 /** `overtaken`: another writer changed the row between the store's read and its write, so it is to be tried again. */
 export type Verdict = 'written' | 'stale' | 'overtaken' | RowError | Outage;
@@ -20,6 +29,13 @@ export interface KeyedTable<Entry> {
   compare(entries: readonly Entry[], options: CompareOptions): Promise<(Comparison | RowError)[]>;
   /** @throws Misfit if the table is not ready. Gives the statement by which a write would create it, if it would. */
   check?(): Promise<string | undefined>;
+  /** Undefined if the table cannot be scanned. Its shape has only the keys and the system columns. */
+  readonly scanning?: {
+    placeOf(entry: Entry): string;
+    list(after: string | undefined): Promise<Listing | undefined>;
+  };
+  /** Really removes the rows. */
+  remove?(entries: readonly Entry[]): Promise<void>;
 }
 
 /** A round is lost only to a writer that got through, so few are ever needed. */
@@ -62,11 +78,30 @@ export class KeyedSink<Entry> implements Sink {
   ): Promise<Comparison[]> {
     const table = await this.#open(shape);
     const { encoded, failed } = encodeEach(changes, (change) => table.encode(change));
-    const answers = (await table.compare(encoded, options)).values();
+    const answers = await table.compare(encoded, options);
+    let next = 0;
     return changes.map((change) => {
-      const answer = failed.get(change) ?? answers.next().value;
-      return !answer || answer instanceof Error ? { kind: 'unwritable' } : answer;
+      const answer = failed.get(change) ?? at(answers, next++);
+      if (answer instanceof Error) return { kind: 'unwritable' };
+      if (answer.kind !== 'stored' || !options.withPlace) return answer;
+      return { ...answer, place: table.scanning?.placeOf(at(encoded, next - 1)) };
     });
+  }
+
+  async list(keys: readonly string[], after: string | undefined): Promise<Listing | undefined> {
+    return (
+      await this.#open(keyShape(keys.map((name) => ({ name, type: { kind: 'string' } }))))
+    ).scanning?.list(after);
+  }
+
+  async erase(shape: Shape, changes: readonly Change[], isDryRun: boolean): Promise<number | undefined> {
+    const table = await this.#open(shape);
+    if (!table.remove) return undefined;
+    const { encoded } = encodeEach(changes, (change) => table.encode(change));
+    const answers = await table.compare(encoded, {});
+    const stored = encoded.filter((_, index) => (answers[index] as Comparison).kind === 'stored');
+    if (!isDryRun && stored.length > 0) await table.remove(stored);
+    return stored.length;
   }
 
   async check({ shape, changes }: CheckedBatch): Promise<SinkCheck> {

@@ -11,6 +11,7 @@ export const mongodb: Connector = {
     converges: true,
     appends: 'atLeastOnce',
     readsBack: true,
+    scans: true,
     url: '`mongodb://user@host:27017`, or `mongodb+srv://user@host`',
     namespace: 'The database and the collection',
     guarantee:

@@ -1,5 +1,6 @@
 import {
   type AnyBulkWriteOperation,
+  BSON,
   type Collection,
   type Document,
   MongoBulkWriteError,
@@ -14,11 +15,13 @@ import { ID_FIELD } from '../../core/row.ts';
 import type { JsonObject } from '../../core/values/json.ts';
 import type { Instance } from '../../spec/instance.ts';
 import type { Store } from '../connector.ts';
+import { splitKey } from '../documents/keys.ts';
 import { documentId, documentTrees } from '../documents/layout.ts';
+import { LISTED_FIELDS, listedRow } from '../documents/listed.ts';
 import { compareDocument, storedVersion } from '../documents/stored.ts';
 import type { Cell, Tree } from '../documents/tree.ts';
 import { KeyedSink, type KeyedTable, type Verdict } from '../keyed/sink.ts';
-import type { SinkTarget } from '../sink.ts';
+import { LISTED_ROWS, type SinkTarget } from '../sink.ts';
 import { bsonOf, jsonOf } from './bson.ts';
 import { MongoConnection } from './connection.ts';
 import { DUPLICATE_KEY, writeFailure } from './errors.ts';
@@ -132,6 +135,31 @@ function collectionTable(shape: Shape, target: SinkTarget, connection: MongoConn
     },
 
     check: async () => void (await connection.ping()),
+
+    scanning: {
+      placeOf: ({ id }) => id ?? '',
+      async list(after) {
+        const projection = Object.fromEntries(LISTED_FIELDS.map((field) => [field, 1]));
+        // A comparison would pass over the ids of another type, which a bound of the index does not.
+        const bounds = after === undefined ? {} : { min: BSON.EJSON.parse(after, { relaxed: false }) };
+        const documents = await withCollection((collection) =>
+          collection.find({}, { projection, hint: { _id: 1 }, limit: LISTED_ROWS, ...bounds }).toArray(),
+        );
+        const last = documents[LISTED_ROWS - 1];
+        return {
+          rows: documents.flatMap((document) => {
+            const [id, fields] = [String(document._id), jsonOf(document, bson.zone) as JsonObject];
+            return listedRow(id, splitKey(id, shape.keys.length), (field) => fields[field], time);
+          }),
+          next: last && BSON.EJSON.stringify({ _id: last._id }, { relaxed: false }),
+        };
+      },
+    },
+
+    async remove(writes) {
+      const filter: Document = { _id: { $in: writes.map(({ id }) => id) } };
+      await withCollection((collection) => collection.deleteMany(filter));
+    },
   };
 }
 

@@ -3,11 +3,11 @@ import type { Change } from '../../core/changes/change.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Comparison } from '../sink.ts';
 import type { Layout, Rows } from '../sql/dialect.ts';
-import { storedText } from '../sql/read-values.ts';
 import { type EncodedRow, RowWriter } from '../sql/row-writer.ts';
 import type { TableColumn } from '../sql/table.ts';
 import type { Client } from './client.ts';
 import { isCausedByRows, rowFailure, type ServerError } from './errors.ts';
+import { placeOf, umsText } from './scanning.ts';
 import { canonical } from './spelling.ts';
 import { readStored, type Stored, stateOf } from './stored-rows.ts';
 
@@ -16,13 +16,15 @@ export class Comparer extends RowWriter<ServerError> {
   readonly #client: Client;
   readonly #layout: Layout;
   readonly #time: TimeSettings | undefined;
+  readonly #withPlace: boolean;
   readonly #answers = new Map<Change, Comparison>();
 
-  constructor(client: Client, layout: Layout, valuesIn: TimeSettings | undefined) {
+  constructor(client: Client, layout: Layout, valuesIn: TimeSettings | undefined, withPlace = false) {
     super(layout.fields);
     this.#client = client;
     this.#layout = layout;
     this.#time = valuesIn;
+    this.#withPlace = withPlace;
   }
 
   async compare(rows: Rows): Promise<Comparison[]> {
@@ -70,6 +72,13 @@ export class Comparer extends RowWriter<ServerError> {
       kind: 'stored',
       version,
       isLive: active === '1',
+      ...(this.#withPlace && {
+        place: placeOf(
+          fields.flatMap((field) =>
+            field.isKey ? [[field.column, stored.get(field) ?? null] as const] : [],
+          ),
+        ),
+      }),
       differing: differing.map(({ name }) => name),
       ...(values && { values: Object.fromEntries(values) }),
     };
@@ -91,9 +100,4 @@ function isSame({ castType }: TableColumn, stored: string | null, cell: string |
   } catch {
     return false;
   }
-}
-
-function umsText(column: TableColumn, text: string | null, time: TimeSettings): string | null {
-  if (text !== null && column.baseType === 'bytea') return Buffer.from(text, 'hex').toString('base64');
-  return storedText(column, text, time);
 }

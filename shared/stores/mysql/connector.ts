@@ -10,6 +10,7 @@ export const mysql: Connector = {
     converges: true,
     appends: 'exactlyOnce',
     readsBack: true,
+    scans: true,
     url: '`mysql://user@host:3306`',
     namespace: 'The database and the table',
     guarantee:

@@ -8,6 +8,7 @@ import { cellWriter } from './cells.ts';
 import type { Client } from './client.ts';
 import { Comparer } from './compare.ts';
 import { blockTable, newGeneration } from './ledger.ts';
+import { mysqlScanning } from './scanning.ts';
 import { alterTable, createStatement, foreseeTable, newColumn, quoteName, readTable } from './table.ts';
 import { capacityOf, wantedBy, widened } from './types.ts';
 
@@ -41,7 +42,9 @@ export function mysqlSession(client: Client): Session {
     insert: (layout, rows) => new BulkWrite(client, layout, { kind: 'insert' }).run(rows),
     remove: (layout, rows) => new BulkWrite(client, layout, { kind: 'remove' }).run(rows),
     ledger: (table, writer, keptDays) => hashedLedger(blockTable(client, table), writer, keptDays),
-    compare: (layout, rows, valuesIn) => new Comparer(client, layout, valuesIn).compare(rows),
+    compare: (layout, rows, valuesIn, withPlace) =>
+      new Comparer(client, layout, valuesIn, withPlace).compare(rows),
+    scanning: mysqlScanning(client),
     check: async (layout, rows) => check(layout, rows),
   };
 }

@@ -7,6 +7,7 @@ import { SqlSink } from '../sql/sink.ts';
 import { Client } from './client.ts';
 import { mysqlOutage } from './errors.ts';
 import { mysqlLookup } from './lookup.ts';
+import { mysqlOrigin } from './origin.ts';
 import { mysqlSession } from './session.ts';
 import { readAddress } from './settings.ts';
 
@@ -27,6 +28,7 @@ export function openMysql(instance: Instance, database: string, secrets: Secrets
         pool.transaction(access, (client) => work(mysqlSession(client))),
       ),
     lookup: (target) => mysqlLookup(target, pool),
+    origin: mysqlOrigin(pool),
     ping: async () => void (await pool.transaction('read', (client) => client.run('select 1'))),
     close: async () => pool.close(),
   };

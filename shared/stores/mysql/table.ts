@@ -76,6 +76,11 @@ export async function readTable(client: Client, { table }: TableName): Promise<T
       `${sqlName} is not an InnoDB table, and a sink needs transactions. Run: alter table ${sqlName} engine = InnoDB;`,
     );
   }
+  return describeTable(client, found.name);
+}
+
+export async function describeTable(client: Client, name: string): Promise<Table> {
+  const sqlName = quoteName(name);
   // From here to the commit, nobody can alter the table.
   await client.run(`select 1 from ${sqlName} limit 0`);
   const columns = await client.rows<ColumnRow>(`show full columns from ${sqlName}`);

@@ -47,7 +47,7 @@ export async function fetchDocuments(
   return stored;
 }
 
-/** Each operation is two lines of JSON. The results are in their order, and a request that fails costs only its own. */
+/** Each operation is one or two lines of JSON. The results are in their order, and a request that fails costs only its own. */
 export async function sendBulk(
   client: Client,
   index: string,
@@ -59,11 +59,11 @@ export async function sendBulk(
     try {
       const query = { refresh: String(refresh) };
       const reply = await client.send({ method: 'POST', path: [index, '_bulk'], query, body: some.join('') });
-      const items = complete<{ index?: ItemResult; create?: ItemResult }>(
+      const items = complete<{ index?: ItemResult; create?: ItemResult; delete?: ItemResult }>(
         JSON.parse(reply).items,
         some.length,
       );
-      results.push(...items.map((item) => item.index ?? item.create ?? incomplete()));
+      results.push(...items.map((item) => item.index ?? item.create ?? item.delete ?? incomplete()));
     } catch (error) {
       if (results.length === 0 || !(error instanceof Outage)) throw error;
       return operations.map((_, position) => results[position] ?? error);

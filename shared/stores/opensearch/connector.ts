@@ -18,6 +18,7 @@ export const opensearch: Connector = {
     converges: true,
     appends: 'atLeastOnce',
     readsBack: true,
+    scans: true,
     url: '`https://user@host:9200`, or `https://host?awsRegion=eu-west-1`',
     namespace: 'The index, and a label that the store never sees',
     guarantee:

@@ -15,6 +15,7 @@ import { itemFailure } from './errors.ts';
 import { createIndex, indexExists, indexSuffix } from './indices.ts';
 import { openSearchLookup } from './lookup.ts';
 import { cellValue, type Document, fieldNames, operationFor, usableId } from './operations.ts';
+import { listDocuments, removeDocuments } from './scan.ts';
 import { indexOf, sinkSettings } from './settings.ts';
 
 export function openOpenSearch(instance: Instance, database: string, secrets: Secrets): Store {
@@ -114,6 +115,20 @@ function indexTable(
       if (!settings.createIndex) throw missingIndex(indexName);
       return `PUT /${indexName}`;
     },
+
+    // A key does not say which dated index has its document.
+    ...(!settings.indexSuffix && {
+      scanning: {
+        placeOf: ({ id }) => id,
+        list: (after) => listDocuments(client, indexName, shape.keys.length, after, time),
+      },
+      remove: (documents) =>
+        removeDocuments(
+          client,
+          indexName,
+          documents.map(({ id }) => id),
+        ),
+    }),
   };
 }
 

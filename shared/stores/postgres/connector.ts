@@ -10,6 +10,7 @@ export const postgres: Connector = {
     converges: true,
     appends: 'exactlyOnce',
     readsBack: true,
+    scans: true,
     url: '`postgres://user@host:5432`',
     namespace: 'The database and the table',
     guarantee:

@@ -10,6 +10,7 @@ import { BulkWrite } from './bulk-write.ts';
 import { capacityOf, cellWriter, elementOf, wantedBy, widened } from './cells.ts';
 import { positionStore } from './position-ledger.ts';
 import { OUTPUT_SETTINGS, storedText } from './read-values.ts';
+import { postgresScanning } from './scanning.ts';
 import {
   appendStatement,
   castStatement,
@@ -33,7 +34,8 @@ interface StoredRow {
   readonly version: string | null;
   readonly live: boolean | null;
   readonly differing: readonly number[];
-  readonly cells: readonly (string | null)[];
+  readonly cells: readonly (string | null)[] | null;
+  readonly place: string | null;
 }
 
 const dialect: Dialect = {
@@ -75,7 +77,9 @@ export function postgresSession(client: pg.ClientBase): Session {
       new BulkWrite(client, deleteStatement(table, fields), fields).run(rows),
     check: ({ fields }, rows) => new BulkWrite(client, castStatement(fields), fields).run(rows),
     ledger: (table, writer, keptDays) => new RangeLedger(positionStore(client, table, writer), keptDays),
-    compare: (layout, rows, valuesIn) => compare(client, layout, rows, valuesIn),
+    compare: (layout, rows, valuesIn, withPlace = false) =>
+      compare(client, layout, rows, valuesIn, withPlace),
+    scanning: postgresScanning(client),
   };
 }
 
@@ -92,11 +96,12 @@ async function compare(
   { table, fields }: Layout,
   rows: Rows,
   time: TimeSettings | undefined,
+  withPlace: boolean,
 ): Promise<Comparison[]> {
-  if (time) await client.query(OUTPUT_SETTINGS);
+  if (time || withPlace) await client.query(OUTPUT_SETTINGS);
   const reading = new BulkWrite<StoredRow>(
     client,
-    compareStatement(table, fields, time !== undefined),
+    compareStatement(table, fields, time !== undefined, withPlace),
     fields,
   );
   const { failed } = await reading.run(rows);
@@ -107,7 +112,7 @@ async function compare(
       time &&
       fields.map(({ name, column }, index) => [
         name.toLowerCase(),
-        storedText(row.cells[index] ?? null, column.baseType, time),
+        storedText(row.cells?.[index] ?? null, column.baseType, time),
       ]);
     return {
       kind: 'stored',
@@ -115,6 +120,7 @@ async function compare(
       isLive: row.live === true,
       differing: row.differing.map((index) => at(fields, index).name),
       ...(values && { values: Object.fromEntries(values) }),
+      ...(row.place !== null && { place: row.place }),
     };
   });
 }

@@ -73,8 +73,14 @@ function update(table: Table, fields: readonly Field[], guarding: Guarding): str
 }
 
 /** Gives each stored row's ordinal, version and liveness, and the positions of the fields that differ. */
-export function compareStatement(table: Table, fields: readonly Field[], withValues: boolean): string {
+export function compareStatement(
+  table: Table,
+  fields: readonly Field[],
+  withValues: boolean,
+  withPlace: boolean,
+): string {
   const cells = withValues ? fields.map((field) => `stored.${name(field)}::text`) : [];
+  const place = fields.flatMap((field) => (withPlace && field.isKey ? `stored.${name(field)}::text` : []));
   const stored = (test: (field: Field) => unknown): string => {
     const field = fields.find(test);
     return field ? `stored.${name(field)}` : 'null';
@@ -88,8 +94,13 @@ export function compareStatement(table: Table, fields: readonly Field[], withVal
     select ordinal, ${stored(({ isVersion }) => isVersion)}::text as version,
       ${stored(({ isActive }) => isActive)}::text in ('1', 'true') as live,
       array_remove(array[${differences.join(', ')}], null) as differing,
-      array[${cells.join(', ')}]::text[] as cells
+      ${withValues ? `array[${cells.join(', ')}]::text[]` : 'null'} as cells, ${withPlace ? placeOf(place) : 'null'} as place
     from incoming join ${table.sqlName} as stored on ${sameKey('stored', fields)}`;
+}
+
+/** The same as `placeOfCells`. */
+function placeOf(texts: readonly string[]): string {
+  return texts.length === 1 ? at(texts, 0) : `concat_ws(chr(1), ${texts.toSorted().join(', ')})`;
 }
 
 /** Casts each cell to its column's type, which fails for the same values as an insert would. */

@@ -7,6 +7,7 @@ import type { Store } from '../connector.ts';
 import { postgresOutage } from './errors.ts';
 import { endFrozenWriters } from './frozen-writers.ts';
 import { PostgresLookup } from './lookup.ts';
+import { postgresOrigin } from './origin.ts';
 import { LOCK_TIMEOUT_MS, readAddress } from './settings.ts';
 import { PostgresSink, type Transaction } from './sink.ts';
 import { postgresViewState } from './view-state.ts';
@@ -67,6 +68,7 @@ export function openPostgres(instance: Instance, database: string, secrets: Secr
   return {
     sink: (target) => new PostgresSink(target, transaction),
     lookup: (target) => new PostgresLookup(target, transaction),
+    origin: postgresOrigin(transaction),
     viewState: (view) => postgresViewState(view, transaction),
     ping: async () => void (await transaction('read', (client) => client.query('select 1'))),
     close: () => pool.end(),

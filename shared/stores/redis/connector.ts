@@ -9,6 +9,7 @@ export const redis: Connector = {
     converges: true,
     appends: 'atLeastOnce',
     readsBack: true,
+    scans: true,
     url: '`rediss://user@host:6379/0`',
     namespace: "The `DATABASE` and `TABLE` in a hash's name, `DATABASE_TABLE_KEY`",
     guarantee:

@@ -15,6 +15,7 @@ import { KeyedSink, type KeyedTable, type Verdict } from '../keyed/sink.ts';
 import type { SinkTarget } from '../sink.ts';
 import { belongsTo, RedisConnection, readHashes } from './connection.ts';
 import { RedisLookup } from './lookup.ts';
+import { listHashes } from './scan.ts';
 import { sinkSettings } from './settings.ts';
 
 /** Redis serves nobody else while a script runs. */
@@ -146,6 +147,29 @@ function hashTable(shape: Shape, target: SinkTarget, connection: RedisConnection
           return compareRecord(stored, cells, target.time, reading);
         });
       }),
+
+    scanning: {
+      placeOf: ({ name }) => name,
+      // Without a prefix or a set, nothing tells the table's hashes from any others.
+      list: async (after) =>
+        listKeys || keyPrefix
+          ? connection.use((client) =>
+              listHashes(
+                client,
+                listKeys ? { set: table } : { prefix: `${table}_` },
+                shape,
+                target.time,
+                after,
+              ),
+            )
+          : undefined,
+    },
+
+    remove: async (hashes) =>
+      void (await inCalls(hashes, connection, async (client, some) => {
+        const names = some.map(({ name }) => name);
+        return [await client.del(names), listKeys && (await client.srem(table, names))];
+      })),
   };
 }
 

@@ -66,6 +66,19 @@ export interface Ledger {
   record(positions: readonly SourcePosition[]): Promise<void>;
 }
 
+/** What it takes to go through a table in order of key. A cell is a value in the store's own text. */
+export interface Scanning {
+  rows(statement: string): Promise<(string | null)[][]>;
+  selection(column: TableColumn): string;
+  literal(column: TableColumn, cell: string): string;
+  /** The condition that a row's key stands in this way to the given one. */
+  beyond(columns: readonly TableColumn[], relation: '>' | '<=', cells: readonly string[]): string;
+  /** The same as `compare` gives. */
+  placeOf(keys: readonly TableColumn[], cells: readonly (string | null)[]): string;
+  /** The cell as UMS spells it. */
+  text(column: TableColumn, cell: string | null, time: TimeSettings): string | null;
+}
+
 /** One transaction. Creating or altering a table may commit it, so both come before any row is written. */
 export interface Session {
   readonly dialect: Dialect;
@@ -84,7 +97,13 @@ export interface Session {
   remove(layout: Layout, rows: Rows): Promise<WriteResult>;
   ledger(table: Table, writer: string, keptDays: number | undefined): Ledger;
   /** With `valuesIn`, the stored values come too, and instants are given in its time zone. */
-  compare(layout: Layout, rows: Rows, valuesIn: TimeSettings | undefined): Promise<Comparison[]>;
+  compare(
+    layout: Layout,
+    rows: Rows,
+    valuesIn: TimeSettings | undefined,
+    withPlace?: boolean,
+  ): Promise<Comparison[]>;
+  readonly scanning?: Scanning;
   /** Tries the cells against their columns, and writes nothing. */
   check(layout: Layout, rows: Rows): Promise<WriteResult>;
 }

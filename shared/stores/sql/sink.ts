@@ -1,6 +1,7 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
 import { Misfit } from '../../core/errors.ts';
+import { ACTIVE_FIELD } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import { columnIndex } from '../../core/values/types.ts';
 import type {
@@ -8,6 +9,7 @@ import type {
   CompareOptions,
   Comparison,
   Cutoff,
+  Listing,
   Sink,
   SinkBatch,
   SinkCheck,
@@ -16,9 +18,11 @@ import type {
 } from '../sink.ts';
 import { appendOnce } from './append-once.ts';
 import { deleteOlderStatement } from './delete-older.ts';
-import type { InSession, Layout, Rows, Session } from './dialect.ts';
+import type { InSession, Layout, Rows, Scanning, Session } from './dialect.ts';
+import { keyConditions } from './erase-rows.ts';
 import { alterationFor, altered, renamingsFor } from './evolve.ts';
 import { layOut, type Rules, refusingNull, storedColumns } from './layout.ts';
+import { columnNamed, listRows } from './list-rows.ts';
 import type { SqlSinkSettings } from './settings.ts';
 import { joinComparisons, writeSplit } from './split-table.ts';
 import type { NewTable, Table, TableName } from './table.ts';
@@ -31,6 +35,7 @@ interface Part {
 
 /** Writes each batch in one transaction, so that an outage leaves none of it behind. */
 export class SqlSink implements Sink {
+  readonly canEraseByColumn = true;
   readonly #target: SinkTarget;
   readonly #settings: SqlSinkSettings;
   readonly #inSession: InSession;
@@ -60,7 +65,7 @@ export class SqlSink implements Sink {
   compare(
     shape: Shape,
     changes: readonly Change[],
-    { withValues }: CompareOptions = {},
+    { withValues, withPlace }: CompareOptions = {},
   ): Promise<Comparison[]> {
     return this.#inSession('read', async (session) => {
       const answers: Comparison[][] = [];
@@ -77,6 +82,7 @@ export class SqlSink implements Sink {
             { table, fields },
             { shape, changes },
             withValues ? this.#target.time : undefined,
+            withPlace,
           ),
         );
       }
@@ -113,6 +119,53 @@ export class SqlSink implements Sink {
       if (!own || versions || !session.updateAll) return undefined;
       const table = await session.readTable(own.name);
       return table ? session.updateAll(deleteOlderStatement(table, cutoff, own.rules)) : 0;
+    });
+  }
+
+  list(keys: readonly string[], after: string | undefined): Promise<Listing | undefined> {
+    return this.#inSession('read', async (session) => {
+      const { name, rules } = at(this.#parts(session), 0);
+      if (!session.scanning) return undefined;
+      const table = await session.readTable(name);
+      return table ? listRows(session.scanning, table, rules, keys, after) : { rows: [] };
+    });
+  }
+
+  erase(shape: Shape, changes: readonly Change[], isDryRun: boolean): Promise<number | undefined> {
+    return this.#removeWhere(isDryRun, (scanning, table, rules) =>
+      keyConditions(scanning, table, rules, { shape, changes }),
+    );
+  }
+
+  eraseDeleted(): Promise<number | undefined> {
+    return this.#removeWhere(false, (_scanning, table, rules) => {
+      const active = columnNamed(table, ACTIVE_FIELD, rules);
+      return active ? [`${rules.dialect.quoteName(active.name)} = '0'`] : [];
+    });
+  }
+
+  /** Counts the rows of its own table, and not those of a version table. */
+  #removeWhere(
+    isDryRun: boolean,
+    conditionsFor: (scanning: Scanning, table: Table, rules: Rules) => string[] | undefined,
+  ): Promise<number | undefined> {
+    return this.#inSession(isDryRun ? 'read' : 'write', async (session) => {
+      const { scanning, updateAll } = session;
+      if (!scanning || !updateAll) return undefined;
+      let total = 0;
+      for (const { name, rules } of this.#parts(session)) {
+        const table = await session.readTable(name);
+        const conditions = table ? conditionsFor(scanning, table, rules) : [];
+        if (!conditions && rules.holds !== 'versions') return undefined;
+        for (const condition of conditions ?? []) {
+          const rows = `from ${table?.sqlName} where ${condition}`;
+          const count = isDryRun
+            ? Number(await scanning.rows(`select count(*) ${rows}`))
+            : await updateAll(`delete ${rows}`);
+          if (rules.holds !== 'versions') total += count;
+        }
+      }
+      return total;
     });
   }
 
@@ -187,12 +240,13 @@ async function compareWith(
   { table, fields }: Layout,
   rows: Rows,
   valuesIn: TimeSettings | undefined,
+  withPlace: boolean | undefined,
 ): Promise<Comparison[]> {
   const names = new Set(table.columns.map(({ name }) => name));
   const present = fields.filter(({ column }) => names.has(column.name));
   const unborn = fields.filter(({ column }) => !names.has(column.name));
   const fixed = new Set(fields.flatMap(({ isFixed, name }) => (isFixed ? name : [])));
-  const answers = await session.compare({ table, fields: present }, rows, valuesIn);
+  const answers = await session.compare({ table, fields: present }, rows, valuesIn, withPlace);
   return answers.map((answer, index) => {
     if (answer.kind !== 'stored') return answer;
     const { values } = at(rows.changes, index);

@@ -54,6 +54,7 @@ export function joinComparisons(row: Comparison, version: Comparison): Compariso
   if (row.kind !== 'stored') return version.isLive ? row : version;
   return {
     ...version,
+    place: row.place,
     isLive: true,
     differing: [...row.differing, ...version.differing],
     ...(row.values && { values: { ...version.values, ...row.values } }),
