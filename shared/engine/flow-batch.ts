@@ -8,7 +8,7 @@ import { Outage, Postponed, RowError } from '../core/errors.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import { type Origin, type Row, type SourcePosition, sourcesOf } from '../core/row.ts';
 import type { Value } from '../core/values/types.ts';
-import type { DecodedMessage } from '../formats/decoded.ts';
+import { type DecodedMessage, ERASED_ROW } from '../formats/decoded.ts';
 import type { Failure, SetAsideKind, SetAsideRecord } from '../storage/set-aside.ts';
 import { IDS_WENT_BACKWARDS } from './cautions.ts';
 import { type Counts, type Outcome, zeroCounts } from './counts.ts';
@@ -263,7 +263,8 @@ export class FlowBatch {
       // A row that was set aside may be gone, if the source's schema has changed since.
       const values = message.rows[position] ?? NO_SUCH_ROW;
       const origin = this.#add(delivery, position);
-      if (values instanceof RowError) this.fail(origin, values);
+      if (values === ERASED_ROW) this.decide(origin, 'skipped');
+      else if (values instanceof RowError) this.fail(origin, values);
       else rows.push({ values, origin });
     }
     if (rows.length === 0) this.#rowsBySchema.delete(message.columns);

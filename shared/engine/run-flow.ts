@@ -20,6 +20,7 @@ import type { FlowChange } from './output.ts';
 import type { StepPorts } from './steps/step.ts';
 import { type StepsRun, Transformation } from './transform.ts';
 import { deliverAppends, deliverUpserts, type Write } from './write/deliver.ts';
+import { removeLetIn } from './write/let-in.ts';
 import { CheckedUpsert, type UpsertContext } from './write/second-look.ts';
 import { withOwnSystemFields } from './write/snapshots.ts';
 import { Truncates, withTruncates } from './write/truncates.ts';
@@ -29,6 +30,10 @@ import { useSink, type WithSink } from './write/use-sink.ts';
 export interface RunOptions extends Omit<SinkOptions, 'caution' | 'onErrorRow'> {
   /** Whether earlier rows are still on their way. It is asked only if an update leaves a column unchanged. */
   readonly mustWait?: () => Promise<boolean>;
+  /** The rows were read from the origin after their stored rows were found to be wrong. */
+  readonly isMend?: boolean;
+  /** Also delete each stored row that was made of a change which the steps now reject. */
+  readonly removesLetIn?: boolean;
 }
 
 interface Transformed {
@@ -113,16 +118,21 @@ async function runToSink(
   const run = { nowMs: sqlTimeMs(ports), budget: new Budget(options.budgetMs ?? shareOfTime(1)) };
   const isUpsert = flow.definition.flow.sink.mode === 'upsert';
   const readsByColumn = findConnector(namespaceOf(flow.definition.flow.sink.namespace).system)?.readsByColumn;
+  const occasion = occasionOf(flow, options);
+  const rejections: FlowChange[] = [];
+  const onRejected = options.removesLetIn
+    ? (deletion: FlowChange): unknown => rejections.push(deletion)
+    : undefined;
   const context: UpsertContext = {
     flow,
     batch,
-    occasion: occasionOf(options),
+    occasion,
     nowMs,
     startingPoints: (changes) => startingPoints(changes, flow, batch, ports, run),
   };
   for (let pass = 0; pass < MAX_APPEND_PASSES; pass++) {
     const { changes, shapes } = await timed('transformMs', options, () =>
-      transformBatch(flow, batch, ports, run),
+      transformBatch(flow, batch, ports, { ...run, onRejected }),
     );
     const allColumns = unionOfColumns(shapes);
     const write: Write = async (shape, alike) => {
@@ -135,7 +145,7 @@ async function runToSink(
           ports,
           { ...options, caution: batch.caution, onErrorRow: batch.countAsFailed },
           (sink, overwritingEqual) =>
-            isUpsert && (batch.hasOrder || isPartialUpdate(shape))
+            isUpsert && (batch.hasOrder || isPartialUpdate(shape) || (occasion.repair && occasion.hasOrigin))
               ? new CheckedUpsert(request, context, sink, overwritingEqual).run()
               : sink.write(request),
         ),
@@ -154,6 +164,7 @@ async function runToSink(
       async () => batch.hasPostponed || ((await options.mustWait?.()) ?? false),
     );
     await truncates?.catchUp(ordered, batch, withSink);
+    await removeLetIn(rejections, changes, batch, (work) => useSink(flow, ports, { repair: true }, work));
     return batch;
   }
   return batch.parkOpenRows(
@@ -161,9 +172,18 @@ async function runToSink(
   );
 }
 
-function occasionOf({ repair = false, isBackfill, retryOf }: RunOptions): Occasion {
+function occasionOf(
+  { definition }: CompiledFlow,
+  { repair = false, isBackfill, retryOf, isMend }: RunOptions,
+): Occasion {
   const via = isBackfill ? 'job' : retryOf ? 'retry' : 'stream';
-  return { via, repair, wentBackwards: retryOf === 'backwards' };
+  return {
+    via,
+    repair,
+    wentBackwards: retryOf === 'backwards',
+    isMend,
+    hasOrigin: definition.source.origin !== undefined,
+  };
 }
 
 /** Runs the steps on the rows that these updates began with, in a batch of their own whose outcomes are dropped. */

@@ -11,7 +11,10 @@ import { type FlowChange, type Output, OWN_KEY, SettingError } from './output.ts
 import type { StepContext } from './steps/step.ts';
 
 /** What all the steps share for one batch. */
-export type StepsRun = Required<Omit<StepContext, 'reject'>>;
+export type StepsRun = Required<Omit<StepContext, 'reject'>> & {
+  /** Hears of the delete that each dropped row would have become with `onFiltered: delete`. */
+  readonly onRejected?: (deletion: FlowChange) => void;
+};
 
 interface PathOptions {
   /** For rows that only lend their keys. If one has none, no row was ever stored under it. */
@@ -26,7 +29,7 @@ export class Transformation {
   readonly #plan: FlowPlan;
   readonly #schema: readonly Column[];
   readonly #batch: FlowBatch;
-  readonly #context: Required<StepContext>;
+  readonly #context: Required<StepContext> & StepsRun;
   readonly #operationIndex: number;
 
   constructor(flow: Flow, plan: FlowPlan, batch: FlowBatch, run: StepsRun) {
@@ -108,10 +111,18 @@ export class Transformation {
     const deletes: Row[] =
       this.#flow.onFiltered === 'delete' ? rejected.filter((row) => !this.#isBeforeImage(row)) : [];
     const deletions = keysOnly ? await this.#runPath(keysOnly, deletes) : [];
+    if (keysOnly && this.#flow.onFiltered === 'drop') await this.#reportRejected(rejected, keysOnly);
     const left = keysOnly
       ? await this.#deleteOldKeys(this.#updatesByKey(rows, rejected, keysOnly), keysOnly)
       : [];
     return concatenated([this.#resolveBeforeImages(changes), deletions, left]);
+  }
+
+  async #reportRejected(rejected: readonly Row[], path: KeyPath): Promise<void> {
+    const { onRejected } = this.#context;
+    if (!onRejected) return;
+    const own = rejected.filter((row) => !this.#isBeforeImage(row) && this.#ownsSinkRow(row, path) !== false);
+    for (const deletion of await this.#runPath(path, own, { quietly: true })) onRejected(deletion);
   }
 
   /** Leaves out a before-image that has passed the steps together with its update, and so is among the changes. */

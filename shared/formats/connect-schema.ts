@@ -74,7 +74,7 @@ const LOGICAL = new Map<unknown, CellType>([
   ['timestamp-nanos', epochType('nanos', 'instant')],
 ]);
 
-const NATIVE_OF_KIND: Partial<Record<CellType['kind'], NativeScalar>> = {
+export const NATIVE_OF_KIND: Partial<Record<CellType['kind'], NativeScalar>> = {
   boolean: 'bool',
   int: 'int4',
   long: 'int8',

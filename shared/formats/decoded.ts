@@ -33,6 +33,9 @@ export interface DecodedMessage {
   readonly keyNames?: () => readonly string[] | undefined;
 }
 
+/** Stands in `rows` for one that was erased, so that the others keep their places. It is skipped. */
+export const ERASED_ROW = new RowError('ERASED', 'The row was erased.');
+
 export function oldestTimeIn({ rows, timeOf }: Pick<DecodedMessage, 'rows' | 'timeOf'>): string | undefined {
   let oldest: string | undefined;
   for (let position = 0; position < rows.length; position++) {

@@ -1,14 +1,16 @@
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../core/collections.ts';
-import type { KafkaRecord } from '../core/record.ts';
+import { type KafkaRecord, ORIGIN_CLUSTER } from '../core/record.ts';
 import { parseDatetime, type TimeSettings } from '../core/values/datetime.ts';
 import { renamesOf } from '../spec/renames.ts';
 import { type Source, timeSettingsOf } from '../spec/source.ts';
-import type { DecodedMessage } from './decoded.ts';
+import { type DecodedMessage, ERASED_ROW } from './decoded.ts';
 import type { Read } from './format.ts';
+import type { Parsed } from './json-message.ts';
 import type { Message } from './message.ts';
 import { formatOf, makesIds } from './registry.ts';
 import { renamer } from './renamed.ts';
+import { asScan } from './scan.ts';
 import { carriesUms, ums } from './ums/format.ts';
 
 const MAX_TABLES = 1000;
@@ -33,10 +35,19 @@ export class Decoder {
 
   /** `table` is the origin's name for the message's table. @throws RowError if the message as a whole is unreadable. */
   decode(message: Message, table = ''): DecodedMessage {
-    const decoded = this.#read(message);
+    const decoded = asRecorded(this.#read(message), message);
     if (!this.#renames) return decoded;
     return getOrCreate(this.#renamers, table, () => renamer(renamesOf(this.#renames, table)))(decoded);
   }
+}
+
+/** What the record says of its rows, and its bytes do not. */
+function asRecorded(decoded: DecodedMessage, message: Message): DecodedMessage {
+  const { cluster, erased } = message.record;
+  const own = cluster === ORIGIN_CLUSTER ? asScan(decoded, message.head as Parsed) : decoded;
+  if (!erased?.rows) return own;
+  const blanked = new Set(erased.rows);
+  return { ...own, rows: own.rows.map((row, position) => (blanked.has(position) ? ERASED_ROW : row)) };
 }
 
 /** Gives each record its epoch, the same in a Job as in the Stream. */

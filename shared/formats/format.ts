@@ -3,6 +3,7 @@ import type { RowError } from '../core/errors.ts';
 import type { Namespace } from '../core/namespace.ts';
 import type { KafkaRecord } from '../core/record.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
+import type { JsonObject } from '../core/values/json.ts';
 import type { Remark } from '../spec/remarks.ts';
 import type { Source } from '../spec/source.ts';
 import type { DecodedMessage } from './decoded.ts';
@@ -39,6 +40,18 @@ export interface Format<Own = unknown> {
   /** Says where a message belongs, without reading its rows. It gives or throws a RowError if it is not of this format. */
   peek(message: Message): Envelope | RowError;
   reader(context: ReadContext<Own>): Read;
+  /**
+   * The same message with other cells, for masks and erasures. It leaves out whatever else may quote a row, such
+   * as the statement that changed it, and does not change `body`. It does not throw.
+   */
+  edit(body: JsonObject, edit: RowEdit): JsonObject;
+}
+
+export interface RowEdit {
+  /** `position` is the row's place in the message. `isEarlier` marks the values that it had before an update. */
+  row(cells: JsonObject, position: number, isEarlier: boolean): JsonObject;
+  /** What becomes of a column, for a message that declares its columns. */
+  fateOf(column: string): 'dropped' | 'text' | undefined;
 }
 
 /** What routing needs to know of a message. Its names are in lower case. */

@@ -106,7 +106,10 @@ function parsePart(
   onlyHead: boolean,
 ): Parsed | RowError {
   const frame = frameIn(record, part);
-  if (!frame) return parseJsonMessage(record[part] ?? NO_BYTES, onlyHead);
+  if (!frame) {
+    const parsed = parseJsonMessage(record[part] ?? NO_BYTES, onlyHead);
+    return record.wasRegistered ? { ...parsed, isRegistered: true } : parsed;
+  }
   const found = schemaOf(record, part, frame, schemas);
   if (found)
     return { body: found.codec(contentOf(frame), frame.style), isRegistered: true, payloadAt: undefined };

@@ -162,6 +162,8 @@ export interface FlowDefinition {
   readonly covers?: readonly Source[];
   /** It is no Flow of the manifest, but one table of a mirror, or one input of a view. */
   readonly part?: MirrorPart;
+  /** The project's sources that have a mask, and whose records it may be given. */
+  readonly masked?: readonly Source[];
   readonly move?: Move;
 }
 
@@ -175,6 +177,7 @@ interface BackupDefinition {
   readonly covers?: readonly Source[];
   /** The registries of those sources and of its own. */
   readonly instances?: readonly Instance[];
+  readonly masked?: readonly Source[];
   readonly move?: Move;
 }
 

@@ -6,6 +6,7 @@ import { isPattern, matchesPattern } from '../core/pattern.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
 import { TimeZone } from '../core/values/time-zone.ts';
 import { choice, momentSchema, nameSchema, namespaceSchema, settings, timeZoneSchema } from './fields.ts';
+import { maskSchema } from './mask.ts';
 import { renamesSchema } from './renames.ts';
 
 export const topicSchema = z
@@ -26,6 +27,16 @@ const renameSchema = settings({
     .string()
     .refine(parseKafkaKey, 'Write it like data_increment_data.kafka.local.shop.orders.*.*.*'),
 });
+
+const ORIGIN = /^(postgresql|mysql|mariadb)\.[^.*]+\.[^.*]+\.([^.*]+|\*)$/i;
+
+const originSchema = z
+  .string()
+  .trim()
+  .regex(
+    ORIGIN,
+    'Write postgresql.instance.database.table or mysql.instance.database.table. Only the table may be "*".',
+  );
 
 const epochSchema = z.union(
   [z.int().min(0).max(MAX_EPOCH), z.array(momentSchema).max(MAX_EPOCH)],
@@ -48,6 +59,17 @@ export const commonSourceSettings = z.object({
   renames: renamesSchema
     .optional()
     .describe('Columns that the origin has renamed, as old: new, or as table.old: new.'),
+  mask: maskSchema.optional().describe('Columns to drop or hash before anything is stored.'),
+  origin: originSchema
+    .optional()
+    .describe('Its table in the source database, for Jobs that read that. Part 4 may be "*".'),
+  originSchema: z
+    .string()
+    .min(1)
+    .optional()
+    .describe(
+      "The origin's schema in Postgres. The default is the one that the topic or the table setting names.",
+    ),
   heartbeatSeconds: z
     .int()
     .positive()

@@ -1,4 +1,4 @@
-import { namespaceOf } from '../../core/namespace.ts';
+import { commonNamespace, namespaceOf, WILDCARD } from '../../core/namespace.ts';
 import { matchesPattern, mayOverlap } from '../../core/pattern.ts';
 import { ums } from '../../formats/ums/format.ts';
 import {
@@ -14,7 +14,7 @@ import {
 import { findInstance, findRegistry, type Instance } from '../../spec/instance.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import { registryOf } from '../../spec/sink.ts';
-import { topicOf } from '../../spec/source.ts';
+import { type Source, topicOf } from '../../spec/source.ts';
 import { storeOf } from '../../spec/step.ts';
 import { udfsNamedIn } from '../../spec/udf.ts';
 import { stateOf } from '../../spec/view.ts';
@@ -49,6 +49,7 @@ export function defineAnyFlow(manifest: Manifest, flow: AnyFlow): AnyDefinition 
     ...(within.length > 0 && { within }),
     ...(covers.length > 0 && { covers }),
     ...(instances.length > 0 && { instances }),
+    ...masksOver(manifest, [source, ...covers]),
   };
 }
 
@@ -82,9 +83,22 @@ export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
       manifest.udfs,
     ),
     ...(covers.length > 0 && { covers }),
+    ...masksOver(manifest, [source, ...covers]),
   };
 }
 
 function registriesOf({ instances }: Manifest, names: readonly (string | undefined)[]): Instance[] {
   return [...new Set(names.flatMap((name) => findRegistry(instances, name) ?? []))];
+}
+
+/** A mask holds for every Flow of the project, whatever source that reads the masked records by. */
+function masksOver(manifest: Manifest, read: readonly Source[]): Pick<FlowDefinition, 'masked'> {
+  const mayShareRecords = (left: Source, right: Source): boolean =>
+    commonNamespace(namespaceOf(left.namespace), namespaceOf(right.namespace)) !== undefined ||
+    mayOverlap(topicOf(left) ?? WILDCARD, topicOf(right) ?? WILDCARD);
+  const masked = manifest.sources
+    .filter(({ mask }) => mask)
+    .map(({ namespace }) => sourceFor(manifest, namespace))
+    .filter((own) => read.some((source) => mayShareRecords(own, source)));
+  return masked.length > 0 ? { masked } : {};
 }

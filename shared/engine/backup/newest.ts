@@ -1,4 +1,4 @@
-import type { KafkaRecord } from '../../core/record.ts';
+import { identityOf, type KafkaRecord } from '../../core/record.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { deliveriesFor } from '../route/dispatch.ts';
@@ -83,9 +83,7 @@ async function foundFor(
 
 /** A batch that was delivered twice is in the backup twice, and counts once. */
 function keepNewest(found: readonly Found[], limit: number): Found[] {
-  const identity = ({ cluster, topic, partition, offset, timestamp }: KafkaRecord): string =>
-    JSON.stringify([cluster, topic, partition, offset, timestamp]);
-  return [...new Map(found.map((one) => [identity(one.record), one])).values()]
+  return [...new Map(found.map((one) => [identityOf(one.record), one])).values()]
     .sort((left, right) => laterFirst(left.time, right.time) || right.record.offset - left.record.offset)
     .slice(0, limit);
 }

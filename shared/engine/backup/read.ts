@@ -15,7 +15,7 @@ import { choosesItsRecords, readsTopic, type Source, topicOf } from '../../spec/
 import { firstKey, foldersUnder, type ObjectStore } from '../../storage/object-store.ts';
 import { requireFormat } from '../../storage/stored-format.ts';
 import { restoreRecord } from '../../storage/stored-record.ts';
-import { TableClaim } from '../route/claims.ts';
+import { TableClaim } from '../claims.ts';
 import {
   AREAS,
   addressOfFolder,

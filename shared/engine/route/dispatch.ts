@@ -8,13 +8,14 @@ import { Message, orUnreadable, type Schemas } from '../../formats/message.ts';
 import { signalledTime } from '../../formats/ums/format.ts';
 import { countTuples } from '../../formats/ums/message.ts';
 import { readsTopic } from '../../spec/source.ts';
-import type { Delivery } from '../flow-batch.ts';
+import { type ErasedKeys, type ErasurePorts, erasedKeysOf } from '../privacy/erased-keys.ts';
 import { prepareSchemas } from '../schemas/prepare.ts';
 import type { SchemaPorts } from '../schemas/schema-finder.ts';
 import { FlowIndex } from './flow-index.ts';
 import type { Reader } from './reader.ts';
 import { type Route, Router, type Routes } from './router.ts';
 import { type AddressedDelivery, Routing } from './routing.ts';
+import { type Reading, type Screened, screened } from './screen.ts';
 
 /** About a quarter of a millisecond's work. */
 const BYTES_BETWEEN_PAUSES = 20_000;
@@ -24,14 +25,16 @@ export interface DispatchOptions {
   readonly pause?: () => Promise<unknown>;
   /** Stands for the rows of each message, none of which is decoded. */
   readonly unread?: Postponed;
+  /** For an erasure, which has to find the rows that no Flow is given any more. */
+  readonly seesErased?: boolean;
 }
 
 /** Gives each record to the Flows that want it, decoded, once the schemas that the records name are at hand. */
 export async function dispatchBatch(
   records: readonly KafkaRecord[],
   flows: FlowIndex,
-  ports: SchemaPorts,
-  { pause, unread }: DispatchOptions = {},
+  ports: SchemaPorts & ErasurePorts,
+  { pause, unread, seesErased }: DispatchOptions = {},
 ): Promise<Routing> {
   const prepared = flows.registries.map(async ({ use, flows: readers }) => {
     const isRead = lastResult(
@@ -47,7 +50,15 @@ export async function dispatchBatch(
       ),
     ] as const;
   });
-  const dispatcher = new Dispatcher(flows, new Map(await Promise.all(prepared)));
+  const erased = flows.projects.map(
+    async (project) => [project, seesErased ? [] : await erasedKeysOf(project, ports)] as const,
+  );
+  const [registries, erasures] = await Promise.all([Promise.all(prepared), Promise.all(erased)]);
+  const dispatcher = new Dispatcher(
+    flows,
+    new Map(registries),
+    new Map(erasures.filter(([, own]) => own.length > 0)),
+  );
   let bytes = 0;
   for (const record of records) {
     dispatcher.dispatch(record, unread);
@@ -73,7 +84,15 @@ export class Dispatcher {
   readonly #router: Router;
   readonly #registries: ReadonlyMap<string, Schemas> | undefined;
 
-  constructor(flows: FlowIndex, registries?: ReadonlyMap<string, Schemas>) {
+  readonly #erasures: ReadonlyMap<string, readonly ErasedKeys[]> | undefined;
+
+  /** `erasures` are by project. */
+  constructor(
+    flows: FlowIndex,
+    registries?: ReadonlyMap<string, Schemas>,
+    erasures?: ReadonlyMap<string, readonly ErasedKeys[]>,
+  ) {
+    this.#erasures = erasures;
     this.#router = new Router(flows);
     this.#registries = registries;
   }
@@ -84,18 +103,47 @@ export class Dispatcher {
     const decoded = found.routes.length > 1 ? new Map<string, Reading>() : undefined;
     for (const own of found.routes) {
       const { flow, reader, address, origin } = own;
-      const { content, schemas } =
+      const erased = this.#erasures?.get(flow.definition.project);
+      const read = (seen: Message): Reading =>
         unread && own.takes !== 'nothing'
-          ? { content: unread, schemas: undefined }
-          : readingOf(message.through(reader.registry?.key), own, decoded);
+          ? { content: unread }
+          : readingOf(seen.through(reader.registry?.key), own, seen === message ? decoded : undefined);
+      const shown =
+        erased || reader.masks.length > 0 ? this.#screened(message, own, read, erased) : undefined;
+      const { content, schemas } = shown ?? read(message);
       const epoch = reader.decoder.epochOf?.(record);
-      this.routing.deliver(flow, { record, content, address, origin, epoch, schemas });
+      this.routing.deliver(flow, {
+        record: shown?.record ?? record,
+        content,
+        address,
+        origin,
+        epoch,
+        schemas,
+      });
     }
     report(message, found, this.routing);
   }
-}
 
-type Reading = Pick<Delivery, 'content' | 'schemas'>;
+  #screened(
+    message: Message,
+    route: Route,
+    read: (message: Message) => Reading,
+    erased: readonly ErasedKeys[] = [],
+  ): Screened {
+    const [{ reader, flow }, registries] = [route, this.#registries];
+    return screened(message, reader, erased, {
+      open: (record) => new Message(record, registries),
+      // A backup does not know whose a tombstone is, and so which registry has its key.
+      view: (own) => own.through((reader.registry ?? flow.registries[0])?.key),
+      read,
+      // Neither a routing Flow nor one that skips a record has read its rows.
+      rowsIn: (own) =>
+        route.takes === 'rows' || (route.takes === 'nothing' && own.isTombstone)
+          ? undefined
+          : readingOf(own.through(reader.registry?.key), { ...route, takes: 'rows' }, undefined).content,
+    });
+  }
+}
 
 /** Flows that read a message in the same way share what is in `decoded`. */
 function readingOf(
@@ -103,6 +151,7 @@ function readingOf(
   { takes, reader, origin, address }: Route,
   decoded: Map<string, Reading> | undefined,
 ): Reading {
+  if (message.record.erased && message.isTombstone) return { content: 'tombstone' };
   if (takes === 'whole') return { content: undecoded(message) };
   if (typeof takes !== 'string') return { content: takes };
   if (takes === 'nothing' || (message.isTombstone && !reader.format.readsTombstones))

@@ -29,6 +29,7 @@ export interface FormatReaders {
 /** Finds a message's Flows in time that does not grow with the Flows that read other tables. */
 export class FlowIndex<Flow extends Reader = Reader> {
   readonly flows: readonly Flow[];
+  readonly projects: readonly string[];
   /** Each registry in use, with the Flows that read with it. */
   readonly registries: readonly { readonly use: RegistryUse; readonly flows: readonly Reader[] }[];
   readonly #facets: readonly Reader[];
@@ -39,6 +40,7 @@ export class FlowIndex<Flow extends Reader = Reader> {
 
   constructor(flows: readonly Flow[]) {
     this.flows = flows;
+    this.projects = [...new Set(flows.map(({ definition }) => definition.project))];
     this.#facets = flows.flatMap(({ facets }) => facets);
     const uses = this.#facets.flatMap((flow) => flow.registries.map((use) => ({ use, flow })));
     this.registries = [...groupBy(uses, ({ use }) => use.key).values()].map((alike) => ({

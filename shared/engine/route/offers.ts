@@ -5,7 +5,7 @@ import { matchesNamespace, WILDCARD } from '../../core/namespace.ts';
 import type { Envelope, Format } from '../../formats/format.ts';
 import { type Message, orUnreadable } from '../../formats/message.ts';
 import { ownAddress } from '../../formats/ums/format.ts';
-import { renamedAddress } from './claims.ts';
+import { renamedAddress } from '../claims.ts';
 import type { FlowIndex, FormatReaders, TopicReaders } from './flow-index.ts';
 import type { Reader } from './reader.ts';
 

@@ -17,8 +17,9 @@ import { ownAddress } from '../../formats/ums/format.ts';
 import { type AnyDefinition, isBackup } from '../../spec/flow.ts';
 import { findRegistry } from '../../spec/instance.ts';
 import { readsTopic, type Source, tableOfTopic, timeSettingsOf, topicOf } from '../../spec/source.ts';
+import { TableClaim } from '../claims.ts';
+import { Mask } from '../privacy/mask.ts';
 import { type RegistryUse, registryUse } from '../schemas/prepare.ts';
-import { TableClaim } from './claims.ts';
 
 /** What routing needs to know of a Flow of any kind. */
 export class Reader<Definition extends AnyDefinition = AnyDefinition> {
@@ -33,6 +34,7 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
   readonly decoder: Decoder;
   readonly registry: RegistryUse | undefined;
   readonly claim: TableClaim;
+  readonly masks: readonly Mask[];
   /** A routing Flow, which takes whole messages of every protocol. */
   readonly forwards: boolean;
   readonly isBackup: boolean;
@@ -55,7 +57,8 @@ export class Reader<Definition extends AnyDefinition = AnyDefinition> {
     this.format = formatOf(source);
     const instance = findRegistry(definition.instances ?? [], source.registry);
     this.registry = instance && registryUse(definition.project, instance, this.format.readsKeys ?? false);
-    this.decodingKey = JSON.stringify([decoding, this.registry?.key]);
+    this.decodingKey = JSON.stringify([decoding, this.registry?.key, definition.masked]);
+    this.masks = (definition.masked ?? []).map((own) => new Mask(own));
     this.decoder = new Decoder(definition.source, this.time);
     this.claim = new TableClaim(source);
     this.forwards = definition.flow.kind === 'routing';

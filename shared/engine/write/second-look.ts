@@ -57,6 +57,7 @@ interface Admitted {
 /** Another writer can get in between a look and a write, and the next look then finds its row. */
 const MAX_LOOKS = 3;
 const HOUR_MS = 3_600_000;
+const STALE: Ruling = { kind: 'stale' };
 
 /**
  * Upserts the changes of a database's log. The sink's guard settles nearly all of them by their ids. Those that it
@@ -152,11 +153,18 @@ export class CheckedUpsert {
         this.#failed.set(change, orphanFault(challenger, nowMs));
         return [];
       }
-      const ruling = own
-        ? weigh(own.challenger, own.incumbent, occasion)
-        : byId(change, comparison, occasion);
+      const ruling = this.#undoesMend(change, comparison)
+        ? STALE
+        : own
+          ? weigh(own.challenger, own.incumbent, occasion)
+          : byId(change, comparison, occasion);
       return this.#follow(ruling, change, own) ?? [];
     });
+  }
+
+  #undoesMend(change: FlowChange, comparison: Comparison): boolean {
+    const { flow, occasion } = this.#context;
+    return occasion.repair && !occasion.isMend && isMendedSince(change, comparison, flow);
   }
 
   #follow(ruling: Ruling, change: FlowChange, own: Case | undefined): Admitted | undefined {
@@ -169,7 +177,8 @@ export class CheckedUpsert {
     const sent = amended(change, ruling.version, time);
     if (ruling.version > own.incumbent.version) return { change, sent, guard: 'greater' };
     // Two snapshots of a row have one id, so only their times keep the later from being overwritten.
-    return { change, sent, guard: own.challenger.order.snapshot ? 'equalUnlessLater' : 'equal' };
+    const goesByTime = own.challenger.order.snapshot && !this.#context.occasion.isMend;
+    return { change, sent, guard: goesByTime ? 'equalUnlessLater' : 'equal' };
   }
 
   async #findStartingPoints(cases: readonly Case[]): Promise<void> {
@@ -191,7 +200,19 @@ export class CheckedUpsert {
 
 function byId({ version }: FlowChange, comparison: Comparison, { repair }: Occasion): Ruling {
   const loses = comparison.kind === 'stored' && isStale(comparison.version, version, repair);
-  return loses ? { kind: 'stale' } : { kind: 'write', version };
+  return loses ? STALE : { kind: 'write', version };
+}
+
+/** A mend that cannot have an id of its own takes that of the stored change, with a later time. */
+export function isMendedSince(
+  { version, values, shape }: FlowChange,
+  stored: Comparison,
+  flow: CompiledFlow,
+): boolean {
+  if (!flow.definition.source.origin || stored.kind !== 'stored' || stored.version !== version) return false;
+  const time = values[columnIndex(shape.columns, TIME_FIELD)];
+  const differs = stored.differing.some((name) => name.toLowerCase() === TIME_FIELD);
+  return differs && typeof time === 'string' && (storedTime(stored, flow) ?? '') > time;
 }
 
 /** Undefined where there is nothing but ids to go by. */
@@ -214,9 +235,14 @@ export function caseOf(
   return { change, challenger, stored, incumbent };
 }
 
-function hasOtherValues({ differing }: Stored, { columns }: Shape): boolean {
+function hasOtherValues(stored: Stored, shape: Shape): boolean {
+  return otherValues(stored, shape).length > 0;
+}
+
+/** The columns that differ, without the system's and those that a replay can change. */
+export function otherValues({ differing }: Stored, { columns }: Shape): string[] {
   const isSystem = (name: string): boolean => name === ACTIVE_FIELD || SYSTEM_FIELDS.includes(name);
-  return differing.some(
+  return differing.filter(
     (name) => !isSystem(name.toLowerCase()) && !columns[columnIndex(columns, name)]?.isVolatile,
   );
 }
@@ -237,7 +263,7 @@ function instantsOf(datetime: string, timeZone: TimeZone): [earliestMs: number, 
   return [earliestMs, anHourOn === datetime ? earliestMs + HOUR_MS : earliestMs];
 }
 
-function storedTime({ values }: Stored, { time }: CompiledFlow): string | undefined {
+export function storedTime({ values }: Stored, { time }: CompiledFlow): string | undefined {
   const text = values?.[TIME_FIELD];
   const datetime = text && orRowError(() => parseDatetime(text, time));
   return typeof datetime === 'string' && datetime !== '' ? datetime : undefined;

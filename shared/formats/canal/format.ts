@@ -11,6 +11,7 @@ import {
   withoutPositions,
   wordOf,
 } from '../change-format.ts';
+import { omitted, rowsEditor, withMembers } from '../editing.ts';
 import type { Format } from '../format.ts';
 import { mysqlType } from './mysql-types.ts';
 
@@ -73,4 +74,17 @@ export const canal: Format = changeFormat({
       keyNames: listedNames(body.pkNames),
     };
   },
+
+  edit: (body, edit) =>
+    withMembers(body, {
+      data: rowsEditor(edit),
+      old: rowsEditor(edit, Boolean(body.data)),
+      mysqlType: (types) =>
+        isObject(types)
+          ? Object.fromEntries(
+              Object.entries(types).map(([name, type]) => [name, edit.fateOf(name) ? 'text' : type]),
+            )
+          : types,
+      sql: omitted,
+    }),
 });

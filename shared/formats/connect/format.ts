@@ -9,6 +9,7 @@ import { debezium } from '../debezium/format.ts';
 import { keyIn, keyNamesIn } from '../debezium/keys.ts';
 import { debeziumLog, debeziumOrder, debeziumTime, isMarked } from '../debezium/order.ts';
 import { gapIn, placeholderSetting, type WithPlaceholder, withoutFillers } from '../debezium/placeholders.ts';
+import { editedConnectRow, omitted, withMembers } from '../editing.ts';
 import type { Format } from '../format.ts';
 import { NOT_AN_OBJECT } from '../json-message.ts';
 import { columnsSetting, type WithColumns } from '../loose-rows.ts';
@@ -72,6 +73,13 @@ export const connect: Format<Own> = {
       return { ...decode(change, message.record), order: undefined };
     };
   },
+
+  edit: (body, edit) =>
+    editedConnectRow(body, edit, (row) =>
+      isObject(row)
+        ? withMembers(edit.row(row, 0, false), { __query: omitted, __source_query: omitted })
+        : row,
+    ),
 };
 
 /** @throws RowError */

@@ -12,10 +12,11 @@ import {
   wordOf,
 } from '../change-format.ts';
 import { defaultsOfStruct, structField, typesOfStruct } from '../connect-schema.ts';
+import { editedStruct, omitted, withMembers } from '../editing.ts';
 import type { Format } from '../format.ts';
 import type { LooseRows } from '../row-layout.ts';
 import { type KeyReader, keyIn, keyNamesIn, type RowKey } from './keys.ts';
-import { documentRows } from './mongodb.ts';
+import { documentRows, rowOrDocumentEditor } from './mongodb.ts';
 import { debeziumLog, debeziumOrder, debeziumTime, isMarked } from './order.ts';
 import {
   gapIn,
@@ -86,6 +87,24 @@ export const debezium: Format = changeFormat<WithPlaceholder>({
       order: debeziumOrder(event, source, context.record),
       keyNames: isDocument ? DOCUMENT_KEY : keyNamesIn(context.key),
     };
+  },
+
+  edit(body, edit) {
+    const event = payloadOf(body);
+    const edited = withMembers(event, {
+      before: rowOrDocumentEditor(edit, event.op !== 'd'),
+      after: rowOrDocumentEditor(edit, false),
+      source: (source) => (isObject(source) ? withMembers(source, { query: omitted }) : source),
+      updateDescription: omitted,
+      patch: omitted,
+    });
+    if (event === body) return edited;
+    const editRows = (fields: unknown): unknown =>
+      Array.isArray(fields)
+        ? fields.map((own) => (['before', 'after'].includes(own?.field) ? editedStruct(own, edit) : own))
+        : fields;
+    const schema = isObject(body.schema) ? withMembers(body.schema, { fields: editRows }) : body.schema;
+    return { ...body, ...('schema' in body && { schema }), payload: edited };
   },
 });
 

@@ -1,8 +1,10 @@
-import { RowError } from '../../core/errors.ts';
+import { orRowError, RowError } from '../../core/errors.ts';
 import type { Operation } from '../../core/row.ts';
-import { isNumber, isObject, type JsonObject, textOf } from '../../core/values/json.ts';
+import { isNumber, isObject, type JsonObject, jsonTextOf, textOf } from '../../core/values/json.ts';
 import { type CellType, epochType, PLAIN } from '../cell-types.ts';
 import { requireRow } from '../change-format.ts';
+import { rowsEditor } from '../editing.ts';
+import type { RowEdit } from '../format.ts';
 import { parseExactly } from '../json-text.ts';
 import type { LooseRows } from '../row-layout.ts';
 
@@ -71,5 +73,15 @@ function unwrapped(cell: unknown): { cell: unknown; type?: CellType } {
   return {
     cell: isObject(inner) ? (inner.$numberLong ?? inner.base64 ?? inner) : inner,
     type: WRAPPERS.get(wrapper),
+  };
+}
+
+/** For `before` or `after`. A document that cannot be read may hold anything, so it is left out. */
+export function rowOrDocumentEditor(edit: RowEdit, isEarlier: boolean): (member: unknown) => unknown {
+  const editRow = rowsEditor(edit, isEarlier);
+  return (member) => {
+    if (typeof member !== 'string') return editRow(member);
+    const document = orRowError(() => parseExactly(member));
+    return document instanceof RowError ? null : jsonTextOf(editRow(document));
   };
 }

@@ -29,7 +29,7 @@ const spellingsOf = lastResult((placeholder: string) => [
 ]);
 
 /** As text, as bytes, as an hstore, or as the elements of an array. */
-function isPlaceholder(cell: unknown, { placeholder = USUAL_PLACEHOLDER }: WithPlaceholder): boolean {
+export function isPlaceholder(cell: unknown, { placeholder = USUAL_PLACEHOLDER }: WithPlaceholder): boolean {
   if (typeof cell === 'string') {
     if (cell.length < placeholder.length || cell.length > 4 * placeholder.length + 8) return false;
     return spellingsOf(placeholder).includes(cell);

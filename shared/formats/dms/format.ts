@@ -8,7 +8,8 @@ import {
   withoutPositions,
   wordOf,
 } from '../change-format.ts';
-import type { Format } from '../format.ts';
+import { omitted, rowsEditor, withMembers } from '../editing.ts';
+import type { Format, RowEdit } from '../format.ts';
 
 const OPERATIONS = new Map<string, Operation>([
   ['load', 'i'],
@@ -63,4 +64,22 @@ export const dms: Format = changeFormat({
       time,
     };
   },
+
+  edit: (body, edit) =>
+    withMembers(body, {
+      data: (data) => (isObject(data) ? editedData(data, edit) : data),
+      'before-image': rowsEditor(edit, true),
+      metadata: (own) => (isObject(own) ? withMembers(own, { 'partition-key-value': omitted }) : own),
+    }),
 });
+
+function editedData(data: JsonObject, edit: RowEdit): JsonObject {
+  const cells = Object.entries(data);
+  const isBefore = ([name]: [string, unknown]): boolean => name.startsWith(BEFORE_PREFIX);
+  const before = cells.filter(isBefore).map(([name, cell]) => [name.slice(BEFORE_PREFIX.length), cell]);
+  const earlier = Object.entries(edit.row(Object.fromEntries(before), 0, true));
+  return {
+    ...edit.row(Object.fromEntries(cells.filter((cell) => !isBefore(cell))), 0, false),
+    ...Object.fromEntries(earlier.map(([name, cell]) => [BEFORE_PREFIX + name, cell])),
+  };
+}

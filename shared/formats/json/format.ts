@@ -6,6 +6,7 @@ import { engineSettings } from '../../spec/source.ts';
 import { withoutPositions } from '../change-format.ts';
 import { readable, typesOfStruct } from '../connect-schema.ts';
 import type { DecodedMessage } from '../decoded.ts';
+import { editedAtAnyDepth, editedConnectRow } from '../editing.ts';
 import type { Format } from '../format.ts';
 import type { Parsed } from '../json-message.ts';
 import { NOT_AN_OBJECT } from '../json-message.ts';
@@ -63,6 +64,8 @@ export const json: Format<WithColumns & { readonly schema?: MessageSchema }> = {
         ? { ...decode(message), cautions: ['FLATTENED_AS_JSON'] }
         : decode(message);
   },
+
+  edit: (body, edit) => editedConnectRow(body, edit, (row) => editedAtAnyDepth(row, edit)),
 };
 
 function fieldsIn(value: Parsed): JsonObject {

@@ -14,6 +14,7 @@ import {
   unknownOperation,
   wordOf,
 } from '../change-format.ts';
+import { omitted, rowsEditor, withMembers } from '../editing.ts';
 import type { Format } from '../format.ts';
 import type { Message } from '../message.ts';
 
@@ -69,6 +70,14 @@ export const maxwell: Format = changeFormat({
       keyNames: body.primary_key_columns ? listedNames(body.primary_key_columns) : namesInKey(key),
     };
   },
+
+  edit: (body, edit) =>
+    withMembers(body, {
+      data: rowsEditor(edit),
+      old: rowsEditor(edit, true),
+      primary_key: omitted,
+      query: omitted,
+    }),
 });
 
 /** Its Kafka key has a field such as "pk.id" for each column of the table's key. */

@@ -7,6 +7,7 @@ import type { Format } from '../format.ts';
 import { OPEN_BRACE } from '../json-parser.ts';
 import { type Message, orUnreadable } from '../message.ts';
 import { decodeCompactUms } from './compact.ts';
+import { editUms } from './edit.ts';
 import { bodyAddress, decodeUms, isPlainlyAddressed, isUms, protocolOf } from './message.ts';
 
 export const ums: Format = {
@@ -24,6 +25,8 @@ export const ums: Format = {
     ({ time }) =>
     (message) =>
       decodeCompactUms(message.bytes, message.head, time) ?? decodeUms(message.value, time),
+
+  edit: editUms,
 };
 
 /** UMS and its Kafka keys can come on any topic, so these three are asked whatever a source's format is. */

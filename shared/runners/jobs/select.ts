@@ -1,5 +1,5 @@
 import { Postponed, RowError } from '../../core/errors.ts';
-import type { KafkaRecord } from '../../core/record.ts';
+import { type KafkaRecord, sizeOf } from '../../core/record.ts';
 import { eventTimes } from '../../engine/backup/event-times.ts';
 import { parseKey } from '../../engine/backup/layout.ts';
 import { readOnce } from '../../engine/backup/read.ts';
@@ -28,7 +28,7 @@ export async function* selectedBatches(
   for await (const together of recordsOf(unit, ports.objects)) {
     for (const record of together) {
       records.push(record);
-      bytes += (record.value?.length ?? 0) + (record.key?.length ?? 0) + 100;
+      bytes += sizeOf(record) + 100;
     }
     if (bytes < BATCH_BYTES) continue;
     yield select(run, await deliveriesFor(flow, records, ports));

@@ -1,5 +1,6 @@
 import { at, groupBy } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
+import { identityOf } from '../../core/record.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
 import { deliveriesFor } from '../../engine/route/dispatch.ts';
@@ -23,21 +24,17 @@ export async function setAsideDeliveries(
     entries.map(({ record }) => record),
     ports,
   );
-  const byRecord = new Map(routed.map((delivery) => [delivery.record, delivery]));
+  const byRecord = new Map(routed.map((delivery) => [identityOf(delivery.record), delivery]));
   return entries.map(({ record, failures }) => {
     // Without its schema, nothing said whether the record was this Flow's.
     const wasUnread = failures.every(({ code }) => code === SCHEMA_UNAVAILABLE);
-    const {
-      content = wasUnread ? 'tombstone' : NO_LONGER_READ,
-      schemas,
-      address,
-      origin,
-    } = byRecord.get(record) ?? {};
+    const delivery = byRecord.get(identityOf(record));
+    const { content = wasUnread ? 'tombstone' : NO_LONGER_READ, schemas, address, origin } = delivery ?? {};
     const isWhole = failures.some(({ rows }) => !rows);
     const only = isWhole
       ? undefined
       : failures.flatMap(({ rows = [] }) => rows).sort((left, right) => left - right);
-    return { record, content, only, schemas, address, origin };
+    return { record: delivery?.record ?? record, content, only, schemas, address, origin };
   });
 }
 

@@ -1,10 +1,10 @@
-import { type Address, parseKafkaKey } from '../../core/address.ts';
-import { type Namespace, namespaceOf, WILDCARD } from '../../core/namespace.ts';
-import { isPattern, matchesTable } from '../../core/pattern.ts';
-import { DEFAULT_PROTOCOL } from '../../core/protocol.ts';
-import type { KafkaRecord } from '../../core/record.ts';
-import type { Envelope } from '../../formats/format.ts';
-import { type Source, topicOf } from '../../spec/source.ts';
+import { type Address, parseKafkaKey } from '../core/address.ts';
+import { type Namespace, namespaceOf, WILDCARD } from '../core/namespace.ts';
+import { isPattern, matchesTable } from '../core/pattern.ts';
+import { DEFAULT_PROTOCOL } from '../core/protocol.ts';
+import type { KafkaRecord } from '../core/record.ts';
+import type { Envelope } from '../formats/format.ts';
+import { type Source, topicOf } from '../spec/source.ts';
 
 /** How a source claims records that do not name its namespace. */
 

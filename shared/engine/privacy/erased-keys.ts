@@ -1,0 +1,61 @@
+import { at, getOrCreate, groupBy, lastResult } from '../../core/collections.ts';
+import { type Erasure, ErasureLog } from '../../storage/erasure-log.ts';
+import type { ObjectStore } from '../../storage/object-store.ts';
+import { UnknownFormat } from '../../storage/stored-format.ts';
+import { stateOutage } from '../../storage/table-state.ts';
+import { type KeySet, keyDigest } from './key-set.ts';
+import { SourceWatch } from './sighting.ts';
+
+/** The keys that have been erased from one table, by the same columns. */
+export interface ErasedKeys {
+  readonly watch: SourceWatch;
+  readonly keys: KeySet;
+}
+
+export interface ErasurePorts {
+  readonly objects?: ObjectStore;
+  /** For how long what is known of erasures may be used without asking again. An erasure waits for longer than this. */
+  readonly erasuresCacheMs?: number;
+}
+
+interface Known {
+  readonly log: ErasureLog;
+  readonly keysOf: (erasures: readonly Erasure[]) => ErasedKeys[];
+  last?: { readonly keys: readonly ErasedKeys[]; readonly readMs: number };
+}
+
+const known = new WeakMap<ObjectStore, Map<string, Known>>();
+
+/** While S3 fails, no erasure can be added, so what was known holds. @throws Outage if nothing was. */
+export async function erasedKeysOf(
+  project: string,
+  { objects, erasuresCacheMs = 0 }: ErasurePorts,
+): Promise<readonly ErasedKeys[]> {
+  if (!objects) return [];
+  const projects = getOrCreate(known, objects, () => new Map<string, Known>());
+  const own = getOrCreate(
+    projects,
+    project,
+    (): Known => ({ log: new ErasureLog(objects, project), keysOf: lastResult(keysOf) }),
+  );
+  const readMs = performance.now();
+  if (own.last && readMs - own.last.readMs < erasuresCacheMs) return own.last.keys;
+  try {
+    own.last = { keys: own.keysOf(await own.log.all()), readMs };
+  } catch (error) {
+    if (!own.last || error instanceof UnknownFormat) throw stateOutage(error);
+  }
+  return own.last.keys;
+}
+
+function keysOf(erasures: readonly Erasure[]): ErasedKeys[] {
+  const groups = groupBy(erasures, ({ source, columns }) => JSON.stringify([source, columns]));
+  return [...groups.values()].map((alike) => {
+    const { source, columns, salt } = at(alike, 0);
+    const digests = new Set(alike.flatMap((own) => own.digests));
+    return {
+      watch: new SourceWatch(source),
+      keys: { columns, has: (texts) => digests.has(keyDigest(salt, texts)) },
+    };
+  });
+}

@@ -1,0 +1,135 @@
+import { createHash, createHmac } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { parseKafkaKey } from '../../core/address.ts';
+import { getOrCreate } from '../../core/collections.ts';
+import { Postponed, RowError } from '../../core/errors.ts';
+import type { KafkaRecord } from '../../core/record.ts';
+import { type JsonObject, textOf } from '../../core/values/json.ts';
+import { isPlaceholder, type WithPlaceholder } from '../../formats/debezium/placeholders.ts';
+import type { Format, RowEdit } from '../../formats/format.ts';
+import { type Message, orUnreadable } from '../../formats/message.ts';
+import { ownAddress } from '../../formats/ums/format.ts';
+import type { MaskSettings } from '../../spec/mask.ts';
+import { renamesOf } from '../../spec/renames.ts';
+import type { Source } from '../../spec/source.ts';
+import { editedKey, withEditedValue } from './rewrite.ts';
+import { SourceWatch } from './sighting.ts';
+
+type Fates = ReadonlyMap<string, 'dropped' | 'text'>;
+
+const MAX_TABLES = 1000;
+const WITHHELD_VALUE = Buffer.from('(withheld)');
+
+/** Drops and hashes the columns of one source, in the record itself. So nothing that is given the record can store them. */
+export class Mask {
+  readonly #watch: SourceWatch;
+  readonly #settings: MaskSettings;
+  readonly #fates = new LRUCache<string, Fates>({ max: MAX_TABLES });
+
+  constructor(source: Source) {
+    this.#watch = new SourceWatch(source);
+    this.#settings = source.mask ?? {};
+  }
+
+  /** The same record if the mask is not for it, `unreadable` if it may be, and an error if it is but cannot be masked. */
+  apply(message: Message, readAs: Format): KafkaRecord | RowError | 'unreadable' {
+    const { record } = message;
+    const sighted = record.erased && !record.erased.rows ? undefined : this.#watch.sight(message, readAs);
+    if (!sighted) return record;
+    const { table, format } = sighted;
+    if (!format) return 'unreadable';
+    const fates = new Map(this.#fatesIn(table));
+    for (const name of record.hashed ?? []) if (fates.get(name) === 'text') fates.delete(name);
+    if (fates.size === 0) return record;
+    return orUnreadable(() => this.#masked(message, format, fates));
+  }
+
+  /** The value as the table's column holds it after the mask. */
+  shown(table: string, column: string, text: string): string {
+    return this.#fatesIn(table).get(column.toLowerCase()) === 'text' ? String(this.#hashOf(text)) : text;
+  }
+
+  #masked(message: Message, format: Format, fates: Fates): KafkaRecord {
+    const secrets = new Set<string>();
+    const fateOf: RowEdit['fateOf'] = (column) => fates.get(column.toLowerCase());
+    const row = (cells: JsonObject): JsonObject =>
+      Object.fromEntries(
+        Object.entries(cells).flatMap(([name, cell]) => {
+          const fate = fateOf(name);
+          if (fate && cell !== null) secrets.add(textOf(cell));
+          return fate === 'dropped' ? [] : [[name, fate ? this.#hashOf(cell) : cell]];
+        }),
+      );
+    const record = withEditedValue(message, format, { row, fateOf });
+    const hashed = [...fates].flatMap(([name, fate]) => (fate === 'text' ? name : []));
+    return {
+      ...record,
+      key:
+        record.key && (editedKey(message, { row, fateOf }) ?? this.#bareKey(message, format, fates, secrets)),
+      headers: record.headers.filter(({ value }) => !secrets.has(value.toString())),
+      ...(hashed.length > 0 && { hashed: [...(record.hashed ?? []), ...hashed] }),
+    };
+  }
+
+  /** A key of one value does not name its column, so it is known by being that of a masked cell. */
+  #bareKey(message: Message, format: Format, fates: Fates, secrets: ReadonlySet<string>): Buffer | null {
+    const { key } = message.record;
+    if (ownAddress(message) && !secrets.has(String(key))) return key;
+    if (message.isTombstone && !format.readsTombstones) return null;
+    const text = String(key).replace(/^"(.*)"$/s, '$1');
+    const { key: column = '' } = this.#watch.source as { key?: string };
+    return secrets.has(text) || fates.has(column.toLowerCase())
+      ? Buffer.from(String(this.#hashOf(text)))
+      : key;
+  }
+
+  /** An empty text and a placeholder say that there is no value, which a hash would hide. */
+  #hashOf(cell: unknown): unknown {
+    if (cell === null || cell === '' || isPlaceholder(cell, this.#watch.source as WithPlaceholder))
+      return cell;
+    const { salt } = this.#settings;
+    return (salt ? createHmac('sha256', salt) : createHash('sha256')).update(textOf(cell)).digest('hex');
+  }
+
+  /** A column is masked under each of the names that it has had. */
+  #fatesIn(table: string): Fates {
+    return getOrCreate(this.#fates, table, (): Fates => {
+      const renames = [...renamesOf(this.#watch.source.renames, table)].map((pair) =>
+        pair.map((own) => own.toLowerCase()),
+      );
+      const namesIn = (listed: readonly string[] = []): string[] =>
+        listed
+          .map((name) => name.toLowerCase())
+          .flatMap((name) =>
+            name.startsWith(`${table}.`) ? name.slice(table.length + 1) : name.includes('.') ? [] : name,
+          )
+          .flatMap((name) => [name, ...renames.filter((pair) => pair.includes(name)).flat()]);
+      return new Map([
+        ...namesIn(this.#settings.hash).map((name) => [name, 'text'] as const),
+        ...namesIn(this.#settings.drop).map((name) => [name, 'dropped'] as const),
+      ]);
+    });
+  }
+}
+
+/**
+ * What is stored of a record that cannot be masked: its place in Kafka, and why.
+ * @throws if it only waits for its registry. It cannot be parked as it is, so its batch has to stay in Kafka.
+ */
+export function withheld(message: Message, fault: RowError): { record: KafkaRecord; content: RowError } {
+  if (fault instanceof Postponed && !fault.isUnknown)
+    throw new Error(
+      `A source has a mask, so its records wait in Kafka until they can be read. ${fault.message}`,
+    );
+  const { record } = message;
+  const reason = `The source has a mask, which cannot be applied to this message, so only Kafka has it. Send it again, and discard this. ${fault.message}`;
+  return {
+    record: {
+      ...record,
+      key: record.key && parseKafkaKey(String(record.key)) ? record.key : null,
+      value: WITHHELD_VALUE,
+      headers: [],
+    },
+    content: new RowError('WITHHELD', reason),
+  };
+}

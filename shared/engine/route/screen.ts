@@ -1,0 +1,56 @@
+import { Truncation } from '../../core/changes/truncation.ts';
+import { RowError } from '../../core/errors.ts';
+import type { KafkaRecord } from '../../core/record.ts';
+import type { Message } from '../../formats/message.ts';
+import type { Delivery } from '../flow-batch.ts';
+import { censored } from '../privacy/censor.ts';
+import type { ErasedKeys } from '../privacy/erased-keys.ts';
+import { findRows } from '../privacy/find-rows.ts';
+import { withheld } from '../privacy/mask.ts';
+import type { Reader } from './reader.ts';
+
+export type Reading = Pick<Delivery, 'content' | 'schemas'>;
+export type Screened = Reading & { readonly record: KafkaRecord };
+
+/** How one Flow takes one record. */
+export interface Taking {
+  open(record: KafkaRecord): Message;
+  /** The message through the registry that has its schemas. */
+  view(message: Message): Message;
+  read(message: Message): Reading;
+  /** Its rows, if `read` does not give them. */
+  rowsIn(message: Message): Delivery['content'] | undefined;
+}
+
+/**
+ * The record that a Flow is given in place of the one that came: without its masked columns and its erased rows.
+ * The Flow's rows are read from that record, so that a replay gives the same ones.
+ */
+export function screened(
+  given: Message,
+  { masks, format }: Reader,
+  erasures: readonly ErasedKeys[],
+  taking: Taking,
+): Screened {
+  let message = given;
+  for (const mask of masks) {
+    const masked = mask.apply(taking.view(message), format);
+    if (masked === 'unreadable') {
+      const fault = taking.rowsIn(message) ?? taking.read(message).content;
+      // What the Flow can read is of another source on the topic.
+      if (fault instanceof RowError && !(fault instanceof Truncation)) return withheld(message, fault);
+    } else if (masked instanceof RowError) return withheld(message, masked);
+    else if (masked !== message.record) message = taking.open(masked);
+  }
+  let reading = taking.read(message);
+  for (const { watch, keys } of erasures) {
+    const view = taking.view(message);
+    const sighted = watch.sight(view, format);
+    const content = sighted && (taking.rowsIn(message) ?? reading.content);
+    const found = content && findRows(view, sighted.format, content, keys);
+    if (!found) continue;
+    message = taking.open(censored(view, sighted.format, content, found));
+    reading = taking.read(message);
+  }
+  return { ...reading, record: message.record };
+}

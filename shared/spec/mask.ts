@@ -1,0 +1,24 @@
+import * as z from 'zod';
+import { list, settings } from './fields.ts';
+
+const columns = list(
+  z
+    .string()
+    .min(1)
+    .refine((name) => !/(^|\.)ums_(id|ts|op)_$/i.test(name), 'A system field cannot be masked.'),
+).optional();
+
+export const maskSchema = settings({
+  drop: columns.describe('Columns to leave out, each as column or as table.column.'),
+  hash: columns.describe('Columns whose values are replaced by their hashes, named in the same way.'),
+  salt: z
+    .string()
+    .min(16, 'Use at least 16 random characters.')
+    .optional()
+    .describe('The key of the hashes. Without one, whoever guesses a value can confirm it.'),
+}).refine(
+  ({ drop = [], hash = [] }) => drop.length + hash.length > 0,
+  'List some columns in "drop" or "hash".',
+);
+
+export type MaskSettings = z.output<typeof maskSchema>;
