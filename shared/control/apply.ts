@@ -5,7 +5,7 @@ import type { Source } from '../spec/source.ts';
 import { type Caller, isMember, requireAdmin, requireProject } from './access.ts';
 import type { Draft, Entry } from './configuration.ts';
 import { putFlow } from './flow-edits.ts';
-import { isGranted, needsOf, reachesInstance, registryNeed } from './grants.ts';
+import { isGranted, needsOf, originNeed, reachesInstance, registryNeed } from './grants.ts';
 import { KINDS, keyOf, SHARED, type Values } from './kinds.ts';
 import { repeatsIn } from './manifest/review.ts';
 import { Refusal, refuseIfAny } from './refusal.ts';
@@ -87,6 +87,7 @@ function widened(grants: Grants, manifest: Manifest): Grants {
     ...manifest.sources
       .flatMap(({ registry }) => findRegistry(manifest.instances, registry) ?? [])
       .map(registryNeed),
+    ...manifest.sources.filter(({ origin }) => origin).map(originNeed),
   ];
   for (const need of needs)
     if (!isGranted(wider, need)) wider[need.list] = [...(wider[need.list] ?? []), need.grant];

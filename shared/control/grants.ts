@@ -9,7 +9,14 @@ import { isPattern, matchesPattern } from '../core/pattern.ts';
 import { type KafkaRecord, UNKNOWN_TOPIC } from '../core/record.ts';
 import { Message } from '../formats/message.ts';
 import { ownAddress } from '../formats/ums/format.ts';
-import { type AnyDefinition, allSteps, type Flow, isBackup, isView } from '../spec/flow.ts';
+import {
+  type AnyDefinition,
+  allSteps,
+  type Flow,
+  isBackup,
+  isView,
+  sourcesWithOrigin,
+} from '../spec/flow.ts';
 import { type Instance, isRegistry } from '../spec/instance.ts';
 import type { Grants } from '../spec/project.ts';
 import { choosesItsRecords, type Source, topicOf } from '../spec/source.ts';
@@ -56,7 +63,14 @@ export function needsOf(definition: AnyDefinition): Need[] {
       (grant): Need => ({ list: 'secrets', grant, path }),
     ),
   );
-  return [...reading, ...lookups, ...secrets, sinkNeed(definition.flow.sink), ...stateNeeds(definition.flow)];
+  return [
+    ...reading,
+    ...lookups,
+    ...secrets,
+    sinkNeed(definition.flow.sink),
+    ...stateNeeds(definition.flow),
+    ...(definition.readsOrigin ? sourcesWithOrigin(definition).map(originNeed) : []),
+  ];
 }
 
 function sourceNeeds(definition: AnyDefinition): Need[] {
@@ -89,6 +103,13 @@ function topicNeeds(source: Source): Need[] {
     ? 'Its source can reach any record of the topic.'
     : 'A source that names no topic hears them all.';
   return [{ list: 'topics', grant: topic ?? WILDCARD, path: ['source'], reason }];
+}
+
+/** A namespace does not name a schema, so the grant of one table is of that in the usual schema. */
+export function originNeed({ origin = '', originSchema }: Source): Need {
+  const { system, instance, database } = namespaceOf(origin);
+  const grant = originSchema ? `${system}.${instance}.${database}.*` : origin;
+  return { list: 'namespaces', grant, path: ['read'], reason: "It reads its source's origin." };
 }
 
 export function registryNeed({ system, name }: Instance): Need {

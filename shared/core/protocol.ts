@@ -19,6 +19,10 @@ const PROTOCOL_KINDS = new Map<string, DataKind | SignalKind>([
   ['data_batch_termination', 'termination'],
 ]);
 
+export function protocolOfKind(kind: DataKind): string {
+  return [...PROTOCOL_KINDS].find(([, own]) => own === kind)?.[0] ?? DEFAULT_PROTOCOL;
+}
+
 export const PROTOCOLS: readonly string[] = [...PROTOCOL_KINDS.keys()];
 
 /** `internal` is the original Wormhole's control traffic, which may share a topic with data. */

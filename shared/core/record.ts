@@ -31,6 +31,10 @@ export interface KafkaRecord {
 /** The cluster of the records that a Job makes of an origin's rows. */
 export const ORIGIN_CLUSTER = '(origin)';
 
+export function isScanned({ cluster }: Pick<KafkaRecord, 'cluster'>): boolean {
+  return cluster === ORIGIN_CLUSTER;
+}
+
 /** An erasure does not change it, so a Job cuts the backup into the same batches before and after one. */
 export function sizeOf({ key, value, erased }: KafkaRecord): number {
   return erased?.bytes ?? (value?.length ?? 0) + (key?.length ?? 0);

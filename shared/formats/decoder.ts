@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../core/collections.ts';
-import { type KafkaRecord, ORIGIN_CLUSTER } from '../core/record.ts';
+import { isScanned, type KafkaRecord } from '../core/record.ts';
 import { parseDatetime, type TimeSettings } from '../core/values/datetime.ts';
 import { renamesOf } from '../spec/renames.ts';
 import { type Source, timeSettingsOf } from '../spec/source.ts';
@@ -18,7 +18,7 @@ const MAX_TABLES = 1000;
 /** Reads the messages of one source. */
 export class Decoder {
   /** Undefined if the source's messages bring their own ids. */
-  readonly epochOf: ((record: KafkaRecord) => number) | undefined;
+  readonly epochOf: ((record: Pick<KafkaRecord, 'timestamp' | 'epoch'>) => number) | undefined;
   readonly #read: Read;
   readonly #renames: Source['renames'];
   readonly #renamers = new LRUCache<string, ReturnType<typeof renamer>>({ max: MAX_TABLES });
@@ -43,15 +43,15 @@ export class Decoder {
 
 /** What the record says of its rows, and its bytes do not. */
 function asRecorded(decoded: DecodedMessage, message: Message): DecodedMessage {
-  const { cluster, erased } = message.record;
-  const own = cluster === ORIGIN_CLUSTER ? asScan(decoded, message.head as Parsed) : decoded;
+  const { erased } = message.record;
+  const own = isScanned(message.record) ? asScan(decoded, message.head as Parsed) : decoded;
   if (!erased?.rows) return own;
   const blanked = new Set(erased.rows);
   return { ...own, rows: own.rows.map((row, position) => (blanked.has(position) ? ERASED_ROW : row)) };
 }
 
 /** Gives each record its epoch, the same in a Job as in the Stream. */
-function epochReader({ epoch = 0 }: Source, time: TimeSettings): (record: KafkaRecord) => number {
+function epochReader({ epoch = 0 }: Source, time: TimeSettings): NonNullable<Decoder['epochOf']> {
   if (typeof epoch === 'number') return (record) => record.epoch ?? epoch;
   const startsMs = epoch.map((start) =>
     Number(time.timeZone.epochMicros(parseDatetime(start, time) ?? '') / 1000n),

@@ -1,6 +1,7 @@
 import type { Schema } from '../core/changes/change.ts';
 import type { Order } from '../core/changes/order.ts';
 import { getOrCreate } from '../core/collections.ts';
+import { Outage, Postponed } from '../core/errors.ts';
 import { DEFAULT_PROTOCOL } from '../core/protocol.ts';
 import type { JsonObject } from '../core/values/json.ts';
 import type { Column } from '../core/values/types.ts';
@@ -63,6 +64,10 @@ function describe(
   read: Schema,
   { fields, scan }: ScanSchema,
 ): Pick<DecodedMessage, 'columns' | 'order' | 'keyNames'> {
+  if (scan.format > FORMAT)
+    throw new Postponed(
+      new Outage('UNKNOWN_FORMAT', 'A later release has read these rows from the origin. Upgrade.'),
+    );
   return {
     columns: schemaOf(
       read.map((column, index) => ({
@@ -72,6 +77,6 @@ function describe(
       })),
     ),
     order: { scale: scan.scale, snapshot: { isRanked: false, isScan: true } },
-    keyNames: () => scan.keys,
+    keyNames: scan.keys.length > 0 ? () => scan.keys : undefined,
   };
 }

@@ -164,6 +164,8 @@ export interface FlowDefinition {
   readonly part?: MirrorPart;
   /** The project's sources that have a mask, and whose records it may be given. */
   readonly masked?: readonly Source[];
+  /** It is a Job's, which reads the origins of its sources. Their instances are then among its own. */
+  readonly readsOrigin?: boolean;
   readonly move?: Move;
 }
 
@@ -254,4 +256,19 @@ export function destinationConflict(
   if (flow.kind === 'backup' || flow.onOutage !== 'block' || !streamsWithDestination.includes(flow.stream))
     return undefined;
   return `Flow "${flow.name}" has onOutage: block, but its Stream has a failure destination. Give up one of the two.`;
+}
+
+/** Those of its sources that have an origin, the most specific first. A mirror's own holds for those under it. */
+export function sourcesWithOrigin(definition: FlowDefinition): (Source & { readonly origin: string })[] {
+  const wide = definition.flow.view ? undefined : definition.source;
+  return sourcesRead(definition).flatMap((source) => {
+    const { origin, originSchema } = source.origin ? source : (wide ?? source);
+    return origin ? { ...source, origin, originSchema: source.originSchema ?? originSchema } : [];
+  });
+}
+
+/** Whether a step plainly computes `ums_id_` or `ums_ts_`. Other ways of doing so show only when rows come. */
+export function setsSystemField(flow: Flow, field: 'id' | 'ts'): boolean {
+  const assignment = new RegExp(`\\bas\\s+\`?ums_${field}_\\b`, 'i');
+  return allSteps(flow).some(({ step: { sql = '' } }) => assignment.test(sql));
 }

@@ -26,7 +26,10 @@ export const scheduleSchema = settings({
     .trim()
     .toLowerCase()
     .regex(WINDOW, 'Write "yesterday", or a length like "last 24 hours", with a number from 1 to 99999.')
-    .describe('The event times that each run replays, counted back from its scheduled time.'),
+    .optional()
+    .describe(
+      'The event times that each run replays, counted back from its scheduled time. A Job that reads the origin has none.',
+    ),
 });
 
 export type Schedule = z.output<typeof scheduleSchema>;
@@ -41,7 +44,7 @@ export function cronFields(expression: string): string | undefined {
 }
 
 /** Undefined for "yesterday". */
-export function windowSeconds({ window }: Pick<Schedule, 'window'>): number | undefined {
+export function windowSeconds({ window = '' }: Pick<Schedule, 'window'>): number | undefined {
   return lengthIn(WINDOW.exec(window));
 }
 

@@ -1,3 +1,4 @@
+import { ConfigurationError } from '../../core/errors.ts';
 import { commonNamespace, namespaceOf, WILDCARD } from '../../core/namespace.ts';
 import { matchesPattern, mayOverlap } from '../../core/pattern.ts';
 import { ums } from '../../formats/ums/format.ts';
@@ -10,8 +11,9 @@ import {
   isMirror,
   namespacesRead,
   runnable,
+  sourcesWithOrigin,
 } from '../../spec/flow.ts';
-import { findInstance, findRegistry, type Instance } from '../../spec/instance.ts';
+import { findInstance, findRegistry, type Instance, requireInstance } from '../../spec/instance.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import { registryOf } from '../../spec/sink.ts';
 import { type Source, topicOf } from '../../spec/source.ts';
@@ -85,6 +87,18 @@ export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
     ...(covers.length > 0 && { covers }),
     ...masksOver(manifest, [source, ...covers]),
   };
+}
+
+/** @throws ConfigurationError if none of its sources has an origin, or if an origin's instance is missing. */
+export function withOrigins({ instances }: Manifest, definition: FlowDefinition): FlowDefinition {
+  const origins = sourcesWithOrigin(definition).map(({ origin }) =>
+    requireInstance(instances, namespaceOf(origin)),
+  );
+  if (origins.length === 0)
+    throw new ConfigurationError(
+      `The source ${definition.flow.source} has no "origin". Name its table, as in origin: postgresql.oltp.shop.orders`,
+    );
+  return { ...definition, readsOrigin: true, instances: [...new Set([...definition.instances, ...origins])] };
 }
 
 function registriesOf({ instances }: Manifest, names: readonly (string | undefined)[]): Instance[] {

@@ -1,5 +1,5 @@
 import { ConfigurationError } from '../../core/errors.ts';
-import { matchesNamespace, namespaceOf, tableAddress } from '../../core/namespace.ts';
+import { matchesNamespace, namespaceOf } from '../../core/namespace.ts';
 import { suggestion } from '../../core/suggest.ts';
 import type { History } from '../../runners/jobs/jobs.ts';
 import {
@@ -10,13 +10,14 @@ import {
   runnable,
   type ViewFlow,
 } from '../../spec/flow.ts';
-import { type Job, type JobDefinition, ownSettings } from '../../spec/job.ts';
+import { type Job, type JobDefinition, ownSettings, readsOrigin, sinkIdentity } from '../../spec/job.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import { inputIdentity } from '../../spec/view.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import { backupsOf } from './backups.ts';
-import { defineFlow } from './define-flows.ts';
+import { defineFlow, withOrigins } from './define-flows.ts';
 import { flowSchema, jobSchema } from './schema.ts';
+import { surroundingsOf } from './surroundings.ts';
 
 /** The Flow that a Job runs: the one that it names, with the Job's own settings in place of that one's. */
 function flowOfJob(manifest: Manifest, job: Job): Flow {
@@ -73,14 +74,12 @@ function flowOfViewJob(view: ViewFlow, job: Job): Flow {
 
 /** Positions are recorded per Flow, so a Job that appends to a Flow's table has to do so in that Flow's name. */
 function appender(flows: readonly Flow[], own: Flow, base: Flow | undefined): string | undefined {
-  const tableOf = ({ sink }: Flow): string =>
-    `${tableAddress(namespaceOf(sink.namespace))} ${'schema' in sink ? sink.schema : undefined}`.toLowerCase();
   const covers = (wide: Flow, narrow: Flow): boolean =>
     matchesNamespace(namespaceOf(wide.source), namespaceOf(narrow.source));
   const others = flows.filter(
     (flow) =>
       flow.sink.mode === 'append' &&
-      tableOf(flow) === tableOf(own) &&
+      sinkIdentity(flow.sink) === sinkIdentity(own.sink) &&
       (covers(flow, own) || covers(own, flow)),
   );
   if (own.sink.mode !== 'append' || others.some((flow) => flow === base)) return undefined;
@@ -94,7 +93,13 @@ function appender(flows: readonly Flow[], own: Flow, base: Flow | undefined): st
 }
 
 export function defineJob(manifest: Manifest, job: Job): JobDefinition {
-  return { job, flow: defineFlow(manifest, flowOfJob(manifest, job)) };
+  const plain = defineFlow(manifest, flowOfJob(manifest, job));
+  const flow = readsOrigin({ job }) ? withOrigins(manifest, plain) : plain;
+  if (flow.readsOrigin && flow.flow.sink.mode === 'append' && !flow.flow.view)
+    throw new ConfigurationError(
+      'Only an upsert can take rows from the origin, since an append would get those of the stream twice.',
+    );
+  return { job, flow, surroundings: surroundingsOf(manifest, job, flow) };
 }
 
 /** Undefined for a Job that is wrong, which the manifest's review reports. */

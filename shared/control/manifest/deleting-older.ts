@@ -1,16 +1,21 @@
 import { ConfigurationError } from '../../core/errors.ts';
-import { namesOneTable, namespaceOf, tableAddress, WILDCARD } from '../../core/namespace.ts';
+import { namesOneTable, namespaceOf, WILDCARD } from '../../core/namespace.ts';
 import { TIME_FIELD } from '../../core/row.ts';
 import { formatOf } from '../../formats/registry.ts';
 import { ums } from '../../formats/ums/format.ts';
 import type { Flow } from '../../spec/flow.ts';
-import { type AnyFlow, allSteps, type FlowDefinition, isMirror, sourcesRead } from '../../spec/flow.ts';
+import {
+  type AnyFlow,
+  type FlowDefinition,
+  isMirror,
+  setsSystemField,
+  sourcesRead,
+} from '../../spec/flow.ts';
+import { sinkIdentity } from '../../spec/job.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import { defineFlow } from './define-flows.ts';
 import { inputDefinitions } from './views.ts';
 
-/** Other ways of setting them show only when rows come, and those are parked. */
-const OWN_SYSTEM_FIELD = /\bas\s+`?ums_(id|ts)_\b/i;
 const SYSTEMS = ['postgresql', 'mysql', 'mariadb'];
 
 const SETTINGS = { onSnapshot: ['replace', 'merge'], onTruncate: ['delete', 'deadLetter'] } as const;
@@ -27,10 +32,8 @@ export function requireOwnTable(manifest: Manifest, flow: Flow, setting: keyof t
 function requireOwn(manifest: Manifest, definition: FlowDefinition, setting: keyof typeof SETTINGS): void {
   const [[deleting, other], { flow, source, covers = [] }] = [SETTINGS[setting], definition];
   const { sink } = flow;
-  const tableOf = ({ namespace, schema = 'public' }: Record<string, unknown>): string =>
-    `${tableAddress(namespaceOf(String(namespace)))} ${schema}`;
   const isRival = (rival: AnyFlow): boolean =>
-    rival.kind === 'default' && rival.name !== flow.name && tableOf(rival.sink) === tableOf(sink);
+    rival.kind === 'default' && rival.name !== flow.name && sinkIdentity(rival.sink) === sinkIdentity(sink);
   const isSnapshot = setting === 'onSnapshot';
   // A mirror's own source may be only a name for those under it.
   const sources = covers.length > 0 && source.format === ums.name ? covers : sourcesRead(definition);
@@ -53,7 +56,7 @@ function requireOwn(manifest: Manifest, definition: FlowDefinition, setting: key
     [!sink.versionTable, 'a sink without a versionTable'],
     [!String(sink.neverUpdate).toLowerCase().includes(TIME_FIELD), `a sink that updates ${TIME_FIELD}`],
     [
-      !allSteps(flow).some(({ step: { sql = '' } }) => OWN_SYSTEM_FIELD.test(sql)),
+      !setsSystemField(flow, 'id') && !setsSystemField(flow, 'ts'),
       'steps that leave ums_id_ and ums_ts_ as they are',
     ],
     [!manifest.flows.some(isRival), 'a table that no other Flow writes'],

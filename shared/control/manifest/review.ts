@@ -54,6 +54,12 @@ export async function reviewManifest(
       ['sources', index, 'registry'],
       () => registry && requireRegistry(manifest.instances, registry),
     );
+  for (const [index, { origin }] of manifest.sources.entries())
+    await check(
+      review,
+      ['sources', index, 'origin'],
+      () => origin && requireInstance(manifest.instances, namespaceOf(origin)),
+    );
   review.warnings.push(...strandedSources(manifest));
   const before = problems.length;
   await reviewUdfs(review, manifest);

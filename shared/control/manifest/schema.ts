@@ -99,7 +99,20 @@ export const jobSchema = jobSettings
   .refine(({ schedule, from, to }) => !schedule || (!from && !to), {
     path: ['schedule'],
     error: 'The window sets the range of a scheduled Job. Leave out "from" and "to".',
-  });
+  })
+  .refine(({ schedule, read }) => !schedule || schedule.window || read === 'origin', {
+    path: ['schedule', 'window'],
+    error: 'A scheduled Job needs a window, such as "yesterday" or "last 24 hours".',
+  })
+  .refine(
+    ({ read, from, to, versions, snapshot, schedule }) =>
+      read !== 'origin' || !(from || to || versions || snapshot || schedule?.window),
+    {
+      path: ['read'],
+      error:
+        'The origin has only the present state of each row. Leave out "from", "to", "versions", "snapshot" and the window.',
+    },
+  );
 
 export const manifestSchema = settings({
   project: nameSchema,

@@ -13,6 +13,10 @@ const CAUTIONS = {
     "The rows that the last snapshot lacked could not be deleted from the sink. That is tried again each minute, and the recovery function's log has the reason.",
   LACKS_EARLIER_ROWS:
     "The sink's table was created anew, or the mirror now takes tables that it left out, after earlier rows had been read. Those rows may be missing. Fill them in with a Job, or with a new snapshot.",
+  DIFFERS_FROM_ORIGIN:
+    'An audit has found rows that differ from the origin. Its run lists them, wormhole trace says why, and a Job with read: origin and repair: true mends them.',
+  DIFFERS_FROM_BACKUP:
+    'A verify has found rows that differ from the backup. Its run lists them, wormhole trace says why, and a Job with repair: true writes them again.',
   FLATTENED_AS_JSON:
     'A message has the field "__deleted", as those of Debezium\'s ExtractNewRecordState do, but format: json takes a delete for a live row. Give the source format: connect, and mend the table with a repair Job.',
 } as const;

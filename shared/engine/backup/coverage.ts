@@ -1,5 +1,6 @@
 import { wallSeconds } from '../../core/values/calendar.ts';
-import type { TimeRange } from './layout.ts';
+import type { BackupObject, TimeRange } from './layout.ts';
+import { folderOf, isScanFolder, partitionOf } from './layout.ts';
 
 /** A shorter silence between two objects is taken for a quiet source. */
 const GAP_SECONDS = 3600;
@@ -8,6 +9,37 @@ const GAP_SECONDS = 3600;
 export class Coverage {
   /** Sorted, and at least GAP_SECONDS apart, so their number does not grow with the objects. */
   #spans: TimeRange[] = [];
+
+  /** By partition: how many offsets its objects span, and the least and the greatest. */
+  readonly #offsets = new Map<string, { count: number; first: number; last: number }>();
+
+  get isEmpty(): boolean {
+    return this.#spans.length === 0;
+  }
+
+  /** Each partition's objects begin at its first record, and leave no room between them. */
+  get isWhole(): boolean {
+    return (
+      !this.isEmpty &&
+      [...this.#offsets.values()].every(({ count, first, last }) => first === 0 && count > last)
+    );
+  }
+
+  addObject(object: BackupObject): void {
+    const { firstOffset, lastOffset } = object;
+    const {
+      count = 0,
+      first = firstOffset,
+      last = lastOffset,
+    } = this.#offsets.get(partitionOf(object)) ?? {};
+    const spanned = {
+      count: count + lastOffset - firstOffset + 1,
+      first: Math.min(first, firstOffset),
+      last: Math.max(last, lastOffset),
+    };
+    if (!isScanFolder(folderOf(object))) this.#offsets.set(partitionOf(object), spanned);
+    this.add(object);
+  }
 
   add({ from, to }: TimeRange): void {
     const isApart = (earlier: string, later: string): boolean =>

@@ -1,3 +1,4 @@
+import { at } from '../../core/collections.ts';
 import { type Namespace, tableAddress } from '../../core/namespace.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { contentId } from '../../storage/stored-format.ts';
@@ -33,6 +34,7 @@ export interface BackupObject extends TimeRange {
 
 const UNADDRESSED = '_topic.';
 const CHANGES = '_changes.';
+const SCANS = '_origin.';
 const MAX_FOLDER_LENGTH = 200;
 const NAME = /^(.*\/[\da-f]+-\d+)_(\d+)_(\d+)_(\d{20})_(\d{20})_(\d+)_(\d+)_[\da-f]+\.jsonl\.gz$/;
 
@@ -54,6 +56,19 @@ export function changeFolder(table: string): string {
   return CHANGES + folderName(table);
 }
 
+/** For the rows that Jobs have read from the table's origin. */
+export function scanFolder(namespace: Namespace): string {
+  return SCANS + tableFolder(namespace);
+}
+
+export function isScanFolder(folder: string): boolean {
+  return folder.startsWith(SCANS);
+}
+
+export function folderOf({ key }: Pick<BackupObject, 'key'>): string {
+  return at(key.split('/'), 3);
+}
+
 export function isChangeFolder(folder: string): boolean {
   return folder.startsWith(CHANGES);
 }
@@ -67,7 +82,7 @@ export function addressOfFolder(folder: string): string | undefined {
   return folder.includes('~')
     ? undefined
     : decodeURIComponent(
-        folder.slice([UNADDRESSED, CHANGES].find((start) => folder.startsWith(start))?.length),
+        folder.slice([UNADDRESSED, CHANGES, SCANS].find((start) => folder.startsWith(start))?.length),
       );
 }
 
@@ -83,6 +98,11 @@ export function laneOf(project: string, table: string, { from, to }: TimeRange, 
   const area: Area = from.slice(0, 10) === to.slice(0, 10) ? 'days' : 'spans';
   const topicId = contentId(`${record.cluster} ${record.topic}`).slice(0, 12);
   return `${projectPrefix(project)}${table}/${area}/${to.slice(0, 10)}/${topicId}-${record.partition}`;
+}
+
+/** Its topic and its partition. */
+export function partitionOf({ lane }: BackupObject): string {
+  return lane.slice(lane.lastIndexOf('/') + 1);
 }
 
 export function keyOf(object: Omit<BackupObject, 'key'>, content: Buffer): string {

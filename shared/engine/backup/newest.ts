@@ -6,7 +6,8 @@ import { Reader } from '../route/reader.ts';
 import type { SchemaPorts } from '../schemas/schema-finder.ts';
 import { eventTimes, spanOf } from './event-times.ts';
 import type { BackupObject } from './layout.ts';
-import { type BackupSource, listBackup, readOnce } from './read.ts';
+import { isScanFolder } from './layout.ts';
+import { backupFolders, listFolders, readOnce } from './read.ts';
 
 interface Found {
   readonly record: KafkaRecord;
@@ -24,15 +25,25 @@ const MAX_BYTES = 32_000_000;
 export async function newestRecords(
   ports: SchemaPorts & { readonly objects: ObjectStore },
   definition: FlowDefinition,
-  { nowMs, limit }: { readonly nowMs: number; readonly limit: number },
+  {
+    nowMs,
+    limit,
+    skipsScans,
+  }: { readonly nowMs: number; readonly limit: number; readonly skipsScans?: boolean },
 ): Promise<KafkaRecord[]> {
   // In UTC, like the times in the objects' names.
   const reader = new Reader({ ...definition, source: { ...definition.source, timeZone: 'UTC' } }, 'draft');
   const { objects } = ports;
+  const folders = (await backupFolders(objects, definition)).filter(
+    (folder) => !(skipsScans && isScanFolder(folder)),
+  );
   let newest: Found[] = [];
   let [objectCount, bytes] = [0, 0];
   for (const days of periodsBack(nowMs)) {
-    for (const object of await newestObjects(objects, definition, days)) {
+    for (const object of await newestObjects(
+      listFolders(objects, definition.project, folders, days),
+      days.to,
+    )) {
       const isOlder = newest.length >= limit && object.to < (newest.at(-1)?.time ?? '');
       if (isOlder || objectCount >= MAX_OBJECTS || bytes >= MAX_BYTES)
         return newest.map(({ record }) => record);
@@ -54,18 +65,14 @@ function periodsBack(nowMs: number): { from: string; to: string }[] {
 }
 
 /** Holds a bounded number of names, however many objects the days have. */
-async function newestObjects(
-  objects: ObjectStore,
-  source: BackupSource,
-  days: { from: string; to: string },
-): Promise<BackupObject[]> {
+async function newestObjects(listed: AsyncIterable<BackupObject>, lastDay: string): Promise<BackupObject[]> {
   const trimmed = (some: BackupObject[]): BackupObject[] =>
     some
       .sort((left, right) => laterFirst(left.to, right.to) || right.lastOffset - left.lastOffset)
       .slice(0, MAX_OBJECTS);
   let kept: BackupObject[] = [];
-  for await (const object of listBackup(objects, source, days)) {
-    if (object.to.slice(0, 10) <= days.to) kept.push(object);
+  for await (const object of listed) {
+    if (object.to.slice(0, 10) <= lastDay) kept.push(object);
     if (kept.length === 2 * MAX_OBJECTS) kept = trimmed(kept);
   }
   return trimmed(kept);

@@ -24,9 +24,11 @@ import {
   type BackupObject,
   changeFolder,
   isChangeFolder,
+  isScanFolder,
   isTopicFolder,
   parseKey,
   projectPrefix,
+  scanFolder,
   type TimeRange,
   tableFolder,
   topicFolder,
@@ -40,7 +42,7 @@ export interface Replayable {
   readonly overlapping: readonly string[];
 }
 
-/** A source's objects that are filed under the range's days or reach into them, in order of key. */
+/** A source's objects that are filed under the range's days or reach into them, each folder's in order of key. */
 export async function* listBackup(
   objects: ObjectStore,
   source: BackupSource,
@@ -87,7 +89,8 @@ export async function backupFolders(
   if (wide.length > 0)
     for await (const folder of foldersUnder(objects, projectPrefix(project)))
       if (wide.some((mayHold) => mayHold(folder))) folders.add(folder);
-  return [...folders];
+  // An update that leaves out a column needs the row that a load has brought.
+  return [...folders].sort((left, right) => Number(isScanFolder(right)) - Number(isScanFolder(left)));
 }
 
 /** Undefined if they have to be looked for. */
@@ -97,7 +100,13 @@ function knownFolders(source: Source): string[] | undefined {
     return undefined;
   const changes =
     formatOf(source).tableFrom === 'origin' ? [changeFolder(namespace.table.toLowerCase())] : [];
-  return [tableFolder(namespace), topicFolder(topic), topicFolder(UNKNOWN_TOPIC), ...changes];
+  return [
+    scanFolder(namespace),
+    tableFolder(namespace),
+    topicFolder(topic),
+    topicFolder(UNKNOWN_TOPIC),
+    ...changes,
+  ];
 }
 
 /** Routing sorts out the records of a folder whose name does not tell. */
@@ -153,7 +162,7 @@ export async function readOnce(
   });
 }
 
-async function readObject(objects: ObjectStore, key: string): Promise<KafkaRecord[]> {
+export async function readObject(objects: ObjectStore, key: string): Promise<KafkaRecord[]> {
   const body = await objects.get(key);
   if (!body)
     throw new Outage(

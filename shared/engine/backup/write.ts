@@ -2,13 +2,14 @@ import { gzipSync } from 'node:zlib';
 import pLimit from 'p-limit';
 import { at, groupBy } from '../../core/collections.ts';
 import { messageOf, RowError } from '../../core/errors.ts';
+import { isScanned } from '../../core/record.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { storeRecord } from '../../storage/stored-record.ts';
 import { type Counts, zeroCounts } from '../counts.ts';
 import { asStored } from '../flow-batch.ts';
 import type { AddressedDelivery } from '../route/routing.ts';
 import { eventTimes, spanOf } from './event-times.ts';
-import { changeFolder, keyOf, laneOf, tableFolder, topicFolder } from './layout.ts';
+import { changeFolder, keyOf, laneOf, scanFolder, tableFolder, topicFolder } from './layout.ts';
 
 const PARALLEL_WRITES = 16;
 /** Lambda bills for CPU, and higher levels gain little on JSON. */
@@ -24,8 +25,9 @@ export async function backUp(
     const [record, { address, origin, content }] = [asStored(delivery), delivery];
     const span = spanOf(eventTimes(delivery));
     const originTable = origin?.at(-1);
+    const folderFor = isScanned(record) ? scanFolder : tableFolder;
     const named =
-      originTable === undefined ? address && tableFolder(address.namespace) : changeFolder(originTable);
+      originTable === undefined ? address && folderFor(address.namespace) : changeFolder(originTable);
     const lane = laneOf(project, named ?? topicFolder(record.topic), span, record);
     return {
       record,

@@ -3,7 +3,7 @@ import { getOrCreate, groupBy } from '../../core/collections.ts';
 import { Misfit, type Outage } from '../../core/errors.ts';
 import { tableAddress } from '../../core/namespace.ts';
 import { isPattern } from '../../core/pattern.ts';
-import { UNKNOWN_TOPIC } from '../../core/record.ts';
+import { isScanned, UNKNOWN_TOPIC } from '../../core/record.ts';
 import type { DecodedMessage } from '../../formats/decoded.ts';
 import type { Flow, FlowDefinition } from '../../spec/flow.ts';
 import { listsTable } from '../../spec/mirror.ts';
@@ -80,7 +80,9 @@ export class Doorkeeper {
     const state = objects && new TableState<Pin>(objects, project, 'pins', sinkSubject(flow));
     const stored = await state?.get();
     const claim = stored ? undefined : this.#firstClaim(deliveries);
-    return claim && state && !isReadOnly ? state.create(claim) : (stored ?? claim);
+    // Only the stream knows which key its messages have.
+    const isFinal = !isReadOnly && !deliveries.some(({ record }) => isScanned(record));
+    return claim && state && isFinal ? state.create(claim) : (stored ?? claim);
   }
 
   /** That of the first record whose rows could be written. */
@@ -96,7 +98,10 @@ export class Doorkeeper {
       namespace: address && tableAddress(address.namespace),
       origin: origin?.join('.') || undefined,
       topic:
-        isPattern(source.topic) && record.topic !== UNKNOWN_TOPIC && readsTopic(source, record.topic)
+        isPattern(source.topic) &&
+        record.topic !== UNKNOWN_TOPIC &&
+        !isScanned(record) &&
+        readsTopic(source, record.topic)
           ? record.topic
           : undefined,
     };

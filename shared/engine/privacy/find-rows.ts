@@ -18,7 +18,7 @@ export interface Found {
   readonly isWhole: boolean;
 }
 
-interface SentRow {
+export interface SentRow {
   readonly cells: JsonObject;
   readonly position: number;
 }
@@ -89,7 +89,7 @@ function placesAsSent(message: Message, format: Format | undefined, keys: KeySet
 }
 
 /** An edit that changes nothing is shown each row. */
-function sentRows(visit: (edit: RowEdit) => unknown): SentRow[] {
+export function sentRows(visit: (edit: RowEdit) => unknown): SentRow[] {
   const rows: SentRow[] = [];
   const row: RowEdit['row'] = (cells, position) => {
     rows.push({ cells, position });

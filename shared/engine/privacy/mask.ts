@@ -3,6 +3,8 @@ import { LRUCache } from 'lru-cache';
 import { parseKafkaKey } from '../../core/address.ts';
 import { getOrCreate } from '../../core/collections.ts';
 import { Postponed, RowError } from '../../core/errors.ts';
+import type { Namespace } from '../../core/namespace.ts';
+import { matchesNamespace, namespaceOf } from '../../core/namespace.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { type JsonObject, textOf } from '../../core/values/json.ts';
 import { isPlaceholder, type WithPlaceholder } from '../../formats/debezium/placeholders.ts';
@@ -44,9 +46,15 @@ export class Mask {
     return orUnreadable(() => this.#masked(message, format, fates));
   }
 
-  /** The value as the table's column holds it after the mask. */
-  shown(table: string, column: string, text: string): string {
-    return this.#fatesIn(table).get(column.toLowerCase()) === 'text' ? String(this.#hashOf(text)) : text;
+  /** What becomes of a column of the table that has this namespace. */
+  fateOf(namespace: Namespace, column: string): ReturnType<RowEdit['fateOf']> {
+    const isOwn = matchesNamespace(namespaceOf(this.#watch.source.namespace), namespace);
+    return isOwn ? this.#fatesIn(namespace.table.toLowerCase()).get(column.toLowerCase()) : undefined;
+  }
+
+  /** The value as that column holds it after the mask. */
+  shown(namespace: Namespace, column: string, text: string): string {
+    return this.fateOf(namespace, column) === 'text' ? String(this.#hashOf(text)) : text;
   }
 
   #masked(message: Message, format: Format, fates: Fates): KafkaRecord {

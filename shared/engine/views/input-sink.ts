@@ -5,7 +5,16 @@ import { DEADLINE, Misfit, Outage, Overload, RowError } from '../../core/errors.
 import { TIME_FIELD } from '../../core/row.ts';
 import { type Column, columnIndex } from '../../core/values/types.ts';
 import { areSameKeys } from '../../spec/view.ts';
-import type { Comparison, Cutoff, Sink, SinkBatch, WriteResult } from '../../stores/sink.ts';
+import type {
+  CompareOptions,
+  Comparison,
+  Cutoff,
+  Listing,
+  Sink,
+  SinkBatch,
+  WriteResult,
+} from '../../stores/sink.ts';
+import { LISTED_ROWS } from '../../stores/sink.ts';
 import type { RowChange, StoredRow } from '../../stores/view-state.ts';
 import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
 import { hasSameSink } from './adopt.ts';
@@ -83,7 +92,11 @@ export class InputSink implements Sink {
     return result;
   }
 
-  async compare(given: Shape, changes: readonly Change[]): Promise<Comparison[]> {
+  async compare(
+    given: Shape,
+    changes: readonly Change[],
+    { withValues }: CompareOptions = {},
+  ): Promise<Comparison[]> {
     const [shape, identified] = this.#keyed(given, changes);
     const comparisons = await this.#state.read(this.#ports, async (session) => {
       const input = inputIn(session, this.#state, this.#use);
@@ -95,11 +108,36 @@ export class InputSink implements Sink {
       return identified.map((own): Comparison => {
         const found = stored.get(own.id);
         return found
-          ? comparisonOf(found, rowOf({ ...own, isLive: true }, found), input, shape)
+          ? comparisonOf(
+              found,
+              rowOf({ ...own, isLive: true }, found),
+              withValues ? input.columns : [],
+              input,
+              shape,
+            )
           : { kind: 'absent' };
       });
     });
     return comparisons ?? changes.map(() => ({ kind: 'absent' }));
+  }
+
+  async list(keys: readonly string[], after = ''): Promise<Listing> {
+    const listing = await this.#state.read(this.#ports, async (session) => {
+      const input = inputIn(session, this.#state, this.#use);
+      const places = keys.map((name) => ROW_PLACES.columns + columnIndex(input.columns, name));
+      const stored = await session.rowsOf(input).scan(after, LISTED_ROWS);
+      const rows = stored
+        .map(inputRowOf)
+        .filter(isLive)
+        .map((row) => ({
+          place: row[ROW_PLACES.id] ?? '',
+          key: places.map((place) => row[place] ?? ''),
+          version: row[ROW_PLACES.version] ?? null,
+          time: row[ROW_PLACES.time] ?? null,
+        }));
+      return { rows, next: stored[LISTED_ROWS - 1]?.id };
+    });
+    return listing ?? { rows: [] };
   }
 
   async deleteOlder(cutoff: Cutoff): Promise<number> {
@@ -238,7 +276,13 @@ export function learn(input: StoredInput, { keys, columns, isSparse, history, ha
   learnColumns(input, history ? [...columns, ACTIVE_COLUMN] : columns);
 }
 
-function comparisonOf(found: StoredRow, own: InputRow, { columns }: StoredInput, shape: Shape): Comparison {
+function comparisonOf(
+  found: StoredRow,
+  own: InputRow,
+  shown: StoredInput['columns'],
+  { columns }: StoredInput,
+  shape: Shape,
+): Comparison {
   const stored = inputRowOf(found);
   const differs = (place: number): boolean => (stored[place] ?? null) !== own[place];
   const names = columns.flatMap(({ name }, index) =>
@@ -249,7 +293,11 @@ function comparisonOf(found: StoredRow, own: InputRow, { columns }: StoredInput,
     version: versionIn(found),
     isLive: isLive(stored),
     differing: differs(ROW_PLACES.time) ? [...names, TIME_FIELD] : names,
-    values: { [TIME_FIELD]: stored[ROW_PLACES.time] ?? null },
+    values: Object.fromEntries([
+      [TIME_FIELD, stored[ROW_PLACES.time] ?? null],
+      ...shown.map(({ name }, index) => [name.toLowerCase(), stored[ROW_PLACES.columns + index] ?? null]),
+    ]),
+    place: found.id,
   };
 }
 

@@ -117,7 +117,9 @@ export class Publisher {
   compare(): Promise<Comparison[]> {
     if (!this.#sink.compare)
       throw new ConfigurationError("This sink's rows cannot be read back, so it cannot be verified.");
-    return this.#sink.compare(this.#shapes.u, this.#changesOf(this.#publication.rows, 'u'));
+    return this.#sink.compare(this.#shapes.u, this.#changesOf(this.#publication.rows, 'u'), {
+      withPlace: true,
+    });
   }
 
   check(): Promise<SinkCheck> | undefined {

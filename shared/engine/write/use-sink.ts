@@ -1,10 +1,11 @@
-import { asOutage } from '../../core/errors.ts';
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { asOutage, ConfigurationError } from '../../core/errors.ts';
 import { namespaceOf } from '../../core/namespace.ts';
 import { requireInstance, requireRegistry } from '../../spec/instance.ts';
 import { renamesOf } from '../../spec/renames.ts';
 import { registryOf } from '../../spec/sink.ts';
 import { originTableOf } from '../../spec/source.ts';
-import type { Sink, SinkTarget } from '../../stores/sink.ts';
+import type { CompareOptions, Comparison, Sink, SinkTarget } from '../../stores/sink.ts';
 import type { CompiledFlow } from '../compiled-flow.ts';
 import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
 import { registerWith } from '../schemas/register.ts';
@@ -31,6 +32,21 @@ export async function useSink<Result>(
   return ports.connections.use(instance, target.namespace.database, (store) =>
     using((overwritesEqual) => store.sink({ ...target, overwritesEqual })),
   );
+}
+
+/** @throws Outage */
+export function compareWithSink(
+  flow: CompiledFlow,
+  shape: Shape,
+  changes: readonly Change[],
+  ports: FlowPorts,
+  options: CompareOptions,
+): Promise<Comparison[]> {
+  return useSink(flow, ports, {}, (sink) => {
+    if (!sink.compare)
+      throw new ConfigurationError("This sink's rows cannot be read back, so it cannot be verified.");
+    return sink.compare(shape, changes, options);
+  });
 }
 
 export function targetOf(

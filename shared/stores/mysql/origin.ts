@@ -59,12 +59,15 @@ async function readPage(
   selection: Selection,
   withMark: boolean,
 ): Promise<OriginPage> {
-  const position = withMark ? await binlogEnd(client) : undefined;
+  // A replica's binlog is not the primary's.
+  const isReplica = withMark && !['0', 'OFF'].includes(String(await client.rows('select @@read_only')));
+  const position = withMark && !isReplica ? await binlogEnd(client) : undefined;
   const uncommitted = position === undefined ? undefined : await readUncommitted(reader, client, selection);
   const timeMicros = BigInt(
     String(await client.rows('select cast(unix_timestamp(now(6)) * 1000000 as unsigned)')),
   );
   const page = { table: reader.described, timeMicros, rows: await reader.read(selection) };
+  if (isReplica) return { ...page, mark: { position: 0n, unsettled: 'all', isReplica } };
   if (position === undefined || !uncommitted) return page;
   const identity = ({ texts }: OriginRow): string => JSON.stringify(texts);
   const [seen, committed] = [new Set(uncommitted.map(identity)), new Set(page.rows.map(identity))];
@@ -89,9 +92,8 @@ async function readUncommitted(
   return rows;
 }
 
-/** Undefined without a binlog, without the right to ask, and on a replica, whose binlog is not the primary's. */
+/** Undefined without a binlog, and without the right to ask. */
 async function binlogEnd(client: Client): Promise<bigint | undefined> {
-  if (!['0', 'OFF'].includes(String(await client.rows('select @@read_only')))) return undefined;
   // MySQL 8.4 has only the first, and MariaDB and MySQL 8.0 only the second.
   for (const statement of ['show binary log status', 'show master status']) {
     try {
