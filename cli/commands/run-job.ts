@@ -34,8 +34,12 @@ export async function runJobCommand(manifestPath: string, options: RunJobOptions
   const declared = findJob(local.manifest, options.job);
   const job = options.table ? { ...declared, tables: [options.table.toLowerCase()] } : declared;
   const folder = options.data;
-  if (!folder || !existsSync(folder))
-    throw new UsageError('A Job replays a backup. Give --data the folder of the runs that made it.');
+  if (!folder || (!existsSync(folder) && job.read !== 'origin'))
+    throw new UsageError(
+      job.read === 'origin'
+        ? 'A Job keeps its progress and its rows in a folder. Give --data the one of your runs.'
+        : 'A Job replays a backup. Give --data the folder of the runs that made it.',
+    );
 
   const runtime = await LocalRuntime.start({ folder, keepsTable: false, postgresPort: 0, now: options.now });
   try {

@@ -1,8 +1,16 @@
 import type { RunStatus } from '../../shared/runners/jobs/jobs.ts';
-import type { TableTotals, Verification } from '../../shared/runners/jobs/run.ts';
+import type { Phase, TableTotals } from '../../shared/runners/jobs/run.ts';
+import type { Example, Findings, Verification } from '../../shared/runners/jobs/verification.ts';
+import { faultsIn, wrongRows } from '../../shared/runners/jobs/verification.ts';
 import { formatTable } from './table.ts';
 import { plural, printable } from './text.ts';
 
+const VERBS: Record<Phase, string> = {
+  sweep: 'Listing',
+  read: 'Reading',
+  merge: 'Merging',
+  recheck: 'Checking',
+};
 const BAR_WIDTH = 30;
 const MAX_LINES = 10;
 /** Enough for a UUID. */
@@ -10,16 +18,12 @@ const MAX_KEY_CHARACTERS = 40;
 
 export function progressBar({ phase, unitsDone, units, counts }: RunStatus): string {
   const filled = units > 0 ? Math.round((unitsDone / units) * BAR_WIDTH) : 0;
-  const verb = phase === 'read' ? 'Reading' : 'Merging';
-  return `${verb} [${'#'.repeat(filled)}${'-'.repeat(BAR_WIDTH - filled)}] ${unitsDone}/${units} parts, ${counts.read} rows`;
+
+  return `${VERBS[phase]} [${'#'.repeat(filled)}${'-'.repeat(BAR_WIDTH - filled)}] ${unitsDone}/${units} parts, ${counts.read} rows`;
 }
 
 export function isClean({ state, counts, verification }: RunStatus): boolean {
-  return state === 'done' && counts.deadLettered === 0 && !(verification && hasFaults(verification.keys));
-}
-
-function hasFaults({ missing, stale, differing, unwritable }: Verification['keys']): boolean {
-  return missing + stale + differing + unwritable > 0;
+  return state === 'done' && counts.deadLettered === 0 && !(verification && wrongRows(verification) > 0);
 }
 
 /** How the run ended, and what the backup did not cover. */
@@ -36,13 +40,21 @@ export function jobNotes({ job, state, error, gaps, cautions = [] }: RunStatus):
   ];
 }
 
-export function verificationReport(
-  { keys, examples, ignoredColumns, failedRows }: Verification,
-  tables: readonly TableTotals[] = [],
-): string {
-  const sections = [formatTable(Object.keys(keys), [Object.values(keys).map(String)])];
+export function verificationReport(verification: Verification, tables: readonly TableTotals[] = []): string {
+  const {
+    keys,
+    examples,
+    ignoredColumns,
+    failedRows,
+    failureReasons = [],
+    notChecked = [],
+    verdict,
+  } = verification;
+  const cellsOf = (own: Findings): string[] =>
+    Object.values(own).map((count) => String(count ?? 'not checked'));
+  const sections = [formatTable(Object.keys(keys), [cellsOf(keys)])];
   const unequal = tables.flatMap(({ table, keys: own }) =>
-    own && hasFaults(own) ? [[table, ...Object.values(own).map(String)]] : [],
+    own && faultsIn(own) > 0 ? [[table, ...cellsOf(own)]] : [],
   );
   if (unequal.length > 0) sections.push(formatTable(['table', ...Object.keys(keys)], unequal));
   const uncompared = tables.filter((own) => !own.keys).map(({ table }) => table);
@@ -50,22 +62,33 @@ export function verificationReport(
     sections.push(
       `Tables without a fault: ${tables.length - unequal.length - uncompared.length} of ${tables.length}.${uncompared.length > 0 ? ` Not compared: ${uncompared.join(', ')}` : ''}`,
     );
-  const rows = examples.slice(0, MAX_LINES).map(({ table, finding, key, columns = [] }) => [
-    finding,
-    (table ? `${table}: ` : '') +
-      Object.entries(key)
-        .map(([name, value]) => `${name}=${shortened(value)}`)
-        .join(', '),
-    columns.join(', '),
-  ]);
+  const rows = examples.slice(0, MAX_LINES).map(exampleCells);
   if (rows.length > 0) sections.push(formatTable(['finding', 'key', 'columns'], rows));
   if (ignoredColumns.length > 0)
     sections.push(`Not compared, as a replay can change them: ${ignoredColumns.join(', ')}`);
-  if (failedRows)
+  if (failedRows) {
+    const lead = `Not compared, as the Flow cannot process them: ${plural(failedRows, 'row')}. Without verify, they become dead letters.`;
     sections.push(
-      `Not compared, as the Flow cannot process them: ${plural(failedRows, 'row')}. Without verify, they become dead letters.`,
+      [lead, ...failureReasons.slice(0, MAX_LINES).map((reason) => `  ${printable(reason)}`)].join('\n'),
     );
-  return sections.join('\n\n');
+  }
+  if (notChecked.length > 0) sections.push(notChecked.map(printable).join('\n'));
+  return [...sections, ...(verdict ? [verdict] : [])].join('\n\n');
+}
+
+function exampleCells({ table, finding, key, columns = [], values, isMended }: Example): string[] {
+  const shown = (value: string | null): string =>
+    value === null ? 'null' : JSON.stringify(shortened(value));
+  const described = columns.map((name) => {
+    const both = values?.[name];
+    return both ? `${name}: origin ${shown(both.origin)}, sink ${shown(both.sink)}` : name;
+  });
+  const named = Object.entries(key).map(([name, value]) => `${name}=${shortened(value)}`);
+  return [
+    isMended ? `${finding}, mended` : finding,
+    (table ? `${table}: ` : '') + named.join(', '),
+    described.join(values ? '; ' : ', '),
+  ];
 }
 
 /** Both ends are kept, since long keys often start alike. */

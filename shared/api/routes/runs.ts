@@ -18,9 +18,14 @@ const RUN_PATH = '/projects/:project/runs/:run';
 const RUN_ID = /^[\p{L}\p{N}_-]+\.[\w-]+$/u;
 const PARALLEL_READS = 8;
 
+const findingsSchema = z
+  .record(z.string(), z.int().nullable())
+  .describe('"extra" is null if it was not checked.');
+
 const runSchema = z.looseObject({
   runId: z.string(),
   job: z.string(),
+  read: z.enum(['backup', 'origin']),
   state: z.enum(['running', 'done', 'failed', 'stopped']),
   error: z.string().optional(),
   range: z.object({ from: z.string().optional(), to: z.string().optional() }),
@@ -30,12 +35,18 @@ const runSchema = z.looseObject({
   gaps: z.array(z.object({ from: z.string(), to: z.string() })).describe('What the backup does not cover.'),
   cautions: z.array(z.object({ code: z.string(), reason: z.string() })).optional(),
   tables: z
-    .array(
-      z.object({ table: z.string(), counts: countsSchema, keys: z.record(z.string(), z.int()).optional() }),
-    )
+    .array(z.object({ table: z.string(), counts: countsSchema, keys: findingsSchema.optional() }))
     .optional()
     .describe('For a mirror, once the run has ended.'),
-  verification: z.looseObject({ keys: z.record(z.string(), z.int()) }).optional(),
+  verification: z
+    .looseObject({
+      keys: findingsSchema,
+      against: z.enum(['backup', 'origin']).optional(),
+      verdict: z.string().optional().describe('What was found and what was not checked, in a few sentences.'),
+      notChecked: z.array(z.string()).optional(),
+      mended: z.int().optional(),
+    })
+    .optional(),
 });
 
 async function requireRun({ control, project, parameter }: RouteRequest): Promise<Run> {

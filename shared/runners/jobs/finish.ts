@@ -1,19 +1,21 @@
 import type { Clock } from '../../core/ports.ts';
 import type { Counts } from '../../engine/counts.ts';
 import { hasParts } from '../../spec/flow.ts';
+import type { JobDefinition } from '../../spec/job.ts';
+import { compares, readsOrigin } from '../../spec/job.ts';
 import { emptyFolder } from '../../storage/object-store.ts';
 import {
   addTotals,
   emptyTotals,
-  emptyVerification,
-  groupsByKey,
-  type Phase,
+  leftOutTotals,
+  phasesOf,
   type Result,
   type Run,
   type Totals,
-  totalsOf,
 } from './run.ts';
 import type { RunStore } from './run-store.ts';
+import type { Verification } from './verification.ts';
+import { emptyVerification, verdictOn } from './verification.ts';
 
 /**
  * Adds up a run's units, and records how it ended. `error` is what stopped its workers, if anything did.
@@ -31,9 +33,16 @@ export async function finishRun(
 
   const totals = emptyTotals();
   let isComplete = true;
-  for (const phase of (groupsByKey(run.definition) ? ['read', 'merge'] : ['read']) as Phase[]) {
-    const unitsDone = await addUnits(totals, store, phase, hasParts(run.definition.flow.flow));
-    isComplete &&= unitsDone === (await store.plan(phase).get())?.units;
+  const { definition } = run;
+  for (const phase of phasesOf(definition)) {
+    const withDetails = hasParts(definition.flow.flow) || phase !== 'read' || compares(definition);
+    const [unitsDone, plan] = [
+      await store.addUnits(totals, phase, withDetails),
+      await store.plan(phase).get(),
+    ];
+    // A run that the first release began has no sweep.
+    isComplete &&= unitsDone === (plan?.units ?? (phase === 'sweep' ? 0 : undefined));
+    if (plan?.leftOut?.length) addTotals(totals, leftOutTotals(definition, plan.leftOut));
   }
   totals.tables?.sort((left, right) => left.table.localeCompare(right.table));
   const isStopped = !isComplete && !error && (await store.stopRequest.get()) !== undefined;
@@ -43,7 +52,7 @@ export async function finishRun(
   const ofEnd = await conclude?.(totals, !isStopped && !ofRows);
   const problem = ofRows ?? ofEnd;
   const result: Result = {
-    ...(run.definition.job.verify ? asVerified(totals) : totals),
+    ...(compares(definition) ? asVerified(definition, totals, !isStopped && !problem) : totals),
     state: isStopped ? 'stopped' : problem ? 'failed' : 'done',
     error: problem,
     finishedAt: new Date(clock.now()).toISOString(),
@@ -52,21 +61,15 @@ export async function finishRun(
   return result;
 }
 
-/** Units that left off part-way count as far as their checkpoints. Gives the number of finished ones. */
-async function addUnits(totals: Totals, store: RunStore, phase: Phase, byTable: boolean): Promise<number> {
-  const finished = new Set<number>();
-  for await (const { unit, counts, hasCautions, totals: stored } of store.finishedUnits(phase)) {
-    const hasDetails = byTable || phase === 'merge' || hasCautions || counts.deadLettered + counts.parked > 0;
-    addTotals(totals, hasDetails ? await stored.require() : totalsOf(counts));
-    finished.add(unit);
-  }
-  for await (const unit of store.unitsWithCheckpoint(phase))
-    if (!finished.has(unit)) addTotals(totals, await store.checkpoint(phase, unit).require());
-  return finished.size;
-}
-
 /** A verify stores no dead letters, so it reports such rows in its own way. */
-function asVerified({ counts, troubles, tables, verification = emptyVerification() }: Totals): Totals {
+function asVerified(definition: JobDefinition, totals: Totals, isWhole: boolean): Totals {
+  const { counts, troubles, tables, cautions, verification: found = emptyVerification() } = totals;
+  const verification: Verification = {
+    ...found,
+    failedRows: counts.deadLettered + (found.failedRows ?? 0),
+    mended: definition.job.repair ? (found.mended ?? 0) : undefined,
+    against: readsOrigin(definition) ? 'origin' : 'backup',
+  };
   const withoutLetters = (own: Counts): Counts => ({
     ...own,
     skipped: own.skipped + own.deadLettered,
@@ -76,7 +79,8 @@ function asVerified({ counts, troubles, tables, verification = emptyVerification
     counts: withoutLetters(counts),
     troubles,
     tables: tables?.map((own) => ({ ...own, counts: withoutLetters(own.counts) })),
-    verification: { ...verification, failedRows: counts.deadLettered + (verification.failedRows ?? 0) },
+    cautions,
+    verification: { ...verification, verdict: verdictOn(verification, isWhole) },
   };
 }
 
@@ -88,9 +92,10 @@ function problemWith({ counts, troubles }: Totals, isComplete: boolean): string 
 
 /** A view is rebuilt by its Job even if the backup adds nothing. */
 function lackingRows({ definition }: Run, { counts, tables = [] }: Totals): string | undefined {
+  if (readsOrigin(definition)) return undefined;
   if (counts.read === 0 && (!definition.flow.flow.view || definition.job.verify))
     return "The backup has no rows for the Job's source, range, protocols and versions.";
-  const names = tables.map(({ table }) => table);
+  const names = tables.filter((own) => own.counts.read > 0).map(({ table }) => table);
   const lacking = definition.job.tables?.filter((table) => !names.includes(table)) ?? [];
   return lacking.length > 0
     ? `The backup has no rows of ${lacking.join(', ')} for the Job, or the mirror excludes them.`

@@ -1,20 +1,23 @@
 import { LRUCache } from 'lru-cache';
-import { getOrCreate } from '../../core/collections.ts';
+import { at, getOrCreate } from '../../core/collections.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { holdTable, releaseTable } from '../../engine/write/rebuilds.ts';
-import { flowNames, isMirror } from '../../spec/flow.ts';
-import { writesFlowsTable } from '../../spec/job.ts';
+import { flowNames, hasParts } from '../../spec/flow.ts';
+import { compares, readsOrigin, writesFlowsTable } from '../../spec/job.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import type { MonitoringPorts } from '../monitoring/recording.ts';
+import { reportDrift } from './drift.ts';
 import { requireStartFormat, type Start } from './execution-input.ts';
 import { finishRun, removeWork } from './finish.ts';
+import { planScanning } from './origin/plan.ts';
 import { planMerging, planReading, SIZES, type Sizes } from './plan.ts';
+import { letBackupCatchUp, planRechecking, planSweeping } from './plan-checks.ts';
 import {
   concurrencyOf,
-  groupsByKey,
   type Phase,
   type Plan,
+  phasesOf,
   type Result,
   type Run,
   type RunAddress,
@@ -82,24 +85,29 @@ export class JobHandler {
     const claim = store.claim('attempt' in start ? start.attempt : 1);
     if (!(await claim.create({ execution })) && (await claim.require()).execution !== execution)
       return { next: 'nothing' };
-    if (after === 'merge' || (await store.stopRequest.get())) return { next: 'finish' };
+    const phases = phasesOf(run.definition);
+    if (after === phases.at(-1) || (await store.stopRequest.get())) return { next: 'finish' };
 
     // Before the backup is listed, so that each live change is either in the plan or waits for the run.
     await this.#lease(run, holdTable);
     await ViewBackfill.of(run, this.#ports)?.begin();
-    const sizes = this.#ports.sizes ?? SIZES;
-    const reading = await planOnce(store, 'read', () => planReading(run, store, sizes));
-    if (after === 'none') return this.#dispatch(run, store, 'read', reading);
-    const { unitsDone, counts } = await store.progress('read');
-    // A key's last state cannot be told while any of its rows has not been read. A mirror's other tables can still be compared.
-    const lacksRows = counts.parked > 0 && !(run.definition.job.verify && isMirror(run.definition.flow.flow));
-    if (!groupsByKey(run.definition) || unitsDone < reading.units || lacksRows) return { next: 'finish' };
-    return this.#dispatch(
-      run,
-      store,
-      'merge',
-      await planOnce(store, 'merge', () => planMerging(reading, store, sizes)),
-    );
+    for (let index = phases.indexOf(after as Phase) + 1; index < phases.length; index++) {
+      const [phase, earlier] = [at(phases, index), phases[index - 1]];
+      if (earlier && !(await mayFollow(run, store, earlier))) break;
+      const plan = await planOnce(store, phase, () => this.#makePlan(run, store, phase));
+      if (plan.units > 0) return this.#dispatch(run, store, phase, plan);
+    }
+    return { next: 'finish' };
+  }
+
+  async #makePlan(run: Run, store: RunStore, phase: Phase): Promise<Plan> {
+    const [ports, sizes] = [this.#ports, { ...SIZES, ...this.#ports.sizes }];
+    if (phase === 'sweep') return planSweeping(run, store, ports);
+    if (phase === 'merge') return planMerging(await store.plan('read').require(), store, sizes);
+    if (phase === 'recheck') return planRechecking(run, store, sizes.unitRows, ports);
+    if (readsOrigin(run.definition)) return planScanning(run, store, sizes.unitRows, ports);
+    if (phasesOf(run.definition).includes('sweep')) await letBackupCatchUp(run, ports);
+    return planReading(run, store, sizes);
   }
 
   async work(
@@ -131,6 +139,7 @@ export class JobHandler {
       backfill && ((totals, isWhole) => backfill.end(totals, isWhole, deadlineMs)),
     );
     await this.#lease(run, releaseTable);
+    await reportDrift(run, result, this.#ports);
     const fields = {
       project: run.project,
       run: run.runId,
@@ -179,6 +188,13 @@ export class JobHandler {
       concurrency: concurrencyOf(definition, plan),
     };
   }
+}
+
+/** A key's last state cannot be told while any of its rows has not been read. A mirror's other tables can still be compared. */
+async function mayFollow({ definition }: Run, store: RunStore, earlier: Phase): Promise<boolean> {
+  const [{ unitsDone, counts }, plan] = [await store.progress(earlier), await store.plan(earlier).get()];
+  const lacksRows = counts.parked > 0 && !(compares(definition) && hasParts(definition.flow.flow));
+  return unitsDone >= (plan?.units ?? 0) && !lacksRows;
 }
 
 /** A resumed run keeps its plan, so that its finished units still mean the same. */

@@ -1,7 +1,8 @@
+import { at } from '../../core/collections.ts';
 import { ConfigurationError } from '../../core/errors.ts';
 import type { Clock } from '../../core/ports.ts';
 import type { TimeRange } from '../../engine/backup/layout.ts';
-import { addCounts, type Counts } from '../../engine/counts.ts';
+import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
 import type { Instance } from '../../spec/instance.ts';
 import type { JobDefinition } from '../../spec/job.ts';
 import type { Schedule } from '../../spec/schedule.ts';
@@ -9,7 +10,7 @@ import { type ItemTable, updateItem } from '../../storage/item-table.ts';
 import { foldersUnder, type ObjectStore } from '../../storage/object-store.ts';
 import { removeWork } from './finish.ts';
 import type { JobRange } from './range.ts';
-import { newRun, type Phase, type Result, type RunAddress } from './run.ts';
+import { newRun, PHASES, type Phase, phasesOf, type Result, type RunAddress } from './run.ts';
 import { RUNS_ROOT, RunStore } from './run-store.ts';
 import { runIdAt, scheduledJobKey } from './scheduled.ts';
 import { historyRound } from './view-history.ts';
@@ -47,6 +48,7 @@ export interface RunStatus extends RunAddress, Partial<Omit<Result, 'state' | 'c
   readonly job: string;
   readonly state: Result['state'] | 'running';
   readonly range: JobRange;
+  readonly read: 'backup' | 'origin';
   readonly phase: Phase;
   readonly unitsDone: number;
   readonly units: number;
@@ -129,10 +131,10 @@ export class Jobs {
       throw new ConfigurationError(`The run ${address.runId} is done. Start the Job again.`);
     if (instances.length > 0)
       await store.run.put({ ...run, definition: withInstances(run.definition, instances) });
-    for (const phase of ['read', 'merge'] as const) {
+    for (const [index, phase] of PHASES.entries()) {
       for await (const { unit, counts, totals } of store.finishedUnits(phase, { withRepeats: true })) {
         if (counts.parked === 0) continue;
-        if (phase === 'read') await store.forgetMerging();
+        for (const later of PHASES.slice(index + 1)) await store.forget(later);
         await store.checkpoint(phase, unit).delete();
         await totals.delete();
       }
@@ -148,15 +150,16 @@ export class Jobs {
   async status(address: RunAddress): Promise<RunStatus> {
     const store = this.#store(address);
     const { definition, range } = await store.run.require();
-    const [result, reading, merging] = [
-      await store.result.get(),
-      await store.plan('read').get(),
-      await store.plan('merge').get(),
-    ];
-    const phase = merging ? 'merge' : 'read';
-    const { unitsDone, counts } = await store.progress(phase);
-    if (merging) addCounts(counts, (await store.progress('read')).counts);
-    const units = (merging ?? reading)?.units ?? 0;
+    const result = await store.result.get();
+    const [counts, gaps] = [zeroCounts(), (await store.plan('read').get())?.gaps ?? []];
+    let [phase, units, unitsDone]: [Phase, number, number] = [at(phasesOf(definition), 0), 0, 0];
+    for (const own of phasesOf(definition)) {
+      const plan = await store.plan(own).get();
+      if (!plan?.units) continue;
+      const done = await store.progress(own);
+      addCounts(counts, done.counts);
+      [phase, units, unitsDone] = [own, plan.units, done.unitsDone];
+    }
     const progress = {
       phase,
       units,
@@ -167,7 +170,8 @@ export class Jobs {
       ...address,
       job: definition.job.name,
       range,
-      gaps: reading?.gaps ?? [],
+      gaps,
+      read: definition.job.read ?? 'backup',
       state: 'running',
       ...progress,
       ...result,

@@ -1,14 +1,11 @@
 import { wallSeconds } from '../../core/values/calendar.ts';
 import type { BackupObject } from '../../engine/backup/layout.ts';
+import { partitionOf } from '../../engine/backup/layout.ts';
 
 /** A Job that keeps order takes each Kafka partition apart if it can, and otherwise merges them by time. */
 
 /** The partitions of a busy topic all start within this. A quiet one loses little by having one worker. */
 const SAME_START_SECONDS = 60;
-
-export function partitionOf({ lane }: BackupObject): string {
-  return lane.slice(lane.lastIndexOf('/') + 1);
-}
 
 /** Whether a key may be in several of them, as when the source moved to a new topic or its topic got more partitions. */
 export async function surveyPartitions(

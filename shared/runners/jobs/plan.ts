@@ -1,11 +1,13 @@
-import { getOrCreate, groupBy } from '../../core/collections.ts';
+import { at, getOrCreate, groupBy } from '../../core/collections.ts';
 import { Coverage } from '../../engine/backup/coverage.ts';
-import type { BackupObject } from '../../engine/backup/layout.ts';
+import type { BackupObject, TimeRange } from '../../engine/backup/layout.ts';
+import { folderOf, isScanFolder, partitionOf } from '../../engine/backup/layout.ts';
 import { backupFolders, listFolders, OverlapFinder, type Replayable } from '../../engine/backup/read.ts';
 import { narrowedMirror } from '../../engine/mirror/tables.ts';
+import type { FlowDefinition } from '../../spec/flow.ts';
 import { hasParts, sourcesRead } from '../../spec/flow.ts';
-import { daysMergedByTime, partitionOf, surveyPartitions } from './partitions.ts';
-import { closed, widened } from './range.ts';
+import { daysMergedByTime, surveyPartitions } from './partitions.ts';
+import { ALL_TIME, closed, widened } from './range.ts';
 import { groupsByKey, isOrdered, type Plan, type Run } from './run.ts';
 import type { RunStore } from './run-store.ts';
 
@@ -14,9 +16,11 @@ export interface Sizes {
   readonly unitBytes: number;
   /** Uncompressed bytes of the rows whose keys one worker holds in memory. */
   readonly sliceBytes: number;
+  /** Rows of an origin for one worker, and of a sink for one worker to hold the hashes of. */
+  readonly unitRows?: number;
 }
 
-export const SIZES: Sizes = { unitBytes: 32_000_000, sliceBytes: 16_000_000 };
+export const SIZES: Required<Sizes> = { unitBytes: 32_000_000, sliceBytes: 16_000_000, unitRows: 250_000 };
 
 const MAX_UNIT_OBJECTS = 1000;
 /** Each batch writes to every bucket, so their number is limited. A large bucket is read in slices instead. */
@@ -35,8 +39,12 @@ export async function planReading(run: Run, store: RunStore, sizes: Sizes): Prom
     const wanted = (own?: Coverage): AsyncIterable<BackupObject> => wantedObjects(run, store, folders, own);
     const sharing = await sharingOf(run, wanted, sizes);
     const listed = withOverlaps(wanted(coverage));
+    let followsScan = false;
     for await (const { object, replayable } of sharing === 'merged' ? daysMergedByTime(listed) : listed) {
       const chain = `${group} ${sharing === 'chained' ? partitionOf(object) : ''}`;
+      // A load's rows are written before any update that builds on them, whatever their times.
+      if (isOrdered(run.definition) && followsScan && !isScanFolder(folderOf(object))) await cutter.close();
+      followsScan = isScanFolder(folderOf(object));
       await cutter.add(replayable, object.bytes, chain, sharing === 'merged');
       bytes += object.bytes;
     }
@@ -49,10 +57,25 @@ export async function planReading(run: Run, store: RunStore, sizes: Sizes): Prom
   const gaps = coverage.gaps(run.range);
   // The last one is kept, since it says where the backup ends.
   const kept = gaps.toSpliced(MAX_GAPS - 1, Math.max(gaps.length - MAX_GAPS, 0));
+  const blindSpots = run.definition.job.verify ? blindSpotsOf(coverage, run) : undefined;
   if (run.definition.job.verify && run.definition.flow.flow.view)
     return { units: 1, joined: cutter.units, bytes, buckets, gaps: kept };
   const chains = isChained ? [...cutter.chains.values()] : undefined;
-  return { units: cutter.units, bytes, buckets, gaps: kept, chains };
+  return { units: cutter.units, bytes, buckets, gaps: kept, chains, blindSpots };
+}
+
+/** A backup that has every offset from the first has every message. Otherwise it may lack those of any silence. */
+function blindSpotsOf(coverage: Coverage, { definition }: Run): TimeRange[] {
+  const gaps = coverage.isWhole
+    ? []
+    : coverage.gaps({ from: ALL_TIME.from, to: coverage.isEmpty ? ALL_TIME.to : undefined });
+  const rest = gaps.splice(MAX_GAPS - 1);
+  if (rest.length > 0) gaps.push({ from: at(rest, 0).from, to: at(rest, rest.length - 1).to });
+  return isInUtc(definition.flow) ? gaps : gaps.map(widened);
+}
+
+function isInUtc(flow: FlowDefinition): boolean {
+  return sourcesRead(flow).every(({ timeZone }) => timeZone === 'UTC');
 }
 
 /** Folders whose records may have to stay in order. A mirror's tables need no order among themselves. */
@@ -86,9 +109,9 @@ async function* wantedObjects(
 ): AsyncIterable<BackupObject> {
   const exact = closed(range);
   // The backup files a datetime with an offset under its UTC time, which the source's own clock may not show.
-  const wanted = sourcesRead(flow).every(({ timeZone }) => timeZone === 'UTC') ? exact : widened(exact);
+  const wanted = isInUtc(flow) ? exact : widened(exact);
   for await (const object of listFolders(store.objects, flow.project, folders, widened(exact))) {
-    coverage?.add(object);
+    coverage?.addObject(object);
     if (object.to >= wanted.from && object.from <= wanted.to) yield object;
   }
 }

@@ -29,7 +29,7 @@ export function rangeOf({ job, flow }: JobDefinition, scheduledMs: number): JobR
   // A view's answer is over all its rows, whatever a schedule's window is.
   if (flow.flow.view && job.verify)
     return { from: flow.flow.startFrom && (parseDatetime(flow.flow.startFrom, time) ?? undefined) };
-  if (job.schedule) return windowOf(job.schedule, scheduledMs, time.timeZone);
+  if (job.schedule?.window) return windowOf(job.schedule, scheduledMs, time.timeZone);
   const read = (text: string | undefined): string | undefined =>
     (text && parseDatetime(text, time)) || undefined;
   const isDateAlone = /^(\d{8}|[\d/-]{8,10})$/.test(job.to ?? '');

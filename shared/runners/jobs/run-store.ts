@@ -1,7 +1,10 @@
+import pLimit from 'p-limit';
 import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
+import { emptyFolder } from '../../storage/object-store.ts';
 import { parseStored, storedJson } from '../../storage/stored-format.ts';
 import type { Phase, Plan, Result, Run, RunAddress, Totals, Unit } from './run.ts';
+import { addTotals, totalsOf } from './run.ts';
 
 /** What a run is and how it ended, which is kept. */
 export const RUNS_ROOT = 'jobs/';
@@ -10,13 +13,18 @@ export const WORK_ROOT = 'job-work/';
 export const RESUMABLE_DAYS = 30;
 
 const FORMAT = 1;
+const PARALLEL_WRITES = 16;
 
-interface Checkpoint extends Totals {
+/** How far a unit has come: so many pieces, or as far as a cursor. */
+export interface Progress {
   readonly batchesDone: number;
+  readonly cursor?: unknown;
 }
 
+type Checkpoint = Totals & Progress;
+
 /** One JSON object of a run. */
-class Stored<Body extends object> {
+export class Stored<Body extends object> {
   readonly key: string;
   readonly #objects: ObjectStore;
 
@@ -87,14 +95,23 @@ export class RunStore {
     return new Stored(this.objects, `${this.workPrefix}${phase}/units/${padded(unit)}.json`);
   }
 
+  async putUnits(phase: Phase, units: readonly Unit[]): Promise<void> {
+    await pLimit(PARALLEL_WRITES).map(units, (unit, number) => this.unit(phase, number).put(unit));
+  }
+
   checkpoint(phase: Phase, unit: number): Stored<Checkpoint> {
     return new Stored(this.objects, `${this.workPrefix}${phase}/checkpoints/${padded(unit)}.json`);
   }
 
-  async *unitsWithCheckpoint(phase: Phase): AsyncIterable<number> {
+  async *#unitsWithCheckpoint(phase: Phase): AsyncIterable<number> {
     const prefix = `${this.workPrefix}${phase}/checkpoints/`;
     for await (const { key } of this.objects.list(prefix))
       yield Number.parseInt(key.slice(prefix.length), 10);
+  }
+
+  /** One of its work files, by its whole key. */
+  file<Body extends object>(key: string): Stored<Body> {
+    return new Stored(this.objects, key);
   }
 
   bucketPrefix(bucket: number): string {
@@ -128,10 +145,23 @@ export class RunStore {
     }
   }
 
-  /** For when more rows are to be sorted into the buckets. */
-  async forgetMerging(): Promise<void> {
-    for await (const { key } of this.objects.list(`${this.workPrefix}merge/`)) await this.objects.delete(key);
-    await this.plan('merge').delete();
+  /** For when an earlier phase is to give it more to do. */
+  async forget(phase: Phase): Promise<void> {
+    await emptyFolder(this.objects, `${this.workPrefix}${phase}/`);
+    await this.plan(phase).delete();
+  }
+
+  /** Units that left off part-way count as far as their checkpoints. Gives the number of finished ones. */
+  async addUnits(totals: Totals, phase: Phase, withDetails: boolean): Promise<number> {
+    const finished = new Set<number>();
+    for await (const { unit, counts, hasCautions, totals: stored } of this.finishedUnits(phase)) {
+      const hasDetails = withDetails || hasCautions || counts.deadLettered + counts.parked > 0;
+      addTotals(totals, hasDetails ? await stored.require() : totalsOf(counts));
+      finished.add(unit);
+    }
+    for await (const unit of this.#unitsWithCheckpoint(phase))
+      if (!finished.has(unit)) addTotals(totals, await this.checkpoint(phase, unit).require());
+    return finished.size;
   }
 
   async progress(phase: Phase): Promise<{ unitsDone: number; counts: Counts }> {
@@ -144,6 +174,6 @@ export class RunStore {
   }
 }
 
-function padded(number: number): string {
+export function padded(number: number): string {
   return String(number).padStart(7, '0');
 }

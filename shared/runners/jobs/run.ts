@@ -1,14 +1,21 @@
 import type { Explained } from '../../core/changes/cautions.ts';
 import { getOrCreate } from '../../core/collections.ts';
+import { asOutage } from '../../core/errors.ts';
 import type { TimeRange } from '../../engine/backup/layout.ts';
 import type { Replayable } from '../../engine/backup/read.ts';
 import { addCounts, type Counts, zeroCounts } from '../../engine/counts.ts';
+import type { ScanTable } from '../../engine/origin/tables.ts';
 import { asReported, type ReportedSummary, type SetAsideSummary } from '../../engine/set-aside.ts';
 import { mayBePartial } from '../../formats/registry.ts';
-import { type FlowDefinition, sourcesRead } from '../../spec/flow.ts';
+import { sourcesRead } from '../../spec/flow.ts';
 import type { JobDefinition } from '../../spec/job.ts';
+import { compares, readsOrigin } from '../../spec/job.ts';
+import type { MirrorPart } from '../../spec/mirror.ts';
 import { ofTable } from '../../spec/mirror.ts';
+import type { KeyRange } from '../../stores/origin.ts';
 import { type JobRange, rangeOf } from './range.ts';
+import type { Findings, Verification } from './verification.ts';
+import { addFindings, addVerification, emptyVerification, noFindings } from './verification.ts';
 
 /** What a run of a Job stores. All of it is in S3, so that no list has to fit in a state machine's payload. */
 
@@ -23,8 +30,13 @@ export interface Run extends RunAddress {
   readonly startedAt: string;
 }
 
-/** `read` goes through the backup. A snapshot or a verify then has `merge`, which goes through the keys. */
-export type Phase = 'read' | 'merge';
+/**
+ * `sweep` lists the sink's rows. `read` goes through the backup or the origin. `merge` goes through the backup's keys.
+ * `recheck` takes up the rows that seemed wrong, and the listed ones that nothing has accounted for.
+ */
+export const PHASES = ['sweep', 'read', 'merge', 'recheck'] as const;
+
+export type Phase = (typeof PHASES)[number];
 
 export interface Plan {
   readonly units: number;
@@ -36,10 +48,52 @@ export interface Plan {
   readonly chains?: readonly (readonly number[])[];
   /** For the verify of a view, whose one unit goes through this many stored ones. */
   readonly joined?: number;
+  /** A sentence on each table that the run leaves out. */
+  readonly leftOut?: readonly string[];
+  /** The event times of which the backup may lack some messages. */
+  readonly blindSpots?: readonly TimeRange[];
+  /** When the changes from before the end of the reading will have reached the sink, in epoch milliseconds. */
+  readonly settledMs?: number;
 }
 
-/** One worker's share: some of the backup's objects, or one of several slices of a bucket's keys. */
-export type Unit = ReadUnit | { readonly bucket: number; readonly slice: number; readonly slices: number };
+/** One worker's share. */
+export type Unit =
+  ReadUnit | ScanUnit | SweepUnit | SuspectsUnit | UnseenUnit | Slice | { readonly isAnswer: true };
+
+/** One of several slices of a bucket's keys. */
+export interface Slice {
+  readonly bucket: number;
+  readonly slice: number;
+  readonly slices: number;
+}
+
+export interface ScanUnit {
+  readonly scan: ScanTable;
+  readonly range: KeyRange;
+}
+
+/** One of the sink's tables. It is known by the tables of the origin that fill it, or else by its part of a mirror. */
+export interface SweptTable {
+  readonly table?: string;
+  readonly part?: MirrorPart;
+  readonly scans?: readonly ScanTable[];
+}
+
+export interface SweepUnit {
+  readonly sweep: SweptTable;
+}
+
+export interface SuspectsUnit {
+  /** The key of the object that lists them. */
+  readonly suspects: string;
+}
+
+export interface UnseenUnit {
+  readonly unseen: SweptTable;
+  readonly within: Slice;
+  /** The Flow could not process some of the table's rows. */
+  readonly hasFailures: boolean;
+}
 
 export interface ReadUnit {
   readonly objects: readonly Replayable[];
@@ -47,26 +101,11 @@ export interface ReadUnit {
   readonly isMerged?: boolean;
 }
 
-export const FINDINGS = ['matching', 'missing', 'stale', 'differing', 'newer', 'unwritable'] as const;
-
-export interface Verification {
-  readonly keys: Record<(typeof FINDINGS)[number], number>;
-  readonly examples: {
-    readonly table?: string;
-    readonly finding: string;
-    readonly key: Record<string, string>;
-    readonly columns?: readonly string[];
-  }[];
-  readonly ignoredColumns: string[];
-  /** Source rows that the Flow makes dead letters of, and that are therefore in no finding. */
-  failedRows?: number;
-}
-
 /** What a run came to for one of a mirror's tables. */
 export interface TableTotals {
   readonly table: string;
   readonly counts: Counts;
-  keys?: Verification['keys'];
+  keys?: Findings;
 }
 
 export interface Totals {
@@ -86,7 +125,6 @@ export interface Result extends Totals {
 }
 
 const MAX_REASONS = 20;
-export const MAX_EXAMPLES = 100;
 
 /** The range of a scheduled Job counts back from `scheduledMs`. */
 export function newRun(
@@ -108,9 +146,8 @@ export function totalsOf(counts: Counts, setAside: readonly SetAsideSummary[] = 
 }
 
 /** The totals of a Flow, which say so too if that is one table of a mirror. */
-export function totalsFor({ part }: FlowDefinition, totals: Totals): Totals {
-  if (!part) return totals;
-  const { table } = part;
+export function totalsFor(table: string | undefined, totals: Totals): Totals {
+  if (table === undefined) return totals;
   const { counts, troubles, cautions, verification } = totals;
   const named = <Own extends { readonly reason: string }>(own: Own): Own => ({
     ...own,
@@ -122,7 +159,12 @@ export function totalsFor({ part }: FlowDefinition, totals: Totals): Totals {
     cautions: cautions?.map(named),
     tables: [{ table, counts, keys: verification?.keys }],
     ...(verification && {
-      verification: { ...verification, examples: verification.examples.map((own) => ({ table, ...own })) },
+      verification: {
+        ...verification,
+        examples: verification.examples.map((own) => ({ table, ...own })),
+        notChecked: verification.notChecked?.map((sentence) => ofTable(table, sentence)),
+        failureReasons: verification.failureReasons?.map((sentence) => ofTable(table, sentence)),
+      },
     }),
   };
 }
@@ -131,12 +173,11 @@ export function emptyTotals(): Totals {
   return totalsOf(zeroCounts());
 }
 
-export function emptyVerification(): Verification {
-  return {
-    keys: { matching: 0, missing: 0, stale: 0, differing: 0, newer: 0, unwritable: 0 },
-    examples: [],
-    ignoredColumns: [],
-  };
+/** For what a run leaves out. A comparison says that it was not checked, and any other run warns of it. */
+export function leftOutTotals(definition: JobDefinition, sentences: readonly string[]): Totals {
+  if (compares(definition))
+    return { ...emptyTotals(), verification: { ...emptyVerification(), notChecked: [...sentences] } };
+  return { ...emptyTotals(), cautions: sentences.map((reason) => ({ code: 'LEFT_OUT', reason })) };
 }
 
 /** The lists are cut short, so that a total does not grow with the Job. */
@@ -158,12 +199,7 @@ export function addTotals(total: Totals, more: Totals): void {
   if (more.tables) total.tables = withTables(total.tables ?? [], more.tables);
   if (!more.verification) return;
   total.verification ??= emptyVerification();
-  const { keys, examples, ignoredColumns } = total.verification;
-  for (const finding of FINDINGS) keys[finding] += more.verification.keys[finding];
-  examples.push(...more.verification.examples.slice(0, MAX_EXAMPLES - examples.length));
-  if (more.verification.failedRows)
-    total.verification.failedRows = (total.verification.failedRows ?? 0) + more.verification.failedRows;
-  ignoredColumns.push(...more.verification.ignoredColumns.filter((name) => !ignoredColumns.includes(name)));
+  addVerification(total.verification, more.verification);
 }
 
 function withTables(tables: TableTotals[], more: readonly TableTotals[]): TableTotals[] {
@@ -172,14 +208,24 @@ function withTables(tables: TableTotals[], more: readonly TableTotals[]): TableT
     const total = getOrCreate(byName, table, (): TableTotals => ({ table, counts: zeroCounts() }));
     addCounts(total.counts, counts);
     if (!keys) continue;
-    total.keys ??= emptyVerification().keys;
-    for (const finding of FINDINGS) total.keys[finding] += keys[finding];
+    total.keys ??= noFindings();
+    addFindings(total.keys, keys);
   }
   return [...byName.values()];
 }
 
 export function groupsByKey({ job, flow }: JobDefinition): boolean {
-  return (job.snapshot || job.verify) && !flow.flow.view;
+  return (job.snapshot || job.verify) && !flow.flow.view && !readsOrigin({ job });
+}
+
+/**
+ * The sink is listed first. Each row that it had then has its cause in what is read afterwards, so a row that live
+ * traffic adds meanwhile is never taken for an extra one.
+ */
+export function phasesOf(definition: JobDefinition): Phase[] {
+  const reading: Phase[] = groupsByKey(definition) ? ['read', 'merge'] : ['read'];
+  const isOneWorker = definition.flow.flow.view && !readsOrigin(definition);
+  return compares(definition) && !isOneWorker ? ['sweep', ...reading, 'recheck'] : reading;
 }
 
 /** Updates that leave a column unchanged have to be replayed in the order of their partition. */
@@ -187,7 +233,8 @@ export function isOrdered(definition: JobDefinition): boolean {
   return (
     sourcesRead(definition.flow).some(mayBePartial) &&
     definition.flow.flow.sink.mode === 'upsert' &&
-    !groupsByKey(definition)
+    !groupsByKey(definition) &&
+    !readsOrigin(definition)
   );
 }
 
@@ -198,3 +245,14 @@ export function concurrencyOf(definition: JobDefinition, { chains, units }: Plan
 
 /** The time for the steps on one of a run's batches. A worker has no neighbours, and only has to end before its function. */
 export const JOB_STEPS_MS = 120_000;
+
+/** One table that does not fit must not keep a mirror's others from being done. Its rows wait for a resume. @throws */
+export function withheldTotals(table: string | undefined, error: unknown, rows: number): Totals {
+  const outage = asOutage(error);
+  if (table === undefined || outage.storeDown || outage.transient) throw outage;
+  const { code, message: reason, detail } = outage;
+  return {
+    counts: { ...zeroCounts(), read: rows, parked: rows },
+    troubles: [{ shelf: 'parked', code, reason, detail, rows, key: '' }],
+  };
+}

@@ -1,5 +1,5 @@
 import { Postponed, RowError } from '../../core/errors.ts';
-import { type KafkaRecord, sizeOf } from '../../core/record.ts';
+import { isScanned, type KafkaRecord, sizeOf } from '../../core/record.ts';
 import { eventTimes } from '../../engine/backup/event-times.ts';
 import { parseKey } from '../../engine/backup/layout.ts';
 import { readOnce } from '../../engine/backup/read.ts';
@@ -94,7 +94,12 @@ export async function selectedShares(
       !own.stateSink &&
       settings.sink.mode === 'append' &&
       (job.verify || job.repair || (job.snapshot && hasNoKey));
-    return [[own, isLeftAlone ? some.map((delivery) => ({ ...delivery, outcome: 'skipped' })) : some]];
+    // What a load has put in the backup is no event.
+    const isSkipped = ({ record }: Delivery): boolean =>
+      Boolean(isLeftAlone) || (settings.sink.mode === 'append' && isScanned(record));
+    return [
+      [own, some.map((delivery) => (isSkipped(delivery) ? { ...delivery, outcome: 'skipped' } : delivery))],
+    ];
   });
 }
 

@@ -3,6 +3,7 @@ import { Misfit, Overload } from '../../core/errors.ts';
 import { ACTIVE_FIELD, pick, SYSTEM_FIELDS } from '../../core/row.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import type { FlowPorts } from '../../engine/flow-ports.ts';
+import { keyColumnsOf } from '../../engine/lineage.ts';
 import type { AddressedDelivery } from '../../engine/route/routing.ts';
 import { summariesOf } from '../../engine/set-aside.ts';
 import { type BatchAnswer, batchAnswer } from '../../engine/views/batch-answer.ts';
@@ -17,18 +18,21 @@ import { targetOf, useSink } from '../../engine/write/use-sink.ts';
 import type { Comparison } from '../../stores/sink.ts';
 import type { StoredRow } from '../../stores/view-state.ts';
 import { ScratchView } from '../preview/scratch-view.ts';
+import { greatest } from './origin/rounds.ts';
+import type { UnitContext } from './pieces.ts';
 import {
   addTotals,
   emptyTotals,
-  emptyVerification,
-  type FINDINGS,
   JOB_STEPS_MS,
-  MAX_EXAMPLES,
+  leftOutTotals,
   type Run,
   type Totals,
   totalsOf,
-  type Verification,
 } from './run.ts';
+import { extraNotChecked } from './sweep.ts';
+import { namedKey } from './unseen.ts';
+import type { Finding, Verification } from './verification.ts';
+import { count, emptyVerification } from './verification.ts';
 
 /** One worker holds them all. */
 const MAX_VERIFIED_ROWS = 1_000_000;
@@ -42,11 +46,10 @@ const TOO_LARGE = new Misfit(
 
 /** Replays the backup into inputs of its own, and compares the sink with the batch engine's answer over them. */
 export async function verifyView(
-  run: Run,
-  view: View,
+  { run, whole, ports }: UnitContext,
   batches: AsyncIterable<AddressedDelivery[]>,
-  ports: FlowPorts,
 ): Promise<Totals> {
+  const view = whole as View;
   const [scratch, totals] = [new ScratchView(view.definition, ports), emptyTotals()];
   for await (const deliveries of batches) {
     for (const [, batch] of await scratch.feed(deliveries, {
@@ -67,6 +70,25 @@ export async function verifyView(
   return answer ? { ...totals, verification: await new Comparer(run, view, ports).compare(answer) } : totals;
 }
 
+/** For an audit, which has compared the stored inputs with the origin: compares the sink with the answer over those. */
+export async function verifyAnswer({ run, whole, ports }: UnitContext): Promise<Totals> {
+  const view = whole as View;
+  const [nowMs, state] = [await answerTimeMs(run, view, ports), await view.state()];
+  const answer = await state
+    .read(ports, async (session) => {
+      if (storedRows(session.head) > MAX_VERIFIED_ROWS) throw TOO_LARGE;
+      return batchAnswer(session, view.time, nowMs);
+    })
+    .catch((error: unknown) =>
+      error instanceof Overload || error === TOO_LARGE ? TOO_LARGE : Promise.reject(error),
+    );
+  if (answer instanceof Misfit)
+    return leftOutTotals(run.definition, [
+      `The inputs were compared, but not the answer, as they have over ${MAX_VERIFIED_ROWS} keys.`,
+    ]);
+  return { ...emptyTotals(), verification: answer && (await new Comparer(run, view, ports).compare(answer)) };
+}
+
 /** When the run began, or just before a deadline that had not yet had its minute by then. */
 async function answerTimeMs({ startedAt }: Run, view: View, ports: FlowPorts): Promise<number> {
   const startMs = ports.fixedTimeMs ?? Date.parse(startedAt);
@@ -82,6 +104,8 @@ class Comparer {
   readonly #ports: FlowPorts;
   /** A row with a later version has changed since the backup was listed. */
   readonly #startVersion: bigint;
+  /** The places of the sink's rows that have been compared. */
+  readonly #seen = new Set<string | undefined>();
 
   constructor({ startedAt }: Run, view: View, ports: FlowPorts) {
     this.#view = view;
@@ -98,7 +122,29 @@ class Comparer {
     }));
     for (const some of chunks(rows, KEYS_PER_QUERY)) await this.#compare(answer, some);
     await this.#compareSurplus(new Set(rows.map(({ key }) => key)));
+    await this.#findExtra(keyColumnsOf(answer).map(({ name }) => name));
     return { ...this.#verification, failedRows: answer.failedRows + answer.rows.length - keyed.length };
+  }
+
+  /** The sink's rows that the view has never written. */
+  async #findExtra(names: readonly string[]): Promise<void> {
+    const verification = this.#verification;
+    let after: string | undefined;
+    do {
+      const page = await useSink(this.#view, this.#ports, {}, async (sink) => sink.list?.(names, after));
+      if (!page) verification.notChecked = [extraNotChecked('the store cannot list its rows')];
+      else verification.keys.extra ??= 0;
+      for (const row of page?.rows ?? []) {
+        if (this.#seen.has(row.place) || this.#isLater(greatest(0n, [row.version]))) continue;
+        this.#seen.add(row.place);
+        count(verification, 'extra', () => ({ key: namedKey(names, row) }));
+      }
+      after = page?.next;
+    } while (after !== undefined);
+  }
+
+  #isLater(version: bigint): boolean {
+    return version > this.#startVersion && version < BigInt(this.#ports.clock.now() + CLOCK_SLACK_MS) * 1000n;
   }
 
   /** The keys that the view has written and the answer lacks. */
@@ -137,33 +183,21 @@ class Comparer {
       const comparison = at(comparisons, index);
       const differing = comparison.kind === 'stored' ? comparison.differing.filter(isOwnColumn) : [];
       const finding = this.#judge(isLive, comparison, differing);
-      const { keys, examples } = this.#verification;
-      keys[finding]++;
-      if (finding === 'matching' || finding === 'newer' || examples.length === MAX_EXAMPLES) continue;
-      const key = shown(
-        pick(values, shape.keys),
-        shape.keys.map((position) => at(shape.columns, position)),
-      );
-      examples.push({
-        finding,
-        key: key as Record<string, string>,
+      if (comparison.kind === 'stored') this.#seen.add(comparison.place);
+      const keyColumns = shape.keys.map((position) => at(shape.columns, position));
+      count(this.#verification, finding, () => ({
+        key: shown(pick(values, shape.keys), keyColumns) as Record<string, string>,
         columns: finding === 'differing' ? differing : undefined,
-      });
+      }));
     }
   }
 
-  #judge(
-    isExpected: boolean,
-    comparison: Comparison,
-    differing: readonly string[],
-  ): (typeof FINDINGS)[number] {
+  #judge(isExpected: boolean, comparison: Comparison, differing: readonly string[]): Finding {
     if (comparison.kind !== 'stored')
       return isExpected ? (comparison.kind === 'absent' ? 'missing' : 'unwritable') : 'matching';
     if (comparison.isLive === isExpected && (!isExpected || differing.length === 0)) return 'matching';
-    const version = comparison.version ?? 0n;
-    if (version > this.#startVersion && version < BigInt(this.#ports.clock.now() + CLOCK_SLACK_MS) * 1000n)
-      return 'newer';
-    return isExpected ? (comparison.isLive ? 'differing' : 'missing') : 'stale';
+    if (this.#isLater(comparison.version ?? 0n)) return 'newer';
+    return isExpected ? (comparison.isLive ? 'differing' : 'missing') : 'extra';
   }
 }
 

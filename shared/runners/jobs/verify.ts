@@ -2,35 +2,37 @@ import { Budget } from '../../core/budget.ts';
 import { arrivalOf, inOrder, isStale, type Rival } from '../../core/changes/newest.ts';
 import { weigh } from '../../core/changes/precedence.ts';
 import { at, chunks, getOrCreate, groupBy } from '../../core/collections.ts';
-import { asOutage, ConfigurationError, type Outage } from '../../core/errors.ts';
-import { valueText } from '../../core/values/text.ts';
-import { columnIndex, type Present } from '../../core/values/types.ts';
+import { columnIndex } from '../../core/values/types.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { FlowBatch } from '../../engine/flow-batch.ts';
 import type { FlowPorts } from '../../engine/flow-ports.ts';
 import type { FlowChange } from '../../engine/output.ts';
 import { transformBatch } from '../../engine/run-flow.ts';
 import { summariesOf } from '../../engine/set-aside.ts';
+import type { Rejection } from '../../engine/write/let-in.ts';
+import { asRejection, findLetIn } from '../../engine/write/let-in.ts';
 import { rivalOf } from '../../engine/write/rivals.ts';
-import { type Case, caseOf } from '../../engine/write/second-look.ts';
+import { type Case, caseOf, isMendedSince } from '../../engine/write/second-look.ts';
 import { Truncates } from '../../engine/write/truncates.ts';
-import { useSink } from '../../engine/write/use-sink.ts';
+import { compareWithSink, useSink } from '../../engine/write/use-sink.ts';
+import { whyNotAllRows } from '../../spec/job.ts';
 import type { Comparison } from '../../stores/sink.ts';
 import type { KeyedDelivery } from './buckets.ts';
+import { failuresIn, keysOfFailures } from './failures.ts';
+import type { UnitContext } from './pieces.ts';
+import { hashOf, Places } from './places.ts';
 import {
   addTotals,
   emptyTotals,
-  emptyVerification,
-  type FINDINGS,
   JOB_STEPS_MS,
-  MAX_EXAMPLES,
   type Totals,
   totalsFor,
   totalsOf,
-  type Verification,
+  withheldTotals,
 } from './run.ts';
-
-type Finding = (typeof FINDINGS)[number];
+import { padded } from './run-store.ts';
+import type { Finding, Verification } from './verification.ts';
+import { count, emptyVerification, keyTexts } from './verification.ts';
 
 interface Expected extends Rival {
   readonly change: FlowChange;
@@ -40,41 +42,46 @@ interface Expected extends Rival {
 interface Expectation {
   readonly totals: Totals;
   readonly byKey: Map<FlowChange['key'], Expected>;
+  /** The changes that the steps reject. */
+  readonly rejections: Rejection[];
+  readonly failedKeys: string[][];
 }
-
-/** Waits for as long as the Job's rate asks, after this many rows. */
-export type Pace = (rows: number) => Promise<void>;
 
 const KEYS_PER_QUERY = 2000;
 
 /** Works out what one slice's keys should hold, and compares the sink with that. It writes nothing. */
 export async function verifySlice(
   slice: AsyncIterable<KeyedDelivery[]>,
-  ports: FlowPorts,
-  pace: Pace,
+  context: UnitContext,
 ): Promise<Totals> {
   const tables = new Map<CompiledFlow, Expectation>();
+  const fresh = (): Expectation => ({
+    totals: emptyTotals(),
+    byKey: new Map(),
+    rejections: [],
+    failedKeys: [],
+  });
   for await (const deliveries of slice)
     for (const [flow, own] of groupBy(deliveries, (delivery) => delivery.flow))
-      await expect(
-        getOrCreate(tables, flow, () => ({ totals: emptyTotals(), byKey: new Map() })),
-        flow,
-        own,
-        ports,
-      );
+      await expect(getOrCreate(tables, flow, fresh), flow, own, context.ports);
   const all: Totals = { ...emptyTotals(), verification: emptyVerification() };
-  for (const [flow, { totals, byKey }] of tables) {
-    const compared = await compare(flow, [...byKey.values()], ports, pace).then(
-      (verification) => ({ ...totals, verification }),
-      (error: unknown) => uncompared(flow, totals, asOutage(error)),
+  for (const [index, [flow, expectation]] of [...tables].entries()) {
+    const [{ totals }, table] = [expectation, flow.definition.part?.table];
+    const compared = await compare(flow, expectation, context, `${padded(context.unit)}-${index}`).catch(
+      (error: unknown) => {
+        const rows = totals.counts.skipped;
+        Object.assign(totals.counts, { skipped: 0, read: totals.counts.read - rows });
+        return withheldTotals(table, error, rows);
+      },
     );
-    addTotals(all, totalsFor(flow.definition, compared));
+    addTotals(totals, compared);
+    addTotals(all, totalsFor(table, totals));
   }
   return all;
 }
 
 async function expect(
-  { totals, byKey }: Expectation,
+  { totals, byKey, rejections, failedKeys }: Expectation,
   flow: CompiledFlow,
   deliveries: readonly KeyedDelivery[],
   ports: FlowPorts,
@@ -83,6 +90,7 @@ async function expect(
   const { changes } = await transformBatch(flow, batch, ports, {
     nowMs: ports.clock.now(),
     budget: new Budget(JOB_STEPS_MS),
+    onRejected: (deletion) => rejections.push(asRejection(deletion, batch)),
   });
   for (const change of changes) {
     const [earlier, rival] = [byKey.get(change.key), rivalOf(change, batch, flow)];
@@ -93,54 +101,64 @@ async function expect(
   const storeDown = batch.outages().find((outage) => outage.storeDown);
   if (storeDown) throw storeDown;
   addTotals(totals, totalsOf(batch.counts(), summariesOf('parked', '', batch.toSetAside('parked'))));
+  const keys = keysOfFailures(batch, flow);
+  for (const key of keys) failedKeys.push(key);
+  if (keys.length > 0) addTotals(totals, { ...emptyTotals(), verification: failuresIn(batch) });
 }
 
 async function compare(
   flow: CompiledFlow,
-  expected: readonly Expected[],
-  ports: FlowPorts,
-  pace: Pace,
-): Promise<Verification> {
-  const [verification, truncates] = [emptyVerification(), Truncates.of(flow, ports)];
+  { byKey, rejections, failedKeys }: Expectation,
+  { ports, pace, store, run }: UnitContext,
+  name: string,
+): Promise<Totals> {
+  const [verification, truncates, seen]: [Verification, Truncates | undefined, number[]] = [
+    emptyVerification(),
+    Truncates.of(flow, ports),
+    [],
+  ];
   await truncates?.refresh();
-  for (const [shape, alike] of groupBy(expected, ({ change }) => change.shape)) {
+  const doubted = whyNotAllRows(run.definition, flow.definition) ? [] : rejections;
+  const letIn = await useSink(flow, ports, {}, (sink) =>
+    findLetIn(doubted, (key) => byKey.get(key)?.version, sink),
+  );
+  for (const { deletion, place = '' } of new Map(letIn.map((own) => [own.deletion.key, own])).values()) {
+    count(verification, 'extra', () => ({ key: keyTexts(deletion.shape, deletion) }));
+    byKey.delete(deletion.key);
+    seen.push(hashOf(place));
+  }
+  for (const [shape, alike] of groupBy(byKey.values(), ({ change }) => change.shape)) {
     for (const some of chunks(alike, KEYS_PER_QUERY)) {
-      const withValues = some.some(({ challenger }) => challenger);
-      const comparisons = await useSink(flow, ports, {}, async (sink) => {
-        if (!sink.compare)
-          throw new ConfigurationError("This sink's rows cannot be read back, so it cannot be verified.");
-        return sink.compare(
-          shape,
-          some.map(({ change }) => change),
-          { withValues },
-        );
-      });
-      for (const [index, own] of some.entries())
-        note(verification, own, at(comparisons, index), flow, truncates?.hasRemoved(own.change));
+      const withValues =
+        flow.definition.source.origin !== undefined || some.some(({ challenger }) => challenger);
+      const comparisons = await compareWithSink(
+        flow,
+        shape,
+        some.map(({ change }) => change),
+        ports,
+        { withValues, withPlace: true },
+      );
+      for (const [index, own] of some.entries()) {
+        const comparison = at(comparisons, index);
+        note(verification, own, comparison, flow, truncates?.hasRemoved(own.change));
+        if (comparison.kind === 'stored') seen.push(hashOf(comparison.place ?? ''));
+      }
       await pace(some.length);
     }
   }
-  return verification;
-}
-
-/** One table that does not fit must not keep a mirror's others from being compared. */
-function uncompared({ definition }: CompiledFlow, { counts, troubles }: Totals, outage: Outage): Totals {
-  if (!definition.part || outage.storeDown || outage.transient) throw outage;
-  const { code, message: reason, detail } = outage;
-  return {
-    counts: { ...counts, skipped: 0, parked: counts.parked + counts.skipped },
-    troubles: [...troubles, { shelf: 'parked', code, reason, detail, rows: counts.skipped, key: '' }],
-  };
+  const places = new Places(store, flow.definition.part?.table);
+  await Promise.all([places.putSeen(name, seen), places.putFailed(name, failedKeys)]);
+  return { ...emptyTotals(), verification };
 }
 
 function note(
-  { keys, examples, ignoredColumns }: Verification,
+  verification: Verification,
   { change, challenger }: Expected,
   comparison: Comparison,
   flow: CompiledFlow,
   wasTruncated = false,
 ): void {
-  const { columns } = change.shape;
+  const [{ columns }, { ignoredColumns }] = [change.shape, verification];
   for (const { name, isVolatile } of columns)
     if (isVolatile && !ignoredColumns.includes(name)) ignoredColumns.push(name);
   const differing =
@@ -150,18 +168,13 @@ function note(
   const own = comparison.kind === 'stored' ? caseOf(change, challenger, comparison, flow) : undefined;
   const finding = wasTruncated
     ? judgeTruncated(change, comparison)
-    : ((own && judgeInOrder(own)) ?? judge(change, comparison, differing));
-  keys[finding]++;
-  if (finding === 'matching' || finding === 'newer' || examples.length === MAX_EXAMPLES) return;
-  const key = change.shape.keys.map((index) => [
-    at(columns, index).name,
-    valueText(change.values[index] as Present, at(columns, index).type),
-  ]);
-  examples.push({
-    finding,
-    key: Object.fromEntries(key),
+    : isMendedSince(change, comparison, flow)
+      ? 'newer'
+      : ((own && judgeInOrder(own)) ?? judge(change, comparison, differing));
+  count(verification, finding, () => ({
+    key: keyTexts(change.shape, change),
     columns: finding === 'differing' ? differing : undefined,
-  });
+  }));
 }
 
 /** For where the stored row's id or time need not be the change's own, or where its id does not say which is newer. */

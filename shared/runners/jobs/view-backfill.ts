@@ -36,7 +36,8 @@ export class ViewBackfill {
   /** Gives the reason if the view could not be rebuilt. A backup without rows of an input is no history of it. */
   async end({ tables = [] }: Totals, isWhole: boolean, deadlineMs: number): Promise<string | undefined> {
     const { job, flow, isHistory } = this.#run.definition;
-    const hasRange = job.to || job.schedule || job.versions || (job.from && job.from !== flow.flow.startFrom);
+    const hasRange =
+      job.to || job.schedule?.window || job.versions || (job.from && job.from !== flow.flow.startFrom);
     const filled = isWhole && !hasRange ? tables.map(({ table }) => table) : [];
     try {
       await (await this.#own.upkeep(this.#ports)).release(this.#run.runId, filled, !isHistory);

@@ -9,15 +9,23 @@ import type { AddressedDelivery } from '../../engine/route/routing.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { runFlow } from '../../engine/run-flow.ts';
 import { heldAs, setRowsAside, summariesOf } from '../../engine/set-aside.ts';
-import { View } from '../../engine/views/view.ts';
 import { noteSnapshots } from '../../engine/write/snapshots.ts';
 import { Truncates, withTruncates } from '../../engine/write/truncates.ts';
-import { deadLetterOwner, writesFlowsTable } from '../../spec/job.ts';
+import { deadLetterOwner, removesLetIn, writesFlowsTable } from '../../spec/job.ts';
 import { Discards } from '../../storage/discards.ts';
 import { rowCount } from '../../storage/set-aside.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import { type Metrics, publishNewDeadLetters } from '../monitoring/metrics.ts';
-import { BucketSorter, type KeyedDelivery, readSlice } from './buckets.ts';
+import { BucketSorter, readSlice } from './buckets.ts';
+import { failuresIn, keysOfFailures } from './failures.ts';
+import { extraPieces } from './origin/extras.ts';
+import { scanPieces } from './origin/scan.ts';
+import { ScannedTable } from './origin/scanned-table.ts';
+import { suspectPieces } from './origin/suspects.ts';
+import type { Pace, Piece, Turn, UnitContext } from './pieces.ts';
+import { withoutDone } from './pieces.ts';
+import { Places } from './places.ts';
+import type { Slice, SweptTable } from './run.ts';
 import {
   addTotals,
   concurrencyOf,
@@ -32,19 +40,14 @@ import {
   totalsFor,
   totalsOf,
 } from './run.ts';
-import type { RunStore } from './run-store.ts';
+import type { Progress, RunStore } from './run-store.ts';
+import { padded } from './run-store.ts';
 import { inParts, rowsIn, selectedBatches, selectedShares } from './select.ts';
 import { lastLiveRows } from './snapshot.ts';
 import { SourceKeys } from './source-keys.ts';
-import { type Pace, verifySlice } from './verify.ts';
-
-/** One piece of a unit's work. A unit's pieces come out the same each time, so a count of them is a checkpoint. */
-type Piece = (turn: Turn) => Promise<Totals>;
-
-/** Whether rows of a chain could not be delivered. The updates that may build on them then wait for a resume too. */
-interface Turn {
-  isLost: boolean;
-}
+import { sweepPieces } from './sweep.ts';
+import { judgeUnseen } from './unseen.ts';
+import { verifySlice } from './verify.ts';
 
 type Shares = Iterable<readonly [CompiledFlow, readonly Delivery[]]>;
 
@@ -98,45 +101,74 @@ export class Worker {
     for await (const _ of store.finishedUnits(phase, { only: number })) return true;
 
     const checkpoint = store.checkpoint(phase, number);
-    const { batchesDone, ...totals } = (await checkpoint.get()) ?? { ...emptyTotals(), batchesDone: 0 };
+    const { batchesDone, cursor, ...totals } = (await checkpoint.get()) ?? {
+      ...emptyTotals(),
+      batchesDone: 0,
+    };
+    let progress: Progress = { batchesDone, cursor };
 
     turn.isLost ||= totals.counts.parked > 0;
-    let index = 0;
-    for await (const piece of this.#pieces(phase, plan, number, deadlineMs)) {
-      if (index++ < batchesDone) continue;
-      const isFirst = index === batchesDone + 1;
+    for await (const piece of await this.#pieces(
+      phase,
+      this.#contextOf(plan, number, deadlineMs),
+      progress,
+    )) {
+      const isFirst = progress.batchesDone === batchesDone;
       const isStopped = !isFirst && (await store.stopRequest.get()) !== undefined;
       if (isStopped || (!isFirst && this.#ports.clock.now() >= deadlineMs)) {
-        await checkpoint.put({ ...totals, batchesDone: index - 1 });
+        await checkpoint.put({ ...totals, ...progress });
         return isStopped;
       }
-      addTotals(totals, await piece(turn));
+      const done = await piece(turn);
+      addTotals(totals, done);
+      progress = { batchesDone: progress.batchesDone + 1, cursor: done.next };
+      // The next leg's files build on this one's, which a second try would not make the same.
+      if (done.next !== undefined) await checkpoint.put({ ...totals, ...progress });
       turn.isLost ||= totals.counts.parked > 0;
     }
     await store.finishUnit(phase, number, totals);
     return true;
   }
 
-  async *#pieces(phase: Phase, plan: Plan, number: number, deadlineMs: number): AsyncIterable<Piece> {
-    if (this.#flow instanceof View && plan.joined !== undefined) {
-      const [view, batches] = [this.#flow, this.#allBatches(plan.joined)];
-      return yield async () =>
-        (await import('./verify-view.ts')).verifyView(this.#run, view, batches, this.#ports);
-    }
-    const unit = await this.#store.unit(phase, number).require();
-    const { objects } = this.#ports;
-    const pace = this.#pacer(plan, deadlineMs);
-    if ('bucket' in unit) {
-      const slice = readSlice(objects, this.#store.bucketPrefix(unit.bucket), this.#flow, {
-        ...unit,
-        buckets: plan.buckets,
-      });
-      yield* this.#mergePieces(slice, plan, pace);
-      return;
-    }
+  #contextOf(plan: Plan, unit: number, deadlineMs: number): UnitContext {
+    return {
+      run: this.#run,
+      store: this.#store,
+      ports: this.#ports,
+      whole: this.#flow,
+      plan,
+      unit,
+      pace: this.#pacer(plan, deadlineMs),
+      rate: this.#rate(plan),
+      write: (flow, deliveries) => this.#write(flow, deliveries, { isLost: false }),
+    };
+  }
+
+  /** Those that are still to do. */
+  async #pieces(phase: Phase, context: UnitContext, from: Progress): Promise<AsyncIterable<Piece> | Piece[]> {
+    const { joined } = context.plan;
+    const views = (): Promise<typeof import('./verify-view.ts')> => import('./verify-view.ts');
+    if (joined !== undefined)
+      return [async () => (await views()).verifyView(context, this.#allBatches(joined))];
+    const unit = await this.#store.unit(phase, context.unit).require();
+    if ('isAnswer' in unit) return [async () => (await views()).verifyAnswer(context)];
+    if ('scan' in unit) return scanPieces(context, unit, from);
+    if ('sweep' in unit) return sweepPieces(context, unit.sweep, from, () => writerOf(context, unit.sweep));
+    if ('suspects' in unit) return withoutDone(suspectPieces(context, unit), from);
+    if ('unseen' in unit)
+      return unit.unseen.scans
+        ? withoutDone(extraPieces(context, unit), from)
+        : [() => judgeUnseen(context, unit)];
+    return withoutDone(
+      'bucket' in unit ? this.#mergePieces(context, unit) : this.#readPieces(context, unit),
+      from,
+    );
+  }
+
+  async *#readPieces({ plan, pace, unit: number }: UnitContext, unit: ReadUnit): AsyncIterable<Piece> {
     let batchNumber = 0;
     for await (const deliveries of selectedBatches(this.#run, this.#flow, unit, this.#ports)) {
-      const name = [number, batchNumber++].map((part) => String(part).padStart(7, '0')).join('-');
+      const name = [number, batchNumber++].map(padded).join('-');
       if (plan.buckets === 0)
         yield* this.#writePieces(deliveries, (part) => this.#sharesOf(part), plan, pace);
       else yield () => this.#sort(deliveries, name, plan.buckets);
@@ -153,11 +185,13 @@ export class Worker {
       );
   }
 
-  async *#mergePieces(slice: AsyncIterable<KeyedDelivery[]>, plan: Plan, pace: Pace): AsyncIterable<Piece> {
-    if (this.#run.definition.job.verify) {
-      yield () => verifySlice(slice, this.#ports, pace);
-      return;
-    }
+  async *#mergePieces(context: UnitContext, unit: Slice): AsyncIterable<Piece> {
+    const { plan, pace } = context;
+    const slice = readSlice(this.#ports.objects, this.#store.bucketPrefix(unit.bucket), this.#flow, {
+      ...unit,
+      buckets: plan.buckets,
+    });
+    if (this.#run.definition.job.verify) return yield () => verifySlice(slice, context);
     const { deliveries, leftOut } = await lastLiveRows(slice, this.#flow.time.timeZone);
     yield () => addedUp(leftOut, async (_flow, counts) => totalsOf(counts));
     yield* this.#writePieces(deliveries, (part) => groupBy(part, ({ flow }) => flow), plan, pace);
@@ -189,6 +223,7 @@ export class Worker {
     const { definition } = this.#run;
     const options = {
       repair: definition.job.repair,
+      removesLetIn: removesLetIn(definition, flow.definition),
       isBackfill: true,
       budgetMs: JOB_STEPS_MS,
       mustWait: async () => isLost && isOrdered(definition),
@@ -214,6 +249,11 @@ export class Worker {
         withTruncates(flow, own, flow.parksAll ?? 'skipped'),
         keys,
       );
+      if (this.#run.definition.job.verify)
+        await new Places(this.#store, flow.definition.part?.table).putFailed(
+          name,
+          keysOfFailures(batch, flow),
+        );
       return this.#settle(flow, batch, counts);
     });
     await sorter.store(this.#store, name);
@@ -228,7 +268,11 @@ export class Worker {
     const passing = batch.outages().find(({ storeDown, transient }) => storeDown || transient || endsRun);
     if (passing) throw passing;
     const undelivered = summariesOf('parked', '', batch.toSetAside('parked'));
-    if (definition.job.verify) return totalsOf(counts, undelivered);
+    if (definition.job.verify)
+      return {
+        ...totalsOf(counts, undelivered),
+        ...(counts.deadLettered > 0 && { verification: failuresIn(batch) }),
+      };
     const name = deadLetterOwner(definition);
     const owner = name === definition.flow.flow.name && definition.job.flow ? flow : heldAs(flow, name);
     let letters = batch.toSetAside('dead-letters');
@@ -266,6 +310,17 @@ async function addedUp<Share>(
   run: (flow: CompiledFlow, share: Share) => Promise<Totals>,
 ): Promise<Totals> {
   const totals = emptyTotals();
-  for (const [flow, share] of shares) addTotals(totals, totalsFor(flow.definition, await run(flow, share)));
+  for (const [flow, share] of shares)
+    addTotals(totals, totalsFor(flow.definition.part?.table, await run(flow, share)));
   return totals;
+}
+
+/** The Flow that writes one of the sink's tables, unless the run leaves that table out. */
+async function writerOf(
+  context: UnitContext,
+  { scans: [scan] = [], part }: SweptTable,
+): Promise<CompiledFlow | undefined> {
+  if (!scan) return context.whole.part(part);
+  const table = await ScannedTable.open(context, scan);
+  return table.whyLeftOut ? undefined : table.flow;
 }

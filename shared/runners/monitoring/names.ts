@@ -54,4 +54,6 @@ export const ENVIRONMENT_METRICS = {
   missingHeartbeats: 'MissingHeartbeats',
   /** Views whose sink is not their answer, and will not be by itself, once a minute while there are any. */
   unwellViews: 'UnwellViews',
+  /** Rows that a scheduled verify or audit has found wrong, or that a scheduled repair could not mend. */
+  driftedRows: 'DriftedRows',
 } as const;
