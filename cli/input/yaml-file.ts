@@ -1,9 +1,8 @@
-import { readFile } from 'node:fs/promises';
-import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { type Document, isMap, isNode, LineCounter, parseDocument } from 'yaml';
 import { messageOf } from '../../shared/core/errors.ts';
 import { type Remark, remarkText } from '../../shared/spec/remarks.ts';
-import { UsageError, unreadableFile } from '../errors.ts';
+import { UsageError } from '../errors.ts';
+import { readText } from './text-file.ts';
 
 /** A YAML or JSON file that a person wrote. */
 export interface YamlFile {
@@ -43,16 +42,6 @@ export function textFor(path: string, document: Document): string {
   return /\.json$/i.test(path)
     ? `${JSON.stringify(document, null, 2)}\n`
     : document.toString({ lineWidth: 0 });
-}
-
-async function readText(path: string): Promise<string> {
-  try {
-    const bytes = await readFile(path);
-    const text = new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
-    return text.replace(/\r(?!\n)/g, '\n');
-  } catch (error) {
-    throw unreadableFile(path, error);
-  }
 }
 
 /** Where a setting is written, or for a missing one, where its nearest parent is. */

@@ -38,6 +38,13 @@ export async function fedByDeadProcesses(folder: string): Promise<Fed> {
   return fed;
 }
 
+/** Whether another process is at work on the data folder. */
+export async function isSharedNow(folder: string): Promise<boolean> {
+  return (await readdir(join(folder, FOLDER))).some(
+    (name) => name !== String(process.pid) && isRunning(Number(name)),
+  );
+}
+
 export class LostRuns {
   readonly #folder: string;
   readonly #objects: ObjectStore;

@@ -1,5 +1,5 @@
-import { statSync } from 'node:fs';
 import type { Command } from 'commander';
+import { isFile } from '../input/is-file.ts';
 import { INPUT_HELP, lazily, remoteCommand, TABLE_OPTION, VALUES_OPTION, wholeNumber } from './declare.ts';
 
 const FORCE_HELP = 'skip the checks against live tables and parked rows';
@@ -43,6 +43,7 @@ export function addPlatformCommands(program: Command): void {
   addLetterCommands(
     program.command('dead-letters').description("List, show, redrive or discard a Flow's dead letters."),
   );
+  addRowCommands(program);
   remoteCommand(program, 'login', 'Sign in to a deployment, in a browser.').action(
     lazily(() => import('../commands/remote/login.ts'), 'login'),
   );
@@ -52,9 +53,25 @@ export function addPlatformCommands(program: Command): void {
     .action(lazily(() => import('../commands/remote/call.ts'), 'call'));
 }
 
-/** A project's name has no dot or slash. */
-function isFile(name: string): boolean {
-  return /[./\\]/.test(name) || Boolean(statSync(name, { throwIfNoEntry: false })?.isFile());
+function addRowCommands(program: Command): void {
+  const command = (name: string, description: string): Command =>
+    remoteCommand(program, name, description)
+      .argument('<target>', 'a project; or a manifest file, to work on the data folder without the API')
+      .requiredOption('--source <namespace>', 'the source table')
+      .option('--key <column=value...>', 'each column of the key')
+      .option(...VALUES_OPTION);
+  command('trace', "Tell one row's story, and say why a sink differs from its source.")
+    .option('--from <time>', 'the first event time to look at')
+    .option('--to <time>', 'the last; a date alone means the end of that day')
+    .action(lazily(() => import('../commands/trace.ts'), 'traceCommand'));
+  command('erase', 'Erase rows from everything that can be reached. Without --yes, only show where they are.')
+    .option('--keys <file>', 'a CSV file of keys, whose first line names the columns')
+    .option(
+      '--unreadable',
+      'also empty the stored messages that cannot be read, and have the text of a key in them',
+    )
+    .option('--yes', 'erase them, for good; run it again to go on after an interruption')
+    .action(lazily(() => import('../commands/erase.ts'), 'eraseCommand'));
 }
 
 function addFlowCommands(flows: Command): void {

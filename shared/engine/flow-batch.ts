@@ -208,6 +208,14 @@ export class FlowBatch {
     return this.#failures.size === 0 ? items : items.filter(({ origin }) => !this.hasFailed(origin));
   }
 
+  /** Each source row's, as far as it has one yet. */
+  outcomes(): { readonly outcome: Outcome | undefined; readonly failure: RowError | Outage | undefined }[] {
+    return Array.from(this.#outcomes, (rank, source) => ({
+      outcome: PRECEDENCE[rank],
+      failure: this.#failures.get(source),
+    }));
+  }
+
   /** @throws if a row has no outcome, because then the batch must not be acknowledged. */
   counts(): Counts {
     if (this.#outcomes.includes(UNDECIDED)) throw new RangeError('A row has no outcome.');

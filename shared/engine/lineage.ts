@@ -1,5 +1,4 @@
 import type { Schema, Shape } from '../core/changes/change.ts';
-import { at } from '../core/collections.ts';
 import { ID_FIELD, SYSTEM_FIELDS, TIME_FIELD } from '../core/row.ts';
 import type { Column } from '../core/values/types.ts';
 import type { CompiledFlow } from './compiled-flow.ts';
@@ -50,8 +49,4 @@ export async function lineageOf(flow: CompiledFlow, schema: Schema, ports: StepP
     keepsId: sources.get(ID_FIELD) === ID_FIELD,
     keepsTime: sources.get(TIME_FIELD) === TIME_FIELD && flow.updatesEventTime,
   };
-}
-
-export function keyColumnsOf({ columns, keys }: Pick<Shape, 'columns' | 'keys'>): Column[] {
-  return keys.map((index) => at(columns, index));
 }

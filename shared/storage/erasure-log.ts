@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { namespaceOf, tableAddress } from '../core/namespace.ts';
 import type { Source } from '../spec/source.ts';
 import type { ObjectStore } from './object-store.ts';
 import { parseStored, storedJson } from './stored-format.ts';
@@ -74,4 +75,8 @@ export class ErasureLog {
   #keyOf(number: number, suffix = ''): string {
     return `${this.#prefix}${String(number).padStart(7, '0')}${suffix}.json`;
   }
+}
+
+export function isOfTable({ source }: Erasure, namespace: string): boolean {
+  return tableAddress(namespaceOf(source.namespace)) === tableAddress(namespaceOf(namespace));
 }

@@ -9,6 +9,15 @@ export interface ObjectStore {
   delete(key: string): Promise<void>;
   /** The objects under a prefix that ends in "/", in order of key, fetched a page at a time. */
   list(prefix: string, startAfter?: string): AsyncIterable<StoredObject>;
+  /** What a bucket with versioning keeps of the objects that were overwritten or deleted, in order of key. */
+  oldVersions?(prefix: string, startAfter?: string): AsyncIterable<OldVersion>;
+}
+
+export interface OldVersion {
+  readonly key: string;
+  get(): Promise<Buffer>;
+  /** For good. */
+  delete(): Promise<void>;
 }
 
 export interface StoredObject {

@@ -1,6 +1,9 @@
 import {
   DeleteObjectCommand,
   GetObjectCommand,
+  type GetObjectCommandOutput,
+  ListObjectVersionsCommand,
+  type ListObjectVersionsOutput,
   PutObjectCommand,
   paginateListObjectsV2,
   type S3Client,
@@ -30,8 +33,7 @@ export function s3ObjectStore(client: S3Client, bucket: string): ObjectStore {
 
     async get(key) {
       try {
-        const { Body } = await client.send(new GetObjectCommand({ Bucket: bucket, Key: key }));
-        return Buffer.from((await Body?.transformToByteArray()) ?? []);
+        return await bytesOf(await client.send(new GetObjectCommand({ Bucket: bucket, Key: key })));
       } catch (error) {
         if ((error as Error).name === 'NoSuchKey') return undefined;
         throw error;
@@ -48,7 +50,33 @@ export function s3ObjectStore(client: S3Client, bucket: string): ObjectStore {
         for (const { Key, Size } of page.Contents ?? []) yield { key: Key ?? '', bytes: Size ?? 0 };
       }
     },
+
+    async *oldVersions(prefix, startAfter) {
+      let markers: { KeyMarker?: string; VersionIdMarker?: string } | undefined = {
+        KeyMarker: startAfter || undefined,
+      };
+      while (markers) {
+        const page: ListObjectVersionsOutput = await client.send(
+          new ListObjectVersionsCommand({ Bucket: bucket, Prefix: prefix, ...markers }),
+        );
+        for (const { Key = '', VersionId } of page.Versions?.filter(({ IsLatest }) => !IsLatest) ?? []) {
+          const version = { Bucket: bucket, Key, VersionId };
+          yield {
+            key: Key,
+            get: async () => bytesOf(await client.send(new GetObjectCommand(version))),
+            delete: async () => void (await client.send(new DeleteObjectCommand(version))),
+          };
+        }
+        markers = page.IsTruncated
+          ? { KeyMarker: page.NextKeyMarker, VersionIdMarker: page.NextVersionIdMarker }
+          : undefined;
+      }
+    },
   };
+}
+
+async function bytesOf({ Body }: GetObjectCommandOutput): Promise<Buffer> {
+  return Buffer.from((await Body?.transformToByteArray()) ?? []);
 }
 
 function statusOf(error: unknown): number | undefined {

@@ -91,7 +91,10 @@ export function rowCount(failures: readonly Failure[]): number {
 
 export async function readSetAside(objects: ObjectStore, key: string): Promise<SetAsideBatch | undefined> {
   const body = await objects.get(key);
-  if (!body) return undefined;
+  return body && setAsideIn(key, body);
+}
+
+export function setAsideIn(key: string, body: Buffer): SetAsideBatch {
   const batch = parseStored<StoredBatch>(body, FORMAT, key);
   const entries = batch.entries.map(({ record, failures }) => ({ record: restoreRecord(record), failures }));
   return { ...batch, entries };

@@ -61,8 +61,8 @@ export interface WriteResult {
 /** How the stored row of a key stands to a change. */
 export type Comparison =
   | { readonly kind: 'absent' }
-  /** The store could not have taken the change. */
-  | { readonly kind: 'unwritable' }
+  /** The store could not have taken the change. Only `compareIn` says where an earlier row of its key is. */
+  | { readonly kind: 'unwritable'; readonly place?: string }
   | {
       readonly kind: 'stored';
       readonly version: bigint | null;

@@ -109,6 +109,33 @@ describe.each(Object.keys(DATABASES))('every type of %s', (database) => {
     },
   );
 
+  test.each(['schemas', 'avro', 'precise', 'flat', 'plain', 'text'])(
+    'is read from the origin just as Debezium sent it as %s',
+    async (way) => {
+      const source = {
+        origin: `${DATABASES[database].namespace}.all_types`,
+        ...(database === 'mysql' && way === 'flat' && UNSIGNED),
+      };
+      const job = { read: 'origin', settleSeconds: 0 };
+      // A table that the Flow creates has the stream's types, so it shows any other spelling too.
+      const created = await mirror(database, way, {
+        source,
+        isCreated: true,
+        sink: { createTable: true, evolve: true },
+      });
+      const audit = await created.runJob({ ...job, verify: true });
+      const landed = await DATABASES[database].query(`select id from ${created.table} where ums_active_ = 1`);
+      expect([audit.error, audit.verification.keys.matching], JSON.stringify(audit.verification)).toEqual([
+        undefined,
+        landed.length,
+      ]);
+
+      const { differences, runJob, table } = await mirror(database, way, { source });
+      await DATABASES[database].query(`truncate ${table}`);
+      expect([(await runJob(job)).error, await differences()]).toEqual([undefined, []]);
+    },
+  );
+
   test('is the same behind a SQL step that passes it on', async () => {
     const { differences } = await mirror(database, 'plain', { sql: 'select * from orders where id > 0' });
     expect(await differences()).toEqual([]);

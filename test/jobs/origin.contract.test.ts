@@ -257,6 +257,18 @@ describe('a mend', () => {
     expect(await shop.live()).toEqual(await shop.truth());
   });
 
+  it('leaves the earlier row of a value that the sink cannot hold', async () => {
+    const shop = await openAudited({ columns: 'id int primary key, name varchar(2), total int' });
+    await shop.load();
+    await shop.origin.run("update orders set name = 'too long' where id = 1");
+    const mend = await shop.mend();
+    expect([found(mend), mend.verification.mended, (await shop.live()).length]).toEqual([
+      { matching: 2, unwritable: 1 },
+      0,
+      3,
+    ]);
+  });
+
   it.each(['drop', 'delete'])(
     'removes a row that the steps now reject, with onFiltered: %s',
     async (onFiltered) => {

@@ -52,6 +52,7 @@ export async function openView({
     ...platform,
     name,
     edit,
+    manifest,
     schema: stateName(definition()),
     /** Sends one batch, and gives the counts of each input. */
     async write(...messages) {

@@ -9,6 +9,7 @@ import { METRIC_ROUTES } from './metrics.ts';
 import { PREVIEW_ROUTES } from './preview.ts';
 import { PROJECT_ROUTES } from './projects.ts';
 import { REFERENCE_ROUTES } from './reference.ts';
+import { ROW_ROUTES } from './rows.ts';
 import { RUN_ROUTES } from './runs.ts';
 import { STATUS_ROUTES } from './status.ts';
 import { STREAM_ROUTES } from './streams.ts';
@@ -23,6 +24,7 @@ export const ROUTES: readonly Route[] = [
   ...JOB_ROUTES,
   ...RUN_ROUTES,
   ...DEAD_LETTER_ROUTES,
+  ...ROW_ROUTES,
   ...STREAM_ROUTES,
   ...METRIC_ROUTES,
   ...BACKUP_ROUTES,

@@ -1,3 +1,4 @@
+import { at } from '../collections.ts';
 import { ID_FIELD, OPERATION_FIELD, TIME_FIELD } from '../row.ts';
 import type { Column, Value } from '../values/types.ts';
 import type { Change, Shape } from './change.ts';
@@ -25,4 +26,8 @@ export function keyDelete(
     .slice(key.length)
     .map(({ name }) => (name === ID_FIELD ? version : name === TIME_FIELD ? time : 'd'));
   return { values: [...key, ...system], version, operation: 'd', origin: 0 };
+}
+
+export function keyColumnsOf({ columns, keys }: Pick<Shape, 'columns' | 'keys'>): Column[] {
+  return keys.map((index) => at(columns, index));
 }

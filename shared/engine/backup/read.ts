@@ -56,11 +56,13 @@ export async function* listFolders(
   project: string,
   folders: readonly string[],
   range: TimeRange,
+  after = '',
 ): AsyncIterable<BackupObject> {
   for (const folder of folders) {
     for (const area of AREAS) {
       const prefix = `${projectPrefix(project)}${folder}/${area}/`;
-      for await (const { key } of objects.list(prefix, prefix + range.from.slice(0, 10))) {
+      const start = prefix + range.from.slice(0, 10);
+      for await (const { key } of objects.list(prefix, after > start ? after : start)) {
         // A span is filed under its last day, so any later one may still reach back into the range.
         if (area === 'days' && key.slice(prefix.length, prefix.length + 10) > range.to.slice(0, 10)) break;
         const object = parseKey(key);
@@ -164,11 +166,15 @@ export async function readOnce(
 
 export async function readObject(objects: ObjectStore, key: string): Promise<KafkaRecord[]> {
   const body = await objects.get(key);
-  if (!body)
-    throw new Outage(
-      'BACKUP_GONE',
-      `The backup object ${key} has gone since the Job was planned. Start the Job again.`,
-    );
+  if (body) return recordsIn(key, body);
+  throw new Outage(
+    'BACKUP_GONE',
+    `The backup object ${key} has gone since the Job was planned. Start the Job again.`,
+  );
+}
+
+/** @throws Outage */
+export function recordsIn(key: string, body: Buffer): KafkaRecord[] {
   try {
     return gunzipSync(body, {
       chunkSize: Math.max((parseKey(key)?.bytes ?? 0) + 1, constants.Z_DEFAULT_CHUNK),

@@ -2,6 +2,7 @@ import { gzipSync } from 'node:zlib';
 import pLimit from 'p-limit';
 import { at, groupBy } from '../../core/collections.ts';
 import { messageOf, RowError } from '../../core/errors.ts';
+import type { KafkaRecord } from '../../core/record.ts';
 import { isScanned } from '../../core/record.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { storeRecord } from '../../storage/stored-record.ts';
@@ -40,7 +41,7 @@ export async function backUp(
 
   const write = async ([lane, unordered]: [string, typeof entries]): Promise<void> => {
     const own = unordered.toSorted((left, right) => left.record.offset - right.record.offset);
-    const content = Buffer.from(own.map(({ record }) => `${JSON.stringify(storeRecord(record))}\n`).join(''));
+    const content = linesOf(own.map(({ record }) => record));
     const span = spanOf(own.flatMap(({ span: { from, to } }) => [from, to]));
     const offsets = {
       firstOffset: at(own, 0).record.offset,
@@ -59,4 +60,17 @@ export async function backUp(
   if (failure)
     throw new Error(`The backup cannot be stored: ${messageOf(failure.reason)}`, { cause: failure.reason });
   return { ...zeroCounts(), read: rowsIn(entries), written: rowsIn(entries) };
+}
+
+/** For an erasure. The name stays, since the plans of Jobs have it. */
+export function rewriteObject(
+  objects: ObjectStore,
+  key: string,
+  records: readonly KafkaRecord[],
+): Promise<void> {
+  return objects.put(key, gzipSync(linesOf(records), COMPRESSION));
+}
+
+function linesOf(records: readonly KafkaRecord[]): Buffer {
+  return Buffer.from(records.map((record) => `${JSON.stringify(storeRecord(record))}\n`).join(''));
 }

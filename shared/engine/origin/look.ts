@@ -60,7 +60,9 @@ export async function lookAt(
     const comparisons = await compareWithSink(flow, shape, alike, ports, { withValues, withPlace: true });
     for (const [index, change] of alike.entries()) {
       const { record, row } = batch.positionOf(at(sourcesOf(change.origin), 0));
-      looks.push(judged(at(rowsOf(record), row), change, at(comparisons, index), options.ignored));
+      const stored = at(comparisons, index);
+      const { finding, columns } = judged(change, stored, options.ignored);
+      looks.push({ row: at(rowsOf(record), row), change, stored, finding, columns });
       batch.decide(change.origin, 'skipped');
     }
   }
@@ -72,11 +74,13 @@ export async function lookAt(
   return { batch, looks, failed: new Set(failed) };
 }
 
-function judged(row: OriginRow, change: FlowChange, stored: Comparison, ignored: readonly string[]): Look {
-  const look = (finding: Look['finding'], columns = NONE): Look => ({
-    row,
-    change,
-    stored,
+/** By its values alone, whatever the ids. */
+export function judged(
+  change: FlowChange,
+  stored: Comparison,
+  ignored: readonly string[],
+): Pick<Look, 'finding' | 'columns'> {
+  const look = (finding: Look['finding'], columns = NONE): ReturnType<typeof judged> => ({
     finding,
     columns,
   });

@@ -1,6 +1,7 @@
 import type { Order } from '../../core/changes/order.ts';
 import { RowError } from '../../core/errors.ts';
 import { namespaceOf, tableAddress } from '../../core/namespace.ts';
+import type { KafkaRecord } from '../../core/record.ts';
 import { OPERATION_FIELD } from '../../core/row.ts';
 import { asFinite, type Column, columnIndex } from '../../core/values/types.ts';
 import type { DecodedMessage } from '../../formats/decoded.ts';
@@ -23,6 +24,8 @@ export interface StreamForm {
   readonly isComplete: boolean;
   readonly scale: Order['scale'] | undefined;
   readonly keys: readonly string[] | undefined;
+  /** The newest record that has a whole row. */
+  readonly sample: KafkaRecord;
 }
 
 export interface StreamColumn extends Column {
@@ -35,7 +38,7 @@ const SAMPLES = 200;
 /** From the newest messages in the backup. Undefined if that has none. */
 export async function streamFormOf(
   whole: FlowDefinition,
-  table: ScanTable,
+  table: Pick<ScanTable, 'table' | 'namespace'>,
   ports: SchemaPorts & { readonly objects: ObjectStore },
 ): Promise<StreamForm | undefined> {
   const definition = narrowedTo(whole, table);
@@ -50,18 +53,20 @@ export async function streamFormOf(
   )
     .filter(({ address }) => !address || tableAddress(address.namespace) === own)
     .filter(hasRows)
-    .map(({ content }) => content);
-  const withValues = messages.filter(hasWholeRow);
-  const [newest] = withValues;
-  if (!newest) return undefined;
+    .filter(({ content }) => hasWholeRow(content));
+  if (!messages[0]) return undefined;
+  const { content: newest, record: sample } = messages[0];
   const isComplete =
     newest.columns.absent === undefined || (newest.columns.absent === 'unchanged' && isInsert(newest));
   const columns = new Map<string, StreamColumn>();
-  for (const message of withValues) learn(columns, message, isComplete && message !== newest);
-  return { columns, isComplete, scale: newest.order?.scale, keys: newest.keyNames?.() };
+  for (const { content: message } of messages) learn(columns, message, isComplete && message !== newest);
+  return { columns, isComplete, sample, scale: newest.order?.scale, keys: newest.keyNames?.() };
 }
 
-function narrowedTo(definition: FlowDefinition, { table, namespace }: ScanTable): FlowDefinition {
+function narrowedTo(
+  definition: FlowDefinition,
+  { table, namespace }: Pick<ScanTable, 'table' | 'namespace'>,
+): FlowDefinition {
   if (isMirror(definition.flow)) return narrowedMirror(definition, namespaceOf(namespace).table);
   const input = definition.flow.view && namedInputs(definition).find(({ name }) => name === table);
   if (!input) return definition;

@@ -1,8 +1,10 @@
 import { at, getOrCreate, groupBy, lastResult } from '../../core/collections.ts';
+import type { KafkaRecord } from '../../core/record.ts';
 import { type Erasure, ErasureLog } from '../../storage/erasure-log.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { UnknownFormat } from '../../storage/stored-format.ts';
 import { stateOutage } from '../../storage/table-state.ts';
+import type { Found } from './find-rows.ts';
 import { type KeySet, keyDigest } from './key-set.ts';
 import { SourceWatch } from './sighting.ts';
 
@@ -10,6 +12,8 @@ import { SourceWatch } from './sighting.ts';
 export interface ErasedKeys {
   readonly watch: SourceWatch;
   readonly keys: KeySet;
+  /** Hears of each record that has one of them, as it was before it was changed. */
+  readonly onFound?: (record: KafkaRecord, found: Found) => void;
 }
 
 export interface ErasurePorts {

@@ -25,8 +25,8 @@ export interface DispatchOptions {
   readonly pause?: () => Promise<unknown>;
   /** Stands for the rows of each message, none of which is decoded. */
   readonly unread?: Postponed;
-  /** For an erasure, which has to find the rows that no Flow is given any more. */
-  readonly seesErased?: boolean;
+  /** For a search: the keys to take out, in place of those that have been erased. */
+  readonly sought?: ErasedKeys;
 }
 
 /** Gives each record to the Flows that want it, decoded, once the schemas that the records name are at hand. */
@@ -34,7 +34,7 @@ export async function dispatchBatch(
   records: readonly KafkaRecord[],
   flows: FlowIndex,
   ports: SchemaPorts & ErasurePorts,
-  { pause, unread, seesErased }: DispatchOptions = {},
+  { pause, unread, sought }: DispatchOptions = {},
 ): Promise<Routing> {
   const prepared = flows.registries.map(async ({ use, flows: readers }) => {
     const isRead = lastResult(
@@ -51,7 +51,7 @@ export async function dispatchBatch(
     ] as const;
   });
   const erased = flows.projects.map(
-    async (project) => [project, seesErased ? [] : await erasedKeysOf(project, ports)] as const,
+    async (project) => [project, sought ? [sought] : await erasedKeysOf(project, ports)] as const,
   );
   const [registries, erasures] = await Promise.all([Promise.all(prepared), Promise.all(erased)]);
   const dispatcher = new Dispatcher(

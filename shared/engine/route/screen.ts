@@ -43,12 +43,13 @@ export function screened(
     else if (masked !== message.record) message = taking.open(masked);
   }
   let reading = taking.read(message);
-  for (const { watch, keys } of erasures) {
+  for (const { watch, keys, onFound } of erasures) {
     const view = taking.view(message);
     const sighted = watch.sight(view, format);
     const content = sighted && (taking.rowsIn(message) ?? reading.content);
     const found = content && findRows(view, sighted.format, content, keys);
     if (!found) continue;
+    onFound?.(given.record, found);
     message = taking.open(censored(view, sighted.format, content, found));
     reading = taking.read(message);
   }

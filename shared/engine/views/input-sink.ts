@@ -18,6 +18,7 @@ import { LISTED_ROWS } from '../../stores/sink.ts';
 import type { RowChange, StoredRow } from '../../stores/view-state.ts';
 import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
 import { hasSameSink } from './adopt.ts';
+import { removeRows, rowsWithKeys } from './erasing.ts';
 import { guard, type Verdict } from './guard.ts';
 import { hasWholeRows, type StoredInput } from './head.ts';
 import { asVersions, eventsIn, keyed } from './input-changes.ts';
@@ -66,6 +67,7 @@ const MAX_ROWS_AT_ONCE = 5 * PAGE_ROWS;
 /** An input's table in the state, as a sink. So the pipeline orders its changes just as it does for any table. */
 export class InputSink implements Sink {
   readonly canKeepLater = true;
+  readonly canEraseByColumn = true;
   readonly #state: ViewState;
   readonly #use: InputUse;
   readonly #ports: FlowPorts;
@@ -138,6 +140,19 @@ export class InputSink implements Sink {
       return { rows, next: stored[LISTED_ROWS - 1]?.id };
     });
     return listing ?? { rows: [] };
+  }
+
+  async erase(shape: Shape, changes: readonly Change[], isDryRun: boolean): Promise<number> {
+    const found =
+      (await this.#state.read(this.#ports, (session) =>
+        rowsWithKeys(session, inputIn(session, this.#state, { name: this.#use.name }), shape, changes),
+      )) ?? [];
+    for (const { table, ids } of isDryRun ? [] : found)
+      for (const some of chunks(ids, PAGE_ROWS))
+        await this.#state.write(this.#ports, this.#options, (session) =>
+          removeRows(session, inputIn(session, this.#state, { name: this.#use.name }), table, some),
+        );
+    return found.reduce((total, { ids }) => total + ids.length, 0);
   }
 
   async deleteOlder(cutoff: Cutoff): Promise<number> {

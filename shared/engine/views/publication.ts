@@ -1,12 +1,13 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
-import { ConfigurationError, type Outage, RowError } from '../../core/errors.ts';
+import { type Outage, RowError } from '../../core/errors.ts';
 import { ID_FIELD, OPERATION_FIELD, pick, TIME_FIELD, UID_FIELD } from '../../core/row.ts';
 import type { Column } from '../../core/values/types.ts';
 import { findConnector } from '../../stores/registry.ts';
 import { digestOf } from '../../stores/row-ids.ts';
 import type { Comparison, Sink, SinkBatch, SinkCheck, SinkTarget, WriteResult } from '../../stores/sink.ts';
 import { encodedColumns } from '../cautions.ts';
+import { compareIn } from '../write/use-sink.ts';
 import type { ResultShape } from './head.ts';
 import type { Faults } from './operators/faults.ts';
 import { shown } from './operators/operator.ts';
@@ -115,9 +116,7 @@ export class Publisher {
 
   /** In the order of the rows. */
   compare(): Promise<Comparison[]> {
-    if (!this.#sink.compare)
-      throw new ConfigurationError("This sink's rows cannot be read back, so it cannot be verified.");
-    return this.#sink.compare(this.#shapes.u, this.#changesOf(this.#publication.rows, 'u'), {
+    return compareIn(this.#sink, this.#shapes.u, this.#changesOf(this.#publication.rows, 'u'), {
       withPlace: true,
     });
   }

@@ -46,11 +46,15 @@ export class View extends CompiledFlow {
   }
 
   override async shareOut(deliveries: readonly AddressedDelivery[], ports: FlowPorts): Promise<FlowShare[]> {
-    const inputOf = this.#placer();
-    const shares = [...groupBy(deliveries, inputOf)].flatMap(([input, own]) => [...this.#byKeys(input, own)]);
+    const shares = this.byInput(deliveries);
     // The writes meet whatever has gone wrong here again, and park their rows.
     if (!this.parksAll) await this.#introduce(shares, ports).catch(() => {});
     return shares;
+  }
+
+  /** The same shares, of which the state is not told. */
+  byInput(deliveries: readonly AddressedDelivery[]): (readonly [ViewInput, readonly AddressedDelivery[]])[] {
+    return [...groupBy(deliveries, this.#placer())].flatMap(([input, own]) => [...this.#byKeys(input, own)]);
   }
 
   override part(part: MirrorPart | undefined): CompiledFlow {

@@ -1,6 +1,8 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
+import { keyColumnsOf, keyDelete, keyShape } from '../../core/changes/key-shape.ts';
 import { asOutage, ConfigurationError } from '../../core/errors.ts';
 import { namespaceOf } from '../../core/namespace.ts';
+import { pick } from '../../core/row.ts';
 import { requireInstance, requireRegistry } from '../../spec/instance.ts';
 import { renamesOf } from '../../spec/renames.ts';
 import { registryOf } from '../../spec/sink.ts';
@@ -42,11 +44,36 @@ export function compareWithSink(
   ports: FlowPorts,
   options: CompareOptions,
 ): Promise<Comparison[]> {
-  return useSink(flow, ports, {}, (sink) => {
-    if (!sink.compare)
-      throw new ConfigurationError("This sink's rows cannot be read back, so it cannot be verified.");
-    return sink.compare(shape, changes, options);
-  });
+  return useSink(flow, ports, {}, (sink) => compareIn(sink, shape, changes, options));
+}
+
+/** A change that the store cannot take may still have an earlier row there, which is no extra one. */
+export async function compareIn(
+  sink: Sink,
+  shape: Shape,
+  changes: readonly Change[],
+  options: CompareOptions,
+): Promise<Comparison[]> {
+  if (!sink.compare)
+    throw new ConfigurationError("This sink's rows cannot be read back, so it cannot be verified.");
+  const comparisons = await sink.compare(shape, changes, options);
+  const refused = options.withPlace
+    ? changes.filter((_, index) => comparisons[index]?.kind === 'unwritable')
+    : [];
+  if (refused.length === 0) return comparisons;
+  const byKey = keyShape(keyColumnsOf(shape));
+  const earlier = await sink.compare(
+    byKey,
+    refused.map(({ values }) => keyDelete(byKey, pick(values, shape.keys))),
+    options,
+  );
+  return comparisons.map((own) =>
+    own.kind === 'unwritable' ? { ...own, place: placeIn(earlier.shift()) } : own,
+  );
+}
+
+export function placeIn(comparison: Comparison | undefined): string | undefined {
+  return comparison?.kind === 'absent' ? undefined : comparison?.place;
 }
 
 export function targetOf(

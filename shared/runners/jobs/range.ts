@@ -1,9 +1,10 @@
 import { ConfigurationError } from '../../core/errors.ts';
 import { addDays, MIDNIGHT } from '../../core/values/calendar.ts';
+import type { TimeSettings } from '../../core/values/datetime.ts';
 import { parseDatetime } from '../../core/values/datetime.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
 import type { TimeRange } from '../../engine/backup/layout.ts';
-import type { JobDefinition } from '../../spec/job.ts';
+import type { Job, JobDefinition } from '../../spec/job.ts';
 import { type Schedule, windowSeconds } from '../../spec/schedule.ts';
 import { timeSettingsOf } from '../../spec/source.ts';
 
@@ -30,10 +31,15 @@ export function rangeOf({ job, flow }: JobDefinition, scheduledMs: number): JobR
   if (flow.flow.view && job.verify)
     return { from: flow.flow.startFrom && (parseDatetime(flow.flow.startFrom, time) ?? undefined) };
   if (job.schedule?.window) return windowOf(job.schedule, scheduledMs, time.timeZone);
+  return rangeBetween(job, time);
+}
+
+/** A date alone as `to` means the end of that day. @throws ConfigurationError */
+export function rangeBetween(ends: Pick<Job, 'from' | 'to'>, time: TimeSettings): JobRange {
   const read = (text: string | undefined): string | undefined =>
     (text && parseDatetime(text, time)) || undefined;
-  const isDateAlone = /^(\d{8}|[\d/-]{8,10})$/.test(job.to ?? '');
-  const range = { from: read(job.from), to: read(isDateAlone ? `${job.to} 23:59:59.999999` : job.to) };
+  const isDateAlone = /^(\d{8}|[\d/-]{8,10})$/.test(ends.to ?? '');
+  const range = { from: read(ends.from), to: read(isDateAlone ? `${ends.to} 23:59:59.999999` : ends.to) };
   if (closed(range).from > closed(range).to)
     throw new ConfigurationError('"from" is later than "to". Swap them.');
   return range;

@@ -1,9 +1,9 @@
+import { keyColumnsOf } from '../../core/changes/key-shape.ts';
 import { at, chunks } from '../../core/collections.ts';
 import { Misfit, Overload } from '../../core/errors.ts';
 import { ACTIVE_FIELD, pick, SYSTEM_FIELDS } from '../../core/row.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import type { FlowPorts } from '../../engine/flow-ports.ts';
-import { keyColumnsOf } from '../../engine/lineage.ts';
 import type { AddressedDelivery } from '../../engine/route/routing.ts';
 import { summariesOf } from '../../engine/set-aside.ts';
 import { type BatchAnswer, batchAnswer } from '../../engine/views/batch-answer.ts';
@@ -14,7 +14,7 @@ import { shown } from '../../engine/views/operators/operator.ts';
 import type { SinkRow } from '../../engine/views/operators/result.ts';
 import { Publisher } from '../../engine/views/publication.ts';
 import type { View } from '../../engine/views/view.ts';
-import { targetOf, useSink } from '../../engine/write/use-sink.ts';
+import { placeIn, targetOf, useSink } from '../../engine/write/use-sink.ts';
 import type { Comparison } from '../../stores/sink.ts';
 import type { StoredRow } from '../../stores/view-state.ts';
 import { ScratchView } from '../preview/scratch-view.ts';
@@ -183,7 +183,7 @@ class Comparer {
       const comparison = at(comparisons, index);
       const differing = comparison.kind === 'stored' ? comparison.differing.filter(isOwnColumn) : [];
       const finding = this.#judge(isLive, comparison, differing);
-      if (comparison.kind === 'stored') this.#seen.add(comparison.place);
+      this.#seen.add(placeIn(comparison));
       const keyColumns = shape.keys.map((position) => at(shape.columns, position));
       count(this.#verification, finding, () => ({
         key: shown(pick(values, shape.keys), keyColumns) as Record<string, string>,

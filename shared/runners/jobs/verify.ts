@@ -141,7 +141,7 @@ async function compare(
       for (const [index, own] of some.entries()) {
         const comparison = at(comparisons, index);
         note(verification, own, comparison, flow, truncates?.hasRemoved(own.change));
-        if (comparison.kind === 'stored') seen.push(hashOf(comparison.place ?? ''));
+        if (comparison.kind !== 'absent') seen.push(hashOf(comparison.place ?? ''));
       }
       await pace(some.length);
     }

@@ -1,10 +1,9 @@
 import type { Change, Shape } from '../../../core/changes/change.ts';
-import { keyDelete, keyShape } from '../../../core/changes/key-shape.ts';
+import { keyColumnsOf, keyDelete, keyShape } from '../../../core/changes/key-shape.ts';
 import { at, chunks, groupBy } from '../../../core/collections.ts';
 import { orRowError, RowError } from '../../../core/errors.ts';
 import { type Column, columnIndex, type Value } from '../../../core/values/types.ts';
 import { zeroCounts } from '../../../engine/counts.ts';
-import { keyColumnsOf } from '../../../engine/lineage.ts';
 import { compareKeys, type RowKey, rowKey } from '../../../engine/row-key.ts';
 import { compareWithSink, useSink } from '../../../engine/write/use-sink.ts';
 import { cellReader } from '../../../formats/cells.ts';
@@ -112,7 +111,7 @@ class Extras {
       if (page.rows.length === 0) continue;
       const { looks, failed } = await table.look(await table.scanner.deliver(page), false);
       for (const { stored, change } of looks)
-        if (stored.kind === 'stored' && change.operation !== 'd') wanted.add(hashOf(stored.place ?? ''));
+        if (stored.kind !== 'absent' && change.operation !== 'd') wanted.add(hashOf(stored.place ?? ''));
       const places = table.lookupColumns?.map(({ origin }) => columnIndex(page.table.columns, origin)) ?? [];
       for (const row of page.rows)
         inOrigin.set(

@@ -109,7 +109,7 @@ function firstLook({ store, unit }: UnitContext, table: ScannedTable, leg: numbe
     async take(page) {
       const { batch, looks } = await table.look(await table.scanner.deliver(page), false);
       for (const { stored } of looks)
-        if (stored.kind === 'stored' && stored.place !== undefined) seen.push(hashOf(stored.place));
+        if (stored.kind !== 'absent' && stored.place !== undefined) seen.push(hashOf(stored.place));
       const doubted = new Set(looks.filter(({ finding }) => isFault(finding)).map(({ row }) => row));
       const sides = groupBy(looks, ({ row }) => doubted.has(row));
       for (const [row, own] of groupBy(sides.get(true) ?? [], (look) => look.row))

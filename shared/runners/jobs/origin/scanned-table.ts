@@ -1,10 +1,10 @@
 import type { Schema } from '../../../core/changes/change.ts';
+import { keyColumnsOf } from '../../../core/changes/key-shape.ts';
 import { Misfit } from '../../../core/errors.ts';
 import { matchesNamespace, namespaceOf } from '../../../core/namespace.ts';
 import { backUp } from '../../../engine/backup/write.ts';
 import type { CompiledFlow } from '../../../engine/compiled-flow.ts';
 import type { Lineage } from '../../../engine/lineage.ts';
-import { keyColumnsOf } from '../../../engine/lineage.ts';
 import type { Conformed } from '../../../engine/origin/conform.ts';
 import { type Looked, lookAt } from '../../../engine/origin/look.ts';
 import { type Scanned, Scanner } from '../../../engine/origin/scanner.ts';

@@ -1,0 +1,213 @@
+import type { Change, Shape } from '../../core/changes/change.ts';
+import { keyColumnsOf, keyDelete, keyShape } from '../../core/changes/key-shape.ts';
+import { at, chunks, groupBy } from '../../core/collections.ts';
+import { asOutage, Misfit } from '../../core/errors.ts';
+import { namesOneTable, namespaceOf } from '../../core/namespace.ts';
+import { pick } from '../../core/row.ts';
+import type { CompiledFlow } from '../../engine/compiled-flow.ts';
+import { lineageOf } from '../../engine/lineage.ts';
+import type { FlowChange } from '../../engine/output.ts';
+import { View } from '../../engine/views/view.ts';
+import { compareWithSink, useSink } from '../../engine/write/use-sink.ts';
+import type { FlowDefinition } from '../../spec/flow.ts';
+import { hasParts } from '../../spec/flow.ts';
+import { sinkIdentity } from '../../spec/job.ts';
+import { findConnector } from '../../stores/registry.ts';
+import { keyTexts } from '../jobs/verification.ts';
+import { sinkKeyDigest } from './erase-runs.ts';
+import { addRows, type Erasing } from './erasure-state.ts';
+import { compileToLookAt, type RowAt, type RowResult, resultsOf } from './results.ts';
+import type { Hit } from './search.ts';
+import { addressedTo, type Writer } from './sought.ts';
+
+/**
+ * Erasing from the sinks' tables and the views' inputs. A table is asked by the erased columns if it has them as they
+ * came, or else by the sink's key if that follows from them. Failing both, each stored change says where its row is.
+ */
+
+const KEYS_AT_ONCE = 1000;
+const MAX_SINK_KEYS = 20_000;
+
+export class SinkEraser {
+  readonly #erasing: Erasing;
+  readonly #writers: readonly (Writer & { readonly whole: CompiledFlow })[];
+
+  constructor(erasing: Erasing) {
+    this.#erasing = erasing;
+    this.#writers = erasing.sought.scope.writers
+      .filter(({ definition }) => canBeErasedFrom(definition))
+      .map((writer) => ({ ...writer, whole: compileToLookAt(writer.definition) }))
+      .sort((left, right) => (left.name < right.name ? -1 : 1));
+  }
+
+  /** It needs no message of the keys, so it also finds rows that are older than the backup. */
+  async *byKeys(): AsyncIterable<string> {
+    const { sought, progress, ports } = this.#erasing;
+    const probe = sought.probe();
+    for (const writer of this.#writers.filter(({ name }) => name > progress.after)) {
+      const { whole, definition } = writer;
+      const sample = sought.form
+        ? await resultsOf(whole, [{ record: sought.form.sample, row: 0 }], ports)
+        : [];
+      const deletes = await resultsOf(
+        whole,
+        sought.given.map((_, row) => ({ record: addressedTo(definition, probe), row })),
+        ports,
+      );
+      await this.#erase(writer, [...sample, ...deletes], async (flow) => {
+        const changes = deletes.flatMap((own) => own.changes);
+        if (changes.length === 0 || flow.definition.flow.sink.mode === 'append') return;
+        this.#noteKeys(changes);
+        if (await this.#remove(writer, flow, at(changes, 0).shape, changes))
+          progress.settled.push(placeOf(writer, flow));
+      });
+      yield writer.name;
+    }
+  }
+
+  async byChanges(hits: readonly Hit[]): Promise<void> {
+    const rows = hits.flatMap(({ record, found }) => found.rows.map((row): RowAt => ({ record, row })));
+    for (const writer of this.#writers) {
+      const results = await resultsOf(writer.whole, rows, this.#erasing.ports);
+      const changes = results.flatMap((own) => [...own.changes, ...own.rejections]);
+      this.#noteKeys(changes);
+      await this.#erase(writer, results, async (flow) => {
+        if (flow.definition.flow.sink.mode === 'append')
+          return this.#giveUp(
+            writer,
+            flow,
+            'it has a row for each change, and cannot be asked by these columns',
+          );
+        for (const [shape, alike] of groupBy(changes, (change) => change.shape))
+          await this.#remove(writer, flow, shape, await this.#stillTheirs(flow, shape, alike));
+      });
+    }
+  }
+
+  /** Has each view's sink follow its inputs. A row that has left the answer is only marked as deleted, with its values. */
+  async *finishViews(): AsyncIterable<string> {
+    const { progress, ports, isPlan } = this.#erasing;
+    for (const { name, whole } of this.#writers) {
+      if (isPlan || !(whole instanceof View) || name <= progress.after) continue;
+      await (await whole.upkeep(ports)).catchUp();
+      if (
+        !whole.definition.flow.view?.alert &&
+        (await useSink(whole, ports, {}, async (sink) => sink.eraseDeleted?.())) === undefined
+      )
+        progress.unreached[name] =
+          `The sink of view "${name}" keeps the rows that have left its answer, marked as deleted.`;
+      yield name;
+    }
+  }
+
+  /** By the erased columns if that can be done, and otherwise in the other way. @throws Outage if the store is down. */
+  async #erase(
+    writer: Writer,
+    results: readonly RowResult[],
+    otherwise: (flow: CompiledFlow) => Promise<void>,
+  ): Promise<void> {
+    const { progress } = this.#erasing;
+    const { flow } = results.find((own) => own.flow.definition.part) ?? results[0] ?? {};
+    if (
+      !flow ||
+      (hasParts(writer.definition.flow) && !flow.definition.part) ||
+      progress.settled.includes(placeOf(writer, flow))
+    )
+      return;
+    try {
+      if (await this.#byColumns(writer, flow, results)) progress.settled.push(placeOf(writer, flow));
+      else await otherwise(flow);
+      if (progress.settled.includes(placeOf(writer, flow))) delete progress.unreached[placeOf(writer, flow)];
+    } catch (error) {
+      const outage = asOutage(error);
+      const isLasting = outage instanceof Misfit || outage.code === 'INVALID_FLOW';
+      if (!isLasting && !this.#erasing.isPlan) throw outage;
+      this.#giveUp(writer, flow, `of a fault. ${outage.message.replace(/\.$/, '')}`);
+    }
+  }
+
+  /** In a table that other sources fill too, the same values may be of other people. */
+  async #byColumns(writer: Writer, flow: CompiledFlow, results: readonly RowResult[]): Promise<boolean> {
+    const { sought, ports } = this.#erasing;
+    const { sink, source } = flow.definition.flow;
+    if (writer.sharedTables.includes(sinkIdentity(sink)) || !namesOneTable(namespaceOf(source))) return false;
+    for (const schema of new Set(results.flatMap((own) => (own.schema ? [own.schema] : [])))) {
+      const lineage = await lineageOf(flow, schema, ports).catch(() => undefined);
+      const names = sought.columns.map(
+        (name) => [...(lineage?.sources ?? [])].find(([, own]) => own === name)?.[0],
+      );
+      if (!lineage || names.includes(undefined)) continue;
+      if (!(await useSink(flow, ports, {}, async (own) => own.canEraseByColumn))) return false;
+      const keys = sought.typed();
+      const shape = keyShape(
+        keys.columns.map((column, index) => ({ ...column, name: names[index] as string })),
+      );
+      return this.#remove(
+        writer,
+        flow,
+        shape,
+        keys.rows.map((key) => keyDelete(shape, key)),
+      );
+    }
+    return false;
+  }
+
+  /** A row that has a later change may be someone else's by now. */
+  async #stillTheirs(
+    flow: CompiledFlow,
+    shape: Shape,
+    changes: readonly FlowChange[],
+  ): Promise<FlowChange[]> {
+    const stored = await compareWithSink(flow, shape, changes, this.#erasing.ports, {});
+    const theirs = changes.filter(({ version }, index) => {
+      const own = at(stored, index);
+      return own.kind === 'stored' && (!own.isLive || (own.version ?? version) <= version);
+    });
+    return [...new Map(theirs.map((change) => [change.key, change])).values()];
+  }
+
+  /** False if the store cannot. */
+  async #remove(
+    writer: Writer,
+    flow: CompiledFlow,
+    shape: Shape,
+    changes: readonly Change[],
+  ): Promise<boolean> {
+    const { ports, progress, isPlan } = this.#erasing;
+    const byKey = keyShape(keyColumnsOf(shape));
+    for (const some of chunks(changes, flow.stateSink ? changes.length || 1 : KEYS_AT_ONCE)) {
+      const deletes = some.map(({ values }) => keyDelete(byKey, pick(values, shape.keys)));
+      const rows = await useSink(flow, ports, {}, async (sink) => sink.erase?.(byKey, deletes, isPlan));
+      if (rows === undefined) return false;
+      addRows(progress, placeOf(writer, flow), rows);
+    }
+    return true;
+  }
+
+  #giveUp(writer: Writer, flow: CompiledFlow, reason: string): void {
+    const place = placeOf(writer, flow);
+    this.#erasing.progress.unreached[place] = `Nothing was erased from ${place}, because ${reason}.`;
+  }
+
+  #noteKeys(changes: readonly FlowChange[]): void {
+    const { progress, salt } = this.#erasing;
+    const digests = changes
+      .filter(({ key }) => key !== '')
+      .map((change) => sinkKeyDigest(salt, keyTexts(change.shape, change)));
+    const all = progress.sinkKeys && [...new Set([...progress.sinkKeys, ...digests])];
+    progress.sinkKeys = all && all.length <= MAX_SINK_KEYS ? all : null;
+  }
+}
+
+/** Whatever its sink is, a view has its inputs in Postgres. */
+export function canBeErasedFrom({ flow }: FlowDefinition): boolean {
+  return (
+    flow.view !== undefined || Boolean(findConnector(namespaceOf(flow.sink.namespace).system)?.profile.scans)
+  );
+}
+
+function placeOf({ name }: Writer, { definition: { flow, part }, stateSink }: CompiledFlow): string {
+  if (stateSink) return `input "${part?.table}" of view "${name}"`;
+  const { schema } = flow.sink;
+  return `${flow.sink.namespace}${schema ? ` in schema "${schema}"` : ''}`;
+}

@@ -1,0 +1,145 @@
+import { at } from '../../core/collections.ts';
+import { ConfigurationError, orRowError, RowError } from '../../core/errors.ts';
+import { formatNamespace, namespaceOf } from '../../core/namespace.ts';
+import { DEFAULT_PROTOCOL, protocolOfKind } from '../../core/protocol.ts';
+import { type KafkaRecord, ORIGIN_CLUSTER } from '../../core/record.ts';
+import { SYSTEM_FIELDS } from '../../core/row.ts';
+import { suggestion } from '../../core/suggest.ts';
+import type { Column, Value } from '../../core/values/types.ts';
+import { type StreamForm, streamFormOf } from '../../engine/origin/stream-form.ts';
+import { type KeySet, plainKeys } from '../../engine/privacy/key-set.ts';
+import { Reader } from '../../engine/route/reader.ts';
+import type { PipelinePorts } from '../../engine/run-batch.ts';
+import { cellReader } from '../../formats/cells.ts';
+import { encodeScan } from '../../formats/scan.ts';
+import { umsType } from '../../formats/ums/encode.ts';
+import type { FlowDefinition } from '../../spec/flow.ts';
+
+/** All that a project does with one source table. */
+export interface RowScope {
+  /** A Flow that would read all of the table's messages, and nothing else. It has the origin if that may be read. */
+  readonly reader: FlowDefinition;
+  /** The Flows that read it, stopped ones too, and the Jobs that take it to tables of their own. */
+  readonly writers: readonly Writer[];
+  readonly hasBackup: boolean;
+  /** The project's Flows that have a lookup, which may be of a copy of this table. */
+  readonly lookups: readonly string[];
+}
+
+export interface Writer {
+  readonly name: string;
+  readonly definition: FlowDefinition;
+  /** Its tables that get other sources' rows too, each as `sinkIdentity` gives it. */
+  readonly sharedTables: readonly string[];
+}
+
+/** A row's key, as a person gives it. */
+export type GivenKey = Readonly<Record<string, string>>;
+
+/** The rows of a source table that have some keys. */
+export class Sought {
+  readonly scope: RowScope;
+  readonly reader: Reader<FlowDefinition>;
+  readonly form: StreamForm | undefined;
+  /** In lower case, and in order of name. */
+  readonly columns: readonly string[];
+  /** Each key as it was given, in the order of the columns. */
+  readonly given: readonly (readonly string[])[];
+  /** The same as they are stored, which differs for a column that a mask hashes. */
+  readonly stored: readonly (readonly string[])[];
+  readonly keys: KeySet;
+
+  private constructor(scope: RowScope, keys: readonly GivenKey[], form: StreamForm | undefined) {
+    const lowered = keys.map(
+      (key) => new Map(Object.entries(key).map(([name, text]) => [name.toLowerCase(), text])),
+    );
+    const columns = [...(lowered[0]?.keys() ?? [])].sort();
+    if (columns.length === 0 || lowered.some((key) => String([...key.keys()].sort()) !== String(columns)))
+      throw new ConfigurationError('Give at least one column of the key, and the same columns for each key.');
+    this.scope = scope;
+    this.reader = new Reader(scope.reader, 'search');
+    this.form = form;
+    this.columns = columns;
+    this.given = lowered.map((key) => columns.map((name) => key.get(name) ?? ''));
+    this.stored = this.given.map((texts) =>
+      texts.map((text, index) =>
+        this.reader.masks.reduce(
+          (own, mask) => mask.shown(this.reader.source, columns[index] ?? '', own),
+          text,
+        ),
+      ),
+    );
+    this.keys = plainKeys(columns, this.stored);
+  }
+
+  /** @throws ConfigurationError for a column that the source does not have, since nothing would be found by it. */
+  static async open(scope: RowScope, keys: readonly GivenKey[], ports: PipelinePorts): Promise<Sought> {
+    const { source } = scope.reader.flow;
+    const sought = new Sought(scope, keys, await streamFormOf(scope.reader, { namespace: source }, ports));
+    const known = [...(sought.form?.columns.keys() ?? [])].filter((name) => !SYSTEM_FIELDS.includes(name));
+    const unknown = sought.form?.isComplete
+      ? sought.columns.find((name) => !known.includes(name))
+      : undefined;
+    if (unknown)
+      throw new ConfigurationError(
+        `${source} has no column "${unknown}".${suggestion(unknown, known) || ` It has: ${known.join(', ')}.`}`,
+      );
+    return sought;
+  }
+
+  /** The stored keys as values. Where one does not fit its column's type in the stream, that column is text. */
+  typed(): { columns: Column[]; rows: Value[][] } {
+    const read = ({ type }: Column, text: string): Value | RowError =>
+      orRowError(() => cellReader(umsType(type))(text, this.reader.time));
+    const columns = this.columns.map((name, index): Column => {
+      const { type = TEXT, sentAs } = this.form?.columns.get(name) ?? {};
+      const fits =
+        type.kind !== 'null' &&
+        this.stored.every((texts) => !(read({ name, type }, at(texts, index)) instanceof RowError));
+      return fits ? { name, type, sentAs } : { name, type: TEXT };
+    });
+    return {
+      columns,
+      rows: this.stored.map((texts) =>
+        columns.map((column, index) => read(column, at(texts, index)) as Value),
+      ),
+    };
+  }
+
+  /** A message that deletes the keys. What a Flow makes of it says where their rows are, even if no backup has them. */
+  probe(): KafkaRecord {
+    const { flow } = this.scope.reader;
+    const { columns } = this.typed();
+    const head = {
+      namespace: formatNamespace(namespaceOf(flow.source)),
+      columns,
+      keys: this.form?.keys ?? this.columns,
+      scale: 'offset' as const,
+    };
+    const value = encodeScan(
+      head,
+      this.given.map((texts) => ['0', '1970-01-01 00:00:00', 'd', ...texts]),
+    );
+    const key = Buffer.from(`${DEFAULT_PROTOCOL}.${head.namespace}`);
+    return {
+      cluster: ORIGIN_CLUSTER,
+      topic: '',
+      partition: 0,
+      offset: 0,
+      timestamp: 0,
+      key,
+      value,
+      headers: [],
+    };
+  }
+}
+
+const TEXT = { kind: 'string' } as const;
+
+/** For a record that was made here, under a protocol that the Flow takes. */
+export function addressedTo({ flow }: FlowDefinition, record: KafkaRecord): KafkaRecord {
+  return {
+    ...record,
+    key: Buffer.from(String(record.key).replace(/^[^.]*/, protocolOfKind(at(flow.protocols, 0)))),
+  };
+}
