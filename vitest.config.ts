@@ -27,7 +27,7 @@ const COMMANDS = [
   'examples/**/*.spec.ts',
   'test/api/end-to-end.contract.test.ts',
   'test/cdk/bundle.contract.test.ts',
-  'test/cli/{deaths,examples,feeding,platform,registries,replay,views}.test.ts',
+  'test/cli/{deaths,examples,feeding,platform,registries,replay,rows,views}.test.ts',
   'test/docs/tutorial.test.ts',
   'test/formats/faults.test.ts',
 ];

@@ -101,6 +101,12 @@ function dataConditions({ environment }: Watched): Condition[] {
       meaning: "A source's heartbeat is overdue. Check its producer, and then the topic's mapping.",
     },
     {
+      name: 'drift',
+      metric: ownMetric(environment, ENVIRONMENT_METRICS.driftedRows, 'Sum'),
+      meaning:
+        'A scheduled Job has found a table that differs from its origin or its backup. Its run lists the rows.',
+    },
+    {
       name: 'unwell-views',
       metric: ownMetric(environment, ENVIRONMENT_METRICS.unwellViews, 'Maximum'),
       // One failed try, as while its database resumes, is mended by the next.

@@ -9,6 +9,7 @@ import { API_SCOPE, PUBLIC_PATHS } from '../shared/api/sign-in.ts';
 import { API_VARIABLES } from '../shared/core/environment.ts';
 import { BACKUP_ROOT } from '../shared/engine/backup/layout.ts';
 import { RUNS_ROOT, WORK_ROOT } from '../shared/runners/jobs/run-store.ts';
+import { DESTINATION_PREFIX } from '../shared/runners/stream/failure-destination.ts';
 import { DEAD_LETTERS_ROOT, PARKED_ROOT } from '../shared/storage/set-aside.ts';
 import { TABLE_STATE_ROOT } from '../shared/storage/table-state.ts';
 import { acknowledge } from './acknowledge.ts';
@@ -60,6 +61,7 @@ export class Api extends Construct {
     });
     allowData(engine, props);
     allowControl(engine, props);
+    allowErasing(engine, props);
     allowListingTopics(engine, props.cluster);
     engine.function.configureAsyncInvoke(NO_LATE_TICKS);
     engine.invokeEveryMinute({ upkeep: true });
@@ -120,6 +122,17 @@ function allowData(engine: EngineFunction, { storage }: ApiProps): void {
   engine.allowObjects(['s3:DeleteObject'], [TABLE_STATE_ROOT]);
   engine.allowSecrets(['secretsmanager:CreateSecret', 'secretsmanager:PutSecretValue']);
   engine.allow(['cloudwatch:GetMetricData'], ['*']);
+}
+
+/** No other function can reach an old version, or delete a sink's item. */
+function allowErasing(engine: EngineFunction, { storage, stores }: ApiProps): void {
+  engine.allowObjects(['s3:PutObject'], [BACKUP_ROOT]);
+  engine.allow(['s3:ListBucketVersions'], [storage.bucket.bucketArn]);
+  engine.allowObjects(
+    ['s3:GetObjectVersion', 's3:DeleteObjectVersion'],
+    [BACKUP_ROOT, DEAD_LETTERS_ROOT, PARKED_ROOT, RUNS_ROOT, WORK_ROOT, DESTINATION_PREFIX],
+  );
+  for (const statement of stores.erasing) engine.function.addToRolePolicy(statement);
 }
 
 function allowControl(engine: EngineFunction, { jobs, reconciler }: ApiProps): void {

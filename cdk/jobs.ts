@@ -4,7 +4,7 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { CfnScheduleGroup } from 'aws-cdk-lib/aws-scheduler';
 import { DefinitionBody, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { BACKUP_ROOT } from '../shared/engine/backup/layout.ts';
+import { ANY_SCAN_FOLDER, BACKUP_ROOT } from '../shared/engine/backup/layout.ts';
 import { RUNS_ROOT, WORK_ROOT } from '../shared/runners/jobs/run-store.ts';
 import { DEAD_LETTERS_ROOT } from '../shared/storage/set-aside.ts';
 import { acknowledge } from './acknowledge.ts';
@@ -30,6 +30,8 @@ export class Jobs extends Construct {
     engine.allowObjects(['s3:GetObject'], [BACKUP_ROOT, RUNS_ROOT, WORK_ROOT]);
     engine.allowObjects(['s3:PutObject'], [DEAD_LETTERS_ROOT, RUNS_ROOT, WORK_ROOT]);
     engine.allowObjects(['s3:DeleteObject'], [WORK_ROOT]);
+    // The rows that it reads from an origin, and nothing that came from Kafka.
+    engine.allowObjects(['s3:PutObject'], [ANY_SCAN_FOLDER]);
     engine.allowStatus('*');
     engine.allowItems(['dynamodb:PutItem'], ['rebuilds#*']);
     this.function = engine.function;

@@ -11,6 +11,9 @@ import { deployedExtensions } from '../shared/stores/extensions/deployed.ts';
 import { CONTROL_TIMEOUTS, commonPorts, DATA_TIMEOUTS } from './common-ports.ts';
 import { type StateDatabase, withViewState } from './view-state.ts';
 
+/** An erasure waits for longer than this and a batch together. */
+const ERASURES_CACHE_MS = 30_000;
+
 /** `entryUrl` is the URL of the function's own module, beside which its extensions are bundled. */
 export function awsPorts(
   entryUrl: string,
@@ -31,6 +34,7 @@ export function awsPorts(
     connections: new Connections(connect, systemClock),
     extensions,
     secrets,
+    erasuresCacheMs: ERASURES_CACHE_MS,
     metrics: emfMetrics(requireVariable(VARIABLES.environment)),
     streamsWithDestination: process.env[VARIABLES.streamsWithDestination]?.split(',').filter(Boolean),
   };

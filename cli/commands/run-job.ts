@@ -30,6 +30,9 @@ const PROGRESS_INTERVAL_MS = 250;
 export async function runJobCommand(manifestPath: string, options: RunJobOptions): Promise<number> {
   // By default V8 lets garbage reach several times the live heap, so a long Job's memory would creep up.
   setFlagsFromString('--heap-growing-percent=50');
+  // A batch's objects all die with it, although they outlive a collection or two.
+  setFlagsFromString('--no-allocation-site-pretenuring');
+  setFlagsFromString('--no-minor-gc-task');
   const local = await readManifest(manifestPath, options);
   const declared = findJob(local.manifest, options.job);
   const job = options.table ? { ...declared, tables: [options.table.toLowerCase()] } : declared;

@@ -14,6 +14,7 @@ const Overview = lazy(() => import('./pages/overview/overview.tsx'));
 const Editor = lazy(() => import('./pages/editor/editor.tsx'));
 const FlowPage = lazy(() => import('./pages/flow/flow-page.tsx'));
 const Jobs = lazy(() => import('./pages/jobs/jobs.tsx'));
+const TracePage = lazy(() => import('./pages/trace/trace.tsx'));
 const Admin = lazy(() => import('./pages/admin/admin.tsx'));
 const Sandbox = lazy(() => import('./pages/sandbox.tsx'));
 
@@ -61,6 +62,9 @@ function Pages({ me }: { me: Me }): ReactNode {
       </Route>
       <Route path="/projects/:project/jobs">
         {({ project }) => <Jobs key={project} project={project} />}
+      </Route>
+      <Route path="/projects/:project/trace">
+        {({ project }) => <TracePage key={project} project={project} />}
       </Route>
       <Route path="/projects/:project/sandbox">
         {({ project }) => <Sandbox key={project} project={project} />}

@@ -31,6 +31,7 @@ export function Sidebar({ me, isLocal }: { me: Me; isLocal: boolean }): ReactNod
     },
     isMember && { label: 'New Flow', href: `${base}/new` },
     project && { label: 'Jobs', href: `${base}/jobs` },
+    isMember && { label: 'Trace', href: `${base}/trace` },
     isMember && isLocal && me.role === 'admin' && { label: 'Sandbox', href: `${base}/sandbox` },
     me.role === 'admin' && {
       label: 'Admin',

@@ -16,6 +16,7 @@ import { CompiledFlow } from './compiled-flow.ts';
 import type { Counts } from './counts.ts';
 import { type FlowBatch, isPostponed } from './flow-batch.ts';
 import type { FlowPorts, Timings } from './flow-ports.ts';
+import type { ErasurePorts } from './privacy/erased-keys.ts';
 import { reasonToRest, restIfSlow } from './resting.ts';
 import { type DispatchOptions, dispatchBatch } from './route/dispatch.ts';
 import type { FlowIndex } from './route/flow-index.ts';
@@ -29,6 +30,7 @@ import { noteSnapshots } from './write/snapshots.ts';
 export interface PipelinePorts extends FlowPorts {
   readonly objects: ObjectStore;
   readonly table: ItemTable;
+  readonly erasuresCacheMs?: ErasurePorts['erasuresCacheMs'];
 }
 
 export interface FlowReport extends FlowNames {

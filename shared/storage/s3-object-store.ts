@@ -51,9 +51,12 @@ export function s3ObjectStore(client: S3Client, bucket: string): ObjectStore {
       }
     },
 
-    async *oldVersions(prefix, startAfter) {
+    async *oldVersions(prefix, startAfter = '') {
+      // MinIO refuses a marker that is not under the prefix.
+      const isWithin = startAfter.startsWith(prefix);
+      if (!isWithin && startAfter > prefix) return;
       let markers: { KeyMarker?: string; VersionIdMarker?: string } | undefined = {
-        KeyMarker: startAfter || undefined,
+        KeyMarker: (isWithin && startAfter) || undefined,
       };
       while (markers) {
         const page: ListObjectVersionsOutput = await client.send(

@@ -14,6 +14,8 @@ export interface OriginColumn extends Column {
   readonly unit?: 'days' | 'millis' | 'micros';
   /** That of a decimal which has a fixed one. */
   readonly scale?: number;
+  /** For an array, whose text is JSON with each element as its own type would be spelt. */
+  readonly element?: Omit<OriginColumn, 'name' | 'element'>;
 }
 
 export interface OriginTable extends OriginName {
@@ -40,7 +42,7 @@ export type Selection =
   | { readonly columns: readonly string[]; readonly values: readonly (readonly string[])[] };
 
 export interface OriginRow {
-  /** As UMS spells them. An instant has its offset. */
+  /** As UMS spells them. An instant has its offset, and an interval is in ISO 8601. */
   readonly texts: readonly (string | null)[];
   readonly cursor: Cursor;
 }

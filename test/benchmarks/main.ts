@@ -6,6 +6,7 @@ import { Bench } from './bench.ts';
 import { chartOf } from './chart.ts';
 import { DEBEZIUM_MEASURES } from './debezium-measures.ts';
 import { MIRROR_MEASURES } from './mirror-measures.ts';
+import { ORIGIN_MEASURES } from './origin-measures.ts';
 import { isMet, reportOf } from './report.ts';
 import { STORE_MEASURES } from './store-measures.ts';
 import { TIME_MEASURES } from './time-measures.ts';
@@ -19,6 +20,7 @@ const MEASURES = {
   ...STORE_MEASURES,
   ...VARIANTS,
   ...MIRROR_MEASURES,
+  ...ORIGIN_MEASURES,
   ...VIEW_MEASURES,
   ...TIME_MEASURES,
   ...LONG_MEASURES,

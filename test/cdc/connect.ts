@@ -58,6 +58,7 @@ export async function startConnect(brokers, folder, { folders = [], flags = QUIC
     configure: (name, config) => insist('PUT', `/connectors/${name}/config`, config),
     remove: (name) => insist('DELETE', `/connectors/${name}`),
     pid: () => child.pid,
+    pause: (name) => insist('PUT', `/connectors/${name}/pause`),
     resume: (name) => insist('PUT', `/connectors/${name}/resume`),
     /** Stops the connector, and has it forget where it was. */
     async reset(name) {

@@ -57,6 +57,7 @@ async function startPostgresSource() {
     ...database,
     name: 'postgres',
     schema: 'public',
+    instance: { system: 'postgresql', name: 'oltp', url: server.url },
     stop: server.stop,
     connector: () => ({ ...exampleConnector('postgres'), 'database.port': new URL(server.url).port }),
     /** What a connector would otherwise carry on from. */
@@ -71,6 +72,7 @@ async function startMysqlSource() {
     ...mysqlAt(server.port),
     name: 'mysql',
     schema: 'shop',
+    instance: { system: 'mysql', name: 'oltp', url: `mysql://root@127.0.0.1:${server.port}` },
     port: server.port,
     stop: server.stop,
     connector: (brokers) => ({

@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { groupBy } from '../../shared/core/collections.ts';
 import { waitUntil } from '../services/servers.ts';
 import { mirrorAllTypes } from './mirror-all-types.ts';
+import { auditAndMend, loadEmptiedTables } from './origin.ts';
 import { Rig } from './rig.ts';
 import { TABLES } from './shop.ts';
 
@@ -127,6 +128,11 @@ const EPISODES = {
     for (const flow of new Set(tables.map((table) => table.flow)))
       await rig.command('flows', 'new-epoch', 'shop', flow);
   },
+
+  'emptied tables are loaded from their origins, ahead of the connectors and through a kill':
+    loadEmptiedTables,
+
+  'tables are audited, spoilt, mended in the same way, and repaired from the backup': auditAndMend,
 
   async 'a table of all types is copied with schemas, without them and in Avro'({ rig }) {
     await rig.stopWriting();

@@ -12,6 +12,7 @@ import { temporaryFolder } from '../support/objects.ts';
 import { seededRandom } from '../support/random.ts';
 import { ENCODINGS, startConnect } from './connect.ts';
 import { linesOf, postgresAt, startSources } from './databases.ts';
+import { originJobs } from './origin.ts';
 import { insertStatement, TABLES } from './shop.ts';
 import { flowOfView, viewsOf } from './views.ts';
 import { Workload } from './workload.ts';
@@ -21,12 +22,18 @@ const ENCODING = process.env.WORMHOLE_CDC_ENCODING ?? 'schemas';
 
 const example = (name) => readFileSync(packagePath(`examples/${name}/wormhole.yaml`), 'utf8');
 
+const originOf = ({ instance }, table) => `${instance.system}.${instance.name}.shop.${table}`;
+
 /** The README's manifest, for all the tables of one source. */
 function wholeDatabase(source) {
   const { sources, flows } = parse(example('mirror').replace('shop.public.*', source.topicOf('*')));
   const [mirror, backup] = flows;
   return {
-    sources: sources.map((own) => ({ ...own, renames: { 'refunds.amt': 'amount' } })),
+    sources: sources.map((own) => ({
+      ...own,
+      renames: { 'refunds.amt': 'amount' },
+      origin: originOf(source, '*'),
+    })),
     flows: [
       {
         ...mirror,
@@ -41,17 +48,18 @@ function wholeDatabase(source) {
 }
 
 /** One source has a mirror. For each table of the other, the guide's entries are repeated. */
-function manifestFor({ copies: tables, views, mirrored, kafka, sinkServer, registry }) {
+function manifestFor({ copies: tables, views, mirrored, sources, kafka, sinkServer, registry }) {
   const text = example('cdc');
   const copies = tables
     .filter(({ source }) => source !== mirrored)
     .map(({ source, table, name }) =>
       parse(
         text
-          .replace('pg.public.orders', 'TOPIC')
+          .replace('pg.public.orders', 'TOPIC, origin: ORIGIN')
           .replaceAll('kafka.local.shop.orders', 'NAMESPACE')
           .replaceAll('orders', name)
           .replace('TOPIC', source.topicOf(table))
+          .replace('ORIGIN', originOf(source, table))
           .replaceAll('NAMESPACE', `kafka.local.${source.name}.${table}`)
           .replace('[id]', `[${TABLES[table].keys}]`),
       ),
@@ -64,12 +72,13 @@ function manifestFor({ copies: tables, views, mirrored, kafka, sinkServer, regis
     instances: [
       ...instances.map((instance) => ({ ...instance, url: urls[instance.system] })),
       { system: 'registry', name: 'schemas', url: registry.url },
+      ...sources.map(({ instance }) => instance),
     ],
     sources: all('sources').map((source) =>
       ENCODING === 'avro' ? { ...source, registry: 'schemas' } : source,
     ),
     flows: [...all('flows'), ...views.map((view) => flowOfView(view, mirrored))],
-    jobs: all('jobs'),
+    jobs: [...all('jobs'), ...originJobs(tables)],
   };
 }
 

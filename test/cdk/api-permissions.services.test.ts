@@ -5,10 +5,12 @@ import { readEnvironment } from '../../cdk/environment-file.ts';
 import { startLocalTable } from '../../cli/local/local-table.ts';
 import { ADMIN_GROUP, API_SCOPE } from '../../shared/api/sign-in.ts';
 import { API_VARIABLES } from '../../shared/core/environment.ts';
+import { newProgress } from '../../shared/runners/rows/erasure-state.ts';
 import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
+import { ErasureLog } from '../../shared/storage/erasure-log.ts';
 import { functionOf } from '../support/cdk.ts';
 import { recordOf, timed } from '../support/messages.ts';
-import { keysUnder } from '../support/objects.ts';
+import { keepVersions, keysUnder } from '../support/objects.ts';
 import { BACKUP } from '../support/platform.ts';
 import { flowInto } from '../support/stream.ts';
 import { deployOn, PASSWORD, startAws, startSink } from './deployed.ts';
@@ -99,6 +101,19 @@ it('the API stays within its role, and uses all of it', { timeout: 300_000 }, as
   const { runId } = await call('POST', '/projects/shop/jobs/redo/run');
   await call('POST', `/projects/shop/runs/${runId}/stop`);
   await api.invoke({ upkeep: true });
+
+  const subject = { source: BACKUP.source };
+  expect(
+    (await call('POST', '/projects/shop/trace', { ...subject, key: { id: '1' } })).story.changes,
+  ).toHaveLength(1);
+  await keepVersions(aws.bucket);
+  const erase = () =>
+    call('POST', '/projects/shop/erasures', { ...subject, keys: [{ id: '1' }], confirm: true });
+  expect(await erase()).toMatchObject({ state: 'waiting' });
+  // Instead of waiting for a quarter of an hour.
+  await new ErasureLog(aws.bucket.objects, 'shop').putProgress(1, { ...newProgress(0), stage: 'runs' });
+  while ((await erase()).state !== 'done');
+  expect(await sink.query('select id from orders')).toEqual([]);
 
   // Saving a view starts the run of its history, and moto cannot start a state machine a second time.
   const stateMachineArn = variables[API_VARIABLES.stateMachineArn];

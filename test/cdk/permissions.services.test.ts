@@ -135,6 +135,24 @@ it('a Stream writes every format within its role, and so do a snapshot and a Job
   expect(await ids()).toEqual(['2']);
 });
 
+it('a Job loads, audits and mends from an origin within its role', SLOW, async () => {
+  const { platform, sink, ids, job } = await deployWorkers();
+  await sink.query('create table upstream (id int primary key); insert into upstream values (1), (2)');
+  await platform.edit({}, { sources: [{ namespace: ORDERS, origin: 'postgresql.dw.postgres.upstream' }] });
+  const run = async (settings) => {
+    const starts = [];
+    const jobs = new Jobs({ ...platform.ports, launcher: { launch: async (start) => starts.push(start) } });
+    const address = await jobs.start(platform.define({ read: 'origin', settleSeconds: 0, ...settings }));
+    await runJob({ ...job, objects: platform.objects }, starts[0]);
+    return jobs.status(address);
+  };
+  await run({});
+  expect([await ids(), (await keysUnder(platform.objects, 'backup/')).length]).toEqual([['1', '2'], 1]);
+  await sink.query('update upstream set id = 3 where id = 2');
+  expect((await run({ verify: true })).verification.keys).toMatchObject({ missing: 1, extra: 1 });
+  expect((await run({ repair: true })).verification.mended).toBe(2);
+});
+
 /** The sink's server stands in for Aurora too, with its password in a secret such as RDS makes. */
 async function auroraOn(aws, sink) {
   const SecretString = JSON.stringify({ username: 'wormhole', password: PASSWORD });

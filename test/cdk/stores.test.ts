@@ -14,6 +14,7 @@ const table = (name) => arnOf('dynamodb', `table/${name}`);
 const LISTED = [
   ['dynamodb:UpdateItem', table('balances')],
   ['dynamodb:BatchGetItem', table('rates')],
+  ['dynamodb:Scan', table('balances')],
   ['dynamodb:Query', table('rates/index/by-day')],
   ['s3:PutObject', 'arn:aws:s3:::example-lake/orders/dt=2026-01-01/a'],
   ['es:ESHttpPost', `${domainArn}/_bulk`],
@@ -22,9 +23,10 @@ const LISTED = [
   ['glue:GetSchemaVersion', '*'],
   ['glue:RegisterSchemaVersion', arnOf('glue', 'schema/shop/orders')],
 ];
+const ERASING = ['dynamodb:DeleteItem', table('balances')];
 const UNLISTED = [
   ['dynamodb:PutItem', table('rates')],
-  ['dynamodb:DeleteItem', table('balances')],
+  ['dynamodb:DeleteItem', table('rates')],
   ['dynamodb:GetItem', table('balances-2')],
   ['s3:PutObject', 'arn:aws:s3:::example-lake/orders-2/a'],
   ['s3:GetObject', 'arn:aws:s3:::example-lake/orders/a'],
@@ -37,12 +39,13 @@ const UNLISTED = [
 it('gives the functions that run Flows the listed stores and no more, with routes to a collection and to Glue', () => {
   const template = resolveTemplate(templateOf(environment));
   const allowedTo = (description) =>
-    [...LISTED, ...UNLISTED].filter(([action, resource]) =>
+    [...LISTED, ERASING, ...UNLISTED].filter(([action, resource]) =>
       isAllowed(statementsOf(template, `Wormhole ${description}`), { action, resource }),
     );
 
-  for (const description of ['Stream "main"', 'recovery', 'Jobs', 'API'])
+  for (const description of ['Stream "main"', 'recovery', 'Jobs'])
     expect(allowedTo(description)).toEqual(LISTED);
+  expect(allowedTo('API')).toEqual([...LISTED, ERASING]);
   expect(allowedTo('reconciler')).toEqual([]);
   expect(propertiesOf(template, 'AWS::OpenSearchServerless::VpcEndpoint')).toHaveLength(1);
   expect(JSON.stringify(propertiesOf(template, 'AWS::EC2::VPCEndpoint'))).toContain('.glue"');

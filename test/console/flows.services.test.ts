@@ -163,6 +163,15 @@ test('a backfill of the days chosen on the timeline fills the table, and verify 
   await press(page, 'Run it');
   await press(page.getByRole('row', { name: /1 missing/ }), 'Report');
   await cellsOf(page, 'Findings').toEqual([starting('missing', 'id=1')]);
+  await sees(page, 'The sink differs from the backup: 1 missing.');
+  await page.keyboard.press('Escape');
+
+  await press(page, 'Trace');
+  await fill(page, 'Value', '1');
+  await press(page, 'Trace it');
+  await sees(page, 'The sink lacks the row of the last change');
+  await cellsOf(page, 'Changes').toEqual([starting('i')]);
+  expect(page.url()).toMatch(/\/trace$/);
 });
 
 test("a draft outlives a visit to another page, and does not overwrite a colleague's schema unasked", async () => {

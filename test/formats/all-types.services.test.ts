@@ -114,7 +114,7 @@ describe.each(Object.keys(DATABASES))('every type of %s', (database) => {
     async (way) => {
       const source = {
         origin: `${DATABASES[database].namespace}.all_types`,
-        ...(database === 'mysql' && way === 'flat' && UNSIGNED),
+        ...(database === 'mysql' && way !== 'precise' && UNSIGNED),
       };
       const job = { read: 'origin', settleSeconds: 0 };
       // A table that the Flow creates has the stream's types, so it shows any other spelling too.
@@ -125,10 +125,8 @@ describe.each(Object.keys(DATABASES))('every type of %s', (database) => {
       });
       const audit = await created.runJob({ ...job, verify: true });
       const landed = await DATABASES[database].query(`select id from ${created.table} where ums_active_ = 1`);
-      expect([audit.error, audit.verification.keys.matching], JSON.stringify(audit.verification)).toEqual([
-        undefined,
-        landed.length,
-      ]);
+      expect(audit.verification.examples.filter(({ finding }) => finding !== 'unwritable')).toEqual([]);
+      expect([audit.error, audit.verification.keys.matching]).toEqual([undefined, landed.length]);
 
       const { differences, runJob, table } = await mirror(database, way, { source });
       await DATABASES[database].query(`truncate ${table}`);

@@ -30,7 +30,7 @@ it('gives the newest messages however old they are, and opens no more than it ne
   const get = vi.spyOn(backup.objects, 'get');
 
   expect(await backup.offsets(2)).toEqual([4, 5]);
-  expect(get).toHaveBeenCalledTimes(2);
+  expect(get.mock.calls.filter(([key]) => key.startsWith('backup/'))).toHaveLength(2);
   expect(await backup.offsets(4)).toEqual([2, 3, 4, 5]);
   expect(await backup.offsets(50)).toEqual([0, 1, 2, 3, 4, 5]);
 });

@@ -1,11 +1,10 @@
-import { PutBucketVersioningCommand, S3Client } from '@aws-sdk/client-s3';
 import { expect, inject, it, vi } from 'vitest';
 import { ErasureLog } from '../../shared/storage/erasure-log.ts';
 import { canal, dms, json, maxwell, postgresEvent, sourceOf } from '../support/changes.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { ORDERS, ums } from '../support/messages.ts';
 import { change, openMirror } from '../support/mirror.ts';
-import { newBucket } from '../support/objects.ts';
+import { keepVersions, newBucket } from '../support/objects.ts';
 import { found, openAudited } from '../support/origin.ts';
 import { BACKUP, openPlatform } from '../support/platform.ts';
 import { eraseOn, eraseStep, foldersWith, hasText, traceOn } from '../support/rows.ts';
@@ -248,11 +247,8 @@ it('names the unreadable messages that may have the key, and empties them when t
 });
 
 it.runIf(inject('s3Endpoint'))("deletes S3's old versions that have the key, and no others", async () => {
-  const { name, objects } = await newBucket();
-  const client = new S3Client({ endpoint: inject('s3Endpoint'), forcePathStyle: true });
-  await client.send(
-    new PutBucketVersioningCommand({ Bucket: name, VersioningConfiguration: { Status: 'Enabled' } }),
-  );
+  const { objects, ...bucket } = await newBucket();
+  await keepVersions(bucket);
   const shop = await openPlatform({ paused: true, ports: { objects } });
   await shop.send(named(['i', 1, 1, NAME]));
   await shop.send(named(['i', 2, 2, 'kept']));

@@ -11,6 +11,7 @@ import { formatsIn, KNOWN_KINDS, stableNamesIn } from './kinds.ts';
 import { writeMachine } from './machine.ts';
 import { writeMirror } from './mirror.ts';
 import { writeNotes } from './notes.ts';
+import { writeOrigin } from './origin.ts';
 import { writeTimedView } from './timed-view.ts';
 import { writeView } from './view.ts';
 import { writeDeployment } from './write-deployment.ts';
@@ -58,6 +59,7 @@ test('whatever this release stores has a format, a fixture of that format, and t
     'kept-schemas': await writeKeptSchemas(),
     mirror: await writeMirror(),
     notes: await writeNotes(),
+    origin: await writeOrigin(),
     view: await writeView(inject('postgresUrl')),
     'timed-view': await writeTimedView(),
   };

@@ -216,7 +216,18 @@ describe('Flows', () => {
 });
 
 describe('S3', () => {
-  const objects = { put: () => Promise.reject(new Error('S3 is down')) };
+  const down = () => Promise.reject(new Error('S3 is down'));
+  const objects = { get: async () => undefined, put: down };
+
+  it('leaves its first batch in Kafka until it knows what has been erased, and then does without', async () => {
+    const own = { get: down, put: down };
+    const flow = await openFlow({ ports: { objects: own } });
+    await expect(flow.write(order(1))).rejects.toThrow('S3 did not say');
+    own.get = objects.get;
+    await flow.write(order(1));
+    own.get = down;
+    expect(await flow.write(order(2))).toEqual({ written: 1 });
+  });
 
   it('throws if rows can be neither written nor parked', async () => {
     const flow = await openFlow({ instances: [await downInstance()], instance: 'down', ports: { objects } });

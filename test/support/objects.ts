@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
+import { CreateBucketCommand, PutBucketVersioningCommand, S3Client } from '@aws-sdk/client-s3';
 import { inject, onTestFinished } from 'vitest';
 import { FolderObjectStore } from '../../cli/local/folder-object-store.ts';
 import { s3ObjectStore } from '../../shared/storage/s3-object-store.ts';
@@ -19,7 +19,13 @@ export async function newBucket(endpoint = inject('s3Endpoint')) {
   const client = new S3Client({ endpoint, forcePathStyle: true, credentials });
   const name = uniqueName('bucket').replace('_', '-');
   await client.send(new CreateBucketCommand({ Bucket: name }));
-  return { name, objects: s3ObjectStore(client, name) };
+  return { name, client, objects: s3ObjectStore(client, name) };
+}
+
+export function keepVersions({ name, client }) {
+  return client.send(
+    new PutBucketVersioningCommand({ Bucket: name, VersioningConfiguration: { Status: 'Enabled' } }),
+  );
 }
 
 /** An empty bucket on MinIO in the service tests, and an empty folder otherwise. */

@@ -40,9 +40,9 @@ export function jsonTextOf(value: unknown): string {
   if (value instanceof ExactNumber) return value.isFinite ? String(value.exact) : `"${value.exact}"`;
   if (Array.isArray(value)) return `[${value.map(jsonTextOf).join(',')}]`;
   if (!isObject(value)) return JSON.stringify(value);
-  const members = Object.entries(value).map(
-    ([name, inner]) => `${JSON.stringify(name)}:${jsonTextOf(inner)}`,
-  );
+  const members = Object.entries(value)
+    .filter(([, inner]) => inner !== undefined)
+    .map(([name, inner]) => `${JSON.stringify(name)}:${jsonTextOf(inner)}`);
   return `{${members.join(',')}}`;
 }
 

@@ -38,6 +38,9 @@ const SCANS = '_origin.';
 const MAX_FOLDER_LENGTH = 200;
 const NAME = /^(.*\/[\da-f]+-\d+)_(\d+)_(\d+)_(\d{20})_(\d{20})_(\d+)_(\d+)_[\da-f]+\.jsonl\.gz$/;
 
+/** As a pattern for IAM. */
+export const ANY_SCAN_FOLDER: string = projectPrefix('*') + SCANS;
+
 export function projectPrefix(project: string): string {
   return `${BACKUP_ROOT}v${BACKUP_FORMAT}/${project}/`;
 }

@@ -3,7 +3,7 @@ import { at, groupBy } from '../../core/collections.ts';
 import { orRowError, RowError } from '../../core/errors.ts';
 import { sourcesOf } from '../../core/row.ts';
 import { Decimal } from '../../core/values/decimal.ts';
-import { isObject, jsonTextOf } from '../../core/values/json.ts';
+import { ExactNumber, isNumber, isObject, jsonTextOf } from '../../core/values/json.ts';
 import { valueText } from '../../core/values/text.ts';
 import { type Column, columnIndex, isUntyped, type Value } from '../../core/values/types.ts';
 import { parseExactly } from '../../formats/json-text.ts';
@@ -98,8 +98,8 @@ export function judged(
   return columns.length > 0 ? look('differing', columns) : look('matching');
 }
 
-function isJson({ sentAs }: Column): boolean {
-  return sentAs === 'jsonb';
+function isJson({ type, sentAs }: Column): boolean {
+  return sentAs === 'jsonb' || type.kind === 'jsonobject' || type.kind === 'jsonarray';
 }
 
 function isOtherSpelling(
@@ -119,6 +119,8 @@ function isOtherSpelling(
 function canonicalJson(text: string): string | undefined {
   const sorted = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(sorted);
+    if (isNumber(value))
+      return new ExactNumber(String(Decimal.parse(String(value))?.withoutTrailingZeros() ?? value));
     return isObject(value)
       ? Object.fromEntries(
           Object.keys(value)

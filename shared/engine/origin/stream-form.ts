@@ -3,7 +3,7 @@ import { RowError } from '../../core/errors.ts';
 import { namespaceOf, tableAddress } from '../../core/namespace.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { OPERATION_FIELD } from '../../core/row.ts';
-import { asFinite, type Column, columnIndex } from '../../core/values/types.ts';
+import { asFinite, type Column, columnIndex, isText } from '../../core/values/types.ts';
 import type { DecodedMessage } from '../../formats/decoded.ts';
 import { type FlowDefinition, isMirror } from '../../spec/flow.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
@@ -106,7 +106,7 @@ function learn(known: Map<string, StreamColumn>, { columns, rows }: DecodedMessa
       if (
         !(row instanceof RowError) &&
         typeof row[index] === 'string' &&
-        own.type.kind === 'string' &&
+        isText(own.type) &&
         row[index] !== ''
       )
         own.texts.push(row[index]);

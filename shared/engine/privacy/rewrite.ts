@@ -1,7 +1,6 @@
 import { RowError } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
-import { isNumber, isObject, type JsonObject, jsonTextOf } from '../../core/values/json.ts';
-import { notFinite } from '../../formats/cell-types.ts';
+import { type JsonObject, jsonTextOf } from '../../core/values/json.ts';
 import { editedAtAnyDepth, editedConnectRow } from '../../formats/editing.ts';
 import type { Format, RowEdit } from '../../formats/format.ts';
 import { type Message, orUnreadable } from '../../formats/message.ts';
@@ -49,14 +48,5 @@ function withPrefixes(cells: JsonObject, edit: RowEdit): JsonObject {
 }
 
 function jsonBytes(body: JsonObject): Buffer {
-  return Buffer.from(jsonTextOf(asJson(body)));
-}
-
-/** Avro has NaN and the infinities, which Kafka Connect's JSON has as text. */
-function asJson(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(asJson);
-  if (isNumber(value)) return notFinite(String(value)) === undefined ? value : String(value);
-  return isObject(value)
-    ? Object.fromEntries(Object.entries(value).map(([name, own]) => [name, asJson(own)]))
-    : value;
+  return Buffer.from(jsonTextOf(body));
 }

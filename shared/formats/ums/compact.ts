@@ -45,6 +45,10 @@ class PayloadReader {
   readonly #readers: readonly CellReader[];
   readonly #timeIndex: number;
   readonly #settings: TimeSettings;
+  /** A message's rows mostly share their time, and one with an offset is slow to read. */
+  readonly #readTime = lastResult((text: string) =>
+    (this.#readers[this.#timeIndex] as CellReader)(text, this.#settings),
+  );
 
   constructor(scanner: Scanner, columns: readonly UmsColumn[], settings: TimeSettings) {
     this.#scanner = scanner;
@@ -82,6 +86,8 @@ class PayloadReader {
   #anyCell(index: number): Value | undefined {
     const text = this.#scanner.string();
     if (text === undefined) return this.#scanner.skip('null') ? null : undefined;
-    return (this.#readers[index] as CellReader)(text, this.#settings);
+    return index === this.#timeIndex
+      ? this.#readTime(text)
+      : (this.#readers[index] as CellReader)(text, this.#settings);
   }
 }

@@ -1,11 +1,11 @@
+import { kept } from '../../core/collections.ts';
 import { asOutage } from '../../core/errors.ts';
-import type { TimeRange } from '../../engine/backup/layout.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { useSink } from '../../engine/write/use-sink.ts';
 import { setsSystemField } from '../../spec/flow.ts';
 import { whyNotAllRows } from '../../spec/job.ts';
 import { inLegs, legLimit, type Piece, type UnitContext } from './pieces.ts';
-import { BUCKETS, hashOf, type Listed, Places } from './places.ts';
+import { BUCKETS, ListedRows, Places } from './places.ts';
 import { closed } from './range.ts';
 import { emptyTotals, leftOutTotals, type SweptTable, type Totals, totalsFor } from './run.ts';
 import { type Progress, padded } from './run-store.ts';
@@ -67,26 +67,20 @@ async function listLeg(
   leg: number,
 ): Promise<{ readonly next?: Cursor } | undefined> {
   const { range } = context.run;
-  const [{ from, to }, mayGoOn, listed]: [TimeRange, (rows: number) => boolean, Listed[]] = [
-    closed(range),
-    legLimit(context),
-    [],
-  ];
+  const [{ from, to }, mayGoOn, listed] = [closed(range), legLimit(context), new ListedRows()];
   let after = cursor?.after;
   do {
     const page = await useSink(flow, context.ports, {}, async (sink) =>
       sink.list?.(flow.definition.flow.sink.keys, after),
     );
     if (!page) return undefined;
-    for (const { place, key, version, time } of page.rows)
-      if (time === null || (time >= from && time <= to))
-        listed.push({ hash: hashOf(place), key, version, time });
+    listed.add(kept(page.rows, ({ time }) => time === null || (time >= from && time <= to)));
     await context.pace(page.rows.length);
     after = page.next;
-  } while (after !== undefined && mayGoOn(listed.length));
+  } while (after !== undefined && mayGoOn(listed.count));
   const [buckets, rows] = [
     leg === 0 && after === undefined ? 1 : BUCKETS,
-    (cursor?.rows ?? 0) + listed.length,
+    (cursor?.rows ?? 0) + listed.count,
   ];
   await places.putListed(padded(leg), listed, buckets);
   if (after !== undefined) return { next: { after, rows } };

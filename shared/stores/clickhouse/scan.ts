@@ -1,6 +1,8 @@
+import { setTimeout } from 'node:timers/promises';
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { keyShape } from '../../core/changes/key-shape.ts';
 import { at, chunks } from '../../core/collections.ts';
+import { Outage } from '../../core/errors.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import { listedRow } from '../documents/listed.ts';
 import { encodeEach } from '../row-errors.ts';
@@ -13,6 +15,7 @@ import { inKeyOrder, keyTuple } from './stored-rows.ts';
 import type { Execute, Table } from './table.ts';
 
 const KEYS_PER_STATEMENT = 500;
+const [POLL_MS, MAX_POLLS] = [200, 75];
 
 export async function listRows(
   execute: Execute,
@@ -70,11 +73,24 @@ export async function eraseRows(
     const [name, condition] = [quotedName(table.name), `where (${keyNames(keys)}) in (${some})`];
     const final = /Replacing/.test(table.engine) ? 'final' : '';
     const count = Number(String(await execute(`select count() from ${name} ${final} ${condition}`)));
-    if (count > 0 && !isDryRun)
-      await execute(`alter table ${name} delete ${condition} settings mutations_sync = 2`);
+    if (count > 0 && !isDryRun) await mutate(execute, name, condition);
     total += count;
   }
   return total;
+}
+
+/** Older servers have no setting by which the statement itself waits. */
+async function mutate(execute: Execute, table: string, condition: string): Promise<void> {
+  await execute(`alter table ${table} delete ${condition}`);
+  for (
+    let polls = 0;
+    Number(String(await execute(`select count() from ${table} ${condition}`))) > 0;
+    polls++
+  ) {
+    if (polls === MAX_POLLS)
+      throw new Outage('STILL_DELETING', `ClickHouse is still rewriting the table ${table}.`);
+    await setTimeout(POLL_MS);
+  }
 }
 
 function keyNames(columns: readonly FilledColumn[]): string {

@@ -13,10 +13,19 @@ export class BulkWrite<Answer extends { ordinal: number }> extends RowWriter<pg.
   readonly #client: pg.ClientBase;
   readonly #statement: string;
 
-  constructor(client: pg.ClientBase, statement: string, fields: readonly Field[]) {
+  readonly #unpack: (rows: never[]) => Answer[];
+
+  /** `unpack` is for a statement that gives all its answers in one row. */
+  constructor(
+    client: pg.ClientBase,
+    statement: string,
+    fields: readonly Field[],
+    unpack: (rows: never[]) => Answer[] = (rows) => rows,
+  ) {
     super(fields);
     this.#client = client;
     this.#statement = statement;
+    this.#unpack = unpack;
   }
 
   /** The rows that the statement returned, each for the change that its ordinal names. */
@@ -45,7 +54,7 @@ export class BulkWrite<Answer extends { ordinal: number }> extends RowWriter<pg.
       arrays.map((array) => array.bytes()),
     );
     if (!Array.isArray(answer)) return answer;
-    for (const own of answer) {
+    for (const own of this.#unpack(answer)) {
       const change = at(sent, own.ordinal - 1);
       this.answers.set(change, own);
       this.stale.add(change);
@@ -68,12 +77,12 @@ export class BulkWrite<Answer extends { ordinal: number }> extends RowWriter<pg.
     return undefined;
   }
 
-  async #attempt(statement: string, parameters: unknown[]): Promise<Answer[] | pg.DatabaseError> {
+  async #attempt(statement: string, parameters: unknown[]): Promise<never[] | pg.DatabaseError> {
     await this.#client.query('savepoint attempt');
     try {
       const { rows } = await this.#client.query(statement, parameters);
       await this.#client.query('release attempt');
-      return rows;
+      return rows as never[];
     } catch (error) {
       if (!isCausedByRows(error)) throw error;
       await this.#client.query('rollback to attempt; release attempt');

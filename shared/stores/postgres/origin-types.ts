@@ -11,7 +11,7 @@ type Reading = Omit<ColumnReading, 'selection'> & { readonly select?: (name: str
 
 const TEXT =
   /^(text|varchar|bpchar|char|name|citext|ltree|inet|cidr|macaddr8?|(int[48]|num|ts|tstz|date)range)$/;
-const [MICROS_PER_DAY, MICROS_PER_MONTH] = [86_400_000_000n, 2_629_800_000_000n];
+
 const MAX_VARBIT = 2 ** 31 - 1;
 
 const text = (sentAs?: NativeScalar): Reading => ({ type: { kind: 'string' }, sentAs });
@@ -50,7 +50,7 @@ const READINGS = new Map<string, (modifier: number) => Reading>([
       respell: (own) => own.replace('+00', 'Z'),
     }),
   ],
-  ['interval', () => ({ type: { kind: 'long' }, sentAs: 'interval-micros', select: intervalMicros })],
+  ['interval', () => ({ type: { kind: 'long' }, sentAs: 'interval-micros', select: intervalText })],
   ['uuid', () => ({ ...text('uuid'), cellOf: ifLike(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i) })],
   ['json', () => text('jsonb')],
   ['jsonb', () => text('jsonb')],
@@ -78,6 +78,7 @@ export function readingOf(column: TableColumn, isEnum: (type: string) => boolean
   const elements = `array(select (${select('element')})::text from unnest(${name}) as element)`;
   return {
     type: { kind: 'jsonarray' },
+    element: { type: own.type, sentAs: own.sentAs, unit: own.unit, scale: own.scale },
     sentAs: `${(own.sentAs as NativeScalar | undefined) ?? NATIVE_OF_KIND[own.type.kind as 'string'] ?? 'text'}[]`,
     selection: `case when ${name} is not null then to_json(${elements}) end`,
     respell: (json) =>
@@ -89,12 +90,7 @@ function elementOf(item: string | null, { type, respell }: Reading): unknown {
   const own = item !== null && respell ? respell(item) : item;
   if (own === null) return null;
   if (type.kind === 'boolean') return own === 'true';
-  if (type.kind === 'datetime')
-    return own.replace(
-      /^(\S+ [\d:]+)\.?(\d*)(\+00)?$/,
-      (_, time, fraction) => `${time}.${fraction.padEnd(6, '0')}`,
-    );
-  return isNumeric(type) ? new ExactNumber(own) : own;
+  return isNumeric(type) && !own.startsWith('P') ? new ExactNumber(own) : own;
 }
 
 function wholeOf(bits: number): (text: string) => string | undefined {
@@ -105,27 +101,23 @@ function unitOf(places: number): 'millis' | 'micros' {
   return places >= 0 && places <= 3 ? 'millis' : 'micros';
 }
 
-/** NaN and the infinities become null, and without a scale the zeros that end a value are dropped. */
+/** NaN and the infinities become null. */
 function numeric(modifier: number): Reading {
   const scale = modifier < 0 ? undefined : (modifier - 4) & 0xffff;
-  const respell = (own: string): string | null => {
-    if (own.endsWith('N') || own.endsWith('y')) return null;
-    return scale === undefined && own.includes('.') ? own.replace(/\.?0*$/, '') : own;
+  return {
+    type: { kind: 'decimal' },
+    scale,
+    respell: (own) => (/[Ny]$/.test(own) ? null : own),
+    cellOf: NUMBER,
   };
-  return { type: { kind: 'decimal' }, scale, respell, cellOf: NUMBER };
 }
 
-function intervalMicros(name: string): string {
-  const part = (field: string, micros: bigint): string =>
-    `extract(${field} from ${name})::bigint * ${micros}`;
-  return [
-    part('year', 12n * MICROS_PER_MONTH),
-    part('month', MICROS_PER_MONTH),
-    part('day', MICROS_PER_DAY),
-    part('hour', 3_600_000_000n),
-    part('minute', 60_000_000n),
-    part('microseconds', 1n),
-  ].join(' + ');
+function intervalText(name: string): string {
+  const parts = ['year', 'month', 'day', 'hour', 'minute'].map(
+    (field) => `extract(${field} from ${name})::bigint`,
+  );
+  const seconds = `rtrim(rtrim(extract(second from ${name})::numeric(8, 6)::text, '0'), '.')`;
+  return `case when ${name} is not null then format('P%sY%sM%sDT%sH%sM%sS', ${parts}, ${seconds}) end`;
 }
 
 function bits(length: number): Reading {

@@ -6,12 +6,17 @@ import { quoteName } from './table.ts';
 
 export function postgresScanning(client: pg.ClientBase): Scanning {
   let isSet: Promise<unknown> | undefined;
+  const rows: Scanning['rows'] = async (text) => {
+    isSet ??= client.query(OUTPUT_SETTINGS);
+    await isSet;
+    return (await client.query({ text, rowMode: 'array', types: AS_TEXT })).rows;
+  };
   return {
-    async rows(text) {
-      isSet ??= client.query(OUTPUT_SETTINGS);
-      await isSet;
-      return (await client.query({ text, rowMode: 'array', types: AS_TEXT })).rows;
-    },
+    rows,
+    texts: async (selections, from) =>
+      JSON.parse(
+        String(await rows(`select array_to_json(array(select array[${selections}]::text[] ${from}))`)),
+      ),
     selection: ({ name }) => `${quoteName(name)}::text`,
     literal,
     beyond: (columns, relation, cells) =>

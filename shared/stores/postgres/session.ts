@@ -1,6 +1,6 @@
 import type pg from 'pg';
 import { isPartialUpdate } from '../../core/changes/partial-rows.ts';
-import { at } from '../../core/collections.ts';
+import { at, concatenated } from '../../core/collections.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Comparison } from '../sink.ts';
 import type { Alteration, Dialect, Layout, Rows, Session } from '../sql/dialect.ts';
@@ -103,6 +103,7 @@ async function compare(
     client,
     compareStatement(table, fields, time !== undefined, withPlace),
     fields,
+    unpacked,
   );
   const { failed } = await reading.run(rows);
   return rows.changes.map((change): Comparison => {
@@ -116,11 +117,36 @@ async function compare(
       ]);
     return {
       kind: 'stored',
-      version: row.version === null ? null : BigInt(row.version.replace(/\.0*$/, '')),
+      version:
+        row.version === null
+          ? null
+          : BigInt(row.version.includes('.') ? row.version.replace(/\.0*$/, '') : row.version),
       isLive: row.live === true,
       differing: row.differing.map((index) => at(fields, index).name),
-      ...(values && { values: Object.fromEntries(values) }),
-      ...(row.place !== null && { place: row.place }),
+      values: values && Object.fromEntries(values),
+      place: row.place ?? undefined,
     };
   });
+}
+
+type Packed = [
+  ordinal: number,
+  version: StoredRow['version'],
+  live: StoredRow['live'],
+  differing: number[],
+  cells: StoredRow['cells'],
+  place: StoredRow['place'],
+];
+
+function unpacked(rows: readonly { readonly answers: Packed[] | null }[]): StoredRow[] {
+  return concatenated(rows.map(({ answers }) => answers ?? [])).map(
+    ([ordinal, version, live, differing, cells, place]) => ({
+      ordinal,
+      version,
+      live,
+      differing,
+      cells,
+      place,
+    }),
+  );
 }

@@ -85,17 +85,26 @@ export function compareStatement(
     const field = fields.find(test);
     return field ? `stored.${name(field)}` : 'null';
   };
-  // As JSON, numbers compare by value, and so do types that have no equality of their own.
-  const differences = fields.map(
-    (field, index) =>
-      `case when to_jsonb(stored.${name(field)}) is distinct from to_jsonb(incoming.c${index}::${field.column.declaredType}) then ${index} end`,
-  );
-  return `with ${incoming(fields)}
-    select ordinal, ${stored(({ isVersion }) => isVersion)}::text as version,
-      ${stored(({ isActive }) => isActive)}::text in ('1', 'true') as live,
-      array_remove(array[${differences.join(', ')}], null) as differing,
-      ${withValues ? `array[${cells.join(', ')}]::text[]` : 'null'} as cells, ${withPlace ? placeOf(place) : 'null'} as place
+  const differences = fields.map((field, index) => `case when ${differs(field, index)} then ${index} end`);
+  const answer = `json_build_array(ordinal, ${stored(({ isVersion }) => isVersion)}::text,
+    ${stored(({ isActive }) => isActive)}::text in ('1', 'true'), array_remove(array[${differences.join(', ')}], null),
+    ${withValues ? `array[${cells.join(', ')}]::text[]` : 'null'}, ${withPlace ? placeOf(place) : 'null'})`;
+  // The driver takes far longer over many rows than over one. With values, one could be too large.
+  return `with ${incoming(fields)} select ${withValues ? `json_build_array(${answer})` : `json_agg(${answer})`} as answers
     from incoming join ${table.sqlName} as stored on ${sameKey('stored', fields)}`;
+}
+
+const PLAIN_EQUALITY = /^(int[248]|numeric|bool|date|timestamp|timestamptz|uuid|bytea)$/;
+
+/** As JSON, which is slower, even the types that have no equality of their own compare by value. */
+function differs(field: Field, index: number): string {
+  const { baseType, declaredType } = field.column;
+  const [own, other] = [`stored.${name(field)}`, `incoming.c${index}::${declaredType}`];
+  if (baseType === 'text' || baseType === 'varchar')
+    return `${own} collate "C" is distinct from ${other} collate "C"`;
+  return PLAIN_EQUALITY.test(baseType)
+    ? `${own} is distinct from ${other}`
+    : `to_jsonb(${own}) is distinct from to_jsonb(${other})`;
 }
 
 /** The same as `placeOfCells`. */

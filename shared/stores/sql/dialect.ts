@@ -69,6 +69,8 @@ export interface Ledger {
 /** What it takes to go through a table in order of key. A cell is a value in the store's own text. */
 export interface Scanning {
   rows(statement: string): Promise<(string | null)[][]>;
+  /** A quicker way to the same, for many short rows of nothing but `selection`s. */
+  texts?(selections: readonly string[], from: string): Promise<(string | null)[][]>;
   selection(column: TableColumn): string;
   literal(column: TableColumn, cell: string): string;
   /** The condition that a row's key stands in this way to the given one. */

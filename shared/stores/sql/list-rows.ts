@@ -1,4 +1,4 @@
-import { at } from '../../core/collections.ts';
+import { at, lastResult } from '../../core/collections.ts';
 import { Misfit } from '../../core/errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, TIME_FIELD } from '../../core/row.ts';
 import { LISTED_ROWS, type ListedRow, type Listing } from '../sink.ts';
@@ -39,9 +39,9 @@ export async function listRows(
   const sorting = ordered.map(({ name }) => `${table.sqlName}.${rules.dialect.quoteName(name)}`);
   const conditions = sorting.map((name) => `${name} is not null`);
   if (after !== undefined) conditions.push(scanning.beyond(ordered, '>', JSON.parse(after)));
-  const found = await scanning.rows(
-    `select ${selected} from ${table.sqlName} where ${conditions.join(' and ')} order by ${sorting} limit ${LISTED_ROWS}`,
-  );
+  const from = `from ${table.sqlName} where ${conditions.join(' and ')} order by ${sorting} limit ${LISTED_ROWS}`;
+  const found = await (scanning.texts?.(selected, from) ?? scanning.rows(`select ${selected} ${from}`));
+  const timeOf = lastResult((cell: string | null) => (time ? scanning.text(time, cell, rules.time) : null));
   const rows: ListedRow[] = [];
   for (const cells of found) {
     const [ownVersion = null, ownTime = null, ownActive] = cells.slice(keys.length);
@@ -50,7 +50,7 @@ export async function listRows(
       place: scanning.placeOf(keys, cells),
       key: keys.map((column, position) => scanning.text(column, cells[position] ?? null, rules.time) ?? ''),
       version: ownVersion?.replace(/\.0*$/, '') ?? null,
-      time: time ? scanning.text(time, ownTime, rules.time) : null,
+      time: timeOf(ownTime),
     });
   }
   const last = found[LISTED_ROWS - 1];

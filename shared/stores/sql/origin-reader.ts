@@ -78,12 +78,13 @@ export class OriginReader {
       const reading = REPLACED.includes(column.name.toLowerCase()) ? undefined : dialect.readingOf(column);
       return reading ? { ...reading, column } : [];
     });
-    const columns = this.#readings.map(({ column, type, sentAs, unit, scale }) => ({
+    const columns = this.#readings.map(({ column, type, sentAs, unit, scale, element }) => ({
       name: column.name,
       type,
       sentAs,
       unit,
       scale,
+      element,
     }));
     this.described = { ...name, columns, key, uniqueKeys: table.uniqueKeys, estimatedRows };
   }

@@ -248,7 +248,7 @@ async function compareWith(
   const fixed = new Set(fields.flatMap(({ isFixed, name }) => (isFixed ? name : [])));
   const answers = await session.compare({ table, fields: present }, rows, valuesIn, withPlace);
   return answers.map((answer, index) => {
-    if (answer.kind !== 'stored') return answer;
+    if (answer.kind !== 'stored' || unborn.length + answer.differing.length === 0) return answer;
     const { values } = at(rows.changes, index);
     const filled = unborn
       .map(({ name }) => name)

@@ -13,6 +13,7 @@ import { seededRandom } from '../../support/random.ts';
 import { openFlow } from '../../support/stream.ts';
 import { openStore } from './fixture.ts';
 import { storeRate } from './rate.ts';
+import { scanningTests } from './scanning.ts';
 
 const FIELDS = 'id:long, name:string';
 const BIG = 2n ** 53n;
@@ -86,6 +87,7 @@ export function storeContract(title, store) {
     if (profile.converges) orderTests(open);
     if (profile.modes.includes('upsert')) viewTests(open);
     if (profile.converges && profile.readsBack) readBackTests(open);
+    if (profile.converges && profile.readsBack) scanningTests(profile, open);
     if (profile.modes.includes('append')) appendTests(profile, open);
     if (profile.modes.includes('append')) alertTests(open);
     if (lookupKeys) lookupTests(store, open);

@@ -29,8 +29,23 @@ const VIEW_PURPOSES: Purposes = {
   },
 };
 
+const ORIGIN_PURPOSES: Purposes = {
+  Load: {
+    settings: { read: 'origin' },
+    note: 'Reads the rows that the source database has now, into the backup and the table.',
+  },
+  Audit: {
+    settings: { read: 'origin', verify: true },
+    note: 'Writes nothing, and compares the table with the source database.',
+  },
+  Mend: {
+    settings: { read: 'origin', repair: true },
+    note: 'Puts right what an audit finds, and deletes the extra rows.',
+  },
+};
+
 export function JobForm({
-  manifest: { project, flows },
+  manifest: { project, flows, sources },
   onClose,
 }: {
   manifest: Manifest;
@@ -50,11 +65,15 @@ export function JobForm({
   });
   const { flow, from, to, expression, window, timeZone } = form;
   const isView = flows.some(({ kind, name }) => kind === 'view' && name === flow);
-  const purposes = isView ? VIEW_PURPOSES : PURPOSES;
+  const purposes = {
+    ...(isView ? VIEW_PURPOSES : PURPOSES),
+    ...(sources.some(({ origin }) => origin) && ORIGIN_PURPOSES),
+  };
   const purpose = form.purpose in purposes ? form.purpose : 'Backfill';
   // A view's answer is over all its rows, so its verify takes neither a range nor a schedule's window.
-  const hasRange = !isView || purpose !== 'Verify';
-  const isScheduled = hasRange && form.isScheduled;
+  const readsOrigin = purpose in ORIGIN_PURPOSES;
+  const hasRange = !readsOrigin && (!isView || purpose !== 'Verify');
+  const isScheduled = (hasRange || readsOrigin) && form.isScheduled;
   const backup = useGet<BackupDays>(flow ? path`/projects/${project}/flows/${flow}/backup` : undefined);
   const name = form.name || `${purpose.toLowerCase()}-${flow}`.slice(0, 64);
   const field = (
@@ -71,10 +90,10 @@ export function JobForm({
   );
   const submit = async (): Promise<void> => {
     const when = isScheduled
-      ? { schedule: { expression, window, timeZone } }
+      ? { schedule: { expression, window: hasRange ? window : undefined, timeZone } }
       : { from: from || undefined, to: to || undefined };
     await call('POST', path`/projects/${project}/jobs`, {
-      body: { name, flow, ...purposes[purpose]?.settings, ...(hasRange && when) },
+      body: { name, flow, ...purposes[purpose]?.settings, ...((hasRange || isScheduled) && when) },
     });
     if (!isScheduled) await call('POST', path`/projects/${project}/jobs/${name}/run`);
   };
@@ -108,14 +127,14 @@ export function JobForm({
       <Checkbox
         label="Run it on a schedule"
         checked={isScheduled}
-        disabled={!hasRange}
+        disabled={!hasRange && !readsOrigin}
         onChange={({ target }) => set({ isScheduled: target.checked })}
       />
       {isScheduled ? (
         <Group grow>
           {field('expression', 'When')}
           {field('timeZone', 'Time zone')}
-          {field('window', 'Window', 'last 24 hours')}
+          {hasRange && field('window', 'Window', 'last 24 hours')}
         </Group>
       ) : (
         hasRange && (

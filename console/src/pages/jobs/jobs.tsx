@@ -20,7 +20,7 @@ export default function Jobs({ project }: { project: string }): ReactNode {
       {(manifest) => (
         <PageFrame
           title="Jobs"
-          note={<Text c="dimmed">Replay the backup, to fill, mend or check a table</Text>}
+          note={<Text c="dimmed">Read the backup or the origin, to fill, mend or check a table</Text>}
           actions={
             isMember && (
               <DialogButton label="New Job" variant="filled">
@@ -37,11 +37,15 @@ export default function Jobs({ project }: { project: string }): ReactNode {
   );
 }
 
-const purposeOf = ({ verify, repair, snapshot }: Job): string =>
-  verify ? 'Verify' : repair ? 'Repair' : snapshot ? 'Snapshot' : 'Backfill';
+function purposeOf({ read, verify, repair, snapshot }: Job): string {
+  if (read === 'origin') return verify ? 'Audit' : repair ? 'Mend' : 'Load';
+  return verify ? 'Verify' : repair ? 'Repair' : snapshot ? 'Snapshot' : 'Backfill';
+}
 
-const rangeOf = ({ schedule, from, to }: Job): string =>
-  schedule?.window ?? (from || to ? `${from ?? 'the start'} to ${to ?? 'now'}` : 'All time');
+const rangeOf = ({ read, schedule, from, to }: Job): string =>
+  read === 'origin'
+    ? 'The origin'
+    : (schedule?.window ?? (from || to ? `${from ?? 'the start'} to ${to ?? 'now'}` : 'All time'));
 
 function SavedJobs({
   manifest: { project, jobs },
@@ -62,7 +66,9 @@ function SavedJobs({
         items={jobs}
         keyOf={({ name }) => name}
         empty={
-          <Empty title="No Jobs yet">A Job needs a backup Flow of its source. Make one with New Job.</Empty>
+          <Empty title="No Jobs yet">
+            A Job needs a backup Flow of its source, or its origin. Make one with New Job.
+          </Empty>
         }
         columns={{
           Job: ({ name }) => <Text fw={500}>{name}</Text>,

@@ -7,7 +7,7 @@ import { RowsTable } from '../../components/tables.tsx';
 import { count, inWords, OUTCOMES, plural } from '../../format.ts';
 
 /** A verify Job counts keys by what it found, and any other counts rows by their outcome. */
-function totalsOf({ counts, verification }: RunStatus): [label: string, total: number][] {
+function totalsOf({ counts, verification }: RunStatus): [label: string, total: number | null][] {
   if (verification) return Object.entries(verification.keys);
   return OUTCOMES.map(({ key, label }) => [label.toLowerCase(), counts[key]]);
 }
@@ -19,26 +19,44 @@ export function resultOf(run: RunStatus): ReactNode {
         {run.error}
       </Text>
     );
-  const parts = totalsOf(run).flatMap(([label, total]) => (total > 0 ? `${count(total)} ${label}` : []));
-  return parts.join(', ') || 'No rows';
+  const parts = totalsOf(run).flatMap(([label, total]) => (total ? `${count(total)} ${label}` : []));
+  const { failedRows, mended, keys } = run.verification ?? {};
+  const notes = [
+    failedRows && `${count(failedRows)} not processed`,
+    mended && `${count(mended)} mended`,
+    keys && typeof keys.extra !== 'number' && 'extra not checked',
+  ];
+  return [...parts, ...notes].filter(Boolean).join(', ') || 'No rows';
 }
 
 export function Report({ run }: { run: RunStatus }): ReactNode {
   const { verification, error, gaps, troubles = [], cautions = [] } = run;
-  const examples = verification?.examples.map(({ table, finding, key, columns = [] }) => [
-    finding,
+  const examples = verification?.examples.map(({ table, finding, key, columns = [], values, isMended }) => [
+    isMended ? `${finding}, mended` : finding,
     (table ? `${table}: ` : '') +
       Object.entries(key)
         .map((pair) => pair.join('='))
         .join(', '),
-    columns.join(', '),
+    values
+      ? Object.entries(values)
+          .map(
+            ([name, { origin, sink }]) =>
+              `${name}: origin ${JSON.stringify(origin)}, sink ${JSON.stringify(sink)}`,
+          )
+          .join('; ')
+      : columns.join(', '),
   ]);
   return (
     <Stack>
       <Problem error={error ? { message: error } : undefined} />
+      {verification?.verdict && (
+        <Text fw={600} className="wrapped">
+          {verification.verdict}
+        </Text>
+      )}
       <div className="tiles">
         {totalsOf(run).map(([label, total]) => (
-          <Tile key={label} label={inWords(label)} value={count(total)} />
+          <Tile key={label} label={inWords(label)} value={total === null ? 'Not checked' : count(total)} />
         ))}
       </div>
       {examples && examples.length > 0 && (
@@ -47,12 +65,20 @@ export function Report({ run }: { run: RunStatus }): ReactNode {
             label="Findings"
             table={{ columns: ['finding', 'key', 'columns'].map((name) => ({ name })), rows: examples }}
           />
-          <Text c="dimmed">A repair Job rewrites the rows that differ or are missing.</Text>
+          <Text c="dimmed">
+            Trace a key to see why. A repair rewrites the rows that differ or are missing, and one from the
+            origin also deletes extra ones.
+          </Text>
         </>
       )}
       {Boolean(verification?.ignoredColumns.length) && (
         <Text>Not compared, as a replay can change them: {verification?.ignoredColumns.join(', ')}</Text>
       )}
+      {[...(verification?.failureReasons ?? []), ...(verification?.notChecked ?? [])].map((sentence) => (
+        <Text key={sentence} c="orange" className="wrapped">
+          {sentence}
+        </Text>
+      ))}
       {troubles.map(({ reason, rows }) => (
         <Text key={reason} className="wrapped">
           {plural(rows, 'row')} failed. {reason}

@@ -26,8 +26,8 @@ interface Taker {
   end?(): Promise<void>;
 }
 
-/** The first page is small, since nothing is known yet of how wide the rows are. */
-const PAGE = { firstRows: 100, mostRows: 5000, characters: 2_000_000 };
+/** The first page is small, since nothing is known yet of how wide the rows are. Larger ones cost more to collect than they save. */
+const PAGE = { firstRows: 100, mostRows: 2000, characters: 2_000_000 };
 const NOT_BACKED_UP =
   'No backup covers the source, so the rows are only in the sink. Add a Flow with kind: backup.';
 

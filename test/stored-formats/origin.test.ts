@@ -1,0 +1,24 @@
+import { expect, test } from 'vitest';
+import { query } from '../support/database.ts';
+import { found } from '../support/origin.ts';
+import { fixturesOf, restoreObjects } from './fixtures.ts';
+import { named, openStoredOrigin } from './origin.ts';
+
+test.each(fixturesOf('origin'))(
+  "release %s's loaded rows, erasure and stopped audit still hold",
+  async (_release, dump) => {
+    const { objects, runJob, write, jobs, outcome, manifest } = await openStoredOrigin();
+    await restoreObjects(objects, dump.objects);
+    expect((await runJob({ name: 'replay' })).outcomes).toEqual({ written: 2, skipped: 1 });
+    expect(await write(named(['i', 5, 2, 'back']))).toEqual({ skipped: 1 });
+
+    await query(
+      "update stored_origin set name = 'lost' where id = 1; delete from stored_origin where id = 3",
+    );
+    for await (const address of jobs.runs('shop', 'audit')) {
+      await jobs.resume(address, manifest().instances);
+      expect(found(await outcome(address))).toEqual({ differing: 1, extra: 1 });
+    }
+    expect.assertions(6);
+  },
+);
