@@ -8,7 +8,8 @@ const RESERVE_MS = 240_000;
 
 tuneHeap();
 
-const jobs = new JobHandler(awsPorts(import.meta.url, { function: 'job' }));
+// An erasure waits only for the runs that began before it, so any other has to know of it at once.
+const jobs = new JobHandler({ ...awsPorts(import.meta.url, { function: 'job' }), erasuresCacheMs: 0 });
 
 export function handler(task: Task, context?: LambdaContext): Promise<unknown> {
   return jobs.handle(task, deadlineOf(context, RESERVE_MS));

@@ -65,7 +65,7 @@ export interface JobDefinition {
 
   /** A view has started it for itself, and needs no rebuild if it finds nothing new. */
   readonly isHistory?: boolean;
-  /** Absent if the first release has stored the definition. */
+  /** A plain replay needs none, and the first release stored none. */
   readonly surroundings?: Surroundings;
 }
 
@@ -77,6 +77,8 @@ export interface Surroundings {
   readonly sharedTables: readonly string[];
   /** Why the Job's rows need not be all that its table should have. */
   readonly partial?: string;
+  /** A backup is on the Flow's own Stream, and so stores each batch while the Flow writes it. */
+  readonly hasBackupBeside: boolean;
 }
 
 export function readsOrigin({ job }: Pick<JobDefinition, 'job'>): boolean {

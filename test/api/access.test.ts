@@ -18,6 +18,7 @@ const WHO_MAY = [
   [/^GET \/(instances|udfs)\/:\w+$/, VIEWERS],
   [/^\w+ \/(instances|udfs|secrets|streams)/, ADMINS],
   [/^(POST|PUT|DELETE) \/projects(\/:project(\/members.*)?)?$/, ADMINS],
+  [/^POST .*erasures$/, ADMINS],
   [/dead-letters|error-rows/, MEMBERS],
   [/^GET \/projects\/:project/, VIEWERS],
   [/^\w+ \/(projects\/:project\/|apply)/, MEMBERS],

@@ -32,7 +32,7 @@ it('the example is loaded, audited, traced, mended and erased from, as the guide
 
   const saved = save(folder, 'saved.csv', Buffer.from('\ufeff"ID"\r\n 1\r\n\r\n"3"\r\n', 'utf16le'));
   const plan = await command('erase', ...CUSTOMERS, '--keys', saved);
-  expect(plan.stdout).toMatch(/backup +2\n[^]*Nothing was changed/);
+  expect(plan.stdout).toMatch(/backup +2\n.*Nothing was changed/s);
   const erased = await command('erase', ...CUSTOMERS, '--keys', example('keys.csv'), '--yes', '--json');
   expect(JSON.parse(erased.stdout)).toMatchObject({ state: 'done', places: [{ rows: 2 }, { rows: 2 }] });
   const audit = await command('run', '--job', 'audit', '--json');

@@ -41,6 +41,7 @@ it.each(stores)('the page of $system is what its connector declares', async (sto
     ['Order does not matter', converges ? 'Yes, in an upsert' : 'Only if the receiver compares `ums_id_`'],
     ...(modes.includes('append') ? [['An appended row is written', APPENDS[appends]]] : []),
     ['Previews and verify Jobs can read the table', readsBack ? 'Yes' : 'No'],
+    ['A verify finds extra rows, and an erasure removes rows', store.profile.scans ? 'Yes' : 'No'],
     ['Lookups', store.lookupKeys ? 'Yes' : 'No'],
     ['Tested against', testedAgainst],
     ['Not tested against', notTestedAgainst],

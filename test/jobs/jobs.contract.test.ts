@@ -165,6 +165,7 @@ describe('verify', () => {
       matching: 2,
       missing: 1,
       stale: 1,
+      extra: 0,
       differing: 2,
       newer: 1,
       unwritable: 0,

@@ -99,7 +99,8 @@ export function defineJob(manifest: Manifest, job: Job): JobDefinition {
     throw new ConfigurationError(
       'Only an upsert can take rows from the origin, since an append would get those of the stream twice.',
     );
-  return { job, flow, surroundings: surroundingsOf(manifest, job, flow) };
+  const isPlainReplay = !job.verify && !job.repair && !flow.readsOrigin;
+  return isPlainReplay ? { job, flow } : { job, flow, surroundings: surroundingsOf(manifest, job, flow) };
 }
 
 /** Undefined for a Job that is wrong, which the manifest's review reports. */

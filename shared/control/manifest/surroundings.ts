@@ -11,6 +11,7 @@ export function surroundingsOf(manifest: Manifest, job: Job, { flow }: FlowDefin
     backedUp,
     sharedTables: tablesOfOthers(manifest, job, flow),
     partial: partialBy(manifest, job, flow),
+    hasBackupBeside: backupsOf(manifest, flow).some(({ stream }) => stream === flow.stream),
   };
 }
 

@@ -21,6 +21,7 @@ import { extraNotChecked } from './sweep.ts';
 const NO_UNITS: Plan = { units: 0, bytes: 0, buckets: 0, gaps: [] };
 /** A folder's first objects may have nothing but tombstones. */
 const OBJECTS_TO_TRY = 5;
+const SAME_BATCH_MS = 2000;
 
 export async function planSweeping(run: Run, store: RunStore, ports: PipelinePorts): Promise<Plan> {
   // The first release began with the reading, and the sink must not be listed after that.
@@ -68,7 +69,7 @@ function isUpsert({ definition: { flow }, parksAll }: CompiledFlow): boolean {
 
 /** A backup stores a message at about the time that the Flow writes its row, which may be a little after it. */
 export async function letBackupCatchUp(
-  { definition: { flow, job } }: Run,
+  { definition: { flow, job, surroundings } }: Run,
   { table, clock }: PipelinePorts,
 ): Promise<void> {
   const names = flowNames(flow);
@@ -77,7 +78,9 @@ export async function letBackupCatchUp(
     ...(await readTableActivities(table, names)).values(),
   ];
   const lastMs = Math.max(...activities.map(({ writtenMs = 0 }) => writtenMs));
-  const waitMs = Math.min(lastMs, clock.now()) + settleMsOf(job) - clock.now();
+  const lagMs =
+    surroundings?.hasBackupBeside && job.settleSeconds === undefined ? SAME_BATCH_MS : settleMsOf(job);
+  const waitMs = Math.min(lastMs, clock.now()) + lagMs - clock.now();
   if (waitMs > 0) await clock.sleep(waitMs);
 }
 

@@ -23,7 +23,7 @@ function Tracer({ manifest: { project, flows } }: { manifest: Manifest }): React
   const sources = [
     ...new Set(
       flows
-        .flatMap((flow) => (flow.kind === 'view' ? Object.values(flow.inputs) : flow))
+        .flatMap((flow): { source: string }[] => (flow.kind === 'view' ? Object.values(flow.inputs) : [flow]))
         .map(({ source }) => source),
     ),
   ];
