@@ -59,13 +59,16 @@ async function deployStack({ ports, lambda, reconcile }) {
 }
 
 /** Leaves two runs done, one stopped while it merges, and one in the middle of reading. Gives that one's next task. */
-async function runJobs({ post, executions, execute, plan, work, workAll, finish }) {
+async function runJobs({ post, executions, execute, plan, work, workAll, finish, clock }) {
   const start = async (job) => {
     await post(`/projects/shop/jobs/${job}/run`);
     return executions.at(-1).input;
   };
   await execute(executions[0].input);
+  const { nowMs } = clock;
   await execute(await start('check'));
+  // A verify waits for the backup, and the later runs' names have their times.
+  clock.nowMs = nowMs;
 
   const merging = await start('merging');
   await workAll(await plan(merging, 'none'));
