@@ -4,6 +4,7 @@ import { at, groupBy } from '../../core/collections.ts';
 import { Outage, RowError } from '../../core/errors.ts';
 import type { Clock } from '../../core/ports.ts';
 import { flowNames } from '../../spec/flow.ts';
+import type { Source } from '../../spec/source.ts';
 import type { ItemTable } from '../../storage/item-table.ts';
 import { firstKey, type ObjectStore } from '../../storage/object-store.ts';
 import { setAsidePrefix } from '../../storage/set-aside.ts';
@@ -32,7 +33,7 @@ export const NO_STORED_ROW = new RowError(
 
 export const AWAITS_DELETE = new Outage(
   'AWAITS_DELETE',
-  'The update leaves a column unchanged, and the sink has no row with its key. A snapshot may have found the row deleted already, so the update waits a few minutes for that delete.',
+  'The update leaves a column unchanged, and the sink has no row with its key. A snapshot or a load may have found the row deleted already, so the update waits a few minutes for that delete.',
 );
 
 /** A connector that sends a change this long after its commit is catching up, as it does after a snapshot. */
@@ -42,12 +43,17 @@ const AWAIT_DELETE_MS = 300_000;
 /**
  * Why an update with no stored row cannot be written. A snapshot that Postgres takes on an old slot reads each table
  * later than the position that the stream then starts from, so it lacks rows whose last changes are yet to come.
+ * So does a load from an origin, which can be ahead of the Stream by a lag that no message shows.
  */
-export function orphanFault(change: Challenger | undefined, nowMs: number): RowError | Outage {
+export function orphanFault(
+  change: Challenger | undefined,
+  { origin }: Source,
+  nowMs: number,
+): RowError | Outage {
   const { timeMs, operation, order } = change ?? {};
   if (operation !== 'u' || timeMs === undefined || order?.sentMs === undefined) return NO_STORED_ROW;
-  const mayBeMoot =
-    order.sentMs - timeMs >= CATCHING_UP_MS && Math.abs(nowMs - order.sentMs) < AWAIT_DELETE_MS;
+  const mayBeOvertaken = origin !== undefined || order.sentMs - timeMs >= CATCHING_UP_MS;
+  const mayBeMoot = mayBeOvertaken && Math.abs(nowMs - order.sentMs) < AWAIT_DELETE_MS;
   return mayBeMoot ? AWAITS_DELETE : NO_STORED_ROW;
 }
 

@@ -150,7 +150,7 @@ export class CheckedUpsert {
       const [comparison, own] = [at(comparisons, index), cases[index]];
       if (isPartialUpdate(shape) && lacksStoredRow(change, comparison)) {
         const challenger = occasion.via === 'job' ? undefined : challengerOf(change, batch, flow);
-        this.#failed.set(change, orphanFault(challenger, nowMs));
+        this.#failed.set(change, orphanFault(challenger, flow.definition.source, nowMs));
         return [];
       }
       const ruling = this.#undoesMend(change, comparison)
