@@ -207,9 +207,10 @@ export class Jobs {
   }
 }
 
-function withInstances({ job, flow }: JobDefinition, current: readonly Instance[]): JobDefinition {
+function withInstances(definition: JobDefinition, current: readonly Instance[]): JobDefinition {
+  const { flow } = definition;
   const instances = flow.instances.map(
     (old) => current.find(({ system, name }) => system === old.system && name === old.name) ?? old,
   );
-  return { job, flow: { ...flow, instances } };
+  return { ...definition, flow: { ...flow, instances } };
 }
