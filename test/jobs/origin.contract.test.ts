@@ -64,6 +64,27 @@ describe('a load', () => {
     });
   });
 
+  it('has a partial update wait for its delete, if it found the row gone', async () => {
+    const shop = await openAudited();
+    const update = await shop.change(
+      'u',
+      "update orders set name = '__debezium_unavailable_value' where id = 1",
+    );
+    const deletion = await shop.change('d', 'delete from orders where id = 1');
+    await shop.load();
+    shop.clock.nowMs = update.timestamp;
+    expect(
+      await shop.write({ ...update, value: update.value.replace('{', `{"ts_ms":${update.timestamp},`) }),
+    ).toEqual({ parked: 1 });
+    await shop.write(deletion);
+    await shop.drain();
+    expect([await shop.parked(), await shop.deadLetters(), await shop.live()]).toEqual([
+      [],
+      [],
+      await shop.truth(),
+    ]);
+  });
+
   it("ranks below every change where the stream's ids are its own", async () => {
     const shop = await openAudited({ source: { format: 'ums' } });
     const message = (version, id) =>
@@ -79,9 +100,11 @@ describe('a load', () => {
     afterRead(isScan, () => shop.jobs.stop(address));
     const startMs = shop.clock.now();
     expect(await shop.outcome(address)).toMatchObject({ state: 'stopped', counts: { written: 20 } });
-    await shop.jobs.resume(address);
+    await shop.jobs.resume(address, shop.manifest().instances);
     expect((await shop.outcome(address)).outcomes).toEqual({ written: 100 });
     expect(shop.clock.now() - startMs).toBe(50_000);
+    await shop.tamper('truncate SINK');
+    expect((await shop.runJob({})).outcomes, 'both parts are in the backup').toEqual({ written: 100 });
   });
 
   it('leaves out what the producer leaves out, and what a mask drops or hashes', async () => {
@@ -180,6 +203,19 @@ describe('an audit', () => {
     expect([found(audit), audit.verification.failedRows]).toEqual([{ matching: 2 }, 1]);
     expect(audit.verification.verdict).toContain('cannot process 1 row');
     expect(await shop.deadLetters()).toEqual([]);
+  });
+
+  it('does not vouch for an instant in an hour that the zone repeats', async () => {
+    const shop = await openAudited({
+      source: { timeZone: 'Europe/Oslo' },
+      columns: 'id int primary key, name text, total int, at timestamptz',
+    });
+    await shop.origin.run("alter table orders add at timestamptz default '2025-10-26 01:30+00'");
+    await shop.load();
+    expect((await shop.audit()).verification).toMatchObject({
+      notChecked: [expect.stringContaining('"at"')],
+      verdict: expect.stringContaining('not checked'),
+    });
   });
 
   it('leaves out a column that is made of the change, and refuses keys that rows may share', async () => {
@@ -340,6 +376,10 @@ it('a mirror is loaded, audited and mended table by table', async () => {
   expect(await shop.live('lines', 'code')).toEqual([['y']]);
   await query(`insert into ${shop.schema}.orders values (9, 'invented', 1, now(), 1)`);
   expect(found(await shop.runJob({ verify: true }))).toEqual({ matching: 5, extra: 1 });
+  await origin.run('drop table "Lines"');
+  expect((await shop.runJob({ read: 'origin', verify: true })).verification.notChecked).toContainEqual(
+    expect.stringMatching(/"lines".*No origin has it/),
+  );
 });
 
 it('a view is built from a load, audited down to its answer, and mended', async () => {

@@ -296,6 +296,13 @@ describe.each([
     await expect((await withMode('verify-full')).ping()).rejects.toThrow(/certificateAuthority/);
   });
 
+  test('is no origin for a user who may read only some columns', async () => {
+    await server.query(`create table shop.wages (id int primary key, pay int);
+      create user reader@localhost; grant select (id) on shop.wages to reader@localhost`);
+    const connected = await connect({ url: `mysql://reader@127.0.0.1:${server.port}` });
+    await expect(connected.origin.describe({ table: 'wages' })).rejects.toThrow('denied');
+  });
+
   test('a rotated password needs no restart', async () => {
     await server.query(
       "create user clerk@localhost identified by 'new'; grant select on shop.* to clerk@localhost",

@@ -57,7 +57,11 @@ export async function lookAt(
   for (const [shape, alike] of groupBy(changes, (change) => change.shape)) {
     // MySQL spells JSON in one way in a query and in another in its log.
     const withValues = options.withValues || flow.stateSink !== undefined || shape.columns.some(isJson);
-    const comparisons = await compareWithSink(flow, shape, alike, ports, { withValues, withPlace: true });
+    const comparisons = await compareWithSink(flow, shape, alike, ports, {
+      withValues,
+      withPlace: true,
+      caution: batch.caution,
+    });
     for (const [index, change] of alike.entries()) {
       const { record, row } = batch.positionOf(at(sourcesOf(change.origin), 0));
       const stored = at(comparisons, index);

@@ -109,10 +109,11 @@ export class Scanner {
   }
 
   columnsOf({ columns }: OriginTable): Conformed[] {
-    const namespace = namespaceOf(this.table.namespace);
-    const isHashed = (column: string): boolean =>
-      this.#whole.masks.some((mask) => mask.fateOf(namespace, column) === 'text');
-    return conform(columns, this.#source, this.#form, isHashed);
+    return conform(columns, this.#source, this.#form, (column) => this.isMasked(column, 'text'));
+  }
+
+  isMasked(column: string, fate: 'dropped' | 'text'): boolean {
+    return this.#whole.masks.some((mask) => mask.fateOf(namespaceOf(this.table.namespace), column) === fate);
   }
 
   /** Without rows, it still tells which Flow the table has. @throws Outage if that cannot take any. */

@@ -42,9 +42,9 @@ export function compareWithSink(
   shape: Shape,
   changes: readonly Change[],
   ports: FlowPorts,
-  options: CompareOptions,
+  { caution, ...options }: CompareOptions & Pick<SinkOptions, 'caution'>,
 ): Promise<Comparison[]> {
-  return useSink(flow, ports, {}, (sink) => compareIn(sink, shape, changes, options));
+  return useSink(flow, ports, { caution }, (sink) => compareIn(sink, shape, changes, options));
 }
 
 /** A change that the store cannot take may still have an earlier row there, which is no extra one. */

@@ -1,26 +1,20 @@
-import { backupFolders, listFolders, readObject } from '../../engine/backup/read.ts';
-import { compileFlow } from '../../engine/compile-flow.ts';
-import type { CompiledFlow } from '../../engine/compiled-flow.ts';
-import { deliveriesFor } from '../../engine/route/dispatch.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { flowNames, hasParts, isMirror } from '../../spec/flow.ts';
 import { readsOrigin, settleMsOf } from '../../spec/job.ts';
-import { type MirrorPart, ofTable } from '../../spec/mirror.ts';
+import { ofTable } from '../../spec/mirror.ts';
 import { readActivity, readTableActivities } from '../monitoring/activity.ts';
 import { tablesFilledByOrigin } from './origin/plan.ts';
 import { suspectsPrefix } from './origin/suspects.ts';
 import { Places } from './places.ts';
-import { ALL_TIME } from './range.ts';
 import type { Totals } from './run.ts';
 import { emptyTotals, type Plan, type Run, type SweepUnit, type SweptTable, type Unit } from './run.ts';
 import type { RunStore } from './run-store.ts';
 import { extraNotChecked } from './sweep.ts';
+import { tablesInBackup } from './tables-in-backup.ts';
 
 /** The plans of the phases that a comparison has before and after its reading. */
 
 const NO_UNITS: Plan = { units: 0, bytes: 0, buckets: 0, gaps: [] };
-/** A folder's first objects may have nothing but tombstones. */
-const OBJECTS_TO_TRY = 5;
 const SAME_BATCH_MS = 2000;
 
 export async function planSweeping(run: Run, store: RunStore, ports: PipelinePorts): Promise<Plan> {
@@ -30,41 +24,13 @@ export async function planSweeping(run: Run, store: RunStore, ports: PipelinePor
   const tables = readsOrigin(definition)
     ? await tablesFilledByOrigin(run, ports)
     : isMirror(definition.flow.flow)
-      ? await tablesInBackup(run, ports)
+      ? await tablesInBackup(definition, ports)
       : [{}];
   await store.putUnits(
     'sweep',
     tables.map((sweep) => ({ sweep })),
   );
   return { ...NO_UNITS, units: tables.length };
-}
-
-/** Only a table's messages say what its key is, so some of each folder are read. */
-async function tablesInBackup(
-  { definition: { flow, job } }: Run,
-  given: PipelinePorts,
-): Promise<SweptTable[]> {
-  const [mirror, ports] = [compileFlow(flow, 'sweep'), { ...given, isReadOnly: true }];
-  const parts = new Map<string, MirrorPart>();
-  for (const folder of await backupFolders(ports.objects, flow)) {
-    let tries = 0;
-    for await (const { key } of listFolders(ports.objects, flow.project, [folder], ALL_TIME)) {
-      const shares = await mirror.shareOut(
-        await deliveriesFor(mirror, await readObject(ports.objects, key), ports),
-        ports,
-      );
-      const found = shares.flatMap(([own]) => (isUpsert(own) && own.definition.part) || []);
-      for (const part of found) parts.set(part.table, part);
-      if (found.length > 0 || ++tries === OBJECTS_TO_TRY) break;
-    }
-  }
-  return [...parts]
-    .filter(([table]) => job.tables?.includes(table) ?? true)
-    .map(([table, part]) => ({ table, part }));
-}
-
-function isUpsert({ definition: { flow }, parksAll }: CompiledFlow): boolean {
-  return !parksAll && flow.sink.mode === 'upsert' && flow.sink.keys.length > 0;
 }
 
 /** A backup stores a message at about the time that the Flow writes its row, which may be a little after it. */

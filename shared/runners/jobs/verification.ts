@@ -112,7 +112,9 @@ export function verdictOn(verification: Verification, isWhole: boolean): string 
       ? `The sink ${tense} from the ${against}: ${faults}.`
       : isProven
         ? `The sink equals the ${against}.`
-        : `The rows that were compared equal the ${against}.`,
+        : keys.matching > 0
+          ? `The rows that were compared equal the ${against}.`
+          : 'No rows were compared.',
     faults &&
       mended !== undefined &&
       (mended === faultsIn(keys) ? 'All were mended.' : `Only ${mended} could be mended.`),

@@ -41,6 +41,7 @@ const FIXES = new Map([
   [1060, 'Give each column a name of its own.'],
   [1114, 'Free some disk space.'],
   [1142, 'Grant the user what it lacks.'],
+  [1143, 'Grant the user what it lacks.'],
   [1146, 'Create the table, or correct its name.'],
   [1153, 'Raise max_allowed_packet.'],
   [1205, 'Another connection holds a lock on the table or its rows.'],

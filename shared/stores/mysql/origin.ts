@@ -34,6 +34,8 @@ export function mysqlOrigin(pool: Pool<Client>): OriginDatabase {
 async function openReader(client: Client, name: OriginName): Promise<OriginReader> {
   const found = await findTable(client, name.table);
   if (!found) throw missingOrigin(name);
+  // The catalogue hides the columns that the user may not read, and this fails if there are any.
+  await client.rows(`select * from ${quoteName(found.name)} limit 0`);
   const own = `table_schema = database() and table_name = ${quoteText(found.name)}`;
   const primaryKey = await client.rows<[string]>(
     `select column_name from information_schema.statistics where ${own} and index_name = 'PRIMARY' order by seq_in_index`,

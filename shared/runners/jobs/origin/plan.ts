@@ -11,6 +11,7 @@ import type { Cursor, KeyRange } from '../../../stores/origin.ts';
 import { readTableActivities } from '../../monitoring/activity.ts';
 import type { Plan, Run, ScanUnit, SweptTable } from '../run.ts';
 import type { RunStore } from '../run-store.ts';
+import { tablesInBackup } from '../tables-in-backup.ts';
 
 /** A larger table has larger units, so that its plan is still made in time. */
 const MAX_UNITS_OF_A_TABLE = 2000;
@@ -80,14 +81,25 @@ async function rangesOf(
 async function tablesWithoutOrigin(
   definition: JobDefinition,
   found: readonly ScanTable[],
-  { table }: PipelinePorts,
+  ports: PipelinePorts,
 ): Promise<string[]> {
   const { flow, job } = definition;
   const isAudit = isMirror(flow.flow) && compares(definition) && !job.tables;
-  const known = flow.flow.view
-    ? namedInputs(flow).map(({ name }) => name)
-    : [...(isAudit ? await readTableActivities(table, flowNames(flow)) : new Map<string, never>()).keys()];
+  const known = isAudit
+    ? await tablesOfMirror(definition, ports)
+    : flow.flow.view
+      ? namedInputs(flow).map(({ name }) => name)
+      : [];
   return known
     .filter((name) => !found.some((own) => own.table === name))
-    .map((name) => ofTable(name, 'No origin has it, so it was left out.'));
+    .map((name) =>
+      ofTable(name, "No origin has it, or the origin's user may not see it, so it was left out."),
+    );
+}
+
+/** A table that only a Job has written has no activity. */
+async function tablesOfMirror(definition: JobDefinition, ports: PipelinePorts): Promise<string[]> {
+  const streamed = await readTableActivities(ports.table, flowNames(definition.flow));
+  const backedUp = (await tablesInBackup(definition, ports)).flatMap(({ table }) => table ?? []);
+  return [...new Set([...streamed.keys(), ...backedUp])];
 }

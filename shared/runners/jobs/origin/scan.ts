@@ -1,5 +1,9 @@
+import { explainCautions } from '../../../core/changes/cautions.ts';
 import { groupBy } from '../../../core/collections.ts';
+import type { FlowBatch } from '../../../engine/flow-batch.ts';
+import type { ScanTable } from '../../../engine/origin/tables.ts';
 import { compares } from '../../../spec/job.ts';
+import { ofTable } from '../../../spec/mirror.ts';
 import { emptyFolder } from '../../../storage/object-store.ts';
 import type { Cursor, OriginPage } from '../../../stores/origin.ts';
 import { failuresIn } from '../failures.ts';
@@ -114,7 +118,10 @@ function firstLook({ store, unit }: UnitContext, table: ScannedTable, leg: numbe
       const sides = groupBy(looks, ({ row }) => doubted.has(row));
       for (const [row, own] of groupBy(sides.get(true) ?? [], (look) => look.row))
         suspects.push({ cursor: row.cursor, versions: versionsIn(own) });
-      const [verification, counts] = [failuresIn(batch), batch.counts()];
+      const [verification, counts] = [
+        { ...failuresIn(batch), notChecked: blindSpotsOf(batch, scan) },
+        batch.counts(),
+      ];
       verification.keys.matching = (sides.get(false) ?? []).filter(
         ({ finding }) => finding === 'matching',
       ).length;
@@ -132,4 +139,11 @@ function firstLook({ store, unit }: UnitContext, table: ScannedTable, leg: numbe
       await new Places(store, scan.table).putSeen(`${padded(unit)}-${padded(leg)}`, seen);
     },
   };
+}
+
+/** The sink has such a time as the stream wrote it, and the origin's is converted in the same lossy way. */
+function blindSpotsOf({ cautions }: FlowBatch, { table }: ScanTable): string[] {
+  return explainCautions([...cautions]).flatMap(({ code, reason }) =>
+    code === 'REPEATED_HOUR' ? ofTable(table, reason) : [],
+  );
 }

@@ -83,7 +83,9 @@ export class ScannedTable {
   /** The origin's columns that its messages lack, as when the producer is set to leave them out. */
   get unsentColumns(): string[] {
     const sent = new Set(this.scanner.columnsOf(this.described).map(({ from }) => from));
-    return this.described.columns.filter((_, index) => !sent.has(index)).map(({ name }) => name);
+    return this.described.columns.flatMap(({ name }, index) =>
+      sent.has(index) || this.scanner.isMasked(name, 'dropped') ? [] : name,
+    );
   }
 
   /** Before the sink is written, so that the sink never has a row that a replay would not bring. */
