@@ -20,7 +20,7 @@ export interface KafkaRecord {
   readonly epoch?: number;
   /** For a stored record, the fingerprints of the schemas that it was read with, since a registry may reuse their ids. */
   readonly schemas?: { readonly key?: string; readonly value?: string };
-  /** A source's `mask` has hashed these columns, so a replay must not hash them again. */
+  /** A source's `mask` has been applied. It has hashed these columns, so a replay must not hash them again. */
   readonly hashed?: readonly string[];
   /** It came with a registry's schema, and has been rewritten as JSON in Kafka Connect's form. */
   readonly wasRegistered?: boolean;

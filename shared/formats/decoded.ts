@@ -5,7 +5,9 @@ import type { Previous } from '../core/changes/moved-keys.ts';
 import type { Order } from '../core/changes/order.ts';
 import { getOrCreate } from '../core/collections.ts';
 import { RowError } from '../core/errors.ts';
+import { OPERATION_FIELD } from '../core/row.ts';
 import type { Column, Value } from '../core/values/types.ts';
+import { columnIndex } from '../core/values/types.ts';
 import type { UmsType } from './cells.ts';
 
 /** What every format is decoded into. */
@@ -76,4 +78,14 @@ export function fieldError({ name, type }: Column, cause: unknown): RowError {
   if (!(cause instanceof RowError)) throw cause;
   const problem = cause.code === 'BAD_VALUE' ? `${cause.message}.` : `cannot be read. ${cause.message}`;
   return new RowError('BAD_VALUE', `Field "${name}" (${type.kind}) ${problem}`);
+}
+
+/** Those of the rows that can be read. */
+export function operationsIn({ rows, columns }: DecodedMessage): unknown[] {
+  const index = columnIndex(columns, OPERATION_FIELD);
+  return rows.flatMap((row) => (row instanceof RowError ? [] : (row[index] ?? 'i')));
+}
+
+export function isInsert(message: DecodedMessage): boolean {
+  return operationsIn(message).includes('i');
 }

@@ -2,7 +2,7 @@ import { createHash, createHmac } from 'node:crypto';
 import { expect, it } from 'vitest';
 import { canal, dms, json, maxwell, postgresEvent, sourceOf, withSchema } from '../support/changes.ts';
 import { ORDERS, ums } from '../support/messages.ts';
-import { change, openMirror, WIDE_SOURCE } from '../support/mirror.ts';
+import { change, openMirror, SHOP, WIDE_SOURCE } from '../support/mirror.ts';
 import { found } from '../support/origin.ts';
 import { openPlatform } from '../support/platform.ts';
 import { allTypesSent, replayRegistry } from '../support/registry.ts';
@@ -95,6 +95,24 @@ it("names one table's column of a mirror", async () => {
     await mirror.live('games', 'card'),
     await traces(mirror),
   ]).toEqual([[['id', 'numeric']], [['ace']], []]);
+});
+
+it.each([
+  ['a column of one table', ORDERS, 'card_number', true],
+  ['a column of any table', SHOP, 'emial_address', true],
+  ['a table', SHOP, 'order.card', true],
+  ['nothing', ORDERS, 'card', false],
+  ["another table's column", SHOP, 'ip', false],
+])('says whether it misspells %s', async (_, namespace, name, isMisspelt) => {
+  const mask = { drop: [name] };
+  const platform = await (namespace === SHOP
+    ? openMirror({ sources: [{ ...WIDE_SOURCE, mask }] })
+    : openPlatform({ sources: sourceOf('debezium', { mask }) }));
+  const cells = { id: 1, card: CARD, email_address: EMAIL };
+  const { report } = await platform.send(
+    namespace === SHOP ? change('orders', 'c', 8, cells) : postgresEvent('c', 8, cells),
+  );
+  expect(JSON.stringify(report.flows).includes(`NOT_MASKED:${name}`)).toBe(isMisspelt);
 });
 
 it('masks Avro, and leaves every other column as it was', async () => {

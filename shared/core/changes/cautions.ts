@@ -30,6 +30,8 @@ const OF_A_COLUMN = {
     'has appeared in the source as another has vanished. If it was renamed, the rows that have not changed since lack its value. Add old: new to the source\'s "renames", run a repair Job, and drop the old column.',
   COLUMN_CAME_BACK:
     'has vanished from the source and appeared again. Rows that have not changed since may still have the values of the column that was dropped. Take a new snapshot, which overwrites them.',
+  NOT_MASKED:
+    'is in the source\'s "mask", but a new row lacks it. If the name is misspelt, the real column is being stored as it comes. Correct the name, and erase what must not be kept.',
   GUESSED_DECIMAL: `has no type in its messages, and may be a decimal in Base64. It was read by the type and scale of the sink's column, which is wrong if the source's differ. In the source's "columns", give it base64-decimal(SCALE) or decimal, ${SEND_SCHEMAS}`,
   GUESSED_UNIT: `has no type in its messages, and its number may count seconds, milliseconds or microseconds. In the source's "columns", give it timestamp-seconds, local-timestamp-millis, local-timestamp-micros, time-millis or time-micros, ${SEND_SCHEMAS}`,
   GUESSED_UNSIGNED:

@@ -2,9 +2,8 @@ import type { Order } from '../../core/changes/order.ts';
 import { RowError } from '../../core/errors.ts';
 import { namespaceOf, tableAddress } from '../../core/namespace.ts';
 import type { KafkaRecord } from '../../core/record.ts';
-import { OPERATION_FIELD } from '../../core/row.ts';
-import { asFinite, type Column, columnIndex, isText } from '../../core/values/types.ts';
-import type { DecodedMessage } from '../../formats/decoded.ts';
+import { asFinite, type Column, isText } from '../../core/values/types.ts';
+import { type DecodedMessage, isInsert, operationsIn } from '../../formats/decoded.ts';
 import { type FlowDefinition, isMirror } from '../../spec/flow.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { newestRecords } from '../backup/newest.ts';
@@ -40,12 +39,13 @@ export async function streamFormOf(
   whole: FlowDefinition,
   table: Pick<ScanTable, 'table' | 'namespace'>,
   ports: SchemaPorts & { readonly objects: ObjectStore },
+  { skipsScans = true }: { readonly skipsScans?: boolean } = {},
 ): Promise<StreamForm | undefined> {
   const definition = narrowedTo(whole, table);
   const records = await newestRecords(ports, definition, {
     nowMs: ports.clock.now(),
     limit: SAMPLES,
-    skipsScans: true,
+    skipsScans,
   });
   const own = tableAddress(namespaceOf(table.namespace));
   const messages = (
@@ -78,17 +78,8 @@ function narrowedTo(
   };
 }
 
-function operationsIn({ rows, columns }: DecodedMessage): unknown[] {
-  const index = columnIndex(columns, OPERATION_FIELD);
-  return rows.flatMap((row) => (row instanceof RowError ? [] : (row[index] ?? 'i')));
-}
-
 function hasWholeRow(message: DecodedMessage): boolean {
   return operationsIn(message).some((operation) => operation !== 'd');
-}
-
-function isInsert(message: DecodedMessage): boolean {
-  return operationsIn(message).includes('i');
 }
 
 /** A column's type is that of the newest message in which it has one. */

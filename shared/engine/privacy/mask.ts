@@ -1,19 +1,24 @@
 import { createHash, createHmac } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { parseKafkaKey } from '../../core/address.ts';
+import type { Caution } from '../../core/changes/cautions.ts';
+import type { Schema } from '../../core/changes/change.ts';
 import { getOrCreate } from '../../core/collections.ts';
 import { Postponed, RowError } from '../../core/errors.ts';
 import type { Namespace } from '../../core/namespace.ts';
 import { matchesNamespace, namespaceOf } from '../../core/namespace.ts';
-import type { KafkaRecord } from '../../core/record.ts';
+import { type KafkaRecord, ORIGIN_CLUSTER } from '../../core/record.ts';
 import { type JsonObject, textOf } from '../../core/values/json.ts';
 import { isPlaceholder, type WithPlaceholder } from '../../formats/debezium/placeholders.ts';
+import { type DecodedMessage, isInsert } from '../../formats/decoded.ts';
 import type { Format, RowEdit } from '../../formats/format.ts';
 import { type Message, orUnreadable } from '../../formats/message.ts';
 import { ownAddress } from '../../formats/ums/format.ts';
 import type { MaskSettings } from '../../spec/mask.ts';
 import { renamesOf } from '../../spec/renames.ts';
 import type { Source } from '../../spec/source.ts';
+import { sentRows } from './find-rows.ts';
+import { misspeltIn } from './mask-check.ts';
 import { editedKey, withEditedValue } from './rewrite.ts';
 import { SourceWatch } from './sighting.ts';
 
@@ -26,6 +31,7 @@ const WITHHELD_VALUE = Buffer.from('(withheld)');
 export class Mask {
   readonly #watch: SourceWatch;
   readonly #settings: MaskSettings;
+  readonly #cautions = new WeakMap<Schema, Map<string, Caution[]>>();
   readonly #fates = new LRUCache<string, Fates>({ max: MAX_TABLES });
 
   constructor(source: Source) {
@@ -44,6 +50,23 @@ export class Mask {
     for (const name of record.hashed ?? []) if (fates.get(name) === 'text') fates.delete(name);
     if (fates.size === 0) return record;
     return orUnreadable(() => this.#masked(message, format, fates));
+  }
+
+  /** For a message as it came, of which `content` is the masked reading. It is asked once for each set of columns. */
+  cautionsOn(message: Message, readAs: Format, content: DecodedMessage): readonly Caution[] {
+    const { hashed, cluster } = message.record;
+    const { table, format } =
+      (!hashed && cluster !== ORIGIN_CLUSTER && isInsert(content) && this.#watch.sight(message, readAs)) ||
+      {};
+    if (table === undefined || !format) return [];
+    const byTable = getOrCreate(this.#cautions, content.columns, () => new Map<string, Caution[]>());
+    return getOrCreate(byTable, table, () => {
+      const rows = sentRows((edit) => format.edit(message.value.body, edit));
+      const columns = [
+        ...new Set(rows.flatMap(({ cells }) => Object.keys(cells).map((name) => name.toLowerCase()))),
+      ];
+      return misspeltIn(this.#watch.source, { table, columns, isSparse: content.columns.absent === 'null' });
+    });
   }
 
   /** What becomes of a column of the table that has this namespace. */
@@ -75,7 +98,7 @@ export class Mask {
       key:
         record.key && (editedKey(message, { row, fateOf }) ?? this.#bareKey(message, format, fates, secrets)),
       headers: record.headers.filter(({ value }) => !secrets.has(value.toString())),
-      ...(hashed.length > 0 && { hashed: [...(record.hashed ?? []), ...hashed] }),
+      hashed: [...(record.hashed ?? []), ...hashed],
     };
   }
 

@@ -53,5 +53,11 @@ export function screened(
     message = taking.open(censored(view, sighted.format, content, found));
     reading = taking.read(message);
   }
-  return { ...reading, record: message.record };
+  const { content } = reading;
+  if (masks.length === 0 || content === 'tombstone' || content instanceof RowError)
+    return { ...reading, record: message.record };
+  const cautions = masks.flatMap((mask) => mask.cautionsOn(taking.view(given), format, content));
+  const cautioned =
+    cautions.length > 0 ? { ...content, cautions: [...(content.cautions ?? []), ...cautions] } : content;
+  return { ...reading, content: cautioned, record: message.record };
 }
