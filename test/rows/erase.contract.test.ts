@@ -66,6 +66,27 @@ it('removes a key from the backup, letters, parked rows, reports and the sink, a
   expect(await foldersWith(shop.objects, NAME)).toEqual([]);
 });
 
+it.each([
+  ['int', 7, '007'],
+  ['datetime', '2026-01-01 10:00:00', '2026-01-01T11:00:00+01:00'],
+  ['string', 'b68a35a7-17ad-35b3-af2a-ae46edb4545b', 'B68A35A7-17AD-35B3-AF2A-AE46EDB4545B'],
+])('finds a key of type %s in another spelling, everywhere', async (type, sent, given) => {
+  const shop = await openPlatform();
+  const message = ums(`id:${type}, name:string`, [['i', 1, sent, NAME]]);
+  await shop.send(message);
+  expect(Object.values((await eraseOn(shop, [{ id: given }], { by: undefined })).rows)).toEqual([1, 1]);
+  expect((await eraseOn(shop, [{ id: given }])).number).toBe(1);
+  await shop.send(message);
+  expect([await shop.rows('id'), await foldersWith(shop.objects, NAME)]).toEqual([[], []]);
+});
+
+it('refuses a key of the wrong type, and warns of one that no message has', async () => {
+  const shop = await openPlatform();
+  await shop.send(named(['i', 1, 1, NAME]));
+  await expect(eraseOn(shop, [{ id: 'one' }])).rejects.toThrow("not of that column's type, int");
+  expect((await eraseOn(shop, [{ id: '2' }])).unreached[0]).toContain('No message in the backup');
+});
+
 const row = { id: NAME, name: 'x' };
 const other = { id: 'kept', name: 'y' };
 const text = { mysqlType: { id: 'varchar(20)', name: 'varchar(10)' } };

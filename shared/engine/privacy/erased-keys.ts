@@ -20,6 +20,8 @@ export interface ErasurePorts {
   readonly objects?: ObjectStore;
   /** For how long what is known of erasures may be used without asking again. An erasure waits for longer than this. */
   readonly erasuresCacheMs?: number;
+  /** For the erasure itself, which needs the rows to find where they went. */
+  readonly showsErased?: boolean;
 }
 
 interface Known {
@@ -33,9 +35,9 @@ const known = new WeakMap<ObjectStore, Map<string, Known>>();
 /** While S3 fails, no erasure can be added, so what was known holds. @throws Outage if nothing was. */
 export async function erasedKeysOf(
   project: string,
-  { objects, erasuresCacheMs = 0 }: ErasurePorts,
+  { objects, erasuresCacheMs = 0, showsErased }: ErasurePorts,
 ): Promise<readonly ErasedKeys[]> {
-  if (!objects) return [];
+  if (!objects || showsErased) return [];
   const projects = getOrCreate(known, objects, () => new Map<string, Known>());
   const own = getOrCreate(
     projects,
@@ -54,12 +56,15 @@ export async function erasedKeysOf(
 
 function keysOf(erasures: readonly Erasure[]): ErasedKeys[] {
   const groups = groupBy(erasures, ({ source, columns }) => JSON.stringify([source, columns]));
-  return [...groups.values()].map((alike) => {
-    const { source, columns, salt } = at(alike, 0);
-    const digests = new Set(alike.flatMap((own) => own.digests));
-    return {
-      watch: new SourceWatch(source),
-      keys: { columns, has: (texts) => digests.has(keyDigest(salt, texts)) },
-    };
-  });
+  return [...groups.values()].map((alike) => ({
+    watch: new SourceWatch(at(alike, 0).source),
+    keys: rememberedKeys(alike),
+  }));
+}
+
+/** For erasures by the same columns. */
+export function rememberedKeys(erasures: readonly Erasure[]): KeySet {
+  const { columns, salt } = at(erasures, 0);
+  const digests = new Set(erasures.flatMap((own) => own.digests));
+  return { columns, has: (texts) => digests.has(keyDigest(salt, texts)) };
 }

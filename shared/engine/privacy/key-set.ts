@@ -31,7 +31,7 @@ export function spellingsOf(texts: readonly string[]): string[][] {
 }
 
 export function plainKeys(columns: readonly string[], keys: readonly (readonly string[])[]): KeySet {
-  const known = new Set(keys.flatMap(spellingsOf).map((texts) => JSON.stringify(texts)));
+  const known = new Set(keys.map((texts) => JSON.stringify(texts)));
   return { columns, has: (texts) => known.has(JSON.stringify(texts)) };
 }
 

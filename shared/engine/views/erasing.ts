@@ -45,7 +45,7 @@ async function idsIn(
   const texts = changes.map(({ values }) =>
     pick(values, shape.keys).map((value, index) => valueText(value as Present, at(columns, index).type)),
   );
-  const [keys, ids]: [KeySet, string[]] = [plainKeys(names, texts), []];
+  const [keys, ids]: [KeySet, string[]] = [plainKeys(names, texts.flatMap(spellingsOf)), []];
   for await (const page of allPages(table))
     for (const stored of page) {
       const row = inputRowOf(stored);

@@ -1,5 +1,6 @@
 import { ConfigurationError } from '../../core/errors.ts';
-import { keyDigest, spellingsOf } from '../../engine/privacy/key-set.ts';
+import { rememberedKeys } from '../../engine/privacy/erased-keys.ts';
+import { keyDigest } from '../../engine/privacy/key-set.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { type Erasure, ErasureLog, isOfTable } from '../../storage/erasure-log.ts';
 import { ALL_TIME } from '../jobs/range.ts';
@@ -56,6 +57,8 @@ export async function erase(
     new ErasureLog(ports.objects, scope.reader.project),
   ];
   const erasure = request.by === undefined ? undefined : await remember(sought, request.by, log, ports);
+  // The messages that gave the columns' types, and so some of the spellings, may have been erased by now.
+  if (erasure) sought.keys = rememberedKeys([erasure]);
   const earlier = erasure
     ? await log.progress<ErasureProgress>(erasure.number)
     : request.after && parseCursor(progressSchema, request.after);
@@ -89,21 +92,22 @@ export async function erase(
 
 /** The erasure of these keys that has not ended, or else a new one. */
 async function remember(
-  { scope, columns, stored }: Sought,
+  { scope, columns, stored, keyCount }: Sought,
   by: string,
   log: ErasureLog,
   { clock }: ErasePorts,
 ): Promise<Erasure> {
   const { source } = scope.reader;
   const digestsWith = (salt: string): string[] =>
-    [...new Set(stored.flatMap(spellingsOf).map((texts) => keyDigest(salt, texts)))].sort();
+    [...new Set(stored.map((texts) => keyDigest(salt, texts)))].sort();
   const all = await log.all();
-  const digests = String(digestsWith(all[0]?.salt ?? ''));
+  const digests = digestsWith(all[0]?.salt ?? '');
   const last = all.findLast(
     (own) =>
       isOfTable(own, source.namespace) &&
       String(own.columns) === String(columns) &&
-      String(own.digests) === digests,
+      own.keyCount === keyCount &&
+      new Set([...own.digests, ...digests]).size === own.digests.length,
   );
   if (last && (await log.progress<ErasureProgress>(last.number))?.stage !== 'done') return last;
   // A mask's salt is a secret, and has no part in finding a key.
@@ -113,7 +117,7 @@ async function remember(
     at: new Date(clock.now()).toISOString(),
     source: watched,
     columns,
-    keyCount: stored.length,
+    keyCount,
     digests: digestsWith(salt),
   }));
 }

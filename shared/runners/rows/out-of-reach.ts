@@ -10,6 +10,9 @@ export async function outOfReach({ sought: { scope }, progress, ports }: Erasing
   const { source } = scope.reader;
   const topic = topicOf(source);
   return [
+    scope.hasBackup &&
+      !progress.rows.backup &&
+      "No message in the backup has these keys. Unless they were erased before, check the source's name and the keys.",
     `Kafka keeps the messages${topic ? ` of topic ${topic}` : ''} until they expire or are compacted.`,
     source.origin && `The origin ${source.origin} is only read. Delete the rows there.`,
     ...scope.writers.flatMap(notesOn),

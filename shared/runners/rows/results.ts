@@ -9,7 +9,6 @@ import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import type { Delivery } from '../../engine/flow-batch.ts';
 import { FlowBatch } from '../../engine/flow-batch.ts';
 import type { FlowChange } from '../../engine/output.ts';
-import { SourceWatch } from '../../engine/privacy/sighting.ts';
 import { dispatchBatch } from '../../engine/route/dispatch.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
@@ -35,7 +34,6 @@ export interface RowResult extends RowAt {
 }
 
 const STEPS_MS = 10_000;
-const NO_KEYS = { columns: [], has: (): boolean => false };
 
 /** Takes some rows through a Flow's steps, erased ones too, and writes nothing. A row that it does not read has no result. */
 export async function resultsOf(
@@ -45,13 +43,11 @@ export async function resultsOf(
 ): Promise<RowResult[]> {
   const wanted = groupBy(rows, ({ record }) => identityOf(record));
   const records = [...wanted.values()].map((own) => at(own, 0).record);
-  const sought = { watch: new SourceWatch(whole.definition.source), keys: NO_KEYS };
-  const routing = await dispatchBatch(
-    records,
-    new FlowIndex([whole]),
-    { ...ports, isReadOnly: true },
-    { sought },
-  );
+  const routing = await dispatchBatch(records, new FlowIndex([whole]), {
+    ...ports,
+    isReadOnly: true,
+    showsErased: true,
+  });
   const deliveries = (routing.deliveries.get(whole) ?? []).map((delivery) => ({
     ...delivery,
     only: wanted.get(identityOf(delivery.record))?.map(({ row }) => row),

@@ -5,9 +5,16 @@ import { DEFAULT_PROTOCOL, protocolOfKind } from '../../core/protocol.ts';
 import { type KafkaRecord, ORIGIN_CLUSTER } from '../../core/record.ts';
 import { SYSTEM_FIELDS } from '../../core/row.ts';
 import { suggestion } from '../../core/suggest.ts';
-import type { Column, Value } from '../../core/values/types.ts';
+import {
+  type Column,
+  type DataType,
+  isNumeric,
+  isTemporal,
+  isUntyped,
+  type Value,
+} from '../../core/values/types.ts';
 import { type StreamForm, streamFormOf } from '../../engine/origin/stream-form.ts';
-import { type KeySet, plainKeys } from '../../engine/privacy/key-set.ts';
+import { type KeySet, keyText, plainKeys, spellingsOf } from '../../engine/privacy/key-set.ts';
 import { Reader } from '../../engine/route/reader.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { cellReader } from '../../formats/cells.ts';
@@ -43,11 +50,12 @@ export class Sought {
   readonly form: StreamForm | undefined;
   /** In lower case, and in order of name. */
   readonly columns: readonly string[];
-  /** Each key as it was given, in the order of the columns. */
+  readonly keyCount: number;
+  /** Each key in the order of the columns: as it was given, and then in each other spelling of its values. */
   readonly given: readonly (readonly string[])[];
   /** The same as they are stored, which differs for a column that a mask hashes. */
   readonly stored: readonly (readonly string[])[];
-  readonly keys: KeySet;
+  keys: KeySet;
 
   private constructor(scope: RowScope, keys: readonly GivenKey[], form: StreamForm | undefined) {
     const lowered = keys.map(
@@ -60,7 +68,9 @@ export class Sought {
     this.reader = new Reader(scope.reader, 'search');
     this.form = form;
     this.columns = columns;
-    this.given = lowered.map((key) => columns.map((name) => key.get(name) ?? ''));
+    this.keyCount = keys.length;
+    const spellings = lowered.flatMap((key) => this.#spellingsOf(columns.map((name) => key.get(name) ?? '')));
+    this.given = [...new Map(spellings.map((texts) => [JSON.stringify(texts), texts])).values()];
     this.stored = this.given.map((texts) =>
       texts.map((text, index) =>
         this.reader.masks.reduce(
@@ -75,7 +85,10 @@ export class Sought {
   /** @throws ConfigurationError for a column that the source does not have, since nothing would be found by it. */
   static async open(scope: RowScope, keys: readonly GivenKey[], ports: PipelinePorts): Promise<Sought> {
     const { source } = scope.reader.flow;
-    const sought = new Sought(scope, keys, await streamFormOf(scope.reader, { namespace: source }, ports));
+    const showingAll = { ...ports, showsErased: true };
+    const formOf = (skipsScans: boolean): Promise<StreamForm | undefined> =>
+      streamFormOf(scope.reader, { namespace: source }, showingAll, { skipsScans });
+    const sought = new Sought(scope, keys, (await formOf(true)) ?? (await formOf(false)));
     const known = [...(sought.form?.columns.keys() ?? [])].filter((name) => !SYSTEM_FIELDS.includes(name));
     const unknown = sought.form?.isComplete
       ? sought.columns.find((name) => !known.includes(name))
@@ -87,23 +100,40 @@ export class Sought {
     return sought;
   }
 
-  /** The stored keys as values. Where one does not fit its column's type in the stream, that column is text. */
+  /** The stored keys as values, each once. Where one does not fit its column's type in the stream, that column is text. */
   typed(): { columns: Column[]; rows: Value[][] } {
-    const read = ({ type }: Column, text: string): Value | RowError =>
-      orRowError(() => cellReader(umsType(type))(text, this.reader.time));
     const columns = this.columns.map((name, index): Column => {
       const { type = TEXT, sentAs } = this.form?.columns.get(name) ?? {};
       const fits =
         type.kind !== 'null' &&
-        this.stored.every((texts) => !(read({ name, type }, at(texts, index)) instanceof RowError));
+        this.stored.every((texts) => !(this.#read(type, at(texts, index)) instanceof RowError));
       return fits ? { name, type, sentAs } : { name, type: TEXT };
     });
+    const rows = this.stored.map((texts) =>
+      columns.map(({ type }, index) => this.#read(type, at(texts, index)) as Value),
+    );
     return {
       columns,
-      rows: this.stored.map((texts) =>
-        columns.map((column, index) => read(column, at(texts, index)) as Value),
-      ),
+      rows: [...new Map(rows.map((row) => [JSON.stringify(row.map(String)), row])).values()],
     };
+  }
+
+  /** A sink reads 007 as 7, and so must the search of the stored messages. @throws ConfigurationError */
+  #spellingsOf(texts: readonly string[]): string[][] {
+    const canonical = texts.map((text, index) => {
+      const { name, type = TEXT, sentAs } = this.form?.columns.get(at(this.columns, index)) ?? {};
+      const value = isNumeric(type) || isTemporal(type) ? this.#read(type, text) : text;
+      if (value instanceof RowError && !isUntyped(sentAs))
+        throw new ConfigurationError(
+          `A key's "${name}" is not of that column's type, ${type.kind}. Correct the key.`,
+        );
+      return value === null || value instanceof RowError ? text : keyText(value, type);
+    });
+    return [texts, canonical].flatMap(spellingsOf);
+  }
+
+  #read(type: DataType, text: string): Value | RowError {
+    return orRowError(() => cellReader(umsType(type))(text, this.reader.time));
   }
 
   /** A message that deletes the keys. What a Flow makes of it says where their rows are, even if no backup has them. */

@@ -47,7 +47,13 @@ async function lookUp(
       held: unknown(`It is asked only by a unique key, such as (${table.key.join(', ')}).`),
       rows: [],
     };
-  const { deliveries } = await scanner.deliver(await scanner.read({ columns, values: given }));
+  const page = await scanner.read({ columns, values: given });
+  const { deliveries } = await scanner.deliver(page);
+  if (deliveries.some(({ record }) => record.erased))
+    return {
+      held: unknown('It has the row, which was erased by another key, so no Flow is given it.'),
+      rows: [],
+    };
   const found = deliveries.filter(hasRows).flatMap(({ record, content }) =>
     content.rows.map((values, row) => ({
       record,

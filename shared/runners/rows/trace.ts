@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { parseKey, projectPrefix, type TimeRange } from '../../engine/backup/layout.ts';
-import { keyDigest, spellingsOf } from '../../engine/privacy/key-set.ts';
+import { keyDigest } from '../../engine/privacy/key-set.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { ErasureLog, isOfTable } from '../../storage/erasure-log.ts';
 import { ALL_TIME, closed, type JobRange, rangeBetween, widened } from '../jobs/range.ts';
@@ -98,7 +98,7 @@ async function erasureOf(
     (own) =>
       isOfTable(own, reader.flow.source) &&
       String(own.columns) === String(columns) &&
-      stored.flatMap(spellingsOf).some((texts) => own.digests.includes(keyDigest(own.salt, texts))),
+      stored.some((texts) => own.digests.includes(keyDigest(own.salt, texts))),
   );
   return erasure && { by: erasure.by, at: erasure.at };
 }
