@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { namespaceOf, tableAddress } from '../core/namespace.ts';
 import type { Source } from '../spec/source.ts';
+import type { ItemKey, ItemTable } from './item-table.ts';
 import type { ObjectStore } from './object-store.ts';
 import { parseStored, storedJson } from './stored-format.ts';
 import { TABLE_STATE_ROOT } from './table-state.ts';
@@ -79,4 +80,17 @@ export class ErasureLog {
 
 export function isOfTable({ source }: Erasure, namespace: string): boolean {
   return tableAddress(namespaceOf(source.namespace)) === tableAddress(namespaceOf(namespace));
+}
+
+/** Before a project's first erasure. Until then, its Streams can start while S3 is down. */
+export async function noteErasing(table: ItemTable, project: string): Promise<void> {
+  await table.putIfNewer({ ...noteKey(project), version: 1, body: {} });
+}
+
+export async function hasBegunErasing(table: ItemTable, project: string): Promise<boolean> {
+  return (await table.get(noteKey(project))) !== undefined;
+}
+
+function noteKey(project: string): ItemKey {
+  return { partition: `erasures#${project}`, sort: 'begun' };
 }

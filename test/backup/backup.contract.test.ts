@@ -49,7 +49,7 @@ it('stores every record of a wildcard as it came, unreadable ones included', asy
 it('makes the handler throw when S3 fails', async () => {
   const stream = await openStream(
     { flows: [BACKUP] },
-    { objects: { get: async () => undefined, put: () => Promise.reject(new Error('down')) } },
+    { objects: { put: () => Promise.reject(new Error('down')) } },
   );
   await expect(stream.send(order(1))).rejects.toThrow('The backup cannot be stored');
 });

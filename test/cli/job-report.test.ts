@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { isClean, verificationReport } from '../../cli/output/job-report.ts';
 import { zeroCounts } from '../../shared/engine/counts.ts';
-import { emptyVerification, FINDINGS } from '../../shared/runners/jobs/run.ts';
+import { emptyVerification, FINDINGS } from '../../shared/runners/jobs/verification.ts';
 
 test('a verification passes only keys that match or are newer', () => {
   const passes = (finding) => {

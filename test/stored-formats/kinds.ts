@@ -13,6 +13,7 @@ const ITEMS = {
   'note of an attempt': /^attempts#/,
   'noted snapshot': /^snapshots#/,
   "Jobs' leases": /^rebuilds#/,
+  'note of erasing': /^erasures#/,
   'scheduled Job': /^schedules#/,
   activity: /^activity#/,
   "view's failure": /^views#\S+ \S+#failure$/,

@@ -1,14 +1,17 @@
 import { expect, test } from 'vitest';
+import { hasBegunErasing } from '../../shared/storage/erasure-log.ts';
 import { query } from '../support/database.ts';
 import { found } from '../support/origin.ts';
-import { fixturesOf, restoreObjects } from './fixtures.ts';
+import { fixturesOf, restoreItems, restoreObjects } from './fixtures.ts';
 import { named, openStoredOrigin } from './origin.ts';
 
 test.each(fixturesOf('origin'))(
   "release %s's loaded rows, erasure and stopped audit still hold",
   async (_release, dump) => {
-    const { objects, runJob, write, jobs, outcome, manifest } = await openStoredOrigin();
+    const { objects, runJob, write, jobs, outcome, manifest, local } = await openStoredOrigin();
     await restoreObjects(objects, dump.objects);
+    await restoreItems(local, dump.items);
+    expect(await hasBegunErasing(local.table, 'shop')).toBe(true);
     expect((await runJob({ name: 'replay' })).outcomes).toEqual({ written: 2, skipped: 1 });
     expect(await write(named(['i', 5, 2, 'back']))).toEqual({ skipped: 1 });
 

@@ -2,7 +2,7 @@ import { query } from '../support/database.ts';
 import { ORDERS, ums } from '../support/messages.ts';
 import { openPlatform } from '../support/platform.ts';
 import { eraseOn } from '../support/rows.ts';
-import { dumpObjects } from './fixtures.ts';
+import { dumpItems, dumpObjects } from './fixtures.ts';
 
 export const named = (...changes) => ums('id:int, name:string', changes);
 
@@ -31,5 +31,6 @@ export async function writeOrigin() {
     task.phase === 'recheck' ? jobs.stop(task.run) : work.call(jobHandler, task, deadlineMs);
   await jobs.start(define({ name: 'audit', read: 'origin', verify: true }));
   await launcher.idle();
-  return { objects: await dumpObjects(objects) };
+  const items = (await dumpItems(platform.local)).filter(({ pk }) => pk.S.startsWith('erasures#'));
+  return { items, objects: await dumpObjects(objects) };
 }

@@ -1,6 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import { Decoder } from '../../shared/formats/decoder.ts';
 import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
+import { noteErasing } from '../../shared/storage/erasure-log.ts';
 import { readSignals } from '../../shared/storage/signal-log.ts';
 import { freePort } from '../services/servers.ts';
 import { query, uniqueName } from '../support/database.ts';
@@ -216,14 +217,15 @@ describe('Flows', () => {
 });
 
 describe('S3', () => {
-  const down = () => Promise.reject(new Error('S3 is down'));
-  const objects = { get: async () => undefined, put: down };
+  const objects = { put: () => Promise.reject(new Error('S3 is down')) };
 
-  it('leaves its first batch in Kafka until it knows what has been erased, and then does without', async () => {
+  it('leaves its first batch in Kafka if it cannot know what has been erased, and later does without', async () => {
+    const down = () => Promise.reject(new Error('S3 is down'));
     const own = { get: down, put: down };
     const flow = await openFlow({ ports: { objects: own } });
+    await noteErasing(flow.table, 'shop');
     await expect(flow.write(order(1))).rejects.toThrow('S3 did not say');
-    own.get = objects.get;
+    own.get = async () => undefined;
     await flow.write(order(1));
     own.get = down;
     expect(await flow.write(order(2))).toEqual({ written: 1 });

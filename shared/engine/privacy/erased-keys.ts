@@ -1,6 +1,7 @@
 import { at, getOrCreate, groupBy, lastResult } from '../../core/collections.ts';
 import type { KafkaRecord } from '../../core/record.ts';
-import { type Erasure, ErasureLog } from '../../storage/erasure-log.ts';
+import { type Erasure, ErasureLog, hasBegunErasing } from '../../storage/erasure-log.ts';
+import type { ItemTable } from '../../storage/item-table.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { UnknownFormat } from '../../storage/stored-format.ts';
 import { stateOutage } from '../../storage/table-state.ts';
@@ -18,6 +19,7 @@ export interface ErasedKeys {
 
 export interface ErasurePorts {
   readonly objects?: ObjectStore;
+  readonly table?: ItemTable;
   /** For how long what is known of erasures may be used without asking again. An erasure waits for longer than this. */
   readonly erasuresCacheMs?: number;
   /** For the erasure itself, which needs the rows to find where they went. */
@@ -32,10 +34,10 @@ interface Known {
 
 const known = new WeakMap<ObjectStore, Map<string, Known>>();
 
-/** While S3 fails, no erasure can be added, so what was known holds. @throws Outage if nothing was. */
+/** While S3 fails, no erasure can be added, so what was known holds. @throws Outage if nothing was, and there may be some. */
 export async function erasedKeysOf(
   project: string,
-  { objects, erasuresCacheMs = 0, showsErased }: ErasurePorts,
+  { objects, table, erasuresCacheMs = 0, showsErased }: ErasurePorts,
 ): Promise<readonly ErasedKeys[]> {
   if (!objects || showsErased) return [];
   const projects = getOrCreate(known, objects, () => new Map<string, Known>());
@@ -49,9 +51,10 @@ export async function erasedKeysOf(
   try {
     own.last = { keys: own.keysOf(await own.log.all()), readMs };
   } catch (error) {
-    if (!own.last || error instanceof UnknownFormat) throw stateOutage(error);
+    if (error instanceof UnknownFormat) throw stateOutage(error);
+    if (!own.last && (!table || (await hasBegunErasing(table, project)))) throw stateOutage(error);
   }
-  return own.last.keys;
+  return own.last?.keys ?? [];
 }
 
 function keysOf(erasures: readonly Erasure[]): ErasedKeys[] {

@@ -5,7 +5,15 @@ import type { Present } from '../../core/values/types.ts';
 
 /** What a comparison of a sink with the backup or the origin has found. */
 
-const FINDINGS = ['matching', 'missing', 'stale', 'differing', 'newer', 'unwritable', 'extra'] as const;
+export const FINDINGS = [
+  'matching',
+  'missing',
+  'stale',
+  'differing',
+  'newer',
+  'unwritable',
+  'extra',
+] as const;
 const FAULTS = ['missing', 'stale', 'differing', 'unwritable', 'extra'] as const;
 
 export type Finding = (typeof FINDINGS)[number];

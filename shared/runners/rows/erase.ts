@@ -2,7 +2,7 @@ import { ConfigurationError } from '../../core/errors.ts';
 import { rememberedKeys } from '../../engine/privacy/erased-keys.ts';
 import { keyDigest } from '../../engine/privacy/key-set.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
-import { type Erasure, ErasureLog, isOfTable } from '../../storage/erasure-log.ts';
+import { type Erasure, ErasureLog, isOfTable, noteErasing } from '../../storage/erasure-log.ts';
 import { ALL_TIME } from '../jobs/range.ts';
 import { cursorText, parseCursor } from './cursor.ts';
 import { deleteOldVersions, eraseFromObject } from './erase-records.ts';
@@ -95,7 +95,7 @@ async function remember(
   { scope, columns, stored, keyCount }: Sought,
   by: string,
   log: ErasureLog,
-  { clock }: ErasePorts,
+  { clock, table }: ErasePorts,
 ): Promise<Erasure> {
   const { source } = scope.reader;
   const digestsWith = (salt: string): string[] =>
@@ -112,6 +112,7 @@ async function remember(
   if (last && (await log.progress<ErasureProgress>(last.number))?.stage !== 'done') return last;
   // A mask's salt is a secret, and has no part in finding a key.
   const watched = { ...source, mask: undefined };
+  await noteErasing(table, scope.reader.project);
   return log.add((salt) => ({
     by,
     at: new Date(clock.now()).toISOString(),
