@@ -14,7 +14,8 @@ const READERS = {
   s3({ method, url }) {
     const resource = `arn:aws:s3:::${decodeURIComponent(url.pathname).replace(/^\/|\/$/g, '')}`;
     if (url.searchParams.has('list-type')) return [{ action: 's3:ListBucket', resource }];
-    const action = `s3:${url.searchParams.get('x-id') ?? method}`;
+    if (url.searchParams.has('versions')) return [{ action: 's3:ListBucketVersions', resource }];
+    const action = `s3:${url.searchParams.get('x-id') ?? method}${url.searchParams.has('versionId') ? 'Version' : ''}`;
     return [{ action, resource }];
   },
   secretsmanager({ operation, json }) {

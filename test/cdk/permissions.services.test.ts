@@ -138,7 +138,7 @@ it('a Stream writes every format within its role, and so do a snapshot and a Job
 it('a Job loads, audits and mends from an origin within its role', SLOW, async () => {
   const { platform, sink, ids, job } = await deployWorkers();
   await sink.query('create table upstream (id int primary key); insert into upstream values (1), (2)');
-  await platform.edit({}, { sources: [{ namespace: ORDERS, origin: 'postgresql.dw.postgres.upstream' }] });
+  await platform.edit({}, { sources: [{ namespace: ORDERS, origin: 'postgresql.vault.postgres.upstream' }] });
   const run = async (settings) => {
     const starts = [];
     const jobs = new Jobs({ ...platform.ports, launcher: { launch: async (start) => starts.push(start) } });
