@@ -80,6 +80,18 @@ it.each([
   expect([await shop.rows('id'), await foldersWith(shop.objects, NAME)]).toEqual([[], []]);
 });
 
+it('tells apart binary keys that are no text', async () => {
+  const shop = await openPlatform();
+  await shop.send(
+    ums('id:binary, name:string', [
+      ['i', 1, 'gA==', NAME],
+      ['i', 2, 'gQ==', NAME],
+    ]),
+  );
+  await eraseOn(shop, [{ id: 'gA==' }, { id: 'gQ==' }]);
+  expect(await shop.rows('id')).toEqual([]);
+});
+
 it('refuses a key of the wrong type, and warns of one that no message has', async () => {
   const shop = await openPlatform();
   await shop.send(named(['i', 1, 1, NAME]));

@@ -16,6 +16,7 @@ import {
 import { type StreamForm, streamFormOf } from '../../engine/origin/stream-form.ts';
 import { type KeySet, keyText, plainKeys, spellingsOf } from '../../engine/privacy/key-set.ts';
 import { Reader } from '../../engine/route/reader.ts';
+import { rowKey } from '../../engine/row-key.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { cellReader } from '../../formats/cells.ts';
 import { encodeScan } from '../../formats/scan.ts';
@@ -114,7 +115,7 @@ export class Sought {
     );
     return {
       columns,
-      rows: [...new Map(rows.map((row) => [JSON.stringify(row.map(String)), row])).values()],
+      rows: [...new Map(rows.map((row) => [rowKey(row), row])).values()],
     };
   }
 
