@@ -1,6 +1,6 @@
 import type { Schema } from '../../core/changes/change.ts';
 import { epochStart } from '../../core/changes/versions.ts';
-import { at, chunks, getOrCreate, groupBy } from '../../core/collections.ts';
+import { at, chunks, groupBy } from '../../core/collections.ts';
 import { ConfigurationError, Misfit, messageOf, RowError } from '../../core/errors.ts';
 import { matchesNamespace, namespaceOf } from '../../core/namespace.ts';
 import { protocolOfKind } from '../../core/protocol.ts';
@@ -56,7 +56,6 @@ export class Scanner {
   readonly #scale: OriginDatabase['scale'];
   readonly #ports: ScanPorts;
   readonly #epochOf: Decoder['epochOf'];
-  readonly #lineages = new WeakMap<Schema, Promise<Lineage>>();
 
   private constructor(
     whole: CompiledFlow,
@@ -141,10 +140,7 @@ export class Scanner {
     if (content === 'tombstone' || content instanceof RowError)
       throw new Misfit('INVALID_FLOW', messageOf(content));
     const schema = content.columns;
-    const lineage = await getOrCreate(this.#lineages, schema, () =>
-      lineageOf(flow, schema, this.#ports),
-    ).catch((error: unknown) => {
-      this.#lineages.delete(schema);
+    const lineage = await lineageOf(flow, schema, this.#ports).catch((error: unknown) => {
       throw error instanceof ConfigurationError || error instanceof RowError
         ? new Misfit('INVALID_FLOW', `The Flow does not fit the origin's columns. ${error.message}`)
         : error;

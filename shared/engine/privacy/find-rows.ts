@@ -23,7 +23,7 @@ export interface SentRow {
   readonly position: number;
 }
 
-const WHOLE: Found = { rows: [0], earlier: [], isWhole: true };
+export const WHOLE: Found = { rows: [0], earlier: [], isWhole: true };
 
 /** A row that cannot be read is known by its cells as they were sent, and a record without rows by its Kafka key. */
 export function findRows(

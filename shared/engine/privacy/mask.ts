@@ -7,7 +7,7 @@ import { getOrCreate } from '../../core/collections.ts';
 import { Postponed, RowError } from '../../core/errors.ts';
 import type { Namespace } from '../../core/namespace.ts';
 import { matchesNamespace, namespaceOf } from '../../core/namespace.ts';
-import { type KafkaRecord, ORIGIN_CLUSTER } from '../../core/record.ts';
+import { isScanned, type KafkaRecord } from '../../core/record.ts';
 import { type JsonObject, textOf } from '../../core/values/json.ts';
 import { isPlaceholder, type WithPlaceholder } from '../../formats/debezium/placeholders.ts';
 import { type DecodedMessage, isInsert } from '../../formats/decoded.ts';
@@ -54,10 +54,9 @@ export class Mask {
 
   /** For a message as it came, of which `content` is the masked reading. It is asked once for each set of columns. */
   cautionsOn(message: Message, readAs: Format, content: DecodedMessage): readonly Caution[] {
-    const { hashed, cluster } = message.record;
+    const { record } = message;
     const { table, format } =
-      (!hashed && cluster !== ORIGIN_CLUSTER && isInsert(content) && this.#watch.sight(message, readAs)) ||
-      {};
+      (!record.hashed && !isScanned(record) && isInsert(content) && this.#watch.sight(message, readAs)) || {};
     if (table === undefined || !format) return [];
     const byTable = getOrCreate(this.#cautions, content.columns, () => new Map<string, Caution[]>());
     return getOrCreate(byTable, table, () => {

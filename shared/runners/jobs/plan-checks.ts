@@ -61,7 +61,8 @@ export async function planRechecking(
   for await (const { key } of store.objects.list(suspectsPrefix(store))) units.push({ suspects: key });
   for (const phase of ['read', 'merge'] as const) await store.addUnits(totals, phase, hasParts(flow.flow));
   const swept = new Set<string | undefined>();
-  for (let number = 0; number < ((await store.plan('sweep').get())?.units ?? 0); number++) {
+  const sweeps = (await store.plan('sweep').get())?.units ?? 0;
+  for (let number = 0; number < sweeps; number++) {
     const { sweep } = (await store.unit('sweep', number).require()) as SweepUnit;
     const own =
       sweep.table === undefined ? totals : totals.tables?.find(({ table }) => table === sweep.table);

@@ -3,6 +3,7 @@ import { projectPrefix } from '../../engine/backup/layout.ts';
 import { backupFolders } from '../../engine/backup/read.ts';
 import { rewriteObject } from '../../engine/backup/write.ts';
 import { emptied } from '../../engine/privacy/censor.ts';
+import { WHOLE } from '../../engine/privacy/find-rows.ts';
 import { PARKED_ROOT, type SetAsideRecord, writeSetAside } from '../../storage/set-aside.ts';
 import { RUNS_ROOT, WORK_ROOT } from '../jobs/run-store.ts';
 import { DESTINATION_PREFIX, readDiscarded } from '../stream/failure-destination.ts';
@@ -51,10 +52,11 @@ export async function eraseFromObject(
 }
 
 function hitsToErase({ takesUnreadable }: Erasing, { hits, unreadable }: Searched): Hit[] {
-  const found = { rows: [0], earlier: [], isWhole: true };
   return [
     ...hits,
-    ...(takesUnreadable ? unreadable.map((record) => ({ record, found, censored: emptied(record) })) : []),
+    ...(takesUnreadable
+      ? unreadable.map((record) => ({ record, found: WHOLE, censored: emptied(record) }))
+      : []),
   ];
 }
 
