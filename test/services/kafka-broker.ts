@@ -1,9 +1,10 @@
 import { execFile, spawn } from 'node:child_process';
-import { mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import kafkajs from 'kafkajs';
+import { makeCertificate } from './certificate.ts';
 import { freePort, stopProcess, TOOLS, waitUntil } from './servers.ts';
 
 export const KAFKA_USER = { name: 'app', password: 'correct-horse' };
@@ -81,16 +82,6 @@ export async function startKafka() {
   };
   await server.start();
   return server;
-}
-
-async function makeCertificate(folder) {
-  const [key, certificate, keyStore] = ['key', 'certificate', 'store'].map((name) =>
-    join(folder, `${name}.pem`),
-  );
-  const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=kafka -addext subjectAltName=IP:127.0.0.1';
-  await run('openssl', [...request.split(' '), '-keyout', key, '-out', certificate]);
-  writeFileSync(keyStore, readFileSync(key) + readFileSync(certificate));
-  return { certificate: readFileSync(certificate, 'utf8'), keyStore };
 }
 
 function brokerSettings({ folder, brokers, secureBrokers, controller, keyStore }) {

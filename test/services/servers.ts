@@ -1,4 +1,6 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { randomInt } from 'node:crypto';
+import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -11,12 +13,29 @@ export const TOOLS = process.env.WORMHOLE_TEST_TOOLS ?? '/tmp/wormhole-test-tool
 
 const NOBODY = 65_534;
 
+/** Below the ports that the system hands out by itself, so that no test's `listen(0)` gets one of these. */
+const PORTS = { from: 20_000, below: 32_000 };
+
+const listens = (socket) =>
+  once(socket, 'listening').then(
+    () => true,
+    () => false,
+  );
+
+/**
+ * A port that stays this process's own. A server can need a minute to bind its port, and whatever took the port meanwhile
+ * would answer in its place. So the UDP port of the same number is held, as a claim that other processes see.
+ */
 export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
+  for (;;) {
+    const port = randomInt(PORTS.from, PORTS.below);
+    const [claim, server] = [createSocket('udp4').unref(), createServer()];
+    const isFree =
+      (await listens(claim.bind(port, '127.0.0.1'))) && (await listens(server.listen(port, '127.0.0.1')));
+    await new Promise((resolve) => server.close(resolve));
+    if (isFree) return port;
+    claim.close();
+  }
 }
 
 export async function waitUntil(what, check, timeoutMs = 45_000) {
@@ -45,7 +64,7 @@ export function postgresProgram(name) {
 }
 
 /** Every user is trusted, except `with_password`, for the tests of signing in. */
-export async function startPostgres({ settings = ['fsync=off'] } = {}) {
+export async function startPostgres({ settings = ['fsync=off'], tls } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'wormhole-postgres-'));
   // Postgres refuses to run as root.
   const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
@@ -59,6 +78,16 @@ export async function startPostgres({ settings = ['fsync=off'] } = {}) {
   );
   const rules = join(data, 'pg_hba.conf');
   writeFileSync(rules, `host all with_password 127.0.0.1/32 scram-sha-256\n${readFileSync(rules)}`);
+
+  if (tls) {
+    const store = join(data, 'server.pem');
+    writeFileSync(store, readFileSync(tls.keyStore), { mode: 0o600 });
+    if (user.uid) chownSync(store, NOBODY, NOBODY);
+    writeFileSync(
+      join(data, 'postgresql.auto.conf'),
+      `ssl=on\nssl_cert_file='${store}'\nssl_key_file='${store}'\n`,
+    );
+  }
 
   const port = await freePort();
   const url = `postgres://postgres@127.0.0.1:${port}`;

@@ -55,3 +55,11 @@ install_registry() {
   tar --extract --file "$tools"/registry/lib/*.tar.gz --directory "$tools/registry/unpacking"
   mv "$tools/registry/unpacking" "$tools/registry/server"
 }
+
+install_elasticsearch() {
+  maven_install elasticsearch
+  [ -d "$tools/elasticsearch/server" ] && return
+  debian_install unzip unzip
+  unzip -q -o "$tools"/elasticsearch/lib/*.zip -d "$tools/elasticsearch/unpacking"
+  mv "$tools"/elasticsearch/unpacking/elasticsearch-* "$tools/elasticsearch/server"
+}
