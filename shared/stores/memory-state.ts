@@ -1,7 +1,6 @@
 import pLimit from 'p-limit';
-import { at, getOrCreate } from '../core/collections.ts';
+import { at, firstIndex, getOrCreate } from '../core/collections.ts';
 import type { Clock } from '../core/ports.ts';
-import { firstIndex } from '../sql/search.ts';
 import type { InState, RowChange, StateTable, StoredRow } from './view-state.ts';
 
 /** One view's state for as long as the process has it: for a test, a preview or a verify. */

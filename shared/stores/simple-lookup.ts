@@ -25,8 +25,9 @@ export interface SelectedField {
   /** With dots for a nested one. */
   readonly field: string;
   readonly name: string;
-  /** Such a store declares no types, so the query does. A string, if it does not. */
+  /** Most such stores declare no types, so the query does. A string, if it does not. */
   readonly type: CellType;
+  readonly isTyped: boolean;
 }
 
 const QUOTING = /'(?:[^']|'')*'|`[^`]*`|"[^"]*"/g;
@@ -60,14 +61,14 @@ export function readSimpleLookup(sql: string): SimpleLookup {
 export function readSelectList(list: string): SelectedField[] {
   return matchesOf(ITEM, list).map(([, field = '', typeName, alias]) => {
     const type = typeName ? namedType(typeName) : PLAIN.string;
-    if (field === '*')
-      throw new ConfigurationError(`This store has no fixed columns, so list the fields. ${FORM}`);
+    if (field === '*') throw new ConfigurationError(`List the fields, in place of "*". ${FORM}`);
     if (!type)
       throw new ConfigurationError(`"${typeName}" is not a type. Use one of: ${TYPE_NAMES.join(', ')}.`);
     return {
       field: unquoted(field),
       name: alias ? unquoted(alias) : (unquoted(field).split('.').at(-1) ?? ''),
       type,
+      isTyped: typeName !== undefined,
     };
   });
 }

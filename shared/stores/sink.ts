@@ -96,6 +96,11 @@ export interface Listing {
   readonly next?: string;
 }
 
+export interface ListOptions {
+  /** Nobody will look at the rows' times, so they may be null. */
+  readonly withoutTimes?: boolean;
+}
+
 export const LISTED_ROWS = 10_000;
 
 /** What can be known of a write without making it. */
@@ -133,7 +138,11 @@ export interface Sink {
   /** Marks the live rows that are older than the cutoff as deleted. Resolves to their number. Undefined if this sink cannot. */
   deleteOlder?(cutoff: Cutoff): Promise<number | undefined>;
   /** A page of the table's live rows, of which one may come twice. Undefined if this table cannot be scanned. */
-  list?(keys: readonly string[], after: string | undefined): Promise<Listing | undefined>;
+  list?(
+    keys: readonly string[],
+    after: string | undefined,
+    options?: ListOptions,
+  ): Promise<Listing | undefined>;
   /** `erase` takes any columns as the shape's keys, and not only the sink's own. */
   readonly canEraseByColumn?: boolean;
   /** Really removes the rows of these keys, deleted ones too, or only counts them. Undefined if this sink cannot. */

@@ -10,10 +10,11 @@ export const simpleLookup = ({ name }, pairs) =>
 export const openWith = (store, sink, options) =>
   openStore({ ...store, sink: { ...store.sink, ...sink } }, options);
 
-export async function lookUp({ address, instance }, sql, field, keys) {
+export async function lookUp({ address, instance }, sql, field, keys, secrets) {
   const found = [];
   const flow = await openFlow({
     instances: [instance],
+    ports: { secrets },
     modules: { collect: { write: async (rows) => void found.push(...rows) } },
     steps: [{ lookup: { from: address, sql } }],
     sink: { namespace: `custom.collect.a.${uniqueName()}`, mode: 'append', keys: [] },
@@ -74,7 +75,7 @@ export function documentCases(store) {
     await filled.put(['i', 1, '1', price], ['i', 1, '2', '2']);
     await filled.put(['d', 2, '1', null]);
     const sql = `select price:decimal from ${filled.table.name} where (_id) in (\${wanted}) and ums_active_ = 0`;
-    const { found } = await lookUp(filled, sql, 'wanted:string', ['1', '2']);
+    const { found } = await lookUp(filled, sql, 'wanted:string', ['1', '2'], store.secrets);
     expect(found.map((row) => String(row.price))).toEqual([price, 'null']);
   });
 }

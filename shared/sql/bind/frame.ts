@@ -1,3 +1,4 @@
+import { firstIndex } from '../../core/collections.ts';
 import { InvalidExpression } from '../../core/errors.ts';
 import { isInteger, isNumeric, isText } from '../../core/values/types.ts';
 import { constantValue, type Expression } from '../expression.ts';
@@ -5,7 +6,6 @@ import type { CallContext } from '../functions/definition.ts';
 import { minus, plus } from '../functions/operators.ts';
 import { wrongType } from '../functions/signature.ts';
 import type { Edge, FrameEdges } from '../run/window.ts';
-import { firstIndex } from '../search.ts';
 import type { Frame, FrameBound, Node } from '../syntax/ast.ts';
 import { LONG } from '../types/coercion.ts';
 import { countsMonths, isCounted } from '../types/intervals.ts';

@@ -1,9 +1,8 @@
-import { at, groupBy } from '../../core/collections.ts';
+import { at, firstIndex, groupBy } from '../../core/collections.ts';
 import { InvalidExpression, RowError } from '../../core/errors.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import { type DataType, isTemporal, type Present, type Value } from '../../core/values/types.ts';
 import { constant, constantValue, type Expression, type Values } from '../expression.ts';
-import { firstIndex } from '../search.ts';
 import { saturate } from '../types/cast.ts';
 import { arrayOf, DOUBLE, LONG } from '../types/coercion.ts';
 import { isCounted, withAllFields } from '../types/intervals.ts';

@@ -1,9 +1,8 @@
-import { at, groupBy } from '../../core/collections.ts';
+import { at, firstIndex, groupBy } from '../../core/collections.ts';
 import { orRowError, RowError } from '../../core/errors.ts';
 import { wallMs } from '../../core/values/calendar.ts';
 import { isInteger, isTemporal, type Value } from '../../core/values/types.ts';
 import type { Values } from '../expression.ts';
-import { firstIndex } from '../search.ts';
 import type { Join } from './plan.ts';
 import { conjuncts, relocated, type Side, sideOf, type Term } from './term.ts';
 

@@ -1,7 +1,6 @@
-import { at } from '../../core/collections.ts';
+import { at, firstIndex } from '../../core/collections.ts';
 import { type Position, SqlError } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
-import { firstIndex } from '../search.ts';
 import type { Prepared } from './stand-ins.ts';
 
 /** A node of the parser's tree. Its published types lag behind the tree that it really gives. */

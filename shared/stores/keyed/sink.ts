@@ -9,6 +9,7 @@ import type {
   Comparison,
   Listing,
   Sink,
+  SinkBatch,
   SinkCheck,
   WriteResult,
 } from '../sink.ts';
@@ -22,7 +23,7 @@ export type Verdict = 'written' | 'stale' | 'overtaken' | RowError | Outage;
  */
 export interface KeyedTable<Entry> {
   /** @throws RowError if the store cannot hold the change. */
-  encode(change: Change): Entry;
+  encode(change: Change, index: number): Entry;
   /** Each write has to compare versions in one atomic step. `round` counts from 1. */
   write(entries: readonly Entry[], round: number): Promise<Verdict[]>;
   /** A RowError stands for a stored row that no write could replace. */
@@ -38,21 +39,38 @@ export interface KeyedTable<Entry> {
   remove?(entries: readonly Entry[]): Promise<void>;
 }
 
+/** What a table is opened for. Only one that is `written` may be created or altered. */
+export interface TableUse {
+  readonly checked?: CheckedBatch;
+  readonly written?: SinkBatch;
+}
+
+export type OpenTable<Entry> = (
+  shape: Shape,
+  use: TableUse,
+) => KeyedTable<Entry> | Promise<KeyedTable<Entry>>;
+
 /** A round is lost only to a writer that got through, so few are ever needed. */
 const MAX_ROUNDS = 12;
-const CONTENDED = new Outage('CONTENDED', 'Other writers kept changing the row. It will be tried again.');
+export const CONTENDED: Outage = new Outage(
+  'CONTENDED',
+  'Other writers kept changing the row. It will be tried again.',
+);
 
 /** The sink of a store without transactions, in which each row succeeds or fails by itself. */
 export class KeyedSink<Entry> implements Sink {
-  readonly #open: (shape: Shape) => KeyedTable<Entry> | Promise<KeyedTable<Entry>>;
+  readonly #open: OpenTable<Entry>;
 
-  constructor(open: (shape: Shape) => KeyedTable<Entry> | Promise<KeyedTable<Entry>>) {
+  constructor(open: OpenTable<Entry>) {
     this.#open = open;
   }
 
-  async write({ shape, changes }: CheckedBatch): Promise<WriteResult> {
-    const table = await this.#open(shape);
-    const { encoded, failed } = encodeEach(changes, (change) => ({ change, entry: table.encode(change) }));
+  async write(batch: SinkBatch): Promise<WriteResult> {
+    const table = await this.#open(batch.shape, { written: batch });
+    const { encoded, failed } = encodeEach(batch.changes, (change, index) => ({
+      change,
+      entry: table.encode(change, index),
+    }));
     const stale = new Set<Change>();
     let pending = encoded;
     for (let round = 1; round <= MAX_ROUNDS && pending.length > 0; round++) {
@@ -76,8 +94,8 @@ export class KeyedSink<Entry> implements Sink {
     changes: readonly Change[],
     options: CompareOptions = {},
   ): Promise<Comparison[]> {
-    const table = await this.#open(shape);
-    const { encoded, failed } = encodeEach(changes, (change) => table.encode(change));
+    const table = await this.#open(shape, {});
+    const { encoded, failed } = encodeEach(changes, (change, index) => table.encode(change, index));
     const answers = await table.compare(encoded, options);
     let next = 0;
     return changes.map((change) => {
@@ -90,23 +108,23 @@ export class KeyedSink<Entry> implements Sink {
 
   async list(keys: readonly string[], after: string | undefined): Promise<Listing | undefined> {
     return (
-      await this.#open(keyShape(keys.map((name) => ({ name, type: { kind: 'string' } }))))
+      await this.#open(keyShape(keys.map((name) => ({ name, type: { kind: 'string' } }))), {})
     ).scanning?.list(after);
   }
 
   async erase(shape: Shape, changes: readonly Change[], isDryRun: boolean): Promise<number | undefined> {
-    const table = await this.#open(shape);
+    const table = await this.#open(shape, {});
     if (!table.remove) return undefined;
-    const { encoded } = encodeEach(changes, (change) => table.encode(change));
+    const { encoded } = encodeEach(changes, (change, index) => table.encode(change, index));
     const answers = await table.compare(encoded, {});
     const stored = encoded.filter((_, index) => (answers[index] as Comparison).kind === 'stored');
     if (!isDryRun && stored.length > 0) await table.remove(stored);
     return stored.length;
   }
 
-  async check({ shape, changes }: CheckedBatch): Promise<SinkCheck> {
-    const table = await this.#open(shape);
-    const { failed } = encodeEach(changes, (change) => table.encode(change));
+  async check(batch: CheckedBatch): Promise<SinkCheck> {
+    const table = await this.#open(batch.shape, { checked: batch });
+    const { failed } = encodeEach(batch.changes, (change, index) => table.encode(change, index));
     return { failed, creation: await table.check?.() };
   }
 }

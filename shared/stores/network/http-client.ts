@@ -68,10 +68,13 @@ export class Password {
 
   /** The header by which this user signs in, if there is a user. */
   async headerFor(user: string | undefined): Promise<Record<string, string>> {
-    if (user === undefined) return {};
+    return user === undefined ? {} : basicSignIn(user, await this.text());
+  }
+
+  async text(): Promise<string> {
     const text = this.#text ?? (await this.#read());
     this.#text = text;
-    return basicSignIn(user, text);
+    return text;
   }
 
   get isKept(): boolean {

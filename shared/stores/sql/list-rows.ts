@@ -1,7 +1,7 @@
 import { at, lastResult } from '../../core/collections.ts';
 import { Misfit } from '../../core/errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, TIME_FIELD } from '../../core/row.ts';
-import { LISTED_ROWS, type ListedRow, type Listing } from '../sink.ts';
+import { LISTED_ROWS, type ListedRow, type Listing, type ListOptions } from '../sink.ts';
 import type { Scanning } from './dialect.ts';
 import { findColumn, type Rules } from './layout.ts';
 import type { Table, TableColumn } from './table.ts';
@@ -16,7 +16,7 @@ export async function listRows(
   table: Table,
   rules: Rules,
   names: readonly string[],
-  after: string | undefined,
+  { after, withoutTimes }: ListOptions & { readonly after: string | undefined },
 ): Promise<Listing> {
   const keys = names.flatMap((name) => columnNamed(table, name, rules) ?? []);
   const index = table.uniqueKeys.find(
@@ -31,7 +31,7 @@ export async function listRows(
   const order = index.map((name) => keys.findIndex((key) => key.name === name));
   const ordered = order.map((position) => at(keys, position));
   const [version, time, active] = [ID_FIELD, TIME_FIELD, ACTIVE_FIELD].map((name) =>
-    columnNamed(table, name, rules),
+    withoutTimes && name === TIME_FIELD ? undefined : columnNamed(table, name, rules),
   );
   const selected = [...keys, version, time, active].map((column) =>
     column ? scanning.selection(column) : 'null',

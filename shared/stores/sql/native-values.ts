@@ -24,7 +24,7 @@ import type { TableColumn } from './table.ts';
 /** The engine has few types, so a value of a database's other types travels as text, JSON, bytes or a number. Here it gets its own back. */
 
 export interface Writing extends CellOptions {
-  readonly dialect: Dialect;
+  readonly dialect: Pick<Dialect, 'cellWriter' | 'wantedBy' | 'elementOf'>;
   caution(code: ColumnCaution): void;
 }
 
@@ -201,19 +201,15 @@ function hstoreText(object: JsonObject): string {
     .join(', ');
 }
 
-/** Each element of a JSON array is checked as a column of its type would be. Other text is left to the store. */
-function arrayWriter(
-  { type, sentAs }: Source,
+/** Writes the members of a JSON value, each of which is checked as a column of its type would be. */
+export function elementWriter(
+  { sentAs }: Source,
   element: TableColumn,
-  plain: CellWriter,
   writing: Writing,
-): CellWriter {
-  const holdsJson = /^jsonb?$/.test(element.baseType);
+): (cell: unknown) => string | null {
   const native = sentAs?.endsWith('[]') ? (sentAs.slice(0, -2) as SentAs) : undefined;
   const writers = new Map<string, CellWriter>();
-  const spell = (cell: unknown): string => {
-    if (cell === null) return quoted(null);
-    if (Array.isArray(cell) && !holdsJson) return `{${cell.map(spell).join(',')}}`;
+  return (cell) => {
     const isBytes = typeof cell === 'string' && (element.baseType === 'bytea' || native?.startsWith('bit('));
     const own = isBytes ? PLAIN.binary : isUntyped(sentAs) ? untypedType(cell, sentAs) : inferredType(cell);
     const source = { type: { kind: own.kind }, sentAs: native ?? own.sentAs };
@@ -223,10 +219,20 @@ function arrayWriter(
     const value = orRowError(() => own.read(cell, writing.time));
     if (value instanceof RowError)
       throw misfit(element, 'BAD_VALUE', `has an element that ${value.message}.`);
-    return quoted(write(value as Present));
+    return write(value as Present);
+  };
+}
+
+/** Text that is no JSON array is left to the store. */
+function arrayWriter(source: Source, element: TableColumn, plain: CellWriter, writing: Writing): CellWriter {
+  const holdsJson = /^jsonb?$/.test(element.baseType);
+  const write = elementWriter(source, element, writing);
+  const spell = (cell: unknown): string => {
+    if (Array.isArray(cell) && !holdsJson) return `{${cell.map(spell).join(',')}}`;
+    return quoted(cell === null ? null : write(cell));
   };
   return (value) => {
-    const text = valueText(value, type);
+    const text = valueText(value, source.type);
     const cells = text.trimStart().startsWith('[') ? orRowError(() => parseExactly(text)) : undefined;
     return Array.isArray(cells) ? `{${cells.map(spell).join(',')}}` : plain(value);
   };

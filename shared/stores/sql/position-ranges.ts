@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { at, chunks, getOrCreate, groupBy } from '../../core/collections.ts';
+import { at, chunks, firstIndex, getOrCreate, groupBy } from '../../core/collections.ts';
 import { MAX_ROWS_PER_MESSAGE, type SourcePosition } from '../../core/row.ts';
 import type { Ledger } from './dialect.ts';
 import { HORIZON_PLACE, horizonOf, ROWS_PER_SWEEP } from './position-horizon.ts';
@@ -134,13 +134,8 @@ function slotOf({ record, row }: SourcePosition): number {
 
 function covers(ranges: Ranges, position: SourcePosition): boolean {
   const slot = slotOf(position);
-  let [low, high] = [0, ranges.length / 2];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if ((ranges[middle * 2 + 1] ?? 0) < slot) low = middle + 1;
-    else high = middle;
-  }
-  return (ranges[low * 2] ?? Number.POSITIVE_INFINITY) <= slot;
+  const first = firstIndex(ranges.length / 2, (index) => (ranges[index * 2 + 1] ?? 0) >= slot);
+  return (ranges[first * 2] ?? Number.POSITIVE_INFINITY) <= slot;
 }
 
 /** A message's last row takes the rest of its slots, so that whole messages join into one range. */

@@ -4,12 +4,14 @@ import { Misfit } from '../../core/errors.ts';
 import { ACTIVE_FIELD } from '../../core/row.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import { columnIndex } from '../../core/values/types.ts';
+import { columnsToCreate } from '../new-table.ts';
 import type {
   CheckedBatch,
   CompareOptions,
   Comparison,
   Cutoff,
   Listing,
+  ListOptions,
   Sink,
   SinkBatch,
   SinkCheck,
@@ -122,12 +124,16 @@ export class SqlSink implements Sink {
     });
   }
 
-  list(keys: readonly string[], after: string | undefined): Promise<Listing | undefined> {
+  list(
+    keys: readonly string[],
+    after: string | undefined,
+    options?: ListOptions,
+  ): Promise<Listing | undefined> {
     return this.#inSession('read', async (session) => {
       const { name, rules } = at(this.#parts(session), 0);
       if (!session.scanning) return undefined;
       const table = await session.readTable(name);
-      return table ? listRows(session.scanning, table, rules, keys, after) : { rows: [] };
+      return table ? listRows(session.scanning, table, rules, keys, { after, ...options }) : { rows: [] };
     });
   }
 
@@ -219,16 +225,15 @@ export class SqlSink implements Sink {
   }
 
   /** @throws Misfit if this batch may not create the table. */
-  #newTable(part: Part, { shape, allColumns }: CheckedBatch): NewTable {
-    if (!this.#settings.createTable || allColumns.length === 0) throw this.#missingTable(part);
+  #newTable(part: Part, batch: CheckedBatch): NewTable {
+    if (!this.#settings.createTable) throw this.#missingTable(part);
+    const [{ shape }, columns] = [batch, columnsToCreate(batch, part.name.table)];
     const keys = part.rules.isUpsert ? shape.keys.map((key) => at(shape.columns, key).name) : [];
-    return { name: part.name, columns: storedColumns(allColumns, keys, part.rules), keys };
+    return { name: part.name, columns: storedColumns(columns, keys, part.rules), keys };
   }
 
   #missingTable({ name: { table } }: Part): Misfit {
-    const fix = this.#settings.createTable
-      ? 'It will be created from the first whole row; these deletes carry only their key.'
-      : 'Create it, or set createTable: true on the sink.';
+    const fix = 'Create it, or set createTable: true on the sink.';
     const { database } = this.#target.namespace;
     return new Misfit('MISSING_TABLE', `Table "${table}" does not exist in database "${database}". ${fix}`);
   }
@@ -247,8 +252,9 @@ async function compareWith(
   const unborn = fields.filter(({ column }) => !names.has(column.name));
   const fixed = new Set(fields.flatMap(({ isFixed, name }) => (isFixed ? name : [])));
   const answers = await session.compare({ table, fields: present }, rows, valuesIn, withPlace);
+  if (unborn.length + fixed.size === 0) return answers;
   return answers.map((answer, index) => {
-    if (answer.kind !== 'stored' || unborn.length + answer.differing.length === 0) return answer;
+    if (answer.kind !== 'stored') return answer;
     const { values } = at(rows.changes, index);
     const filled = unborn
       .map(({ name }) => name)

@@ -446,6 +446,19 @@ function readBackTests(open) {
 
   const sources = [{ namespace: ORDERS, format: 'debezium', columns: { id: 'long' } }];
 
+  test('a delete that has only its key may be the first change, and no column is lacking for it', async () => {
+    const { write, read, ports } = await open({ sources });
+    await write(postgres('d', 200, { id: 1 }));
+    const rows = [1, 2].map((id) => postgres('c', 100 + id, { id, name: 'a' }));
+    expect(await write(...rows)).not.toHaveProperty('parked');
+    await new Recovery(ports).retryNow('shop', 'orders', Number.POSITIVE_INFINITY);
+    expect(await read('id', 'ums_active_')).toEqual([
+      ['1', '0'],
+      ['2', '1'],
+    ]);
+    expect(await read('name')).toContainEqual(['a']);
+  });
+
   test('a later snapshot overwrites a row, and no replay of what came before it does', async () => {
     const { write, read, runJob } = await open({ sources });
     const snapshot = (name, at) => postgres('r', 900, { id: 1, name }, { at, snapshot: 'true' });

@@ -1,7 +1,6 @@
-import { at } from '../../../core/collections.ts';
+import { at, firstIndex } from '../../../core/collections.ts';
 import type { Values } from '../../../sql/expression.ts';
 import type { Step } from '../../../sql/plan/walker.ts';
-import { firstIndex } from '../../../sql/search.ts';
 import { LAST_RANK, type StoredRow } from '../../../stores/view-state.ts';
 import { justAfter } from './tables.ts';
 
