@@ -12,6 +12,7 @@ const PARSER_WASM = 'wasm/sqlparser_rs_wasm_bg.wasm';
 /** Optional parts of dependencies that the functions never use. */
 const UNUSED = [
   'cross-fetch',
+  'kerberos',
   'pg-native',
   'react-native',
   'react-native-fs',

@@ -1,3 +1,4 @@
+import { cassandra } from './cassandra/connector.ts';
 import { clickhouse } from './clickhouse/connector.ts';
 import type { Connector, InstanceKind } from './connector.ts';
 import { custom } from './custom/connector.ts';
@@ -25,6 +26,7 @@ export const CONNECTORS: readonly Connector[] = [
   redis,
   dynamodb,
   hbase,
+  cassandra,
   kafka,
   clickhouse,
   phoenix,

@@ -45,7 +45,7 @@ test('a dead letter and a preview show the message decoded', async () => {
   await ann.edit('/projects/shop/flows/orders', { sink: { ...flow.sink, keys: ['note'] } });
   await send(...messages);
   const letters = () => ann.get('/projects/shop/flows/orders/dead-letters').then(({ items }) => items);
-  await expect.poll(letters, { timeout: 30_000 }).toHaveLength(1);
+  await expect.poll(letters).toHaveLength(1);
   const { decoded } = await ann.get(`/projects/shop/flows/orders/dead-letters/${(await letters())[0].id}`);
   expect(decoded.value).toBe(
     '{"id":9223372036854775807,"amount":-12345678901234567890.0001,"note":null,"paid_at":"2026-03-01 09:00:00.000001"}',

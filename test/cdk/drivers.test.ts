@@ -8,7 +8,7 @@ import { bundleFunction } from '../../cdk/bundle.ts';
 import { freePort } from '../services/servers.ts';
 
 const DRIVERS =
-  /node_modules\/(pg|mysql2|ioredis|mongodb|kafkajs|oracledb|hyparquet-writer|protobufjs|avsc|@aws-sdk\/client-glue)\//;
+  /node_modules\/(pg|mysql2|ioredis|mongodb|cassandra-driver|kafkajs|oracledb|hyparquet-writer|protobufjs|avsc|@aws-sdk\/client-glue)\//;
 
 let outputs = {};
 let folder = '';

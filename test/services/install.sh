@@ -6,12 +6,14 @@ source "$(dirname "${BASH_SOURCE[0]}")/tools.sh"
 install_postgres
 conda_install minio minio-server
 maven_install kafka
+maven_install cassandra
 install_registry
 conda_install mysql mysql-server
 conda_install mongo mongodb
 conda_install redis redis-server
 conda_install opensearch opensearch
 debian_install chromium chromium fonts-dejavu-core
+debian_install /usr/sbin/pgbouncer pgbouncer
 debian_install mariadbd mariadb-server
 debian_install clickhouse-server clickhouse-server
 # H2 runs the SQL of Oracle's double, on the JDK that comes with OpenSearch.
