@@ -4,6 +4,8 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 /** A long file that starts last leaves a core idle, and without earlier timings vitest goes by size. */
 const LONGEST = [
   'simulation/',
+  'stores/cassandra.',
+  'stores/clickhouse.',
   'stores/opensearch.',
   'cli/replay.',
   'stores/mysql.',
@@ -40,6 +42,8 @@ const common = {
   unstubEnvs: true,
   testTimeout: 60_000,
   hookTimeout: 60_000,
+  // The default of one second would make a test depend on the machine's speed.
+  expect: { poll: { timeout: 30_000 } },
   env: {
     AWS_ACCESS_KEY_ID: 'testtest',
     AWS_SECRET_ACCESS_KEY: 'testtest',
@@ -62,7 +66,7 @@ export default defineConfig({
           ...common,
           name: 'local',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/**/*.{services,release,cdc,emulator}.test.ts', ...COMMANDS],
+          exclude: ['test/**/*.{services,slow,release,cdc,emulator}.test.ts', ...COMMANDS],
           globalSetup: 'test/services/setup-local.ts',
         },
       },
@@ -74,6 +78,14 @@ export default defineConfig({
           ...common,
           name: 'services',
           include: ['test/**/*.{contract,services}.test.ts'],
+          globalSetup: 'test/services/setup-real.ts',
+        },
+      },
+      {
+        test: {
+          ...common,
+          name: 'slow',
+          include: ['test/**/*.slow.test.ts'],
           globalSetup: 'test/services/setup-real.ts',
         },
       },

@@ -13,9 +13,9 @@ export const hbase: Connector = {
     url: '`https://host:8080`, the REST gateway',
     namespace: "HBase's namespace and table",
     guarantee:
-      'A row is written by check-and-put, which succeeds only if the stored `ums_id_` has not changed since the sink read it. **This store has not run against a real HBase.**',
-    testedAgainst: "A stand-in for the REST gateway, written from HBase's source",
-    notTestedAgainst: 'Any real HBase, TLS. Kerberos is not supported.',
+      "A row is written by check-and-put, which succeeds only if the stored `ums_id_` has not changed since the sink read it. **This store has not run against HBase's real REST gateway.**",
+    testedAgainst: 'A standalone HBase 2.5.10, behind a stand-in for its REST gateway',
+    notTestedAgainst: 'The real REST gateway, a cluster of several servers, TLS. Kerberos is not supported.',
   },
   sinkSettings,
   settingsProblems: ({ rowKey, keys }) => rowKeyProblems(rowKey, keys),

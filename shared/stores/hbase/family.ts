@@ -15,6 +15,8 @@ const QUERY_ROOM: Room<string> = {
   sizeOf: (parameter) => parameter.length + 1,
 };
 
+const SAMPLE_ROWS = 20;
+
 const cellSetSchema = z.object({
   Row: z.array(z.object({ key: z.string(), Cell: z.array(z.object({ column: z.string(), $: z.string() })) })),
 });
@@ -60,6 +62,11 @@ export class Family {
     await this.#scanOne('probe', timeoutMs);
   }
 
+  /** The first few rows, by their keys. @throws Outage */
+  async sample(timeoutMs?: number): Promise<Map<string, Cells>> {
+    return new Map(await this.#scan(`limit=${SAMPLE_ROWS}`, timeoutMs));
+  }
+
   /** Writes only if `ums_id_` still has these bytes. No bytes match an absent cell. @throws Outage */
   async putIfUnchanged(key: string, cells: Cells, version: Buffer): Promise<Verdict> {
     // The last cell is the condition. The key in the body overrides that in the path, and needs no escaping.
@@ -94,7 +101,11 @@ export class Family {
 
   async #scanOne(key: string, timeoutMs: number | undefined): Promise<Rows> {
     const start = encodeURIComponent(key);
-    const path = `${this.#path}/*?startrow=${start}&endrow=${start}%00&column=${this.#name}`;
+    return this.#scan(`startrow=${start}&endrow=${start}%00`, timeoutMs);
+  }
+
+  async #scan(range: string, timeoutMs: number | undefined): Promise<Rows> {
+    const path = `${this.#path}/*?${range}&column=${this.#name}`;
     return this.#rowsOf(await this.#gateway.send({ method: 'GET', path, timeoutMs }));
   }
 

@@ -4,12 +4,13 @@ import { joinedKey } from '../documents/keys.ts';
 import type { LookupKey } from '../lookup.ts';
 import { readSelectList, readSimpleLookup, type SimpleLookup } from '../simple-lookup.ts';
 import type { Encoding } from './cells.ts';
-import { type RowKey, readRowKey } from './row-key.ts';
+import { readRowKey } from './row-key.ts';
 import { FAMILY_NAME } from './settings.ts';
 
 interface Selection extends Pick<SimpleLookup, 'columns' | 'constants'> {
   readonly keys: readonly LookupKey[];
-  readonly spell: RowKey['spell'];
+  /** The row keys under which a row with these values may lie. @throws RowError */
+  spellings(texts: readonly string[]): string[];
 }
 
 export interface HBaseQuery extends Selection {
@@ -40,13 +41,18 @@ function byExpression(list: string, text: string): Selection {
     .replace(/^\((.*)\)$/s, '$1');
   const { columns, spell } = readRowKey(expression);
   const keys = columns.map((field) => ({ field, column: undefined }));
-  return { columns: readSelectList(list), constants: [], keys, spell };
+  return { columns: readSelectList(list), constants: [], keys, spellings: (texts) => [spell(texts)] };
 }
 
 function byKeys(list: string, conditions: string): Selection {
   const query = readSimpleLookup(`select ${list} from cells where ${conditions}`);
-  if (query.keys.length > 0) return { ...query, spell: (texts) => joinedKey(texts, 'escaped') };
+  if (query.keys.length > 0) return { ...query, spellings: joinedKeys };
   throw new ConfigurationError('An HBase lookup needs the whole key, as in: where (id) in (${uid})');
+}
+
+/** A rowKey like `value(a)+'_'+value(b)` differs from the default only for a value with "_" or "\". */
+function joinedKeys(texts: readonly string[]): string[] {
+  return [...new Set([joinedKey(texts, 'escaped'), joinedKey(texts, 'original')])];
 }
 
 /** Bytes mean nothing without their exact type. */

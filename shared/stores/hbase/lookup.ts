@@ -1,15 +1,15 @@
 import { at } from '../../core/collections.ts';
-import { Misfit, orRowError, RowError } from '../../core/errors.ts';
+import { orRowError, RowError } from '../../core/errors.ts';
 import { ACTIVE_FIELD } from '../../core/row.ts';
-import { canonicalKey } from '../../core/values/text.ts';
-import type { Column, DataType, Present, Value } from '../../core/values/types.ts';
+import type { Column, Present, Value } from '../../core/values/types.ts';
 import { keyPartText } from '../documents/keys.ts';
 import { meetsConstants, selectedRow } from '../documents/text-records.ts';
 import type { Lookup, LookupTarget, Matches } from '../lookup.ts';
 import { selectedColumns } from '../simple-lookup.ts';
-import { type Cells, cellText, cellValue, encodingMisfit } from './cells.ts';
+import { type Cells, cellText, encodingMisfit } from './cells.ts';
 import { Family } from './family.ts';
 import type { Gateway } from './gateway.ts';
+import { KeyCells } from './key-cells.ts';
 import { readHBaseLookup } from './lookup-query.ts';
 import { checkedKey } from './row-key.ts';
 
@@ -22,32 +22,21 @@ export function hbaseLookup(
   const reading = { encoding: query.encoding, time };
   const family = new Family(gateway, database, query.table, query.family);
 
-  /** Undefined if no row can have this key. One that is too long to ask for may exist, so that is an error. */
-  function rowKeyOf(key: readonly Value[], types: readonly DataType[]): string | RowError | undefined {
-    const texts = key.map((part, index) => keyPartText(part as Present, at(types, index)));
-    const rowKey = orRowError(() => query.spell(texts));
-    if (rowKey instanceof RowError || rowKey === '' || !rowKey.isWellFormed()) return undefined;
-    return orRowError(() => checkedKey(rowKey));
+  /** None if no row can have this key. One that is too long to ask for may exist, so that is an error. */
+  function rowKeysOf(texts: readonly string[]): string[] | RowError {
+    const spellings = orRowError(() => query.spellings(texts));
+    if (spellings instanceof RowError) return [];
+    return orRowError(() =>
+      spellings.filter((rowKey) => rowKey !== '' && rowKey.isWellFormed()).map(checkedKey),
+    );
   }
 
-  function meetsConditions(cells: Cells, key: readonly Value[], types: readonly DataType[]): boolean {
-    const { keys, constants } = query;
-    // The row key alone would also match a condition on some other column. Bytes of another width prove nothing.
-    const holdsKey = keys.every(({ column: name }, index) => {
-      if (name === undefined) return true;
-      if (!cells.has(name))
-        throw new Misfit(
-          'BAD_NAME',
-          `A row that the lookup found has no cell "${name}". Name the sink's keys in "where", or use joinby.`,
-        );
-      const stored = orRowError(() => cellValue(cells, { name, type: at(types, index) }, reading));
-      return stored instanceof RowError || canonicalKey([stored]) === canonicalKey([at(key, index)]);
-    });
-    const texts = constants.flatMap(({ field: name }) => {
+  function hasConstants(cells: Cells): boolean {
+    const texts = query.constants.flatMap(({ field: name }) => {
       const text = textOf(cells, { name, type: { kind: name === ACTIVE_FIELD ? 'int' : 'string' } });
       return typeof text === 'string' ? [[name, text] as const] : [];
     });
-    return holdsKey && meetsConstants(new Map(texts), constants);
+    return meetsConstants(new Map(texts), query.constants);
   }
 
   function selectedCells(cells: Cells): Matches {
@@ -70,21 +59,47 @@ export function hbaseLookup(
     return orRowError(() => cellText(cells, column, reading));
   }
 
+  /** Each key's row, if it has one. @throws Outage */
+  async function find(
+    keys: readonly (readonly string[])[],
+    named: readonly Column[],
+  ): Promise<(Cells | RowError | undefined)[]> {
+    const keyCells = new KeyCells(named, query.spellings, reading);
+    const rowKeys = keys.map(rowKeysOf);
+    const rows = await family.get(
+      rowKeys.flatMap((own) => (own instanceof RowError ? [] : own)),
+      timeoutMs,
+    );
+    for (const cells of rows.values()) {
+      const misfit = encodingMisfit(cells, query.encoding);
+      if (misfit) throw misfit;
+    }
+    const found = rowKeys.map((own, index) =>
+      own instanceof RowError
+        ? own
+        : own
+            .map((rowKey) => rows.get(rowKey))
+            .find((cells) => cells && keyCells.hold(cells, at(keys, index))),
+    );
+    if (named.length > 0 && found.includes(undefined)) {
+      for (const row of rows) keyCells.requireReachable(new Map([row]));
+      keyCells.requireReachable(await family.sample(timeoutMs));
+    }
+    return found;
+  }
+
   return {
     async fetch({ keys, keyTypes }) {
       if (keys.length === 0) await family.probe(timeoutMs);
-      const rowKeys = keys.map((key) => rowKeyOf(key, keyTypes));
-      const rows = await family.get(
-        rowKeys.filter((rowKey) => typeof rowKey === 'string'),
-        timeoutMs,
-      );
-      const matches = rowKeys.map((rowKey, index): Matches => {
-        if (rowKey instanceof RowError) return rowKey;
-        const cells = rowKey === undefined ? undefined : rows.get(rowKey);
-        if (!cells) return [];
-        const misfit = encodingMisfit(cells, query.encoding);
-        if (misfit) throw misfit;
-        return meetsConditions(cells, at(keys, index), keyTypes) ? selectedCells(cells) : [];
+      const textsOf = (key: readonly Value[]): string[] =>
+        key.map((part, index) => keyPartText(part as Present, at(keyTypes, index)));
+      const named = query.keys.flatMap(({ column: name }, index) => {
+        const type = keyTypes[index];
+        return name === undefined || !type ? [] : [{ name, type }];
+      });
+      const matches = (await find(keys.map(textsOf), named)).map((cells): Matches => {
+        if (cells instanceof RowError) return cells;
+        return cells && hasConstants(cells) ? selectedCells(cells) : [];
       });
       return { columns: selectedColumns(query.columns), matches };
     },

@@ -31,7 +31,7 @@ const ROUNDS = 'Change the column, round the value in a SQL step, or set onRound
 /** The value as its column will hold it. @throws RowError */
 export function fitted(value: Value, fit: Fit): Value {
   if (value === null && fit.isKey) throw refusal(fit, 'NULL_KEY', 'is a key, but the row has null.');
-  if (value === null) return null;
+  if (value === null) return storedNull(fit.column);
   const kind = kindOf(fit.column);
   if (kind === 'string') return text(valueText(value, fit.type), fit);
   if (kind === 'binary' && Buffer.isBuffer(value)) return bytes(value, fit);
@@ -43,7 +43,18 @@ export function fitted(value: Value, fit: Fit): Value {
   throw badValue(fit);
 }
 
-function refusal({ column }: Fit, code: string, problem: string): RowError {
+/** @throws RowError */
+export function storedNull(column: PhoenixColumn): null {
+  if (!column.padsNull) return null;
+  const problem = 'would store a null as padding, since it has a DEFAULT or its table has STORE_NULLS.';
+  throw refusal(
+    { column },
+    'BAD_VALUE',
+    `${problem} Use VARCHAR or VARBINARY, or give it a value in a SQL step.`,
+  );
+}
+
+function refusal({ column }: Pick<Fit, 'column'>, code: string, problem: string): RowError {
   return new RowError(code, `Column "${column.name}" (${column.typeName}) ${problem}`);
 }
 
@@ -64,7 +75,7 @@ function requireRounding(fit: Fit): void {
 }
 
 function empty(fit: Fit): null {
-  if (fit.mayBeEmpty) return null;
+  if (fit.mayBeEmpty) return storedNull(fit.column);
   const fix = fit.isKey ? 'Give the key a value in a SQL step.' : 'Set onEmpty to "setNull" to allow that.';
   throw refusal(fit, 'EMPTY_VALUE', `would store an empty value as null. ${fix}`);
 }
@@ -84,6 +95,11 @@ function bytes(value: Buffer, fit: Fit): Buffer | null {
   if (value.length === 0) return empty(fit);
   if (value.length > size) throw outOfRange(fit);
   if (typeName === 'BINARY' && value.length < size) throw badValue(fit);
+  // Phoenix takes that byte for the end mark of a descending key.
+  if (fit.isKey && typeName === 'VARBINARY' && value.at(-1) === 0xff) {
+    const fix = 'Use a BINARY column of fixed length, or make the key text in a SQL step.';
+    throw refusal(fit, 'BAD_KEY', `is a key, and Phoenix would read it without its last byte, FF. ${fix}`);
+  }
   return value;
 }
 

@@ -13,8 +13,9 @@ export const phoenix: Connector = {
     namespace: 'The schema (`default` for none) and the table, both put in upper case',
     guarantee:
       'Each row is one `UPSERT ... ON DUPLICATE KEY UPDATE`, which compares `ums_id_` and writes while HBase holds the lock on the row.',
-    testedAgainst: 'Only a stand-in, written from the sources of Avatica and Phoenix',
-    notTestedAgainst: 'A real Phoenix or Query Server of any version, TLS',
+    testedAgainst: 'Phoenix 5.2.1 on a standalone HBase 2.5.10, through Query Server 6.0.0',
+    notTestedAgainst:
+      'A cluster of several servers, secondary indexes, namespace mapping, TLS, a server that asks for a password',
   },
   sinkSettings,
   lookupReachesInstance: true,

@@ -5,7 +5,7 @@ import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS, TIME_FIELD } fr
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import type { Column, Value } from '../../core/values/types.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
-import { fitted } from './cells.ts';
+import { fitted, storedNull } from './cells.ts';
 import type { PhoenixSettings } from './settings.ts';
 import { addStatement, findColumn, newColumn, type Table, type TableColumn } from './table.ts';
 import { kindOf } from './types.ts';
@@ -106,7 +106,7 @@ function requireKeys({ keys, columns }: Shape, table: Table): void {
 function clearedFields({ columns }: Table, fields: readonly Field[]): Field[] {
   return columns
     .filter((column) => kindOf(column) && !fields.some((field) => field.column === column))
-    .map((column) => ({ column, value: () => null }));
+    .map((column) => ({ column, value: () => storedNull(column) }));
 }
 
 export function fitRows(

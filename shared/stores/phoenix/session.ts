@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { at } from '../../core/collections.ts';
-import { Outage } from '../../core/errors.ts';
+import { Misfit, Outage } from '../../core/errors.ts';
 import { decode, type Frame, type ResultSet, type Signature, type TypedValue } from './avatica.ts';
 import { expired, unexpected } from './errors.ts';
-import type { PhoenixColumn } from './types.ts';
+import { isTemporal, type PhoenixColumn, writeValue } from './types.ts';
 
 /** The request's name is without `Request`. */
 export type Call = <Reply>(request: string, fields: object) => Promise<Reply>;
@@ -28,6 +28,9 @@ const NO_LIMIT = -1;
 /** JDBC's update count for a row of a batch that failed. */
 const EXECUTE_FAILED = '-3';
 
+/** One in each season, since a zone may agree with UTC for half of the year. */
+const ZONE_SAMPLES = ['2024-01-15', '2024-07-15'];
+
 /**
  * One Avatica connection, for one piece of work. No id is kept for later: the server expires them, and
  * after a restart it gives a statement's number to somebody else's statement.
@@ -36,6 +39,7 @@ export class Session {
   readonly #call: Call;
   readonly #id = randomUUID();
   readonly #statements: number[] = [];
+  #isZoneChecked = false;
 
   constructor(call: Call) {
     this.#call = (request, fields) => call(request, { connection: this.#id, ...fields });
@@ -55,6 +59,23 @@ export class Session {
       properties,
     });
     if (!reply.properties?.autoCommit) throw unexpected('does not confirm autocommit');
+  }
+
+  /** Avatica shifts each date and timestamp that it is sent by the server's time zone. @throws Misfit */
+  async requireUtc(): Promise<void> {
+    if (this.#isZoneChecked) return;
+    this.#isZoneChecked = true;
+    const conditions = ZONE_SAMPLES.map((day) => `CAST(${Date.parse(day)} AS TIMESTAMP) = ?`);
+    const column = { name: 'sample', typeName: 'TIMESTAMP' };
+    const [row] = await this.query(
+      await this.prepare(`SELECT ${conditions.join(' AND ')}`),
+      ZONE_SAMPLES.map((day) => writeValue(`${day} 00:00:00.000000`, column)),
+    );
+    if (row?.[0]?.flag) return;
+    throw new Misfit(
+      'WRONG_TIME_ZONE',
+      'The Query Server does not run in UTC, so it would shift dates and times. Start it with -Duser.timezone=UTC.',
+    );
   }
 
   /** The names are patterns, so other tables' columns may come too. */
@@ -81,12 +102,14 @@ export class Session {
   }
 
   async executeBatch({ id }: Statement, rows: readonly Parameters[]): Promise<void> {
+    if (rows.some((parameters) => parameters.some(isTemporal))) await this.requireUtc();
     const request = { id, updates: rows.map((parameters) => ({ parameters })) };
     const { counts, isExpired } = await this.#call<{ counts: string[]; isExpired: boolean }>(
       'ExecuteBatch',
       request,
     );
-    if (isExpired) throw expired();
+    // Avatica leaves the flag out of a batch's reply. A statement that it has forgotten just gives no counts.
+    if (isExpired || counts.length === 0) throw expired();
     if (counts.length !== rows.length || counts.includes(EXECUTE_FAILED))
       throw unexpected('does not confirm every row');
   }
@@ -107,6 +130,7 @@ export class Session {
   }
 
   async execute({ handle }: Statement, parameters: Parameters): Promise<ResultSet> {
+    if (parameters.some(isTemporal)) await this.requireUtc();
     const request = {
       handle,
       parameters,

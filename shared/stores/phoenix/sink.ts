@@ -1,8 +1,9 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { isStale } from '../../core/changes/newest.ts';
-import { at, chunks } from '../../core/collections.ts';
+import { at, chunks, groupBy } from '../../core/collections.ts';
 import { Misfit } from '../../core/errors.ts';
 import { columnIndex } from '../../core/values/types.ts';
+import { columnsToCreate } from '../new-table.ts';
 import type { Failures } from '../row-errors.ts';
 import type {
   CheckedBatch,
@@ -15,15 +16,20 @@ import type {
   WriteResult,
 } from '../sink.ts';
 import { BadData } from './errors.ts';
-import { upsertParameters, upsertStatement } from './guarded-upsert.ts';
+import { guardedUpsert } from './guarded-upsert.ts';
 import { type FittedRow, fitRows, type Layout, layOut, missingColumns, neededColumns } from './layout.ts';
-import type { InSession, Session } from './session.ts';
+import type { InSession, Parameters, Session } from './session.ts';
 import { type PhoenixSettings, sinkSettings } from './settings.ts';
 import { comparison, readStored, versionOf } from './stored-rows.ts';
 import { addStatement, createStatement, newColumn, readTable, sqlNameOf, type Table } from './table.ts';
 import { kindOf } from './types.ts';
 
 const ROWS_PER_REQUEST = 100;
+
+interface Upsert {
+  readonly change: Change;
+  readonly parameters: Parameters;
+}
 
 export class PhoenixSink implements Sink {
   readonly #target: SinkTarget;
@@ -43,7 +49,8 @@ export class PhoenixSink implements Sink {
       const { rows, failed } = fitRows(layout, batch.changes);
       const stale = await this.#findStale(session, layout, rows);
       const fresh = rows.filter(({ change }) => !stale.has(change));
-      if (fresh.length > 0) await this.#upsert(session, layout, fresh, failed);
+      for (const [sql, upserts] of this.#byStatement(layout, fresh))
+        await this.#upsert(session, sql, upserts, failed);
       return { stale, failed };
     });
   }
@@ -85,23 +92,27 @@ export class PhoenixSink implements Sink {
     return new Set(rows.map(({ change }) => change).filter(loses));
   }
 
-  async #upsert(
-    session: Session,
-    layout: Layout,
-    rows: readonly FittedRow[],
-    failed: Failures,
-  ): Promise<void> {
-    const statement = await session.prepare(upsertStatement(layout, this.#target.overwritesEqual));
-    for (const chunk of chunks(rows, ROWS_PER_REQUEST)) {
+  #byStatement(layout: Layout, rows: readonly FittedRow[]): Map<string, Upsert[]> {
+    const { overwritesEqual } = this.#target;
+    const upserts = rows.map((row) => ({
+      change: row.change,
+      ...guardedUpsert(layout, row, overwritesEqual),
+    }));
+    return groupBy(upserts, ({ sql }) => sql);
+  }
+
+  async #upsert(session: Session, sql: string, upserts: readonly Upsert[], failed: Failures): Promise<void> {
+    const statement = await session.prepare(sql);
+    for (const chunk of chunks(upserts, ROWS_PER_REQUEST)) {
       try {
         await session.executeBatch(
           statement,
-          chunk.map((row) => upsertParameters(layout, row)),
+          chunk.map(({ parameters }) => parameters),
         );
       } catch (error) {
         if (!(error instanceof BadData)) throw error;
         await session.discardPending();
-        await this.#upsertSingly(session, layout, chunk, failed);
+        await this.#upsertSingly(session, sql, chunk, failed);
       }
     }
   }
@@ -109,18 +120,18 @@ export class PhoenixSink implements Sink {
   /** The error of a batch names no row. The guard makes it harmless to send again those that landed. */
   async #upsertSingly(
     session: Session,
-    layout: Layout,
-    rows: readonly FittedRow[],
+    sql: string,
+    upserts: readonly Upsert[],
     failed: Failures,
   ): Promise<void> {
-    const statement = await session.prepare(upsertStatement(layout, this.#target.overwritesEqual));
-    for (const row of rows) {
+    const statement = await session.prepare(sql);
+    for (const { change, parameters } of upserts) {
       try {
-        await session.execute(statement, upsertParameters(layout, row));
+        await session.execute(statement, parameters);
       } catch (error) {
         if (!(error instanceof BadData)) throw error;
         await session.discardPending();
-        failed.set(row.change, error.asRowError());
+        failed.set(change, error.asRowError());
       }
     }
   }
@@ -147,10 +158,11 @@ export class PhoenixSink implements Sink {
     return { ...table, columns: [...table.columns, ...missingColumns(table, shape.columns, this.#settings)] };
   }
 
-  #newTable({ shape, allColumns }: CheckedBatch): Table {
+  #newTable(batch: CheckedBatch): Table {
     if (!this.#settings.createTable) throw this.#noTable();
+    const [{ shape }, given] = [batch, columnsToCreate(batch, this.#target.namespace.table)];
     const keys = shape.keys.map((key) => at(shape.columns, key));
-    const others = neededColumns(allColumns).filter(({ name }) => columnIndex(keys, name) < 0);
+    const others = neededColumns(given).filter(({ name }) => columnIndex(keys, name) < 0);
     const columns = [...keys, ...others].map((column) =>
       newColumn(column, keys.includes(column), this.#settings),
     );

@@ -71,7 +71,11 @@ export function openPhoenix(instance: Instance, secrets: Secrets): Store {
   return {
     sink: (target) => new PhoenixSink(target, inSession),
     lookup: (target) => phoenixLookup(target, inSession, MAX_SESSIONS),
-    ping: () => inSession(async (session) => void (await session.columnsLike('SYSTEM', 'CATALOG'))),
+    ping: () =>
+      inSession(async (session) => {
+        await session.columnsLike('SYSTEM', 'CATALOG');
+        await session.requireUtc();
+      }),
     async close() {
       client.close();
       onceOnly.close();

@@ -5,7 +5,7 @@ import { type Column, columnIndex, type Value } from '../../core/values/types.ts
 import { MAX_DIGITS } from './cells.ts';
 import type { Row, Session } from './session.ts';
 import type { PhoenixSettings } from './settings.ts';
-import { type PhoenixColumn, readValue, typeNameFor } from './types.ts';
+import { isPadded, type PhoenixColumn, readValue, typeNameFor, writeValue } from './types.ts';
 
 export interface TableColumn extends PhoenixColumn {
   readonly isKey: boolean;
@@ -49,7 +49,29 @@ export async function readTable(session: Session, namespace: Namespace): Promise
       scale: bound(row, 'DECIMAL_DIGITS'),
       isKey: cell(row, 'COLUMN_FAMILY') === null,
     }));
-  return columns.length > 0 ? { sqlName: sqlNameOf(namespace), columns } : undefined;
+  if (columns.length === 0) return undefined;
+  const mayPad = (column: TableColumn): boolean => isPadded(column) && !column.isKey;
+  const stores = columns.some(mayPad) ? await readNullStorage(session, schema, table) : () => false;
+  return {
+    sqlName: sqlNameOf(namespace),
+    columns: columns.map((column) => ({ ...column, padsNull: mayPad(column) && stores(column.name) })),
+  };
+}
+
+/** Whether Phoenix writes a column's null as a value, and does not remove the cell. Only its catalog says so. */
+async function readNullStorage(
+  session: Session,
+  schema: string,
+  table: string,
+): Promise<(column: string) => boolean> {
+  const text = { name: 'COLUMN_NAME', typeName: 'VARCHAR' };
+  const statement = await session.prepare(
+    `SELECT COLUMN_NAME FROM SYSTEM.CATALOG WHERE TENANT_ID IS NULL AND TABLE_SCHEM ${schema ? '= ?' : 'IS NULL'} AND TABLE_NAME = ? AND (STORE_NULLS = TRUE OR COLUMN_DEF IS NOT NULL)`,
+  );
+  const parameters = [schema, table].filter(Boolean).map((name) => writeValue(name, text));
+  // The table's own row has no column name.
+  const names = (await session.query(statement, parameters)).map(([name = null]) => readValue(name, text));
+  return (column) => names.includes(null) || names.includes(column);
 }
 
 /** A name in its own case, if the table has it so, and otherwise in any case. */

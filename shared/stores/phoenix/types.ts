@@ -20,6 +20,8 @@ export interface PhoenixColumn {
   /** The length of text or bytes, or the precision of a decimal, if it has one. */
   readonly size?: number;
   readonly scale?: number;
+  /** Even a cleared cell is filled with padding. */
+  readonly padsNull?: boolean;
 }
 
 const TYPE_NAMES: Readonly<Record<Kind, string>> = {
@@ -64,6 +66,14 @@ const REP = {
 
 export function kindOf({ typeName }: PhoenixColumn): Kind | undefined {
   return KINDS.get(typeName.replace(/^UNSIGNED_/, ''));
+}
+
+export function isPadded({ typeName }: PhoenixColumn): boolean {
+  return typeName === 'CHAR' || typeName === 'BINARY';
+}
+
+export function isTemporal({ rep }: Partial<TypedValue>): boolean {
+  return rep === REP.date || rep === REP.datetime;
 }
 
 /** JSON and nested values are kept as text. */

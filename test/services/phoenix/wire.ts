@@ -122,3 +122,12 @@ export function unwrap(bytes) {
   if (!SCHEMAS[name] || className(name) !== full) throw new Error(`Cannot find request parser for ${full}`);
   return [name, decode(name, wrapped)];
 }
+
+/** Of a field that comes twice the last one counts, so this also keeps the fields that are not listed here. */
+export function amended(bytes, fields) {
+  const { name, wrapped } = decode('WireMessage', bytes);
+  return encode('WireMessage', {
+    name,
+    wrapped: Buffer.concat([wrapped, encode(name.split('$')[1], fields)]),
+  });
+}
