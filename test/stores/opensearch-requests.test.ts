@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { sendBulk } from '../../shared/stores/opensearch/bulk.ts';
 import { Client } from '../../shared/stores/opensearch/client.ts';
 import { itemFailure } from '../../shared/stores/opensearch/errors.ts';
+import { readAddress } from '../../shared/stores/opensearch/settings.ts';
 
 async function standIn(answer, instanceOf, secrets) {
   const requests = [];
@@ -83,6 +84,32 @@ test('basic sign-in follows a rotated password, and gives up on a wrong one', as
   await ping();
   expected = 'three';
   await expect(ping()).rejects.toMatchObject({ code: 'OPENSEARCH_401', storeDown: true });
+});
+
+test('an API key is sent as Elasticsearch wants it, and follows a rotation', async () => {
+  let key = 'b25l';
+  const { client, requests } = await standIn(
+    ({ headers }) => ({ status: headers.authorization === `ApiKey ${key}` ? 200 : 401 }),
+    (host) => ({ url: `http://${host}?signIn=apiKey`, password: { secret: 'a' } }),
+    { read: async () => `${key}\n` },
+  );
+  await client.send({ method: 'GET', path: [] });
+  key = 'dHdv';
+  await client.send({ method: 'GET', path: [] });
+  expect(requests.map(({ url, headers }) => `${url} ${headers.authorization}`)).toEqual([
+    '/ ApiKey b25l',
+    '/ ApiKey b25l',
+    '/ ApiKey dHdv',
+  ]);
+});
+
+test.each([
+  ['https://host?signIn=apiKey', undefined, 'name the secret'],
+  ['https://host?signIn=key', { secret: 'a' }, 'write ?signIn=apiKey'],
+  ['https://user@host?signIn=apiKey', { secret: 'a' }, 'one way only'],
+  ['https://host?signIn=apiKey&awsRegion=eu-west-1', { secret: 'a' }, 'one way only'],
+])('the URL %s is refused', (url, password, fix) => {
+  expect(() => readAddress({ system: 'es', name: 'a', url, password })).toThrow(fix);
 });
 
 test('overload is an outage, and so is a reply that leaves documents out', async () => {

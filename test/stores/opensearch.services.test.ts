@@ -1,10 +1,8 @@
-import { parse, stringify } from 'lossless-json';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { opensearch } from '../../shared/stores/opensearch/connector.ts';
 import { startOpenSearch } from '../services/opensearch.ts';
-import { openStore } from './contract/fixture.ts';
 import { storeContract } from './contract/suite.ts';
-import { documentCases, lookUp, openWith, simpleLookup } from './document-cases.ts';
+import { documentCases, openWith } from './document-cases.ts';
+import { FIELDS, searchCases, searchStore } from './search-cases.ts';
 
 let server = null;
 beforeAll(async () => {
@@ -12,68 +10,11 @@ beforeAll(async () => {
 }, 160_000);
 afterAll(() => server?.stop());
 
-const FIELDS = 'id:long, name:string';
-
-async function call(method, path, body) {
-  const headers = { 'content-type': 'application/json' };
-  const response = await fetch(`${server.url}/${path}`, { method, headers, body: JSON.stringify(body) });
-  const text = await response.text();
-  if (!response.ok) throw new Error(text);
-  return parse(text);
-}
-
-const textOf = (value) => (value === null || typeof value === 'string' ? value : stringify(value));
-
-const store = {
-  system: 'opensearch',
-  database: (name) => name,
-  port: () => server.port,
-  instance: (port) => ({ url: `http://127.0.0.1:${port}` }),
-  sink: { createIndex: true, refresh: true },
-  maxConnections: 4,
-  refused: {
-    fields: 'qty:string',
-    good: '1',
-    bad: 'many',
-    prepare: ({ name }) => call('PUT', name, { mappings: { properties: { qty: { type: 'long' } } } }),
-  },
-  lookup: simpleLookup,
-  plant: ({ name }, id, fields) => call('PUT', `${name}/_doc/${id}?refresh=true`, fields),
-  async documents({ name }) {
-    await call('POST', `${name}/_refresh`);
-    const { hits } = await call('GET', `${name}/_search?size=10000`);
-    return hits.hits.map(({ _id, _index, _source }) => ({ _id, _index, ..._source }));
-  },
-  read: async (table) =>
-    (await store.documents(table)).map((document) =>
-      Object.fromEntries(Object.entries(document).map(([name, value]) => [name, textOf(value)])),
-    ),
-};
+const store = searchStore(() => server, { system: 'opensearch' });
 
 storeContract('OpenSearch', store);
 documentCases(store);
-
-test("a null clears its field, and another writer's field stays", async () => {
-  const { put, read, table } = await openStore(store, { fields: FIELDS });
-  await store.plant(table, '1', { name: 'a', tag: 'theirs', ums_id_: 1 });
-  await put(['u', 2, '1', null]);
-  expect(await read('name', 'tag')).toEqual([[null, 'theirs']]);
-});
-
-test('a key that cannot be an _id fails alone', async () => {
-  const { put } = await openStore(store, { fields: 'id:string' });
-  expect(await put(['i', 1, ''], ['i', 1, 'x'.repeat(513)], ['i', 1, 'a'])).toEqual({
-    written: 1,
-    deadLettered: 2,
-  });
-});
-
-test('a missing or blocked index parks its rows', async () => {
-  const { put, table } = await openWith(store, { createIndex: false }, { fields: FIELDS });
-  expect(await put(['i', 1, '1', 'a'])).toEqual({ parked: 1 });
-  await call('PUT', table.name, { settings: { 'index.blocks.write': true } });
-  expect(await put(['i', 1, '2', 'a'])).toEqual({ parked: 1 });
-});
+searchCases(store);
 
 test('an append reaches a data stream', async () => {
   const sql =
@@ -83,31 +24,10 @@ test('an append reaches a data stream', async () => {
     { createIndex: false },
     { fields: FIELDS, mode: 'append', sql },
   );
-  await call('PUT', `_index_template/${table.name}`, { index_patterns: [table.name], data_stream: {} });
-  await call('PUT', `_data_stream/${table.name}`);
+  await store.call('PUT', `_index_template/${table.name}`, { index_patterns: [table.name], data_stream: {} });
+  await store.call('PUT', `_data_stream/${table.name}`);
   expect(await put(['i', 1, '1', 'a'], ['i', 2, '2', 'b'])).toEqual({ written: 2 });
   expect((await store.documents(table)).map(({ _index }) => _index)).toEqual(
     [1, 2].map(() => `.ds-${table.name}-000001`),
   );
-});
-
-test('a dated index is named by the time of the change, and draws a warning', async () => {
-  const sink = { indexSuffix: '_yyyy-MM-dd', createIndex: false };
-  const { put, table } = await openWith(store, sink, { fields: FIELDS });
-  expect(await put(['i', 1, '1', 'a'])).toEqual({ written: 1 });
-  const [{ _index, ums_ts_ }] = await store.documents({ name: `${table.name}_*` });
-  expect(_index).toBe(`${table.name}_${ums_ts_.slice(0, 10)}`);
-  expect(opensearch.sinkWarnings({ mode: 'upsert', ...sink })).toMatchObject([{ path: ['indexSuffix'] }]);
-  expect(opensearch.sinkWarnings({ mode: 'append', ...sink })).toEqual([]);
-});
-
-test('a lookup matches whole text, and never takes what the index cannot find for a miss', async () => {
-  const filled = await openStore(store, { fields: FIELDS });
-  await store.plant(filled.table, '1', { id: 1, name: 'New York' });
-  const by = (field, keys) =>
-    lookUp(filled, simpleLookup(filled.table, [[field, 'wanted']]), 'wanted:string', keys);
-  const { found, counts } = await by('name', ['New York', 'york', 'x'.repeat(300)]);
-  expect([found.map((row) => row.found), counts.deadLettered]).toEqual([[1n, null], 1]);
-  expect((await by('id', ['no number', '1'])).found.map((row) => row.found)).toEqual([null, 1n]);
-  expect((await by('unmapped', ['a'])).counts).toEqual({ parked: 1 });
 });

@@ -85,11 +85,12 @@ export class Client {
 
   async #headers({ method, path, body }: Request, url: URL): Promise<Headers> {
     const headers = { 'content-type': path.at(-1) === '_bulk' ? 'application/x-ndjson' : 'application/json' };
-    const { user, awsRegion } = this.#address;
+    const { user, awsRegion, hasApiKey } = this.#address;
     if (awsRegion) {
       this.#sign ??= import('./signature.ts').then(({ awsSigner }) => awsSigner(awsRegion));
       return (await this.#sign)(method, url, headers, body);
     }
+    if (hasApiKey) return { ...headers, authorization: `ApiKey ${(await this.#password.text()).trim()}` };
     return { ...headers, ...(await this.#password.headerFor(user)) };
   }
 }

@@ -19,12 +19,14 @@ export const opensearch: Connector = {
     appends: 'atLeastOnce',
     readsBack: true,
     scans: true,
-    url: '`https://user@host:9200`, or `https://host?awsRegion=eu-west-1`',
+    url: '`https://user@host:9200`, `https://host?signIn=apiKey`, or `https://host?awsRegion=eu-west-1`',
     namespace: 'The index, and a label that the store never sees',
     guarantee:
       'The sink reads the `ums_id_` of a document, and the store accepts the write only if the document has not changed since. Dated indices are an exception to "order does not matter".',
-    testedAgainst: 'OpenSearch 3.5. SigV4, basic sign-in and overload against a local stand-in.',
-    notTestedAgainst: 'Elasticsearch, Amazon OpenSearch Service, several nodes, TLS',
+    testedAgainst:
+      'OpenSearch 3.5; Elasticsearch 9.1 with a password and a role, in the distribution that Elastic makes for tests. SigV4, API keys and overload against a local stand-in.',
+    notTestedAgainst:
+      "Elasticsearch's data streams, an API key that a server has issued, Elastic Cloud, Amazon OpenSearch Service, several nodes, TLS",
   },
   sinkSettings,
   sinkWarnings: (sink) => [

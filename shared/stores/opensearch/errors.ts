@@ -4,6 +4,7 @@ import { Misfit, Outage, RowError } from '../../core/errors.ts';
 export interface Fault {
   readonly type?: string;
   readonly reason?: string;
+  readonly caused_by?: Fault;
 }
 
 const BUSY = new Set([429, 502, 503, 504]);
@@ -12,11 +13,23 @@ const MISFITS = new Map([
   ['strict_dynamic_mapping_exception', "Add the Flow's columns to the index's mapping."],
 ]);
 const FIXES = new Map([
-  [401, "Check the instance's user and the secret that holds its password."],
+  [401, "Check the instance's user and the secret that holds its password or API key."],
   [403, 'Grant the user or role what it lacks, or lift the block on the index.'],
   [413, 'The request is larger than it takes.'],
   [429, 'It is overloaded, or its disk is full.'],
 ]);
+
+/** The reasons that blame a document's own values. Most name the field. */
+const BAD_DOCUMENTS = [
+  /^(?:\[\d+:\d+\] )?(?:failed to parse field|object mapping for) \[(.+?)\]/,
+  /^Document contains at least one immense term in field="(.+?)"/,
+  /^mapper \[(.+?)\] cannot be changed from type/,
+  /^can't merge a non object mapping \[(.+?)\]/,
+  /^Limit of mapping depth \[\d+\] has been exceeded due to object field \[(.+?)\]/,
+  /^Could not dynamically add mapping for field .* Existing mapping for \[(.+?)\] must be of type object/s,
+  /^The depth of the field has exceeded/,
+  /^field name cannot /,
+];
 
 export function faultIn(body: string): Fault {
   try {
@@ -43,11 +56,12 @@ export function serverOutage(status: number, fault: Fault): Outage {
 
 /** What becomes of one document that a bulk request did not write. */
 export function itemFailure(status: number, fault: Fault, fields: readonly string[]): RowError | Outage {
-  const named =
-    /^(?:\[\d+:\d+\] )?(?:failed to parse field|object mapping for|Document contains at least one immense term in field=)\s*["[](.+?)["\]]/.exec(
-      fault.reason ?? '',
-    )?.[1];
-  if (status !== 400 || named === undefined) return serverOutage(status, fault);
+  const reasons = [fault.reason ?? '', fault.caused_by?.reason ?? ''];
+  const match = BAD_DOCUMENTS.flatMap((pattern) => reasons.map((reason) => pattern.exec(reason))).find(
+    Boolean,
+  );
+  if (status !== 400 || !match) return serverOutage(status, fault);
+  const [, named = ''] = match;
   // Below a JSON column, the names of fields are a row's own text.
   const field = fields.find((own) => named === own || named.startsWith(`${own}.`));
   return new RowError(

@@ -17,6 +17,8 @@ export interface OpenSearchAddress {
   readonly user: string | undefined;
   /** Present if requests are signed with the function's own role. */
   readonly awsRegion: string | undefined;
+  /** The instance's secret holds an API key of Elasticsearch, and not a user's password. */
+  readonly hasApiKey: boolean;
 }
 
 /** Errors never quote the URL, in case it holds a password. */
@@ -24,15 +26,27 @@ export function readAddress(instance: Instance): OpenSearchAddress {
   const url = urlOf(instance, ['http', 'https']);
   if (!url) throw new ConfigurationError('Write the URL like https://user@host:9200.');
   if (url.password) throw passwordInUrl();
-  requireKnownParameters(url.searchParams, ['awsRegion']);
+  requireKnownParameters(url.searchParams, ['awsRegion', 'signIn']);
 
   const awsRegion = url.searchParams.get('awsRegion') ?? undefined;
   if (awsRegion !== undefined && !/^[a-z]+(-[a-z]+)+-\d+$/.test(awsRegion))
     throw new ConfigurationError('Write awsRegion like eu-west-1.');
-  if (awsRegion && url.username)
-    throw new ConfigurationError('Sign in either as a user or with awsRegion, not both.');
-  requireUserWithPassword(url.username, instance);
-  return { url: new URL(url.origin + url.pathname), user: decoded(url.username) || undefined, awsRegion };
+  const hasApiKey = asksForApiKey(url, instance);
+  if ([url.username, awsRegion, hasApiKey].filter(Boolean).length > 1)
+    throw new ConfigurationError(
+      'Sign in in one way only: as a user, with awsRegion, or with signIn=apiKey.',
+    );
+  if (!hasApiKey) requireUserWithPassword(url.username, instance);
+  const user = decoded(url.username) || undefined;
+  return { url: new URL(url.origin + url.pathname), user, awsRegion, hasApiKey };
+}
+
+function asksForApiKey({ searchParams }: URL, { password }: Instance): boolean {
+  if (!searchParams.has('signIn')) return false;
+  if (searchParams.get('signIn') === 'apiKey' && password) return true;
+  throw new ConfigurationError(
+    'For an API key, write ?signIn=apiKey, and name the secret that holds the key in password: { secret: NAME }.',
+  );
 }
 
 /** Also keeps out the lists and wildcards by which one name would reach other indices. */

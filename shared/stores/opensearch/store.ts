@@ -23,9 +23,20 @@ export function openOpenSearch(instance: Instance, database: string, secrets: Se
   return {
     sink: (target) => new KeyedSink((shape) => indexTable(shape, target, client, indexOf(database))),
     lookup: (target) => openSearchLookup(target, client, indexOf(database)),
-    ping: async () => void (await client.send({ method: 'GET', path: [], timeoutMs: 5000 })),
+    ping: async () => ping(client, indexOf(database)),
     close: async () => client.close(),
   };
+}
+
+/** The cluster's front page would need the privilege `monitor`, for which a sink has no other use. */
+async function ping(client: Client, index: string): Promise<void> {
+  try {
+    await client.send({ method: 'GET', path: [index, '_mapping'], timeoutMs: 5000 });
+  } catch (error) {
+    // The index may be only a placeholder. Either answer shows that the cluster has accepted the sign-in.
+    const { code, storeDown } = asOutage(error);
+    if (storeDown || !/^OPENSEARCH_(INDEX_NOT_FOUND|SECURITY)_EXCEPTION$/.test(code)) throw error;
+  }
 }
 
 /**
