@@ -4,6 +4,7 @@ import { startRedis } from '../services/redis.ts';
 import { openStore } from './contract/fixture.ts';
 import { storeContract } from './contract/suite.ts';
 import { lookUp } from './look-up.ts';
+import { redisStore } from './redis-store.ts';
 
 let server = null;
 beforeAll(async () => {
@@ -12,19 +13,10 @@ beforeAll(async () => {
 afterAll(() => server.stop());
 
 const store = {
-  system: 'redis',
-  database: 'shop',
+  ...redisStore(() => server.client),
   port: () => server.port,
   instance: (port) => ({ url: `redis://127.0.0.1:${port}` }),
   maxConnections: 1,
-  refused: { fields: 'name:string', good: 'a', bad: 'a\ud800' },
-  lookup: ({ name }, pairs) =>
-    `select id:long as found, name from ${name} where (${pairs.map(([column]) => column)}) in (${pairs.map(([, field]) => `\${${field}}`)})`,
-  async read({ name }) {
-    const names = await server.client.smembers(`shop_${name}`);
-    const hashes = await Promise.all(names.map((own) => server.client.hgetall(own)));
-    return hashes.map((hash) => ({ ...hash, ums_active_: { 1: '1', '-1': '0' }[hash.ums_active_] }));
-  },
 };
 const open = (sink = {}, options = {}) =>
   openStore({ ...store, sink }, { fields: 'id:long, name:string', ...options });
@@ -139,6 +131,14 @@ test('a lookup can leave out deleted rows', async () => {
 test('what it cannot use is refused without connecting', () => {
   expect(() => redis.checkInstance({ url: 'redis://cache.example' })).toThrow('rediss://');
   expect(() => redis.checkInstance({ url: 'rediss://a:b@cache.example' })).toThrow('password');
+  for (const [rest, fix] of [
+    ['a,b', 'cluster=true'],
+    ['a/1?cluster=true', 'database 0'],
+    ['a?cluster=1', 'true or false'],
+    ['a?cluster=true&sentinel=b', 'no sentinels'],
+    ['a?replicas=all', '0 to 9'],
+  ])
+    expect(() => redis.checkInstance({ url: `rediss://${rest}` })).toThrow(fix);
   expect(() => redis.lookupKeys('select a from default(simple) joinby md5(uid)')).toThrow('joinby');
   expect(() => redis.lookupKeys('select a from customers')).toThrow('whole key');
 });

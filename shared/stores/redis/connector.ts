@@ -14,8 +14,8 @@ export const redis: Connector = {
     namespace: "The `DATABASE` and `TABLE` in a hash's name, `DATABASE_TABLE_KEY`",
     guarantee:
       'A script compares `ums_id_` digit by digit and writes the hash in one step. A hash that expires or is evicted takes its version with it.',
-    testedAgainst: 'Redis 8.8',
-    notTestedAgainst: 'ElastiCache, Valkey, TLS. Cluster mode and Sentinel are not supported.',
+    testedAgainst: 'Redis 8.8: one server, a cluster and Sentinel, with TLS, passwords and failovers',
+    notTestedAgainst: 'ElastiCache, MemoryDB, Valkey',
   },
   sinkSettings,
   sinkWarnings: ({ expireSeconds }) =>

@@ -1,4 +1,3 @@
-import type { Redis } from 'ioredis';
 import { at } from '../../core/collections.ts';
 import { orRowError, RowError } from '../../core/errors.ts';
 import { fieldOf, isObject } from '../../core/values/json.ts';
@@ -11,8 +10,9 @@ import type { Lookup, LookupRequest, LookupResult, LookupTarget, Matches } from 
 import type { SimpleLookup } from '../simple-lookup.ts';
 import { selectedColumns } from '../simple-lookup.ts';
 import type { RedisConnection } from './connection.ts';
-import { belongsTo, readHashes, readStrings, type Stored } from './connection.ts';
+import type { Client } from './servers.ts';
 import { type JoinBy, type RedisQuery, readRedisLookup } from './settings.ts';
+import { belongsTo, readHashes, readStrings, type Stored } from './values.ts';
 
 const NOT_JSON = new RowError(
   'BAD_LOOKUP_VALUE',
@@ -35,7 +35,7 @@ export class RedisLookup implements Lookup {
   async fetch(request: LookupRequest): Promise<LookupResult> {
     const query = this.#query;
     const matches = await this.#connection.use(
-      (client) =>
+      ({ client }) =>
         query.kind === 'table'
           ? this.#fromTable(client, query, request)
           : this.#joinBy(client, query, request),
@@ -45,7 +45,7 @@ export class RedisLookup implements Lookup {
   }
 
   async #fromTable(
-    client: Redis,
+    client: Client,
     query: SimpleLookup,
     { keys, keyTypes }: LookupRequest,
   ): Promise<Matches[]> {
@@ -63,7 +63,7 @@ export class RedisLookup implements Lookup {
   }
 
   async #joinBy(
-    client: Redis,
+    client: Client,
     { kind, pieces }: JoinBy,
     { keys, keyTypes }: LookupRequest,
   ): Promise<Matches[]> {

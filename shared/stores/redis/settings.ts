@@ -1,24 +1,63 @@
 import * as z from 'zod';
+import { at } from '../../core/collections.ts';
 import { ConfigurationError } from '../../core/errors.ts';
 import { choice } from '../../spec/fields.ts';
 import type { Instance } from '../../spec/instance.ts';
 import type { LookupKey } from '../lookup.ts';
-import { type Endpoint, readEndpoint } from '../network/endpoint-url.ts';
+import { readEndpoints } from '../network/endpoint-url.ts';
 import { readSelectList, readSimpleLookup, type SelectedField, type SimpleLookup } from '../simple-lookup.ts';
 
-export interface RedisAddress extends Endpoint {
+export interface Node {
+  readonly host: string;
   readonly port: number;
-  readonly databaseNumber: number;
 }
 
-const SCHEMES = { plain: 'redis', secure: 'rediss', example: 'rediss://user@host:6379/0' };
+export interface RedisAddress {
+  /** One server, some nodes of a cluster, or the sentinels. */
+  readonly nodes: readonly Node[];
+  readonly user: string | undefined;
+  readonly usesTls: boolean;
+  readonly databaseNumber: number;
+  readonly isCluster: boolean;
+  /** What the sentinels call the primary. */
+  readonly sentinel: string | undefined;
+  /** How many replicas have to confirm a write. */
+  readonly replicas: number;
+}
+
+const SCHEMES = {
+  plain: 'redis',
+  secure: 'rediss',
+  example: 'rediss://user@host:6379/0',
+  parameters: ['cluster', 'sentinel', 'replicas'],
+};
 
 export function readAddress(instance: Instance): RedisAddress {
-  const endpoint = readEndpoint(instance, SCHEMES);
-  const { port, pathname } = endpoint.url;
-  if (!/^\/?\d{0,5}$/.test(pathname))
-    throw new ConfigurationError(`The URL's path is a database's number, as in ${SCHEMES.example}.`);
-  return { ...endpoint, port: Number(port || 6379), databaseNumber: Number(pathname.slice(1)) };
+  const endpoints = readEndpoints(instance, SCHEMES);
+  const { url, user, usesTls } = at(endpoints, 0);
+  const [cluster, sentinel, replicas] = SCHEMES.parameters.map(
+    (name) => url.searchParams.get(name) ?? undefined,
+  );
+  const [isCluster, databaseNumber] = [cluster === 'true', Number(url.pathname.slice(1))];
+  const problems: [isWrong: boolean, fix: string][] = [
+    [!/^\/?\d{0,5}$/.test(url.pathname), `The URL's path is a database's number, as in ${SCHEMES.example}.`],
+    [!/^(true|false)$/.test(cluster ?? 'false'), 'Set cluster to true or false.'],
+    [sentinel === '', 'Set sentinel to the name by which the sentinels know the primary.'],
+    [!/^\d$/.test(replicas ?? '0'), 'Set replicas to a number from 0 to 9.'],
+    [isCluster && sentinel !== undefined, 'A cluster has no sentinels. Set cluster or sentinel.'],
+    [isCluster && databaseNumber !== 0, "A cluster has only database 0. Remove the URL's path."],
+    [
+      endpoints.length > 1 && !isCluster && !sentinel,
+      'For several hosts, add ?cluster=true or ?sentinel=NAME.',
+    ],
+  ];
+  const [, fix] = problems.find(([isWrong]) => isWrong) ?? [];
+  if (fix) throw new ConfigurationError(fix);
+  const nodes = endpoints.map(({ host, url: own }) => ({
+    host,
+    port: Number(own.port || (sentinel ? 26_379 : 6379)),
+  }));
+  return { nodes, user, usesTls, databaseNumber, isCluster, sentinel, replicas: Number(replicas ?? 0) };
 }
 
 /** The original's form, which spells out the whole name of a key. */

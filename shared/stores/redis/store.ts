@@ -1,10 +1,9 @@
-import type { Redis } from 'ioredis';
 import type { Shape } from '../../core/changes/change.ts';
 import { clearsOthers } from '../../core/changes/partial-rows.ts';
 import { at, chunks } from '../../core/collections.ts';
 import { Misfit, RowError } from '../../core/errors.ts';
 import type { Secrets } from '../../core/ports.ts';
-import { ACTIVE_FIELD, ID_FIELD } from '../../core/row.ts';
+import { ACTIVE_FIELD } from '../../core/row.ts';
 import type { Instance } from '../../spec/instance.ts';
 import type { Store } from '../connector.ts';
 import { joinedKey, keyParts } from '../documents/keys.ts';
@@ -13,26 +12,22 @@ import type { Cell } from '../documents/tree.ts';
 import { storedCells } from '../documents/tree.ts';
 import { KeyedSink, type KeyedTable, type Verdict } from '../keyed/sink.ts';
 import type { SinkTarget } from '../sink.ts';
-import { belongsTo, RedisConnection, readHashes } from './connection.ts';
+import { RedisConnection } from './connection.ts';
+import { type Hash, type Outcome, writeHashes } from './guarded-write.ts';
 import { RedisLookup } from './lookup.ts';
 import { listHashes } from './scan.ts';
+import type { Servers } from './servers.ts';
 import { sinkSettings } from './settings.ts';
+import { belongsTo, readHashes } from './values.ts';
 
 /** Redis serves nobody else while a script runs. */
 const ROWS_PER_CALL = 250;
 
-interface Hash {
-  readonly version: bigint;
+interface Entry extends Hash {
   readonly cells: readonly Cell[];
-  readonly name: string;
-  readonly key: readonly (readonly [string, string])[];
-  /** Fields and their values, in turn. */
-  readonly present: readonly string[];
-  readonly absent: readonly string[];
 }
 
-/** By the script's word for them. */
-const VERDICTS: Readonly<Record<string, Verdict>> = {
+const VERDICTS: Readonly<Record<Outcome, Verdict>> = {
   written: 'written',
   stale: 'stale',
   collision: new RowError(
@@ -42,71 +37,28 @@ const VERDICTS: Readonly<Record<string, Verdict>> = {
   wrongType: new Misfit('WRONG_TYPE', "The Redis key of this row's name is not a hash. Remove or rename it."),
 };
 
-/**
- * KEYS are the hashes, then the set that lists them, if there is one. ARGV are each hash's row as JSON, then the
- * options. Lua's numbers are doubles, so versions are compared as digits. Redis does not roll a script back, so
- * a row is checked before any of it is written.
- */
-const GUARDED_WRITE = `
-local options = cjson.decode(ARGV[#ARGV])
-local list = KEYS[#ARGV]
-
-local function order(left, right)
-  local leftSign, leftDigits = string.match(left, '^(-?)0*(%d+)$')
-  local rightSign, rightDigits = string.match(right, '^(-?)0*(%d+)$')
-  if not rightDigits then return 1 end
-  local direction = leftSign == '-' and -1 or 1
-  if leftSign ~= rightSign then return direction end
-  if leftDigits == rightDigits then return 0 end
-  if #leftDigits ~= #rightDigits then return #leftDigits > #rightDigits and direction or -direction end
-  return leftDigits > rightDigits and direction or -direction
-end
-
-local function refusal(name, row)
-  local kind = redis.call('type', name).ok
-  if kind == 'none' then return nil end
-  if kind ~= 'hash' then return 'wrongType' end
-  for _, part in ipairs(row.key) do
-    if redis.call('hget', name, part[1]) ~= part[2] then return 'collision' end
-  end
-  local standing = order(row.version, redis.call('hget', name, '${ID_FIELD}') or '')
-  if standing < 0 or (standing == 0 and not options.overwritesEqual) then return 'stale' end
-end
-
-local function write(name, row)
-  if list then redis.call('sadd', list, name) end
-  if options.replaces then redis.call('del', name) end
-  redis.call('hset', name, unpack(row.present))
-  if #row.absent > 0 then redis.call('hdel', name, unpack(row.absent)) end
-  if options.expiry then redis.call('expire', name, options.expiry) else redis.call('persist', name) end
-  return 'written'
-end
-
-local verdicts = {}
-for index = 1, #ARGV - 1 do
-  local row = cjson.decode(ARGV[index])
-  verdicts[index] = refusal(KEYS[index], row) or write(KEYS[index], row)
-end
-return verdicts`;
-
 export function openRedis(instance: Instance, database: string, secrets: Secrets): Store {
   const connection = new RedisConnection(instance, secrets);
   return {
     sink: (target) => new KeyedSink((shape) => hashTable(shape, target, connection)),
     lookup: (target) => new RedisLookup(target, database, connection),
-    ping: async () => void (await connection.use((client) => client.ping())),
+    ping: async () =>
+      void (await connection.use(({ primaries }) =>
+        Promise.all(primaries().map((primary) => primary.ping())),
+      )),
     close: async () => connection.close(),
   };
 }
 
-function hashTable(shape: Shape, target: SinkTarget, connection: RedisConnection): KeyedTable<Hash> {
+function hashTable(shape: Shape, target: SinkTarget, connection: RedisConnection): KeyedTable<Entry> {
   const { keyPrefix, keySpelling, listKeys, expireSeconds } = sinkSettings.parse(target.settings);
   const table = `${target.namespace.database}_${target.namespace.table}`;
-  const options = JSON.stringify({
+  const options = {
     overwritesEqual: target.overwritesEqual,
     replaces: clearsOthers(shape),
     expiry: expireSeconds?.toString(),
-  });
+    waits: connection.address.replicas > 0,
+  };
   return {
     encode(change) {
       const [parts, cells] = [keyParts(shape, change), storedCells(shape, change)];
@@ -119,23 +71,21 @@ function hashTable(shape: Shape, target: SinkTarget, connection: RedisConnection
     },
 
     write: (hashes) =>
-      inCalls(hashes, connection, async (client, some) => {
-        const names = [...some.map(({ name }) => name), ...(listKeys ? [table] : [])];
-        const rows = some.map(({ version, key, present, absent }) =>
-          JSON.stringify({ version: String(version), key, present, absent }),
-        );
-        const words = (await client.eval(
-          GUARDED_WRITE,
-          names.length,
-          ...names,
-          ...rows,
-          options,
-        )) as string[];
-        return words.map((word) => VERDICTS[word] as Verdict);
+      inCalls(hashes, connection, async (servers, some) => {
+        const outcomes = await writeHashes(servers.client, some, options);
+        // The set is in another slot. A row that an earlier try wrote and did not list is stale now.
+        const own = some.filter((_, index) => outcomes[index] === 'written' || outcomes[index] === 'stale');
+        if (listKeys && own.length > 0)
+          await servers.client.sadd(
+            table,
+            own.map(({ name }) => name),
+          );
+        await connection.replicate(servers);
+        return outcomes.map((outcome) => VERDICTS[outcome]);
       }),
 
     compare: (hashes, reading) =>
-      inCalls(hashes, connection, async (client, some) => {
+      inCalls(hashes, connection, async ({ client }, some) => {
         const replies = await readHashes(
           client,
           some.map(({ name }) => name),
@@ -153,9 +103,9 @@ function hashTable(shape: Shape, target: SinkTarget, connection: RedisConnection
       // Without a prefix or a set, nothing tells the table's hashes from any others.
       list: async (after) =>
         listKeys || keyPrefix
-          ? connection.use((client) =>
+          ? connection.use((servers) =>
               listHashes(
-                client,
+                servers,
                 listKeys ? { set: table } : { prefix: `${table}_` },
                 shape,
                 target.time,
@@ -166,9 +116,12 @@ function hashTable(shape: Shape, target: SinkTarget, connection: RedisConnection
     },
 
     remove: async (hashes) =>
-      void (await inCalls(hashes, connection, async (client, some) => {
+      void (await inCalls(hashes, connection, async (servers, some) => {
         const names = some.map(({ name }) => name);
-        return [await client.del(names), listKeys && (await client.srem(table, names))];
+        await Promise.all(names.map((name) => servers.client.del(name)));
+        if (listKeys) await servers.client.srem(table, names);
+        await connection.replicate(servers);
+        return [];
       })),
   };
 }
@@ -180,12 +133,12 @@ function fieldOf({ name, value, type }: Cell): string[] {
 }
 
 async function inCalls<Answer>(
-  hashes: readonly Hash[],
+  hashes: readonly Entry[],
   connection: RedisConnection,
-  call: (client: Redis, some: readonly Hash[]) => Promise<Answer[]>,
+  call: (servers: Servers, some: readonly Entry[]) => Promise<Answer[]>,
 ): Promise<Answer[]> {
   const answers: Answer[] = [];
   for (const some of chunks(hashes, ROWS_PER_CALL))
-    answers.push(...(await connection.use((client) => call(client, some))));
+    answers.push(...(await connection.use((servers) => call(servers, some))));
   return answers;
 }
