@@ -24,19 +24,19 @@ function served(port, folder, stop) {
   };
 }
 
-/** Debian's server. Besides `default`, it has the user `app`, whose password is "new". */
+/** Debian's server. Besides `default`, it has the user `app`, whose password is "new", and the read-only `reader`. */
 export async function startClickHouse() {
   const folder = mkdtempSync(join(tmpdir(), 'wormhole-clickhouse-'));
   const port = await freePort();
-  const user = (name, password) =>
-    `<${name}><password>${password}</password><networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota></${name}>`;
+  const user = (name, password, profile = 'default') =>
+    `<${name}><password>${password}</password><networks><ip>127.0.0.1</ip></networks><profile>${profile}</profile><quota>default</quota></${name}>`;
   writeFileSync(
     join(folder, 'config.xml'),
     `<yandex>
       <listen_host>127.0.0.1</listen_host><http_port>${port}</http_port><path>${folder}/</path>
       <timezone>UTC</timezone><mark_cache_size>100000000</mark_cache_size><logger><console>1</console></logger>
-      <users>${user('default', '')}${user('app', 'new')}</users>
-      <profiles><default/></profiles><quotas><default/></quotas>
+      <users>${user('default', '')}${user('app', 'new')}${user('reader', '', 'reading')}</users>
+      <profiles><default/><reading><readonly>2</readonly></reading></profiles><quotas><default/></quotas>
     </yandex>`,
   );
   const child = spawn('clickhouse-server', [`--config-file=${folder}/config.xml`], {
@@ -55,10 +55,11 @@ export async function startChdb() {
   const session = new Session(join(folder, 'data'));
   const file = join(folder, 'rows');
   const answer = (body) => {
-    const [head, statement] = /^(insert into .*) format RowBinary\n/.exec(body.toString()) ?? [];
+    const [head, statement, settings = ''] =
+      /^(insert into .*?)( settings \w+ = '[\w-]+')? +format RowBinary\n/.exec(body.toString()) ?? [];
     if (head) {
       writeFileSync(file, body.subarray(Buffer.byteLength(head)));
-      return session.query(`${statement} from infile '${file}' format RowBinary`);
+      return session.query(`${statement} from infile '${file}'${settings} format RowBinary`);
     }
     const sql = body.toString();
     if (!sql.endsWith('format RowBinary')) return session.query(sql, /format (\w+)$/.exec(sql)?.[1] ?? 'TSV');

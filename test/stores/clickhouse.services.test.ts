@@ -1,62 +1,16 @@
-import { parse } from 'lossless-json';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { clickhouse } from '../../shared/stores/clickhouse/connector.ts';
 import { startChdb, startClickHouse } from '../services/clickhouse.ts';
-import { openStore } from './contract/fixture.ts';
+import { creating, openTable, quoted, servers, storeOn } from './clickhouse-fixture.ts';
+import { nestedCases } from './clickhouse-nested-cases.ts';
+import { replicaCases } from './clickhouse-replica-cases.ts';
 import { storeContract } from './contract/suite.ts';
 
 const FIELDS = 'id:long, name:string';
-const servers = {};
 beforeAll(async () => {
   [servers.debian, servers.chdb] = await Promise.all([startClickHouse(), startChdb()]);
 });
 afterAll(() => Promise.all(Object.values(servers).map((server) => server.stop())));
-
-const quoted = (name) => `\`${name.replaceAll('`', '\\`')}\``;
-const AS_UMS = {
-  binary: (hex) => Buffer.from(hex, 'hex').toString('base64'),
-  boolean: (text) => ({ 1: 'true', 0: 'false' })[text] ?? text,
-};
-
-function asText({ name, type }) {
-  const column = quoted(name);
-  if (type === 'binary') return `hex(${column})`;
-  // In version 18, toString puts a NUL in place of a long decimal's digit.
-  return type === 'decimal' ? column : `toString(${column})`;
-}
-
-const storeOn = (server) => ({
-  system: 'clickhouse',
-  database: 'default',
-  port: () => servers[server].port,
-  instance: (port) => ({ url: `http://127.0.0.1:${port}` }),
-  sink: { createTable: true, evolve: true },
-  maxConnections: 4,
-  refused: { fields: 'qty:long', good: '255', bad: '256', prepare: creating(server, 'id Int64, qty UInt8') },
-  async read({ name, fields, mode }) {
-    const all = [...fields, { name: 'ums_id_' }, { name: 'ums_active_' }];
-    const cells = all.map((field, index) => `${asText(field)} as r${index}`);
-    const text = await servers[server].query(
-      `select ${cells} from ${name} ${mode === 'upsert' ? 'final' : ''} format JSONEachRow`,
-    );
-    return text
-      .split('\n')
-      .filter(Boolean)
-      .map((line) => {
-        const row = Object.values(parse(line));
-        return Object.fromEntries(
-          all.map((field, index) => [field.name, row[index] && (AS_UMS[field.type] ?? String)(row[index])]),
-        );
-      });
-  },
-});
-
-function creating(server, columns, engine = 'ReplacingMergeTree(ums_id_) order by id') {
-  return ({ name }) =>
-    servers[server].query(
-      `create table ${name} (${columns}, ums_id_ Int64, ums_ts_ String, ums_active_ Int8) engine = ${engine}`,
-    );
-}
 
 /** Version 18 has no Bool, Date32, DateTime64 or Decimal256, so its tables are made here. */
 const OLD_TYPES = {
@@ -82,13 +36,11 @@ const debian = {
 
 storeContract('ClickHouse 26 (chdb)', storeOn('chdb'));
 storeContract('ClickHouse 18', debian);
+nestedCases();
+replicaCases();
 
 describe.each(['debian', 'chdb'])('on %s', (server) => {
-  const open = (fields, columns, { engine, sink = {}, ...options } = {}) =>
-    openStore(
-      { ...storeOn(server), sink },
-      { fields, prepare: creating(server, columns, engine), ...options },
-    );
+  const open = (...rest) => openTable(server, ...rest);
 
   test.each([
     'MergeTree order by id',

@@ -6,16 +6,19 @@ import { TimeZone } from '../../core/values/time-zone.ts';
 import { type DataType, isFloating, isTemporal, type Present } from '../../core/values/types.ts';
 import { encodableText } from '../documents/text-records.ts';
 import { quotedText } from './quoting.ts';
+import type { Extent } from './row-binary.ts';
 
 /**
  * A ClickHouse type in RowBinary. Given text, the server wraps integers, cuts decimals, clamps dates and
  * misreads a float's last digit without a word, so values are checked here and sent as bytes.
  */
-export interface Codec {
-  /** Absent for a string, whose length goes before it. */
-  readonly size?: number;
-  /** Undefined if the type cannot hold the value exactly. */
-  encode(value: Present, type: DataType): Buffer | undefined;
+export interface Codec extends Extent {
+  /** Undefined if the type cannot hold the value exactly. `mayBeZero` is for the nulls inside a nested value. */
+  encode(value: Present, type: DataType, mayBeZero?: boolean): Buffer | undefined;
+  /** What stands for a null, if that is not bytes of zero. */
+  zero?(): Buffer | undefined;
+  /** For a type in which different bytes can be the same value. */
+  isSame?(left: Buffer, right: Buffer): boolean;
   text(bytes: Buffer, type: DataType): string;
   /** Absent if the type cannot be a key. */
   literal?(bytes: Buffer): string;
@@ -23,8 +26,8 @@ export interface Codec {
 
 const DATE32_DAYS = [BigInt(epochDays('1900-01-01')), BigInt(epochDays('2300-01-01'))] as const;
 
-/** Undefined for a type that the sink cannot write. */
-export function codecOf(typeName: string, time: TimeSettings): Codec | undefined {
+/** Undefined for a type that is nested, or that the sink cannot write. */
+export function scalarCodec(typeName: string, time: TimeSettings): Codec | undefined {
   const [, name = '', list = ''] = /^(\w+)(?:\((.*)\))?$/s.exec(typeName) ?? [];
   const [first = 0, second = 0] = list.split(',').map(Number);
   const [, unsigned, bits] = /^(U?)Int(\d+)$/.exec(name) ?? [];
@@ -218,6 +221,8 @@ function enumeration(size: number, list: string): Codec {
     members.find(({ number }) => number === numberIn(bytes))?.name ?? '';
   return {
     size,
+    // An Enum need not have a zero.
+    zero: () => bytesOf(members[0]?.number, size, true),
     encode: (value) => bytesOf(members.find(({ name }) => name === value)?.number, size, true),
     text,
     literal: (bytes) => quotedText(text(bytes)),

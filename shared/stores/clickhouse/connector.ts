@@ -15,7 +15,7 @@ export const clickhouse: Connector = {
     guarantee:
       'An upsert inserts into a `ReplacingMergeTree(ums_id_)`, which keeps the greatest version of each key. Only a query with `final` is sure to see one row for a key.',
     testedAgainst:
-      'ClickHouse 18.16 over HTTP; ClickHouse 26.7 as chdb, behind a stand-in for its HTTP interface',
+      'ClickHouse 18.16 over HTTP; ClickHouse 26.7 as chdb, behind a stand-in for its HTTP interface. `Map`, `Tuple` and `JSON` columns only on 26.7.',
     notTestedAgainst:
       "A current server's own HTTP interface, ClickHouse Cloud, replicated or distributed tables, TLS",
   },

@@ -2,6 +2,7 @@ import type { Change, Shape } from '../../core/changes/change.ts';
 import { at } from '../../core/collections.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD } from '../../core/row.ts';
 import type { Column } from '../../core/values/types.ts';
+import { columnsToCreate } from '../new-table.ts';
 import type { CheckedBatch, SinkTarget } from '../sink.ts';
 import { keyNames, neededColumns, storedName } from './layout.ts';
 import { quotedName } from './quoting.ts';
@@ -12,16 +13,16 @@ import { columnDefinition, findColumn, replacingEngine, type Table } from './tab
 
 export function createStatement(
   { mode, namespace }: SinkTarget,
-  { shape, allColumns }: CheckedBatch,
+  batch: CheckedBatch,
   settings: ClickHouseSinkSettings,
 ): string {
   const version = storedName(ID_FIELD, settings);
   const isUpsert = mode === 'upsert';
-  const keys = isUpsert ? keyNames(shape, settings) : [];
+  const keys = isUpsert ? keyNames(batch.shape, settings) : [];
   const required = [storedName(ACTIVE_FIELD, settings), ...(isUpsert ? [version, ...keys] : [])];
   const define = (column: Column): string => columnDefinition(column, !required.includes(column.name));
   const engine = isUpsert ? replacingEngine(keys, version) : 'engine = MergeTree order by tuple()';
-  const definitions = neededColumns(allColumns, settings).map(define).join(', ');
+  const definitions = neededColumns(columnsToCreate(batch, namespace.table), settings).map(define).join(', ');
   return `create table if not exists ${quotedName(namespace.table)} (${definitions}) ${engine}`;
 }
 

@@ -3,8 +3,9 @@ import { at } from '../../core/collections.ts';
 import { Misfit, orRowError, RowError } from '../../core/errors.ts';
 import { ACTIVE_FIELD, ID_FIELD, OPERATION_FIELD } from '../../core/row.ts';
 import { valueText } from '../../core/values/text.ts';
-import type { Column, Value } from '../../core/values/types.ts';
+import type { Column, DataType, Value } from '../../core/values/types.ts';
 import type { Codec } from './codecs.ts';
+import { Unfit, zeroOf } from './elements.ts';
 import { quotedName } from './quoting.ts';
 import type { Cells } from './row-binary.ts';
 import type { ClickHouseSinkSettings } from './settings.ts';
@@ -22,6 +23,13 @@ export interface FilledColumn extends WritableColumn {
 }
 
 const ACTIVE: Column = { name: ACTIVE_FIELD, type: { kind: 'byte' } };
+
+/** A source's array arrives as JSON, in which these elements look like text or decimals. */
+const ELEMENT_TYPES = new Map<string | undefined, DataType>([
+  ['bytea[]', { kind: 'binary' }],
+  ['float4[]', { kind: 'float' }],
+  ['float8[]', { kind: 'double' }],
+]);
 
 export function storedName(name: string, { systemColumns }: ClickHouseSinkSettings): string {
   return new Map(Object.entries(systemColumns)).get(name) ?? name;
@@ -55,8 +63,15 @@ export function filledColumns(table: Table, shape: Shape, settings: ClickHouseSi
     }
     const read = (change: Change): Value =>
       source === ACTIVE ? Number(change.operation !== 'd') : (change.values[index] ?? null);
-    return { ...writable(column), source, isKey: shape.keys.includes(index), read };
+    return { ...writable(column), source: withElementType(source), isKey: shape.keys.includes(index), read };
   });
+}
+
+function withElementType(column: Column): Column {
+  const element = ELEMENT_TYPES.get(column.sentAs?.replace(/^bit\(\d+\)/, 'bytea'));
+  return element && column.type.kind === 'jsonarray'
+    ? { ...column, type: { kind: 'array', element } }
+    : column;
 }
 
 export function writable(column: TableColumn): WritableColumn {
@@ -81,11 +96,12 @@ export function cellsOf(
   change: Change,
   { onNull }: ClickHouseSinkSettings,
 ): Cells {
+  const mayBeZero = onNull === 'zero' || change.operation === 'd';
   return columns.map((column) => {
     const { name, typeName, codec, source } = column;
     const value = column.read(change);
-    if (value === null) return nullCell(column, onNull === 'zero' || change.operation === 'd');
-    const bytes = orRowError(() => codec.encode(value, source.type));
+    if (value === null) return nullCell(column, mayBeZero);
+    const bytes = orRowError(() => codec.encode(value, source.type, mayBeZero));
     // As a number, the key "007" would replace the row of "7".
     const isTextKey = column.isKey && source.type.kind === 'string';
     if (
@@ -93,22 +109,17 @@ export function cellsOf(
       (!isTextKey || codec.text(bytes, source.type) === valueText(value, source.type))
     )
       return bytes;
+    const problem = bytes instanceof Unfit ? bytes.message : 'cannot hold the value exactly';
     throw new RowError(
       'BAD_VALUE',
-      `Column "${name}" is ${typeName}, which cannot hold the value exactly. Change its type, or convert the value in a SQL step.`,
+      `Column "${name}" is ${typeName}, which ${problem}. Change its type, or convert the value in a SQL step.`,
     );
   });
 }
 
 function nullCell({ name, typeName, isNullable, codec }: WritableColumn, mayBeZero: boolean): Buffer | null {
   if (isNullable) return null;
-  // An Enum need not have a zero.
-  const firstMember = /^Enum\d+\('(?:[^'\\]|\\.)*' = (-?\d+)/.exec(typeName)?.[1];
-  const zero = Buffer.alloc(codec.size ?? 0);
-  if (firstMember) zero.writeIntLE(Number(firstMember), 0, zero.length);
-  if (mayBeZero) return zero;
-  throw new RowError(
-    'NULL_VALUE',
-    `Column "${name}" cannot hold a null. Make it Nullable, or set onNull: zero.`,
-  );
+  if (mayBeZero) return zeroOf(codec);
+  const fix = /^(Array|Map|Tuple)\(/.test(typeName) ? 'Give it a value in a SQL step' : 'Make it Nullable';
+  throw new RowError('NULL_VALUE', `Column "${name}" cannot hold a null. ${fix}, or set onNull: zero.`);
 }

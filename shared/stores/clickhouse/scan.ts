@@ -9,6 +9,7 @@ import { encodeEach } from '../row-errors.ts';
 import { LISTED_ROWS, type Listing } from '../sink.ts';
 import { cellsOf, type FilledColumn, filledColumns } from './layout.ts';
 import { quotedName } from './quoting.ts';
+import { readSettings } from './replicas.ts';
 import { readRows } from './row-binary.ts';
 import type { ClickHouseSinkSettings } from './settings.ts';
 import { inKeyOrder, keyTuple } from './stored-rows.ts';
@@ -34,7 +35,8 @@ export async function listRows(
     filled,
     await execute(
       `select ${filled.map(({ name }) => quotedName(name))} from ${quotedName(table.name)} final
-       ${after === undefined ? '' : `where (${names}) > ${after}`} order by ${names} limit ${LISTED_ROWS} format RowBinary`,
+       ${after === undefined ? '' : `where (${names}) > ${after}`} order by ${names} limit ${LISTED_ROWS}
+       ${readSettings(table)} format RowBinary`,
     ),
   );
   const rows = found.flatMap((cells) => {
@@ -70,27 +72,33 @@ export async function eraseRows(
   const { encoded } = encodeEach(changes, (change) => keyTuple(keys, cellsOf(keys, change, settings)));
   let total = 0;
   for (const some of chunks(encoded, KEYS_PER_STATEMENT)) {
-    const [name, condition] = [quotedName(table.name), `where (${keyNames(keys)}) in (${some})`];
-    const final = /Replacing/.test(table.engine) ? 'final' : '';
-    const count = Number(String(await execute(`select count() from ${name} ${final} ${condition}`)));
-    if (count > 0 && !isDryRun) await mutate(execute, name, condition);
+    const condition = `where (${keyNames(keys)}) in (${some})`;
+    const count = await countRows(
+      execute,
+      table,
+      `${/Replacing/.test(table.engine) ? 'final' : ''} ${condition}`,
+    );
+    if (count > 0 && !isDryRun) await mutate(execute, table, condition);
     total += count;
   }
   return total;
 }
 
 /** Older servers have no setting by which the statement itself waits. */
-async function mutate(execute: Execute, table: string, condition: string): Promise<void> {
-  await execute(`alter table ${table} delete ${condition}`);
-  for (
-    let polls = 0;
-    Number(String(await execute(`select count() from ${table} ${condition}`))) > 0;
-    polls++
-  ) {
+async function mutate(execute: Execute, table: Table, condition: string): Promise<void> {
+  const name = quotedName(table.name);
+  await execute(`alter table ${name} delete ${condition}`);
+  for (let polls = 0; (await countRows(execute, table, condition)) > 0; polls++) {
     if (polls === MAX_POLLS)
-      throw new Outage('STILL_DELETING', `ClickHouse is still rewriting the table ${table}.`);
+      throw new Outage('STILL_DELETING', `ClickHouse is still rewriting the table ${name}.`);
     await setTimeout(POLL_MS);
   }
+}
+
+async function countRows(execute: Execute, table: Table, clauses: string): Promise<number> {
+  return Number(
+    String(await execute(`select count() from ${quotedName(table.name)} ${clauses} ${readSettings(table)}`)),
+  );
 }
 
 function keyNames(columns: readonly FilledColumn[]): string {

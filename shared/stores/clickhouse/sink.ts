@@ -28,6 +28,7 @@ import {
   writable,
 } from './layout.ts';
 import { quotedName } from './quoting.ts';
+import { repairSettings } from './replicas.ts';
 import { type Cells, writeRows } from './row-binary.ts';
 import { eraseRows, listRows } from './scan.ts';
 import { type ClickHouseSinkSettings, sinkSettings } from './settings.ts';
@@ -134,8 +135,9 @@ export class ClickHouseSink implements Sink {
   async #insert(table: Table, columns: readonly WritableColumn[], rows: readonly Cells[]): Promise<void> {
     if (rows.length === 0) return;
     const names = columns.map(({ name }) => quotedName(name));
+    const settings = this.#target.overwritesEqual ? repairSettings(table) : '';
     await this.#execute(
-      `insert into ${quotedName(table.name)} (${names}) format RowBinary`,
+      `insert into ${quotedName(table.name)} (${names}) ${settings} format RowBinary`,
       writeRows(columns, rows),
     );
   }

@@ -14,8 +14,10 @@ const QUERY_SETTINGS = { wait_end_of_query: '1', insert_distributed_sync: '1' };
 const SIGN_IN_CODES = [192, 193, 194, 516];
 const NO_DATABASE = 81;
 const ACCESS_DENIED = 497;
-/** Memory limit, too many partitions in one insert, a violated constraint, a view's `throwIf`. */
-const CAUSED_BY_ROWS = [241, 252, 469, 395];
+/** The user is read-only, or has a constraint on a setting. */
+const NOT_ALLOWED = [164, 452];
+/** Memory limit, too many partitions in one insert, a violated constraint, a view's `throwIf`, uneven arrays of a Nested. */
+const CAUSED_BY_ROWS = [241, 252, 469, 395, 190];
 /** Another writer has just added the same column. */
 const COLUMN_EXISTS = [15, 44];
 
@@ -58,6 +60,13 @@ function replyOutage(status: number, detail: string, store: string): Outage {
     return new Misfit('ACCESS_DENIED', `The user of ${store} lacks a right on the table. Grant it.`, {
       detail,
     });
+  if (NOT_ALLOWED.includes(code)) {
+    const fix =
+      'Let it write, and change insert_distributed_sync, select_sequential_consistency and insert_deduplication_token.';
+    return new Misfit('ACCESS_DENIED', `The settings profile of the user of ${store} is too strict. ${fix}`, {
+      detail,
+    });
+  }
   const what = code ? `error ${code}` : `status ${status}`;
   return new Outage('CLICKHOUSE_ERROR', `${store} answered with ${what}. The parked batch has its message.`, {
     detail,

@@ -5,6 +5,7 @@ import { inPortions } from '../portions.ts';
 import type { CompareOptions, Comparison } from '../sink.ts';
 import { type FilledColumn, versionIndex, type WritableColumn } from './layout.ts';
 import { quotedName } from './quoting.ts';
+import { readSettings } from './replicas.ts';
 import { type Cells, readRows } from './row-binary.ts';
 import type { Execute, Table } from './table.ts';
 
@@ -33,7 +34,7 @@ export async function readStored(
   for (const list of lists) {
     const reply = await execute(
       `select ${columns.map(({ name }) => quotedName(name))} from ${quotedName(table.name)} final
-       where (${keys.map(([, { name }]) => quotedName(name))}) in (${list}) format RowBinary`,
+       where (${keys.map(([, { name }]) => quotedName(name))}) in (${list}) ${readSettings(table)} format RowBinary`,
     );
     for (const row of readRows(columns, reply)) found.set(tupleOf(row), row);
   }
@@ -53,7 +54,10 @@ export function keyTuple(columns: readonly FilledColumn[], row: Cells): string {
 
 function literal({ name, typeName, codec }: WritableColumn, bytes: Buffer | null): string {
   if (bytes && codec.literal) return codec.literal(bytes);
-  throw new Misfit('WRONG_TYPE', `Key "${name}" is ${typeName}, which is not exact. Use a Decimal.`);
+  throw new Misfit(
+    'WRONG_TYPE',
+    `Key "${name}" is ${typeName}, by which the sink cannot find a row exactly. Use an integer, a Decimal or a String.`,
+  );
 }
 
 export function versionOf(columns: readonly FilledColumn[], row: Cells): bigint {
@@ -74,9 +78,10 @@ export function comparison(
       return [source.name, bytes ? codec.text(bytes, source.type) : null];
     }),
   );
-  const differing = columns.filter(({ source }, index) => {
+  const differing = columns.filter(({ source, codec }, index) => {
     const [sent, kept] = [row[index], stored[index]];
-    return source.name !== OPERATION_FIELD && (sent && kept ? !sent.equals(kept) : sent !== kept);
+    const isSame = sent && kept ? sent.equals(kept) || codec.isSame?.(sent, kept) : sent === kept;
+    return source.name !== OPERATION_FIELD && !isSame;
   });
   return {
     kind: 'stored',

@@ -1,16 +1,14 @@
 import { Misfit } from '../../core/errors.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
 import { type Column, columnIndex } from '../../core/values/types.ts';
-import { type Codec, codecOf } from './codecs.ts';
+import { type ColumnType, columnType } from './column-types.ts';
 import { quotedName, quotedText } from './quoting.ts';
 
 export type Execute = (sql: string, rows?: Buffer) => Promise<Buffer>;
 
-export interface TableColumn {
+export interface TableColumn extends ColumnType {
   readonly name: string;
   readonly typeName: string;
-  readonly isNullable: boolean;
-  readonly codec: Codec | undefined;
 }
 
 export interface Table {
@@ -39,20 +37,13 @@ export async function describeTable(
   if (!table) return undefined;
   const columns = (await select(`describe table ${quotedName(name)}`))
     .filter((column) => ['', 'DEFAULT'].includes(column.default_type ?? ''))
-    .map(({ name: own = '', type: typeName = '' }) => {
-      const [, nullable, plain] = /^(?:(Nullable)\((.*)\))$/s.exec(withoutDictionary(typeName)) ?? [];
-      return {
-        name: own,
-        typeName,
-        isNullable: Boolean(nullable),
-        codec: codecOf(plain ?? withoutDictionary(typeName), time),
-      };
-    });
+    .map(({ name: own = '', type = '' }) => ({
+      name: own,
+      // The server spells a Tuple over several lines.
+      typeName: type.replace(/(,?)\n */g, (_, comma) => comma && ', '),
+      ...columnType(type, time),
+    }));
   return { name, engine: table.engine_full ?? '', sortingKey: table.sorting_key ?? '', columns };
-}
-
-function withoutDictionary(typeName: string): string {
-  return typeName.replace(/^LowCardinality\((.*)\)$/s, '$1');
 }
 
 /** ClickHouse's names are case-sensitive, and a Flow's are in lower case. */
