@@ -226,3 +226,26 @@ describe('append', () => {
     expect((await table.deadLetters())[0].reason).toContain('lacks "ums_id_"');
   });
 });
+
+it.each([
+  ['a wider type', 'alter name type varchar(9)', 'too long', { written: 1 }],
+  ['a narrower type', 'alter name type varchar(1)', 'bc', { deadLettered: 1 }],
+  [
+    'a new required column',
+    'add extra int default 1 not null; alter table TABLE alter extra drop default',
+    'b',
+    { parked: 1 },
+  ],
+  ['a renamed column', 'rename name to other', 'b', { parked: 1 }],
+  ['a dropped key', 'drop constraint own_key_TABLE', 'b', { parked: 1 }],
+])('the next batch sees %s', async (_change, action, name, outcome) => {
+  const table = uniqueName();
+  await query(
+    `create table ${table} (id int constraint own_key_${table} primary key, name varchar(3), ${SYSTEM_COLUMNS})`,
+  );
+  const { send } = await openStream({ flows: [flowInto(table)] });
+  const write = async (message) => (await send(message)).orders;
+  expect(await write(named(['i', 1, 1, 'a']))).toEqual({ written: 1 });
+  await query(`alter table TABLE ${action}`.replaceAll('TABLE', table));
+  expect(await write(named(['i', 2, 2, name]))).toEqual(outcome);
+});

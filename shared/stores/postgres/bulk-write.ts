@@ -13,14 +13,14 @@ export class BulkWrite<Answer extends { ordinal: number }> extends RowWriter<pg.
   readonly #client: pg.ClientBase;
   readonly #statement: string;
 
-  readonly #unpack: (rows: never[]) => Answer[];
+  readonly #unpack: (rows: never[]) => readonly Answer[];
 
   /** `unpack` is for a statement that gives all its answers in one row. */
   constructor(
     client: pg.ClientBase,
     statement: string,
     fields: readonly Field[],
-    unpack: (rows: never[]) => Answer[] = (rows) => rows,
+    unpack: (rows: never[]) => readonly Answer[] = (rows) => rows,
   ) {
     super(fields);
     this.#client = client;

@@ -15,8 +15,8 @@ export const postgres: Connector = {
     namespace: 'The database and the table',
     guarantee:
       'Each batch is one transaction, in which `on conflict` compares `ums_id_` and writes in one step.',
-    testedAgainst: 'PostgreSQL 15, PGlite',
-    notTestedAgainst: 'RDS, a connection pooler, TLS. A full disk is simulated by its error code.',
+    testedAgainst: 'PostgreSQL 15, directly and through PgBouncer 1.18, with TLS; PGlite',
+    notTestedAgainst: 'RDS, RDS Proxy. A full disk is simulated by its error code.',
   },
   sinkSettings,
   settingsProblems,

@@ -3,11 +3,13 @@ import pg from 'pg';
 import { at } from '../../core/collections.ts';
 import type { LogMark, OriginDatabase, OriginName } from '../origin.ts';
 import type { Scanning } from '../sql/dialect.ts';
-import { missingOrigin, type OriginDialect, OriginReader } from '../sql/origin-reader.ts';
+import { type Catalogued, missingOrigin, type OriginDialect, OriginReader } from '../sql/origin-reader.ts';
+import type { Table } from '../sql/table.ts';
+import { readTable } from './catalog.ts';
 import { readingOf } from './origin-types.ts';
 import { postgresScanning } from './scanning.ts';
 import type { Transaction } from './sink.ts';
-import { quoteName, readTable } from './table.ts';
+import { quoteName } from './table.ts';
 
 const POLL_MS = 20;
 /** After this long, the rows are read without waiting for the transactions that are writing the table. */
@@ -19,7 +21,7 @@ const TABLES = `
     and n.nspname <> 'information_schema' and n.nspname !~ '^pg_' order by 1, 2`;
 
 /** Logical replication does not send generated columns. */
-const facts = (table: string): string => `
+const factsOf = (table: string): string => `
   select greatest(c.reltuples, 0)::bigint,
     to_json(array(select attname from pg_index i, unnest((i.indkey::int2[])[0:i.indnkeyatts - 1]) with ordinality k(number, place),
       pg_attribute a where i.indrelid = c.oid and i.indisprimary and a.attrelid = c.oid and a.attnum = k.number order by place)),
@@ -44,35 +46,32 @@ const writers = (table: string): string => `
     and held.relation in (select id from parts)
     and held.database = (select oid from pg_database where datname = current_database())`;
 
+/** With a policy that hides rows, Postgres then refuses the query. Otherwise a repair would delete those rows. */
+const ALL_ROWS = 'set local row_security = off';
+
+interface Facts extends Omit<Catalogued, 'table'> {
+  readonly dialect: OriginDialect;
+}
+
 export function postgresOrigin(transaction: Transaction): OriginDatabase {
   const overdue = new Set<string>();
+  /** For as long as the catalog gives the same description. */
+  const known = new WeakMap<Table, Facts>();
   const reading = <Result>(
     name: OriginName,
     work: (reader: OriginReader, scanning: Scanning, table: string) => Promise<Result>,
+    isAfresh = false,
   ): Promise<Result> =>
     transaction('read', async (client) => {
-      const [scanning, table] = [
-        postgresScanning(client),
-        await readTable(client, { schema: name.schema, table: name.table }),
-      ];
+      const table = await readTable(client, { schema: name.schema, table: name.table });
       if (!table) throw missingOrigin(name);
-      // With a policy that hides rows, Postgres then refuses the query. Otherwise a repair would delete those rows.
-      await client.query('set local row_security = off');
-      const id = `${pg.escapeLiteral(table.sqlName)}::regclass`;
-      const [rows, ...lists] = at(await scanning.rows(facts(id)), 0);
-      const [primaryKey = [], generated = [], enums = []] = lists.map((list): string[] =>
-        JSON.parse(list ?? '[]'),
-      );
-      const dialect: OriginDialect = {
-        quoteName,
-        readingOf: (column) =>
-          generated.includes(column.name) ? undefined : readingOf(column, (type) => enums.includes(type)),
-      };
-      return work(
-        new OriginReader(scanning, dialect, name, { table, primaryKey, estimatedRows: Number(rows) }),
-        scanning,
-        id,
-      );
+      const [scanning, id] = [
+        postgresScanning(client, ALL_ROWS),
+        `${pg.escapeLiteral(table.sqlName)}::regclass`,
+      ];
+      const facts = (!isAfresh && known.get(table)) || (await readFacts(scanning, id));
+      known.set(table, facts);
+      return work(new OriginReader(scanning, facts.dialect, name, { table, ...facts }), scanning, id);
     });
 
   return {
@@ -84,7 +83,7 @@ export function postgresOrigin(transaction: Transaction): OriginDatabase {
         usualSchema: rows[0]?.[2] ?? undefined,
       };
     },
-    describe: (name) => reading(name, async ({ described }) => described),
+    describe: (name) => reading(name, async ({ described }) => described, true),
     keyAfter: (name, after, rows) => reading(name, (reader) => reader.keyAfter(after, rows)),
     read: (name, selection, withMark) =>
       reading(name, async (reader, scanning, table) => {
@@ -93,6 +92,19 @@ export function postgresOrigin(transaction: Transaction): OriginDatabase {
         return { table: reader.described, timeMicros, mark, rows: await reader.read(selection) };
       }),
   };
+}
+
+async function readFacts(scanning: Scanning, table: string): Promise<Facts> {
+  const [rows, ...lists] = at(await scanning.rows(factsOf(table)), 0);
+  const [primaryKey = [], generated = [], enums = []] = lists.map((list): string[] =>
+    JSON.parse(list ?? '[]'),
+  );
+  const dialect: OriginDialect = {
+    quoteName,
+    readingOf: (column) =>
+      generated.includes(column.name) ? undefined : readingOf(column, (type) => enums.includes(type)),
+  };
+  return { dialect, primaryKey, estimatedRows: Number(rows) };
 }
 
 /**

@@ -13,6 +13,18 @@ export const OUTPUT_SETTINGS = `
 /** Leaves every value as Postgres's text, because the driver's numbers and dates would round. */
 export const AS_TEXT = { getTypeParser: () => (text: string) => text } as pg.CustomTypesConfig;
 
+/** `JSON.parse` interns each text of up to ten characters, which makes it ten times as slow over short keys. */
+const PADDING = '.'.repeat(11);
+
+/** For a text that travels in JSON and differs from row to row. */
+export function padded(expression: string): string {
+  return `'${PADDING}' || ${expression}`;
+}
+
+export function unpadded(text: string | null | undefined): string | undefined {
+  return text?.slice(PADDING.length);
+}
+
 /** By type id. Any other type is read as a string. */
 const KINDS = new Map<number, UmsType>([
   [16, 'boolean'],

@@ -1,22 +1,26 @@
 import pg from 'pg';
 import type { Scanning } from '../sql/dialect.ts';
 import type { TableColumn } from '../sql/table.ts';
-import { AS_TEXT, OUTPUT_SETTINGS, storedText } from './read-values.ts';
+import { AS_TEXT, OUTPUT_SETTINGS, padded, storedText, unpadded } from './read-values.ts';
 import { quoteName } from './table.ts';
 
-export function postgresScanning(client: pg.ClientBase): Scanning {
+/** The `settings` are made before its first query. */
+export function postgresScanning(client: pg.ClientBase, settings = ''): Scanning {
   let isSet: Promise<unknown> | undefined;
   const rows: Scanning['rows'] = async (text) => {
-    isSet ??= client.query(OUTPUT_SETTINGS);
+    isSet ??= client.query(`${OUTPUT_SETTINGS}; ${settings}`);
     await isSet;
     return (await client.query({ text, rowMode: 'array', types: AS_TEXT })).rows;
   };
   return {
     rows,
-    texts: async (selections, from) =>
-      JSON.parse(
-        String(await rows(`select array_to_json(array(select array[${selections}]::text[] ${from}))`)),
-      ),
+    async texts(selections, from) {
+      const query = `select array_to_json(array(select array[${selections.map(padded)}] ${from}))`;
+      const found: (string | null)[][] = JSON.parse(String(await rows(query)));
+      for (const cells of found)
+        for (let index = 0; index < cells.length; index++) cells[index] = unpadded(cells[index]) ?? null;
+      return found;
+    },
     selection: ({ name }) => `${quoteName(name)}::text`,
     literal,
     beyond: (columns, relation, cells) =>

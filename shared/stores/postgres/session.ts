@@ -1,42 +1,24 @@
 import type pg from 'pg';
 import { isPartialUpdate } from '../../core/changes/partial-rows.ts';
-import { at, concatenated } from '../../core/collections.ts';
-import type { TimeSettings } from '../../core/values/datetime.ts';
-import type { Comparison } from '../sink.ts';
-import type { Alteration, Dialect, Layout, Rows, Session } from '../sql/dialect.ts';
+import { at } from '../../core/collections.ts';
+import type { Alteration, Dialect, Session } from '../sql/dialect.ts';
 import { RangeLedger } from '../sql/position-ranges.ts';
 import type { Table } from '../sql/table.ts';
 import { BulkWrite } from './bulk-write.ts';
+import { readTable } from './catalog.ts';
 import { capacityOf, cellWriter, elementOf, wantedBy, widened } from './cells.ts';
+import { compare } from './compare.ts';
 import { positionStore } from './position-ledger.ts';
-import { OUTPUT_SETTINGS, storedText } from './read-values.ts';
 import { postgresScanning } from './scanning.ts';
 import {
   appendStatement,
   castStatement,
-  compareStatement,
   deleteStatement,
   keyOnlyDeleteStatement,
   updateStatement,
   upsertStatement,
 } from './statements.ts';
-import {
-  createStatement,
-  createTable,
-  foreseeTable,
-  LOCK_FOR_CREATING,
-  quoteName,
-  readTable,
-} from './table.ts';
-
-interface StoredRow {
-  readonly ordinal: number;
-  readonly version: string | null;
-  readonly live: boolean | null;
-  readonly differing: readonly number[];
-  readonly cells: readonly (string | null)[] | null;
-  readonly place: string | null;
-}
+import { createStatement, createTable, foreseeTable, LOCK_FOR_CREATING, quoteName } from './table.ts';
 
 const dialect: Dialect = {
   quoteName,
@@ -89,64 +71,4 @@ function alterStatement(table: Table, alteration: Alteration): string {
     ...alteration.widened.map(({ name, declaredType }) => `alter ${quoteName(name)} type ${declaredType}`),
   ];
   return `alter table ${table.sqlName} ${actions.join(', ')}`;
-}
-
-async function compare(
-  client: pg.ClientBase,
-  { table, fields }: Layout,
-  rows: Rows,
-  time: TimeSettings | undefined,
-  withPlace: boolean,
-): Promise<Comparison[]> {
-  if (time || withPlace) await client.query(OUTPUT_SETTINGS);
-  const reading = new BulkWrite<StoredRow>(
-    client,
-    compareStatement(table, fields, time !== undefined, withPlace),
-    fields,
-    unpacked,
-  );
-  const { failed } = await reading.run(rows);
-  return rows.changes.map((change): Comparison => {
-    const row = reading.answers.get(change);
-    if (!row) return { kind: failed.has(change) ? 'unwritable' : 'absent' };
-    const values =
-      time &&
-      fields.map(({ name, column }, index) => [
-        name.toLowerCase(),
-        storedText(row.cells?.[index] ?? null, column.baseType, time),
-      ]);
-    return {
-      kind: 'stored',
-      version:
-        row.version === null
-          ? null
-          : BigInt(row.version.includes('.') ? row.version.replace(/\.0*$/, '') : row.version),
-      isLive: row.live === true,
-      differing: row.differing.map((index) => at(fields, index).name),
-      values: values && Object.fromEntries(values),
-      place: row.place ?? undefined,
-    };
-  });
-}
-
-type Packed = [
-  ordinal: number,
-  version: StoredRow['version'],
-  live: StoredRow['live'],
-  differing: number[],
-  cells: StoredRow['cells'],
-  place: StoredRow['place'],
-];
-
-function unpacked(rows: readonly { readonly answers: Packed[] | null }[]): StoredRow[] {
-  return concatenated(rows.map(({ answers }) => answers ?? [])).map(
-    ([ordinal, version, live, differing, cells, place]) => ({
-      ordinal,
-      version,
-      live,
-      differing,
-      cells,
-      place,
-    }),
-  );
 }

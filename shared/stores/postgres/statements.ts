@@ -4,6 +4,7 @@ import type { Field, Older } from '../sql/dialect.ts';
 import { unfilledColumns } from '../sql/layout.ts';
 import type { Table, TableColumn } from '../sql/table.ts';
 import { elementFor } from './arrays.ts';
+import { padded } from './read-values.ts';
 import { quoteName } from './table.ts';
 
 /**
@@ -86,11 +87,17 @@ export function compareStatement(
     return field ? `stored.${name(field)}` : 'null';
   };
   const differences = fields.map((field, index) => `case when ${differs(field, index)} then ${index} end`);
-  const answer = `json_build_array(ordinal, ${stored(({ isVersion }) => isVersion)}::text,
-    ${stored(({ isActive }) => isActive)}::text in ('1', 'true'), array_remove(array[${differences.join(', ')}], null),
-    ${withValues ? `array[${cells.join(', ')}]::text[]` : 'null'}, ${withPlace ? placeOf(place) : 'null'})`;
-  // The driver takes far longer over many rows than over one. With values, one could be too large.
-  return `with ${incoming(fields)} select ${withValues ? `json_build_array(${answer})` : `json_agg(${answer})`} as answers
+  const facts = [
+    'ordinal',
+    `${stored(({ isVersion }) => isVersion)}::text`,
+    `${stored(({ isActive }) => isActive)}::text in ('1', 'true')`,
+    `array_to_string(array[${differences.join(', ')}], ' ')`,
+    withPlace ? padded(placeOf(place)) : 'null::text',
+    ...(withValues ? [`array[${cells.join(', ')}]::text[]`] : []),
+  ];
+  // Both sides take far longer over many rows than over one row of lists. With values, one could be too large.
+  const lists = facts.map((fact) => (withValues ? `array[${fact}]` : `array_agg(${fact})`));
+  return `with ${incoming(fields)} select json_build_array(${lists.join(', ')}) as facts
     from incoming join ${table.sqlName} as stored on ${sameKey('stored', fields)}`;
 }
 
