@@ -122,7 +122,7 @@ function printRun(status: RunStatus, flow: string, folder: string, { json }: Run
         job: { name, runId, state, error, range, gaps, verification, tables },
       }),
     );
-  else console.log(verification ? verificationReport(verification, tables) : tally.table());
+  else console.log(verification ? verificationReport(verification, tables, state === 'done') : tally.table());
   for (const note of [...tally.notes(folder), ...jobNotes(status)]) console.error(note);
   if (state !== 'done' && status.units > 0)
     console.error('Add --resume to carry on from where it is, unless you edit the Job or its Flow.');

@@ -40,7 +40,11 @@ export function jobNotes({ job, state, error, gaps, cautions = [] }: RunStatus):
   ];
 }
 
-export function verificationReport(verification: Verification, tables: readonly TableTotals[] = []): string {
+export function verificationReport(
+  verification: Verification,
+  tables: readonly TableTotals[] = [],
+  isWhole = true,
+): string {
   const {
     keys,
     examples,
@@ -58,7 +62,7 @@ export function verificationReport(verification: Verification, tables: readonly 
   );
   if (unequal.length > 0) sections.push(formatTable(['table', ...Object.keys(keys)], unequal));
   const uncompared = tables.filter((own) => !own.keys).map(({ table }) => table);
-  if (tables.length > 0)
+  if (tables.length > 0 && isWhole)
     sections.push(
       `Tables without a fault: ${tables.length - unequal.length - uncompared.length} of ${tables.length}.${uncompared.length > 0 ? ` Not compared: ${uncompared.join(', ')}` : ''}`,
     );

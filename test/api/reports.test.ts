@@ -131,7 +131,7 @@ test('runs are listed newest first, with how they ended and how far they are', a
 
   const slow = await run('a', { rowsPerSecond: 1.5, concurrency: 1 });
   await expect
-    .poll(slow, { timeout: 30_000 })
+    .poll(slow)
     .toSatisfy(({ state, progress, counts }) => state === 'running' && progress > 0 && counts.written > 0);
   await runtime.launcher.idle();
   await send(order(5, 2_000_000_000));

@@ -77,6 +77,20 @@ it('rows from before the backup began are said to be unchecked, and not to be wr
   ]);
 });
 
+it('rows that an update no longer gives keep a verify from calling the sink equal', async () => {
+  const shop = await openPlatform({
+    steps: [{ sql: 'select id, explode(sequence(1, months)) as month from orders' }],
+    sink: { keys: ['id', 'month'] },
+  });
+  const doubtsAfter = async (...change) => {
+    await shop.send(ums('id:int, months:int', [change]));
+    return (await shop.runJob({ verify: true })).verification.notChecked ?? [];
+  };
+  expect(await doubtsAfter('i', 1, 1, 2)).toEqual([]);
+  expect(await doubtsAfter('u', 2, 1, 3)).toEqual([]);
+  expect(await doubtsAfter('u', 3, 1, 2)).toEqual([expect.stringContaining('earlier version')]);
+});
+
 it('a table that another Flow writes too is not checked for extra rows', async () => {
   const other = { name: 'other', source: `${ORDERS}2` };
   const shop = await openPlatform();

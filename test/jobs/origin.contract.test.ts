@@ -107,6 +107,17 @@ describe('a load', () => {
     expect((await shop.runJob({})).outcomes, 'both parts are in the backup').toEqual({ written: 100 });
   });
 
+  it('vouches for no more than the rows that matched, if it is stopped before its second look', async () => {
+    const shop = await openAudited({ rows: 100 });
+    await shop.load();
+    await shop.tamper('update SINK set total = -1 where id = 1');
+    const address = await shop.jobs.start(shop.define({ read: 'origin', verify: true, rowsPerSecond: 2 }));
+    afterRead(isScan, () => shop.jobs.stop(address));
+    expect((await shop.outcome(address)).verification.verdict).toMatch(
+      /^The sink matches the origin in \d+ rows, and any other may be wrong/,
+    );
+  });
+
   it('leaves out what the producer leaves out, and what a mask drops or hashes', async () => {
     const shop = await openAudited({ source: { mask: { hash: ['name'] } } });
     const message = await shop.change('c', "insert into orders values (4, 'n1', 40)");
@@ -398,9 +409,20 @@ it('a mirror is loaded, audited and mended table by table', async () => {
   await query(`insert into ${shop.schema}.orders values (9, 'invented', 1, now(), 1)`);
   expect(found(await shop.runJob({ verify: true }))).toEqual({ matching: 5, extra: 1 });
   await origin.run('drop table "Lines"');
-  expect((await shop.runJob({ read: 'origin', verify: true })).verification.notChecked).toContainEqual(
+  const ofDropped = await shop.runJob({ read: 'origin', verify: true });
+  expect(ofDropped.verification.notChecked).toContainEqual(
     expect.stringMatching(/"lines".*No origin has it/),
   );
+  expect(ofDropped.verification.examples).toContainEqual({
+    table: 'lines',
+    finding: 'extra',
+    key: { code: 'y', order_id: '1' },
+  });
+  // Its user may only have lost the right to see the table.
+  expect((await shop.runJob({ read: 'origin', repair: true })).outcome).toBe('differs');
+  expect(await shop.live('lines', 'code')).toEqual([['y']]);
+  await query(`drop table ${shop.schema}.lines`);
+  expect((await shop.runJob({ read: 'origin', verify: true })).outcome).toBe('unproven');
 });
 
 it('a view is built from a load, audited down to its answer, and mended', async () => {

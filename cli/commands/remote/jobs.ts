@@ -71,7 +71,7 @@ async function follow(method: string, route: string, options: RunOptions): Promi
 function runReport(run: RunStatus): string {
   if (run.state === 'running') return `Run ${run.runId} is running.\n${progressBar(run)}`;
   const table = run.verification
-    ? verificationReport(run.verification, run.tables)
+    ? verificationReport(run.verification, run.tables, run.state === 'done')
     : countsTable(
         rowsWithTables(
           run.job,

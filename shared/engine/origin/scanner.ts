@@ -1,6 +1,6 @@
 import type { Schema } from '../../core/changes/change.ts';
 import { epochStart } from '../../core/changes/versions.ts';
-import { at, chunks, groupBy } from '../../core/collections.ts';
+import { at, chunks, groupBy, lastResult } from '../../core/collections.ts';
 import { ConfigurationError, Misfit, messageOf, RowError } from '../../core/errors.ts';
 import { matchesNamespace, namespaceOf } from '../../core/namespace.ts';
 import { protocolOfKind } from '../../core/protocol.ts';
@@ -8,6 +8,7 @@ import { type KafkaRecord, ORIGIN_CLUSTER } from '../../core/record.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
 import { Decoder } from '../../formats/decoder.ts';
 import { formatOf } from '../../formats/registry.ts';
+import { SYSTEM_COLUMNS } from '../../formats/row-layout.ts';
 import { encodeScan } from '../../formats/scan.ts';
 import { sourcesRead } from '../../spec/flow.ts';
 import type { Source } from '../../spec/source.ts';
@@ -166,18 +167,21 @@ export class Scanner {
     const { rows = page.rows, operation = 'i', idOf = (): bigint => floor, partition = 0 } = stamping;
     const conformed = this.columnsOf(page.table);
     const time = `${TimeZone.UTC.datetimeAtMicros(page.timeMicros).replace(' ', 'T')}Z`;
-    const tuples = rows.map((row) => ({ row, texts: textsOf(row, conformed) }));
+    const idText = lastResult(String);
+    const tuples = rows.map((row) => ({
+      row,
+      tuple: filled([idText(idOf(row)), time, operation], row, conformed),
+    }));
     const exceptions = conformed.flatMap(({ standIn }, index) => (standIn ? { standIn, index } : []));
-    const alike = groupBy(tuples, ({ texts }) =>
-      exceptions.reduce(
-        (names, { standIn, index }) => (standIn(texts[index] ?? '') ? `${names} ${index}` : names),
-        '',
-      ),
-    );
+    const alike = groupBy(tuples, ({ tuple }) => {
+      let names = '';
+      for (const { standIn, index } of exceptions) if (standIn(cellOf(tuple, index))) names += ` ${index}`;
+      return names;
+    });
     const messages = [...alike.values()].flatMap((own) => chunks(own, ROWS_PER_MESSAGE));
     return (messages.length > 0 ? messages : [[]]).map((some) => {
       const columns = conformed.map(
-        ({ column, standIn }, index) => standIn?.(some[0]?.texts[index] ?? '') ?? column,
+        ({ column, standIn }, index) => standIn?.(cellOf(some[0]?.tuple ?? [], index)) ?? column,
       );
       const head = {
         namespace: this.table.namespace,
@@ -187,7 +191,7 @@ export class Scanner {
       };
       const value = encodeScan(
         head,
-        some.map(({ row, texts }) => [String(idOf(row)), time, operation, ...texts]),
+        some.map(({ tuple }) => tuple),
       );
       // A time, so that no two runs have the same.
       lastOffset = Math.max(lastOffset + 1, Number(page.timeMicros));
@@ -220,9 +224,17 @@ export class Scanner {
   }
 }
 
-function textsOf({ texts }: OriginRow, conformed: readonly Conformed[]): (string | null)[] {
-  return conformed.map(({ from, respell }) => {
+/** The system's cells, and then the row's. */
+type Tuple = (string | null)[];
+
+function filled(tuple: Tuple, { texts }: OriginRow, conformed: readonly Conformed[]): Tuple {
+  for (const { from, respell } of conformed) {
     const text = texts[from] ?? null;
-    return text !== null && respell ? respell(text) : text;
-  });
+    tuple.push(text !== null && respell ? respell(text) : text);
+  }
+  return tuple;
+}
+
+function cellOf(tuple: Tuple, column: number): string {
+  return tuple[SYSTEM_COLUMNS.length + column] ?? '';
 }

@@ -19,6 +19,8 @@ import type { MirrorPart } from '../../spec/mirror.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { parseStored, storedJson } from '../../storage/stored-format.ts';
 import { restoreRecord, type StoredRecord, storeRecord } from '../../storage/stored-record.ts';
+import { lastName } from './plan.ts';
+import type { Plan, Slice } from './run.ts';
 import type { RunStore } from './run-store.ts';
 import type { SourceKeys } from './source-keys.ts';
 
@@ -49,16 +51,20 @@ export interface KeyedDelivery extends Delivery {
   readonly keys: readonly string[];
 }
 
+type Spreading = Pick<Plan, 'buckets' | 'smallTables'>;
+
 const FORMAT = 1;
 const PARALLEL_WRITES = 16;
 
 /** Sorts one batch of a Job. */
 export class BucketSorter {
   readonly #buckets: number;
+  readonly #hasherOf: ReturnType<typeof hashersFor>;
   readonly #pieces: [bucket: number, piece: Piece][] = [];
 
-  constructor(buckets: number) {
-    this.#buckets = buckets;
+  constructor(plan: Spreading) {
+    this.#buckets = plan.buckets;
+    this.#hasherOf = hashersFor(plan);
   }
 
   /** Gives the batch and the counts of the rows that end here. The others are counted when their bucket is merged. */
@@ -68,11 +74,13 @@ export class BucketSorter {
     keys: SourceKeys,
   ): Promise<{ batch: FlowBatch; counts: Counts }> {
     const batch = new FlowBatch(deliveries);
+    const hashOf = this.#hasherOf(flow.definition.part);
+    const bucketOf = (key: string): number => hashOf(key) % this.#buckets;
     if (flow.parksAll) batch.parkOpenRows(flow.parksAll);
     for (const [schema, rows] of batch.openRows()) {
       try {
         const keyed = await keyedRows(schema, rows, batch, keys);
-        for (const piece of piecesOf(schema, keyed, batch, flow, this.#buckets)) this.#pieces.push(piece);
+        for (const piece of piecesOf(schema, keyed, batch, flow, bucketOf)) this.#pieces.push(piece);
       } catch (error) {
         const outage = asOutage(error);
         for (const { origin } of rows) batch.fail(origin, outage);
@@ -139,10 +147,9 @@ function piecesOf(
   rows: readonly KeyedRow[],
   batch: FlowBatch,
   flow: CompiledFlow,
-  buckets: number,
+  bucketOf: (key: string) => number,
 ): [number, Piece][] {
   const own = { columns: schema, absent: schema.absent };
-  const bucketOf = (key: string): number => hashOf(key) % buckets;
   return [...groupBy(rows, ({ origin }) => batch.deliveryOf(origin as number))].flatMap(
     ([delivery, ofMessage]) =>
       [...groupBy(ofMessage, ({ key, leavesKey }) => `${bucketOf(key)} ${leavesKey}`).values()].map(
@@ -178,7 +185,17 @@ function piecesOf(
   );
 }
 
-function hashOf(key: string): number {
+/** A small table's keys stay together, or each slice would have a few rows of every table, and a query for each. */
+function hashersFor({ smallTables }: Spreading): (part: MirrorPart | undefined) => (key: string) => number {
+  const small = new Set(smallTables);
+  return (part) => {
+    if (!part || !small.has(lastName(part.table))) return hashOfText;
+    const hash = hashOfText(part.table);
+    return () => hash;
+  };
+}
+
+function hashOfText(key: string): number {
   // CRC alone is linear, and would put regular keys in few buckets.
   return Math.imul(crc32(key), 0x9e3779b1) >>> 4;
 }
@@ -188,11 +205,14 @@ export async function* readSlice(
   objects: ObjectStore,
   prefix: string,
   whole: CompiledFlow,
-  { buckets, slice, slices }: { buckets: number; slice: number; slices: number },
+  plan: Spreading,
+  { slice, slices }: Slice,
 ): AsyncIterable<KeyedDelivery[]> {
+  const [{ buckets }, hasherOf] = [plan, hashersFor(plan)];
   for await (const { key } of objects.list(prefix)) {
     const { pieces } = parseStored<{ pieces: Piece[] }>(await objects.get(key), FORMAT, key);
     yield pieces.flatMap(({ record: stored, firstPositions, keys, schema, order, keyNames, part }) => {
+      const hashOf = hasherOf(part);
       const only = keys.flatMap((own, position) =>
         Math.floor(hashOf(own) / buckets) % slices === slice ? [position] : [],
       );

@@ -15,7 +15,7 @@ import {
 } from './run.ts';
 import type { RunStore } from './run-store.ts';
 import type { Verification } from './verification.ts';
-import { emptyVerification, verdictOn } from './verification.ts';
+import { emptyVerification, rowsText, verdictOn } from './verification.ts';
 
 /**
  * Adds up a run's units, and records how it ended. `error` is what stopped its workers, if anything did.
@@ -86,7 +86,7 @@ function asVerified(definition: JobDefinition, totals: Totals, isWhole: boolean)
 
 function problemWith({ counts, troubles }: Totals, isComplete: boolean): string | undefined {
   const undelivered = troubles.find(({ shelf }) => shelf === 'parked');
-  if (undelivered) return `${counts.parked} rows could not be delivered. ${undelivered.reason}`;
+  if (undelivered) return `${rowsText(counts.parked)} could not be delivered. ${undelivered.reason}`;
   return isComplete ? undefined : 'Some of its work was not done.';
 }
 

@@ -34,7 +34,7 @@ export interface UnitContext {
 }
 
 /** A leg ends after this many rows or this long, whichever comes first. */
-const LEG = { rows: 100_000, ms: 10_000 };
+const LEG = { rows: 250_000, ms: 10_000 };
 
 /** For pieces that come out the same each time, so that a count of them is a checkpoint. */
 export async function* withoutDone(
@@ -64,4 +64,18 @@ export async function* inLegs<Cursor>(
 export function legLimit({ ports: { clock } }: UnitContext): (rows: number) => boolean {
   const untilMs = clock.now() + LEG.ms;
   return (rows) => rows < LEG.rows && clock.now() < untilMs;
+}
+
+/** A table's pages. Each is asked for before the last is handed on, so that the database and the worker are busy at once. */
+export async function* readingAhead<Page>(
+  first: Page,
+  next: (page: Page) => Promise<Page | undefined>,
+): AsyncIterable<Page> {
+  for (let page: Page | undefined = first; page; ) {
+    const coming: Promise<Page | undefined> = next(page);
+    // If the worker fails first, nobody waits for it.
+    coming.catch(() => {});
+    yield page;
+    page = await coming;
+  }
 }

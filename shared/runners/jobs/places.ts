@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { at, groupBy } from '../../core/collections.ts';
+import { at, concatenated, firstIndex, groupBy } from '../../core/collections.ts';
 import { contentId } from '../../storage/stored-format.ts';
 import type { ListedRow } from '../../stores/sink.ts';
 import type { Slice } from './run.ts';
@@ -17,11 +17,14 @@ interface Swept {
   readonly rows: number;
 }
 
+/** A row is its version, its time, the length of its key, and that key. Nested lists take twice as long to write. */
+type Cell = string | number | null;
+
 interface PlaceFile {
   /** Eight bytes each, in Base64. */
   readonly hashes: string;
-  /** For listed rows: a line for each, which is parsed only if nothing accounts for it. */
-  readonly lines?: string;
+  /** For listed rows: lists of cells in JSON, which are parsed only if nothing accounts for one. */
+  readonly pages?: readonly string[];
 }
 
 /** For a table that takes more than one leg to list. */
@@ -47,6 +50,17 @@ function mixed(bits: number): number {
   return Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
 }
 
+/** By the low bits, since the remainder of a number beyond 32 bits is slow to find. */
+function bucketOf(hash: number, buckets: number): number {
+  return (hash >>> 0) % buckets;
+}
+
+/** A `Set` would keep each of these numbers as an object. */
+function membership(hashes: readonly number[]): (hash: number) => boolean {
+  const sorted = Float64Array.from(hashes).sort();
+  return (hash) => sorted[firstIndex(sorted.length, (index) => (sorted[index] as number) >= hash)] === hash;
+}
+
 /** A leg's rows, packed page by page, since objects that live as long as a leg are costly to collect. */
 export class ListedRows {
   readonly byBucket = Array.from({ length: BUCKETS }, () => ({
@@ -56,16 +70,31 @@ export class ListedRows {
   count = 0;
 
   add(rows: readonly ListedRow[]): void {
-    const lines = this.byBucket.map((): string[] => []);
+    const packed = this.byBucket.map((): Cell[] => []);
     for (const { place, key, version, time } of rows) {
       const hash = hashOf(place);
-      at(this.byBucket, hash % BUCKETS).hashes.push(hash);
-      at(lines, hash % BUCKETS).push(JSON.stringify([key, version, time]));
+      const bucket = bucketOf(hash, BUCKETS);
+      at(this.byBucket, bucket).hashes.push(hash);
+      at(packed, bucket).push(version, time, key.length, ...key);
     }
-    for (const [bucket, own] of lines.entries())
-      if (own.length > 0) at(this.byBucket, bucket).pages.push(own.join('\n'));
+    for (const [bucket, own] of packed.entries())
+      if (own.length > 0) at(this.byBucket, bucket).pages.push(JSON.stringify(own));
     this.count += rows.length;
   }
+}
+
+function rowsIn(page: string): Omit<Listed, 'hash'>[] {
+  const [cells, rows]: [Cell[], Omit<Listed, 'hash'>[]] = [JSON.parse(page), []];
+  for (let start = 0; start < cells.length; ) {
+    const [version, time, length] = cells.slice(start, start + 3) as [
+      Listed['version'],
+      Listed['time'],
+      number,
+    ];
+    start += 3 + length;
+    rows.push({ key: cells.slice(start - length, start) as string[], version, time });
+  }
+  return rows;
 }
 
 export class Places {
@@ -87,15 +116,15 @@ export class Places {
         'listed',
         bucket,
         name,
-        own.flatMap(({ hashes }) => hashes),
-        own.flatMap(({ pages }) => pages).join('\n'),
+        concatenated(own.map(({ hashes }) => hashes)),
+        own.flatMap(({ pages }) => pages),
       ),
     );
   }
 
   async putSeen(name: string, hashes: readonly number[]): Promise<void> {
     const swept = hashes.length > 0 ? await this.swept.get() : undefined;
-    const byBucket = swept ? groupBy(hashes, (own) => own % swept.buckets) : [];
+    const byBucket = swept ? groupBy(hashes, (own) => bucketOf(own, swept.buckets)) : [];
     await pLimit(PARALLEL_WRITES).map(byBucket, ([bucket, own]) => this.#put('seen', bucket, name, own));
   }
 
@@ -111,36 +140,51 @@ export class Places {
   }
 
   async unseen({ bucket, slice, slices }: Slice): Promise<Listed[]> {
-    const isOwn = (hash: number): boolean => Math.floor(hash / BUCKETS) % slices === slice;
-    const [seen, failed, unseen] = [new Set<number>(), new Set<number>(), new Map<number, Listed>()];
-    for await (const { hashes } of this.#read('seen', bucket))
-      for (const hash of hashes) if (isOwn(hash)) seen.add(hash);
-    for await (const { hashes } of this.#read('failed', 0)) for (const hash of hashes) failed.add(hash);
-    for await (const { hashes, lines = '' } of this.#read('listed', bucket)) {
-      let split: string[] | undefined;
+    const isOwn = (hash: number): boolean => Math.floor((hash >>> 0) / BUCKETS) % slices === slice;
+    const isSeen = membership(await this.#hashesIn('seen', bucket, isOwn));
+    const hasFailed = membership(await this.#hashesIn('failed', 0, () => true));
+    const unseen = new Map<number, Listed>();
+    for await (const { hashes, pages = [] } of this.#read('listed', bucket)) {
+      let rows: Omit<Listed, 'hash'>[] | undefined;
       for (let index = 0; index < hashes.length; index++) {
         const hash = at(hashes, index);
-        if (!isOwn(hash) || seen.has(hash)) continue;
-        split ??= lines.split('\n');
-        const [key, version, time] = JSON.parse(at(split, index));
-        if (!failed.has(hashOf(JSON.stringify(key)))) unseen.set(hash, { hash, key, version, time });
+        if (!isOwn(hash) || isSeen(hash)) continue;
+        rows ??= pages.flatMap(rowsIn);
+        const row = at(rows, index);
+        if (!hasFailed(hashOf(JSON.stringify(row.key)))) unseen.set(hash, { hash, ...row });
       }
     }
     const { compare } = new Intl.Collator('en', { numeric: true });
     return [...unseen.values()].sort((left, right) => compare(String(left.key), String(right.key)));
   }
 
-  #put(kind: string, bucket: number, name: string, hashes: readonly number[], lines?: string): Promise<void> {
+  #put(
+    kind: string,
+    bucket: number,
+    name: string,
+    hashes: readonly number[],
+    pages?: readonly string[],
+  ): Promise<void> {
     const packed = Buffer.from(Float64Array.from(hashes).buffer).toString('base64');
     return this.#store
       .file<PlaceFile>(`${this.#prefix}${kind}/${bucket}/${name}.json`)
-      .put({ hashes: packed, lines });
+      .put({ hashes: packed, pages });
   }
 
-  async *#read(kind: string, bucket: number): AsyncIterable<{ hashes: Float64Array; lines?: string }> {
+  async #hashesIn(kind: string, bucket: number, isWanted: (hash: number) => boolean): Promise<number[]> {
+    const wanted: number[] = [];
+    for await (const { hashes } of this.#read(kind, bucket))
+      for (const hash of hashes) if (isWanted(hash)) wanted.push(hash);
+    return wanted;
+  }
+
+  async *#read(
+    kind: string,
+    bucket: number,
+  ): AsyncIterable<{ hashes: Float64Array; pages?: readonly string[] }> {
     for await (const { key } of this.#store.objects.list(`${this.#prefix}${kind}/${bucket}/`)) {
-      const { hashes, lines } = await this.#store.file<PlaceFile>(key).require();
-      yield { hashes: new Float64Array(new Uint8Array(Buffer.from(hashes, 'base64')).buffer), lines };
+      const { hashes, pages } = await this.#store.file<PlaceFile>(key).require();
+      yield { hashes: new Float64Array(new Uint8Array(Buffer.from(hashes, 'base64')).buffer), pages };
     }
   }
 }

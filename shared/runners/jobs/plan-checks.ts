@@ -3,7 +3,7 @@ import { flowNames, hasParts, isMirror } from '../../spec/flow.ts';
 import { readsOrigin, settleMsOf } from '../../spec/job.ts';
 import { ofTable } from '../../spec/mirror.ts';
 import { readActivity, readTableActivities } from '../monitoring/activity.ts';
-import { tablesFilledByOrigin } from './origin/plan.ts';
+import { tablesToSweep } from './origin/plan.ts';
 import { suspectsPrefix } from './origin/suspects.ts';
 import { Places } from './places.ts';
 import type { Totals } from './run.ts';
@@ -22,7 +22,7 @@ export async function planSweeping(run: Run, store: RunStore, ports: PipelinePor
   if (await store.plan('read').get()) return NO_UNITS;
   const { definition } = run;
   const tables = readsOrigin(definition)
-    ? await tablesFilledByOrigin(run, ports)
+    ? await tablesToSweep(run, ports)
     : isMirror(definition.flow.flow)
       ? await tablesInBackup(definition, ports)
       : [{}];

@@ -1,7 +1,7 @@
 import { at, getOrCreate, groupBy } from '../../core/collections.ts';
 import { Coverage } from '../../engine/backup/coverage.ts';
 import type { BackupObject, TimeRange } from '../../engine/backup/layout.ts';
-import { folderOf, isScanFolder, partitionOf } from '../../engine/backup/layout.ts';
+import { addressOfFolder, folderOf, isScanFolder, partitionOf } from '../../engine/backup/layout.ts';
 import { backupFolders, listFolders, OverlapFinder, type Replayable } from '../../engine/backup/read.ts';
 import { narrowedMirror } from '../../engine/mirror/tables.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
@@ -26,6 +26,8 @@ const MAX_UNIT_OBJECTS = 1000;
 /** Each batch writes to every bucket, so their number is limited. A large bucket is read in slices instead. */
 const MAX_BUCKETS = 256;
 const MAX_GAPS = 200;
+/** A table is small if a slice holds this many of its size. */
+const SMALL_TABLES_IN_A_SLICE = 8;
 
 /** How a run's objects are shared out: in any order, in a chain for each partition, or in one sequence by time. */
 type Sharing = 'free' | 'chained' | 'merged';
@@ -34,6 +36,7 @@ type Sharing = 'free' | 'chained' | 'merged';
 export async function planReading(run: Run, store: RunStore, sizes: Sizes): Promise<Plan> {
   const [coverage, cutter] = [new Coverage(), new UnitCutter(store, sizes)];
   const groups = await folderGroups(run, store);
+  const bytesByTable = new Map<string, number>();
   let [bytes, rows, isChained] = [0, 0, groups.size > 1];
   for (const [group, folders] of groups) {
     const wanted = (own?: Coverage): AsyncIterable<BackupObject> => wantedObjects(run, store, folders, own);
@@ -48,6 +51,8 @@ export async function planReading(run: Run, store: RunStore, sizes: Sizes): Prom
       await cutter.add(replayable, object.bytes, chain, sharing === 'merged');
       bytes += object.bytes;
       rows += object.rows;
+      const table = lastName(addressOfFolder(folderOf(object)) ?? '');
+      bytesByTable.set(table, (bytesByTable.get(table) ?? 0) + object.bytes);
     }
     isChained ||= sharing === 'chained';
   }
@@ -62,7 +67,20 @@ export async function planReading(run: Run, store: RunStore, sizes: Sizes): Prom
   if (run.definition.job.verify && run.definition.flow.flow.view)
     return { units: 1, joined: cutter.units, bytes, buckets, gaps: kept };
   const chains = isChained ? [...cutter.chains.values()] : undefined;
-  return { units: cutter.units, bytes, rows, buckets, gaps: kept, chains, blindSpots };
+  const smallTables =
+    buckets > 0 && hasParts(run.definition.flow.flow) ? smallAmong(bytesByTable, sizes) : undefined;
+  return { units: cutter.units, bytes, rows, buckets, smallTables, gaps: kept, chains, blindSpots };
+}
+
+/** A table's name without its schema or database, which is all that its folders and its Flow are sure to share. */
+export function lastName(path: string): string {
+  return path.slice(path.lastIndexOf('.') + 1).toLowerCase();
+}
+
+function smallAmong(bytesByTable: ReadonlyMap<string, number>, { sliceBytes }: Sizes): string[] {
+  return [...bytesByTable].flatMap(([table, bytes]) =>
+    bytes * SMALL_TABLES_IN_A_SLICE <= sliceBytes ? table : [],
+  );
 }
 
 /** A backup that has every offset from the first has every message. Otherwise it may lack those of any silence. */
@@ -164,7 +182,11 @@ class UnitCutter {
 }
 
 /** Cuts each bucket into as many slices as it takes for one's keys to fit in memory. */
-export async function planMerging({ buckets }: Plan, store: RunStore, sizes: Sizes): Promise<Plan> {
+export async function planMerging(
+  { buckets, smallTables }: Plan,
+  store: RunStore,
+  sizes: Sizes,
+): Promise<Plan> {
   let [units, bytes] = [0, 0];
   for (let bucket = 0; bucket < buckets; bucket++) {
     let bucketBytes = 0;
@@ -174,5 +196,5 @@ export async function planMerging({ buckets }: Plan, store: RunStore, sizes: Siz
       await store.unit('merge', units++).put({ bucket, slice, slices });
     bytes += bucketBytes;
   }
-  return { units, bytes, buckets, gaps: [] };
+  return { units, bytes, buckets, smallTables, gaps: [] };
 }

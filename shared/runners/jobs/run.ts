@@ -45,6 +45,8 @@ export interface Plan {
   readonly rows?: number;
   /** How many groups of keys the `read` phase sorts rows into, if it does. */
   readonly buckets: number;
+  /** Those of a mirror's tables whose keys are all in one bucket, each by the last part of its name. */
+  readonly smallTables?: readonly string[];
   readonly gaps: readonly TimeRange[];
   /** For a Job that keeps order, each partition's units in turn. Without them, one worker does all the units. */
   readonly chains?: readonly (readonly number[])[];

@@ -1,10 +1,12 @@
-import { kept } from '../../core/collections.ts';
+import { setImmediate } from 'node:timers/promises';
+import { chunks, kept } from '../../core/collections.ts';
 import { asOutage } from '../../core/errors.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { useSink } from '../../engine/write/use-sink.ts';
 import { setsSystemField } from '../../spec/flow.ts';
-import { whyNotAllRows } from '../../spec/job.ts';
-import { inLegs, legLimit, type Piece, type UnitContext } from './pieces.ts';
+import { readsOrigin, whyNotAllRows } from '../../spec/job.ts';
+import type { Listing } from '../../stores/sink.ts';
+import { inLegs, legLimit, type Piece, readingAhead, type UnitContext } from './pieces.ts';
 import { BUCKETS, ListedRows, Places } from './places.ts';
 import { closed } from './range.ts';
 import { emptyTotals, leftOutTotals, type SweptTable, type Totals, totalsFor } from './run.ts';
@@ -15,6 +17,9 @@ interface Cursor {
   /** Those that have been listed so far. */
   readonly rows: number;
 }
+
+/** Between them, the request for the next page gets on with its steps. */
+const ROWS_AT_ONCE = 1000;
 
 /** Lists the live rows of one of the sink's tables. `flowOf` gives the Flow that writes it, if one can be compared. */
 export function sweepPieces(
@@ -66,18 +71,26 @@ async function listLeg(
   cursor: Cursor | undefined,
   leg: number,
 ): Promise<{ readonly next?: Cursor } | undefined> {
-  const { range } = context.run;
+  const { range, definition } = context.run;
+  const withoutTimes = readsOrigin(definition);
   const [{ from, to }, mayGoOn, listed] = [closed(range), legLimit(context), new ListedRows()];
-  let after = cursor?.after;
-  do {
-    const page = await useSink(flow, context.ports, {}, async (sink) =>
-      sink.list?.(flow.definition.flow.sink.keys, after),
+  let [after, read] = [cursor?.after, 0];
+  const list = (): Promise<Listing | undefined> =>
+    useSink(flow, context.ports, {}, async (sink) =>
+      sink.list?.(flow.definition.flow.sink.keys, after, { withoutTimes }),
     );
-    if (!page) return undefined;
-    listed.add(kept(page.rows, ({ time }) => time === null || (time >= from && time <= to)));
-    await context.pace(page.rows.length);
-    after = page.next;
-  } while (after !== undefined && mayGoOn(listed.count));
+  const first = await list();
+  if (!first) return undefined;
+  const pages = readingAhead(first, async ({ rows, next }) => {
+    await context.pace(rows.length);
+    [after, read] = [next, read + rows.length];
+    return after !== undefined && mayGoOn(read) ? list() : undefined;
+  });
+  for await (const page of pages)
+    for (const some of chunks(page.rows, ROWS_AT_ONCE)) {
+      listed.add(kept(some, ({ time }) => time === null || (time >= from && time <= to)));
+      await setImmediate();
+    }
   const [buckets, rows] = [
     leg === 0 && after === undefined ? 1 : BUCKETS,
     (cursor?.rows ?? 0) + listed.count,

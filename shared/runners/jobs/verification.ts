@@ -121,13 +121,7 @@ export function verdictOn(verification: Verification, isWhole: boolean): string 
 
   const tense = mended === undefined ? 'differs' : 'differed';
   return [
-    faults
-      ? `The sink ${tense} from the ${against}: ${faults}.`
-      : isWhole && isProven(verification)
-        ? `The sink equals the ${against}.`
-        : keys.matching > 0
-          ? `The rows that were compared equal the ${against}.`
-          : 'No rows were compared.',
+    faults ? `The sink ${tense} from the ${against}: ${faults}.` : withoutFaults(verification, isWhole),
     faults &&
       mended !== undefined &&
       (mended === faultsIn(keys) ? 'All were mended.' : `Only ${mended} could be mended.`),
@@ -140,6 +134,17 @@ export function verdictOn(verification: Verification, isWhole: boolean): string 
   ]
     .filter(Boolean)
     .join(' ');
+}
+
+function withoutFaults(verification: Verification, isWhole: boolean): string {
+  const { keys, against = 'backup' } = verification;
+  if (keys.matching === 0 && !(isWhole && isProven(verification))) return 'No rows were compared.';
+  // A row that seems wrong is counted only at its second look, which comes last.
+  if (!isWhole)
+    return `The sink matches the ${against} in ${rowsText(keys.matching)}, and any other may be wrong.`;
+  return isProven(verification)
+    ? `The sink equals the ${against}.`
+    : `The rows that were compared equal the ${against}.`;
 }
 
 export function rowsText(rows: number): string {

@@ -18,6 +18,7 @@ import { placeIn, targetOf, useSink } from '../../engine/write/use-sink.ts';
 import type { Comparison } from '../../stores/sink.ts';
 import type { StoredRow } from '../../stores/view-state.ts';
 import { ScratchView } from '../preview/scratch-view.ts';
+import { failuresIn } from './failures.ts';
 import { greatest } from './origin/rounds.ts';
 import type { UnitContext } from './pieces.ts';
 import {
@@ -59,6 +60,7 @@ export async function verifyView(
       const { written, stale, ...counts } = batch.counts();
       const skipped = { ...counts, written: 0, stale: 0, skipped: counts.skipped + written + stale };
       addTotals(totals, totalsOf(skipped, summariesOf('parked', '', batch.toSetAside('parked'))));
+      if (counts.deadLettered > 0) addTotals(totals, { ...emptyTotals(), verification: failuresIn(batch) });
     }
     if (((await scratch.read(async ({ head }) => storedRows(head))) ?? 0) > MAX_VERIFIED_ROWS)
       throw TOO_LARGE;
@@ -67,7 +69,12 @@ export async function verifyView(
   const answer = await scratch
     .read((session) => batchAnswer(session, view.time, nowMs))
     .catch((error: unknown) => Promise.reject(error instanceof Overload ? TOO_LARGE : error));
-  return answer ? { ...totals, verification: await new Comparer(run, view, ports).compare(answer) } : totals;
+  if (answer)
+    addTotals(totals, {
+      ...emptyTotals(),
+      verification: await new Comparer(run, view, ports).compare(answer),
+    });
+  return totals;
 }
 
 /** For an audit, which has compared the stored inputs with the origin: compares the sink with the answer over those. */

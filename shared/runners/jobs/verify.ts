@@ -2,6 +2,7 @@ import { Budget } from '../../core/budget.ts';
 import { arrivalOf, inOrder, isStale, type Rival } from '../../core/changes/newest.ts';
 import { weigh } from '../../core/changes/precedence.ts';
 import { at, chunks, getOrCreate, groupBy } from '../../core/collections.ts';
+import { sourcesOf } from '../../core/row.ts';
 import { columnIndex } from '../../core/values/types.ts';
 import type { CompiledFlow } from '../../engine/compiled-flow.ts';
 import { FlowBatch } from '../../engine/flow-batch.ts';
@@ -36,6 +37,8 @@ import { count, emptyVerification, keyTexts } from './verification.ts';
 
 interface Expected extends Rival {
   readonly change: FlowChange;
+  /** The key of its source row. */
+  readonly sourceKey: string;
 }
 
 /** What one table's keys should hold. */
@@ -48,6 +51,8 @@ interface Expectation {
 }
 
 const KEYS_PER_QUERY = 2000;
+const LEFT_OVER =
+  'Some live rows were made of an earlier version of their source row, and its latest version does not give them. A Flow never deletes such rows, and a view does.';
 
 /** Works out what one slice's keys should hold, and compares the sink with that. It writes nothing. */
 export async function verifySlice(
@@ -94,7 +99,7 @@ async function expect(
   });
   for (const change of changes) {
     const [earlier, rival] = [byKey.get(change.key), rivalOf(change, batch, flow)];
-    const own = { ...rival, origin: read + arrivalOf(rival), change };
+    const own = { ...rival, origin: read + arrivalOf(rival), change, sourceKey: sourceKeyOf(change, batch) };
     byKey.set(change.key, earlier ? at(inOrder([earlier, own]), 1) : own);
     batch.decide(change.origin, 'skipped');
   }
@@ -127,6 +132,7 @@ async function compare(
     byKey.delete(deletion.key);
     seen.push(hashOf(place));
   }
+  const isLeftOver = leftOversAmong(byKey);
   for (const [shape, alike] of groupBy(byKey.values(), ({ change }) => change.shape)) {
     for (const some of chunks(alike, KEYS_PER_QUERY)) {
       const withValues =
@@ -141,6 +147,8 @@ async function compare(
       for (const [index, own] of some.entries()) {
         const comparison = at(comparisons, index);
         note(verification, own, comparison, flow, truncates?.hasRemoved(own.change));
+        if (comparison.kind === 'stored' && comparison.isLive && isLeftOver(own))
+          verification.notChecked = [LEFT_OVER];
         if (comparison.kind !== 'absent') seen.push(hashOf(comparison.place ?? ''));
       }
       await pace(some.length);
@@ -149,6 +157,19 @@ async function compare(
   const places = new Places(store, flow.definition.part?.table);
   await Promise.all([places.putSeen(name, seen), places.putFailed(name, failedKeys)]);
   return { ...emptyTotals(), verification };
+}
+
+function sourceKeyOf({ origin }: FlowChange, batch: FlowBatch): string {
+  const source = at(sourcesOf(origin), 0);
+  return at((batch.deliveryOf(source) as KeyedDelivery).keys, batch.rowOf(source));
+}
+
+/** Where the steps make several rows of one, an update that gives fewer leaves the others as they were. */
+function leftOversAmong(byKey: Expectation['byKey']): (own: Expected) => boolean {
+  const latest = new Map<string, bigint>();
+  for (const { sourceKey, version } of byKey.values())
+    if (version >= (latest.get(sourceKey) ?? version)) latest.set(sourceKey, version);
+  return ({ sourceKey, version }) => version !== latest.get(sourceKey);
 }
 
 function note(

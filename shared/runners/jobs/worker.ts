@@ -178,7 +178,7 @@ export class Worker {
       const name = [number, batchNumber++].map(padded).join('-');
       if (plan.buckets === 0)
         yield* this.#writePieces(deliveries, (part) => this.#sharesOf(part), plan, pace);
-      else yield () => this.#sort(deliveries, name, plan.buckets);
+      else yield () => this.#sort(deliveries, name, plan);
     }
   }
 
@@ -194,10 +194,13 @@ export class Worker {
 
   async *#mergePieces(context: UnitContext, unit: Slice): AsyncIterable<Piece> {
     const { plan, pace } = context;
-    const slice = readSlice(this.#ports.objects, this.#store.bucketPrefix(unit.bucket), this.#flow, {
-      ...unit,
-      buckets: plan.buckets,
-    });
+    const slice = readSlice(
+      this.#ports.objects,
+      this.#store.bucketPrefix(unit.bucket),
+      this.#flow,
+      plan,
+      unit,
+    );
     if (this.#run.definition.job.verify) return yield () => verifySlice(slice, context);
     const { deliveries, leftOut } = await lastLiveRows(slice, this.#flow.time.timeZone);
     yield () => addedUp(leftOut, async (_flow, counts) => totalsOf(counts));
@@ -241,8 +244,8 @@ export class Worker {
     return totals;
   }
 
-  async #sort(deliveries: readonly AddressedDelivery[], name: string, buckets: number): Promise<Totals> {
-    const sorter = new BucketSorter(buckets);
+  async #sort(deliveries: readonly AddressedDelivery[], name: string, plan: Plan): Promise<Totals> {
+    const sorter = new BucketSorter(plan);
     const totals = await addedUp(await this.#sharesOf(deliveries), async (flow, own) => {
       const keys = getOrCreate(
         this.#keys,

@@ -16,6 +16,8 @@ import { tablesInBackup } from '../tables-in-backup.ts';
 /** A larger table has larger units, so that its plan is still made in time. */
 const MAX_UNITS_OF_A_TABLE = 2000;
 const PARALLEL_TABLES = 4;
+const NO_ORIGIN = "No origin has it, or the origin's user may not see it";
+const IF_DROPPED = ". If the source has dropped it, list it in tables.exclude, and drop the sink's table.";
 const NO_KEY =
   'The origin has no primary key, nor a unique one without nulls, so it cannot be read in ranges.';
 
@@ -30,11 +32,18 @@ async function tablesOf({ flow, job }: JobDefinition, ports: PipelinePorts): Pro
   return all.filter(({ table = '' }) => job.tables?.includes(table) ?? true);
 }
 
-export async function tablesFilledByOrigin({ definition }: Run, ports: PipelinePorts): Promise<SweptTable[]> {
-  return [...groupBy(await tablesOf(definition, ports), ({ table }) => table)].map(([table, scans]) => ({
-    table,
-    scans,
-  }));
+/** The sink's tables that the run accounts for. All the live rows of one that the origin has dropped are extra. */
+export async function tablesToSweep({ definition }: Run, ports: PipelinePorts): Promise<SweptTable[]> {
+  const filled = groupBy(await tablesOf(definition, ports), ({ table }) => table);
+  const backedUp = isOfWholeMirror(definition) ? await tablesInBackup(definition, ports) : [];
+  return [
+    ...[...filled].map(([table, scans]) => ({ table, scans })),
+    ...backedUp.filter(({ table }) => !filled.has(table)),
+  ];
+}
+
+function isOfWholeMirror(definition: JobDefinition): boolean {
+  return isMirror(definition.flow.flow) && compares(definition) && !definition.job.tables;
 }
 
 /** Cuts each table into ranges of its key. The first and the last are open, so no row can fall outside. */
@@ -86,8 +95,7 @@ async function tablesWithoutOrigin(
   found: readonly ScanTable[],
   ports: PipelinePorts,
 ): Promise<string[]> {
-  const { flow, job } = definition;
-  const isAudit = isMirror(flow.flow) && compares(definition) && !job.tables;
+  const [{ flow }, isAudit] = [definition, isOfWholeMirror(definition)];
   const known = isAudit
     ? await tablesOfMirror(definition, ports)
     : flow.flow.view
@@ -95,9 +103,7 @@ async function tablesWithoutOrigin(
       : [];
   return known
     .filter((name) => !found.some((own) => own.table === name))
-    .map((name) =>
-      ofTable(name, "No origin has it, or the origin's user may not see it, so it was left out."),
-    );
+    .map((name) => ofTable(name, `${NO_ORIGIN}${isAudit ? IF_DROPPED : ', so it was left out.'}`));
 }
 
 /** A table that only a Job has written has no activity. */

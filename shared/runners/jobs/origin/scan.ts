@@ -7,7 +7,7 @@ import { ofTable } from '../../../spec/mirror.ts';
 import { emptyFolder } from '../../../storage/object-store.ts';
 import type { Cursor, OriginPage } from '../../../stores/origin.ts';
 import { failuresIn } from '../failures.ts';
-import { inLegs, legLimit, type Piece, type UnitContext } from '../pieces.ts';
+import { inLegs, legLimit, type Piece, readingAhead, type UnitContext } from '../pieces.ts';
 import { hashOf, Places } from '../places.ts';
 import {
   addTotals,
@@ -31,7 +31,7 @@ interface Taker {
 }
 
 /** The first page is small, since nothing is known yet of how wide the rows are. Larger ones cost more to collect than they save. */
-const PAGE = { firstRows: 100, mostRows: 2000, characters: 2_000_000 };
+const PAGE = { firstRows: 100, mostRows: 1000, characters: 2_000_000 };
 const NOT_BACKED_UP =
   'No backup covers the source, so the rows are only in the sink. Add a Flow with kind: backup.';
 
@@ -50,13 +50,17 @@ export function scanPieces(
     const [totals, mayGoOn] = [notesOn(table, context), legLimit(context)];
     const taker = compares(definition) ? firstLook(context, table, leg) : loader(context, table);
     let [after, rows] = [start ?? range.after, 0];
-    do {
+    const opened = table;
+    const read = (): Promise<OriginPage> => {
       limit = Math.max(Math.min(limit, Math.floor(context.rate)), 1);
-      const page = await table.read({ after, upTo: range.upTo, limit });
-      if (page.rows.length > 0) addTotals(totals, await taker.take(page));
+      return opened.read({ after, upTo: range.upTo, limit });
+    };
+    const pages = readingAhead(await read(), async (page) => {
       await context.pace(page.rows.length);
       [after, rows, limit] = [page.rows[limit - 1]?.cursor, rows + page.rows.length, nextLimit(page)];
-    } while (after && mayGoOn(rows));
+      return after && mayGoOn(rows) ? read() : undefined;
+    });
+    for await (const page of pages) if (page.rows.length > 0) addTotals(totals, await taker.take(page));
     await taker.end?.();
     return { ...totals, next: after };
   };
