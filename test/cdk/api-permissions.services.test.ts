@@ -156,15 +156,15 @@ it('every route of the API stays within its role, and they use all of it', { tim
   expect(unused).toEqual([]);
 });
 
-it("a cluster of the stack's own gets its topics, and what is sent", { timeout: 120_000 }, async () => {
-  const [aws, table, { brokers }, topic] = [
-    await startAws(),
-    await startLocalTable(),
-    inject('kafka'),
-    uniqueName(),
-  ];
+async function deployBesideKafka(environment) {
+  const [aws, table] = [await startAws(), await startLocalTable()];
   onTestFinished(() => table.close());
-  const { open } = await deployOn(aws, table, readEnvironment('examples/environments/new-cluster.yaml'));
+  const { open } = await deployOn(aws, table, readEnvironment(environment));
+  return { open, aws, table, brokers: inject('kafka').brokers, topic: uniqueName() };
+}
+
+it("a cluster of the stack's own gets its topics, and what is sent", { timeout: 120_000 }, async () => {
+  const { open, brokers, topic } = await deployBesideKafka('examples/environments/new-cluster.yaml');
   const askReconciler = await startCloudFormation((await open('Wormhole reconciler')).invoke);
   expect(
     await askReconciler('Create', RESOURCE_TYPES.brokers, 'Brokers', { clusterArn: 'arn' }),
@@ -201,14 +201,7 @@ it("a cluster of the stack's own gets its topics, and what is sent", { timeout: 
 it("the doctor follows a message through a cluster of one's own, and passes on what Lambda says", {
   timeout: 120_000,
 }, async () => {
-  const [aws, table, { brokers }, topic] = [
-    await startAws(),
-    await startLocalTable(),
-    inject('kafka'),
-    uniqueName(),
-  ];
-  onTestFinished(() => table.close());
-  const { open } = await deployOn(aws, table, readEnvironment('prod'));
+  const { open, brokers, topic, aws, table } = await deployBesideKafka('prod');
   const [api, stream] = await Promise.all(
     ['Wormhole API', 'Wormhole Stream'].map((own) => open(own, { isWarm: true })),
   );

@@ -3,7 +3,9 @@ import { mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CloudFormationClient, paginateListStackResources } from '@aws-sdk/client-cloudformation';
+import { DynamoDBClient, ListTablesCommand } from '@aws-sdk/client-dynamodb';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import { ListBucketsCommand, S3Client } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { readEnvironment } from '../../cdk/environment-file.ts';
 import { packagePath } from '../../shared/core/package-path.ts';
@@ -15,7 +17,7 @@ import { temporaryFolder } from '../support/objects.ts';
 import { BACKUP } from '../support/platform.ts';
 import { flowInto } from '../support/stream.ts';
 import { PASSWORD, startSink } from './deployed.ts';
-import { ACCOUNT, signIn, startEmulator } from './emulator.ts';
+import { ACCOUNT, addAdmin, callCognito, signIn, startEmulator } from './emulator.ts';
 import { poll, startRuntime } from './runtime-interface.ts';
 
 const FIRST_RELEASE = '722ea58';
@@ -54,6 +56,7 @@ async function deploy(environment, checkout?) {
 
 /** The command line, signed in as the environment's first admin, with a manifest applied. */
 async function openShop(outputs, sink, more = {}) {
+  await addAdmin(aws.endpoint, outputs);
   const env = { ...aws.env, ...(await signIn(aws.endpoint, outputs)) };
   async function command(...flags) {
     const { status, stdout, stderr } = await wormhole([...flags, '--json'], { env });
@@ -136,6 +139,35 @@ it('the smallest environment lands a file, and runs a scheduled Job', async () =
   await waitUntil('the schedule has run the Job', isDone, 150_000);
   expect(await ids()).toEqual(['1', '2']);
   await apply({ jobs: [] });
+});
+
+async function dataHolders() {
+  const { endpoint } = aws;
+  const { TableNames } = await new DynamoDBClient({ endpoint }).send(new ListTablesCommand({}));
+  const { Buckets } = await new S3Client({ endpoint, forcePathStyle: true }).send(new ListBucketsCommand({}));
+  const { UserPools } = await callCognito(endpoint, 'ListUserPools', { MaxResults: 60 });
+  return [...TableNames, ...Buckets.map(({ Name }) => Name), ...UserPools.map(({ Id }) => Id)].sort();
+}
+
+it('a failed first deployment leaves nothing and can be run again, and the sign-in domain can change', async () => {
+  const { UserPool } = await callCognito(aws.endpoint, 'CreateUserPool', { PoolName: 'neighbour' });
+  await callCognito(aws.endpoint, 'CreateUserPoolDomain', { UserPoolId: UserPool.Id, Domain: 'taken' });
+  const kept = (signIn) => ({ ...readEnvironment('dev'), name: 'kept', retainData: true, signIn });
+  const before = await dataHolders();
+
+  await expect(deploy(kept({ domainPrefix: 'taken' }))).rejects.toThrow('ROLLBACK_COMPLETE');
+  expect(await dataHolders()).toEqual(before);
+  const first = await deploy(kept({ domainPrefix: 'first' }));
+  const made = await dataHolders();
+  expect(made).toHaveLength(before.length + 3);
+  await addAdmin(aws.endpoint, first);
+
+  await deploy(kept({ hasDomain: false }));
+  const second = await deploy(kept({ domainPrefix: 'second' }));
+  expect(second.SignInUrl).toContain('//second.');
+  expect(await dataHolders()).toEqual(made);
+  const env = { ...aws.env, ...(await signIn(aws.endpoint, second)) };
+  expect(await wormhole(['api', 'GET', '/projects'], { env })).toMatchObject({ status: 0 });
 });
 
 it('an environment of the first release is upgraded in place, and reads on from Kafka', async () => {

@@ -56,24 +56,31 @@ export async function startEmulator(folder) {
   };
 }
 
-/** Adds an admin as the guide says, and signs in on the emulator's page. Gives the command line's variables. */
-export async function signIn(endpoint, { ApiUrl, UserPoolId }) {
-  const [Username, Password, verifier] = ['ada', 'Correct-horse-1', 'v'.repeat(43)];
+const [Username, Password] = ['ada', 'Correct-horse-1'];
+
+export async function callCognito(endpoint, operation, request) {
+  const headers = {
+    'x-amz-target': `AWSCognitoIdentityProviderService.${operation}`,
+    'content-type': 'application/x-amz-json-1.1',
+  };
+  const reply = await fetch(endpoint, { method: 'POST', headers, body: JSON.stringify(request) });
+  if (!reply.ok) throw new Error(`${operation}: ${await reply.text()}`);
+  return reply.json();
+}
+
+/** As the guide says. */
+export async function addAdmin(endpoint, { UserPoolId }) {
   for (const [operation, request] of [
     ['AdminCreateUser', { MessageAction: 'SUPPRESS' }],
     ['AdminSetUserPassword', { Password, Permanent: true }],
     ['AdminAddUserToGroup', { GroupName: ADMIN_GROUP }],
-  ]) {
-    const headers = {
-      'x-amz-target': `AWSCognitoIdentityProviderService.${operation}`,
-      'content-type': 'application/x-amz-json-1.1',
-    };
-    await fetch(endpoint, {
-      method: 'POST',
-      headers,
-      body: JSON.stringify({ UserPoolId, Username, ...request }),
-    });
-  }
+  ])
+    await callCognito(endpoint, operation, { UserPoolId, Username, ...request });
+}
+
+/** Signs the admin in on the emulator's page. Gives the command line's variables. */
+export async function signIn(endpoint, { ApiUrl }) {
+  const verifier = 'v'.repeat(43);
   const url = `${endpoint}/_aws/execute-api/${/\/\/([^.]+)/.exec(ApiUrl)[1]}/$default`;
   const { clientId, scope } = await (await fetch(`${url}${PUBLIC_PATHS.signIn}`)).json();
   const post = (path, form) =>

@@ -49,14 +49,21 @@ describe('what holds data', () => {
   });
 });
 
-it("an app's tags do not reach a new cluster, which they would replace", () => {
+it("an app's tags reach a new cluster neither directly nor through its stack, since they would replace it", () => {
   const tagsOf = (kafka) => {
     const stack = stackOf({ ...cluster, kafka });
-    Tags.of(stack).add('team', 'data');
-    return propertiesOf(Template.fromStack(stack).toJSON(), 'AWS::MSK::ServerlessCluster')[0].Tags;
+    for (const [key, value] of [
+      ['team', 'data'],
+      ['cost.centre', '8'],
+    ])
+      Tags.of(stack.node.root).add(key, value);
+    const { template, tags } = stack.node.root.synth().getStackArtifact(stack.artifactId);
+    expect(propertiesOf(template, 'AWS::S3::Bucket')[0].Tags).toContainEqual({ Key: 'team', Value: 'data' });
+    return [propertiesOf(template, 'AWS::MSK::ServerlessCluster')[0].Tags, tags];
   };
-  expect(tagsOf(cluster.kafka)).toBeUndefined();
-  expect(tagsOf({ ...cluster.kafka, tags: { 'cost.centre': '7' } })).toEqual({ 'cost.centre': '7' });
+  const own = { 'cost.centre': '7' };
+  expect(tagsOf(cluster.kafka)).toEqual([undefined, {}]);
+  expect(tagsOf({ ...cluster.kafka, tags: own })).toEqual([own, own]);
 });
 
 it('the sign-in can go without a domain for one deployment, and keeps its users', () => {
