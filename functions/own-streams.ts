@@ -5,6 +5,7 @@ import { Outage } from '../shared/core/errors.ts';
 import { pastedContent } from '../shared/runners/preview/messages.ts';
 import type { CanaryResult } from '../shared/runners/stream/canary.ts';
 import { eventOf } from '../shared/runners/stream/kafka-event.ts';
+import { mergedOutcomes } from '../shared/runners/stream/sent.ts';
 import { takeOffsets } from '../shared/storage/sent-offsets.ts';
 import { CONTROL_TIMEOUTS } from './common-ports.ts';
 
@@ -47,10 +48,6 @@ export function directSender({ table, clock }: Pick<ControlPorts, 'table' | 'clo
         ...pastedContent(message),
       })),
     );
-    const results = await Promise.all(streams.map((stream) => invokeStream(stream, { sent })));
-    return {
-      flows: results.flatMap(({ flows = [] }) => flows),
-      unmatched: results.flatMap(({ unmatched = [] }) => unmatched),
-    };
+    return mergedOutcomes(await Promise.all(streams.map((stream) => invokeStream(stream, { sent }))));
   };
 }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { type Examination, examinationSchema, type Finding } from '../../shared/control/doctor/findings.ts';
 import { messageOf } from '../../shared/core/errors.ts';
 import { EXIT, UsageError } from '../errors.ts';
@@ -40,8 +41,10 @@ async function throughAws(
   examination: Examination,
   { stack }: DoctorOptions,
 ): Promise<Finding[]> {
+  // Where the app that `wormhole init` writes has it.
+  const own = `environments/${name}.yaml`;
   const environment = await import('../../cdk/environment-file.ts')
-    .then(({ readEnvironment }) => readEnvironment(name))
+    .then(({ readEnvironment }) => readEnvironment(existsSync(own) ? own : name))
     .catch((error: NodeJS.ErrnoException) => {
       throw new UsageError(
         error.code === 'ERR_MODULE_NOT_FOUND'

@@ -34,6 +34,9 @@ export async function initCommand(folder: string, options: InitOptions): Promise
     await mkdir(dirname(path), { recursive: true });
     await writeFile(path, text, { flag: 'wx' });
   }
+  // The data folder will hold real rows.
+  if (!existsSync(join(folder, '.gitignore')))
+    await writeFile(join(folder, '.gitignore'), '.wormhole/\ncdk.out/\nnode_modules/\n');
   const test = await readTestFile(join(folder, TEST_FILE));
   const { found, failures } = await test.run(0, true);
   await recordExpectations(test.path, new Map([[0, found]]));

@@ -74,13 +74,14 @@ function takePasswords({ project, instances }: Record<string, unknown>): Map<str
   const passwords = new Map<string, string>();
   for (const instance of Array.isArray(instances) ? instances : []) {
     if (!isObject(instance) || typeof instance.url !== 'string') continue;
-    const url = URL.canParse(instance.url) ? new URL(instance.url) : undefined;
-    if (!url?.password || instance.password !== undefined) continue;
+    // A URL with several hosts is none to the standard parser.
+    const [, head, password, tail] =
+      /^([\w+]+:\/\/[^:/?#]*):([^/?#]+)(@.*)$/s.exec(instance.url.trim()) ?? [];
+    if (!password || instance.password !== undefined) continue;
     // Of this project alone, so that another's manifest cannot overwrite it unseen.
     const secret = `url-password-${contentId(`${project} ${instance.system}.${instance.name}`.toLowerCase()).slice(0, 12)}`;
-    passwords.set(secret, unescapePassword(url.password));
-    url.password = '';
-    Object.assign(instance, { url: url.href, password: { secret } });
+    passwords.set(secret, unescapePassword(password));
+    Object.assign(instance, { url: `${head}${tail}`.replace('://@', '://'), password: { secret } });
   }
   return passwords;
 }

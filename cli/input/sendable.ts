@@ -2,6 +2,7 @@ import { groupBy } from '../../shared/core/collections.ts';
 import type { KafkaRecord } from '../../shared/core/record.ts';
 import type { PastedMessage } from '../../shared/runners/preview/messages.ts';
 import { storeBytes } from '../../shared/storage/stored-record.ts';
+import { inPortions } from '../../shared/stores/portions.ts';
 import { UsageError } from '../errors.ts';
 import { peekRecords } from './peek-records.ts';
 
@@ -24,7 +25,8 @@ export async function portionsOf(file: string, topic: string | undefined): Promi
     records.push(record);
   }
   if (records.length === 0) throw new UsageError(`${file} holds no message.`);
-  return inRequests(inKafkaOrder(records).map((record) => messageOf(record, topic)));
+  const messages = inKafkaOrder(records).map((record) => messageOf(record, topic));
+  return inPortions(messages, { maxItems: MAX_MESSAGES, maxSize: MAX_REQUEST_BYTES, sizeOf: bytesOf });
 }
 
 /** They get new offsets, so the order in which they are sent has to be that of their old ones, with no repeat. */
@@ -47,19 +49,6 @@ function messageOf({ topic, key, value, timestamp }: KafkaRecord, given: string 
     value: value && storeBytes(value),
     timestamp: timestamp > 0 ? timestamp : undefined,
   };
-}
-
-function inRequests(messages: readonly PastedMessage[]): PastedMessage[][] {
-  const requests: PastedMessage[][] = [];
-  let bytes = 0;
-  for (const message of messages) {
-    const [last, size] = [requests.at(-1), bytesOf(message)];
-    const fits = last && last.length < MAX_MESSAGES && bytes + size <= MAX_REQUEST_BYTES;
-    if (fits) last.push(message);
-    else requests.push([message]);
-    bytes = fits ? bytes + size : size;
-  }
-  return requests;
 }
 
 function bytesOf(message: PastedMessage): number {

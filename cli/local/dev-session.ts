@@ -139,17 +139,17 @@ export class DevSession {
     await noteFed(this.#folder, this.#fedUpTo);
   }
 
-  /** A tick, to the end of the drain that it starts. */
+  /** A tick, to the end of the drain that it starts. A Job may yet change its tables, so they are shown only on closing. */
   async catchUp(): Promise<void> {
     await this.#background.drained();
-    await this.tick().finally(() => this.#background.drained());
+    await this.tick({ shows: false }).finally(() => this.#background.drained());
   }
 
   /** Runs what waits on the topic log, and shows what has happened since the last time. */
-  async tick(): Promise<void> {
+  async tick({ shows } = { shows: true }): Promise<void> {
     try {
       await this.#drain();
-      await this.#show();
+      if (shows) await this.#show();
     } finally {
       // A Stream that is held up must not hold up Jobs, or the parked rows that may free it.
       await this.#background.tick();

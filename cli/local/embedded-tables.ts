@@ -2,9 +2,10 @@ import pg from 'pg';
 import { namespaceOf } from '../../shared/core/namespace.ts';
 import { type AnyDefinition, type FlowDefinition, isBackup } from '../../shared/spec/flow.ts';
 import { EMBEDDED_URL, findInstance } from '../../shared/spec/instance.ts';
+import { readTable } from '../../shared/stores/postgres/catalog.ts';
 import { AS_TEXT } from '../../shared/stores/postgres/read-values.ts';
 import { sinkSettings } from '../../shared/stores/postgres/settings.ts';
-import { quoteName, readTable } from '../../shared/stores/postgres/table.ts';
+import { quoteName } from '../../shared/stores/postgres/table.ts';
 
 const MAX_ROWS = 20;
 

@@ -24,7 +24,7 @@ export async function viewNotes({ recovery, ports }: LocalRuntime, only?: string
     });
     if (letters.length > 0)
       notes.push(
-        `${name}: Its answer lacks the changes that are dead letters. Redrive or discard them, with "wormhole dead-letters".`,
+        `${name}: Its answer lacks the changes that are dead letters. "wormhole dead-letters" says what to do with each.`,
       );
     if (!diagnosis || (status.rebuild?.stage === 'blocked' && !status.inputRows && !status.failure)) continue;
     const rows = status.errorRows && !status.failure ? await view.errorRows(ports, '', MAX_SHOWN_ROWS) : [];

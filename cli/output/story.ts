@@ -56,11 +56,14 @@ function changeCells(change: TracedChange, index: number): string[] {
   ];
 }
 
-function flowText({ flow, namespace, results, sink, verdict }: FlowStory, withVerdict: boolean): string {
+function flowText(
+  { flow, namespace, isView, results, sink, verdict }: FlowStory,
+  withVerdict: boolean,
+): string {
   const lines = [
     `Flow ${flow}, into ${namespace}`,
     results.length > 0 && formatTable(['#', 'outcome', 'result'], results.map(resultCells)),
-    heldText('Sink', sink),
+    heldText(isView ? "The view's state" : 'Sink', sink),
     withVerdict && verdict,
   ];
   return lines.filter(Boolean).join('\n');

@@ -117,7 +117,7 @@ export class ControlPlane {
       await this.#publish([
         ...new Set([...edited, ...(isShared ? await pendingProjects(draft, this.ports) : [])]),
       ]);
-      for (const change of changes) await followEdit(change, this.ports);
+      for (const change of changes) await followEdit(change, draft, this.ports);
       return [];
     } catch (error) {
       this.ports.logger.warn('A change was saved but not published', { error: messageOf(error) });

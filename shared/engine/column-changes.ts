@@ -27,11 +27,18 @@ interface Sighting {
   /** In lower case, and sorted. */
   readonly columns: readonly string[];
   readonly since: string;
+  /** It is of a snapshot of Postgres, which has the generated columns that its log lacks. */
+  readonly isSnapshot?: boolean;
+}
+
+interface KeptChange extends ColumnChange {
+  /** No streamed change ever had the vanished columns. */
+  readonly followsSnapshot?: boolean;
 }
 
 interface History extends Sighting {
   /** The latest first. */
-  readonly changes: readonly ColumnChange[];
+  readonly changes: readonly KeptChange[];
 }
 
 interface Noticed {
@@ -76,7 +83,7 @@ export async function noticeColumns(
     return fresh.length === 0
       ? NOTHING
       : {
-          columnChanges: after.changes,
+          columnChanges: after.changes.map(({ at, appeared, vanished }) => ({ at, appeared, vanished })),
           cautions: fresh.flatMap((own) => cautionsOf(own, after, isOfDatabase)),
         };
   } catch {
@@ -89,15 +96,19 @@ function sightingsIn(deliveries: readonly Delivery[]): Sighting[] {
   const sightings: Sighting[] = [];
   let last: Schema | undefined;
   for (const delivery of deliveries) {
-    if (!hasRows(delivery) || delivery.content.columns === last || delivery.content.columns.absent) continue;
-    const { columns: schema, rows, timeOf } = delivery.content;
+    if (!hasRows(delivery) || delivery.content.columns.absent) continue;
+    const { columns: schema, rows, timeOf, order } = delivery.content;
+    const isSnapshot = order?.snapshot && order.scale === 'lsn' ? true : undefined;
+    const isSameKind = isSnapshot === sightings.at(-1)?.isSnapshot;
+    if (schema === last && isSameKind) continue;
     const operation = columnIndex(schema, OPERATION_FIELD);
     const position = rows.findIndex((row) => Array.isArray(row) && row[operation] !== 'd');
     const since = position < 0 ? undefined : timeOf(position);
     if (since === undefined) continue;
     last = schema;
     const columns = getOrCreate(namesOfSchemas, schema, () => namesIn(schema));
-    if (!areEqual(columns, sightings.at(-1)?.columns ?? [])) sightings.push({ columns, since });
+    if (!isSameKind || !areEqual(columns, sightings.at(-1)?.columns ?? []))
+      sightings.push({ columns, since, isSnapshot });
   }
   return sightings;
 }
@@ -120,8 +131,11 @@ function withSighting(
   renames: Renames,
 ): History | undefined {
   if (!history) return { ...sighting, changes: [] };
-  const { columns, since } = sighting;
-  if (since < history.since || areEqual(columns, history.columns)) return history;
+  const { columns, since, isSnapshot } = sighting;
+  // Once the log has shown all these columns, one that vanishes has been dropped.
+  if (areEqual(columns, history.columns))
+    return history.isSnapshot && !isSnapshot ? { ...history, isSnapshot } : history;
+  if (since < history.since) return history;
   const known = new Set(renamedAmong(history.columns, renames).map((name) => name.toLowerCase()));
   const present = new Set(columns);
   const appeared = columns.filter((name) => !known.has(name)).slice(0, MAX_NAMES);
@@ -129,18 +143,23 @@ function withSighting(
   const [last] = history.changes;
   const goesBack = last && areEqual(appeared, last.vanished) && areEqual(vanished, last.appeared);
   if (appeared.length + vanished.length === 0 || (goesBack && since === history.since)) return history;
-  return {
-    ...sighting,
-    changes: [{ at: since, appeared, vanished }, ...history.changes].slice(0, MAX_CHANGES),
+  const change = {
+    at: since,
+    appeared,
+    vanished,
+    ...(history.isSnapshot && !isSnapshot && { followsSnapshot: true }),
   };
+  return { ...sighting, changes: [change, ...history.changes].slice(0, MAX_CHANGES) };
 }
 
 /** Unless a database sends them, columns that come and go are a producer's habit. */
 function cautionsOf(
-  { appeared, vanished }: ColumnChange,
+  { appeared, vanished, followsSnapshot }: KeptChange,
   { changes }: History,
   isOfDatabase: boolean,
 ): Caution[] {
+  if (followsSnapshot && appeared.length === 0)
+    return vanished.map((name) => `NOT_STREAMED:${name}` as const);
   return appeared.flatMap((name): Caution[] => {
     const cameBack = changes.some((change) => change.vanished.includes(name));
     if (cameBack) return isOfDatabase ? [`COLUMN_CAME_BACK:${name}`] : [];

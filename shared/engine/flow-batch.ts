@@ -109,6 +109,11 @@ export class FlowBatch {
     return at(this.#deliveries, source);
   }
 
+  /** Its place among the rows of its delivery. */
+  rowOf(source: number): number {
+    return at(this.#positions, source);
+  }
+
   /** For a row that could be read. */
   sourceRow(source: number): SourceRow {
     const [{ content, record }, position] = [this.deliveryOf(source), at(this.#positions, source)];

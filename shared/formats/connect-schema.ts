@@ -85,7 +85,7 @@ export const NATIVE_OF_KIND: Partial<Record<CellType['kind'], NativeScalar>> = {
   binary: 'bytea',
 };
 
-function fieldsOfStruct(struct: unknown): JsonObject[] {
+export function fieldsOfStruct(struct: unknown): JsonObject[] {
   return isObject(struct) && Array.isArray(struct.fields) ? struct.fields.filter(isObject) : [];
 }
 

@@ -64,6 +64,7 @@ export class RowReader {
       previous,
       timeOf: always(eventTime),
       oldestTime: eventTime,
+      cautions: loose.cautions,
       order,
       keyNames,
     };

@@ -12,7 +12,7 @@ import {
 import type { JsonObject } from '../core/values/json.ts';
 import type { Untyped } from '../core/values/types.ts';
 import { type CellType, inferredType, pinnedType } from './cell-types.ts';
-import { type SourceColumn, schemaOf } from './decoded.ts';
+import { type DecodedMessage, type SourceColumn, schemaOf } from './decoded.ts';
 import { requireSize } from './limits.ts';
 import { untypedType, withDoubt } from './untyped.ts';
 
@@ -30,6 +30,7 @@ export interface LooseRows {
   /** How the producer encodes the columns that have no type. */
   readonly untyped?: Untyped;
   gapOf?(name: string, cell: unknown): SourceColumn['gap'];
+  readonly cautions?: DecodedMessage['cautions'];
 }
 
 /** The columns of one message. `types` and `positions` leave out the system columns. */

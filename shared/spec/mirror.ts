@@ -91,12 +91,18 @@ export function listsTable(names: readonly string[] = [], table: string): boolea
   return names.some((name) => name.toLowerCase() === table);
 }
 
+/** A table's name in Debezium's topic, from which the console makes its lists. */
+export function spellingInTopic(table: string): string {
+  return table.replace(/[^\w.-]/g, '_');
+}
+
 /** The tables that the settings name one by one and that are not among these, as a misspelt one never will be. */
 export function unseenTables(
   { include = [], rename, keys, steps, append, merge }: Tables = {},
   seen: readonly string[],
 ): string[] {
-  const included = include.filter((name) => !/[.*]/.test(name));
+  const inTopics = new Set(seen.map(spellingInTopic));
+  const included = include.filter((name) => !/[.*]/.test(name) && !inTopics.has(name.toLowerCase()));
   const named = [included, rename, keys, steps, append, merge].flatMap(namesIn);
   return [...new Set(named.map((name) => name.toLowerCase()))].filter((name) => !seen.includes(name));
 }

@@ -41,7 +41,7 @@ test('an empty runtime fills a table through the API alone, and an edit and a ro
   })();
   const someTraffic = () => {
     const goal = sent + 10;
-    return expect.poll(() => sent, { timeout: 30_000 }).toBeGreaterThan(goal);
+    return expect.poll(() => sent).toBeGreaterThan(goal);
   };
   await someTraffic();
   expect((await ann.edit(FLOW, times(2))).status).toBe(200);

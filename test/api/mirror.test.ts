@@ -186,6 +186,23 @@ it('cautions when an edit takes in a table whose rows were left out', async () =
   });
 });
 
+it.each([
+  ['after rows were read', 1, {}, ['LACKS_EARLIER_ROWS']],
+  ['before any', 0, {}, []],
+  ['with startFrom', 1, { startFrom: '2026-01-01' }, []],
+])('judges a Flow that joins a topic %s', async (_when, rows, more, codes) => {
+  const [{ admin }, table] = [await openApi(), uniqueName()];
+  const manifest = manifestOf();
+  await admin.post('/apply', manifest);
+  const { topic, ...message } = change(table, 'c', 1, { id: 1 });
+  if (rows > 0) await admin.post('/local/messages', { topic, messages: [message] });
+  const sink = { namespace: `postgresql.dw.postgres.${uniqueName()}`, keys: ['id'], createTable: true };
+  const late = { name: 'late', source: `kafka.local.shop.${table}`, sink, ...more };
+  await admin.post('/apply', { ...manifest, flows: [...manifest.flows, late] });
+  const { cautions } = await admin.get('/projects/shop/flows/late/status');
+  expect(cautions.map(({ code }) => code)).toEqual(codes);
+});
+
 it("refuses a rename that would switch off a table's steps", () => {
   const tables = { steps: { customers: [{ sql: 'select 1' }] }, rename: { 'public.customers': 'clients' } };
   expect(tablesSchema.safeParse(tables).error.message).toContain('do not apply to');

@@ -8,8 +8,11 @@ import { createStatements } from './shop.ts';
 
 /** The source databases, and reading any table as text through its own driver, with none of the product's code. */
 
-const exampleConnector = (name) =>
+export const exampleConnector = (name) =>
   JSON.parse(readFileSync(packagePath(`examples/cdc/${name}-connector.json`), 'utf8'));
+
+/** What the guide to mirrors says to leave out. */
+const ALL_TABLES = { 'table.include.list': undefined, 'publication.autocreate.mode': undefined };
 
 export function postgresAt(url) {
   return withQueries(async () => {
@@ -59,7 +62,11 @@ async function startPostgresSource() {
     schema: 'public',
     instance: { system: 'postgresql', name: 'oltp', url: server.url },
     stop: server.stop,
-    connector: () => ({ ...exampleConnector('postgres'), 'database.port': new URL(server.url).port }),
+    connector: () => ({
+      ...exampleConnector('postgres'),
+      ...ALL_TABLES,
+      'database.port': new URL(server.url).port,
+    }),
     /** What a connector would otherwise carry on from. */
     losePosition: () => database.run("select pg_drop_replication_slot('debezium')"),
   };

@@ -12,4 +12,4 @@ while [ $# -gt 0 ]; do
   esac
   shift 2
 done
-exec npx vitest run --project cdc --disableConsoleIntercept
+exec npx vitest run --project cdc --maxWorkers 1 --disableConsoleIntercept

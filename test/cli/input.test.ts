@@ -126,6 +126,15 @@ flows:
     await expect(load(MANIFEST.replace(from, to))).rejects.toThrow(message);
   });
 
+  it('takes a password out of a URL with several hosts', async () => {
+    const instances = [{ system: 'redis', name: 'a', url: 'rediss://:p@ss@one:1,two:2?cluster=true' }];
+    const { manifest, passwords } = await load(JSON.stringify({ project: 'shop', instances, flows: [] }));
+    expect([manifest.instances[0].url, ...passwords.values()]).toEqual([
+      'rediss://one:1,two:2?cluster=true',
+      'p@ss',
+    ]);
+  });
+
   it('takes a password out of its URL, so that it is never stored', async () => {
     const { manifest, passwords } = await load(MANIFEST.replace('app@', 'app:p%40ss@'));
     expect(JSON.stringify(manifest)).not.toMatch(/p(%40|@)ss/);

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import kafkajs from 'kafkajs';
 import { expect, inject, it, onTestFinished } from 'vitest';
@@ -180,6 +181,7 @@ it('init writes a mirror for the topics of a broker, which then finds a new topi
     status: 0,
     stdout: expect.stringContaining('1 passed'),
   });
+  expect(readFileSync(join(folder, '.gitignore'), 'utf8').split('\n')).toContain('.wormhole/');
 
   const [data, env] = [join(folder, 'data'), { WAREHOUSE_URL: inject('postgresUrl') }];
   const dev = startWormhole(

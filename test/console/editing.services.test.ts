@@ -10,7 +10,6 @@ import { ORDERS, ums } from '../support/messages.ts';
 
 const openConsole = useBrowser();
 const PROJECT = '/projects/shop';
-const eventually = (read) => expect.poll(read, { timeout: 30_000 });
 
 test('a new Flow uses the source that covers it, and its draft, its YAML and its save keep everything else', async () => {
   const { url, ann, grant, grants } = await openShop();
@@ -99,9 +98,9 @@ test('a schema follows its sample and the chosen array, and a misspelt column st
   await press(page, 'Save all the same');
   await sees(page.getByRole('status').filter({ hasText: 'Saved, with warnings' }), 'No backup covers');
   await press(page, 'Add a backup');
-  await eventually(async () => (await ann.get(`${PROJECT}/flows`)).items.map(({ name }) => name)).toContain(
-    'fees-backup',
-  );
+  await expect
+    .poll(async () => (await ann.get(`${PROJECT}/flows`)).items.map(({ name }) => name))
+    .toContain('fees-backup');
 });
 
 test("an edit keeps a pause, a slow preview is taken down, and a Flow's page follows what happens elsewhere", async () => {
@@ -189,7 +188,7 @@ test("an admin's dialogs name their project, keep what is typed, and store no pa
   await sees(dialog, 'New member of zoo');
   await fill(page, 'Name', 'bo');
   await page.keyboard.press('Enter');
-  await eventually(async () => (await admin.get('/projects/zoo/members')).items).toMatchObject([
-    { name: 'bo' },
-  ]);
+  await expect
+    .poll(async () => (await admin.get('/projects/zoo/members')).items)
+    .toMatchObject([{ name: 'bo' }]);
 });

@@ -8,7 +8,7 @@ import { change, SHOP, WIDE_SOURCE } from '../support/mirror.ts';
 import { replayRegistry, written } from '../support/registry.ts';
 
 const openConsole = useBrowser();
-const eventually = (sql) => expect.poll(() => query(sql).catch(() => []), { timeout: 30_000 });
+const eventually = (sql) => expect.poll(() => query(sql).catch(() => []));
 const starting = (...cells) => expect.toSatisfy((row) => cells.every((cell, index) => row[index] === cell));
 
 test('an analyst pastes a sample, writes SQL, previews, starts the Flow, and its rows land', async () => {
@@ -27,9 +27,7 @@ test('an analyst pastes a sample, writes SQL, previews, starts the Flow, and its
 
   await press(page, 'Add a SQL step');
   await writeSql(page, 'select id, whom from fees');
-  await expect
-    .poll(() => page.locator('.cm-lintRange-error').allTextContents(), { timeout: 30_000 })
-    .toEqual(['whom']);
+  await expect.poll(() => page.locator('.cm-lintRange-error').allTextContents()).toEqual(['whom']);
   await writeSql(page, 'select id, ');
   await page.keyboard.type('wh');
   await page.getByRole('option', { name: /^who/ }).click();
@@ -131,8 +129,7 @@ test('a dead letter in Avro is shown decoded, and is the sample for its fix', as
 
 test('a Flow is paused, started and stopped', async () => {
   const { url, ann } = await openShop();
-  const state = () =>
-    expect.poll(async () => (await ann.get('/projects/shop/flows/orders/status')).state, { timeout: 30_000 });
+  const state = () => expect.poll(async () => (await ann.get('/projects/shop/flows/orders/status')).state);
   const page = await openConsole(url, ann.token);
   await page.getByRole('link', { name: /^orders/ }).click();
   await press(page, 'Pause');
@@ -245,13 +242,11 @@ test('a run is stopped and resumed, and a schedule lists its next runs', async (
   await page.getByLabel('Run it on a schedule').check();
   await press(page, 'Schedule it');
   await expect
-    .poll(
-      () =>
-        page
-          .getByRole('row', { name: /nightly/ })
-          .getByText(/3:00:00/)
-          .count(),
-      { timeout: 30_000 },
+    .poll(() =>
+      page
+        .getByRole('row', { name: /nightly/ })
+        .getByText(/3:00:00/)
+        .count(),
     )
     .toBe(3);
 });
@@ -316,7 +311,7 @@ test("a mirror's page names the table that needs attention, and the columns that
   await page.getByRole('link', { name: /^mirror/ }).click();
   await sees(page, 'No backup covers');
   await expect
-    .poll(() => page.getByRole('row').allTextContents(), { timeout: 30_000 })
+    .poll(() => page.getByRole('row').allTextContents())
     .toEqual(
       expect.arrayContaining([
         expect.stringMatching(`^${keyless}failing.*has no key`),

@@ -117,7 +117,7 @@ test('with 1,000 Flows, one page of them is drawn, and a search finds any', asyn
   const ann = await admin.as('ann');
   await ann.post('/projects/shop/additions?force=true', { flows });
   const page = await openConsole(url, ann.token);
-  const drawn = () => expect.poll(() => page.locator('a.node').count(), { timeout: 30_000 });
+  const drawn = () => expect.poll(() => page.locator('a.node').count());
   await sees(page, '1,000 Flows');
   await drawn().toBe(20);
   await page.getByRole('searchbox').fill('table_987');

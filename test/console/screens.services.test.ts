@@ -8,7 +8,6 @@ import { change } from '../support/mirror.ts';
 import { serveView } from '../support/served-view.ts';
 
 const openConsole = useBrowser();
-const eventually = (read) => expect.poll(read, { timeout: 30_000 });
 
 test("a database is mirrored by ticking tables among a real cluster's topics", async () => {
   const { url, admin } = await openApi();
@@ -43,7 +42,7 @@ test("a database is mirrored by ticking tables among a real cluster's topics", a
   await press(page, 'Choose tables');
   await page.getByLabel(unwanted).check();
   await press(page, 'Save the mirror');
-  await sees(page, 'Those rows may be missing');
+  await sees(page, 'the mirror left their table out');
 });
 
 test('a view is written with live rows and its plan, started, charted and edited', async () => {
@@ -135,10 +134,9 @@ test('an audit shows both values, its row is traced and erased, and its Job is e
   expect((await ann.get('/projects/shop/runs')).items).toHaveLength(1);
   await press(page.getByRole('dialog'), 'Trace');
   await press(page, 'Trace it');
-  await eventually(() => page.getByRole('listitem').allTextContents()).toEqual([
-    expect.stringMatching(/^Insert.*first/),
-    expect.stringMatching(/^Update.*streamed/),
-  ]);
+  await expect
+    .poll(() => page.getByRole('listitem').allTextContents())
+    .toEqual([expect.stringMatching(/^Insert.*first/), expect.stringMatching(/^Update.*streamed/)]);
 
   await press(page, 'Sandbox');
   await fill(page, 'Messages', '{broken');
@@ -223,7 +221,7 @@ test('every screen fits a phone, with long names too', async () => {
     await page.goto(`${url}/#/${route}`);
 
     await page.getByRole('heading', { level: 1 }).waitFor();
-    await eventually(() => page.getByText('Loading…').count()).toBe(0);
+    await expect.poll(() => page.getByText('Loading…').count()).toBe(0);
     expect.soft(await page.evaluate(faultsOnScreen), route).toEqual([]);
   }
 }, 120_000);

@@ -49,7 +49,7 @@ test('with an OpenID provider, a person signs in, is renewed, signs in again ove
   expect(provider.accessTokens.size, 'one renewal, however many requests needed it').toBe(1);
 
   await page.clock.setSystemTime(Date.now() + 2 * 3_600_000);
-  await expect.poll(() => provider.accessTokens.size, { timeout: 30_000 }).toBe(2);
+  await expect.poll(() => provider.accessTokens.size).toBe(2);
 
   await provider.endSession();
   await sees(page, 'Your session has ended');

@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { manifestSchema } from '../../shared/control/manifest/schema.ts';
 import { preview } from '../../shared/runners/preview/preview.ts';
 import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
@@ -95,6 +95,19 @@ describe('one Flow for many tables', () => {
       [['1', '1']],
       [['a@b']],
     ]);
+  });
+
+  it.each([
+    [{ exclude: ['Odd_Name'] }, ['plain']],
+    [{ include: ['Odd_Name'] }, ['odd name']],
+    [{ exclude: ['odd_*'] }, ['odd name', 'plain']],
+  ])("takes a table's name as its topic spells it: %j", async (setting, written) => {
+    const { write, tables, status } = await openMirror({ tables: setting });
+    await write(
+      { ...change('Odd Name', 'c', 1, { id: 1 }), topic: 'shop.public.Odd_Name' },
+      change('plain', 'c', 2, { id: 1 }),
+    );
+    expect([await tables(), (await status()).notices ?? []]).toEqual([written, []]);
   });
 
   it("reads a table by its own source, on the pattern's topics or on another", async () => {
@@ -350,6 +363,25 @@ describe('for one table and for all at once', () => {
       state: 'failed',
       error: expect.stringContaining('typo'),
     });
+  });
+
+  it('verify compares a small table in one piece, however many slices a large one needs', async () => {
+    const { write, runJob, schema, objects } = await openMirror({
+      sizes: { unitBytes: 1e6, sliceBytes: 60_000 },
+    });
+    const rows = (table, length) =>
+      Array.from({ length }, (_, id) => change(table, 'c', id + 1, { id, n: id }));
+    await write(...rows('large', 400), ...['a', 'b', 'c'].flatMap((table) => rows(table, 5)));
+    await query(
+      `update ${schema}.a set n = 9 where id = 1; update ${schema}.large set id = 400 where id = 1`,
+    );
+    const put = vi.spyOn(objects, 'put');
+
+    const { verification } = await runJob({ verify: true });
+    expect(verification.keys).toMatchObject({ matching: 413, differing: 1, missing: 1, extra: 1 });
+    const compared = put.mock.calls.flatMap(([key]) => /^.*\/seen\//.exec(key)?.[0] ?? []);
+    const pieces = [...new Set(compared)].map((table) => compared.filter((own) => own === table).length);
+    expect(pieces.map((count) => Math.min(count, 4)).sort()).toEqual([1, 1, 1, 4]);
   });
 
   it('a Job does the other tables when one does not fit, and a resume does that one in order', async () => {

@@ -220,6 +220,38 @@ describe('a mirror', () => {
     expect(await mirror.live('orders')).toEqual([['2']]);
   });
 
+  it.each([
+    ['only a snapshot had', [], ['NOT_STREAMED']],
+    ['the log had too', [order('u', 50, { id: 1, total: 2 })], []],
+  ])('judges a vanished column that %s', async (_column, between, codes) => {
+    const { write, status } = await openMirror();
+    for (const record of [
+      order('r', 1, { id: 1, total: 1 }, { snapshot: 'true' }),
+      ...between,
+      order('u', 60, { id: 1 }),
+    ])
+      await write(record);
+    expect((await status()).tables[0].cautions.map(({ code }) => code)).toEqual(codes);
+  });
+
+  it.each([
+    [{ type: 'double' }, {}, ['MAYBE_UNSENT_ARRAY']],
+    [{ type: 'int64', name: 'io.debezium.time.MicroTimestamp' }, {}, ['MAYBE_UNSENT_ARRAY']],
+    [{ type: 'double' }, { before: { id: 1, list: [1] } }, []],
+    [{ type: 'int64' }, {}, []],
+    [{ type: 'int32', name: 'io.debezium.time.Date' }, {}, []],
+  ])('judges a null for an array of %j in an update with %j', async (items, more, codes) => {
+    const { write, status } = await openMirror();
+    const fields = [
+      { field: 'id', type: 'int32' },
+      { field: 'list', type: 'array', items, optional: true },
+    ];
+    const schema = { type: 'struct', fields: [{ field: 'after', type: 'struct', fields }] };
+    const record = order('u', 1, { id: 1, list: null }, more);
+    await write({ ...record, value: JSON.stringify({ schema, payload: JSON.parse(record.value) }) });
+    expect((await status()).tables[0].cautions.map(({ code }) => code)).toEqual(codes);
+  });
+
   it('cautions when a table is created anew, or a column comes back', async () => {
     const mirror = await openMirror();
     const cautions = async () => (await mirror.status()).tables[0].cautions.map(({ code }) => code);

@@ -7,6 +7,7 @@ import { sourceOf } from '../support/changes.ts';
 import { query } from '../support/database.ts';
 import { binlog, postgres } from '../support/log-events.ts';
 import { openPlatform } from '../support/platform.ts';
+import { traceOn } from '../support/rows.ts';
 import { flowInto } from '../support/stream.ts';
 
 const EVENTS = {
@@ -38,6 +39,17 @@ describe.each(Object.entries(EVENTS))('onSnapshot: replace, from %s', (_, event)
     await drain();
     expect(await live()).toBe('1,2,3,4');
     expect(await later()).toBe('1,3,4');
+  });
+
+  test('is what a trace gives as the reason that a row is gone', async () => {
+    const platform = await open();
+    await platform.write(read(3, 'last'));
+    await platform.later();
+    await query(`update ${platform.name} set ums_active_ = 0`);
+    expect((await traceOn(platform, { id: '1' })).verdict).toMatch(
+      /^A snapshot after the last change lacked/,
+    );
+    expect((await traceOn(platform, { id: '3' })).flows[0].isEqual).toBe(false);
   });
 
   test('ends the same when a partition brings its rows afterwards', async () => {

@@ -120,3 +120,38 @@ it("follows a row of a mirror through a change of its key, and a row into a view
     { table: 'orders', sink: { rows: [{ price: '5' }] }, isEqual: true },
   ]);
 });
+
+it.each([
+  [
+    'delete',
+    'passed',
+    true,
+    'The table was truncated after the last change, so the sink rightly lacks the row.',
+  ],
+  ['ignore', 'skipped', true, 'The sink has the last change.'],
+  ['deadLetter', 'failed', false, 'the last change is a dead letter: the source table was truncated'],
+])(
+  'shows the TRUNCATE that follows a change, with onTruncate: %s',
+  async (onTruncate, outcome, isEqual, verdict) => {
+    const mirror = await openMirror({ onTruncate });
+    await mirror.write(change('orders', 't', 1), change('orders', 'c', 8, { id: 1 }));
+    await mirror.write(change('orders', 't', 16), change('customers', 't', 17));
+    await mirror.write(change('orders', 't', 24), change('orders', 'c', 32, { id: 2 }));
+
+    const story = await traceOn(mirror, { id: '1' });
+    expect(story.changes.map(({ operation }) => operation)).toEqual(['i', 'truncate']);
+    expect(story.flows).toMatchObject([{ isEqual, results: [{ outcome: 'passed' }, { outcome }] }]);
+    expect(story.verdict).toContain(verdict);
+    expect((await traceOn(mirror, { id: '2' })).changes).toHaveLength(1);
+  },
+);
+
+it('finds a row that has outlived its TRUNCATE', async () => {
+  const mirror = await openMirror({ onTruncate: 'delete' });
+  await mirror.write(change('orders', 'c', 8, { id: 1 }));
+  await mirror.write(change('orders', 't', 16));
+  await query(`update ${mirror.schema}.orders set ums_active_ = 1`);
+  expect(await verdictOf(mirror)).toMatch(
+    /^The sink has a row that the last change does not leave.*a replay/,
+  );
+});

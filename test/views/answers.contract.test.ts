@@ -141,6 +141,21 @@ it("follows Debezium's keys, unchanged values and truncates", async () => {
   expect(await rows('note, total')).toEqual([['new', '3']]);
 });
 
+it("a verify says why it could not take an input's TRUNCATE", async () => {
+  const { write, runJob } = await openView({
+    sources: [WIDE_SOURCE],
+    inputs: { orders: { source: sourceOf('orders') } },
+    sql: 'select note, sum(amount) as total from orders group by note',
+    keys: ['note'],
+  });
+  await write(change('orders', 'c', 1, { id: 1, amount: 1, note: 'a' }));
+  await write(change('orders', 't', 100, null));
+  expect((await runJob({ verify: true })).verification).toMatchObject({
+    failedRows: 1,
+    failureReasons: [expect.stringContaining('onTruncate')],
+  });
+});
+
 it('a column that was always null, or that widens, is followed, and one that the query does not use changes nothing', async () => {
   const { write, rows, name } = await openView({
     sources: [WIDE_SOURCE],

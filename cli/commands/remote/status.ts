@@ -1,5 +1,6 @@
 import type { Status } from '../../../shared/api/routes/status.ts';
 import type { EntryView } from '../../../shared/api/saving.ts';
+import { groupBy } from '../../../shared/core/collections.ts';
 import { suggestion } from '../../../shared/core/suggest.ts';
 import { ofTable } from '../../../shared/spec/mirror.ts';
 import { EXIT, UsageError } from '../../errors.ts';
@@ -43,6 +44,19 @@ function statusReport(statuses: readonly Status[]): string {
   ].join('\n\n');
 }
 
+/** Tables with the same trouble share a note. */
+function tableNotes(unwell: NonNullable<Status['tables']>): string[] {
+  return [...groupBy(unwell, ({ diagnosis }) => diagnosis)]
+    .slice(0, MAX_TABLE_NOTES)
+    .map(([diagnosis, alike]) => {
+      const names = alike.slice(0, MAX_TABLE_NOTES).map(({ table }) => `"${table}"`);
+      const rest = alike.length > names.length ? ` and ${alike.length - names.length} more` : '';
+      return alike.length === 1
+        ? ofTable(alike[0]?.table, diagnosis)
+        : `Tables ${names.join(', ')}${rest}: ${diagnosis}`;
+    });
+}
+
 function notesOn(status: Status): string[] {
   const {
     diagnosis,
@@ -57,10 +71,7 @@ function notesOn(status: Status): string[] {
   const unwell = tables.filter(({ health }) => health === 'failing' || health === 'warning');
   return [
     diagnosis,
-    ...unwell
-      .slice(0, MAX_TABLE_NOTES)
-      .map((own) => ofTable(own.table, own.diagnosis))
-      .filter((note) => !diagnosis.endsWith(note)),
+    ...tableNotes(unwell.filter((own) => !diagnosis.endsWith(ofTable(own.table, own.diagnosis)))),
     ...[{ ...status, table: undefined }, ...tables].flatMap(({ table, columnChanges = [] }) =>
       columnChanges.map((change) => ofTable(table, changeText(change))),
     ),
@@ -76,7 +87,7 @@ function notesOn(status: Status): string[] {
     ),
     ...(status.waitingSince
       ? [
-          `Parked rows have waited since ${timeText(status.waitingSince)}.${status.nextTryAt ? ` The next try is due at ${timeText(status.nextTryAt)}.` : ''}`,
+          `Kafka got the oldest parked row at ${timeText(status.waitingSince)}.${status.nextTryAt ? ` The next try is due at ${timeText(status.nextTryAt)}.` : ''}`,
         ]
       : []),
     ...(move ? [`Moving from ${move.from} to ${move.to}. ${move.waitingFor}`] : []),

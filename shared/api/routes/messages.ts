@@ -1,5 +1,4 @@
 import { type Need, ungranted } from '../../control/grants.ts';
-
 import { allRunningDefinitions, manifestOf, runningDefinitions } from '../../control/project-manifest.ts';
 import { Refusal, refuseIfAny } from '../../control/refusal.ts';
 import { groupBy } from '../../core/collections.ts';
@@ -8,7 +7,7 @@ import { UNKNOWN_TOPIC } from '../../core/record.ts';
 import { Message } from '../../formats/message.ts';
 import { ownAddress } from '../../formats/ums/format.ts';
 import { type PastedMessage, pastedContent, pastedRecords } from '../../runners/preview/messages.ts';
-import { type Outcomes, sentSchema } from '../../runners/stream/sent.ts';
+import { mergedOutcomes, type Outcomes, sentSchema } from '../../runners/stream/sent.ts';
 import { TopicFinder } from '../../runners/stream/topic-finder.ts';
 import { settings } from '../../spec/fields.ts';
 import { type AnyDefinition, streamsHearing } from '../../spec/flow.ts';
@@ -63,13 +62,12 @@ const send = route({
           .send(topic, messages, streamsOn(topic))
           .catch(refusingOutage('Some of the messages may have arrived.')),
       );
+    const { flows, unmatched } = mergedOutcomes(outcomes);
     return {
       sent: body.messages.length,
       streams: [...new Set([...byTopic.keys()].flatMap(streamsOn))],
-      ...(outcomes.some(({ flows }) => flows) && {
-        flows: outcomes.flatMap(({ flows = [] }) => flows).filter((own) => own.project === project.name),
-        unmatched: outcomes.flatMap(({ unmatched = [] }) => unmatched),
-      }),
+      flows: flows?.filter((own) => own.project === project.name),
+      unmatched,
     };
   },
 });

@@ -12,7 +12,7 @@ const CAUTIONS = {
   SNAPSHOT_NOT_APPLIED:
     "The rows that the last snapshot lacked could not be deleted from the sink. That is tried again each minute, and the recovery function's log has the reason.",
   LACKS_EARLIER_ROWS:
-    "The sink's table was created anew, or the mirror now takes tables that it left out, after earlier rows had been read. Those rows may be missing. Fill them in with a Job, or with a new snapshot.",
+    'Earlier rows were read before the Flow began, before its table was created anew, or while the mirror left their table out. They may be missing. Fill them in with a Job, or with a new snapshot.',
   DIFFERS_FROM_ORIGIN:
     'An audit has found rows that differ from the origin. Its run lists them, wormhole trace says why, and a Job with read: origin and repair: true mends them.',
   DIFFERS_FROM_BACKUP:
@@ -34,6 +34,10 @@ const OF_A_COLUMN = {
     'has appeared in the source as another has vanished. If it was renamed, the rows that have not changed since lack its value. Add old: new to the source\'s "renames", run a repair Job, and drop the old column.',
   COLUMN_CAME_BACK:
     'has vanished from the source and appeared again. Rows that have not changed since may still have the values of the column that was dropped. Take a new snapshot, which overwrites them.',
+  NOT_STREAMED:
+    "was in the snapshot, but later changes lack it, as they do a generated column of Postgres. If the source still has it, the sink's values go stale. Compute it in a SQL step, and run a repair Job.",
+  MAYBE_UNSENT_ARRAY:
+    'is null in an update. Debezium also sends null for a large array of this type that the update left alone, and the sink then loses it. Give the source table REPLICA IDENTITY FULL, and take a new snapshot.',
   NOT_MASKED:
     'is in the source\'s "mask", but a new row lacks it. If the name is misspelt, the real column is being stored as it comes. Correct the name, and erase what must not be kept.',
   GUESSED_DECIMAL: `has no type in its messages, and may be a decimal in Base64. It was read by the type and scale of the sink's column, which is wrong if the source's differ. In the source's "columns", give it base64-decimal(SCALE) or decimal, ${SEND_SCHEMAS}`,

@@ -11,7 +11,7 @@ import { matchesTable } from '../../core/pattern.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { narrowedSource } from '../../formats/registry.ts';
 import { type Flow, type FlowDefinition, sourcesRead } from '../../spec/flow.ts';
-import { listsTable, type MirrorPart, settingFor, storedName } from '../../spec/mirror.ts';
+import { listsTable, type MirrorPart, settingFor, spellingInTopic, storedName } from '../../spec/mirror.ts';
 import { readsTopic, type Source, tableOfTopic, topicOf } from '../../spec/source.ts';
 import type { Connector } from '../../stores/connector.ts';
 import { findConnector } from '../../stores/registry.ts';
@@ -43,7 +43,9 @@ export function placeOf(
       : [namespace.database];
   const isIt = (pattern: string): boolean => matchesTable(pattern, [...above, table]);
   const { include, exclude, rename = {} } = mirror.flow.tables ?? {};
-  if (exclude?.some(isIt) || (include && !include.some(isIt))) return 'excluded';
+  const isListed = (pattern: string): boolean =>
+    isIt(pattern) || pattern.toLowerCase() === spellingInTopic(table);
+  if (exclude?.some(isListed) || (include && !include.some(isListed))) return 'excluded';
   const qualified = Object.keys(rename).find((name) => name.includes('.') && isIt(name));
   return {
     mirror: mirror.flow.name,

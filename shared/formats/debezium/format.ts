@@ -19,6 +19,7 @@ import { type KeyReader, keyIn, keyNamesIn, type RowKey } from './keys.ts';
 import { documentRows, rowOrDocumentEditor } from './mongodb.ts';
 import { debeziumLog, debeziumOrder, debeziumTime, isMarked } from './order.ts';
 import {
+  doubtfulNulls,
   gapIn,
   placeholderSetting,
   type WithPlaceholder,
@@ -132,7 +133,8 @@ function tableRows(
   }
   const field = operation === 'd' ? 'before' : 'after';
   const row = withUnchangedFrom(before, requireRow(operation === 'd' ? before : after, field), source);
-  const isPostgresDelete = operation === 'd' && isObject(origin) && origin.connector === 'postgresql';
+  const isPostgres = isObject(origin) && origin.connector === 'postgresql';
+  const isPostgresDelete = isPostgres && operation === 'd';
   const key = isPostgresDelete ? keyIn(readKey) : undefined;
   const struct = structField(body.schema, field);
   return {
@@ -142,6 +144,7 @@ function tableRows(
     typeOf: typesOfStruct(struct),
     untyped,
     gapOf: (_name, cell) => gapIn(cell, source, isPostgresDelete),
+    cautions: isPostgres && operation === 'u' && !isObject(before) ? doubtfulNulls(row, struct) : undefined,
   };
 }
 

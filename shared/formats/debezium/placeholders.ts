@@ -1,10 +1,12 @@
 import * as z from 'zod';
+import type { Caution } from '../../core/changes/cautions.ts';
 import { isFiller } from '../../core/changes/partial-rows.ts';
-import { lastResult } from '../../core/collections.ts';
+import { getOrCreate, lastResult } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { fieldOf, isObject, type JsonObject, jsonTextOf, textOf } from '../../core/values/json.ts';
 import type { Column } from '../../core/values/types.ts';
 import type { Source } from '../../spec/source.ts';
+import { fieldsOfStruct } from '../connect-schema.ts';
 
 /** What Debezium sends in place of a value that Postgres did not log. */
 
@@ -79,4 +81,25 @@ export function withoutFillers(
     isFiller(before[name]) || jsonTextOf(before[name]) === jsonTextOf(defaults.get(name) ?? null);
   if (!others.every(isMadeUp)) return before;
   return { ...before, ...Object.fromEntries(others.map((name) => [name, null])) };
+}
+
+/** The elements of the arrays that have a placeholder, by Connect's logical name or else its type. */
+const HAS_PLACEHOLDER = /^(string|bytes|int32|int64|io\.debezium\.data\.(Json|Uuid)|.*\.Date)$/;
+
+const arraysWithoutPlaceholder = new WeakMap<JsonObject, string[]>();
+
+/** For an update from Postgres that has no earlier row. Any other array that was not logged comes as null. */
+export function doubtfulNulls(row: JsonObject, struct: JsonObject | undefined): Caution[] | undefined {
+  const names =
+    struct &&
+    getOrCreate(arraysWithoutPlaceholder, struct, () =>
+      fieldsOfStruct(struct).flatMap(({ field, type, items }) =>
+        type === 'array' && isObject(items) && !HAS_PLACEHOLDER.test(textOf(items.name ?? items.type))
+          ? textOf(field)
+          : [],
+      ),
+    );
+  return names?.length
+    ? names.flatMap((name): Caution[] => (row[name] === null ? [`MAYBE_UNSENT_ARRAY:${name}`] : []))
+    : undefined;
 }

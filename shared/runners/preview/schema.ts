@@ -97,7 +97,7 @@ export const previewSchema = flowPreviewSchema.extend({
       keys: z
         .array(z.string())
         .optional()
-        .describe('Columns that identify a row of the answer, for a draft that has no sink.'),
+        .describe('Columns that identify a row of the answer, and so could be the keys of its sink.'),
       explanation: explanationSchema.optional(),
     })
     .optional(),

@@ -13,6 +13,7 @@ import { dispatchBatch } from '../../engine/route/dispatch.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { transformBatch } from '../../engine/run-flow.ts';
+import { withTruncates } from '../../engine/write/truncates.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 
 /** One row of a record, or the whole record if it has no rows that can be read. */
@@ -54,7 +55,7 @@ export async function resultsOf(
   }));
   const results: RowResult[] = [];
   for (const [flow, own] of await sharesToLookAt(whole, deliveries, ports))
-    results.push(...(await run(flow, own, ports)));
+    results.push(...(await run(flow, withTruncates(flow, own, 'written'), ports)));
   return results;
 }
 

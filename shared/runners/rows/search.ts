@@ -28,6 +28,8 @@ export interface Searched {
   readonly hits: readonly Hit[];
   /** Those that cannot be read, and whose bytes have the text of a key. */
   readonly unreadable: readonly KafkaRecord[];
+  /** They name no key, and are a change to every one. */
+  readonly truncates: readonly KafkaRecord[];
 }
 
 /** A backup object, or a batch that was set aside. */
@@ -54,16 +56,17 @@ export async function search(
     { ...ports, isReadOnly: true },
     { sought: { watch, keys, onFound } },
   );
-  const [hits, unreadable]: [Hit[], KafkaRecord[]] = [[], []];
+  const [hits, unreadable, truncates]: [Hit[], KafkaRecord[], KafkaRecord[]] = [[], [], []];
   for (const { record, content } of routing.deliveries.get(reader) ?? []) {
     const own = founds.size > 0 ? founds.get(identityOf(record)) : undefined;
     if (own) hits.push({ ...own, censored: record });
     else if (content instanceof Postponed && !content.isUnknown) throw content.outage;
-    else if (content instanceof RowError && !(content instanceof Truncation)) {
+    else if (content instanceof Truncation) truncates.push(record);
+    else if (content instanceof RowError) {
       if (given.some((texts) => texts.every((text) => record.value?.includes(text)))) unreadable.push(record);
     }
   }
-  return { hits, unreadable };
+  return { hits, unreadable, truncates };
 }
 
 /** The keys of the source's backup objects, and then of the project's dead letters and parked batches. They ascend. */

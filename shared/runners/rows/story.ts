@@ -13,7 +13,7 @@ const changeSchema = z.object({
   receivedAt: z.iso.datetime().describe("Kafka's timestamp."),
   time: z.string().optional().describe('Its ums_ts_.'),
   version: z.string().optional().describe('Its ums_id_.'),
-  operation: z.string().describe('i, u, d or b, "tombstone", or "unreadable".'),
+  operation: z.string().describe('i, u, d or b, "tombstone", "truncate" or "unreadable".'),
   row: rowSchema.optional(),
   error: z.string().optional().describe('Why it cannot be read.'),
   isInBackup: z.boolean(),
@@ -37,6 +37,10 @@ const flowSchema = z.object({
   table: z.string().optional().describe("Of a mirror's tables or a view's inputs."),
   namespace: z.string().describe("The sink's."),
   results: z.array(resultSchema).describe('One for each of the changes.'),
+  isView: z
+    .boolean()
+    .optional()
+    .describe("If so, `sink` is the input's row in the view's state, and not a row of its answer."),
   sink: heldSchema,
   isEqual: z
     .boolean()

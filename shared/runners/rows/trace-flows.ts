@@ -7,6 +7,7 @@ import { lineageOf } from '../../engine/lineage.ts';
 import { judged } from '../../engine/origin/look.ts';
 import type { FlowChange } from '../../engine/output.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
+import { cutoffOf, lastSnapshot } from '../../engine/write/snapshots.ts';
 import { compareWithSink } from '../../engine/write/use-sink.ts';
 import { hasParts } from '../../spec/flow.ts';
 import type { Comparison } from '../../stores/sink.ts';
@@ -15,7 +16,7 @@ import { addressedTo, type Sought, type Writer } from './sought.ts';
 import type { FlowStory, Held, TracedResult } from './story.ts';
 import { cellsOf, type Entry, shortened } from './trace-history.ts';
 import { type InOrigin, unknown } from './trace-origin.ts';
-import { isRight, type Standing, verdictOn } from './trace-verdict.ts';
+import { isRight, type Remover, type Standing, verdictOn } from './trace-verdict.ts';
 
 interface Evidence {
   readonly sought: Sought;
@@ -74,13 +75,15 @@ async function flowStory(
     tracedResult(entry, results.get(placeOf(entry)), [flow.definition.flow.name, name]),
   );
   const lastIndex = traced.findLastIndex(({ outcome }) => outcome !== 'skipped');
-  const last = history[lastIndex] && results.get(placeOf(history[lastIndex]));
+  const lastEntry = history[lastIndex];
+  const last = lastEntry && effectOf(lastEntry, results);
   const verdict = verdictOn({
     ...evidence,
     flow: definition.flow,
     sink: held,
     origin: origin.held,
     last: traced[lastIndex],
+    removedBy: lastEntry && (await removerOf(lastEntry, flow, ports)),
     waiting: traced.findLast(({ setAside }) => setAside)?.setAside,
     ofBackup: last && (await sink.standingTo(last)),
     ofOrigin: ofOrigin[0] && (await sink.standingTo(ofOrigin[0])),
@@ -92,9 +95,37 @@ async function flowStory(
     table: flow.definition.part?.table,
     namespace,
     results: traced,
+    isView: flow.stateSink ? true : undefined,
     sink: held,
     ...verdict,
   };
+}
+
+/** A TRUNCATE deletes whatever the key's other changes have made. */
+function effectOf(entry: Entry, results: ReadonlyMap<string, RowResult>): RowResult | undefined {
+  const [own, { truncate }] = [results.get(placeOf(entry)), entry];
+  if (!own || !truncate) return own;
+  const made = [...results.values()].flatMap(({ changes }) => changes);
+  return {
+    ...own,
+    changes: made.map((change) => ({ ...change, operation: 'd', version: truncate.version })),
+  };
+}
+
+/** What has deleted the row without a message of its own. */
+async function removerOf(
+  { truncate, change: { time, version, operation } }: Entry,
+  flow: CompiledFlow,
+  { table }: PipelinePorts,
+): Promise<Remover | undefined> {
+  if (truncate) return 'truncate';
+  if (flow.definition.flow.onSnapshot !== 'replace' || operation === 'd' || !time) return undefined;
+  const snapshot = await lastSnapshot(flow.definition, table);
+  if (!snapshot?.isWhole) return undefined;
+  const cutoff = cutoffOf(snapshot, flow);
+  const isOlder =
+    time < cutoff.time && (cutoff.version === undefined || BigInt(version ?? 0) <= cutoff.version);
+  return isOlder ? 'snapshot' : undefined;
 }
 
 /** A store gives the columns that it is asked for, so a bare key borrows the others from a whole row. */

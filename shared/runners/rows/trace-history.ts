@@ -1,5 +1,6 @@
+import { boundsOf, cameBefore, type TruncatePoint, Truncation } from '../../core/changes/truncation.ts';
 import { positionIn } from '../../core/changes/versions.ts';
-import { getOrCreate } from '../../core/collections.ts';
+import { at, getOrCreate } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { identityOf, isScanned } from '../../core/record.ts';
 import { ID_FIELD, OPERATION_FIELD, SYSTEM_FIELDS } from '../../core/row.ts';
@@ -20,6 +21,7 @@ import type { TracedChange, TracedResult } from './story.ts';
 /** One change to the key. */
 export interface Entry extends RowAt {
   change: TracedChange;
+  readonly truncate?: TruncatePoint;
   /** By the stored name of each Flow that has set it aside. */
   readonly setAside: Map<string, NonNullable<TracedResult['setAside']>>;
 }
@@ -38,25 +40,47 @@ export async function historyIn(
   const entries = new Map<string, Entry>();
   for (const key of keys) {
     const stored = await readRecords(ports.objects, key);
-    const { hits } = await search(sought, stored?.records ?? [], ports);
+    const { hits, truncates } = await search(sought, stored?.records ?? [], ports);
     const founds = new Map(hits.map(({ record, found }) => [identityOf(record), found]));
     for (const delivery of await deliveriesFor(
       sought.reader,
-      hits.map(({ record }) => record),
+      [...hits.map(({ record }) => record), ...truncates],
       { ...ports, isReadOnly: true },
     )) {
-      const [{ record }, times] = [delivery, eventTimes(delivery)];
+      const [{ record, content }, times] = [delivery, eventTimes(delivery)];
+      const truncate = content instanceof Truncation ? content.point : undefined;
       const { rows = [], earlier = [] } = founds.get(identityOf(record)) ?? {};
       for (const row of hasRows(delivery) ? [...rows, ...earlier] : [0]) {
-        const time = times[row] ?? '';
+        const time = truncate?.time ?? times[row] ?? '';
         if (!stored || time < range.from || time > range.to) continue;
-        const fresh = (): Entry => ({ record, row, change: changeOf(delivery, row), setAside: new Map() });
+        const fresh = (): Entry => ({
+          record,
+          row,
+          truncate,
+          change: changeOf(delivery, row),
+          setAside: new Map(),
+        });
         noteWhere(getOrCreate(entries, `${identityOf(record)} ${row}`, fresh), stored);
       }
     }
   }
-  const ordered = inOrder([...entries.values()]);
+  const all = [...entries.values()];
+  const ordered = inOrder(all.filter(({ truncate }) => !truncate));
+  for (const entry of inOrder(all.filter(({ truncate }) => truncate))) placeTruncate(entry, ordered);
   return { entries: ordered.slice(-MAX_CHANGES), isCutShort: ordered.length > MAX_CHANGES };
+}
+
+/** After the last change that it deletes. One that deletes none is no part of the key's story. */
+function placeTruncate(entry: Entry, ordered: Entry[]): void {
+  const bounds = boundsOf(entry.truncate as TruncatePoint);
+  const last = ordered.findLastIndex(
+    (own) => own.change.time !== undefined && cameBefore(versionOf(own) ?? 0n, own.change.time, bounds),
+  );
+  if (last >= 0 && !at(ordered, last).truncate) ordered.splice(last + 1, 0, entry);
+}
+
+function versionOf({ change: { version = '' } }: Entry): bigint | undefined {
+  return /^-?\d+$/.test(version) ? BigInt(version) : undefined;
 }
 
 function noteWhere(entry: Entry, { key, batch }: StoredRecords): void {
@@ -85,6 +109,13 @@ function changeOf({ record, content }: Delivery, position: number): TracedChange
     isInBackup: false,
   };
   if (content === 'tombstone') return { ...place, operation: content };
+  if (content instanceof Truncation)
+    return {
+      ...place,
+      operation: 'truncate',
+      time: content.point.time,
+      version: String(content.point.version),
+    };
   if (content instanceof RowError) return { ...place, operation: 'unreadable', error: content.message };
   const [values = [], time] = [content.rows[position], content.timeOf(position)];
   if (values instanceof RowError) return { ...place, time, operation: 'unreadable', error: values.message };
@@ -123,9 +154,7 @@ function inOrder(entries: readonly Entry[]): Entry[] {
   );
   let last = -(2n ** 63n);
   const ranked = arrived.map((entry) => {
-    const own = /^-?\d+$/.test(entry.change.version ?? '')
-      ? BigInt(entry.change.version as string)
-      : undefined;
+    const own = versionOf(entry);
     const rank = own === undefined || (positionIn(own) === 0n && own < last) ? last : own;
     last = rank > last ? rank : last;
     return { entry, rank };

@@ -10,6 +10,8 @@ export interface Standing extends Pick<Look, 'finding' | 'columns'>, Pick<RowRes
   readonly isStored: boolean;
 }
 
+export type Remover = keyof typeof REMOVALS;
+
 interface Facts {
   readonly flow: Flow;
   readonly sink: Held;
@@ -18,6 +20,8 @@ interface Facts {
   readonly hasRange: boolean;
   /** What becomes of the last change. */
   readonly last: TracedResult | undefined;
+  /** What has deleted the row since its last message, or is to. */
+  readonly removedBy: Remover | undefined;
   /** Where the last of the changes that were set aside is. */
   readonly waiting: TracedResult['setAside'];
   readonly ofBackup: Standing | undefined;
@@ -27,6 +31,10 @@ interface Facts {
 type Verdict = Pick<FlowStory, 'isEqual' | 'verdict'>;
 
 const MEND = 'a Job with read: origin and repair: true mends it';
+const REMOVALS = {
+  truncate: 'The table was truncated after the last change',
+  snapshot: 'A snapshot after the last change lacked the key, and the Flow has onSnapshot: replace',
+} as const;
 
 /** Says in one sentence whether the sink is right, and if not, at which stage the row went astray. */
 export function verdictOn(facts: Facts): Verdict {
@@ -47,7 +55,8 @@ export function verdictOn(facts: Facts): Verdict {
     return unequal(
       `The steps reject the origin's row, and onFiltered: drop has left an earlier one in the sink; ${MEND}`,
     );
-  const isAsStreamed = ofBackup && isRight(ofBackup) && last?.outcome !== 'failed' && !facts.waiting;
+  const hasLastChange = ofBackup && isRight(ofBackup) && last?.outcome !== 'failed';
+  const isAsStreamed = (hasLastChange || removalOf(facts)) && !facts.waiting;
   if (isAsStreamed && !facts.hasRange)
     return unequal(
       `${how}, because the origin's last change has not come through Kafka, so its connector is behind or has lost it; ${MEND}`,
@@ -73,6 +82,8 @@ function againstBackup(facts: Facts): Verdict {
       verdict: `The sink has the row, but ${causeOf(facts)}.`,
     };
   }
+  const removal = removalOf(facts);
+  if (removal) return { isEqual: true, verdict: `${removal}, so the sink rightly lacks the row.` };
   if (!ofBackup || last.outcome === 'failed')
     return unequal(`The sink lacks the last change, because ${causeOf(facts)}`);
   if (isRight(ofBackup)) {
@@ -89,6 +100,10 @@ function againstBackup(facts: Facts): Verdict {
       verdict: 'The steps reject the last change, and onFiltered: drop leaves the earlier row in the sink.',
     };
   return unequal(`${difference(ofBackup, 'the last change')}, because ${causeOf(facts)}`);
+}
+
+function removalOf({ removedBy, sink }: Facts): string | undefined {
+  return removedBy && sink.state !== 'live' ? REMOVALS[removedBy] : undefined;
 }
 
 function causeOf(facts: Facts): string {

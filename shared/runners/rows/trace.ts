@@ -52,12 +52,12 @@ export async function trace(
   let hasRead = false;
   for await (const objectKey of erased ? [] : storedKeys(sought, ports.objects, days, state.after)) {
     if (hasRead && ports.clock.now() >= untilMs) return { ...progress(), next: cursorText(state) };
-    const { hits, unreadable } = await search(
+    const { hits, unreadable, truncates } = await search(
       sought,
       (await readRecords(ports.objects, objectKey))?.records ?? [],
       ports,
     );
-    if (hits.length > 0) keep(state, objectKey);
+    if (hits.length + truncates.length > 0) keep(state, objectKey);
     Object.assign(state, {
       after: objectKey,
       objectsRead: state.objectsRead + 1,

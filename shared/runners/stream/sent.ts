@@ -38,3 +38,12 @@ export function outcomesIn(reports: readonly BatchReport[]): Outcomes {
     unmatched: reports.flatMap(({ unmatched }) => unmatched),
   };
 }
+
+/** Nothing, if no Stream has taken any of the messages yet. */
+export function mergedOutcomes(outcomes: readonly Outcomes[]): Outcomes {
+  if (!outcomes.some(({ flows }) => flows)) return {};
+  return {
+    flows: outcomes.flatMap(({ flows = [] }) => flows),
+    unmatched: outcomes.flatMap(({ unmatched = [] }) => unmatched),
+  };
+}

@@ -28,15 +28,17 @@ export class Race {
     const input = await this.bench.debezium(encoding);
     const warmUp = await this.filledTopic({ ...input.workload, changes: input.workload.changes / 5 });
     const topic = await this.filledTopic(input.workload);
-    return this.#forEachContender(encoding, async (contender) => {
+    return this.#forEachContender(encoding, async (contender, name) => {
       await this.#drain(contender, warmUp);
       const run = async () => {
-        const result = await this.#drain(contender, topic);
-        assert.equal(
-          await liveFingerprint(this.bench.client, contender.rows),
-          input.liveRows,
-          'A contender left a wrong table.',
-        );
+        const tableOf = () => liveFingerprint(this.bench.client, contender.rows);
+        // A peer's last deletes may follow its last rows, and stopping it in between would drop them.
+        const settle = () =>
+          waitUntil('the table is whole', async () => (await tableOf()) === input.liveRows, 20_000).catch(
+            () => {},
+          );
+        const result = await this.#drain(contender, topic, settle);
+        assert.equal(await tableOf(), input.liveRows, `${name} left a wrong table.`);
         return result;
       };
       return (await this.bench.medians({ run }, { warmUps: 0 })).run;
@@ -75,19 +77,22 @@ export class Race {
     const figures = {};
     for (const [name, start] of Object.entries(CONTENDERS[encoding])) {
       const contender = await start(this.bench, this.brokers, encoding);
-      figures[`${name} ${encoding}`] = await measure(contender).finally(contender.stop);
+      figures[`${name} ${encoding}`] = await measure(contender, `${name} ${encoding}`).finally(
+        contender.stop,
+      );
     }
     return figures;
   }
 
   /** The clock starts with the first visible row, so that planning a job or joining a group does not count. */
-  async #drain({ consume, pids, table = 'orders' }, topic) {
+  async #drain({ consume, pids, table = 'orders' }, topic, settle = () => {}) {
     await emptyTable(this.bench.client);
     const stop = await consume(topic, false);
     await this.until(`exists (select from ${table})`);
     const [startMs, before] = [performance.now(), usageOf(pids)];
     await this.until(hasEnded(table));
     const [seconds, { cpuSeconds, peakMb }] = [(performance.now() - startMs) / 1000, usageOf(pids)];
+    await settle();
     await stop();
     return { seconds, cpuSeconds: cpuSeconds - before.cpuSeconds, peakMb };
   }

@@ -88,6 +88,10 @@ export function hasSink({ sink }: Draft): boolean {
   );
 }
 
+export function missingOfSink({ sink }: Draft): string {
+  return isNamespace(sink.namespace) ? "the sink's keys" : 'a sink with its instance, database and table';
+}
+
 /** Two of one name would be saved as one. */
 export function hasSource({ flow, inputs }: Draft): boolean {
   if (!inputs) return isNamespace(flow.source);

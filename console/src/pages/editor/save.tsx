@@ -8,7 +8,7 @@ import type { Manifest, Preview } from '../../api/types.ts';
 import { Panel } from '../../components/layout.tsx';
 import { Refused } from '../../components/refused.tsx';
 import { Problem } from '../../components/states.tsx';
-import { type Edits, hasSink, hasSource, lackingBackup } from './draft.ts';
+import { type Edits, hasSink, hasSource, lackingBackup, missingOfSink } from './draft.ts';
 import type { Sample } from './samples.ts';
 import type { Work } from './use-work.ts';
 
@@ -66,7 +66,7 @@ export function SavePanel({ noun, preview, tab = '', children, ...saving }: Prop
   const missing = [
     !hasSource(work.draft) && (inputs ? 'inputs, each with a source and a name of its own' : 'a source'),
     flow.sql === '' && 'a query',
-    !hasSink(work.draft) && 'a sink with its keys',
+    !hasSink(work.draft) && missingOfSink(work.draft),
     !flow.name && 'a name',
   ].filter(Boolean);
   const stream = String(flow.stream ?? 'main');

@@ -14,6 +14,7 @@ const OPERATIONS: Readonly<Record<string, string>> = {
   d: 'Delete',
   b: 'Before an update',
   tombstone: 'Tombstone',
+  truncate: 'Truncate',
   unreadable: 'Unreadable',
 };
 
@@ -133,10 +134,10 @@ function Outcome({
   );
 }
 
-function FlowPanel({ flow: { flow, namespace, sink, verdict } }: { flow: FlowStory }): ReactNode {
+function FlowPanel({ flow: { flow, namespace, isView, sink, verdict } }: { flow: FlowStory }): ReactNode {
   return (
     <Panel title={`Flow ${flow}`} note={namespace}>
-      <HeldRows label="Sink" held={sink} />
+      <HeldRows label={isView ? "The view's state" : 'Sink'} held={sink} />
       <Text className="wrapped">{verdict}</Text>
     </Panel>
   );
