@@ -7,10 +7,10 @@ import { flowInto, openFlow } from '../support/stream.ts';
 const orders = (...changes) => ums('id:int, city:string, qty:int', changes);
 const TOTALS = 'select city, sum(qty * 2) as total from orders group by city';
 
-async function warningsFor(sql) {
+async function warningsFor(sql, sink) {
   const instances = [{ system: 'postgresql', name: 'dw', url: 'postgres://localhost' }];
   const { warnings } = await reviewManifest(
-    manifestSchema.parse({ project: 'p', instances, flows: [flowInto('t', { sql })] }),
+    manifestSchema.parse({ project: 'p', instances, flows: [flowInto('t', { sql, sink })] }),
   );
   return warnings.map(({ message }) => message);
 }
@@ -45,6 +45,14 @@ it.each([
   ['select uuid(), unix_timestamp(ums_ts_) from orders', [/"uuid" can give another result/]],
 ])('warns of %s', async (sql, expected) => {
   expect(await warningsFor(sql)).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
+});
+
+it.each([
+  "select id, explode(split(city, ',')) as part from orders",
+  "select id, part from orders lateral view explode(split(city, ',')) as part",
+])('warns that an upsert keeps the surplus rows of %s', async (sql) => {
+  expect(await warningsFor(sql)).toEqual([expect.stringMatching(/leaves the others live.*kind: view/)]);
+  expect(await warningsFor(sql, { mode: 'append', keys: [] })).toEqual([]);
 });
 
 it('distinct rows carry the system fields of the newest, and union branches their own', async () => {

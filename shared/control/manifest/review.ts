@@ -32,6 +32,9 @@ import { patternOver } from './sources.ts';
 import { sinksIn, versionTableConflict } from './version-tables.ts';
 import { inputDefinitions, requireOneTimeZone, requireOnlyWriter, viewAdvice } from './views.ts';
 
+const SURPLUS_ROWS =
+  "The step makes several rows of one, and an update that gives fewer leaves the others live in the table. If the source's rows can change, do this in the sql of a Flow with kind: view, which deletes them.";
+
 /**
  * Checks how the parts of a well-formed manifest fit together. It connects to nothing.
  * `hasNewLogic` picks, by their paths, the Flows and Jobs whose steps and sink are to be checked.
@@ -163,6 +166,17 @@ async function reviewFlow(
   if (conflict) review.problems.push({ path: [...path, 'sink'], message: conflict });
   const cautions = findConnector(sink.system)?.sinkWarnings?.(flow.sink) ?? [];
   review.warnings.push(...cautions.map((own) => ({ ...own, path: [...path, 'sink', ...own.path] })));
+  await reviewSteps(review, path, definition, extensions);
+  if (flow.view) await reviewView(review, path, definition, flow.view);
+}
+
+async function reviewSteps(
+  review: Review,
+  path: PropertyKey[],
+  definition: FlowDefinition,
+  extensions: Extensions,
+): Promise<void> {
+  const { flow } = definition;
   const connections = new Connections(
     () => Promise.reject(new Error('A review does not connect.')),
     systemClock,
@@ -175,7 +189,10 @@ async function reviewFlow(
       inputs.get(String(place)) ??
       (table === undefined ? definition : narrowedMirror(definition, String(table)));
     await check(review, stepPath, async () => {
-      const { warnings, seesOneBatch } = await createStep(step, own, { connections, extensions });
+      const { warnings, seesOneBatch, multipliesRows } = await createStep(step, own, {
+        connections,
+        extensions,
+      });
       if (seesOneBatch && flow.view)
         throw new ConfigurationError(
           "An input's step sees one batch only. Move its aggregate, join or subquery to the view's sql.",
@@ -188,9 +205,10 @@ async function reviewFlow(
           message: message + (index === warnings.length - 1 ? advice : ''),
         })),
       );
+      if (multipliesRows && own.flow.sink.mode === 'upsert')
+        review.warnings.push({ path: stepPath, message: SURPLUS_ROWS });
     });
   }
-  if (flow.view) await reviewView(review, path, definition, flow.view);
 }
 
 async function reviewView(

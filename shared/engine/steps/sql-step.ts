@@ -48,6 +48,7 @@ export async function createSqlStep(sql: string, options: SqlOptions): Promise<S
   return {
     warnings,
     seesOneBatch: warnings.some(isOfOneBatch),
+    multipliesRows: functionsIn(query, functions).some(({ kind }) => kind === 'generator'),
     bind: async (input, bindOptions) => bindStep(query, input, options, bindOptions),
   };
 }

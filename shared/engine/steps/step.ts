@@ -12,6 +12,8 @@ export interface Step {
   readonly warnings: readonly string[];
   /** Its result depends on the other rows of its batch. */
   readonly seesOneBatch?: boolean;
+  /** It is known to make several rows of one. */
+  readonly multipliesRows?: boolean;
   /** @throws ConfigurationError if the step does not fit these columns. */
   bind(input: readonly Column[], options: BindOptions): Promise<BoundStep>;
 }
