@@ -7,11 +7,12 @@ import type { SourceColumns } from '../runners/preview/source-columns.ts';
 import { sourceColumns } from '../runners/preview/source-columns.ts';
 import type { AnyDefinition, FlowDefinition } from '../spec/flow.ts';
 import { isBackup, isMirror } from '../spec/flow.ts';
+import { sinkIdentity } from '../spec/job.ts';
 import type { Review } from '../spec/remarks.ts';
 import { firstKey } from '../storage/object-store.ts';
 import { setAsidePrefix, tablesWithSetAside } from '../storage/set-aside.ts';
 import type { Draft } from './configuration.ts';
-import { inputDefinitions, isSameTable } from './manifest/views.ts';
+import { inputDefinitions } from './manifest/views.ts';
 import type { ControlPorts } from './ports.ts';
 import { type EntryRemark, refuseIfAny } from './refusal.ts';
 import { rivalSources } from './rival-sources.ts';
@@ -92,7 +93,7 @@ async function fitOfView(
     inputs.map(({ columns }) => columns),
     ports,
   );
-  const isItsOwn = before && !isBackup(before) && isSameTable(before.flow.sink, sink);
+  const isItsOwn = before && !isBackup(before) && sinkIdentity(before.flow.sink) === sinkIdentity(sink);
   if (sink.mode === 'upsert' && !isItsOwn && (await hasLiveRows(definition, ports)))
     review.problems.push({
       path: ['sink', 'namespace'],

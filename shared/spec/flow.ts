@@ -160,6 +160,8 @@ export interface FlowDefinition {
   readonly udfs: readonly Udf[];
   /** For a mirror, the more specific sources under its own, the most specific first. For a view, its other inputs'. */
   readonly covers?: readonly Source[];
+  /** For a mirror, the tables beside its own that views own, each as `sinkIdentity` gives it. */
+  readonly viewTables?: readonly string[];
   /** It is no Flow of the manifest, but one table of a mirror, or one input of a view. */
   readonly part?: MirrorPart;
   /** The project's sources that have a mask, and whose records it may be given. */

@@ -261,6 +261,27 @@ describe('a table that cannot be written parks alone', () => {
     expect((await parked())[0].reason).toContain('tables.rename');
   });
 
+  it('if a view owns the table of its name, until it has another', async () => {
+    const { write, edit, drain, parked, live, tables, schema } = await openMirror();
+    const view = {
+      name: 'totals',
+      inputs: { sales: { source: 'kafka.local.crm.sales', keys: ['id'] } },
+      sql: 'select id from sales',
+      sink: { namespace: 'postgresql.dw.postgres.Totals', schema, keys: ['id'] },
+    };
+    await edit({}, {}, [view]);
+    expect(await write(change('totals', 'c', 1, { id: 1 }), change('items', 'c', 2, { id: 2 }))).toEqual({
+      totals: { parked: 1 },
+      items: WRITTEN,
+    });
+    expect((await parked())[0].reason).toMatch(/A view owns .* tables\.rename/);
+    expect(await tables()).toEqual(['items']);
+
+    await edit({ tables: { rename: { totals: 'source_totals' } } }, {}, [view]);
+    expect(await drain()).toEqual(WRITTEN);
+    expect(await live('source_totals')).toEqual([['1']]);
+  });
+
   it('while its schema is not at hand, and then lands in its table', async () => {
     const { records, answers } = written('avro');
     const registry = await replayRegistry({});

@@ -73,8 +73,9 @@ export async function openPlatform({
     letters: new DeadLetters(stream.objects, 'shop', 'orders'),
     write: async (...messages) => (await stream.send(...messages)).orders,
     rows: (select, table = name) => query(`select ${select} from ${table} order by 1`),
-    edit(changes, more) {
-      parts = { ...parts, ...more, flows: [flowInto(name, { ...flow, ...changes }), ...backups] };
+    edit(changes, more, otherFlows = []) {
+      const flows = [flowInto(name, { ...flow, ...changes }), ...backups, ...otherFlows];
+      parts = { ...parts, ...more, flows };
       return stream.publish(parts);
     },
     define(job) {

@@ -14,12 +14,13 @@ import {
   sourcesWithOrigin,
 } from '../../spec/flow.ts';
 import { findInstance, findRegistry, type Instance, requireInstance } from '../../spec/instance.ts';
+import { sinkIdentity } from '../../spec/job.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 import { registryOf } from '../../spec/sink.ts';
 import { type Source, topicOf } from '../../spec/source.ts';
 import { storeOf } from '../../spec/step.ts';
 import { udfsNamedIn } from '../../spec/udf.ts';
-import { stateOf } from '../../spec/view.ts';
+import { isSameDatabase, stateOf } from '../../spec/view.ts';
 import { findConnector } from '../../stores/registry.ts';
 import { sourceFor, sourcesUnder, withInheritedTopic } from './sources.ts';
 
@@ -86,7 +87,19 @@ export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
     ),
     ...(covers.length > 0 && { covers }),
     ...masksOver(manifest, [source, ...covers]),
+    ...(isMirror(flow) && viewTablesBeside(manifest, flow)),
   };
+}
+
+/** A mirror's tables are not known until their records come, so only then can it tell that one is a view's. */
+function viewTablesBeside({ flows }: Manifest, mirror: Flow): Pick<FlowDefinition, 'viewTables'> {
+  const viewTables = flows.flatMap((own) => {
+    if (own.kind !== 'view' || own.stopped || own.sink.mode !== 'upsert') return [];
+    return isSameDatabase(namespaceOf(own.sink.namespace), namespaceOf(mirror.sink.namespace))
+      ? sinkIdentity(own.sink)
+      : [];
+  });
+  return viewTables.length > 0 ? { viewTables } : {};
 }
 
 /** @throws ConfigurationError if none of its sources has an origin, or if an origin's instance is missing. */

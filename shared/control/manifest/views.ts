@@ -1,7 +1,8 @@
 import { ConfigurationError } from '../../core/errors.ts';
-import { namespaceOf, tableAddress, WILDCARD } from '../../core/namespace.ts';
+import { namespaceOf, WILDCARD } from '../../core/namespace.ts';
 import { defineInput, namedInputs } from '../../engine/views/inputs.ts';
 import { type AnyFlow, type Flow, type FlowDefinition, sourcesRead } from '../../spec/flow.ts';
+import { sinkIdentity } from '../../spec/job.ts';
 import type { Manifest } from '../../spec/manifest.ts';
 
 /** What a manifest has to say of views, apart from their queries. */
@@ -25,12 +26,6 @@ export function requireOneTimeZone(definition: FlowDefinition): void {
     );
 }
 
-export function isSameTable(left: Flow['sink'], right: Flow['sink']): boolean {
-  const tableOf = ({ namespace, schema = 'public' }: Flow['sink']): string =>
-    `${tableAddress(namespaceOf(namespace))} ${schema}`;
-  return tableOf(left) === tableOf(right);
-}
-
 /** It deletes the rows of its table that its query lacks. Alerts delete nothing, and may share a sink. */
 export function requireOnlyWriter({ flows }: Manifest, { name, sink }: Flow): void {
   const rival = flows.find(
@@ -39,7 +34,7 @@ export function requireOnlyWriter({ flows }: Manifest, { name, sink }: Flow): vo
       (own.kind === 'default' || own.kind === 'view') &&
       (own.sink.mode === 'upsert' || sink.mode === 'upsert') &&
       !own.stopped &&
-      isSameTable(own.sink, sink),
+      sinkIdentity(own.sink) === sinkIdentity(sink),
   );
   if (rival)
     throw new ConfigurationError(

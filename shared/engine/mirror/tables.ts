@@ -11,6 +11,7 @@ import { matchesTable } from '../../core/pattern.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import { narrowedSource } from '../../formats/registry.ts';
 import { type Flow, type FlowDefinition, sourcesRead } from '../../spec/flow.ts';
+import { sinkIdentity } from '../../spec/job.ts';
 import { listsTable, type MirrorPart, settingFor, spellingInTopic, storedName } from '../../spec/mirror.ts';
 import { readsTopic, type Source, tableOfTopic, topicOf } from '../../spec/source.ts';
 import type { Connector } from '../../stores/connector.ts';
@@ -123,7 +124,7 @@ export function sinkOfTable({ sink, tables }: Flow, table: string): string {
 }
 
 /** Why the store cannot have this table, if that is so. A manifest's own sinks are checked when it is read. */
-export function tableProblem({ flow: { sink }, part }: FlowDefinition): Outage | undefined {
+export function tableProblem({ flow: { sink }, part, viewTables }: FlowDefinition): Outage | undefined {
   const [connector, namespace] = [connectorOf(sink), namespaceOf(sink.namespace)];
   const refuse = (problem: string, setting: string): Outage =>
     new Misfit(
@@ -131,9 +132,9 @@ export function tableProblem({ flow: { sink }, part }: FlowDefinition): Outage |
       `Table "${part?.table}": ${problem} Give it ${setting}, or list it in tables.exclude.`,
     );
   const ofName =
-    namespace.table.toLowerCase() === LEDGER_TABLE
-      ? "That name is the platform's own."
-      : connector?.namespaceProblem?.(namespace);
+    (namespace.table.toLowerCase() === LEDGER_TABLE && "That name is the platform's own.") ||
+    (viewTables?.includes(sinkIdentity(sink)) && 'A view owns the table of that name.') ||
+    connector?.namespaceProblem?.(namespace);
   if (ofName) return refuse(ofName, 'another name in tables.rename');
   if (!connector?.profile.modes.includes(sink.mode))
     return refuse(`The store has no mode ${sink.mode}.`, 'keys in tables.keys');
