@@ -80,7 +80,7 @@ export function verificationReport(
   return [...sections, ...(verdict ? [verdict] : [])].join('\n\n');
 }
 
-function exampleCells({ table, finding, key, columns = [], values, isMended }: Example): string[] {
+function exampleCells({ table, finding, key, columns = [], values, reason, isMended }: Example): string[] {
   const shown = (value: string | null): string =>
     value === null ? 'null' : JSON.stringify(shortened(value));
   const described = columns.map((name) => {
@@ -91,7 +91,7 @@ function exampleCells({ table, finding, key, columns = [], values, isMended }: E
   return [
     isMended ? `${finding}, mended` : finding,
     (table ? `${table}: ` : '') + named.join(', '),
-    described.join(values ? '; ' : ', '),
+    reason ?? described.join(values ? '; ' : ', '),
   ];
 }
 

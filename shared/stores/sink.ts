@@ -62,7 +62,7 @@ export interface WriteResult {
 export type Comparison =
   | { readonly kind: 'absent' }
   /** The store could not have taken the change. Only `compareIn` says where an earlier row of its key is. */
-  | { readonly kind: 'unwritable'; readonly place?: string }
+  | { readonly kind: 'unwritable'; readonly reason: string; readonly place?: string }
   | {
       readonly kind: 'stored';
       readonly version: bigint | null;
@@ -73,6 +73,15 @@ export type Comparison =
       /** If asked for: what `list` calls the row. */
       readonly place?: string;
     };
+
+/** For a change that has not been held against a stored row: there is none, or this failure is in the way. */
+export function uncompared(failure: Error | undefined): Comparison {
+  return failure ? { kind: 'unwritable', reason: failure.message } : { kind: 'absent' };
+}
+
+export function whyUnwritable(comparison: Comparison): string | undefined {
+  return comparison.kind === 'unwritable' ? comparison.reason : undefined;
+}
 
 export interface CompareOptions {
   readonly withValues?: boolean;

@@ -179,6 +179,14 @@ describe('verify', () => {
     expect([await platform.rows('*'), await platform.deadLetters()]).toEqual([before, letters]);
   });
 
+  it('says which column cannot hold a row, and does not quote the value', async () => {
+    const platform = await openPlatform({ columns: 'id int primary key, price numeric(2, 1)' });
+    await platform.send(priced(['i', 1, 1, '987.5']));
+    const [{ finding, reason }] = (await platform.runJob({ verify: true })).verification.examples;
+    expect([finding, reason]).toEqual(['unwritable', expect.stringContaining('Column "price"')]);
+    expect(reason).not.toContain('987');
+  });
+
   it('follows a row that becomes several, and does not create a missing table', async () => {
     const platform = await openPlatform({
       sql: 'select id, explode(array(1, 2)) as part from orders',

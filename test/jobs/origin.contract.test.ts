@@ -335,6 +335,9 @@ describe('a mend', () => {
       0,
       3,
     ]);
+    expect(mend.verification.examples).toEqual([
+      { finding: 'unwritable', key: { id: '1' }, reason: expect.stringContaining('Column "name"') },
+    ]);
   });
 
   it.each(['drop', 'delete'])(

@@ -53,6 +53,18 @@ it.each([
   expect(await verdictOf(shop)).toContain(verdict);
 });
 
+it('blames the table for a row that does not fit it, and not the connector or a change on its way', async () => {
+  const shop = await openPlatform();
+  await shop.send(priced(['i', 1, 1, 100_000]));
+  await query(`alter table ${shop.name} alter price type smallint using 0`);
+  expect(await verdictOf(shop)).toMatch(/because the table cannot take it: column "price"/);
+
+  const audited = await openAudited({ columns: 'id int primary key, name varchar(2), total int' });
+  await audited.load();
+  await audited.origin.run("update orders set name = 'too long' where id = 1");
+  expect(await verdictOf(audited)).toMatch(/^The table cannot take the origin's row: column "name"/);
+});
+
 it('finds a change among the dead letters and the parked rows, and a row that no message has', async () => {
   const shop = await openPlatform({ columns: 'id int primary key, price int check (price > 0)' });
   await shop.send(priced(['i', 1, 1, 5], ['u', 2, 1, -1], ['i', 3, 2, 'five']));

@@ -28,6 +28,8 @@ export interface Example {
   readonly columns?: readonly string[];
   /** In an audit, by column: what the Flow makes of the origin's row, and what the sink has. */
   readonly values?: Record<string, { readonly origin: string | null; readonly sink: string | null }>;
+  /** Why the row is `unwritable`. */
+  readonly reason?: string;
   readonly isMended?: boolean;
 }
 

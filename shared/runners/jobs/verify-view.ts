@@ -15,7 +15,7 @@ import type { SinkRow } from '../../engine/views/operators/result.ts';
 import { Publisher } from '../../engine/views/publication.ts';
 import type { View } from '../../engine/views/view.ts';
 import { placeIn, targetOf, useSink } from '../../engine/write/use-sink.ts';
-import type { Comparison } from '../../stores/sink.ts';
+import { type Comparison, whyUnwritable } from '../../stores/sink.ts';
 import type { StoredRow } from '../../stores/view-state.ts';
 import { ScratchView } from '../preview/scratch-view.ts';
 import { failuresIn } from './failures.ts';
@@ -195,6 +195,7 @@ class Comparer {
       count(this.#verification, finding, () => ({
         key: shown(pick(values, shape.keys), keyColumns) as Record<string, string>,
         columns: finding === 'differing' ? differing : undefined,
+        reason: whyUnwritable(comparison),
       }));
     }
   }

@@ -17,7 +17,7 @@ import { type Case, caseOf, isMendedSince } from '../../engine/write/second-look
 import { Truncates } from '../../engine/write/truncates.ts';
 import { compareWithSink, useSink } from '../../engine/write/use-sink.ts';
 import { whyNotAllRows } from '../../spec/job.ts';
-import type { Comparison } from '../../stores/sink.ts';
+import { type Comparison, whyUnwritable } from '../../stores/sink.ts';
 import type { KeyedDelivery } from './buckets.ts';
 import { failuresIn, keysOfFailures } from './failures.ts';
 import type { UnitContext } from './pieces.ts';
@@ -195,6 +195,7 @@ function note(
   count(verification, finding, () => ({
     key: keyTexts(change.shape, change),
     columns: finding === 'differing' ? differing : undefined,
+    reason: whyUnwritable(comparison),
   }));
 }
 

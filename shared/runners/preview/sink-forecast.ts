@@ -17,11 +17,6 @@ interface Forecast {
   readonly stored?: Extract<Comparison, { kind: 'stored' }>;
 }
 
-const UNWRITABLE = new RowError(
-  'UNWRITABLE',
-  "A value does not fit the sink's table. Convert it in a SQL step.",
-);
-
 /** Answers each write as the sink would, from reading alone, and keeps what would have changed. */
 export class SinkForecast {
   #creation: string | undefined;
@@ -68,7 +63,7 @@ export class SinkForecast {
     for (const [index, change] of fitting.entries()) {
       const comparison = comparisons && at(comparisons, index);
       if (comparison?.kind === 'unwritable') {
-        failed.set(change, UNWRITABLE);
+        failed.set(change, new RowError('UNWRITABLE', comparison.reason));
         continue;
       }
       const stored = comparison?.kind === 'stored' ? comparison : undefined;

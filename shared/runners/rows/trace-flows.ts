@@ -10,7 +10,7 @@ import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { cutoffOf, lastSnapshot } from '../../engine/write/snapshots.ts';
 import { compareWithSink } from '../../engine/write/use-sink.ts';
 import { hasParts } from '../../spec/flow.ts';
-import type { Comparison } from '../../stores/sink.ts';
+import { type Comparison, whyUnwritable } from '../../stores/sink.ts';
 import { compileToLookAt, type RowAt, type RowResult, resultsOf } from './results.ts';
 import { addressedTo, type Sought, type Writer } from './sought.ts';
 import type { FlowStory, Held, TracedResult } from './story.ts';
@@ -214,6 +214,7 @@ class SinkRows {
         reason,
         id,
         isStored: stored.kind === 'stored',
+        misfit: whyUnwritable(stored),
         ...judged(change, stored, lineage?.unsteady ?? []),
       });
     }

@@ -8,6 +8,8 @@ export interface Standing extends Pick<Look, 'finding' | 'columns'>, Pick<RowRes
   /** The sink's id, beside the change's. */
   readonly id: 'older' | 'same' | 'later';
   readonly isStored: boolean;
+  /** Why the sink's table cannot take the row. */
+  readonly misfit?: string;
 }
 
 export type Remover = keyof typeof REMOVALS;
@@ -48,6 +50,7 @@ export function verdictOn(facts: Facts): Verdict {
   if (origin.state === 'unknown') return againstBackup(facts);
   if (ofOrigin?.outcome === 'failed')
     return unequal(`The Flow cannot process the origin's row: ${clause(ofOrigin.reason)}`);
+  if (ofOrigin?.misfit) return unequal(`The table cannot take the origin's row: ${clause(ofOrigin.misfit)}`);
   if (ofOrigin ? isRight(ofOrigin) : sink.state !== 'live')
     return { isEqual: true, verdict: asOriginHasIt(ofOrigin) };
   const how = ofOrigin ? difference(ofOrigin, 'the origin') : 'The sink has a row that the origin lacks';
@@ -113,6 +116,7 @@ function causeOf(facts: Facts): string {
   if (fault) return `the last change ${fault}`;
   if (waiting) return `an earlier change ${setAside(waiting)}`;
   if (!ofBackup) return "the Flow's protocols leave out the last change";
+  if (ofBackup.misfit) return `the table cannot take it: ${clause(ofBackup.misfit)}`;
   if (ofBackup.id === 'later')
     return 'the sink has a greater id than any of these changes, so something else wrote it, or the backup lacks a change';
   if (ofBackup.id === 'older' || !ofBackup.isStored)

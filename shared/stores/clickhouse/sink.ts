@@ -5,15 +5,16 @@ import { at } from '../../core/collections.ts';
 import { Misfit } from '../../core/errors.ts';
 import { ID_FIELD } from '../../core/row.ts';
 import { encodeEach, type Failures } from '../row-errors.ts';
-import type {
-  CheckedBatch,
-  CompareOptions,
-  Comparison,
-  Listing,
-  Sink,
-  SinkCheck,
-  SinkTarget,
-  WriteResult,
+import {
+  type CheckedBatch,
+  type CompareOptions,
+  type Comparison,
+  type Listing,
+  type Sink,
+  type SinkCheck,
+  type SinkTarget,
+  uncompared,
+  type WriteResult,
 } from '../sink.ts';
 import { createStatement, withoutAdditions } from './evolve.ts';
 import {
@@ -83,12 +84,12 @@ export class ClickHouseSink implements Sink {
     if (!table) return all.map(() => ({ kind: 'absent' }));
     const { shape, changes } = withoutAdditions(table, whole, all, this.#settings);
     const added = [...whole.columns.entries()].filter(([, column]) => !shape.columns.includes(column));
-    const { filled, rows } = this.#encode(table, shape, changes);
+    const { filled, rows, failed } = this.#encode(table, shape, changes);
     const stored = await readStored(this.#execute, table, filled, [...rows.values()]);
     const storedOf = new Map([...rows.keys()].map((change, index) => [change, stored[index]]));
     return changes.map((change, position) => {
       const [row, old] = [rows.get(change), storedOf.get(change)];
-      if (!row || !old) return { kind: row ? 'absent' : 'unwritable' };
+      if (!row || !old) return uncompared(failed.get(change));
       const unstored = added
         .filter(([index]) => at(all, position).values[index] !== null)
         .map(([, { name }]) => name);

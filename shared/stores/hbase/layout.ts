@@ -8,7 +8,7 @@ import { type Column, columnIndex, type Present } from '../../core/values/types.
 import { joinedKey, keyPartText } from '../documents/keys.ts';
 import { compareRecord } from '../documents/text-records.ts';
 import { type Cell, storedCells } from '../documents/tree.ts';
-import type { CompareOptions, Comparison } from '../sink.ts';
+import { type CompareOptions, type Comparison, uncompared } from '../sink.ts';
 import { type Cells, cellBytes, cellText, cellValue, encodingMisfit, type Reading } from './cells.ts';
 import { checkedKey, type RowKey, readRowKey } from './row-key.ts';
 import type { HBaseSinkSettings } from './settings.ts';
@@ -64,7 +64,8 @@ export class Layout {
 
   compare(stored: Cells | undefined, shape: Shape, put: Put, options?: CompareOptions): Comparison {
     if (!stored) return { kind: 'absent' };
-    if (this.versionIn(stored, put) instanceof Error) return { kind: 'unwritable' };
+    const version = this.versionIn(stored, put);
+    if (version instanceof Error) return uncompared(version);
     // What the settings let a write change is no difference.
     const written = storedCells(shape, put.change).map((cell) => ({
       ...cell,

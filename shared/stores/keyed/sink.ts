@@ -3,15 +3,16 @@ import { keyShape } from '../../core/changes/key-shape.ts';
 import { at } from '../../core/collections.ts';
 import { Outage, type RowError } from '../../core/errors.ts';
 import { encodeEach } from '../row-errors.ts';
-import type {
-  CheckedBatch,
-  CompareOptions,
-  Comparison,
-  Listing,
-  Sink,
-  SinkBatch,
-  SinkCheck,
-  WriteResult,
+import {
+  type CheckedBatch,
+  type CompareOptions,
+  type Comparison,
+  type Listing,
+  type Sink,
+  type SinkBatch,
+  type SinkCheck,
+  uncompared,
+  type WriteResult,
 } from '../sink.ts';
 
 /** `overtaken`: another writer changed the row between the store's read and its write, so it is to be tried again. */
@@ -100,7 +101,7 @@ export class KeyedSink<Entry> implements Sink {
     let next = 0;
     return changes.map((change) => {
       const answer = failed.get(change) ?? at(answers, next++);
-      if (answer instanceof Error) return { kind: 'unwritable' };
+      if (answer instanceof Error) return uncompared(answer);
       if (answer.kind !== 'stored' || !options.withPlace) return answer;
       return { ...answer, place: table.scanning?.placeOf(at(encoded, next - 1)) };
     });

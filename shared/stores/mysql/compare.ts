@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Change } from '../../core/changes/change.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
-import type { Comparison } from '../sink.ts';
+import { type Comparison, uncompared } from '../sink.ts';
 import type { Layout, Rows } from '../sql/dialect.ts';
 import { type EncodedRow, RowWriter } from '../sql/row-writer.ts';
 import type { TableColumn } from '../sql/table.ts';
@@ -29,9 +29,7 @@ export class Comparer extends RowWriter<ServerError> {
 
   async compare(rows: Rows): Promise<Comparison[]> {
     const { failed } = await this.run(rows);
-    return rows.changes.map(
-      (change) => this.#answers.get(change) ?? { kind: failed.has(change) ? 'unwritable' : 'absent' },
-    );
+    return rows.changes.map((change) => this.#answers.get(change) ?? uncompared(failed.get(change)));
   }
 
   protected override async write(changes: readonly Change[]): Promise<ServerError | undefined> {

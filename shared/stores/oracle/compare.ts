@@ -1,7 +1,7 @@
 import type { Change } from '../../core/changes/change.ts';
 import { chunks } from '../../core/collections.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
-import type { Comparison } from '../sink.ts';
+import { type Comparison, uncompared } from '../sink.ts';
 import type { Field, Layout, Rows } from '../sql/dialect.ts';
 import { storedText } from '../sql/read-values.ts';
 import { bindType, canonical, placeholder, selection } from './binds.ts';
@@ -35,9 +35,7 @@ export async function compare(
       if (stored) answers.set(change, comparison(fields, given, stored, valuesIn));
     }
   }
-  return changes.map(
-    (change) => answers.get(change) ?? { kind: failed.has(change) ? 'unwritable' : 'absent' },
-  );
+  return changes.map((change) => answers.get(change) ?? uncompared(failed.get(change)));
 }
 
 function readStored(

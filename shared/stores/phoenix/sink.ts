@@ -5,15 +5,16 @@ import { Misfit } from '../../core/errors.ts';
 import { columnIndex } from '../../core/values/types.ts';
 import { columnsToCreate } from '../new-table.ts';
 import type { Failures } from '../row-errors.ts';
-import type {
-  CheckedBatch,
-  CompareOptions,
-  Comparison,
-  Sink,
-  SinkBatch,
-  SinkCheck,
-  SinkTarget,
-  WriteResult,
+import {
+  type CheckedBatch,
+  type CompareOptions,
+  type Comparison,
+  type Sink,
+  type SinkBatch,
+  type SinkCheck,
+  type SinkTarget,
+  uncompared,
+  type WriteResult,
 } from '../sink.ts';
 import { BadData } from './errors.ts';
 import { guardedUpsert } from './guarded-upsert.ts';
@@ -61,7 +62,7 @@ export class PhoenixSink implements Sink {
       if (!table && this.#settings.createTable) return changes.map(() => ({ kind: 'absent' }));
       if (!table) throw this.#noTable();
       const layout = this.#layOut(shape, this.#evolved(table, shape));
-      const { rows } = fitRows(layout, changes);
+      const { rows, failed } = fitRows(layout, changes);
       const stored = await readStored(session, layout, table.columns.filter(kindOf), rows);
       const answers = new Map<Change, Comparison>();
       for (const [index, row] of rows.entries()) {
@@ -71,7 +72,7 @@ export class PhoenixSink implements Sink {
           own ? comparison(layout, row, own, options.withValues ?? false) : { kind: 'absent' },
         );
       }
-      return changes.map((change) => answers.get(change) ?? { kind: 'unwritable' });
+      return changes.map((change) => answers.get(change) ?? uncompared(failed.get(change)));
     });
   }
 

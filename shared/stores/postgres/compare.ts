@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import { at, concatenated, lastResult } from '../../core/collections.ts';
 import type { TimeSettings } from '../../core/values/datetime.ts';
-import type { Comparison } from '../sink.ts';
+import { type Comparison, uncompared } from '../sink.ts';
 import type { Field, Layout, Rows } from '../sql/dialect.ts';
 import { BulkWrite } from './bulk-write.ts';
 import { OUTPUT_SETTINGS, storedText, unpadded } from './read-values.ts';
@@ -36,9 +36,7 @@ export async function compare(
     (found: readonly { readonly facts: Facts }[]) => concatenated(found.map(({ facts }) => answersIn(facts))),
   );
   const { failed } = await reading.run(rows);
-  return rows.changes.map(
-    (change) => reading.answers.get(change) ?? { kind: failed.has(change) ? 'unwritable' : 'absent' },
-  );
+  return rows.changes.map((change) => reading.answers.get(change) ?? uncompared(failed.get(change)));
 }
 
 function answerReader(fields: readonly Field[], time: TimeSettings | undefined): (facts: Facts) => Answer[] {

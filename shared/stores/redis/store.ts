@@ -11,7 +11,7 @@ import { compareRecord, encodableText } from '../documents/text-records.ts';
 import type { Cell } from '../documents/tree.ts';
 import { storedCells } from '../documents/tree.ts';
 import { KeyedSink, type KeyedTable, type Verdict } from '../keyed/sink.ts';
-import type { SinkTarget } from '../sink.ts';
+import { type SinkTarget, uncompared } from '../sink.ts';
 import { RedisConnection } from './connection.ts';
 import { type Hash, type Outcome, writeHashes } from './guarded-write.ts';
 import { RedisLookup } from './lookup.ts';
@@ -27,13 +27,15 @@ interface Entry extends Hash {
   readonly cells: readonly Cell[];
 }
 
+const COLLISION = new RowError(
+  'KEY_COLLISION',
+  "The hash of this name holds a row with another key. Use keySpelling: escaped, or a table whose name does not begin like another's.",
+);
+
 const VERDICTS: Readonly<Record<Outcome, Verdict>> = {
   written: 'written',
   stale: 'stale',
-  collision: new RowError(
-    'KEY_COLLISION',
-    "The hash of this name holds a row with another key. Use keySpelling: escaped, or a table whose name does not begin like another's.",
-  ),
+  collision: COLLISION,
   wrongType: new Misfit('WRONG_TYPE', "The Redis key of this row's name is not a hash. Remove or rename it."),
 };
 
@@ -92,8 +94,8 @@ function hashTable(shape: Shape, target: SinkTarget, connection: RedisConnection
         );
         return some.map(({ key, cells }, index) => {
           const stored = replies[index];
-          if (stored instanceof RowError || (stored && !belongsTo(stored, key)))
-            return { kind: 'unwritable' } as const;
+          if (stored instanceof RowError) return uncompared(stored);
+          if (stored && !belongsTo(stored, key)) return uncompared(COLLISION);
           return compareRecord(stored, cells, target.time, reading);
         });
       }),

@@ -84,13 +84,13 @@ function Lines({
   project: string;
   source: string | undefined;
 }): ReactNode {
-  const { table, finding, key, columns = [], values, isMended } = example;
+  const { table, finding, key, columns = [], values, reason, isMended } = example;
   const named =
     (table ? `${table}: ` : '') +
     Object.entries(key)
       .map((pair) => pair.join('='))
       .join(', ');
-  const names = values ? Object.keys(values) : [columns.join(', ')];
+  const names = values ? Object.keys(values) : [reason ?? columns.join(', ')];
   return (names.length > 0 ? names : ['']).map((name, index) => (
     <Table.Tr key={name}>
       <Table.Td>{index === 0 && (isMended ? `${finding}, mended` : finding)}</Table.Td>

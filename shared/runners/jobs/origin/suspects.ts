@@ -179,6 +179,7 @@ function note(verification: Verification, { looks }: Case, fate: 'left' | 'mende
 
 function exampleOf({ change, stored, columns }: Look): Omit<Example, 'finding'> {
   const key = keyTexts(change.shape, change);
+  if (stored.kind === 'unwritable') return { key, reason: stored.reason };
   if (stored.kind !== 'stored' || columns.length === 0) return { key };
   const values = columns.map((name) => {
     const index = columnIndex(change.shape.columns, name);
