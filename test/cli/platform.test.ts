@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
+import { mkdirSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
@@ -8,6 +10,7 @@ import { openApi, ordersFlow } from '../support/api.ts';
 import { save, startWormhole, wormhole } from '../support/cli.ts';
 import { query, uniqueName } from '../support/database.ts';
 import { ums } from '../support/messages.ts';
+import { change, SHOP, WIDE_SOURCE } from '../support/mirror.ts';
 import { temporaryFolder } from '../support/objects.ts';
 import { serveView } from '../support/served-view.ts';
 
@@ -187,4 +190,38 @@ test('a source is rolled back, and parked rows are retried, from the command lin
   await query(`drop table ${table}`);
   expect(await run('flows', 'retry', 'shop', 'orders')).toMatchObject({ status: 0 });
   expect(await query(`select id from ${table}`)).toEqual([['1']]);
+});
+
+test("a mirror's tables with the same trouble share one note", async () => {
+  const { admin, folder } = await openApi();
+  const steps = [{ sql: "select id, raise_error('no') as n from increment" }];
+  await admin.post('/apply', {
+    project: 'shop',
+    instances: [{ system: 'postgresql', name: 'dw', url: inject('postgresUrl') }],
+    sources: [WIDE_SOURCE],
+    flows: [
+      {
+        name: 'mirror',
+        source: SHOP,
+        steps,
+        sink: { namespace: 'postgresql.dw.postgres.*', createTable: true },
+      },
+    ],
+  });
+  for (const { topic, ...message } of ['a', 'b', 'c'].map((table) => change(table, 'c', 1, { id: 1 })))
+    await admin.post('/local/messages', { topic, messages: [message] });
+
+  const { stdout } = await wormhole(['status', 'shop', '--data', folder]);
+  expect(stdout).toMatch(/Table "a": /);
+  expect(stdout).toMatch(/Tables "b", "c": /);
+});
+
+test('the doctor finds an environment where init has put it', async () => {
+  const cwd = temporaryFolder();
+  mkdirSync(join(cwd, 'environments'));
+  save(cwd, 'environments/mine.yaml', 'name: mine\nstreems: []\n');
+  expect(await wormhole(['doctor', 'mine'], { cwd })).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/environments\/mine\.yaml.*streems/s),
+  });
 });

@@ -7,8 +7,9 @@ import { packagePath } from '../../shared/core/package-path.ts';
 import { stopProcess, waitUntil } from '../services/servers.ts';
 
 /** Starts the built command, as a user would. */
-export function startWormhole(args, { env, input } = {}) {
+export function startWormhole(args, { env, input, cwd } = {}) {
   const child = spawn(process.execPath, [packagePath('dist/cli/main.js'), ...args], {
+    cwd,
     env: { ...process.env, ...env },
   });
   const output = { stdout: '', stderr: '' };
