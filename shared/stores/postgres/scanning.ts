@@ -34,12 +34,15 @@ function literal(_column: TableColumn, cell: string): string {
   return pg.escapeLiteral(cell);
 }
 
-/** In order of the columns' names, since a shape has its keys in the order of its columns. */
+/**
+ * In order of the columns' names, since a shape has its keys in the order of its columns. They are quoted as in CSV,
+ * so that no two keys have one place.
+ */
 function placeOfCells(keys: readonly TableColumn[], cells: readonly (string | null)[]): string {
   if (keys.length === 1) return cells[0] ?? '';
   const named = keys.map(({ name }, index) => [`stored.${quoteName(name)}::text`, cells[index]] as const);
   return named
     .sort(([left], [right]) => (left < right ? -1 : 1))
-    .map(([, cell]) => cell)
-    .join('\x01');
+    .map(([, cell]) => cell?.replaceAll('"', '""'))
+    .join('","');
 }

@@ -116,7 +116,9 @@ function differs(field: Field, index: number): string {
 
 /** The same as `placeOfCells`. */
 function placeOf(texts: readonly string[]): string {
-  return texts.length === 1 ? at(texts, 0) : `concat_ws(chr(1), ${texts.toSorted().join(', ')})`;
+  if (texts.length === 1) return at(texts, 0);
+  const escaped = texts.toSorted().map((text) => `replace(${text} collate "C", '"', '""')`);
+  return `concat_ws('","', ${escaped.join(', ')})`;
 }
 
 /** Casts each cell to its column's type, which fails for the same values as an insert would. */
