@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { eventOf } from '../../shared/runners/stream/kafka-event.ts';
+import { findConnector } from '../../shared/stores/registry.ts';
 import { SYSTEM_COLUMNS, uniqueName } from '../support/database.ts';
 import { recordOf, ums } from '../support/messages.ts';
 import { openStore } from './contract/fixture.ts';
@@ -106,6 +107,22 @@ export function sqlSettingsTests(title, store) {
         ['5', '4', '1'],
       ]);
     });
+
+    test.runIf(findConnector(store.system).profile.scans)(
+      'a split table is listed with the times in its version table',
+      async () => {
+        const { put, runJob, table } = await open('id bigint unique, name varchar(9)', {
+          sink: { versionTable: uniqueName(), createTable: true },
+        });
+        await put(['i', 1, '1', 'a']);
+        await store.query(`insert into ${table.name} (name) values ('keyless')`);
+        const { verification } = await runJob({ verify: true, to: '2020-01-01 00:00:00' });
+        expect([verification.examples, verification.notChecked]).toEqual([
+          [{ finding: 'extra', key: { id: 'null' } }],
+          undefined,
+        ]);
+      },
+    );
 
     test.each([
       ['decimal(5,1)', 'decimal', '1.1', '1.11'],

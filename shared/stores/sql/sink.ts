@@ -24,7 +24,7 @@ import type { InSession, Layout, Rows, Scanning, Session } from './dialect.ts';
 import { keyConditions } from './erase-rows.ts';
 import { alterationFor, altered, renamingsFor } from './evolve.ts';
 import { layOut, type Rules, refusingNull, storedColumns } from './layout.ts';
-import { columnNamed, listRows } from './list-rows.ts';
+import { columnNamed, listRows, type RuledTable } from './list-rows.ts';
 import type { SqlSinkSettings } from './settings.ts';
 import { joinComparisons, writeSplit } from './split-table.ts';
 import type { NewTable, Table, TableName } from './table.ts';
@@ -130,10 +130,15 @@ export class SqlSink implements Sink {
     options?: ListOptions,
   ): Promise<Listing | undefined> {
     return this.#inSession('read', async (session) => {
-      const { name, rules } = at(this.#parts(session), 0);
       if (!session.scanning) return undefined;
-      const table = await session.readTable(name);
-      return table ? listRows(session.scanning, table, rules, keys, { after, ...options }) : { rows: [] };
+      const tables: RuledTable[] = [];
+      for (const { name, rules } of this.#parts(session)) {
+        const table = await session.readTable(name);
+        if (!table) break;
+        tables.push({ table, rules });
+      }
+      const [own, versions] = tables;
+      return own ? listRows(session.scanning, own, versions, keys, { after, ...options }) : { rows: [] };
     });
   }
 
