@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import { Scanner } from '../../shared/engine/origin/scanner.ts';
 import { readActivity } from '../../shared/runners/monitoring/activity.ts';
-import { query } from '../support/database.ts';
+import { query, uniqueName } from '../support/database.ts';
 import { ORDERS, ums } from '../support/messages.ts';
 import { openMirror, SHOP } from '../support/mirror.ts';
 import { keysUnder } from '../support/objects.ts';
@@ -351,11 +351,81 @@ describe('a mend', () => {
     },
   );
 
+  it('deletes a row from a split table', async () => {
+    const sink = { versionTable: uniqueName(), createTable: true };
+    const shop = await openAudited({ columns: undefined, sink });
+    await shop.load();
+    await shop.origin.run('delete from orders where id = 2');
+    await shop.tamper('insert into SINK (id) values (9)');
+    expect(found(await shop.audit())).toEqual({ matching: 2, extra: 2 });
+    expect((await shop.mend()).verification.mended).toBe(2);
+    expect(await shop.rows('id, name, total')).toEqual(await shop.truth());
+  });
+
+  it("tells the backup of a delete only if the origin's own key is gone, since other Flows read it too", async () => {
+    const shop = await openAudited({ columns: undefined, sink: { keys: ['id', 'name'], createTable: true } });
+    await shop.load();
+    await shop.origin.run("update orders set name = 'paid' where id = 2; delete from orders where id = 3");
+    const mend = await shop.mend();
+    expect([found(mend), await shop.live()]).toEqual([
+      { matching: 1, missing: 1, extra: 2 },
+      await shop.truth(),
+    ]);
+    expect(mend.cautions).toMatchObject([{ code: 'DELETES_NOT_BACKED_UP' }]);
+    expect((await shop.runJob({})).outcomes).not.toHaveProperty('deadLettered');
+
+    await shop.tamper('drop table SINK');
+    await shop.edit({ sink: { keys: ['id'], createTable: true } });
+    await shop.runJob({});
+    expect(await shop.live()).toEqual(await shop.truth());
+  });
+
+  it('deletes the very rows that were invented, whatever their keys read as, and keeps them out of the backup', async () => {
+    const shop = await openAudited({ columns: 'id text primary key, name text, total int' });
+    await shop.load();
+    await shop.tamper("insert into SINK (id, ums_active_) values ('01', 1), ('one', 1)");
+    const mend = await shop.mend();
+    expect([mend.verification.mended, mend.cautions, await shop.live()]).toEqual([
+      2,
+      undefined,
+      await shop.truth(),
+    ]);
+    expect((await shop.runJob({})).outcomes).toEqual({ stale: 3 });
+  });
+
+  it('reports the live rows that have no key, which it cannot delete', async () => {
+    const shop = await openAudited({ columns: 'id int unique, name text, total int' });
+    await shop.load();
+    await shop.tamper('insert into SINK (total, ums_active_) values (1, 1), (2, 1), (3, 0)');
+    const mend = await shop.mend();
+    expect([found(mend), mend.verification.mended]).toEqual([{ matching: 3, extra: 2 }, 0]);
+    expect(mend.verification.examples).toContainEqual({ finding: 'extra', key: { id: 'null' } });
+    expect(found(await shop.runJob({ verify: true }))).toEqual({ matching: 3, extra: 2 });
+  });
+
+  it.each(['\x01', '","', '"'])('tells keys apart that differ only in where they have %j', async (mark) => {
+    const shop = await openAudited({
+      rows: 0,
+      columns: 'a text, b text, primary key (a, b)',
+      sql: "select split(name, '/')[0] as a, split(name, '/')[1] as b from orders",
+      sink: { keys: ['a', 'b'] },
+    });
+    await shop.origin.run(`insert into orders values (1, 'a${mark}b/c', 0), (2, 'a/b${mark}c', 0)`);
+    await shop.load();
+    await shop.origin.run('delete from orders where id = 2');
+    const mend = await shop.mend({ sourceKeys: ['name'] });
+    expect([found(mend), mend.verification.mended]).toEqual([{ matching: 1, extra: 1 }, 1]);
+  });
+
   it('finds extra rows under a computed key, and leaves those of a shared table alone', async () => {
     const computed = await openAudited({ sql: 'select id + 100 as id, name, total from orders' });
     await computed.load();
     await computed.origin.run('delete from orders where id = 1');
-    expect(found(await computed.mend())).toEqual({ matching: 2, extra: 1 });
+    const mended = await computed.mend();
+    expect([found(mended), mended.cautions]).toMatchObject([
+      { matching: 2, extra: 1 },
+      [{ code: 'DELETES_NOT_BACKED_UP' }],
+    ]);
     expect((await computed.live()).map(([id]) => id)).toEqual(['102', '103']);
 
     const shop = await drifted();

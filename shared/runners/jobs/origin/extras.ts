@@ -1,13 +1,8 @@
-import type { Change, Shape } from '../../../core/changes/change.ts';
-import { keyColumnsOf, keyDelete, keyShape } from '../../../core/changes/key-shape.ts';
-import { at, chunks, groupBy } from '../../../core/collections.ts';
-import { orRowError, RowError } from '../../../core/errors.ts';
-import { type Column, columnIndex, type Value } from '../../../core/values/types.ts';
+import { keyColumnsOf } from '../../../core/changes/key-shape.ts';
+import { at, chunks } from '../../../core/collections.ts';
+import { type Column, columnIndex } from '../../../core/values/types.ts';
 import { zeroCounts } from '../../../engine/counts.ts';
-import { compareKeys, type RowKey, rowKey } from '../../../engine/row-key.ts';
-import { compareWithSink, useSink } from '../../../engine/write/use-sink.ts';
-import { cellReader } from '../../../formats/cells.ts';
-import { umsType } from '../../../formats/ums/encode.ts';
+import { type RowKey, rowKey } from '../../../engine/row-key.ts';
 import type { OriginPage, OriginRow, Selection } from '../../../stores/origin.ts';
 import type { Piece, UnitContext } from '../pieces.ts';
 import { hashOf, type Listed, Places } from '../places.ts';
@@ -25,13 +20,30 @@ import { checkedForExtra, namedKey } from '../unseen.ts';
 import { count } from '../verification.ts';
 import { greatest, inRounds, KEYS_AT_ONCE, settle } from './rounds.ts';
 import { ScannedTable } from './scanned-table.ts';
+import { type Located, SinkRows } from './sink-rows.ts';
 
 /** The sink's rows that the scan of the origin did not account for. */
 
-/** `failed`: the origin has the row, and the Flow cannot process it. `lacking`: the origin has no row of that key. */
+/**
+ * `failed`: the origin has the row, and the Flow cannot process it. `lacking`: the origin has no such row.
+ * `unwanted`: the origin may have it, but the Flow does not make this sink row of it.
+ */
 type Standing = 'changing' | 'failed' | 'lacking' | 'unwanted';
 
-type Case = Listed & { readonly standing: Standing };
+/** A row that could not be found again is not `located`. It counts all the same, but cannot be deleted. */
+type Case = Listed & { readonly standing: Standing; readonly located?: Located };
+
+interface Deletion extends Pick<Totals, 'cautions'> {
+  readonly deleted: ReadonlySet<Listed>;
+}
+
+const NO_DELETION: Deletion = { deleted: new Set() };
+
+const UNRECORDED = {
+  code: 'DELETES_NOT_BACKED_UP',
+  reason:
+    'Some extra rows were deleted in the sink only, since they stand for no deleted row of the origin whose key is known. A table that is built anew from the backup may have them again, so mend it afterwards.',
+};
 
 export async function* extraPieces(
   context: UnitContext,
@@ -66,12 +78,14 @@ class Extras {
   readonly #tables: readonly ScannedTable[];
   readonly #first: ScannedTable;
   readonly #keys: readonly Column[];
+  readonly #sinkRows: SinkRows;
 
   constructor(context: UnitContext, tables: readonly ScannedTable[]) {
     this.#context = context;
     this.#tables = tables;
     this.#first = at(tables, 0);
     this.#keys = keyColumnsOf(this.#first.lineage.shape);
+    this.#sinkRows = new SinkRows(this.#first.flow, this.#keys, context.ports);
   }
 
   get canLookUp(): boolean {
@@ -88,9 +102,8 @@ class Extras {
     };
     const cases = repair ? await look(listed) : await inRounds(this.#context, listed, look, isExtra);
     const extras = cases.filter(isExtra);
-    const left =
-      repair && extras.length > 0 ? await this.#delete(extras, at(pages, 0)) : new Set<Listed>(extras);
-    const written = extras.length - left.size;
+    const { deleted, cautions } = repair ? await this.#delete(extras, at(pages, 0)) : NO_DELETION;
+    const written = deleted.size;
     const verification = { ...checkedForExtra(), mended: written };
     const names = this.#keys.map(({ name }) => name);
     for (const own of cases) {
@@ -98,10 +111,10 @@ class Extras {
       if (isExtra(own))
         count(verification, 'extra', () => ({
           key: namedKey(names, own),
-          isMended: !left.has(own) || undefined,
+          isMended: (own.located && deleted.has(own.located.row)) || undefined,
         }));
     }
-    return { ...totalsOf({ ...zeroCounts(), read: written, written }), verification };
+    return { ...totalsOf({ ...zeroCounts(), read: written, written }), verification, cautions };
   }
 
   async #casesOf(listed: readonly Listed[], pages: readonly OriginPage[]): Promise<Case[]> {
@@ -122,106 +135,65 @@ class Extras {
           failed.has(row) ? 'failed' : 'unwanted',
         );
     }
-    const unmoved = await this.#unmoved(listed);
+    const located = await this.#sinkRows.locate(listed);
     const standingOf = (own: Listed): Standing => {
-      if (wanted.has(own.hash) || !unmoved.has(own)) return 'changing';
+      if (wanted.has(own.hash) || located.get(own)?.hasMoved) return 'changing';
       const known = inOrigin.get(this.#identity(this.#first, lookupTexts(this.#first, own)));
       return known ?? (this.canLookUp ? 'lacking' : 'unwanted');
     };
-    return listed.map((own) => ({ ...own, standing: standingOf(own) }));
+    return listed.map((own) => ({ ...own, standing: standingOf(own), located: located.get(own) }));
   }
 
   /** The same for a key as the origin spells it and as the sink does. */
   #identity({ lookupColumns = [] }: ScannedTable, texts: readonly string[]): RowKey {
     return rowKey(
-      lookupColumns.map(
-        ({ key }, index) => this.#typed(at(this.#keys, key), at(texts, index)) ?? at(texts, index),
-      ),
+      lookupColumns.map(({ key }, index) => this.#sinkRows.typed(key, at(texts, index)) ?? at(texts, index)),
     );
   }
 
-  #typed({ type }: Column, text: string): Value | undefined {
-    const value = orRowError(() => cellReader(umsType(type))(text, this.#first.flow.time));
-    return value instanceof RowError ? undefined : value;
-  }
-
-  /** A key that does not fit the Flow's type, as that of an invented row need not, is given to the sink as text. */
-  #deletes(
-    listed: readonly Listed[],
-    versionOf?: (own: Listed) => bigint,
-    time?: string,
-  ): { shape: Shape; rows: Listed[]; changes: Change[] }[] {
-    const typed = listed.map((row) => ({
-      row,
-      key: this.#keys.map((column, index) => this.#typed(column, at(row.key, index))),
-    }));
-    return [...groupBy(typed, ({ key }) => key.includes(undefined))].map(([isText, alike]) => {
-      const shape = keyShape(
-        isText ? this.#keys.map(({ name }) => ({ name, type: { kind: 'string' } })) : this.#keys,
-      );
-      const own = alike
-        .map(({ row, key }) => ({ row, key: isText ? row.key : (key as Value[]) }))
-        .sort((left, right) => compareKeys(rowKey(left.key), rowKey(right.key)));
-      return {
-        shape,
-        rows: own.map(({ row }) => row),
-        changes: own.map(({ row, key }) => keyDelete(shape, key, versionOf?.(row), time)),
-      };
-    });
-  }
-
-  /** Those that are still live under the id that they were listed with. One that cannot be found again counts too. */
-  async #unmoved(listed: readonly Listed[]): Promise<Set<Listed>> {
-    const unmoved = new Set<Listed>();
-    for (const { shape, rows, changes } of this.#deletes(listed)) {
-      const comparisons = await compareWithSink(this.#first.flow, shape, changes, this.#context.ports, {
-        withPlace: true,
-      });
-      for (const [index, own] of rows.entries()) {
-        const stored = at(comparisons, index);
-        const isIt = stored.kind === 'stored' && hashOf(stored.place ?? '') === own.hash;
-        if (!isIt || (stored.isLive && String(stored.version) === String(own.version))) unmoved.add(own);
-      }
-    }
-    return unmoved;
-  }
-
-  /** Gives those that are still there. A change that comes after the origin was read has a greater id. */
-  async #delete(extras: readonly Case[], page: OriginPage): Promise<Set<Listed>> {
-    const { flow, scanner, lineage } = this.#first;
+  /** A change that comes after the origin was read has a greater id. */
+  async #delete(extras: readonly Case[], page: OriginPage): Promise<Deletion> {
+    const { flow, scanner, lineage, isBackedUp } = this.#first;
+    const targets = extras.flatMap(({ located }) => located ?? []);
     const isAlone = this.#tables.length === 1 && this.canLookUp;
     const [fence, floor] = [isAlone ? scanner.fenceOf(page)() : undefined, scanner.floorOf(page)];
     const stored = (own: Listed): bigint => greatest(floor, [own.version]);
-    if (isAlone) await this.#backUp(extras, page, (own) => fence ?? (lineage.keepsId ? stored(own) : floor));
-    const versionOf = (own: Listed): bigint => greatest((lineage.keepsId && fence) || floor, [own.version]);
-    const time = flow.time.timeZone.datetimeAtMicros(page.timeMicros);
-    const position = { record: scanner.envelopeOf(page, 0, 0), row: 0, isLastRow: false };
-    for (const { shape, changes } of this.#deletes(extras, versionOf, time))
-      await useSink(flow, this.#context.ports, { repair: true, isBackfill: true }, (sink) =>
-        sink.write({ shape, changes, allColumns: [], positionOf: () => position }),
-      );
-    return this.#unmoved(extras);
+    const gone = isAlone && this.#first.showsOriginKey ? extras.filter(isGoneFromOrigin) : [];
+    await this.#backUp(gone, page, (own) => fence ?? (lineage.keepsId ? stored(own) : floor));
+    await this.#sinkRows.delete(
+      targets,
+      (own) => greatest((lineage.keepsId && fence) || floor, [own.version]),
+      flow.time.timeZone.datetimeAtMicros(page.timeMicros),
+      { record: scanner.envelopeOf(page, 0, 0), row: 0, isLastRow: false },
+    );
+    const after = await this.#sinkRows.locate(targets.map(({ row }) => row));
+    const isUnrecorded = isBackedUp && targets.filter(({ isTyped }) => isTyped).length > gone.length;
+    return {
+      deleted: new Set([...after.values()].flatMap(({ row, hasMoved }) => (hasMoved ? row : []))),
+      cautions: isUnrecorded ? [UNRECORDED] : undefined,
+    };
   }
 
-  /** So that a table which is built anew from the backup lacks them too. */
-  async #backUp(extras: readonly Case[], page: OriginPage, idOf: (own: Listed) => bigint): Promise<void> {
-    const { lookupColumns = [], scanner } = this.#first;
+  /** So that a table which is built anew from the backup lacks them too. Every Flow of the source reads these deletes. */
+  async #backUp(gone: readonly Listed[], page: OriginPage, idOf: (own: Listed) => bigint): Promise<void> {
+    if (gone.length === 0) return;
+    const { keyColumns, scanner } = this.#first;
     const places = page.table.columns.map(
-      ({ name }) => lookupColumns.find(({ origin }) => origin === name)?.key,
+      ({ name }) => keyColumns.find(({ origin }) => origin === name)?.key,
     );
-    if (!page.table.key.every((name) => lookupColumns.some(({ origin }) => origin === name))) return;
     const ids = new Map<OriginRow, bigint>(
-      extras
-        .filter(({ standing }) => standing === 'lacking')
-        .map((own) => [
-          { texts: places.map((place) => (place === undefined ? null : at(own.key, place))), cursor: [] },
-          idOf(own),
-        ]),
+      gone.map((own) => [
+        { texts: places.map((place) => (place === undefined ? null : at(own.key, place))), cursor: [] },
+        idOf(own),
+      ]),
     );
-    if (ids.size === 0) return;
     const stamping = { rows: [...ids.keys()], operation: 'd', partition: this.#context.unit } as const;
     await this.#first.backUp(await scanner.deliver(page, { ...stamping, idOf: (row) => ids.get(row) ?? 0n }));
   }
+}
+
+function isGoneFromOrigin({ standing, located }: Case): boolean {
+  return standing === 'lacking' && located?.isTyped === true;
 }
 
 function lookupTexts({ lookupColumns = [] }: ScannedTable, { key }: Listed): string[] {

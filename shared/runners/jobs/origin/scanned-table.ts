@@ -16,7 +16,8 @@ import type { UnitContext } from '../pieces.ts';
 import { JOB_STEPS_MS } from '../run.ts';
 import { SourceKeys } from '../source-keys.ts';
 
-interface LookupColumn {
+/** One of the sink's keys that is a column of the origin. */
+interface KeyColumn {
   readonly origin: string;
   /** Its place among the sink's keys. */
   readonly key: number;
@@ -34,8 +35,9 @@ export class ScannedTable {
   readonly flow: CompiledFlow;
   readonly schema: Schema;
   readonly lineage: Lineage;
-  /** Those of the sink's keys that are columns of the origin, if they are enough to find a row by an index. */
-  readonly lookupColumns: readonly LookupColumn[] | undefined;
+  readonly keyColumns: readonly KeyColumn[];
+  /** Those that make up a unique key of the origin, and no more, since a row may have changed in the others. */
+  readonly lookupColumns: readonly KeyColumn[] | undefined;
   readonly #context: UnitContext;
 
   private constructor(
@@ -50,7 +52,9 @@ export class ScannedTable {
     this.flow = flow;
     this.schema = schema;
     this.lineage = lineage;
-    this.lookupColumns = lookupColumnsOf(described, scanner.columnsOf(described), lineage);
+    this.keyColumns = keyColumnsAmong(scanner.columnsOf(described), lineage);
+    const unique = [described.key, ...described.uniqueKeys].find((names) => this.#shows(names));
+    this.lookupColumns = unique && this.keyColumns.filter(({ origin }) => unique.includes(origin));
   }
 
   /** @throws Outage if the Flow does not fit it. */
@@ -72,6 +76,11 @@ export class ScannedTable {
     return input?.history && compares(run.definition)
       ? 'It keeps each version of a row, and the origin has only the last, so it was left out.'
       : undefined;
+  }
+
+  /** A sink row's keys say what the key of its origin row is. */
+  get showsOriginKey(): boolean {
+    return this.#shows(this.described.key);
   }
 
   get isBackedUp(): boolean {
@@ -120,6 +129,10 @@ export class ScannedTable {
     return page;
   }
 
+  #shows(names: readonly string[]): boolean {
+    return names.length > 0 && names.every((name) => this.keyColumns.some(({ origin }) => origin === name));
+  }
+
   /** Where origin rows share a sink row, only the order of their changes says which of them it should hold. */
   async #requireOwnSinkRows(): Promise<void> {
     const { run, ports } = this.#context;
@@ -137,20 +150,12 @@ export class ScannedTable {
   }
 }
 
-function lookupColumnsOf(
-  table: OriginTable,
-  conformed: readonly Conformed[],
-  { shape, sources }: Lineage,
-): LookupColumn[] | undefined {
-  const columns = keyColumnsOf(shape).flatMap(({ name }, key) => {
+function keyColumnsAmong(conformed: readonly Conformed[], { shape, sources }: Lineage): KeyColumn[] {
+  return keyColumnsOf(shape).flatMap(({ name }, key) => {
     const own = conformed.find(({ column }) => column.name.toLowerCase() === sources.get(name));
     // The sink has an instant on the source's clock.
     return own && !own.respell && !own.isHashed && own.column.sentAs !== 'timestamptz'
       ? { origin: own.column.name, key }
       : [];
   });
-  const isIndexed = [table.key, ...table.uniqueKeys].some(
-    (names) => names.length > 0 && names.every((name) => columns.some(({ origin }) => origin === name)),
-  );
-  return isIndexed ? columns : undefined;
 }
