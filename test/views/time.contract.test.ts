@@ -44,6 +44,18 @@ it('a deadline is met with no new message, and until then nothing connects', asy
   expect([await rows('id'), (await status()).view.dueAt]).toEqual([[['2']], undefined]);
 });
 
+it('a deadline that no row has any more does not keep the writer for ever', async () => {
+  const { write, status, tickAt, schema } = await openTimed(UNPAID);
+  await write(orders(['i', 1, 1, 'x', 5, timeAt(0)]));
+  await tickAt(0);
+  const [[waiting]] = await query(
+    `select tablename from pg_tables where schemaname = '${schema}' and tablename like '%deadline%'`,
+  );
+  await query(`truncate ${schema}.${waiting}`);
+  await tickAt(20);
+  expect((await status()).view.dueAt).toBeUndefined();
+});
+
 it('a clock that is set back holds up no alert', async () => {
   const { name, write, tickAt } = await openTimed({ ...UNPAID, alert: {} });
   await write(orders(['i', 1, 1, 'x', 5, timeAt(0)]));

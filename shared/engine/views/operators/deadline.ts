@@ -30,6 +30,8 @@ export class Waiting extends Operator {
     const { clock } = this.workspace;
     if ((clock.due[this.name]?.[0] ?? Number.POSITIVE_INFINITY) > clock.nowMs) return 0;
     const rows = await timersUpTo(this.#rows, clock.nowMs, limit);
+    // A time that no row has, as after someone has emptied the table, would otherwise be due for ever.
+    if (rows.length === 0) await this.#noteDue();
     const { length } = this.#plan.columns;
     await this.push(
       new Map(rows.map(({ id, payload }) => [id, spread(unpacked(payload), this.#needed, length)])),
@@ -39,7 +41,7 @@ export class Waiting extends Operator {
   }
 
   protected async take(delta: Delta): Promise<void> {
-    const [{ slot, columns }, { clock }] = [this.#plan, this.workspace];
+    const { slot, columns } = this.#plan;
     const waiting = new Map<string, StateRow | undefined>();
     await this.each(delta, ([id, row]) => {
       if (!row) this.forgive(id);
@@ -51,9 +53,12 @@ export class Waiting extends Operator {
       );
       this.changed.set(id, answer === undefined ? undefined : row?.with(slot, answer));
     });
-    if ((await exchange(this.#rows, waiting)).length === 0) return;
+    if ((await exchange(this.#rows, waiting)).length > 0) await this.#noteDue();
+  }
+
+  async #noteDue(): Promise<void> {
     const firstMs = await timeAt(this.#rows, 'first');
-    clock.due[this.name] =
+    this.workspace.clock.due[this.name] =
       firstMs === undefined ? undefined : [firstMs, (await timeAt(this.#rows, 'last')) as number];
   }
 
