@@ -56,6 +56,17 @@ export async function mirrorAllTypes(rig) {
     await source.run('delete from all_types where id in (2, 7)');
   }
   await expectEqual(copies);
+  await dismissNullArrays(rig);
+}
+
+/** An updated row has null arrays, which Debezium sends just as it does large ones that were left alone. */
+async function dismissNullArrays(rig) {
+  for (const flow of ['postgres_schemas', 'postgres_avro']) {
+    const codes = async () =>
+      (await rig.statuses()).find(({ name }) => name === flow).cautions?.map(({ code }) => code);
+    await expect.poll(async () => [...new Set(await codes())], SETTLING).toEqual(['MAYBE_UNSENT_ARRAY']);
+    await rig.command('flows', 'dismiss', 'shop', flow);
+  }
 }
 
 function manifestPartsFor(copies, mysql) {
