@@ -298,3 +298,42 @@ it.runIf(inject('s3Endpoint'))("deletes S3's old versions that have the key, and
   await eraseOn(shop, ONE);
   expect([await oldWith(NAME), await oldWith('kept')]).toEqual([[], ['parked']]);
 });
+
+it.each(['i', 'd'])(
+  "removes a sink's other key where nothing else of the row is kept, after an %s",
+  async (last) => {
+    const versionTable = uniqueName();
+    const changes = [
+      ['i', 1, 1, NAME],
+      ['i', 2, 2, 'kept'],
+      [last, 3, 1, NAME],
+    ];
+    const shop = await openPlatform({ sink: { keys: ['name'], versionTable } });
+    await shop.send(named(...changes));
+    await eraseOn(shop, ONE);
+    expect([await shop.rows('name'), await shop.rows('name', versionTable)]).toEqual([
+      [['kept']],
+      [['kept']],
+    ]);
+
+    const view = await openView({
+      inputs: { orders: keyedInput('orders', { keys: ['name'] }) },
+      sql: 'select 1 as id, count(*) as n from orders',
+    });
+    await view.write(changesOf('orders', 'id:int, name:string')(...changes));
+    await eraseOn(view, ONE);
+    expect(await query(`select id from ${view.schema}.input1_rows`)).toEqual([
+      [expect.stringContaining('kept')],
+    ]);
+  },
+);
+
+it("leaves another person's row whose key the steps would make of the erased column alone", async () => {
+  const shop = await openPlatform({
+    sql: "select coalesce(name, 'none') as name from orders",
+    sink: { keys: ['name'] },
+  });
+  await shop.send(named(['i', 1, 1, NAME], ['i', 2, 2, null]));
+  await eraseOn(shop, ONE);
+  expect(await shop.rows('name')).toEqual([['none']]);
+});

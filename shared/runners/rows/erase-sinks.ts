@@ -22,7 +22,7 @@ import { addressedTo, type Writer } from './sought.ts';
 
 /**
  * Erasing from the sinks' tables and the views' inputs. A table is asked by the erased columns if it has them as they
- * came, or else by the sink's key if that follows from them. Failing both, each stored change says where its row is.
+ * came, and by the sink's key if that follows from them. For what neither finds, each stored change says where its row is.
  */
 
 const KEYS_AT_ONCE = 1000;
@@ -79,7 +79,7 @@ export class SinkEraser {
             'it has a row for each change, and cannot be asked by these columns',
           );
         for (const [shape, alike] of groupBy(changes, (change) => change.shape))
-          await this.#remove(writer, flow, shape, await this.#stillTheirs(flow, shape, alike));
+          await this.#remove(writer, flow, shape, await this.#stillTheirs(writer, flow, shape, alike));
       });
     }
   }
@@ -108,16 +108,14 @@ export class SinkEraser {
   ): Promise<void> {
     const { progress } = this.#erasing;
     const { flow } = results.find((own) => own.flow.definition.part) ?? results[0] ?? {};
-    if (
-      !flow ||
-      (hasParts(writer.definition.flow) && !flow.definition.part) ||
-      progress.settled.includes(placeOf(writer, flow))
-    )
-      return;
+    if (!flow || (hasParts(writer.definition.flow) && !flow.definition.part)) return;
+    const place = placeOf(writer, flow);
+    if (progress.settled.includes(place)) return;
     try {
-      if (await this.#byColumns(writer, flow, results)) progress.settled.push(placeOf(writer, flow));
-      else await otherwise(flow);
-      if (progress.settled.includes(placeOf(writer, flow))) delete progress.unreached[placeOf(writer, flow)];
+      if (!this.#isSearched(writer, flow)) await this.#byColumns(writer, flow, results);
+      if (!progress.settled.includes(place)) await otherwise(flow);
+      if (progress.settled.includes(place) || this.#isSearched(writer, flow))
+        delete progress.unreached[place];
     } catch (error) {
       const outage = asOutage(error);
       const isLasting = outage instanceof Misfit || outage.code === 'INVALID_FLOW';
@@ -127,41 +125,51 @@ export class SinkEraser {
   }
 
   /** In a table that other sources fill too, the same values may be of other people. */
-  async #byColumns(writer: Writer, flow: CompiledFlow, results: readonly RowResult[]): Promise<boolean> {
-    const { sought, ports } = this.#erasing;
+  async #byColumns(writer: Writer, flow: CompiledFlow, results: readonly RowResult[]): Promise<void> {
+    const { sought, ports, progress } = this.#erasing;
     const { sink, source } = flow.definition.flow;
-    if (writer.sharedTables.includes(sinkIdentity(sink)) || !namesOneTable(namespaceOf(source))) return false;
-    for (const schema of new Set(results.flatMap((own) => (own.schema ? [own.schema] : [])))) {
-      const lineage = await lineageOf(flow, schema, ports).catch(() => undefined);
-      const names = sought.columns.map(
-        (name) => [...(lineage?.sources ?? [])].find(([, own]) => own === name)?.[0],
-      );
-      if (!lineage || names.includes(undefined)) continue;
-      if (!(await useSink(flow, ports, {}, async (own) => own.canEraseByColumn))) return false;
-      const keys = sought.typed();
-      const shape = keyShape(
-        keys.columns.map((column, index) => ({ ...column, name: names[index] as string })),
-      );
-      return this.#remove(
-        writer,
-        flow,
-        shape,
-        keys.rows.map((key) => keyDelete(shape, key)),
-      );
-    }
-    return false;
+    if (writer.sharedTables.includes(sinkIdentity(sink)) || !namesOneTable(namespaceOf(source))) return;
+    const names = await this.#namesInSink(flow, results);
+    if (!names || !(await useSink(flow, ports, {}, async (own) => own.canEraseByColumn))) return;
+    const keys = sought.typed();
+    const shape = keyShape(keys.columns.map((column, index) => ({ ...column, name: at(names, index) })));
+    const deletes = keys.rows.map((key) => keyDelete(shape, key));
+    if (!(await this.#remove(writer, flow, shape, deletes))) return;
+    // A version table has nothing of a row but its keys, and neither need a deleted row.
+    const hasFoundAll =
+      sink.mode === 'append' || names.every((name) => sink.keys.some((key) => key.toLowerCase() === name));
+    (hasFoundAll ? progress.settled : progress.searched).push(placeOf(writer, flow));
   }
 
-  /** A row that has a later change may be someone else's by now. */
+  /** What the Flow calls the erased columns, if it passes them all on as they came. */
+  async #namesInSink(flow: CompiledFlow, results: readonly RowResult[]): Promise<string[] | undefined> {
+    const { sought, ports } = this.#erasing;
+    for (const schema of new Set(results.flatMap((own) => (own.schema ? [own.schema] : [])))) {
+      const sources = [...((await lineageOf(flow, schema, ports).catch(() => undefined))?.sources ?? [])];
+      const names = sought.columns.flatMap((name) => sources.find(([, own]) => own === name)?.[0] ?? []);
+      if (names.length === sought.columns.length) return names;
+    }
+    return undefined;
+  }
+
+  #isSearched(writer: Writer, flow: CompiledFlow): boolean {
+    return this.#erasing.progress.searched.includes(placeOf(writer, flow));
+  }
+
+  /** A live row may be someone else's by now, if it has a later change or the search by columns has left it. */
   async #stillTheirs(
+    writer: Writer,
     flow: CompiledFlow,
     shape: Shape,
     changes: readonly FlowChange[],
   ): Promise<FlowChange[]> {
     const stored = await compareWithSink(flow, shape, changes, this.#erasing.ports, {});
+    const isSearched = this.#isSearched(writer, flow);
     const theirs = changes.filter(({ version }, index) => {
       const own = at(stored, index);
-      return own.kind === 'stored' && (!own.isLive || (own.version ?? version) <= version);
+      // A version table may still have the key of a row that is absent.
+      if (own.kind !== 'stored') return own.kind === 'absent' && isSearched;
+      return !own.isLive || (!isSearched && (own.version ?? version) <= version);
     });
     return [...new Map(theirs.map((change) => [change.key, change])).values()];
   }
@@ -179,7 +187,8 @@ export class SinkEraser {
       const deletes = some.map(({ values }) => keyDelete(byKey, pick(values, shape.keys)));
       const rows = await useSink(flow, ports, {}, async (sink) => sink.erase?.(byKey, deletes, isPlan));
       if (rows === undefined) return false;
-      addRows(progress, placeOf(writer, flow), rows);
+      // A plan removes nothing, and so would count again what its search has found.
+      if (!isPlan || !this.#isSearched(writer, flow)) addRows(progress, placeOf(writer, flow), rows);
     }
     return true;
   }

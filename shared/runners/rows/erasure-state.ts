@@ -24,6 +24,8 @@ export const progressSchema = z.object({
   rows: z.record(z.string(), z.int()),
   /** The tables in which all the rows of the keys have been found. */
   settled: z.array(z.string()),
+  /** The tables that have been searched by the erased columns, and may still have the keys of deleted rows. */
+  searched: z.array(z.string()).default([]),
   /** Why a table could not be reached, by its place. */
   unreached: z.record(z.string(), z.string()),
   /** Digests of the sinks' keys, by which reports name the rows. Null once they are too many to keep. */
@@ -43,6 +45,7 @@ export function newProgress(nowMs: number): ErasureProgress {
     objectsRead: 0,
     rows: {},
     settled: [],
+    searched: [],
     unreached: {},
     sinkKeys: [],
     unreadable: 0,
