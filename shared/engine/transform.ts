@@ -2,7 +2,8 @@ import { completes, type Update, withLeftKeys } from '../core/changes/moved-keys
 import { isFiller } from '../core/changes/partial-rows.ts';
 import { at, concatenated, groupBy } from '../core/collections.ts';
 import { asOutage, Outage, RowError } from '../core/errors.ts';
-import { ID_FIELD, OPERATION_FIELD, type Row } from '../core/row.ts';
+import { isScanned } from '../core/record.ts';
+import { ID_FIELD, OPERATION_FIELD, type Row, SYSTEM_FIELDS } from '../core/row.ts';
 import { type Column, columnIndex } from '../core/values/types.ts';
 import type { Flow } from '../spec/flow.ts';
 import type { FlowBatch } from './flow-batch.ts';
@@ -46,7 +47,26 @@ export class Transformation {
     const { keysOnly } = this.#plan;
     if (!keysOnly) return this.#runWholeRows(rows);
     const { deletes, others } = await this.#deleteByKey(rows, keysOnly);
-    return concatenated([await this.#runWholeRows(others), deletes]);
+    const changes = concatenated([await this.#runWholeRows(others), deletes]);
+    for (const { operation, origin } of changes)
+      if (operation === 'd' && typeof origin === 'number') this.#requireSentKey(origin, keysOnly);
+    return this.#batch.withoutFailed(changes);
+  }
+
+  /** A step such as `coalesce` makes a key even of a column that was not sent, and that key is another row's. */
+  #requireSentKey(source: number, { keyColumns }: KeyPath): void {
+    const { values, record } = this.#batch.sourceRow(source);
+    if (values[this.#operationIndex] !== 'd') return;
+    const isNull = (name: string): boolean => (values[columnIndex(this.#schema, name)] ?? null) === null;
+    const unsent = keyColumns.find(isNull);
+    if (unsent === undefined) return;
+    const sent = [...(this.#sourceKeyOf(source) ?? []), ...SYSTEM_FIELDS].map((name) => name.toLowerCase());
+    const hasOnlyItsKey = this.#schema.every(({ name }) => sent.includes(name.toLowerCase()) || isNull(name));
+    if (hasOnlyItsKey || isScanned(record))
+      this.#batch.fail(
+        source,
+        new RowError('NULL_KEY', `The sink's key is made of "${unsent}", which the delete lacks. ${OWN_KEY}`),
+      );
   }
 
   /** The `others` are the rows that are still to go through the steps. */
@@ -202,11 +222,16 @@ export class Transformation {
     return otherColumns.every((index) => values[index] === null);
   }
 
-  /** Whether the sink's key takes in the source's. If the message does not name that, a column `id` stands for it. */
+  /** Whether the sink's key takes in the source's. */
   #ownsSinkRow({ origin }: Row, { keyColumns }: KeyPath): boolean | undefined {
-    const named = this.#batch.sourceRow(origin as number).message.keyNames?.();
-    const sourceKey = named ?? (columnIndex(this.#schema, 'id') >= 0 ? ['id'] : undefined);
+    const sourceKey = this.#sourceKeyOf(origin as number);
     return sourceKey?.every((name) => keyColumns.some((own) => own.toLowerCase() === name.toLowerCase()));
+  }
+
+  /** If the message does not name it, a column `id` stands for it. */
+  #sourceKeyOf(source: number): readonly string[] | undefined {
+    const named = this.#batch.sourceRow(source).message.keyNames?.();
+    return named ?? (columnIndex(this.#schema, 'id') >= 0 ? ['id'] : undefined);
   }
 
   #isBeforeImage({ values }: Row): boolean {

@@ -226,6 +226,17 @@ describe.each([
     ]);
   });
 
+  it.each([
+    'select * from (select id, upper(state) as state from orders) where state is not null',
+    'with own as (select * from orders) select id + 0 as id, state from own',
+    "select id, state from orders where state = 'paid' union all select id, 'other' from orders where state <> 'paid'",
+  ])('finds its row through %s', async (sql) => {
+    const flow = await openFlow({ sql });
+    await flow.write(paid);
+    expect(await flow.write(bareDelete)).toEqual({ written: 1 });
+    expect(await flow.rows('id, ums_active_')).toEqual([['1', '0']]);
+  });
+
   it('comes second to the filter with onFiltered: delete', async () => {
     const flow = await openFlow({ ...options, onFiltered: 'delete' });
     await flow.write(paid);
@@ -234,6 +245,34 @@ describe.each([
     await flow.write(bareDelete);
     expect(await flow.rows('ums_id_, ums_active_')).toEqual([['3', '0']]);
   });
+});
+
+it.each([[['place']], [['id', 'place']]])(
+  'a delete that lacks a column of the keys %j is a dead letter, and deletes no other row',
+  async (keys) => {
+    const flow = await openFlow({
+      sql: "select id, coalesce(state, 'none') as place from orders",
+      sink: { keys },
+    });
+    await flow.write(stated(['i', 1, 1, 'paid'], ['i', 2, 2, null]));
+    expect(await flow.write(stated(['d', 3, 1, null]))).toEqual({ deadLettered: 1 });
+    expect(await flow.deadLetters()).toMatchObject([
+      { code: 'NULL_KEY', reason: expect.stringContaining('"state"') },
+    ]);
+    expect((await flow.rows('id, ums_active_')).flat()).toEqual(['1', '1', '2', '1']);
+  },
+);
+
+it('a delete with the whole row finds a key that a step makes of a null', async () => {
+  const flow = await openFlow({
+    sql: "select coalesce(state, 'none') as place from orders",
+    sink: { keys: ['place'] },
+  });
+  const whole = (operation, version) =>
+    ums('id:int, state:string, qty:int', [[operation, version, 1, null, 5]]);
+  await flow.write(whole('i', 1));
+  expect(await flow.write(whole('d', 2))).toEqual({ written: 1 });
+  expect(await flow.rows('place, ums_active_')).toEqual([['none', '0']]);
 });
 
 describe('shapes', () => {
