@@ -378,6 +378,12 @@ describe('a mend', () => {
     await shop.edit({ sink: { keys: ['id'], createTable: true } });
     await shop.runJob({});
     expect(await shop.live()).toEqual(await shop.truth());
+
+    await shop.tamper('drop table SINK');
+    const sql = 'select id, coalesce(total, 10) as total from orders';
+    await shop.edit({ sql, sink: { keys: ['total'], createTable: true } });
+    expect((await shop.runJob({})).outcomes).toMatchObject({ deadLettered: 1 });
+    expect(await shop.rows('id, ums_active_')).toContainEqual(['1', '1']);
   });
 
   it('deletes the very rows that were invented, whatever their keys read as, and keeps them out of the backup', async () => {
@@ -528,7 +534,7 @@ it('a view is built from a load, audited down to its answer, and mended', async 
     `insert into ${view.name} (name, total, ums_id_, ums_ts_, ums_active_) values ('z', 0, 1, '2020-01-01', 1)`,
   );
   expect(found(await run({ verify: true }))).toEqual({ matching: 3, differing: 1, extra: 2 });
-  await run({ repair: true });
+  expect((await run({ repair: true })).verification.notChecked).toEqual([expect.stringContaining('inputs')]);
   expect(await view.rows('name, total')).toEqual([['a', '9']]);
   expect(found(await view.runJob({ verify: true }))).toEqual({ matching: 1 });
 });

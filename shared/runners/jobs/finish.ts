@@ -17,6 +17,9 @@ import type { RunStore } from './run-store.ts';
 import type { Verification } from './verification.ts';
 import { emptyVerification, rowsText, verdictOn } from './verification.ts';
 
+const ANSWER_NOT_COMPARED =
+  "The counts are of the view's inputs. A mend then writes the whole answer anew, and only an audit compares that.";
+
 /**
  * Adds up a run's units, and records how it ended. `error` is what stopped its workers, if anything did.
  * `conclude` does what has to be done before the run counts as ended, and says why it could not.
@@ -44,6 +47,8 @@ export async function finishRun(
     isComplete &&= unitsDone === (plan?.units ?? (phase === 'sweep' ? 0 : undefined));
     if (plan?.leftOut?.length) addTotals(totals, leftOutTotals(definition, plan.leftOut));
   }
+  if (definition.flow.flow.view && definition.job.repair && readsOrigin(definition))
+    addTotals(totals, leftOutTotals(definition, [ANSWER_NOT_COMPARED]));
   totals.tables?.sort((left, right) => left.table.localeCompare(right.table));
   const isStopped = !isComplete && !error && (await store.stopRequest.get()) !== undefined;
   const ofRows = isStopped
