@@ -337,3 +337,38 @@ it("leaves another person's row whose key the steps would make of the erased col
   await eraseOn(shop, ONE);
   expect(await shop.rows('name')).toEqual([['none']]);
 });
+
+it('finds a row that was written before the table had the erased column, and says where it had only the backup to go by', async () => {
+  const shop = await openPlatform({ sql: 'select id from orders', sink: { evolve: true } });
+  await shop.send(named(['i', 1, 1, NAME], ['i', 2, 2, 'kept']));
+  const plan = await eraseOn(shop, [{ name: NAME }], { by: undefined });
+  expect(plan.unreached).toContainEqual(expect.stringContaining('older than the backup'));
+
+  await shop.edit({ sql: 'select id, name from orders' });
+  await shop.send(named(['i', 3, 3, NAME]));
+  const { unreached } = await eraseOn(shop, [{ name: NAME }]);
+  expect([await shop.rows('id'), unreached.join()]).toEqual([
+    [['2']],
+    expect.not.stringContaining('older than'),
+  ]);
+});
+
+it("says that a column other than the source's key may have changed", async () => {
+  const shop = await openMirror();
+  await shop.write(change('orders', 'c', 1, { id: 1, customer: 42 }));
+  const notesFor = async (key) =>
+    (await eraseOn(shop, [key], { by: undefined, source: ORDERS })).unreached.join();
+  expect(await notesFor({ customer: '42' })).toContain('Erase such a row by id too.');
+  expect(await notesFor({ id: '1' })).not.toContain('has ever changed');
+});
+
+it('takes no unreadable message for having a short key within a longer number', async () => {
+  const shop = await openPlatform();
+  await shop.send(named(['i', 1, 42, NAME]));
+  const broken = (text) => ({ ...ums('id:int', []), value: `{"broken":${text}` });
+  await shop.send(broken(14250), broken(42));
+  await eraseOn(shop, [{ id: '42' }], { takesUnreadable: true });
+  expect([await foldersWith(shop.objects, ':14250'), await foldersWith(shop.objects, '"broken":42')]).toEqual(
+    [['backup', 'dead-letters'], []],
+  );
+});

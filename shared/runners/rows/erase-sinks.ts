@@ -78,6 +78,7 @@ export class SinkEraser {
             flow,
             'it has a row for each change, and cannot be asked by these columns',
           );
+        if (!this.#isSearched(writer, flow)) this.#warnOfOlderRows(writer, flow);
         for (const [shape, alike] of groupBy(changes, (change) => change.shape))
           await this.#remove(writer, flow, shape, await this.#stillTheirs(writer, flow, shape, alike));
       });
@@ -156,7 +157,10 @@ export class SinkEraser {
     return this.#erasing.progress.searched.includes(placeOf(writer, flow));
   }
 
-  /** A live row may be someone else's by now, if it has a later change or the search by columns has left it. */
+  /**
+   * A live row that has a later change may be someone else's by now. One that the search by columns has left is theirs
+   * only if this very change wrote it, as before the table had those columns.
+   */
   async #stillTheirs(
     writer: Writer,
     flow: CompiledFlow,
@@ -169,7 +173,7 @@ export class SinkEraser {
       const own = at(stored, index);
       // A version table may still have the key of a row that is absent.
       if (own.kind !== 'stored') return own.kind === 'absent' && isSearched;
-      return !own.isLive || (!isSearched && (own.version ?? version) <= version);
+      return !own.isLive || (isSearched ? own.version === version : (own.version ?? version) <= version);
     });
     return [...new Map(theirs.map((change) => [change.key, change])).values()];
   }
@@ -196,6 +200,12 @@ export class SinkEraser {
   #giveUp(writer: Writer, flow: CompiledFlow, reason: string): void {
     const place = placeOf(writer, flow);
     this.#erasing.progress.unreached[place] = `Nothing was erased from ${place}, because ${reason}.`;
+  }
+
+  #warnOfOlderRows(writer: Writer, flow: CompiledFlow): void {
+    const place = placeOf(writer, flow);
+    this.#erasing.progress.unreached[place] ??=
+      `The rows of ${place} were found by the stored messages alone, so any that are older than the backup stay. Erase those by the columns of the sink's key.`;
   }
 
   #noteKeys(changes: readonly FlowChange[]): void {

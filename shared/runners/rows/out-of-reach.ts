@@ -6,7 +6,9 @@ import type { Erasing } from './erasure-state.ts';
 import type { Writer } from './sought.ts';
 
 /** A sentence on each place that may still have the rows after an erasure. */
-export async function outOfReach({ sought: { scope }, progress, ports }: Erasing): Promise<string[]> {
+export async function outOfReach({ sought, progress, ports }: Erasing): Promise<string[]> {
+  const { scope, columns, form } = sought;
+  const mayChange = columns.filter((name) => form?.keys?.every((key) => key.toLowerCase() !== name));
   const { source } = scope.reader;
   const topic = topicOf(source);
   return [
@@ -15,6 +17,8 @@ export async function outOfReach({ sought: { scope }, progress, ports }: Erasing
       "No message in the backup has these keys. Unless they were erased before, check the source's name and the keys.",
     `Kafka keeps the messages${topic ? ` of topic ${topic}` : ''} until they expire or are compacted.`,
     source.origin && `The origin ${source.origin} is only read. Delete the rows there.`,
+    mayChange.length > 0 &&
+      `If a row's ${mayChange.join(' or ')} has ever changed, its changes with another value stay in the backup, and a replay brings them back. Erase such a row by ${form?.keys?.join(', ') || 'its key'} too.`,
     ...scope.writers.flatMap(notesOn),
     ...Object.values(progress.unreached),
     scope.lookups.length > 0 &&
@@ -25,6 +29,7 @@ export async function outOfReach({ sought: { scope }, progress, ports }: Erasing
       `Stored messages that cannot be read have the text of a key in them: ${progress.unreadable}. To empty those too, erase with --unreadable.`,
     (await firstKey(ports.objects, DESTINATION_PREFIX)) &&
       'Batches are waiting in the failure destination. Erase again once they have been taken up.',
+    'Tables that no Flow writes any more, such as an earlier sink or one that a mirror now excludes, are not searched.',
     "The stores' own logs, replicas and backups keep what they have.",
   ].filter((sentence) => typeof sentence === 'string');
 }

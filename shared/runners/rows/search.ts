@@ -63,10 +63,18 @@ export async function search(
     else if (content instanceof Postponed && !content.isUnknown) throw content.outage;
     else if (content instanceof Truncation) truncates.push(record);
     else if (content instanceof RowError) {
-      if (given.some((texts) => texts.every((text) => record.value?.includes(text)))) unreadable.push(record);
+      if (given.some((texts) => texts.every((text) => hasText(record, text)))) unreadable.push(record);
     }
   }
   return { hits, unreadable, truncates };
+}
+
+/** A short number is part of many longer ones, in other people's messages. */
+function hasText({ value }: KafkaRecord, text: string): boolean {
+  if (!value?.includes(text)) return false;
+  return (
+    !/^\d+$/.test(text) || new RegExp(`(?<![1-9]\\d{0,40})${text}(?!\\d)`).test(value.toString('latin1'))
+  );
 }
 
 /** The keys of the source's backup objects, and then of the project's dead letters and parked batches. They ascend. */
