@@ -99,6 +99,11 @@ export function sinkIdentity({ namespace, schema = 'public' }: Readonly<Record<s
   return `${tableAddress(namespaceOf(String(namespace)))} ${schema}`.toLowerCase();
 }
 
+/** The mend of a view compares only its inputs. */
+export function leavesAnswerUncompared({ flow, job }: JobDefinition): boolean {
+  return Boolean(flow.flow.view && job.repair) && readsOrigin({ job });
+}
+
 /** Why a row that the Job does not make may belong in this table all the same, if it may. */
 export function whyNotAllRows({ surroundings }: JobDefinition, { flow }: FlowDefinition): string | undefined {
   if (!surroundings) return 'an earlier release saved the Job. Save it again';

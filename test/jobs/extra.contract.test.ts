@@ -114,6 +114,6 @@ it('rows that the Flow cannot process are in the verdict, and the row of a corre
   expect(verify.verification).toMatchObject({
     failureReasons: [expect.stringContaining('"price"')],
     verdict:
-      'The rows that were compared equal the backup. The Flow cannot process 1 row, which the sink may lack.',
+      'The rows that were compared equal the backup. The Flow cannot process 1 row, for which the sink may be wrong.',
   });
 });

@@ -536,5 +536,8 @@ it('a view is built from a load, audited down to its answer, and mended', async 
   expect(found(await run({ verify: true }))).toEqual({ matching: 3, differing: 1, extra: 2 });
   expect((await run({ repair: true })).verification.notChecked).toEqual([expect.stringContaining('inputs')]);
   expect(await view.rows('name, total')).toEqual([['a', '9']]);
+  expect((await view.status()).diagnosis).toContain('An audit has found');
+  await run({ verify: true });
+  expect((await view.status()).diagnosis).not.toContain('An audit has found');
   expect(found(await view.runJob({ verify: true }))).toEqual({ matching: 1 });
 });

@@ -1,5 +1,5 @@
 import { flowNames } from '../../spec/flow.ts';
-import { ownSettings, readsOrigin } from '../../spec/job.ts';
+import { leavesAnswerUncompared, ownSettings, readsOrigin } from '../../spec/job.ts';
 import { dismissCautions, readActivity, recordActivity } from '../monitoring/activity.ts';
 import { ENVIRONMENT_METRICS } from '../monitoring/names.ts';
 import { type MonitoringPorts, recordQuietly } from '../monitoring/recording.ts';
@@ -26,7 +26,7 @@ export async function reportDrift(
   const record = async (): Promise<void> => {
     if (wrong > 0) return recordActivity(ports.table, names, { cautions: [caution] }, ports.clock.now());
     const { cautions } = await readActivity(ports.table, names.project, names.flow);
-    if (isWhole && cautions.some(({ code }) => code === caution))
+    if (isWhole && !leavesAnswerUncompared(run.definition) && cautions.some(({ code }) => code === caution))
       await dismissCautions(ports.table, names, [caution]);
   };
   await recordQuietly([record], ports.logger);

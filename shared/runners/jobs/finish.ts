@@ -2,7 +2,7 @@ import type { Clock } from '../../core/ports.ts';
 import type { Counts } from '../../engine/counts.ts';
 import { hasParts } from '../../spec/flow.ts';
 import type { JobDefinition } from '../../spec/job.ts';
-import { compares, readsOrigin } from '../../spec/job.ts';
+import { compares, leavesAnswerUncompared, readsOrigin } from '../../spec/job.ts';
 import { emptyFolder } from '../../storage/object-store.ts';
 import {
   addTotals,
@@ -47,8 +47,7 @@ export async function finishRun(
     isComplete &&= unitsDone === (plan?.units ?? (phase === 'sweep' ? 0 : undefined));
     if (plan?.leftOut?.length) addTotals(totals, leftOutTotals(definition, plan.leftOut));
   }
-  if (definition.flow.flow.view && definition.job.repair && readsOrigin(definition))
-    addTotals(totals, leftOutTotals(definition, [ANSWER_NOT_COMPARED]));
+  if (leavesAnswerUncompared(definition)) addTotals(totals, leftOutTotals(definition, [ANSWER_NOT_COMPARED]));
   totals.tables?.sort((left, right) => left.table.localeCompare(right.table));
   const isStopped = !isComplete && !error && (await store.stopRequest.get()) !== undefined;
   const ofRows = isStopped

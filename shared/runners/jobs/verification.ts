@@ -127,7 +127,7 @@ export function verdictOn(verification: Verification, isWhole: boolean): string 
     faults &&
       mended !== undefined &&
       (mended === faultsIn(keys) ? 'All were mended.' : `Only ${mended} could be mended.`),
-    failedRows > 0 && `The Flow cannot process ${rowsText(failedRows)}, which the sink may lack.`,
+    failedRows > 0 && `The Flow cannot process ${rowsText(failedRows)}, for which the sink may be wrong.`,
     keys.newer > 0 && `${rowsText(keys.newer)} changed later, and could not be compared.`,
     typeof keys.extra !== 'number'
       ? 'Extra rows were not checked.'
