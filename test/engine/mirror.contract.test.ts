@@ -261,10 +261,11 @@ describe('a table that cannot be written parks alone', () => {
     expect((await parked())[0].reason).toContain('tables.rename');
   });
 
-  it('if a view owns the table of its name, until it has another', async () => {
+  it.each([false, true])('if a view owns the table of its name, with stopped: %s', async (stopped) => {
     const { write, edit, drain, parked, live, tables, schema } = await openMirror();
     const view = {
       name: 'totals',
+      stopped,
       inputs: { sales: { source: 'kafka.local.crm.sales', keys: ['id'] } },
       sql: 'select id from sales',
       sink: { namespace: 'postgresql.dw.postgres.Totals', schema, keys: ['id'] },

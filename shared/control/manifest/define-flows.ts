@@ -94,7 +94,7 @@ export function defineFlow(manifest: Manifest, flow: Flow): FlowDefinition {
 /** A mirror's tables are not known until their records come, so only then can it tell that one is a view's. */
 function viewTablesBeside({ flows }: Manifest, mirror: Flow): Pick<FlowDefinition, 'viewTables'> {
   const viewTables = flows.flatMap((own) => {
-    if (own.kind !== 'view' || own.stopped || own.sink.mode !== 'upsert') return [];
+    if (own.kind !== 'view' || own.sink.mode !== 'upsert') return [];
     return isSameDatabase(namespaceOf(own.sink.namespace), namespaceOf(mirror.sink.namespace))
       ? sinkIdentity(own.sink)
       : [];
