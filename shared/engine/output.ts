@@ -55,7 +55,7 @@ const PARTIAL_APPEND = new RowError(
 );
 
 export const OWN_KEY =
-  "A delete may carry only the source's own key: make that the sink's, or have the source send whole rows.";
+  "A delete may carry only the source's own key: make that the key of the sink or of the view's input, or have the source send whole rows.";
 
 /** Turns the last step's rows into changes for the sink: result fields, keys and system fields. */
 export class Output {

@@ -2,12 +2,12 @@ import { completes, type Update, withLeftKeys } from '../core/changes/moved-keys
 import { isFiller } from '../core/changes/partial-rows.ts';
 import { at, concatenated, groupBy } from '../core/collections.ts';
 import { asOutage, Outage, RowError } from '../core/errors.ts';
-import { isScanned } from '../core/record.ts';
-import { ID_FIELD, OPERATION_FIELD, type Row, SYSTEM_FIELDS } from '../core/row.ts';
+import { ID_FIELD, OPERATION_FIELD, type Row } from '../core/row.ts';
 import { type Column, columnIndex } from '../core/values/types.ts';
 import type { Flow } from '../spec/flow.ts';
 import type { FlowBatch } from './flow-batch.ts';
 import type { FlowPlan, KeyPath, Path } from './flow-plan.ts';
+import { KeyFit } from './key-fit.ts';
 import { type FlowChange, type Output, OWN_KEY, SettingError } from './output.ts';
 import type { StepContext } from './steps/step.ts';
 
@@ -32,6 +32,7 @@ export class Transformation {
   readonly #batch: FlowBatch;
   readonly #context: Required<StepContext> & StepsRun;
   readonly #operationIndex: number;
+  readonly #keys: KeyFit;
 
   constructor(flow: Flow, plan: FlowPlan, batch: FlowBatch, run: StepsRun) {
     this.#flow = flow;
@@ -40,33 +41,19 @@ export class Transformation {
     this.#batch = batch;
     this.#context = { ...run, reject: (origin, error) => batch.fail(origin, error) };
     this.#operationIndex = columnIndex(plan.input, OPERATION_FIELD);
+    this.#keys = new KeyFit(plan.input, batch);
   }
 
   async run(given: readonly Row[]): Promise<readonly FlowChange[]> {
     const rows = padded(given, this.#schema.length);
     const { keysOnly } = this.#plan;
     if (!keysOnly) return this.#runWholeRows(rows);
+    this.#keys.noticeUnwatched(rows, keysOnly);
     const { deletes, others } = await this.#deleteByKey(rows, keysOnly);
     const changes = concatenated([await this.#runWholeRows(others), deletes]);
     for (const { operation, origin } of changes)
-      if (operation === 'd' && typeof origin === 'number') this.#requireSentKey(origin, keysOnly);
+      if (operation === 'd' && typeof origin === 'number') this.#keys.requireSent(origin, keysOnly);
     return this.#batch.withoutFailed(changes);
-  }
-
-  /** A step such as `coalesce` makes a key even of a column that was not sent, and that key is another row's. */
-  #requireSentKey(source: number, { keyColumns }: KeyPath): void {
-    const { values, record } = this.#batch.sourceRow(source);
-    if (values[this.#operationIndex] !== 'd') return;
-    const isNull = (name: string): boolean => (values[columnIndex(this.#schema, name)] ?? null) === null;
-    const unsent = keyColumns.find(isNull);
-    if (unsent === undefined) return;
-    const sent = [...(this.#sourceKeyOf(source) ?? []), ...SYSTEM_FIELDS].map((name) => name.toLowerCase());
-    const hasOnlyItsKey = this.#schema.every(({ name }) => sent.includes(name.toLowerCase()) || isNull(name));
-    if (hasOnlyItsKey || isScanned(record))
-      this.#batch.fail(
-        source,
-        new RowError('NULL_KEY', `The sink's key is made of "${unsent}", which the delete lacks. ${OWN_KEY}`),
-      );
   }
 
   /** The `others` are the rows that are still to go through the steps. */
@@ -101,7 +88,7 @@ export class Transformation {
   /** Where source rows share a sink row, one that the steps reject has no say in it. */
   async #thatReachedSink(rows: readonly Row[], path: KeyPath): Promise<readonly Row[]> {
     const { wholeRows } = this.#plan;
-    const sharing = new Set(rows.filter((row) => this.#ownsSinkRow(row, path) === false));
+    const sharing = new Set(rows.filter((row) => this.#keys.ownsSinkRow(row, path) === false));
     if (sharing.size === 0 || wholeRows instanceof Error) return rows;
     const passed = await this.#runPath(wholeRows, [...sharing], { quietly: true });
     const rejected = new Set(this.#withoutOutput([...sharing], passed));
@@ -141,7 +128,9 @@ export class Transformation {
   async #reportRejected(rejected: readonly Row[], path: KeyPath): Promise<void> {
     const { onRejected } = this.#context;
     if (!onRejected) return;
-    const own = rejected.filter((row) => !this.#isBeforeImage(row) && this.#ownsSinkRow(row, path) !== false);
+    const own = rejected.filter(
+      (row) => !this.#isBeforeImage(row) && this.#keys.ownsSinkRow(row, path) !== false,
+    );
     for (const deletion of await this.#runPath(path, own, { quietly: true })) onRejected(deletion);
   }
 
@@ -213,25 +202,13 @@ export class Transformation {
     const isDoubtful = path.otherColumns.every((index) => values[index] === null || this.#schema[index]?.gap);
     if (!isDoubtful) return false;
     return (
-      this.#ownsSinkRow(row, path) ??
+      this.#keys.ownsSinkRow(row, path) ??
       path.otherColumns.every((index) => isFiller(String(values[index] ?? '')))
     );
   }
 
   #isBare({ values }: Row, { otherColumns }: KeyPath): boolean {
     return otherColumns.every((index) => values[index] === null);
-  }
-
-  /** Whether the sink's key takes in the source's. */
-  #ownsSinkRow({ origin }: Row, { keyColumns }: KeyPath): boolean | undefined {
-    const sourceKey = this.#sourceKeyOf(origin as number);
-    return sourceKey?.every((name) => keyColumns.some((own) => own.toLowerCase() === name.toLowerCase()));
-  }
-
-  /** If the message does not name it, a column `id` stands for it. */
-  #sourceKeyOf(source: number): readonly string[] | undefined {
-    const named = this.#batch.sourceRow(source).message.keyNames?.();
-    return named ?? (columnIndex(this.#schema, 'id') >= 0 ? ['id'] : undefined);
   }
 
   #isBeforeImage({ values }: Row): boolean {

@@ -221,3 +221,32 @@ it('one change may reach more rows than a page holds', { timeout: 120_000 }, asy
   await write(customers(['u', 2, 7, 'silver']));
   expect(await rows('tier, total')).toEqual([['silver', '10500']]);
 });
+
+it('warns when the source drops a column that the query reads, and not of any other gap', async () => {
+  const { write, status } = await openView({ sql: TOTALS });
+  const withNote = changesOf('orders', 'id:int, customer:int, amount:decimal, note:string');
+  const withoutAmount = changesOf('orders', 'id:int, customer:int');
+  await write(withNote(['i', 5, 1, 7, '2.50', 'a']));
+  await write(orders(['u', 6, 1, 7, '3.50']), withoutAmount(['i', 1, 1, 7], ['i', 1, 2, 7]));
+  expect((await status()).health).toBe('healthy');
+  await write(withoutAmount(['u', 7, 1, 7]));
+  expect(await status()).toMatchObject({
+    health: 'warning',
+    diagnosis: expect.stringContaining(`"amount" is read by the view's query`),
+  });
+});
+
+it("warns of an input's key that Postgres may change without a word", async () => {
+  const diagnosisAfter = async (keys, more) => {
+    const { write, status } = await openView({
+      sources: [WIDE_SOURCE],
+      inputs: { orders: keyedInput('orders', { keys }) },
+      sql: 'select 1 as id, count(*) as n from orders',
+    });
+    await write(change('orders', 'u', 2, { id: 1, ref: 'b' }, more));
+    return (await status()).diagnosis;
+  };
+  expect(await diagnosisAfter(['ref'])).toContain('REPLICA IDENTITY FULL');
+  expect(await diagnosisAfter(['ref'], { before: { id: 1, ref: 'a' } })).not.toContain('REPLICA');
+  expect(await diagnosisAfter(['id'])).not.toContain('REPLICA');
+});

@@ -36,6 +36,10 @@ const OF_A_COLUMN = {
     'has vanished from the source and appeared again. Rows that have not changed since may still have the values of the column that was dropped. Take a new snapshot, which overwrites them.',
   NOT_STREAMED:
     "was in the snapshot, but later changes lack it, as they do a generated column of Postgres. If the source still has it, the sink's values go stale. Compute it in a SQL step, and run a repair Job.",
+  MISSING_FROM_INPUT:
+    'is read by the view\'s query, but newer changes lack it, so their rows now have null there. If the source has dropped it, edit the query. If it was renamed, add old: new to the source\'s "renames". Then run a Job of the view.',
+  KEY_MAY_CHANGE:
+    "is in the keys of the sink or of a view's input, but not in the source's, and updates come without their earlier row. If one changes it, the row under the old key stays live. Use the source's key, or give the source table REPLICA IDENTITY FULL.",
   MAYBE_UNSENT_ARRAY:
     'is null in an update. Debezium also sends null for a large array of this type that the update left alone, and the sink then loses it. Give the source table REPLICA IDENTITY FULL, and take a new snapshot.',
   NOT_MASKED:

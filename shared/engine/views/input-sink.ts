@@ -34,6 +34,7 @@ import {
   rowMaker,
   versionIn,
 } from './input-rows.ts';
+import { lostColumns } from './lost-columns.ts';
 import type { Delta } from './operators/operator.ts';
 import { PAGE_ROWS } from './operators/tables.ts';
 import type { Session } from './session.ts';
@@ -237,6 +238,10 @@ export class InputSink implements Sink {
       identified,
       this.#options,
     );
+    for (const name of wanted instanceof Misfit
+      ? []
+      : lostColumns(wanted, input, batch.shape, { changes, rows }))
+      this.#options.caution?.(`MISSING_FROM_INPUT:${name}`);
     if (sendsAlerts && repeated.size > 0) await session.pushAsNews(input, repeated);
     return { ...outcomes, failed: await this.#commit(session, input, changes, rows) };
   }
