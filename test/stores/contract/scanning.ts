@@ -38,6 +38,10 @@ export function scanningTests({ scans }, open) {
     ]);
     const { unreached } = await eraseOn(platform, [{ id: '1' }]);
     expect((await platform.read('id')).flat()).toEqual(scans ? [KEYS[2][0]] : ['1', '1', '1', KEYS[2][0]]);
-    expect(unreached.some((sentence) => sentence.includes(platform.address))).toBe(!scans);
+    // A store that cannot be searched by a part of its key also warns of rows that are older than the backup.
+    const ofSink = unreached.filter(
+      (sentence) => sentence.includes(platform.address) && !sentence.includes('older than the backup'),
+    );
+    expect(ofSink).toEqual(scans ? [] : [expect.stringContaining('nothing can be erased')]);
   });
 }
