@@ -81,3 +81,8 @@ export function bySpecificity(
     Object.values(namespaceOf(text)).filter((part) => part === WILDCARD).length;
   return wildcards(left.namespace) - wildcards(right.namespace);
 }
+
+/** What follows the last dot, in lower case: a table's name without its schema or database. */
+export function lastName(path: string): string {
+  return path.slice(path.lastIndexOf('.') + 1).toLowerCase();
+}

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { parseKafkaKey } from '../core/address.ts';
 import { MAX_EPOCH } from '../core/changes/versions.ts';
-import { namespaceOf, WILDCARD } from '../core/namespace.ts';
+import { lastName, namespaceOf, WILDCARD } from '../core/namespace.ts';
 import { isPattern, matchesPattern } from '../core/pattern.ts';
 import type { TimeSettings } from '../core/values/datetime.ts';
 import { TimeZone } from '../core/values/time-zone.ts';
@@ -143,7 +143,7 @@ export function readsTopic(
 
 /** Kafka Connect ends a topic's name with its table's. */
 export function tableOfTopic(topic: string): string {
-  return topic.slice(topic.lastIndexOf('.') + 1).toLowerCase();
+  return lastName(topic);
 }
 
 /** The origin's name for the table of a source that has only one. */

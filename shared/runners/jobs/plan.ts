@@ -1,4 +1,5 @@
 import { at, getOrCreate, groupBy } from '../../core/collections.ts';
+import { lastName } from '../../core/namespace.ts';
 import { Coverage } from '../../engine/backup/coverage.ts';
 import type { BackupObject, TimeRange } from '../../engine/backup/layout.ts';
 import { addressOfFolder, folderOf, isScanFolder, partitionOf } from '../../engine/backup/layout.ts';
@@ -51,6 +52,7 @@ export async function planReading(run: Run, store: RunStore, sizes: Sizes): Prom
       await cutter.add(replayable, object.bytes, chain, sharing === 'merged');
       bytes += object.bytes;
       rows += object.rows;
+      // The last part of a table's name is all that its folders and its Flow are sure to share.
       const table = lastName(addressOfFolder(folderOf(object)) ?? '');
       bytesByTable.set(table, (bytesByTable.get(table) ?? 0) + object.bytes);
     }
@@ -70,11 +72,6 @@ export async function planReading(run: Run, store: RunStore, sizes: Sizes): Prom
   const smallTables =
     buckets > 0 && hasParts(run.definition.flow.flow) ? smallAmong(bytesByTable, sizes) : undefined;
   return { units: cutter.units, bytes, rows, buckets, smallTables, gaps: kept, chains, blindSpots };
-}
-
-/** A table's name without its schema or database, which is all that its folders and its Flow are sure to share. */
-export function lastName(path: string): string {
-  return path.slice(path.lastIndexOf('.') + 1).toLowerCase();
 }
 
 function smallAmong(bytesByTable: ReadonlyMap<string, number>, { sliceBytes }: Sizes): string[] {
