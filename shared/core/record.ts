@@ -22,6 +22,8 @@ export interface KafkaRecord {
   readonly schemas?: { readonly key?: string; readonly value?: string };
   /** A source's `mask` has been applied. It has hashed these columns, so a replay must not hash them again. */
   readonly hashed?: readonly string[];
+  /** The fingerprints of the salts of those hashes, so that an erasure can tell when it lacks one. */
+  readonly salts?: readonly string[];
   /** It came with a registry's schema, and has been rewritten as JSON in Kafka Connect's form. */
   readonly wasRegistered?: boolean;
   /** The places of the rows that an erasure has blanked, or all of them without `rows`, and its size before that. */

@@ -8,14 +8,19 @@ const columns = list(
     .refine((name) => !/(^|\.)ums_(id|ts|op)_$/i.test(name), 'A system field cannot be masked.'),
 ).optional();
 
+const salt = z.string().min(16, 'Use at least 16 random characters.');
+
 export const maskSchema = settings({
   drop: columns.describe('Columns to leave out, each as column or as table.column.'),
   hash: columns.describe('Columns whose values are replaced by their hashes, named in the same way.'),
-  salt: z
-    .string()
-    .min(16, 'Use at least 16 random characters.')
+  salt: salt
     .optional()
     .describe('The key of the hashes. Without one, whoever guesses a value can confirm it.'),
+  earlierSalts: list(salt)
+    .optional()
+    .describe(
+      'The salts that it has had before, so that a trace or an erasure finds what was hashed with them.',
+    ),
 }).refine(
   ({ drop = [], hash = [] }) => drop.length + hash.length > 0,
   'List some columns in "drop" or "hash".',

@@ -44,6 +44,17 @@ export function findRows(
   return { rows, earlier: [], isWhole: sent.every(({ position }) => rows.includes(position)) };
 }
 
+/** All that two searches of one record have found. */
+export function joined(left: Found | undefined, right: Found | undefined): Found | undefined {
+  if (!left || !right) return left ?? right;
+  const rows = new Set([...left.rows, ...right.rows]);
+  return {
+    rows: [...rows],
+    earlier: [...new Set([...left.earlier, ...right.earlier])].filter((position) => !rows.has(position)),
+    isWhole: left.isWhole || right.isWhole,
+  };
+}
+
 function amongRows(
   message: Message,
   format: Format | undefined,

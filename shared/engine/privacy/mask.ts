@@ -31,12 +31,14 @@ const WITHHELD_VALUE = Buffer.from('(withheld)');
 export class Mask {
   readonly #watch: SourceWatch;
   readonly #settings: MaskSettings;
+  readonly #saltFingerprint: string | undefined;
   readonly #cautions = new WeakMap<Schema, Map<string, Caution[]>>();
   readonly #fates = new LRUCache<string, Fates>({ max: MAX_TABLES });
 
   constructor(source: Source) {
     this.#watch = new SourceWatch(source);
     this.#settings = source.mask ?? {};
+    this.#saltFingerprint = this.#settings.salt && fingerprintOf(this.#settings.salt);
   }
 
   /** The same record if the mask is not for it, `unreadable` if it may be, and an error if it is but cannot be masked. */
@@ -70,34 +72,55 @@ export class Mask {
 
   /** What becomes of a column of the table that has this namespace. */
   fateOf(namespace: Namespace, column: string): ReturnType<RowEdit['fateOf']> {
-    const isOwn = matchesNamespace(namespaceOf(this.#watch.source.namespace), namespace);
-    return isOwn ? this.#fatesIn(namespace.table.toLowerCase()).get(column.toLowerCase()) : undefined;
+    return this.#fatesOf(namespace).get(column.toLowerCase());
   }
 
-  /** The value as that column holds it after the mask. */
-  shown(namespace: Namespace, column: string, text: string): string {
-    return this.fateOf(namespace, column) === 'text' ? String(this.#hashOf(text)) : text;
+  /** The columns that it hashes in the table that has this namespace, in lower case. */
+  hashedIn(namespace: Namespace): string[] {
+    return hashedAmong(this.#fatesOf(namespace));
+  }
+
+  /** Whether it changes one of these columns, which are in lower case, in that table. */
+  changesAny(table: string, columns: readonly string[]): boolean {
+    const fates = this.#fatesIn(table);
+    return columns.some((name) => fates.has(name));
+  }
+
+  /** Each hash that a value may have been stored as, beginning with the one that it gets now. */
+  hashesOf(text: string): string[] {
+    const { salt, earlierSalts = [] } = this.#settings;
+    return [salt, ...earlierSalts, undefined].map((own) => String(this.#hashOf(text, own)));
+  }
+
+  /** Whether `hashesOf` covers the salt that has this fingerprint. */
+  knowsSalt(fingerprint: string): boolean {
+    return (
+      fingerprint === this.#saltFingerprint ||
+      (this.#settings.earlierSalts ?? []).some((own) => fingerprintOf(own) === fingerprint)
+    );
   }
 
   #masked(message: Message, format: Format, fates: Fates): KafkaRecord {
-    const secrets = new Set<string>();
+    const [secrets, { salt }] = [new Set<string>(), this.#settings];
     const fateOf: RowEdit['fateOf'] = (column) => fates.get(column.toLowerCase());
     const row = (cells: JsonObject): JsonObject =>
       Object.fromEntries(
         Object.entries(cells).flatMap(([name, cell]) => {
           const fate = fateOf(name);
           if (fate && cell !== null) secrets.add(textOf(cell));
-          return fate === 'dropped' ? [] : [[name, fate ? this.#hashOf(cell) : cell]];
+          return fate === 'dropped' ? [] : [[name, fate ? this.#hashOf(cell, salt) : cell]];
         }),
       );
     const record = withEditedValue(message, format, { row, fateOf });
-    const hashed = [...fates].flatMap(([name, fate]) => (fate === 'text' ? name : []));
+    const hashed = hashedAmong(fates);
+    const fingerprint = hashed.length > 0 && this.#saltFingerprint;
     return {
       ...record,
       key:
         record.key && (editedKey(message, { row, fateOf }) ?? this.#bareKey(message, format, fates, secrets)),
       headers: record.headers.filter(({ value }) => !secrets.has(value.toString())),
       hashed: [...(record.hashed ?? []), ...hashed],
+      ...(fingerprint && { salts: [...(record.salts ?? []), fingerprint] }),
     };
   }
 
@@ -109,16 +132,20 @@ export class Mask {
     const text = String(key).replace(/^"(.*)"$/s, '$1');
     const { key: column = '' } = this.#watch.source as { key?: string };
     return secrets.has(text) || fates.has(column.toLowerCase())
-      ? Buffer.from(String(this.#hashOf(text)))
+      ? Buffer.from(String(this.#hashOf(text, this.#settings.salt)))
       : key;
   }
 
   /** An empty text and a placeholder say that there is no value, which a hash would hide. */
-  #hashOf(cell: unknown): unknown {
+  #hashOf(cell: unknown, salt: string | undefined): unknown {
     if (cell === null || cell === '' || isPlaceholder(cell, this.#watch.source as WithPlaceholder))
       return cell;
-    const { salt } = this.#settings;
     return (salt ? createHmac('sha256', salt) : createHash('sha256')).update(textOf(cell)).digest('hex');
+  }
+
+  #fatesOf(namespace: Namespace): Fates {
+    const isOwn = matchesNamespace(namespaceOf(this.#watch.source.namespace), namespace);
+    return isOwn ? this.#fatesIn(namespace.table.toLowerCase()) : new Map();
   }
 
   /** A column is masked under each of the names that it has had. */
@@ -140,6 +167,15 @@ export class Mask {
       ]);
     });
   }
+}
+
+function hashedAmong(fates: Fates): string[] {
+  return [...fates].flatMap(([name, fate]) => (fate === 'text' ? name : []));
+}
+
+/** An empty text is never hashed, so this is no value's hash. */
+function fingerprintOf(salt: string): string {
+  return createHmac('sha256', salt).digest('base64url').slice(0, 8);
 }
 
 /**

@@ -1,11 +1,12 @@
 import { Truncation } from '../../core/changes/truncation.ts';
 import { RowError } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
+import type { Format } from '../../formats/format.ts';
 import type { Message } from '../../formats/message.ts';
 import type { Delivery } from '../flow-batch.ts';
 import { censored } from '../privacy/censor.ts';
 import type { ErasedKeys } from '../privacy/erased-keys.ts';
-import { findRows } from '../privacy/find-rows.ts';
+import { type Found, findRows, joined } from '../privacy/find-rows.ts';
 import { withheld } from '../privacy/mask.ts';
 import type { Reader } from './reader.ts';
 
@@ -43,15 +44,22 @@ export function screened(
     else if (masked !== message.record) message = taking.open(masked);
   }
   let reading = taking.read(message);
-  for (const { watch, keys, onFound } of erasures) {
+  for (const erased of erasures) {
+    const { watch, keys, onFound } = erased;
     const view = taking.view(message);
     const sighted = watch.sight(view, format);
-    const content = sighted && (taking.rowsIn(message) ?? reading.content);
-    const found = content && findRows(view, sighted.format, content, keys);
+    if (!sighted) continue;
+    const content = taking.rowsIn(message) ?? reading.content;
+    const isHidden = message !== given && masks.some((mask) => mask.changesAny(sighted.table, keys.columns));
+    const found = joined(
+      findRows(view, sighted.format, content, keys),
+      isHidden ? foundUnmasked(given, format, erased, taking) : undefined,
+    );
     if (!found) continue;
     onFound?.(given.record, found);
     message = taking.open(censored(view, sighted.format, content, found));
     reading = taking.read(message);
+    if (message.isTombstone) break;
   }
   const { content } = reading;
   if (masks.length === 0 || content === 'tombstone' || content instanceof RowError)
@@ -60,4 +68,16 @@ export function screened(
   const cautioned =
     cautions.length > 0 ? { ...content, cautions: [...(content.cautions ?? []), ...cautions] } : content;
   return { ...reading, content: cautioned, record: message.record };
+}
+
+/** The mask may have changed since the erasure, and then only the record as it came shows the key. */
+function foundUnmasked(
+  given: Message,
+  readAs: Format,
+  { watch, keys }: ErasedKeys,
+  taking: Taking,
+): Found | undefined {
+  const view = taking.view(given);
+  const content = taking.rowsIn(given) ?? taking.read(given).content;
+  return findRows(view, watch.sight(view, readAs)?.format, content, keys);
 }

@@ -51,7 +51,7 @@ export class SinkEraser {
         : [];
       const deletes = await resultsOf(
         whole,
-        sought.given.map((_, row) => ({ record: addressedTo(definition, probe), row })),
+        sought.stored.map((_, row) => ({ record: addressedTo(definition, probe), row })),
         ports,
       );
       await this.#erase(writer, [...sample, ...deletes], async (flow) => {
@@ -66,10 +66,18 @@ export class SinkEraser {
   }
 
   async byChanges(hits: readonly Hit[]): Promise<void> {
+    const { sought, ports } = this.#erasing;
     const rows = hits.flatMap(({ record, found }) => found.rows.map((row): RowAt => ({ record, row })));
+    const beforeMask = rows.flatMap(({ record, row }) => {
+      const earlier = sought.asFirstGiven(record);
+      return earlier ? { record: earlier, row } : [];
+    });
     for (const writer of this.#writers) {
-      const results = await resultsOf(writer.whole, rows, this.#erasing.ports);
-      const changes = results.flatMap((own) => [...own.changes, ...own.rejections]);
+      const results = await resultsOf(writer.whole, rows, ports);
+      const present = changesIn(results);
+      const keys = new Set(present.map(({ key }) => key));
+      const earlier = changesIn(await resultsOf(writer.whole, beforeMask, ports));
+      const changes = [...present, ...earlier.filter(({ key }) => !keys.has(key))];
       this.#noteKeys(changes);
       await this.#erase(writer, results, async (flow) => {
         if (flow.definition.flow.sink.mode === 'append')
@@ -223,6 +231,10 @@ export function canBeErasedFrom({ flow }: FlowDefinition): boolean {
   return (
     flow.view !== undefined || Boolean(findConnector(namespaceOf(flow.sink.namespace).system)?.profile.scans)
   );
+}
+
+function changesIn(results: readonly RowResult[]): FlowChange[] {
+  return results.flatMap((own) => [...own.changes, ...own.rejections]);
 }
 
 function placeOf({ name }: Writer, { definition: { flow, part }, stateSink }: CompiledFlow): string {

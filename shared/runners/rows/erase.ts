@@ -172,6 +172,7 @@ async function* eraseRecords(erasing: Erasing, sinks: SinkEraser): AsyncIterable
     const searched = await search(sought, stored?.records ?? [], ports);
     if (searched.hits.length > 0) await sinks.byChanges(searched.hits);
     if (stored) await eraseFromObject(erasing, stored, searched);
+    progress.hashedOtherwise += stored?.records.filter((own) => sought.isHashedOtherwise(own)).length ?? 0;
     progress.objectsRead++;
     yield key;
   }

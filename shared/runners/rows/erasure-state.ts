@@ -31,6 +31,8 @@ export const progressSchema = z.object({
   /** Digests of the sinks' keys, by which reports name the rows. Null once they are too many to keep. */
   sinkKeys: z.array(z.string()).nullable(),
   unreadable: z.int(),
+  /** How many stored messages have an erased column as a hash that the source's mask cannot make. */
+  hashedOtherwise: z.int().default(0),
   /** Since when nothing has been at work that may not know of the erasure, in epoch milliseconds. */
   quietSinceMs: z.number(),
   finishedAt: z.iso.datetime().optional(),
@@ -49,6 +51,7 @@ export function newProgress(nowMs: number): ErasureProgress {
     unreached: {},
     sinkKeys: [],
     unreadable: 0,
+    hashedOtherwise: 0,
     quietSinceMs: nowMs,
   };
 }

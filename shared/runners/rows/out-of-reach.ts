@@ -27,6 +27,8 @@ export async function outOfReach({ sought, progress, ports }: Erasing): Promise<
       'No backup covers the source, so a table was reached only if its key follows from these columns.',
     progress.unreadable > 0 &&
       `Stored messages that cannot be read have the text of a key in them: ${progress.unreadable}. To empty those too, erase with --unreadable.`,
+    progress.hashedOtherwise > 0 &&
+      `Stored messages whose ${columns.join(' or ')} was hashed by an earlier mask cannot be matched, and neither can their rows in the sinks: ${progress.hashedOtherwise}. List that column in the mask's "hash" and that salt in its "earlierSalts", and erase again.`,
     (await firstKey(ports.objects, DESTINATION_PREFIX)) &&
       'Batches are waiting in the failure destination. Erase again once they have been taken up.',
     'Tables that no Flow writes any more, such as an earlier sink or one that a mirror now excludes, are not searched.',

@@ -15,6 +15,7 @@ import {
 } from '../../core/values/types.ts';
 import { type StreamForm, streamFormOf } from '../../engine/origin/stream-form.ts';
 import { type KeySet, keyText, plainKeys, spellingsOf } from '../../engine/privacy/key-set.ts';
+import type { Mask } from '../../engine/privacy/mask.ts';
 import { Reader } from '../../engine/route/reader.ts';
 import { rowKey } from '../../engine/row-key.ts';
 import type { PipelinePorts } from '../../engine/run-batch.ts';
@@ -54,7 +55,7 @@ export class Sought {
   readonly keyCount: number;
   /** Each key in the order of the columns: as it was given, and then in each other spelling of its values. */
   readonly given: readonly (readonly string[])[];
-  /** The same as they are stored, which differs for a column that a mask hashes. */
+  /** The same in each form in which they may be stored, the present one first. A hashed column may have had others. */
   readonly stored: readonly (readonly string[])[];
   keys: KeySet;
 
@@ -71,15 +72,8 @@ export class Sought {
     this.columns = columns;
     this.keyCount = keys.length;
     const spellings = lowered.flatMap((key) => this.#spellingsOf(columns.map((name) => key.get(name) ?? '')));
-    this.given = [...new Map(spellings.map((texts) => [JSON.stringify(texts), texts])).values()];
-    this.stored = this.given.map((texts) =>
-      texts.map((text, index) =>
-        this.reader.masks.reduce(
-          (own, mask) => mask.shown(this.reader.source, columns[index] ?? '', own),
-          text,
-        ),
-      ),
-    );
+    this.given = distinct(spellings);
+    this.stored = distinct(this.given.flatMap((texts) => this.#storedFormsOf(texts)));
     this.keys = plainKeys(columns, this.stored);
   }
 
@@ -119,6 +113,34 @@ export class Sought {
     };
   }
 
+  /** Whether a stored record may have one of the keys as a hash that `stored` lacks. */
+  isHashedOtherwise({ hashed = [], salts = [] }: KafkaRecord): boolean {
+    return this.columns.some((name) => {
+      if (!hashed.includes(name)) return false;
+      const isKnown = (salt: string): boolean => this.reader.masks.some((mask) => mask.knowsSalt(salt));
+      return !this.#maskHashing(name) || !salts.every(isKnown);
+    });
+  }
+
+  /** The record as Flows were given it when it was stored, if a mask has come to hash more of it since. */
+  asFirstGiven(record: KafkaRecord): KafkaRecord | undefined {
+    const hashed = this.reader.masks.flatMap((mask) => mask.hashedIn(this.reader.source));
+    return hashed.every((name) => record.hashed?.includes(name)) ? undefined : { ...record, hashed };
+  }
+
+  #maskHashing(column: string): Mask | undefined {
+    return this.reader.masks.find((mask) => mask.fateOf(this.reader.source, column) === 'text');
+  }
+
+  #storedFormsOf(texts: readonly string[]): string[][] {
+    let keys: string[][] = [[]];
+    for (const [index, text] of texts.entries()) {
+      const forms = new Set([...(this.#maskHashing(at(this.columns, index))?.hashesOf(text) ?? []), text]);
+      keys = keys.flatMap((start) => [...forms].map((form) => [...start, form]));
+    }
+    return keys;
+  }
+
   /** A sink reads 007 as 7, and so must the search of the stored messages. @throws ConfigurationError */
   #spellingsOf(texts: readonly string[]): string[][] {
     const canonical = texts.map((text, index) => {
@@ -149,7 +171,7 @@ export class Sought {
     };
     const value = encodeScan(
       head,
-      this.given.map((texts) => ['0', '1970-01-01 00:00:00', 'd', ...texts]),
+      this.stored.map((texts) => ['0', '1970-01-01 00:00:00', 'd', ...texts]),
     );
     const key = Buffer.from(`${DEFAULT_PROTOCOL}.${head.namespace}`);
     return {
@@ -161,11 +183,16 @@ export class Sought {
       key,
       value,
       headers: [],
+      hashed: this.columns,
     };
   }
 }
 
 const TEXT = { kind: 'string' } as const;
+
+function distinct(keys: readonly string[][]): string[][] {
+  return [...new Map(keys.map((texts) => [JSON.stringify(texts), texts])).values()];
+}
 
 /** For a record that was made here, under a protocol that the Flow takes. */
 export function addressedTo({ flow }: FlowDefinition, record: KafkaRecord): KafkaRecord {
