@@ -1,6 +1,6 @@
 import type { Caution } from '../core/changes/cautions.ts';
 import type { Change, Shape } from '../core/changes/change.ts';
-import type { TruncateBounds } from '../core/changes/truncation.ts';
+import { cameBefore, type TruncateBounds } from '../core/changes/truncation.ts';
 import type { Outage, RowError } from '../core/errors.ts';
 import type { Namespace } from '../core/namespace.ts';
 import type { KafkaRecord } from '../core/record.ts';
@@ -126,6 +126,11 @@ export interface Cutoff {
   readonly time: string;
   /** For a TRUNCATE, these say instead which rows are older. */
   readonly bounds?: TruncateBounds;
+}
+
+export function isOlder(version: bigint, time: string, cutoff: Cutoff): boolean {
+  if (cutoff.bounds) return cameBefore(version, time, cutoff.bounds);
+  return time < cutoff.time && (cutoff.version === undefined || version < cutoff.version);
 }
 
 export type CheckedBatch = Omit<SinkBatch, 'positionOf'>;

@@ -1,5 +1,4 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
-import { cameBefore } from '../../core/changes/truncation.ts';
 import { at, chunks } from '../../core/collections.ts';
 import { DEADLINE, Misfit, Outage, Overload, RowError } from '../../core/errors.ts';
 import { TIME_FIELD } from '../../core/row.ts';
@@ -14,7 +13,7 @@ import type {
   SinkBatch,
   WriteResult,
 } from '../../stores/sink.ts';
-import { LISTED_ROWS } from '../../stores/sink.ts';
+import { isOlder, LISTED_ROWS } from '../../stores/sink.ts';
 import type { RowChange, StoredRow } from '../../stores/view-state.ts';
 import type { FlowPorts, SinkOptions } from '../flow-ports.ts';
 import { hasSameSink } from './adopt.ts';
@@ -165,7 +164,7 @@ export class InputSink implements Sink {
         async (session) => {
           const input = inputIn(session, this.#state, { name: this.#use.name });
           const rows = await session.rowsOf(input).scan(afterId ?? '', PAGE_ROWS);
-          const older = rows.filter((row) => isOlder(row, cutoff));
+          const older = rows.filter((row) => isLiveAndOlder(row, cutoff));
           const changes = older.map((before) => ({
             id: before.id,
             before,
@@ -321,11 +320,9 @@ function comparisonOf(
   };
 }
 
-function isOlder(stored: StoredRow, { version, time, bounds }: Cutoff): boolean {
+function isLiveAndOlder(stored: StoredRow, cutoff: Cutoff): boolean {
   const row = inputRowOf(stored);
   const own = row[ROW_PLACES.time];
   if (!isLive(row) || !own) return false;
-  return bounds
-    ? cameBefore(versionIn(stored), own, bounds)
-    : own < time && (version === undefined || versionIn(stored) < version);
+  return isOlder(versionIn(stored), own, cutoff);
 }

@@ -10,7 +10,7 @@ import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { cutoffOf, lastSnapshot } from '../../engine/write/snapshots.ts';
 import { compareWithSink } from '../../engine/write/use-sink.ts';
 import { hasParts } from '../../spec/flow.ts';
-import { type Comparison, whyUnwritable } from '../../stores/sink.ts';
+import { type Comparison, isOlder, whyUnwritable } from '../../stores/sink.ts';
 import { compileToLookAt, type RowAt, type RowResult, resultsOf } from './results.ts';
 import { addressedTo, type Sought, type Writer } from './sought.ts';
 import type { FlowStory, Held, TracedResult } from './story.ts';
@@ -122,10 +122,7 @@ async function removerOf(
   if (flow.definition.flow.onSnapshot !== 'replace' || operation === 'd' || !time) return undefined;
   const snapshot = await lastSnapshot(flow.definition, table);
   if (!snapshot?.isWhole) return undefined;
-  const cutoff = cutoffOf(snapshot, flow);
-  const isOlder =
-    time < cutoff.time && (cutoff.version === undefined || BigInt(version ?? 0) <= cutoff.version);
-  return isOlder ? 'snapshot' : undefined;
+  return isOlder(BigInt(version ?? 0), time, cutoffOf(snapshot, flow)) ? 'snapshot' : undefined;
 }
 
 /** A store gives the columns that it is asked for, so a bare key borrows the others from a whole row. */

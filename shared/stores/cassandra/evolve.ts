@@ -6,7 +6,7 @@ import { asFinite, type Column } from '../../core/values/types.ts';
 import type { TableUse } from '../keyed/sink.ts';
 import { columnsToCreate } from '../new-table.ts';
 import type { SinkTarget } from '../sink.ts';
-import { ACTIVE_COLUMN } from '../sql/layout.ts';
+import { ACTIVE_COLUMN, canAppendWithoutActive } from '../sql/layout.ts';
 import type { CassandraConnection } from './connection.ts';
 import { ROW_ID_COLUMN, requireKeys } from './layout.ts';
 import { sinkSettings } from './settings.ts';
@@ -79,11 +79,10 @@ function creation(
 
 function widening(stored: Table, columns: readonly Column[], { mode, settings }: SinkTarget): Plan {
   const { evolve, onRounding } = sinkSettings.parse(settings);
-  // A log may tell its deletes by ums_op_ itself, and rows without operations have none to tell.
-  const hasOperation = columns.some(({ name }) => name === OPERATION_FIELD);
-  const mayLackActive = mode === 'append' && (!hasOperation || findColumn(stored, OPERATION_FIELD));
+  const isInTable = ({ name }: Column): boolean => findColumn(stored, name) !== undefined;
+  const mayLackActive = mode === 'append' && canAppendWithoutActive(columns, isInTable);
   const added = neededColumns(columns)
-    .filter((column) => !findColumn(stored, column.name) && !(column === ACTIVE_COLUMN && mayLackActive))
+    .filter((column) => !isInTable(column) && !(column === ACTIVE_COLUMN && mayLackActive))
     .map((column) => newColumn(column, 'regular', onRounding === 'round'));
   if (added.length === 0) return { table: stored };
   const statement = addition(stored, added);

@@ -7,6 +7,7 @@ import { type DataType, isFloating, isTemporal, type Present } from '../../core/
 import { encodableText } from '../documents/text-records.ts';
 import { quotedText } from './quoting.ts';
 import type { Extent } from './row-binary.ts';
+import { splitType } from './type-names.ts';
 
 /**
  * A ClickHouse type in RowBinary. Given text, the server wraps integers, cuts decimals, clamps dates and
@@ -28,8 +29,8 @@ const DATE32_DAYS = [BigInt(epochDays('1900-01-01')), BigInt(epochDays('2300-01-
 
 /** Undefined for a type that is nested, or that the sink cannot write. */
 export function scalarCodec(typeName: string, time: TimeSettings): Codec | undefined {
-  const [, name = '', list = ''] = /^(\w+)(?:\((.*)\))?$/s.exec(typeName) ?? [];
-  const [first = 0, second = 0] = list.split(',').map(Number);
+  const { name, parameters } = splitType(typeName);
+  const [first = 0, second = 0] = parameters.map(Number);
   const [, unsigned, bits] = /^(U?)Int(\d+)$/.exec(name) ?? [];
   if (bits) return integer(Number(bits) / 8, !unsigned);
   const codecs: Record<string, () => Codec> = {
@@ -37,8 +38,8 @@ export function scalarCodec(typeName: string, time: TimeSettings): Codec | undef
     FixedString: () => fixedString(first),
     UUID: () => UUID,
     Bool: () => BOOL,
-    Enum8: () => enumeration(1, list),
-    Enum16: () => enumeration(2, list),
+    Enum8: () => enumeration(1, parameters),
+    Enum16: () => enumeration(2, parameters),
     Float32: () => float(4),
     Float64: () => float(8),
     Decimal: () => decimal(first, second),
@@ -212,11 +213,13 @@ const UUID: Codec = {
   literal: (bytes) => `toUUID('${uuidText(bytes)}')`,
 };
 
-function enumeration(size: number, list: string): Codec {
-  const members = [...list.matchAll(/'((?:[^'\\]|\\.)*)' = (-?\d+)/g)].map(([, name = '', number = '']) => ({
-    name: name.replace(/\\(['\\])/g, '$1'),
-    number: BigInt(number),
-  }));
+function enumeration(size: number, parameters: readonly string[]): Codec {
+  const members = [...parameters.join().matchAll(/'((?:[^'\\]|\\.)*)' = (-?\d+)/g)].map(
+    ([, name = '', number = '']) => ({
+      name: name.replace(/\\(['\\])/g, '$1'),
+      number: BigInt(number),
+    }),
+  );
   const text = (bytes: Buffer): string =>
     members.find(({ number }) => number === numberIn(bytes))?.name ?? '';
   return {

@@ -129,17 +129,24 @@ function requireDistinct(fields: readonly Field[], { renames }: Rules): void {
   }
 }
 
+/** A log may tell its deletes by ums_op_ itself, and rows without operations have none to tell. */
+export function canAppendWithoutActive(
+  columns: readonly Column[],
+  isInTable: (column: Column) => boolean,
+): boolean {
+  return columns.filter(({ name }) => name === OPERATION_FIELD).every(isInTable);
+}
+
 export function wantedColumns(shape: Shape, table: Table, rules: Rules): Column[] {
   const has = (source: Column): boolean => findColumn(table, source, rules) !== undefined;
   const operation = shape.columns.find(({ name }) => name === OPERATION_FIELD);
   const keepsOperation = operation !== undefined && has(operation);
-  // A log may tell its deletes by ums_op_ itself, and rows without operations have none to tell.
-  const mayLackActive = !rules.isUpsert && (keepsOperation || !operation) && !has(ACTIVE_COLUMN);
+  const lacksActive = !rules.isUpsert && canAppendWithoutActive(shape.columns, has) && !has(ACTIVE_COLUMN);
   const keys = shape.keys.map((key) => shape.columns[key]);
   return (
     [
       ...shape.columns.filter((source) => source !== operation),
-      ...(mayLackActive ? [] : [ACTIVE_COLUMN]),
+      ...(lacksActive ? [] : [ACTIVE_COLUMN]),
       ...(keepsOperation ? [operation] : []),
     ]
       .filter((source) => belongs(source.name, keys.includes(source), rules))
