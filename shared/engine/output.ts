@@ -230,8 +230,5 @@ function keyIndex(columns: readonly Column[], name: string): number {
     name,
     columns.map((column) => column.name),
   );
-  throw new SettingError(
-    ['sink', 'keys'],
-    `The sink's key "${name}" is not among the Flow's result fields.${hint}`,
-  );
+  throw new SettingError(['sink', 'keys'], `The key "${name}" is not among the result fields.${hint}`);
 }
