@@ -24,6 +24,8 @@ export interface KafkaRecord {
   readonly hashed?: readonly string[];
   /** The fingerprints of the salts of those hashes, so that an erasure can tell when it lacks one. */
   readonly salts?: readonly string[];
+  /** The columns that a mask has taken out, by which an erasure cannot find it. */
+  readonly dropped?: readonly string[];
   /** It came with a registry's schema, and has been rewritten as JSON in Kafka Connect's form. */
   readonly wasRegistered?: boolean;
   /** The places of the rows that an erasure has blanked, or all of them without `rows`, and its size before that. */

@@ -1,3 +1,4 @@
+import { createHmac } from 'node:crypto';
 import { expect, it } from 'vitest';
 import { json, postgresEvent, sourceOf } from '../support/changes.ts';
 import { query, uniqueName } from '../support/database.ts';
@@ -11,7 +12,7 @@ const [FIRST, SECOND] = ['the first of the salts', 'the second of the salts'];
 const hashing = (salt, earlierSalts) => ({ hash: ['email'], salt, earlierSalts });
 const people = (...changes) => ums('id:int, email:string, name:string', changes);
 const withMask = (shop, mask, format = 'ums') => shop.edit({}, { sources: sourceOf(format, { mask }) });
-const unmatched = ({ unreached }) => unreached.filter((sentence) => sentence.includes('earlier mask'));
+const unmatched = ({ unreached }) => unreached.filter((sentence) => sentence.includes('cannot be matched'));
 
 it.each([
   ['gets another salt', hashing(FIRST), hashing(SECOND)],
@@ -71,7 +72,9 @@ const KEPT = Array(4).fill('kept');
 
 it('says when it lacks an earlier salt, and finds every form of the key once it has it', async () => {
   const { shop, left } = await openWithHistory();
-  expect(unmatched(await eraseOn(shop, [{ email: EMAIL }]))).toEqual([expect.stringContaining('sinks: 1.')]);
+  expect(unmatched(await eraseOn(shop, [{ email: EMAIL }]))).toEqual([
+    expect.stringContaining('matched: 1.'),
+  ]);
   expect(await left()).toEqual([[NAME, ...KEPT], [NAME, ...KEPT], ['backup']]);
 
   await withMask(shop, hashing(SECOND, [FIRST]));
@@ -85,7 +88,7 @@ it('says so too when the column is no longer hashed', async () => {
   const { shop } = await openWithHistory();
   await withMask(shop, undefined);
   const plan = await eraseOn(shop, [{ email: EMAIL }], { by: undefined });
-  expect(unmatched(plan)).toEqual([expect.stringContaining('sinks: 3.')]);
+  expect(unmatched(plan)).toEqual([expect.stringContaining('matched: 3.')]);
 });
 
 it('finds by another column the rows whose keys were made before the mask, or with another salt', async () => {
@@ -104,4 +107,52 @@ it('finds the row of a number that was stored before it was hashed', async () =>
     [['kept']],
     [],
   ]);
+});
+
+it.each([{ id: '1' }, { email: EMAIL }])(
+  'finds by %o a row whose key has been dropped since',
+  async (key) => {
+    const shop = await openPlatform({ sql: 'select email, name from orders', sink: { keys: ['email'] } });
+    await shop.send(people(['i', 1, 1, EMAIL, NAME], ['i', 2, 2, OTHER, 'kept']));
+    await withMask(shop, { drop: ['email'] });
+    await shop.send(people(['u', 3, 2, OTHER, 'kept']));
+    await eraseOn(shop, [key]);
+    expect([await shop.rows('name'), await foldersWith(shop.objects, NAME)]).toEqual([[['kept']], []]);
+  },
+);
+
+it('counts the messages that were stored while the column was dropped', async () => {
+  const shop = await openPlatform({ sources: sourceOf('ums', { mask: { drop: ['email'] } }) });
+  await shop.send(people(['i', 1, 1, EMAIL, NAME]));
+  await withMask(shop, undefined);
+  await shop.send(people(['i', 2, 2, OTHER, 'kept']));
+  expect(unmatched(await eraseOn(shop, [{ email: EMAIL }]))).toEqual([
+    expect.stringContaining('matched: 1.'),
+  ]);
+  expect(unmatched(await eraseOn(shop, [{ id: '1' }]))).toEqual([]);
+});
+
+it('names the keys of a list that match nothing, and one that is a hash', async () => {
+  const shop = await openPlatform({ sources: sourceOf('ums', { mask: { hash: ['id'], salt: FIRST } }) });
+  await shop.send(people(['i', 1, 7, EMAIL, NAME], ['i', 2, 8, OTHER, NAME]));
+  const notesOn = async (...ids) =>
+    (
+      await eraseOn(
+        shop,
+        ids.map((id) => ({ id })),
+        { by: undefined },
+      )
+    ).unreached.join();
+  expect(await notesOn('8', '007', '9')).toMatch(
+    /has 2 of these keys \(number 2, 3 in the list\).*spelt exactly/,
+  );
+  expect(await notesOn('8', '7')).not.toMatch(/No message|like a hash/);
+  expect(await notesOn(createHmac('sha256', FIRST).update('7').digest('hex'))).toContain('looks like a hash');
+});
+
+it("traces a key to the sink's rows in each of its forms", async () => {
+  const { shop } = await openWithHistory();
+  await withMask(shop, hashing(SECOND, [FIRST]));
+  const { flows } = await traceOn(shop, { email: EMAIL });
+  expect(flows.map(({ sink }) => sink.rows.length)).toEqual([4, 4]);
 });

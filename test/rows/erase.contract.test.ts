@@ -353,6 +353,13 @@ it('finds a row that was written before the table had the erased column, and say
   ]);
 });
 
+it('says when the Flow can no longer work out where a stored change went', async () => {
+  const shop = await openPlatform({ sql: 'select name from orders', sink: { keys: ['name'] } });
+  await shop.send(named(['i', 1, 1, NAME]));
+  await shop.edit({ sql: 'select surname as name from orders' });
+  expect((await eraseOn(shop, ONE)).unreached).toContainEqual(expect.stringContaining('cannot process'));
+});
+
 it("says that a column other than the source's key may have changed", async () => {
   const shop = await openMirror();
   await shop.write(change('orders', 'c', 1, { id: 1, customer: 42 }));

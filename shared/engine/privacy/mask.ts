@@ -72,12 +72,8 @@ export class Mask {
 
   /** What becomes of a column of the table that has this namespace. */
   fateOf(namespace: Namespace, column: string): ReturnType<RowEdit['fateOf']> {
-    return this.#fatesOf(namespace).get(column.toLowerCase());
-  }
-
-  /** The columns that it hashes in the table that has this namespace, in lower case. */
-  hashedIn(namespace: Namespace): string[] {
-    return hashedAmong(this.#fatesOf(namespace));
+    const isOwn = matchesNamespace(namespaceOf(this.#watch.source.namespace), namespace);
+    return isOwn ? this.#fatesIn(namespace.table.toLowerCase()).get(column.toLowerCase()) : undefined;
   }
 
   /** Whether it changes one of these columns, which are in lower case, in that table. */
@@ -112,7 +108,7 @@ export class Mask {
         }),
       );
     const record = withEditedValue(message, format, { row, fateOf });
-    const hashed = hashedAmong(fates);
+    const [hashed, dropped] = [namesWith('text', fates), namesWith('dropped', fates)];
     const fingerprint = hashed.length > 0 && this.#saltFingerprint;
     return {
       ...record,
@@ -120,6 +116,7 @@ export class Mask {
         record.key && (editedKey(message, { row, fateOf }) ?? this.#bareKey(message, format, fates, secrets)),
       headers: record.headers.filter(({ value }) => !secrets.has(value.toString())),
       hashed: [...(record.hashed ?? []), ...hashed],
+      ...(dropped.length > 0 && { dropped: [...new Set([...(record.dropped ?? []), ...dropped])] }),
       ...(fingerprint && { salts: [...(record.salts ?? []), fingerprint] }),
     };
   }
@@ -143,11 +140,6 @@ export class Mask {
     return (salt ? createHmac('sha256', salt) : createHash('sha256')).update(textOf(cell)).digest('hex');
   }
 
-  #fatesOf(namespace: Namespace): Fates {
-    const isOwn = matchesNamespace(namespaceOf(this.#watch.source.namespace), namespace);
-    return isOwn ? this.#fatesIn(namespace.table.toLowerCase()) : new Map();
-  }
-
   /** A column is masked under each of the names that it has had. */
   #fatesIn(table: string): Fates {
     return getOrCreate(this.#fates, table, (): Fates => {
@@ -169,8 +161,8 @@ export class Mask {
   }
 }
 
-function hashedAmong(fates: Fates): string[] {
-  return [...fates].flatMap(([name, fate]) => (fate === 'text' ? name : []));
+function namesWith(fate: 'dropped' | 'text', fates: Fates): string[] {
+  return [...fates].flatMap(([name, own]) => (own === fate ? name : []));
 }
 
 /** An empty text is never hashed, so this is no value's hash. */

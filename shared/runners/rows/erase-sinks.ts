@@ -28,15 +28,21 @@ import { addressedTo, type Writer } from './sought.ts';
 const KEYS_AT_ONCE = 1000;
 const MAX_SINK_KEYS = 20_000;
 
+interface CompiledWriter extends Writer {
+  readonly whole: CompiledFlow;
+  /** It takes a stored record as it is, as the Flow did before its source had the mask that it has now. */
+  readonly unmasked: CompiledFlow;
+}
+
 export class SinkEraser {
   readonly #erasing: Erasing;
-  readonly #writers: readonly (Writer & { readonly whole: CompiledFlow })[];
+  readonly #writers: readonly CompiledWriter[];
 
   constructor(erasing: Erasing) {
     this.#erasing = erasing;
     this.#writers = erasing.sought.scope.writers
       .filter(({ definition }) => canBeErasedFrom(definition))
-      .map((writer) => ({ ...writer, whole: compileToLookAt(writer.definition) }))
+      .map(compileWriter)
       .sort((left, right) => (left.name < right.name ? -1 : 1));
   }
 
@@ -45,13 +51,13 @@ export class SinkEraser {
     const { sought, progress, ports } = this.#erasing;
     const probe = sought.probe();
     for (const writer of this.#writers.filter(({ name }) => name > progress.after)) {
-      const { whole, definition } = writer;
+      const { whole, unmasked, definition } = writer;
       const sample = sought.form
         ? await resultsOf(whole, [{ record: sought.form.sample, row: 0 }], ports)
         : [];
       const deletes = await resultsOf(
-        whole,
-        sought.stored.map((_, row) => ({ record: addressedTo(definition, probe), row })),
+        unmasked,
+        probe.map(({ record, row }) => ({ record: addressedTo(definition, record), row })),
         ports,
       );
       await this.#erase(writer, [...sample, ...deletes], async (flow) => {
@@ -66,18 +72,15 @@ export class SinkEraser {
   }
 
   async byChanges(hits: readonly Hit[]): Promise<void> {
-    const { sought, ports } = this.#erasing;
+    const { ports } = this.#erasing;
     const rows = hits.flatMap(({ record, found }) => found.rows.map((row): RowAt => ({ record, row })));
-    const beforeMask = rows.flatMap(({ record, row }) => {
-      const earlier = sought.asFirstGiven(record);
-      return earlier ? { record: earlier, row } : [];
-    });
     for (const writer of this.#writers) {
-      const results = await resultsOf(writer.whole, rows, ports);
-      const present = changesIn(results);
-      const keys = new Set(present.map(({ key }) => key));
-      const earlier = changesIn(await resultsOf(writer.whole, beforeMask, ports));
-      const changes = [...present, ...earlier.filter(({ key }) => !keys.has(key))];
+      const present = await resultsOf(writer.whole, rows, ports);
+      const earlier =
+        writer.unmasked === writer.whole ? present : await resultsOf(writer.unmasked, rows, ports);
+      const keys = new Set(changesIn(present).map(({ key }) => key));
+      const changes = [...changesIn(present), ...changesIn(earlier).filter(({ key }) => !keys.has(key))];
+      const results = [...present, ...earlier];
       this.#noteKeys(changes);
       await this.#erase(writer, results, async (flow) => {
         if (flow.definition.flow.sink.mode === 'append')
@@ -86,7 +89,7 @@ export class SinkEraser {
             flow,
             'it has a row for each change, and cannot be asked by these columns',
           );
-        if (!this.#isSearched(writer, flow)) this.#warnOfOlderRows(writer, flow);
+        if (!this.#isSearched(writer, flow)) this.#warnOfRowsLeft(writer, flow, earlier);
         for (const [shape, alike] of groupBy(changes, (change) => change.shape))
           await this.#remove(writer, flow, shape, await this.#stillTheirs(writer, flow, shape, alike));
       });
@@ -210,10 +213,14 @@ export class SinkEraser {
     this.#erasing.progress.unreached[place] = `Nothing was erased from ${place}, because ${reason}.`;
   }
 
-  #warnOfOlderRows(writer: Writer, flow: CompiledFlow): void {
-    const place = placeOf(writer, flow);
-    this.#erasing.progress.unreached[place] ??=
-      `The rows of ${place} were found by the stored messages alone, so any that are older than the backup stay. Erase those by the columns of the sink's key.`;
+  #warnOfRowsLeft(writer: Writer, flow: CompiledFlow, results: readonly RowResult[]): void {
+    const [place, { unreached }] = [placeOf(writer, flow), this.#erasing.progress];
+    const remedy = 'Erase those by the columns of its key.';
+    if (results.some(({ outcome }) => outcome === 'failed'))
+      unreached[place] =
+        `Flow "${writer.name}" cannot process some of the stored changes, so any rows that they once wrote to ${place} stay, as do any that are older than the backup. ${remedy}`;
+    unreached[place] ??=
+      `The rows of ${place} were found by the stored messages alone, so any that are older than the backup stay. ${remedy}`;
   }
 
   #noteKeys(changes: readonly FlowChange[]): void {
@@ -231,6 +238,12 @@ export function canBeErasedFrom({ flow }: FlowDefinition): boolean {
   return (
     flow.view !== undefined || Boolean(findConnector(namespaceOf(flow.sink.namespace).system)?.profile.scans)
   );
+}
+
+function compileWriter(writer: Writer): CompiledWriter {
+  const { masked, ...plain } = writer.definition;
+  const whole = compileToLookAt(writer.definition);
+  return { ...writer, whole, unmasked: masked ? compileToLookAt(plain) : whole };
 }
 
 function changesIn(results: readonly RowResult[]): FlowChange[] {

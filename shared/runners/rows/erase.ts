@@ -166,13 +166,17 @@ async function* steps(erasing: Erasing): AsyncIterable<unknown> {
 
 /** The sinks come first, since the stored messages are all that says where their rows are. */
 async function* eraseRecords(erasing: Erasing, sinks: SinkEraser): AsyncIterable<string> {
-  const { sought, progress, ports } = erasing;
+  const { sought, progress, ports, salt } = erasing;
   for await (const key of storedKeys(sought, ports.objects, ALL_TIME, progress.after)) {
     const stored = await readRecords(ports.objects, key);
     const searched = await search(sought, stored?.records ?? [], ports);
-    if (searched.hits.length > 0) await sinks.byChanges(searched.hits);
+    if (searched.hits.length > 0) {
+      const digests = searched.matched.map((texts) => keyDigest(salt, texts));
+      progress.matched = [...new Set([...progress.matched, ...digests])];
+      await sinks.byChanges(searched.hits);
+    }
     if (stored) await eraseFromObject(erasing, stored, searched);
-    progress.hashedOtherwise += stored?.records.filter((own) => sought.isHashedOtherwise(own)).length ?? 0;
+    progress.hidden += stored?.records.filter((own) => sought.isHiddenIn(own)).length ?? 0;
     progress.objectsRead++;
     yield key;
   }

@@ -31,8 +31,10 @@ export const progressSchema = z.object({
   /** Digests of the sinks' keys, by which reports name the rows. Null once they are too many to keep. */
   sinkKeys: z.array(z.string()).nullable(),
   unreadable: z.int(),
-  /** How many stored messages have an erased column as a hash that the source's mask cannot make. */
-  hashedOtherwise: z.int().default(0),
+  /** How many stored messages a mask has left without a column of the keys, or with a hash that cannot be made now. */
+  hidden: z.int().default(0),
+  /** Digests of the keys that some stored message has. */
+  matched: z.array(z.string()).default([]),
   /** Since when nothing has been at work that may not know of the erasure, in epoch milliseconds. */
   quietSinceMs: z.number(),
   finishedAt: z.iso.datetime().optional(),
@@ -51,7 +53,8 @@ export function newProgress(nowMs: number): ErasureProgress {
     unreached: {},
     sinkKeys: [],
     unreadable: 0,
-    hashedOtherwise: 0,
+    hidden: 0,
+    matched: [],
     quietSinceMs: nowMs,
   };
 }

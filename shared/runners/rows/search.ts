@@ -5,6 +5,7 @@ import type { TimeRange } from '../../engine/backup/layout.ts';
 import { BACKUP_ROOT } from '../../engine/backup/layout.ts';
 import { backupFolders, listFolders, recordsIn } from '../../engine/backup/read.ts';
 import type { Found } from '../../engine/privacy/find-rows.ts';
+import type { KeySet } from '../../engine/privacy/key-set.ts';
 import { SourceWatch } from '../../engine/privacy/sighting.ts';
 import { dispatchBatch } from '../../engine/route/dispatch.ts';
 import { FlowIndex } from '../../engine/route/flow-index.ts';
@@ -26,6 +27,8 @@ export interface Hit {
 
 export interface Searched {
   readonly hits: readonly Hit[];
+  /** The keys that were found, as they are stored. */
+  readonly matched: readonly (readonly string[])[];
   /** Those that cannot be read, and whose bytes have the text of a key. */
   readonly unreadable: readonly KafkaRecord[];
   /** They name no key, and are a change to every one. */
@@ -45,7 +48,16 @@ export async function search(
   records: readonly KafkaRecord[],
   ports: PipelinePorts,
 ): Promise<Searched> {
-  const { reader, keys, given } = sought;
+  const { reader, given } = sought;
+  const matched: (readonly string[])[] = [];
+  const keys: KeySet = {
+    columns: sought.columns,
+    has(texts) {
+      const isSought = sought.keys.has(texts);
+      if (isSought) matched.push(texts);
+      return isSought;
+    },
+  };
   const founds = new Map<string, Pick<Hit, 'record' | 'found'>>();
   const onFound = (record: KafkaRecord, found: Found): unknown =>
     founds.set(identityOf(record), { record, found });
@@ -66,7 +78,7 @@ export async function search(
       if (given.some((texts) => texts.every((text) => hasText(record, text)))) unreadable.push(record);
     }
   }
-  return { hits, unreadable, truncates };
+  return { hits, matched, unreadable, truncates };
 }
 
 /** A short number is part of many longer ones, in other people's messages. */

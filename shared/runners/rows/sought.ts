@@ -23,6 +23,7 @@ import { cellReader } from '../../formats/cells.ts';
 import { encodeScan } from '../../formats/scan.ts';
 import { umsType } from '../../formats/ums/encode.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
+import type { RowAt } from './results.ts';
 
 /** All that a project does with one source table. */
 export interface RowScope {
@@ -57,6 +58,8 @@ export class Sought {
   readonly given: readonly (readonly string[])[];
   /** The same in each form in which they may be stored, the present one first. A hashed column may have had others. */
   readonly stored: readonly (readonly string[])[];
+  /** Those of `stored` that belong to each key of the request. */
+  readonly storedByKey: readonly (readonly string[][])[];
   keys: KeySet;
 
   private constructor(scope: RowScope, keys: readonly GivenKey[], form: StreamForm | undefined) {
@@ -71,9 +74,10 @@ export class Sought {
     this.form = form;
     this.columns = columns;
     this.keyCount = keys.length;
-    const spellings = lowered.flatMap((key) => this.#spellingsOf(columns.map((name) => key.get(name) ?? '')));
-    this.given = distinct(spellings);
-    this.stored = distinct(this.given.flatMap((texts) => this.#storedFormsOf(texts)));
+    const spellings = lowered.map((key) => this.#spellingsOf(columns.map((name) => key.get(name) ?? '')));
+    this.given = distinct(spellings.flat());
+    this.storedByKey = spellings.map((own) => distinct(own).flatMap((texts) => this.#storedFormsOf(texts)));
+    this.stored = distinct(this.storedByKey.flat());
     this.keys = plainKeys(columns, this.stored);
   }
 
@@ -86,7 +90,7 @@ export class Sought {
     const sought = new Sought(scope, keys, (await formOf(true)) ?? (await formOf(false)));
     const known = [...(sought.form?.columns.keys() ?? [])].filter((name) => !SYSTEM_FIELDS.includes(name));
     const unknown = sought.form?.isComplete
-      ? sought.columns.find((name) => !known.includes(name))
+      ? sought.columns.find((name) => !known.includes(name) && !sought.#maskWith('dropped', name))
       : undefined;
     if (unknown)
       throw new ConfigurationError(
@@ -113,29 +117,30 @@ export class Sought {
     };
   }
 
-  /** Whether a stored record may have one of the keys as a hash that `stored` lacks. */
-  isHashedOtherwise({ hashed = [], salts = [] }: KafkaRecord): boolean {
-    return this.columns.some((name) => {
-      if (!hashed.includes(name)) return false;
-      const isKnown = (salt: string): boolean => this.reader.masks.some((mask) => mask.knowsSalt(salt));
-      return !this.#maskHashing(name) || !salts.every(isKnown);
-    });
+  /** Whether a mask has left a stored record without a column of the keys, or with a hash that `stored` lacks. */
+  isHiddenIn({ dropped = [], hashed = [], salts = [] }: KafkaRecord): boolean {
+    const isKnown = (salt: string): boolean => this.reader.masks.some((mask) => mask.knowsSalt(salt));
+    return this.columns.some(
+      (name) =>
+        dropped.includes(name) || (hashed.includes(name) && !(this.isHashed(name) && salts.every(isKnown))),
+    );
   }
 
-  /** The record as Flows were given it when it was stored, if a mask has come to hash more of it since. */
-  asFirstGiven(record: KafkaRecord): KafkaRecord | undefined {
-    const hashed = this.reader.masks.flatMap((mask) => mask.hashedIn(this.reader.source));
-    return hashed.every((name) => record.hashed?.includes(name)) ? undefined : { ...record, hashed };
+  isHashed(column: string): boolean {
+    return this.#maskWith('text', column) !== undefined;
   }
 
-  #maskHashing(column: string): Mask | undefined {
-    return this.reader.masks.find((mask) => mask.fateOf(this.reader.source, column) === 'text');
+  #maskWith(fate: 'dropped' | 'text', column: string): Mask | undefined {
+    return this.reader.masks.find((mask) => mask.fateOf(this.reader.source, column) === fate);
   }
 
   #storedFormsOf(texts: readonly string[]): string[][] {
     let keys: string[][] = [[]];
     for (const [index, text] of texts.entries()) {
-      const forms = new Set([...(this.#maskHashing(at(this.columns, index))?.hashesOf(text) ?? []), text]);
+      const forms = new Set([
+        ...(this.#maskWith('text', at(this.columns, index))?.hashesOf(text) ?? []),
+        text,
+      ]);
       keys = keys.flatMap((start) => [...forms].map((form) => [...start, form]));
     }
     return keys;
@@ -159,8 +164,8 @@ export class Sought {
     return orRowError(() => cellReader(umsType(type))(text, this.reader.time));
   }
 
-  /** A message that deletes the keys. What a Flow makes of it says where their rows are, even if no backup has them. */
-  probe(): KafkaRecord {
+  /** The rows of a message that deletes the keys. What a Flow makes of them says where their rows are, even if no backup has them. */
+  probe(): RowAt[] {
     const { flow } = this.scope.reader;
     const { columns } = this.typed();
     const head = {
@@ -174,7 +179,7 @@ export class Sought {
       this.stored.map((texts) => ['0', '1970-01-01 00:00:00', 'd', ...texts]),
     );
     const key = Buffer.from(`${DEFAULT_PROTOCOL}.${head.namespace}`);
-    return {
+    const record = {
       cluster: ORIGIN_CLUSTER,
       topic: '',
       partition: 0,
@@ -185,6 +190,7 @@ export class Sought {
       headers: [],
       hashed: this.columns,
     };
+    return this.stored.map((_, row) => ({ record, row }));
   }
 }
 

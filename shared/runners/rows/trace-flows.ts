@@ -52,7 +52,7 @@ async function flowStory(
       ports,
     );
   const results = new Map((await resultsOf(whole, history, ports)).map((own) => [placeOf(own), own]));
-  const [ofOrigin, ofProbe] = [await made(origin.rows), await made([{ record: sought.probe(), row: 0 }])];
+  const [ofOrigin, ofProbe] = [await made(origin.rows), await made(sought.probe())];
   const all = [
     ...ofOrigin,
     ...history.flatMap((entry) => results.get(placeOf(entry)) ?? []).reverse(),
