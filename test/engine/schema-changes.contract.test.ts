@@ -167,6 +167,27 @@ describe('a TRUNCATE', () => {
     expect(await live('orders')).toEqual([]);
   });
 
+  it.each([{}, { snapshot: true }])(
+    'is in the range that has its event time, however late it came, for %j',
+    async (job) => {
+      const { write, rows, runJob, name } = await openPlatform({
+        sources: sourceOf('debezium'),
+        onTruncate: 'delete',
+      });
+      const timestamp = START_MS + 30 * 86_400_000;
+      await write(
+        { value: binlog('c', [2, 100], { id: 1 }), timestamp },
+        { value: binlog('t', [2, 200], null, { at: 600 }), timestamp },
+        { value: binlog('c', [2, 300], { id: 2 }, { at: 1200 }), timestamp },
+      );
+      const sink = { namespace: `postgresql.dw.postgres.${name}_day`, keys: ['id'], createTable: true };
+      await runJob({ ...job, from: '2026-03-01', to: '2026-03-01', sink });
+      expect((await rows('id, ums_active_', `${name}_day`)).filter(([, active]) => active === '1')).toEqual([
+        ['2', '1'],
+      ]);
+    },
+  );
+
   it('waits while the Flow is paused, and is redriven if it came before the setting', async () => {
     const { write, edit, drain, redrive, live } = await openMirror();
     await write(order('c', 1, { id: 1 }), order('c', 3, { id: 2 }), order('c', 5, { id: 3 }), truncate(2));

@@ -1,3 +1,4 @@
+import { Truncation } from '../../core/changes/truncation.ts';
 import { at } from '../../core/collections.ts';
 import { RowError } from '../../core/errors.ts';
 import { TimeZone } from '../../core/values/time-zone.ts';
@@ -13,6 +14,7 @@ export function eventTimes({ record, content }: Delivery): string[] {
     TimeZone.UTC.datetimeAtMicros(
       BigInt(Math.trunc(Math.min(Math.max(record.timestamp, 0), LATEST_MS))) * 1000n,
     );
+  if (content instanceof Truncation) return [content.point.time];
   if (content === 'tombstone' || content instanceof RowError || content.rows.length === 0) return [arrival()];
   const times = content.rows.map((_, position) => content.timeOf(position));
   const fallback = times.find((time) => time !== undefined) ?? arrival();

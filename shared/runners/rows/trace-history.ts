@@ -51,7 +51,7 @@ export async function historyIn(
       const truncate = content instanceof Truncation ? content.point : undefined;
       const { rows = [], earlier = [] } = founds.get(identityOf(record)) ?? {};
       for (const row of hasRows(delivery) ? [...rows, ...earlier] : [0]) {
-        const time = truncate?.time ?? times[row] ?? '';
+        const time = times[row] ?? '';
         if (!stored || time < range.from || time > range.to) continue;
         const fresh = (): Entry => ({
           record,
