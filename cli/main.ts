@@ -1,6 +1,8 @@
 #!/usr/bin/env node
+import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { ConfigurationError, messageOf } from '../shared/core/errors.ts';
+import { packagePath } from '../shared/core/package-path.ts';
 import { ApiRefusal, EXIT, UsageError } from './errors.ts';
 import { printableLines } from './output/text.ts';
 import { addLocalCommands } from './program/local-commands.ts';
@@ -16,6 +18,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 
 const program = new Command('wormhole')
   .description('Change streams from Kafka into correct tables.')
+  .version(JSON.parse(readFileSync(packagePath('package.json'), 'utf8')).version)
   .showHelpAfterError('Add --help for usage.')
   .exitOverride();
 

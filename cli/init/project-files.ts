@@ -113,6 +113,7 @@ const CDK_APP = `import { App } from 'aws-cdk-lib';
 import { readEnvironment, WormholeStack } from '${PACKAGE_NAME}/cdk';
 
 const app = new App();
-const environment = readEnvironment(\`environments/\${app.node.tryGetContext('env') ?? 'prod'}.yaml\`);
+const env = app.node.tryGetContext('env') ?? 'prod';
+const environment = readEnvironment(/\\.ya?ml$/.test(env) ? env : \`environments/\${env}.yaml\`);
 new WormholeStack(app, \`Wormhole-\${environment.name}\`, environment);
 `;

@@ -18,6 +18,11 @@ const manifestOf = (flows, url = inject('postgresUrl')) => ({
 });
 const ZERO = { read: 0, written: 0, stale: 0, filtered: 0, skipped: 0, deadLettered: 0, parked: 0 };
 
+it('prints its version', async () => {
+  const { version } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));
+  expect(await wormhole(['--version'])).toMatchObject({ status: 0, stdout: `${version}\n` });
+});
+
 describe('wormhole sql', () => {
   const USER = ums(
     'key:int, value1:string, value2:long',

@@ -163,7 +163,10 @@ export function installedPackage(publish) {
     expect(await run(project, process.execPath, ['--input-type=module', '--eval', script])).toContain(
       'wormhole.test.yaml',
     );
-    expect(functionOf(await synthesize(temporaryFolder(), 'prod', project), 'Wormhole Stream')).toBeDefined();
+    for (const environment of ['prod', 'environments/prod.yaml'])
+      expect(
+        functionOf(await synthesize(temporaryFolder(), environment, project), 'Wormhole Stream'),
+      ).toBeDefined();
   });
 
   it('synthesizes the example app, with bundles that load', async () => {
