@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { hasBegunErasing } from '../../shared/storage/erasure-log.ts';
 import { query } from '../support/database.ts';
 import { found } from '../support/origin.ts';
+import { eraseOn } from '../support/rows.ts';
 import { fixturesOf, restoreItems, restoreObjects } from './fixtures.ts';
 import { named, openStoredOrigin } from './origin.ts';
 
@@ -21,5 +22,15 @@ test.each(fixturesOf('origin'))(
     const { value: address } = await jobs.runs('shop', 'audit')[Symbol.asyncIterator]().next();
     await jobs.resume(address, manifest().instances);
     expect(found(await outcome(address))).toEqual({ differing: 1, extra: 1 });
+  },
+);
+
+test.each(fixturesOf('origin'))(
+  "release %s's hashed values are found, and their salt is known",
+  async (_release, dump) => {
+    const platform = await openStoredOrigin();
+    await restoreObjects(platform.objects, dump.objects);
+    const { rows, unreached } = await eraseOn(platform, [{ name: 'c' }], { by: undefined });
+    expect([rows.backup, unreached.join()]).toEqual([1, expect.not.stringContaining('cannot be matched')]);
   },
 );

@@ -4,6 +4,8 @@ import { openPlatform } from '../support/platform.ts';
 import { eraseOn } from '../support/rows.ts';
 import { dumpItems, dumpObjects } from './fixtures.ts';
 
+const mask = { hash: ['name'], salt: 'the salt of the fixtures' };
+
 export const named = (...changes) => ums('id:int, name:string', changes);
 
 /** The same tables each time, since a run names them. */
@@ -13,9 +15,7 @@ export async function openStoredOrigin() {
     create table stored_origin (id int primary key, name text);
     insert into stored_origin values (1, 'a'), (2, 'b'), (3, 'c')`);
   return openPlatform({
-    sources: [
-      { namespace: ORDERS, origin: 'postgresql.dw.postgres.stored_origin', mask: { hash: ['name'] } },
-    ],
+    sources: [{ namespace: ORDERS, origin: 'postgresql.dw.postgres.stored_origin', mask }],
     sink: { namespace: 'postgresql.dw.postgres.stored_copy', createTable: true },
   });
 }
