@@ -22,7 +22,7 @@ export const sqlSinkSettings = z.object({
   evolve: z
     .boolean()
     .default(false)
-    .describe('Add new columns, and widen a column that a value does not fit.'),
+    .describe('Add new columns, and widen a column that is too small for a value. Its kind of type stays.'),
   nativeTypes: z
     .boolean()
     .default(false)
