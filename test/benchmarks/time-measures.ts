@@ -148,7 +148,7 @@ async function viewRetain(bench) {
     const seconds = (figures[span]?.seconds ?? 0) + (performance.now() - startMs) / 1000;
     // Autovacuum would come as often, if the events took as long as their times say.
     await bench.client.query('vacuum');
-    figures[span] = { seconds, stateMb: await stateMb(bench.client) };
+    figures[span] = { seconds, stateMb: await stateMb(bench.client, ['retained']) };
   }
   await ports.connections.close();
   const { rows } = await bench.client.query(

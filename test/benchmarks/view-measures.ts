@@ -142,13 +142,13 @@ const BLOAT = { orderKeys: 100_000, perSecond: 500, batchSeconds: 10, minutes: 6
 async function viewBloat(bench) {
   const { orderKeys, perSecond, batchSeconds, minutes, minutesPerFigure } = BLOAT;
   const { shops, change } = await loaded(bench, NAMES, orderKeys);
-  const [figures, startMs] = [{ 'minute 0': { stateMb: await stateMb(bench.client) } }, Date.now()];
+  const [figures, startMs] = [{ 'minute 0': { stateMb: await stateMb(bench.client, NAMES) } }, Date.now()];
   let cpuSeconds = 0;
   for (let second = batchSeconds; second <= minutes * 60; second += batchSeconds) {
     cpuSeconds += (await change(perSecond * batchSeconds)).cpuSeconds;
     await setTimeout(Math.max(startMs + second * 1000 - Date.now(), 0));
     if (second % (minutesPerFigure * 60) > 0) continue;
-    figures[`minute ${second / 60}`] = { stateMb: await stateMb(bench.client), cpuSeconds };
+    figures[`minute ${second / 60}`] = { stateMb: await stateMb(bench.client, NAMES), cpuSeconds };
     cpuSeconds = 0;
   }
   for (const name of NAMES) await requireRight(bench.client, name, shops);

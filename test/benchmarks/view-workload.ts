@@ -155,17 +155,19 @@ export function encode(change) {
   return change.after ? [record] : [record, { ...record, value: null }];
 }
 
+const schemaPrefix = (name) => `wormhole_bench_${name}_`;
+
 export async function dropState(client, name) {
   const { rows } = await client.query('select nspname from pg_namespace where starts_with(nspname, $1)', [
-    `wormhole_bench_${name}_`,
+    schemaPrefix(name),
   ]);
   for (const { nspname } of rows) await client.query(`drop schema ${nspname} cascade`);
 }
 
-/** Of all the views. */
-export async function stateMb(client) {
-  const size = `select sum(pg_total_relation_size(oid))::float8 / 1e6 as mb from pg_class where relkind = 'r' and starts_with(relnamespace::regnamespace::text, 'wormhole_')`;
-  return (await client.query(size)).rows[0].mb;
+/** Of these views alone, since other measures leave their state behind. */
+export async function stateMb(client, names) {
+  const size = `select sum(pg_total_relation_size(oid))::float8 / 1e6 as mb from pg_class where relkind = 'r' and relnamespace::regnamespace::text ^@ any($1)`;
+  return (await client.query(size, [names.map(schemaPrefix)])).rows[0].mb;
 }
 
 export async function emptyView(client, name) {
