@@ -188,6 +188,28 @@ describe('a TRUNCATE', () => {
     },
   );
 
+  it('is named by a Job whose range hides what it has deleted', async () => {
+    const { write, runJob } = await openPlatform({ sources: sourceOf('debezium'), onTruncate: 'delete' });
+    await write(
+      binlog('c', [2, 100], { id: 1 }),
+      binlog('t', [2, 200], null, { at: 600 }),
+      binlog('c', [2, 300], { id: 2 }, { at: 1200 }),
+    );
+    const [before, since] = [{ to: '2026-03-01 09:05:00' }, { from: '2026-03-01 09:05:00' }];
+    const notesOn = async (job) => {
+      const { cautions = [], verification } = await runJob(job);
+      return [...cautions.map(({ reason }) => reason), ...(verification?.notChecked ?? [])];
+    };
+    for (const job of [before, { ...before, verify: true }])
+      expect(await notesOn(job)).toEqual([expect.stringContaining("after the Job's range")]);
+    for (const job of [
+      { ...since, verify: true },
+      { ...since, snapshot: true },
+    ])
+      expect(await notesOn(job)).toEqual([expect.stringContaining("before the Job's range")]);
+    expect([await notesOn(since), await notesOn({ verify: true })]).toEqual([[], []]);
+  });
+
   it('waits while the Flow is paused, and is redriven if it came before the setting', async () => {
     const { write, edit, drain, redrive, live } = await openMirror();
     await write(order('c', 1, { id: 1 }), order('c', 3, { id: 2 }), order('c', 5, { id: 3 }), truncate(2));

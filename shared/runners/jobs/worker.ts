@@ -46,6 +46,7 @@ import { inParts, rowsIn, selectedBatches, selectedShares } from './select.ts';
 import { lastLiveRows } from './snapshot.ts';
 import { SourceKeys } from './source-keys.ts';
 import { sweepPieces } from './sweep.ts';
+import { truncateNotes } from './truncate-notes.ts';
 import { judgeUnseen } from './unseen.ts';
 import { verifySlice } from './verify.ts';
 
@@ -270,8 +271,14 @@ export class Worker {
     return totals;
   }
 
-  /** A Job parks nothing, since its rows are safe in the backup. Those that it counts as parked wait for a resume. */
   async #settle(flow: CompiledFlow, batch: FlowBatch, counts: Counts): Promise<Totals> {
+    const totals = await this.#settleFailures(flow, batch, counts);
+    addTotals(totals, await truncateNotes(this.#run, flow, this.#ports));
+    return totals;
+  }
+
+  /** A Job parks nothing, since its rows are safe in the backup. Those that it counts as parked wait for a resume. */
+  async #settleFailures(flow: CompiledFlow, batch: FlowBatch, counts: Counts): Promise<Totals> {
     const { definition } = this.#run;
     // In order, nothing may overtake a row that could not be delivered. A mirror goes on for its other tables' sake.
     const endsRun = isOrdered(definition) && !flow.definition.part;
