@@ -16,11 +16,14 @@ export function storyText({
   flows,
   origin,
   verdict,
+  erased,
 }: Story): string {
   const headings = ['#', 'op', 'time', 'version', 'position', 'row'];
   return [
     `${source} ${cellsText(key)}`,
-    changes.length > 0 ? formatTable(headings, changes.map(changeCells)) : 'No stored message has this key.',
+    changes.length > 0
+      ? formatTable(headings, changes.map(changeCells))
+      : !erased && 'No stored message has this key.',
     isCutShort && 'It has earlier changes too. To see them, give --from and --to.',
     unreadable > 0 && `${plural(unreadable, 'stored message')} that cannot be read may have the key too.`,
     ...flows.map((flow) => flowText(flow, flows.length > 1)),

@@ -27,3 +27,15 @@ export const maskSchema = settings({
 );
 
 export type MaskSettings = z.output<typeof maskSchema>;
+
+/** Each salt with which a value may have been hashed, beginning with the present one. */
+export function saltsOf({ salt, earlierSalts = [] }: MaskSettings): (string | undefined)[] {
+  return [...new Set([salt, ...earlierSalts, undefined])];
+}
+
+/** What the mask may have been before: with any of its salts, and keeping or hashing the columns that it drops now. */
+export function earlierMasks(mask: MaskSettings): MaskSettings[] {
+  const { hash = [], drop = [] } = mask;
+  const lists = [hash, drop.length > 0 ? [...hash, ...drop] : []].filter((names) => names.length > 0);
+  return lists.flatMap((names) => saltsOf(mask).map((salt) => ({ hash: names, salt })));
+}

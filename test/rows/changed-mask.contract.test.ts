@@ -156,3 +156,40 @@ it("traces a key to the sink's rows in each of its forms", async () => {
   const { flows } = await traceOn(shop, { email: EMAIL });
   expect(flows.map(({ sink }) => sink.rows.length)).toEqual([4, 4]);
 });
+
+it.each([
+  [{ id: '1' }, hashing(SECOND, [FIRST])],
+  [{ id: '1' }, { drop: ['email'], salt: FIRST }],
+  [{ email: EMAIL }, { drop: ['email'], salt: FIRST }],
+])('finds by %o a row that only a replay has hashed, when the mask is now %o', async (key, mask) => {
+  const shop = await openPlatform({ sql: 'select email, name from orders', sink: { keys: ['email'] } });
+  await shop.send(people(['i', 1, 1, EMAIL, NAME], ['i', 2, 2, OTHER, 'kept']));
+  await withMask(shop, hashing(FIRST));
+  await shop.runJob({});
+  await withMask(shop, mask);
+  await eraseOn(shop, [key]);
+  expect(await shop.rows('name')).toEqual([['kept'], ['kept']]);
+});
+
+it('erases by a number that has been dropped since, from a column of numbers', async () => {
+  const shop = await openPlatform({ sink: { keys: ['email'] } });
+  await shop.send(people(['i', 1, 1, EMAIL, NAME], ['i', 2, 2, OTHER, 'kept']));
+  await withMask(shop, { drop: ['id'], salt: FIRST });
+  await shop.send(people(['u', 3, 2, OTHER, 'kept']));
+  const { unreached } = await eraseOn(shop, [{ id: '1' }]);
+  expect([await shop.rows('name'), unreached.join()]).toEqual([
+    [['kept']],
+    expect.not.stringContaining('fault'),
+  ]);
+});
+
+it("leaves another person's row whose key an earlier mask would have given", async () => {
+  const shop = await openPlatform({
+    sql: 'select length(email) as size, name from orders',
+    sink: { keys: ['size'] },
+  });
+  await shop.send(people(['i', 1, 2, 'x'.repeat(64), 'kept'], ['i', 2, 1, EMAIL, NAME]));
+  await withMask(shop, { drop: ['email'] });
+  await eraseOn(shop, [{ id: '1' }]);
+  expect(await shop.rows('name')).toEqual([['kept']]);
+});

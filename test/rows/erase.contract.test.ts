@@ -353,6 +353,13 @@ it('finds a row that was written before the table had the erased column, and say
   ]);
 });
 
+it('is traced as unfinished until it is done', async () => {
+  const shop = await openPlatform();
+  await shop.send(named(['i', 1, 1, NAME]));
+  await eraseStep(shop, ONE);
+  expect((await traceOn(shop, ONE[0])).verdict).toContain('has not finished');
+});
+
 it('says when the Flow can no longer work out where a stored change went', async () => {
   const shop = await openPlatform({ sql: 'select name from orders', sink: { keys: ['name'] } });
   await shop.send(named(['i', 1, 1, NAME]));

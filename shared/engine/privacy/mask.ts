@@ -14,7 +14,7 @@ import { type DecodedMessage, isInsert } from '../../formats/decoded.ts';
 import type { Format, RowEdit } from '../../formats/format.ts';
 import { type Message, orUnreadable } from '../../formats/message.ts';
 import { ownAddress } from '../../formats/ums/format.ts';
-import type { MaskSettings } from '../../spec/mask.ts';
+import { type MaskSettings, saltsOf } from '../../spec/mask.ts';
 import { renamesOf } from '../../spec/renames.ts';
 import type { Source } from '../../spec/source.ts';
 import { sentRows } from './find-rows.ts';
@@ -84,8 +84,7 @@ export class Mask {
 
   /** Each hash that a value may have been stored as, beginning with the one that it gets now. */
   hashesOf(text: string): string[] {
-    const { salt, earlierSalts = [] } = this.#settings;
-    return [salt, ...earlierSalts, undefined].map((own) => String(this.#hashOf(text, own)));
+    return saltsOf(this.#settings).map((salt) => String(this.#hashOf(text, salt)));
   }
 
   /** Whether `hashesOf` covers the salt that has this fingerprint. */

@@ -16,7 +16,8 @@ import { findConnector } from '../../stores/registry.ts';
 import { keyTexts } from '../jobs/verification.ts';
 import { sinkKeyDigest } from './erase-runs.ts';
 import { addRows, type Erasing } from './erasure-state.ts';
-import { compileToLookAt, type RowAt, type RowResult, resultsOf } from './results.ts';
+import { type CompiledWriter, compileWriter, resultsUnderMasks } from './masked-writer.ts';
+import { type RowAt, type RowResult, resultsOf } from './results.ts';
 import type { Hit } from './search.ts';
 import { addressedTo, type Writer } from './sought.ts';
 
@@ -27,12 +28,6 @@ import { addressedTo, type Writer } from './sought.ts';
 
 const KEYS_AT_ONCE = 1000;
 const MAX_SINK_KEYS = 20_000;
-
-interface CompiledWriter extends Writer {
-  readonly whole: CompiledFlow;
-  /** It takes a stored record as it is, as the Flow did before its source had the mask that it has now. */
-  readonly unmasked: CompiledFlow;
-}
 
 export class SinkEraser {
   readonly #erasing: Erasing;
@@ -75,12 +70,7 @@ export class SinkEraser {
     const { ports } = this.#erasing;
     const rows = hits.flatMap(({ record, found }) => found.rows.map((row): RowAt => ({ record, row })));
     for (const writer of this.#writers) {
-      const present = await resultsOf(writer.whole, rows, ports);
-      const earlier =
-        writer.unmasked === writer.whole ? present : await resultsOf(writer.unmasked, rows, ports);
-      const keys = new Set(changesIn(present).map(({ key }) => key));
-      const changes = [...changesIn(present), ...changesIn(earlier).filter(({ key }) => !keys.has(key))];
-      const results = [...present, ...earlier];
+      const { results, changes, guessed, hasFailures } = await resultsUnderMasks(writer, rows, ports);
       this.#noteKeys(changes);
       await this.#erase(writer, results, async (flow) => {
         if (flow.definition.flow.sink.mode === 'append')
@@ -89,9 +79,14 @@ export class SinkEraser {
             flow,
             'it has a row for each change, and cannot be asked by these columns',
           );
-        if (!this.#isSearched(writer, flow)) this.#warnOfRowsLeft(writer, flow, earlier);
+        if (!this.#isSearched(writer, flow)) this.#warnOfRowsLeft(writer, flow, hasFailures);
         for (const [shape, alike] of groupBy(changes, (change) => change.shape))
-          await this.#remove(writer, flow, shape, await this.#stillTheirs(writer, flow, shape, alike));
+          await this.#remove(
+            writer,
+            flow,
+            shape,
+            await this.#stillTheirs(writer, flow, shape, alike, guessed),
+          );
       });
     }
   }
@@ -170,21 +165,25 @@ export class SinkEraser {
 
   /**
    * A live row that has a later change may be someone else's by now. One that the search by columns has left is theirs
-   * only if this very change wrote it, as before the table had those columns.
+   * only if this very change wrote it, as before the table had those columns. So is one under a guessed key.
    */
   async #stillTheirs(
     writer: Writer,
     flow: CompiledFlow,
     shape: Shape,
     changes: readonly FlowChange[],
+    guessed: ReadonlySet<FlowChange>,
   ): Promise<FlowChange[]> {
     const stored = await compareWithSink(flow, shape, changes, this.#erasing.ports, {});
     const isSearched = this.#isSearched(writer, flow);
-    const theirs = changes.filter(({ version }, index) => {
-      const own = at(stored, index);
+    const theirs = changes.filter((change, index) => {
+      const [own, { version }] = [at(stored, index), change];
       // A version table may still have the key of a row that is absent.
       if (own.kind !== 'stored') return own.kind === 'absent' && isSearched;
-      return !own.isLive || (isSearched ? own.version === version : (own.version ?? version) <= version);
+      return (
+        !own.isLive ||
+        (isSearched || guessed.has(change) ? own.version === version : (own.version ?? version) <= version)
+      );
     });
     return [...new Map(theirs.map((change) => [change.key, change])).values()];
   }
@@ -213,10 +212,10 @@ export class SinkEraser {
     this.#erasing.progress.unreached[place] = `Nothing was erased from ${place}, because ${reason}.`;
   }
 
-  #warnOfRowsLeft(writer: Writer, flow: CompiledFlow, results: readonly RowResult[]): void {
+  #warnOfRowsLeft(writer: Writer, flow: CompiledFlow, hasFailures: boolean): void {
     const [place, { unreached }] = [placeOf(writer, flow), this.#erasing.progress];
     const remedy = 'Erase those by the columns of its key.';
-    if (results.some(({ outcome }) => outcome === 'failed'))
+    if (hasFailures)
       unreached[place] =
         `Flow "${writer.name}" cannot process some of the stored changes, so any rows that they once wrote to ${place} stay, as do any that are older than the backup. ${remedy}`;
     unreached[place] ??=
@@ -238,16 +237,6 @@ export function canBeErasedFrom({ flow }: FlowDefinition): boolean {
   return (
     flow.view !== undefined || Boolean(findConnector(namespaceOf(flow.sink.namespace).system)?.profile.scans)
   );
-}
-
-function compileWriter(writer: Writer): CompiledWriter {
-  const { masked, ...plain } = writer.definition;
-  const whole = compileToLookAt(writer.definition);
-  return { ...writer, whole, unmasked: masked ? compileToLookAt(plain) : whole };
-}
-
-function changesIn(results: readonly RowResult[]): FlowChange[] {
-  return results.flatMap((own) => [...own.changes, ...own.rejections]);
 }
 
 function placeOf({ name }: Writer, { definition: { flow, part }, stateSink }: CompiledFlow): string {

@@ -53,7 +53,7 @@ function noteOnUnmatched({ sought, progress, salt }: Erasing): string | undefine
     numbers.length === sought.keyCount
       ? 'these keys'
       : `${numbers.length} of these keys (number ${named} in the list)`;
-  const hint = sought.columns.some((name) => sought.isHashed(name))
+  const hint = sought.columns.some((name) => sought.isMasked(name))
     ? ' A hashed column has to be spelt exactly as the messages spell it.'
     : '';
   return `No message in the backup has ${which}. Unless they were erased before, check the source's name and the keys.${hint}`;
@@ -62,7 +62,7 @@ function noteOnUnmatched({ sought, progress, salt }: Erasing): string | undefine
 function hasHashAsKey(sought: Sought): boolean {
   return sought.columns.some(
     (name, index) =>
-      sought.isHashed(name) && sought.given.some((texts) => /^[\da-f]{64}$/.test(at(texts, index))),
+      sought.isMasked(name) && sought.given.some((texts) => /^[\da-f]{64}$/.test(at(texts, index))),
   );
 }
 

@@ -56,7 +56,7 @@ export class Sought {
   readonly keyCount: number;
   /** Each key in the order of the columns: as it was given, and then in each other spelling of its values. */
   readonly given: readonly (readonly string[])[];
-  /** The same in each form in which they may be stored, the present one first. A hashed column may have had others. */
+  /** The same in each form in which they may be stored, the present one first. A masked column may have had others. */
   readonly stored: readonly (readonly string[])[];
   /** Those of `stored` that belong to each key of the request. */
   readonly storedByKey: readonly (readonly string[][])[];
@@ -74,7 +74,12 @@ export class Sought {
     this.form = form;
     this.columns = columns;
     this.keyCount = keys.length;
-    const spellings = lowered.map((key) => this.#spellingsOf(columns.map((name) => key.get(name) ?? '')));
+    const spellings = lowered.map((key, index) =>
+      this.#spellingsOf(
+        columns.map((name) => key.get(name) ?? ''),
+        index + 1,
+      ),
+    );
     this.given = distinct(spellings.flat());
     this.storedByKey = spellings.map((own) => distinct(own).flatMap((texts) => this.#storedFormsOf(texts)));
     this.stored = distinct(this.storedByKey.flat());
@@ -90,7 +95,7 @@ export class Sought {
     const sought = new Sought(scope, keys, (await formOf(true)) ?? (await formOf(false)));
     const known = [...(sought.form?.columns.keys() ?? [])].filter((name) => !SYSTEM_FIELDS.includes(name));
     const unknown = sought.form?.isComplete
-      ? sought.columns.find((name) => !known.includes(name) && !sought.#maskWith('dropped', name))
+      ? sought.columns.find((name) => !known.includes(name) && !sought.isMasked(name))
       : undefined;
     if (unknown)
       throw new ConfigurationError(
@@ -122,38 +127,35 @@ export class Sought {
     const isKnown = (salt: string): boolean => this.reader.masks.some((mask) => mask.knowsSalt(salt));
     return this.columns.some(
       (name) =>
-        dropped.includes(name) || (hashed.includes(name) && !(this.isHashed(name) && salts.every(isKnown))),
+        dropped.includes(name) || (hashed.includes(name) && !(this.isMasked(name) && salts.every(isKnown))),
     );
   }
 
-  isHashed(column: string): boolean {
-    return this.#maskWith('text', column) !== undefined;
+  isMasked(column: string): boolean {
+    return this.#maskOf(column) !== undefined;
   }
 
-  #maskWith(fate: 'dropped' | 'text', column: string): Mask | undefined {
-    return this.reader.masks.find((mask) => mask.fateOf(this.reader.source, column) === fate);
+  #maskOf(column: string): Mask | undefined {
+    return this.reader.masks.find((mask) => mask.fateOf(this.reader.source, column));
   }
 
   #storedFormsOf(texts: readonly string[]): string[][] {
     let keys: string[][] = [[]];
     for (const [index, text] of texts.entries()) {
-      const forms = new Set([
-        ...(this.#maskWith('text', at(this.columns, index))?.hashesOf(text) ?? []),
-        text,
-      ]);
+      const forms = new Set([...(this.#maskOf(at(this.columns, index))?.hashesOf(text) ?? []), text]);
       keys = keys.flatMap((start) => [...forms].map((form) => [...start, form]));
     }
     return keys;
   }
 
   /** A sink reads 007 as 7, and so must the search of the stored messages. @throws ConfigurationError */
-  #spellingsOf(texts: readonly string[]): string[][] {
+  #spellingsOf(texts: readonly string[], number: number): string[][] {
     const canonical = texts.map((text, index) => {
       const { name, type = TEXT, sentAs } = this.form?.columns.get(at(this.columns, index)) ?? {};
       const value = isNumeric(type) || isTemporal(type) ? this.#read(type, text) : text;
       if (value instanceof RowError && !isUntyped(sentAs))
         throw new ConfigurationError(
-          `A key's "${name}" is not of that column's type, ${type.kind}. Correct the key.`,
+          `The "${name}" of key number ${number} is not of that column's type, ${type.kind}. Correct the key.`,
         );
       return value === null || value instanceof RowError ? text : keyText(value, type);
     });

@@ -57,7 +57,7 @@ export const storySchema = z.object({
   unreadable: z.int().describe("Stored messages that cannot be read, and have the key's text in them."),
   flows: z.array(flowSchema),
   origin: heldSchema,
-  erased: z.object({ by: z.string(), at: z.iso.datetime() }).optional(),
+  erased: z.object({ by: z.string(), at: z.iso.datetime(), isUnfinished: z.boolean().optional() }).optional(),
   verdict: z.string(),
 });
 

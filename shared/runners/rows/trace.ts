@@ -5,6 +5,7 @@ import type { PipelinePorts } from '../../engine/run-batch.ts';
 import { ErasureLog, isOfTable } from '../../storage/erasure-log.ts';
 import { ALL_TIME, closed, type JobRange, rangeBetween, widened } from '../jobs/range.ts';
 import { cursorText, parseCursor } from './cursor.ts';
+import type { ErasureProgress } from './erasure-state.ts';
 import { readRecords, search, setAsidePrefixes, storedKeys } from './search.ts';
 import { type GivenKey, type RowScope, Sought } from './sought.ts';
 import type { Story, Trace } from './story.ts';
@@ -94,13 +95,16 @@ async function erasureOf(
   { scope: { reader }, columns, stored }: Sought,
   { objects }: PipelinePorts,
 ): Promise<Story['erased']> {
-  const erasure = (await new ErasureLog(objects, reader.project).all()).find(
+  const log = new ErasureLog(objects, reader.project);
+  const erasure = (await log.all()).findLast(
     (own) =>
       isOfTable(own, reader.flow.source) &&
       String(own.columns) === String(columns) &&
       stored.some((texts) => own.digests.includes(keyDigest(own.salt, texts))),
   );
-  return erasure && { by: erasure.by, at: erasure.at };
+  if (!erasure) return undefined;
+  const isUnfinished = (await log.progress<ErasureProgress>(erasure.number))?.stage !== 'done';
+  return { by: erasure.by, at: erasure.at, ...(isUnfinished && { isUnfinished }) };
 }
 
 async function tell(
@@ -137,8 +141,12 @@ async function tell(
     flows,
     origin: origin.held,
     erased,
-    verdict: erased
-      ? `${erased.by} erased this key at ${erased.at}, so no Flow is given its changes any more.`
-      : ofFlows,
+    verdict: erased ? verdictOnErased(erased) : ofFlows,
   };
+}
+
+function verdictOnErased({ by, at, isUnfinished }: NonNullable<Story['erased']>): string {
+  return isUnfinished
+    ? `${by} began to erase this key at ${at}, and its rows may still be stored, because that has not finished; erase it again.`
+    : `${by} erased this key at ${at}, so no Flow is given its changes any more.`;
 }

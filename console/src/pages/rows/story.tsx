@@ -52,10 +52,10 @@ export function StoryView({
             </Timeline.Item>
           ))}
         </Timeline>
-        {changes.length === 0 && <Text c="dimmed">No change of this key is stored.</Text>}
+        {changes.length === 0 && !erased && <Text c="dimmed">No change of this key is stored.</Text>}
         {erased && (
           <Text>
-            {erased.by} erased it on {moment(erased.at)}.
+            {erased.by} {erased.isUnfinished ? 'began to erase' : 'erased'} it on {moment(erased.at)}.
           </Text>
         )}
         {unreadable > 0 && (
