@@ -31,14 +31,17 @@ const WITHHELD_VALUE = Buffer.from('(withheld)');
 export class Mask {
   readonly #watch: SourceWatch;
   readonly #settings: MaskSettings;
-  readonly #saltFingerprint: string | undefined;
+  /** By salt. */
+  readonly #fingerprints: ReadonlyMap<string | undefined, string>;
   readonly #cautions = new WeakMap<Schema, Map<string, Caution[]>>();
   readonly #fates = new LRUCache<string, Fates>({ max: MAX_TABLES });
 
   constructor(source: Source) {
     this.#watch = new SourceWatch(source);
     this.#settings = source.mask ?? {};
-    this.#saltFingerprint = this.#settings.salt && fingerprintOf(this.#settings.salt);
+    this.#fingerprints = new Map(
+      saltsOf(this.#settings).flatMap((salt) => (salt ? [[salt, fingerprintOf(salt)]] : [])),
+    );
   }
 
   /** The same record if the mask is not for it, `unreadable` if it may be, and an error if it is but cannot be masked. */
@@ -89,10 +92,7 @@ export class Mask {
 
   /** Whether `hashesOf` covers the salt that has this fingerprint. */
   knowsSalt(fingerprint: string): boolean {
-    return (
-      fingerprint === this.#saltFingerprint ||
-      (this.#settings.earlierSalts ?? []).some((own) => fingerprintOf(own) === fingerprint)
-    );
+    return [...this.#fingerprints.values()].includes(fingerprint);
   }
 
   #masked(message: Message, format: Format, fates: Fates): KafkaRecord {
@@ -108,7 +108,7 @@ export class Mask {
       );
     const record = withEditedValue(message, format, { row, fateOf });
     const [hashed, dropped] = [namesWith('text', fates), namesWith('dropped', fates)];
-    const fingerprint = hashed.length > 0 && this.#saltFingerprint;
+    const fingerprint = hashed.length > 0 && this.#fingerprints.get(salt);
     return {
       ...record,
       key:
