@@ -40,7 +40,7 @@ export function scanningTests({ scans }, open) {
     expect((await platform.read('id')).flat()).toEqual(scans ? [KEYS[2][0]] : ['1', '1', '1', KEYS[2][0]]);
     // A store that cannot be searched by a part of its key also warns of rows that are older than the backup.
     const ofSink = unreached.filter(
-      (sentence) => sentence.includes(platform.address) && !sentence.includes('older than the backup'),
+      (sentence) => sentence.includes(platform.address) && !sentence.includes('by the stored messages alone'),
     );
     expect(ofSink).toEqual(scans ? [] : [expect.stringContaining('nothing can be erased')]);
   });
