@@ -1,5 +1,6 @@
 /** Which of a manifest's sources a namespace is read by. */
 
+import { distinctBy } from '../../core/collections.ts';
 import {
   bySpecificity,
   commonNamespace,
@@ -57,7 +58,7 @@ export function sourcesUnder(manifest: Manifest, wide: Source): Source[] {
   const parts = [...declared, ...undeclared]
     .flatMap((own) => commonNamespace(whole, own) ?? [])
     .map(formatNamespace);
-  return [...new Map(parts.map((part) => [part.toLowerCase(), part])).values()]
+  return distinctBy(parts, (part) => part.toLowerCase())
     .filter((part) => !matchesNamespace(namespaceOf(part), whole))
     .map((part) => sourceFor(manifest, part))
     .sort(bySpecificity);

@@ -1,3 +1,4 @@
+import { distinctBy } from '../../core/collections.ts';
 import { identityOf, type KafkaRecord } from '../../core/record.ts';
 import type { FlowDefinition } from '../../spec/flow.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
@@ -90,7 +91,7 @@ async function foundFor(
 
 /** A batch that was delivered twice is in the backup twice, and counts once. */
 function keepNewest(found: readonly Found[], limit: number): Found[] {
-  return [...new Map(found.map((one) => [identityOf(one.record), one])).values()]
+  return distinctBy(found, (one) => identityOf(one.record))
     .sort((left, right) => laterFirst(left.time, right.time) || right.record.offset - left.record.offset)
     .slice(0, limit);
 }

@@ -1,4 +1,5 @@
 import { explainCautions } from '../../core/changes/cautions.ts';
+import { distinctBy } from '../../core/collections.ts';
 import { asOutage, ConfigurationError, Misfit, type Outage } from '../../core/errors.ts';
 import type { KafkaRecord } from '../../core/record.ts';
 import type { Column } from '../../core/values/types.ts';
@@ -64,7 +65,7 @@ export async function previewView(
       : undefined;
   const errorRows = (await scratch.read((session) => errorRowsOf(session, '', maxRows))) ?? [];
   const errors = [
-    ...[...new Map(outages.map((outage) => [outage.message, outage])).values()].map((outage) =>
+    ...distinctBy(outages, ({ message }) => message).map((outage) =>
       describeError(outage, outage.cause ? { step: 0, error: outage.cause } : undefined),
     ),
     ...errorRows.map(({ code, reason, row }) => ({ code, message: reason, detail: JSON.stringify(row) })),

@@ -1,6 +1,6 @@
 import type { Change, Shape } from '../../core/changes/change.ts';
 import { keyColumnsOf, keyDelete, keyShape } from '../../core/changes/key-shape.ts';
-import { at, chunks, groupBy } from '../../core/collections.ts';
+import { at, chunks, distinctBy, groupBy } from '../../core/collections.ts';
 import { asOutage, Misfit } from '../../core/errors.ts';
 import { namesOneTable, namespaceOf } from '../../core/namespace.ts';
 import { pick } from '../../core/row.ts';
@@ -185,7 +185,7 @@ export class SinkEraser {
         (isSearched || guessed.has(change) ? own.version === version : (own.version ?? version) <= version)
       );
     });
-    return [...new Map(theirs.map((change) => [change.key, change])).values()];
+    return distinctBy(theirs, (change) => change.key);
   }
 
   /** False if the store cannot. */

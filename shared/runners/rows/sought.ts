@@ -1,4 +1,4 @@
-import { at } from '../../core/collections.ts';
+import { at, distinctBy } from '../../core/collections.ts';
 import { ConfigurationError, orRowError, RowError } from '../../core/errors.ts';
 import { formatNamespace, namespaceOf } from '../../core/namespace.ts';
 import { DEFAULT_PROTOCOL, protocolOfKind } from '../../core/protocol.ts';
@@ -118,7 +118,7 @@ export class Sought {
     );
     return {
       columns,
-      rows: [...new Map(rows.map((row) => [rowKey(row), row])).values()],
+      rows: distinctBy(rows, rowKey),
     };
   }
 
@@ -199,7 +199,7 @@ export class Sought {
 const TEXT = { kind: 'string' } as const;
 
 function distinct(keys: readonly string[][]): string[][] {
-  return [...new Map(keys.map((texts) => [JSON.stringify(texts), texts])).values()];
+  return distinctBy(keys, (texts) => JSON.stringify(texts));
 }
 
 /** For a record that was made here, under a protocol that the Flow takes. */

@@ -1,4 +1,4 @@
-import { at } from '../../core/collections.ts';
+import { at, distinctBy } from '../../core/collections.ts';
 import { Decimal, divideRounded } from '../../core/values/decimal.ts';
 import { canonicalKey } from '../../core/values/text.ts';
 import { type DataType, isInteger, type Value } from '../../core/values/types.ts';
@@ -136,9 +136,7 @@ function collect(isDistinct: boolean): Bind<Aggregate> {
     const argument = onlyArgument(args, context);
     return collecting(args, arrayOf(argument.type), (rows) => {
       const items = rows.map(([item = null]) => item);
-      const kept = isDistinct
-        ? [...new Map(items.map((item) => [canonicalKey([item]), item])).values()]
-        : items;
+      const kept = isDistinct ? distinctBy(items, (item) => canonicalKey([item])) : items;
       requireArrayRoom(kept.length);
       return kept;
     });
